@@ -1,0 +1,10 @@
+/* The CRC-32 of gzip, zip and Parquet pages. */
+#ifndef SM_BASE_CRC32_H
+#define SM_BASE_CRC32_H
+
+#include "base/span.h"
+
+/* Continues `crc`, which starts at 0. */
+uint32_t sm_crc32(uint32_t crc, sm_span bytes);
+
+#endif

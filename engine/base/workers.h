@@ -1,0 +1,36 @@
+/* The job's threads. All that is ordered happens on the calling thread, in plain sequential code. It
+ * hands pure work to the others as tasks, and takes the results back in the order it needs them. */
+#ifndef SM_BASE_WORKERS_H
+#define SM_BASE_WORKERS_H
+
+#include "base/budget.h"
+
+typedef struct sm_workers sm_workers;
+
+/* Put one first in the struct that holds the task's input and result. A zeroed task counts as done. */
+typedef struct sm_task sm_task;
+struct sm_task {
+    /* `thread` is below the job's thread count, for picking per-thread scratch. Must not wait on a task. */
+    void (*run)(sm_task *task, size_t thread);
+    sm_task *next;
+    _Atomic int state;
+};
+
+/* `threads` includes the caller. With 1, each task runs when it is waited for. */
+sm_status sm_workers_start(sm_budget *budget, size_t threads, sm_workers **workers, sm_error *error);
+
+/* Every submitted task must have been waited for or withdrawn. `workers` may be NULL. */
+void sm_workers_stop(sm_workers *workers);
+
+/* The rest are for the calling thread only. */
+void sm_workers_submit(sm_workers *workers, sm_task *task);
+
+/* Returns once `task` is done, running it or other queued tasks meanwhile. */
+void sm_workers_wait(sm_workers *workers, sm_task *task);
+
+/* For cleaning up: drops `task` if it has not started, else waits for it. */
+void sm_workers_withdraw(sm_workers *workers, sm_task *task);
+
+bool sm_task_done(const sm_task *task);
+
+#endif

@@ -1,0 +1,57 @@
+/* Open files, read and written by position. */
+#ifndef SM_IO_FILE_H
+#define SM_IO_FILE_H
+
+#include "base/budget.h"
+
+/* A zeroed file is closed. */
+typedef struct {
+    sm_budget *budget;
+    char *path; /* For messages. NULL while closed. */
+    int fd;
+    bool is_stream;   /* A pipe, a terminal or standard input or output: no positions, and no size. */
+    uint64_t size;    /* When it was opened. */
+    int64_t modified; /* Likewise, in nanoseconds. */
+} sm_file;
+
+typedef enum {
+    SM_FILE_READ,   /* "-" is standard input. */
+    SM_FILE_CREATE, /* Emptied if it exists. "-" is standard output. */
+    SM_FILE_UPDATE  /* Created if it is missing. */
+} sm_file_mode;
+
+sm_status sm_file_open(sm_file *file, sm_budget *budget, const char *path, sm_file_mode mode,
+                       sm_error *error);
+
+/* A file with no name in `folder`, which vanishes when it is closed or the process dies. */
+sm_status sm_file_open_temporary(sm_file *file, sm_budget *budget, const char *folder, sm_error *error);
+
+void sm_file_close(sm_file *file);
+
+/* Exactly `size` bytes, or an error that says "truncated". Safe on any thread, as is sm_file_write_at. */
+sm_status sm_file_read_at(const sm_file *file, uint64_t offset, void *into, size_t size, sm_error *error);
+sm_status sm_file_write_at(const sm_file *file, uint64_t offset, sm_span bytes, sm_error *error);
+
+/* In sequence, so also for streams. `got` is short only at the end. */
+sm_status sm_file_read(const sm_file *file, void *into, size_t size, size_t *got, sm_error *error);
+sm_status sm_file_write(const sm_file *file, sm_span bytes, sm_error *error);
+
+sm_status sm_file_truncate(const sm_file *file, uint64_t size, sm_error *error);
+sm_status sm_file_sync(const sm_file *file, sm_error *error);
+
+/* Asks the system to start writing a range to disk, so that the final sync has little left to do. */
+void sm_file_start_writeback(const sm_file *file, uint64_t offset, uint64_t size);
+
+/* Takes a lock that lasts until the file is closed. `locked` is false if someone else holds it, or
+ * has removed the file since we opened it. */
+sm_status sm_file_lock(const sm_file *file, bool *locked, sm_error *error);
+
+/* Fails if the file has been written to since it was opened. Readers call it at the end of their input. */
+sm_status sm_file_check_unchanged(const sm_file *file, sm_error *error);
+
+/* Folds the file's size and time into `stamp`, which tells a resumed run that its input is the same. */
+uint64_t sm_file_stamp(const sm_file *file, uint64_t stamp);
+
+bool sm_file_is_terminal(const sm_file *file);
+
+#endif

@@ -1,0 +1,36 @@
+/* Names in the file system. */
+#ifndef SM_IO_PATH_H
+#define SM_IO_PATH_H
+
+#include "base/budget.h"
+
+/* SM_PATH_OTHER is a device, a pipe or a socket. */
+typedef enum { SM_PATH_MISSING, SM_PATH_FILE, SM_PATH_FOLDER, SM_PATH_OTHER } sm_path_kind;
+
+/* `size` may be NULL. */
+sm_path_kind sm_path_inspect(const char *path, uint64_t *size);
+
+bool sm_path_same_file(const char *a, const char *b);
+
+/* New strings, to be freed by sm_free; NULL when out of memory. */
+char *sm_path_format(sm_budget *budget, const char *format, ...) SM_PRINTF(2);
+char *sm_path_folder(sm_budget *budget, const char *path);
+
+/* What follows the last slash. */
+const char *sm_path_name(const char *path);
+
+/* Calls `visit` with each name in `folder` but "." and "..", in no order, until one call fails. */
+sm_status sm_path_list(const char *folder,
+                       sm_status (*visit)(void *context, const char *name, sm_error *error), void *context,
+                       sm_error *error);
+
+/* Succeeds if the folder is already there. */
+sm_status sm_path_make_folder(const char *path, sm_error *error);
+
+/* Removes a file or an empty folder. Returns whether it is now gone. */
+bool sm_path_remove(const char *path);
+
+/* Renames and syncs the folder. Unless `replace` is set, an existing `to` gives SM_ERROR_EXISTS. */
+sm_status sm_path_publish(sm_budget *budget, const char *from, const char *to, bool replace, sm_error *error);
+
+#endif

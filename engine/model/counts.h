@@ -1,0 +1,40 @@
+/* What became of the rows, and where a run stands. Both are stored in journals. */
+#ifndef SM_MODEL_COUNTS_H
+#define SM_MODEL_COUNTS_H
+
+#include "shapemill.h"
+
+/* Indexes of sm_report.repairs: only ever appended. */
+typedef enum {
+    SM_REPAIR_RING_CLOSED,
+    SM_REPAIR_RING_DROPPED,
+    SM_REPAIR_LINE_DROPPED,
+    SM_REPAIR_GEOMETRY_NULLED, /* No part was left. */
+    SM_REPAIR_RING_ROLE,       /* A ring's winding belied its role as shell or hole. */
+    SM_REPAIR_MADE_VALID,
+    SM_REPAIR_CHARACTER_CUT,
+    SM_REPAIR_DECIMAL_COMMA,
+    SM_REPAIR_COLUMN_RENAMED,
+    SM_REPAIR_COLUMN_WIDENED,
+    SM_REPAIR_KINDS
+} sm_repair;
+
+typedef struct {
+    uint64_t rows_out, rows_skipped, rows_deleted, rows_filtered;
+    uint64_t repairs[SM_REPAIR_SLOTS];
+} sm_counts;
+
+void sm_counts_add(sm_counts *total, const sm_counts *more);
+
+/* Fills as much of the caller's report, which may be NULL, as its `struct_size` has room for. */
+void sm_report_deliver(sm_report *to, sm_report from, const sm_counts *counts);
+
+/* A place in a feed of batches. Only the feed that made it knows what the fields mean, except that
+ * adding N to a batch's `row` gives the place N rows into that batch. */
+typedef struct {
+    uint64_t input, piece, row;
+    uint64_t rejects_size;
+    sm_counts before;
+} sm_mark;
+
+#endif

@@ -1,0 +1,39 @@
+/* Coordinate reference systems. We never reproject: we only carry the description across. */
+#ifndef SM_MODEL_CRS_H
+#define SM_MODEL_CRS_H
+
+#include "model/job.h"
+
+/* A zeroed CRS is unknown. The strings are owned, and valid UTF-8. */
+typedef struct {
+    char *projjson;     /* A complete PROJJSON object, or NULL if unknown. */
+    char *wkt;          /* The WKT that the input gave, even if we could make nothing of it; or NULL. */
+    char *name;         /* NULL if unknown. */
+    char authority[16]; /* "EPSG", "ESRI", "OGC", or empty if no code is known. */
+    char code[16];
+    bool is_geographic; /* Longitude and latitude. */
+} sm_crs;
+
+/* Each of these fills a zeroed `crs`, which must be freed whatever the result. */
+
+/* From a .prj or other WKT. Blank text is unknown. Text that can be neither matched nor translated is
+ * unknown too, with `wkt` kept and a warning that names `path`. */
+sm_status sm_crs_from_wkt(sm_job *job, sm_span text, const char *path, sm_crs *crs, sm_error *error);
+sm_status sm_crs_from_projjson(sm_job *job, sm_span text, sm_crs *crs, sm_error *error);
+
+/* From "EPSG:4326", "ESRI:54030" or "OGC:CRS84". An unknown code is SM_ERROR_UNSUPPORTED. */
+sm_status sm_crs_from_code(sm_job *job, const char *code, sm_crs *crs, sm_error *error);
+
+/* From --crs: a code, or a file of WKT or PROJJSON. */
+sm_status sm_crs_from_option(sm_job *job, const char *option, sm_crs *crs, sm_error *error);
+
+sm_status sm_crs_copy(sm_budget *budget, const sm_crs *from, sm_crs *crs, sm_error *error);
+void sm_crs_free(sm_budget *budget, sm_crs *crs);
+
+/* Whether coordinates mean the same in both. Axis order does not count: EPSG:4326 equals OGC:CRS84. */
+bool sm_crs_equal(const sm_crs *a, const sm_crs *b);
+
+/* WKT 1 for a GeoPackage, as a new string, or NULL in `wkt` if the CRS cannot be written that way. */
+sm_status sm_crs_to_wkt(sm_job *job, const sm_crs *crs, char **wkt, sm_error *error);
+
+#endif

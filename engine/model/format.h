@@ -1,0 +1,23 @@
+/* The formats of this build. The table itself is in formats/table.c. */
+#ifndef SM_MODEL_FORMAT_H
+#define SM_MODEL_FORMAT_H
+
+#include "model/reader.h"
+#include "model/writer.h"
+
+typedef struct {
+    const char *name;             /* As --from and --to spell it. */
+    const char *extensions;       /* Comma-separated, with their dots; the first is for new files. */
+    const char *reserved_columns; /* The names that its writer needs for a geometry; or NULL. */
+    const sm_reader_ops *reader;  /* Either may be NULL. */
+    const sm_writer_ops *writer;
+    const char *missing; /* The library that this build lacks for it, or NULL. */
+    bool reads_pipes, writes_pipes;
+    bool heavy; /* It needs 16 MiB. */
+} sm_format;
+
+/* Picks the format by `name` if that is given, else by the path's extension. Fails with SM_ERROR_USAGE. */
+sm_status sm_format_for_input(const char *path, const char *name, const sm_format **format, sm_error *error);
+sm_status sm_format_for_output(const char *path, const char *name, const sm_format **format, sm_error *error);
+
+#endif

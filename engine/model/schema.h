@@ -1,0 +1,86 @@
+/* Columns and their types, and the one path by which a type widens. */
+#ifndef SM_MODEL_SCHEMA_H
+#define SM_MODEL_SCHEMA_H
+
+#include "model/crs.h"
+
+#define SM_MAX_FIELDS 4096
+
+/* Every column is nullable. Stored in journals: only ever appended. */
+typedef enum {
+    SM_TYPE_UNKNOWN, /* Only nulls so far, laid out as text. Writers get it as text. */
+    SM_TYPE_BOOL,    /* One byte, 0 or 1. */
+    SM_TYPE_INT32,
+    SM_TYPE_INT64,
+    SM_TYPE_FLOAT,
+    SM_TYPE_DOUBLE,
+    SM_TYPE_DATE,      /* int32: days since 1970. */
+    SM_TYPE_TIME,      /* int64: 10^-scale seconds since midnight; `scale` is 6 or 9. */
+    SM_TYPE_TIMESTAMP, /* int64: 10^-scale seconds since 1970; `scale` is 3, 6 or 9. */
+    SM_TYPE_DECIMAL,   /* 16 bytes, little-endian two's complement, times 10^-scale. */
+    SM_TYPE_TEXT,      /* Valid UTF-8. */
+    SM_TYPE_BINARY,
+    SM_TYPE_MAP /* Text to text, packed as map.h says. */
+} sm_type;
+
+/* Bytes per value, or 0 where that varies. */
+size_t sm_type_width(sm_type type);
+const char *sm_type_name(sm_type type);
+
+/* The narrowest type that holds the values of both: int32, int64, double, and else text. */
+sm_type sm_type_join(sm_type a, sm_type b);
+
+/* Values of `origin` for fields that the reader did not list. */
+enum {
+    SM_ORIGIN_LEARNED = -1, /* Asked for by sm_batch_want_field or by --columns. The reader fills it. */
+    SM_ORIGIN_REST = -2,    /* --rest-as-map. Only a reader with `open_schema` fills it. */
+    SM_ORIGIN_ROW_ID = -3   /* Readers leave it alone. */
+};
+
+typedef struct {
+    char *name;
+    sm_type type;
+    int32_t origin; /* The reader's own number for it; by default its place when it was added. */
+    uint8_t scale, precision;
+    bool is_utc; /* For a timestamp: an instant, not a reading of a local clock. */
+    bool pinned; /* By --column-type: a value that does not fit is a bad row, and widens nothing. */
+} sm_field;
+
+typedef struct {
+    sm_budget *budget;
+    sm_field *fields; /* The attributes. The geometry is not among them. */
+    size_t count, capacity;
+    bool has_geometry;
+    uint32_t geometry_types; /* Every sm_wkb_type_bit that can occur, or 0 if that is not known. */
+    sm_crs crs;
+} sm_schema;
+
+/* Appends a field, which is then fields[count - 1]. */
+sm_status sm_schema_add(sm_schema *schema, sm_span name, sm_type type, sm_error *error);
+
+/* The field with exactly this name, or NULL. */
+sm_field *sm_schema_find(const sm_schema *schema, sm_span name);
+
+/* The same for a name that a user typed: failing an exact match, the only match in another case. */
+sm_field *sm_schema_lookup(const sm_schema *schema, sm_span name);
+
+/* An error for a failed lookup under `option`, which lists the columns there are. */
+sm_status sm_schema_fail_lookup(const sm_schema *schema, sm_span name, const char *option, sm_error *error);
+
+/* Joins `type` into the field called `name`, adding the field if there is none. */
+sm_status sm_schema_widen(sm_schema *schema, sm_span name, sm_type type, sm_error *error);
+
+/* Renames fields, with a warning each, until no name is empty, repeats an earlier one, or is in the
+ * comma-separated `reserved`. Letter case does not tell names apart. `renamed` is added to. */
+sm_status sm_schema_make_unique(sm_job *job, sm_schema *schema, const char *reserved, uint64_t *renamed,
+                                sm_error *error);
+
+/* Fills a zeroed schema with the first `count` fields, and all the rest, of `from`. */
+sm_status sm_schema_copy(const sm_schema *from, size_t count, sm_schema *to, sm_error *error);
+
+/* Whether columns and CRS agree. If not, `difference` says how, as "... in one and ... in the other". */
+bool sm_schema_agrees(const sm_schema *a, const sm_schema *b, char *difference, size_t size);
+
+void sm_schema_free(sm_schema *schema); /* A zeroed schema may be freed. */
+
+#endif

@@ -1,0 +1,52 @@
+/* What a format does to be an output. Every call comes on the job's own thread, in order; a writer may
+ * hand tasks to the workers. It writes to a partial name, and the job publishes or removes the file. */
+#ifndef SM_MODEL_WRITER_H
+#define SM_MODEL_WRITER_H
+
+#include "io/journal.h"
+#include "model/batch.h"
+
+typedef struct sm_writer sm_writer;
+
+/* All of it outlives the writer. */
+typedef struct {
+    const char *path;       /* Where to write, or "-". It may hold an earlier run's bytes. */
+    const char *final_path; /* The name that the output will take. */
+    const sm_schema *schema;
+    const char *recipe;  /* JSON of the options that shaped the rows, to be stored if the format can. */
+    sm_journal *journal; /* NULL if the run cannot be resumed. */
+} sm_write_request;
+
+typedef struct {
+    size_t writer_size;
+    /* Gets a zeroed writer with `job` and `request` set. Keeps as much of an earlier run's output as the
+     * journal vouches for, and cuts the rest from both. `close` follows even a failure. */
+    sm_status (*open)(sm_writer *writer, sm_error *error);
+    /* Takes `count` measured rows from `first` on, borrowed for the call. A writer that has to know the
+     * schema's `geometry_types` returns SM_REDO, with the message to show if there can be no second pass. */
+    sm_status (*write)(sm_writer *writer, const sm_batch *batch, size_t first, size_t count, sm_error *error);
+    /* Completes and syncs the file. */
+    sm_status (*finish)(sm_writer *writer, sm_error *error);
+    /* Optional: the bytes that the rows so far will take, the same at any thread count. May be slow. */
+    sm_status (*measure)(sm_writer *writer, uint64_t *size, sm_error *error);
+    void (*close)(sm_writer *writer);
+} sm_writer_ops;
+
+/* The format's writer starts with this. */
+struct sm_writer {
+    const sm_writer_ops *ops;
+    sm_job *job;
+    sm_write_request request;
+
+    bool resumed; /* Set by `open`, with `resume`: the first row that the output does not hold yet. */
+    sm_mark resume;
+    bool resumable; /* The journal vouches for some of the output, so a stopped run should leave it. */
+    uint64_t bytes_out, files_out; /* Set by `finish`. */
+};
+
+/* On failure `writer` is NULL. */
+sm_status sm_writer_open(sm_job *job, const sm_writer_ops *ops, const sm_write_request *request,
+                         sm_writer **writer, sm_error *error);
+void sm_writer_close(sm_writer *writer); /* `writer` may be NULL. */
+
+#endif

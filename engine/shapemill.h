@@ -1,0 +1,168 @@
+/* shapemill: converts bulky vector files in flat memory.
+ *
+ * The library never prints or exits, and keeps no global state: separate calls are safe on separate
+ * threads. Callbacks run on the thread that made the call, except the allocator's. Strings are
+ * borrowed for the length of the call. */
+#ifndef SHAPEMILL_H
+#define SHAPEMILL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SM_VERSION "0.1.0"
+#define SM_API __attribute__((visibility("default")))
+
+/* The version of the library that is linked, which may be newer than SM_VERSION. */
+SM_API const char *sm_version(void);
+
+/* ---- Errors ---- */
+
+/* The numbers never change. */
+typedef enum {
+    SM_OK = 0,
+    SM_ERROR_USAGE = 1,       /* The options are wrong, whatever the input holds. */
+    SM_ERROR_IO = 2,          /* A system call failed. */
+    SM_ERROR_DATA = 3,        /* The input is damaged or ambiguous, or does not suit the options. */
+    SM_ERROR_UNSUPPORTED = 4, /* The input is sound, but past a limit or beyond this build. */
+    SM_ERROR_MEMORY = 5,      /* The memory ceiling or the allocator refused. */
+    SM_ERROR_EXISTS = 6,      /* The output exists, or another run is writing it. */
+    SM_ERROR_MISMATCH = 7,    /* Verification found a difference. */
+    SM_CANCELLED = 8          /* The progress callback asked to stop. */
+} sm_status;
+
+#define SM_NO_OFFSET UINT64_MAX
+
+/* Owned by the caller and free of pointers, so it outlives the call. */
+typedef struct {
+    int32_t status;   /* An sm_status. */
+    int32_t os_errno; /* 0 unless a system call failed. */
+    uint64_t record;  /* From 1; 0 when no record is involved. */
+    uint64_t line;    /* From 1, in text formats; else 0. */
+    uint64_t offset;  /* Byte in `path`, or SM_NO_OFFSET. */
+    char path[256];   /* A longer path keeps its tail. */
+    char cause[512];  /* What was found, and the remedy. */
+} sm_error;
+
+/* Writes "roads.shp: record 812: cause" into `text`, with control characters escaped. Returns `text`. */
+SM_API const char *sm_error_message(const sm_error *error, char *text, size_t size);
+
+/* ---- Options ---- */
+
+enum { SM_IF_EXISTS_FAIL, SM_IF_EXISTS_OVERWRITE, SM_IF_EXISTS_SKIP, SM_IF_EXISTS_VERIFY };
+
+/* Bits of sm_options.flags. Each is the command's option of that name. */
+enum {
+    SM_NO_COMPRESSION = 1 << 0,
+    SM_NO_BBOX = 1 << 1,
+    SM_GEOPARQUET_2 = 1 << 2,
+    SM_FORCE_2D = 1 << 3,
+    SM_DROP_M = 1 << 4,
+    SM_ORIENT_CCW = 1 << 5,
+    SM_MAKE_VALID = 1 << 6,
+    SM_SKIP_BAD_ROWS = 1 << 7,
+    SM_RESTART = 1 << 8
+};
+
+typedef struct {
+    const char *phase; /* "converting", "sorting", "scanning types", "indexing", "verifying", ... */
+    uint64_t rows;     /* Handled so far in this phase. */
+    double fraction;   /* Of this phase, from 0 to 1; negative when unknown. */
+} sm_progress;
+
+/* Fields are only ever appended, and take 0 or NULL as the default. Start from SM_OPTIONS_INIT.
+ * A field with no comment is the command's option of that name; lists are comma-separated. */
+typedef struct {
+    uint32_t struct_size;
+    uint32_t flags;
+    uint64_t memory; /* The ceiling in bytes. Once set, it is never passed. */
+    uint64_t row_group_bytes;
+    uint64_t partition_size;
+    uint32_t row_group_rows;
+    uint32_t threads;
+    int32_t compression_level;
+    uint32_t if_exists; /* An SM_IF_EXISTS_ value. */
+    uint32_t shard_index, shard_count;
+
+    const char *from, *to;
+    const char *temp_dir;
+    const char *layer, *output_layer;
+    const char *columns;
+    const char *column_types; /* NAME=TYPE,... */
+    const char *rest_as_map;
+    const char *row_id;
+    const double *bbox; /* West, south, east, north. */
+    const char *encoding;
+    const char *crs;
+    const char *geometry_column, *x_column, *y_column, *delimiter, *null_text;
+    const char *sort, *keep_together, *partition_by;
+    const char *rejects;
+
+    void *context; /* Handed to each callback. */
+    void (*on_warning)(void *context, const char *message);
+    bool (*on_progress)(void *context, const sm_progress *progress); /* Return false to cancel. */
+    /* Both or neither. Called from any of the job's threads; blocks are aligned as malloc's are. */
+    void *(*allocate)(void *context, size_t size);
+    void (*release)(void *context, void *block, size_t size);
+} sm_options;
+
+/* clang-format off */
+#ifdef __cplusplus
+#define SM_OPTIONS_INIT [] { sm_options o = {}; o.struct_size = sizeof o; return o; }()
+#define SM_REPORT_INIT [] { sm_report r = {}; r.struct_size = sizeof r; return r; }()
+#else
+#define SM_OPTIONS_INIT { .struct_size = sizeof(sm_options) }
+#define SM_REPORT_INIT { .struct_size = sizeof(sm_report) }
+#endif
+/* clang-format on */
+
+/* ---- Results ---- */
+
+#define SM_REPAIR_SLOTS 24
+
+/* Start from SM_REPORT_INIT. rows_in = rows_out + rows_skipped; the other rows are counted apart. */
+typedef struct {
+    uint32_t struct_size;
+    uint32_t kept_existing; /* 1 if `if_exists` left a finished output alone. */
+    uint64_t rows_in, rows_out, rows_skipped, rows_deleted, rows_filtered;
+    uint64_t resumed_from; /* Rows that an earlier run had already dealt with. */
+    uint64_t bytes_out, files_out;
+    uint64_t repairs[SM_REPAIR_SLOTS];
+} sm_report;
+
+/* The JSON key of repairs[index], and a phrase to follow its count. NULL past the last kind. */
+SM_API const char *sm_repair_key(size_t index);
+SM_API const char *sm_repair_phrase(size_t index);
+
+/* ---- Jobs. `options` and `report` may be NULL. "-" is standard input or output. ---- */
+
+/* Converts the inputs, one after another, into one output or one partitioned dataset. The output takes
+ * its name only when complete. After a cancel, a kill or a full disk, the same call resumes. */
+SM_API sm_status sm_convert(const char *const *inputs, size_t input_count, const char *output,
+                            const sm_options *options, sm_report *report, sm_error *error);
+
+/* Checks a file or dataset, and that it holds exactly the rows of the sources, if any are given. */
+SM_API sm_status sm_verify(const char *path, const char *const *sources, size_t source_count,
+                           const sm_options *options, sm_report *report, sm_error *error);
+
+/* Hands `print` a description of a file, as JSON or as text that is safe for a terminal. */
+SM_API sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
+                             void (*print)(void *context, const char *text, size_t size), sm_error *error);
+
+/* The format that a file name implies ("shp", "parquet", ...), or NULL. `stem_size`, if given,
+ * receives the length of the name without its extensions. */
+SM_API const char *sm_format_of(const char *path, size_t *stem_size);
+
+/* Inputs are mapped, so one that shrinks during a job raises SIGBUS. This installs a process-wide
+ * handler that turns it into an error. A SIGBUS from anywhere else still ends the process. */
+SM_API void sm_catch_shrinking_inputs(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
