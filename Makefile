@@ -1,29 +1,35 @@
+# `make help` lists the targets. The last word of BUILD picks a variant: see mk/variants.mk.
 BUILD ?= build
-CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Werror
-SM_CPPFLAGS := -Iengine -Iformats -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSM_HAVE_ZSTD_STATIC -DSM_HAVE_SQLITE -DSM_HAVE_GEOS
-SM_CFLAGS := -std=c11 -pthread -fvisibility=hidden -ffp-contract=off
-LDLIBS := -l:libzstd.a -l:libxxhash.a -lz -lsqlite3 -lm -pthread
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-builtin-rules --no-print-directory
 
-SOURCES := $(shell find engine formats -name '*.c')
-OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
-COMMAND := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tools/shapemill/*.c))
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
 
-all: $(BUILD)/shapemill
+# Libraries are looked up as make starts, so the goals after `deps` need a make of their own.
+LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps $(LATER_GOALS)
+.NOTPARALLEL:
+deps:
+	@mk/deps.sh
+$(LATER_GOALS): deps
+	@$(MAKE) -j$(JOBS) $@
 
-$(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(SM_CPPFLAGS) $(SM_CFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c $< -o $@
+else
 
-$(BUILD)/internal.a: $(OBJECTS)
-	@rm -f $@
-	$(AR) qcs $@ $^
+.PHONY: all clean help
+.DELETE_ON_ERROR:
+all: $(BUILD)/shapemill $(BUILD)/libshapemill.a $(BUILD)/libshapemill.so
 
-$(BUILD)/shapemill: $(COMMAND) $(BUILD)/internal.a
-	$(CC) $(CFLAGS) $^ $(LDLIBS) -o $@
+include mk/variants.mk mk/config.mk mk/build.mk mk/test.mk
 
-$(BUILD)/tests/%: tests/unit/%.c $(BUILD)/internal.a
-	@mkdir -p $(@D)
-	$(CC) $(SM_CPPFLAGS) $(SM_CFLAGS) $(CFLAGS) $^ -lcmocka $(LDLIBS) -o $@
+clean:
+	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(COMMAND:.o=.d)
+help:
+	@sed -n 's/^## //p' $(filter-out %.d,$(MAKEFILE_LIST))
+
+endif
+
+## deps        install the Debian or Ubuntu packages that building and testing need
+## all         build the command and both libraries in build/ (V=1 shows the commands)
+## clean       remove build/

@@ -1,0 +1,43 @@
+# The command and the libraries.
+LIBRARY_SOURCES := $(sort $(shell find engine formats -name '*.c' 2>/dev/null))
+COMMAND_SOURCES := $(sort $(wildcard tools/shapemill/*.c))
+LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
+COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)
+
+# $(call remember,TEXT) touches the target only when TEXT has changed.
+remember = @mkdir -p $(@D) && echo '$1' | cmp -s - $@ || echo '$1' > $@
+.PHONY: always
+$(BUILD)/obj/flags: always
+	$(call remember,$(CC) $(SM_CPPFLAGS) $(SM_CFLAGS))
+$(BUILD)/obj/members: always
+	$(call remember,$(LIBRARY_SOURCES))
+
+# A source that asks whether a header exists is rebuilt when one appears.
+$(BUILD)/obj/headers: always
+	$(call remember,$(sort $(shell find engine formats -name '*.h' 2>/dev/null)))
+$(patsubst %.c,$(BUILD)/obj/%.o,$(shell grep -l __has_include /dev/null $(LIBRARY_SOURCES))): $(BUILD)/obj/headers
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
+	$(call step,CC) $(CC) $(SM_CPPFLAGS) $(SM_CFLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
+
+# Every symbol is visible in this archive, which is for the command, the tests and the fuzzers.
+$(BUILD)/internal.a: $(LIBRARY_OBJECTS) $(BUILD)/obj/members
+	$(call step,AR) rm -f $@ && $(AR) qcs $@ $(LIBRARY_OBJECTS)
+
+$(BUILD)/shapemill: $(COMMAND_OBJECTS) $(BUILD)/internal.a
+	$(call step,LINK) $(CC) $(SM_LDFLAGS) $^ $(SM_LIBS) -o $@
+
+# Linking to one object first lets every name but the public ones become local, zstd's included.
+$(BUILD)/libshapemill.a: $(LIBRARY_OBJECTS) $(BUILD)/obj/members
+	$(call step,AR) $(CC) -r -nostdlib $(LIBRARY_OBJECTS) $(BUNDLED) -o $(BUILD)/obj/shapemill.o
+	@$(OBJCOPY) --localize-hidden --wildcard --keep-global-symbol='sm_*' $(BUILD)/obj/shapemill.o
+	@rm -f $@ && $(AR) qcs $@ $(BUILD)/obj/shapemill.o
+
+$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/obj/members
+	$(call step,LINK) $(CC) -shared $(SM_LDFLAGS) -Wl,-soname,$(SONAME),--exclude-libs,ALL \
+	    $(LIBRARY_OBJECTS) $(SM_LIBS) -o $@
+
+$(BUILD)/libshapemill.so: $(BUILD)/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+-include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)

@@ -1,0 +1,50 @@
+## test        run the unit and command tests (one file: unit-NAME or command-NAME)
+## fuzz        run each fuzz target for FUZZ_SECONDS (one target: fuzz-NAME)
+FUZZ_SECONDS ?= 10
+
+names_in = $(patsubst $1%$2,%,$(sort $(wildcard $1*$2)))
+UNIT_TESTS := $(addprefix unit-,$(call names_in,tests/unit/test_,.c))
+COMMAND_TESTS := $(addprefix command-,$(call names_in,tests/command/test_,.py))
+FUZZ_RUNS := $(addprefix fuzz-,$(call names_in,tests/fuzz/fuzz_,.c))
+
+.PHONY: test unit-tests command-tests fuzz $(UNIT_TESTS) $(COMMAND_TESTS) $(FUZZ_RUNS)
+test: unit-tests command-tests
+	@echo "All tests passed."
+unit-tests: $(UNIT_TESTS)
+command-tests: $(COMMAND_TESTS)
+
+TEST_ENV := PYTHONPATH=$(CURDIR)/tests/support SHAPEMILL=$(abspath $(BUILD)/shapemill) \
+            SHAPEMILL_LIBRARY=$(abspath $(BUILD)/libshapemill.so) \
+            SHAPEMILL_INSTRUMENTED=$(if $(VARIANT_FLAGS),1)
+LOGGED = @mk/logged.sh $(BUILD)/logs/$@.log
+
+# A test that needs more link flags gives them on a line of its own: // LINK: -Wl,--wrap=write
+link_test = $(CC) $(SM_CPPFLAGS) $(SM_CFLAGS) -Wall -Wextra -MMD -MP -MF $@.d $(SM_LDFLAGS) $< \
+            $(BUILD)/internal.a $(shell sed -n 's|^// LINK:||p' $<) $1 $(SM_LIBS) -o $@
+
+$(BUILD)/tests/test_%: tests/unit/test_%.c $(BUILD)/internal.a
+	$(call step,LINK) $(call link_test,-lcmocka)
+
+$(UNIT_TESTS): unit-%: $(BUILD)/tests/test_%
+	$(LOGGED) $<
+
+$(COMMAND_TESTS): command-%: $(BUILD)/shapemill
+	$(LOGGED) env $(TEST_ENV) $(PYTHON) -m unittest discover -s tests/command -p test_$*.py
+
+fuzz: $(FUZZ_RUNS)
+ifeq ($(VARIANT),fuzz)
+$(BUILD)/tests/fuzz_%: tests/fuzz/fuzz_%.c $(BUILD)/internal.a
+	$(call step,LINK) $(call link_test,-fsanitize=fuzzer)
+
+$(FUZZ_RUNS): fuzz-%: $(BUILD)/tests/fuzz_%
+	@$(TEST_ENV) $(PYTHON) tests/fuzz/write_seeds.py $* $(BUILD)/corpus/$*
+	$(LOGGED) $< -seed=1 -max_total_time=$(FUZZ_SECONDS) -timeout=25 -artifact_prefix=$(BUILD)/$*- \
+	    $(BUILD)/corpus/$*
+else
+.PHONY: fuzz-variant
+$(FUZZ_RUNS): fuzz-variant
+fuzz-variant:
+	@$(MAKE) BUILD=$(BUILD)/fuzz $(filter fuzz $(FUZZ_RUNS),$(MAKECMDGOALS))
+endif
+
+-include $(wildcard $(BUILD)/tests/*.d)
