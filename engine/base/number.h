@@ -20,6 +20,7 @@ size_t sm_print_int64(int64_t value, uint8_t *into);
 
 /* The shortest digits that read back exactly. Valid JSON, except for "NaN", "Infinity" and "-Infinity". */
 size_t sm_print_double(double value, uint8_t *into);
+size_t sm_print_float(float value, uint8_t *into);
 
 static inline void sm_buffer_double(sm_buffer *buffer, double value)
 {

@@ -9,7 +9,8 @@ typedef struct sm_stream sm_stream;
 /* "-" is standard input. On failure `stream` is NULL. */
 sm_status sm_stream_open(sm_budget *budget, const char *path, sm_stream **stream, sm_error *error);
 
-/* `got` is 0 only at the end. A cut or damaged stream first gives all that is sound, then SM_ERROR_DATA. */
+/* `got` is short only at the end. A cut or damaged stream first gives all that is sound, then SM_ERROR_DATA.
+ */
 sm_status sm_stream_read(sm_stream *stream, uint8_t *into, size_t size, size_t *got, sm_error *error);
 
 const sm_file *sm_stream_file(const sm_stream *stream);
@@ -18,5 +19,8 @@ const sm_file *sm_stream_file(const sm_stream *stream);
 double sm_stream_fraction(const sm_stream *stream);
 
 void sm_stream_close(sm_stream *stream); /* `stream` may be NULL. */
+
+/* sm_alloc_array in the shape of zlib's `zalloc`. Its `zfree` is sm_free_callback. */
+void *sm_zlib_alloc(void *budget, unsigned count, unsigned width);
 
 #endif
