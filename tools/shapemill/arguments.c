@@ -1,0 +1,107 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_SPEC = 256 }; /* getopt_long returns this plus an index in option_specs. */
+
+static const struct {
+    const char *name;
+    command command;
+    size_t least_paths, most_paths;
+    const char *wanted;
+} commands[] = {
+    { "convert", CONVERT, 2, SIZE_MAX, "an INPUT and an OUTPUT" },
+    { "info", INFO, 1, 1, "one FILE" },
+    { "verify", VERIFY, 1, 1, "one FILE; give each input with --source" },
+};
+
+static struct option *new_getopt_table(void)
+{
+    struct option *table = resize(NULL, option_spec_count + 3, sizeof *table), *next = table;
+    for (size_t i = 0; i < option_spec_count; i++) {
+        const option_spec *spec = &option_specs[i];
+        int argument = spec->value ? required_argument : no_argument;
+        if (spec->name)
+            *next++ = (struct option){ spec->name, argument, NULL, FIRST_SPEC + (int)i };
+    }
+    *next++ = (struct option){ "help", no_argument, NULL, 'h' };
+    *next++ = (struct option){ "version", no_argument, NULL, 'V' };
+    *next = (struct option){ 0 };
+    return table;
+}
+
+_Noreturn static void answer(int request)
+{
+    if (request == 'h')
+        print_help();
+    else
+        printf("shapemill %s\n", sm_version());
+    _Exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+_Noreturn static void refuse_option(const char *word)
+{
+    if (optopt >= FIRST_SPEC) {
+        const option_spec *spec = &option_specs[optopt - FIRST_SPEC];
+        quit(EXIT_USAGE, "--%s takes %s", spec->name, spec->value ? spec->value : "no value");
+    }
+    if (optopt)
+        quit(EXIT_USAGE, "unknown option -%c; options are spelled in full, with two dashes", optopt);
+    quit(EXIT_USAGE, "unknown option %s", word);
+}
+
+static void choose_command(const char *name, const bool *given, arguments *parsed)
+{
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        if (strcmp(name, commands[i].name) != 0)
+            continue;
+        parsed->command = commands[i].command;
+        if (parsed->path_count < commands[i].least_paths || parsed->path_count > commands[i].most_paths)
+            quit(EXIT_USAGE, "%s takes %s", name, commands[i].wanted);
+        for (size_t k = 0; k < option_spec_count; k++) {
+            if (given[k] && !(option_specs[k].commands & parsed->command))
+                quit(EXIT_USAGE, "--%s does not apply to %s", option_specs[k].name, name);
+        }
+        return;
+    }
+    if (strcmp(name, "help") == 0)
+        answer('h');
+    quit(EXIT_USAGE, "unknown command '%s'; the commands are convert, info and verify", name);
+}
+
+void parse_arguments(int argc, char **argv, arguments *parsed)
+{
+    *parsed = (arguments){ .options = SM_OPTIONS_INIT };
+    struct option *table = new_getopt_table();
+    bool *given = memset(resize(NULL, option_spec_count, sizeof *given), 0, option_spec_count);
+    opterr = 0;
+    for (int code; (code = getopt_long(argc, argv, "h", table, NULL)) != -1;) {
+        if (code == 'h' || code == 'V')
+            answer(code);
+        if (code < FIRST_SPEC)
+            refuse_option(argv[optind - 1]);
+        const option_spec *spec = &option_specs[code - FIRST_SPEC];
+        spec->set(spec, spec->value ? optarg : NULL, parsed);
+        given[code - FIRST_SPEC] = true;
+    }
+    if (optind >= argc)
+        quit(EXIT_USAGE, "give a command: convert INPUT... OUTPUT, info FILE or verify FILE");
+
+    parsed->paths = argv + optind + 1;
+    parsed->path_count = (size_t)(argc - optind - 1);
+    choose_command(argv[optind], given, parsed);
+    for (size_t i = 0; i < parsed->path_count; i++) {
+        if (!*parsed->paths[i])
+            quit(EXIT_USAGE, "a file name is empty");
+    }
+    free(given);
+    free(table);
+}
+
+void free_arguments(arguments *parsed)
+{
+    text_list_free(&parsed->sources);
+    text_list_free(&parsed->joined);
+}

@@ -1,0 +1,50 @@
+/* --help. The man page and the bash completion are made from this text. */
+#include "options.h"
+
+static const char usage[] =
+    "Usage:\n"
+    "  shapemill convert INPUT... OUTPUT [options]\n"
+    "  shapemill info FILE [--json]\n"
+    "  shapemill verify FILE [--source INPUT] [--json]\n"
+    "  shapemill --help | --version\n"
+    "\n"
+    "Description:\n"
+    "  Converts shapefiles (also zipped), CSV (also gzip or zstd), GeoJSON, GeoParquet and\n"
+    "  GeoPackage to GeoParquet, GeoPackage, CSV or GeoJSONSeq, in flat memory.\n"
+    "\n"
+    "  Formats follow from extensions, and - is standard input or output. Several inputs are\n"
+    "  merged into one OUTPUT file. An OUTPUT folder gets one file for each input.\n"
+    "  An interrupted conversion resumes when the same command is run again.\n"
+    "  Where an option lists choices, the first is the default.\n";
+
+static const char examples[] =
+    "\n"
+    "Examples:\n"
+    "  shapemill convert roads.shp roads.parquet\n"
+    "  shapemill convert parcels.zip parcels.parquet --sort hilbert --memory 16M\n"
+    "  shapemill convert states/ out/ --to gpkg --crs EPSG:4326 --if-exists verify\n"
+    "  shapemill convert - out.parquet --from csv --crs EPSG:4326 < buildings.csv.gz\n"
+    "  shapemill verify roads.parquet --source roads.shp\n"
+    "\n"
+    "Exit status:\n"
+    "  0 done, 1 failed, 2 wrong usage.\n";
+
+enum { HELP_COLUMN = 30 };
+
+void print_help(void)
+{
+    fputs(usage, stdout);
+    for (const option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++) {
+        if (!spec->name) {
+            printf("\n%s:\n", spec->help);
+            continue;
+        }
+        int width = printf("  --%s%s%s", spec->name, spec->value ? " " : "", spec->value ? spec->value : "");
+        if (width > HELP_COLUMN - 2) {
+            putchar('\n');
+            width = 0;
+        }
+        printf("%*s%s\n", HELP_COLUMN - width, "", spec->help);
+    }
+    fputs(examples, stdout);
+}
