@@ -2,6 +2,8 @@
 #ifndef SM_BASE_BUFFER_H
 #define SM_BASE_BUFFER_H
 
+#include <stdarg.h>
+
 #include "base/budget.h"
 
 /* Bytes past `capacity` that may be read and written, so that short values move as whole vectors. */
@@ -55,6 +57,7 @@ static inline void sm_buffer_text(sm_buffer *buffer, const char *text)
 
 /* Leaves a NUL after the bytes. Not for doubles, whose spelling follows the locale: see number.h. */
 void sm_buffer_format(sm_buffer *buffer, const char *format, ...) SM_PRINTF(2);
+void sm_buffer_vformat(sm_buffer *buffer, const char *format, va_list arguments);
 
 static inline sm_span sm_buffer_span(const sm_buffer *buffer)
 {

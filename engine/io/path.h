@@ -15,6 +15,7 @@ bool sm_path_same_file(const char *a, const char *b);
 /* New strings, to be freed by sm_free; NULL when out of memory. */
 char *sm_path_format(sm_budget *budget, const char *format, ...) SM_PRINTF(2);
 char *sm_path_folder(sm_budget *budget, const char *path);
+char *sm_path_temporary_folder(sm_budget *budget); /* $TMPDIR, else /tmp. */
 
 /* What follows the last slash. */
 const char *sm_path_name(const char *path);

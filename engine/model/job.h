@@ -23,6 +23,7 @@ typedef struct {
     sm_workers *workers;
     char *temp_dir; /* Where spill files go. */
 
+    bool heavy;
     uint64_t largest_feature, largest_record;
     uint64_t warned[64]; /* Hashes, so that a pass that is redone does not repeat itself. */
     size_t warning_count;

@@ -39,6 +39,7 @@ enum {
 
 typedef struct {
     char *name;
+    char *source_name; /* How the input spells it, if the job had to rename it; else NULL. */
     sm_type type;
     int32_t origin; /* The reader's own number for it; by default its place when it was added. */
     uint8_t scale, precision;
@@ -54,6 +55,11 @@ typedef struct {
     uint32_t geometry_types; /* Every sm_wkb_type_bit that can occur, or 0 if that is not known. */
     sm_crs crs;
 } sm_schema;
+
+static inline const char *sm_field_source_name(const sm_field *field)
+{
+    return field->source_name ? field->source_name : field->name;
+}
 
 /* Appends a field, which is then fields[count - 1]. */
 sm_status sm_schema_add(sm_schema *schema, sm_span name, sm_type type, sm_error *error);
@@ -77,6 +83,9 @@ sm_status sm_schema_make_unique(sm_job *job, sm_schema *schema, const char *rese
 
 /* Fills a zeroed schema with the first `count` fields, and all the rest, of `from`. */
 sm_status sm_schema_copy(const sm_schema *from, size_t count, sm_schema *to, sm_error *error);
+
+/* Removes the fields from `count` on. */
+void sm_schema_truncate(sm_schema *schema, size_t count);
 
 /* Whether columns and CRS agree. If not, `difference` says how, as "... in one and ... in the other". */
 bool sm_schema_agrees(const sm_schema *a, const sm_schema *b, char *difference, size_t size);

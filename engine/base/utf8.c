@@ -1,0 +1,39 @@
+#include "base/utf8.h"
+
+size_t sm_utf8_character(sm_span text)
+{
+    if (!text.size)
+        return 0;
+    uint8_t lead = text.data[0];
+    if (lead < 0x80)
+        return 1;
+    size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    if (lead < 0xC2 || lead > 0xF4 || text.size < length)
+        return 0;
+    uint8_t least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    uint8_t most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    if (text.data[1] < least || text.data[1] > most)
+        return 0;
+    for (size_t i = 2; i < length; i++)
+        if ((text.data[i] & 0xC0) != 0x80)
+            return 0;
+    return length;
+}
+
+size_t sm_utf8_prefix(sm_span text)
+{
+    size_t at = 0;
+    while (at < text.size) {
+        if (text.size - at >= 8) {
+            uint64_t high_bits = sm_load_u64(text.data + at) & 0x8080808080808080u;
+            at += high_bits ? (size_t)__builtin_ctzll(high_bits) / 8 : 8;
+            if (!high_bits)
+                continue;
+        }
+        size_t length = sm_utf8_character((sm_span){ text.data + at, text.size - at });
+        if (!length)
+            break;
+        at += length;
+    }
+    return at;
+}

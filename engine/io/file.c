@@ -1,0 +1,209 @@
+#include "io/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "io/path.h"
+
+static int64_t modified_time(const struct stat *facts)
+{
+    return (int64_t)((uint64_t)facts->st_mtim.tv_sec * 1000000000u + (uint64_t)facts->st_mtim.tv_nsec);
+}
+
+/* Takes over `fd`, even on failure. */
+static sm_status adopt(sm_file *file, sm_budget *budget, int fd, const char *path, sm_error *error)
+{
+    struct stat facts;
+    sm_status status = SM_OK;
+    char *copy = NULL;
+    if (fstat(fd, &facts) != 0)
+        status = sm_fail_errno(error, path, "inspect");
+    else if (S_ISDIR(facts.st_mode))
+        status = sm_fail(error, SM_ERROR_IO, path, "is a folder, not a file");
+    else if (!(copy = sm_copy_text(budget, sm_span_of(path))))
+        status = sm_fail_memory(error);
+    if (status != SM_OK) {
+        close(fd);
+        return status;
+    }
+    *file = (sm_file){ .budget = budget, .path = copy, .fd = fd, .is_stream = !S_ISREG(facts.st_mode) };
+    if (!file->is_stream) {
+        file->size = (uint64_t)facts.st_size;
+        file->modified = modified_time(&facts);
+    }
+    return SM_OK;
+}
+
+static sm_status open_standard(sm_file *file, sm_budget *budget, bool reading, sm_error *error)
+{
+    const char *name = reading ? "standard input" : "standard output";
+    int fd = fcntl(reading ? STDIN_FILENO : STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+    if (fd < 0)
+        return sm_fail_errno(error, name, "open");
+    SM_TRY(adopt(file, budget, fd, name, error));
+    file->is_stream = true;
+    file->size = 0;
+    return SM_OK;
+}
+
+sm_status sm_file_open(sm_file *file, sm_budget *budget, const char *path, sm_file_mode mode, sm_error *error)
+{
+    *file = (sm_file){ 0 };
+    if (strcmp(path, "-") == 0)
+        return open_standard(file, budget, mode == SM_FILE_READ, error);
+    int flags = mode == SM_FILE_READ ? O_RDONLY : O_RDWR | O_CREAT | (mode == SM_FILE_CREATE ? O_TRUNC : 0);
+    if (mode != SM_FILE_READ && sm_path_inspect(path, NULL) == SM_PATH_OTHER)
+        flags = O_WRONLY; /* Holding a named pipe's reading end too would hide that its reader has left. */
+    int fd = open(path, flags | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return sm_fail_errno(error, path, mode == SM_FILE_READ ? "open" : "create");
+    return adopt(file, budget, fd, path, error);
+}
+
+sm_status sm_file_open_temporary(sm_file *file, sm_budget *budget, const char *folder, sm_error *error)
+{
+    *file = (sm_file){ 0 };
+    char *path = sm_path_format(budget, "%s/.shapemill-XXXXXX", folder);
+    if (!path)
+        return sm_fail_memory(error);
+    int fd = -1;
+#ifdef O_TMPFILE
+    fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600); /* Never has a name that a kill could leave. */
+#endif
+    if (fd < 0 && (fd = mkostemp(path, O_CLOEXEC)) >= 0)
+        unlink(path);
+    sm_status status = fd < 0 ? sm_fail_errno(error, folder, "create a spill file (see --temp-dir)")
+                              : adopt(file, budget, fd, path, error);
+    sm_free(budget, path);
+    return status;
+}
+
+void sm_file_close(sm_file *file)
+{
+    if (file->path) {
+        close(file->fd);
+        sm_free(file->budget, file->path);
+    }
+    *file = (sm_file){ 0 };
+}
+
+/* A signal that breaks a wait on a pipe is how a blocked job learns that it should stop. */
+static sm_status fail_transfer(const sm_file *file, const char *action, sm_error *error)
+{
+    if (errno == EINTR)
+        return sm_fail(error, SM_CANCELLED, file->path, "interrupted");
+    return sm_fail_errno(error, file->path, action);
+}
+
+sm_status sm_file_read_at(const sm_file *file, uint64_t offset, void *into, size_t size, sm_error *error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = offset > INT64_MAX - size
+                          ? 0
+                          : pread(file->fd, (uint8_t *)into + done, size - done, (off_t)(offset + done));
+        if (got < 0)
+            return fail_transfer(file, "read", error);
+        if (got == 0)
+            return sm_fail(error, SM_ERROR_DATA, file->path,
+                           "truncated: the file ends before the %zu bytes at byte %" PRIu64, size, offset);
+        done += (size_t)got;
+    }
+    return SM_OK;
+}
+
+sm_status sm_file_write_at(const sm_file *file, uint64_t offset, sm_span bytes, sm_error *error)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t put = pwrite(file->fd, bytes.data + done, bytes.size - done, (off_t)(offset + done));
+        if (put < 0)
+            return fail_transfer(file, "write", error);
+        done += (size_t)put;
+    }
+    return SM_OK;
+}
+
+sm_status sm_file_read(const sm_file *file, void *into, size_t size, size_t *got, sm_error *error)
+{
+    for (*got = 0; *got < size;) {
+        ssize_t more = read(file->fd, (uint8_t *)into + *got, size - *got);
+        if (more < 0)
+            return fail_transfer(file, "read", error);
+        if (more == 0)
+            break;
+        *got += (size_t)more;
+    }
+    return SM_OK;
+}
+
+sm_status sm_file_write(const sm_file *file, sm_span bytes, sm_error *error)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t put = write(file->fd, bytes.data + done, bytes.size - done);
+        if (put < 0)
+            return fail_transfer(file, "write", error);
+        done += (size_t)put;
+    }
+    return SM_OK;
+}
+
+sm_status sm_file_truncate(const sm_file *file, uint64_t size, sm_error *error)
+{
+    return ftruncate(file->fd, (off_t)size) == 0 ? SM_OK : sm_fail_errno(error, file->path, "truncate");
+}
+
+sm_status sm_file_sync(const sm_file *file, sm_error *error)
+{
+    return file->is_stream || fdatasync(file->fd) == 0 ? SM_OK : sm_fail_errno(error, file->path, "sync");
+}
+
+void sm_file_start_writeback(const sm_file *file, uint64_t offset, uint64_t size)
+{
+#ifdef SYNC_FILE_RANGE_WRITE
+    sync_file_range(file->fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+#else
+    (void)file, (void)offset, (void)size;
+#endif
+}
+
+sm_status sm_file_lock(const sm_file *file, bool *locked, sm_error *error)
+{
+    struct stat facts;
+    *locked = false;
+    if (flock(file->fd, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK ? SM_OK : sm_fail_errno(error, file->path, "lock");
+    if (fstat(file->fd, &facts) != 0)
+        return sm_fail_errno(error, file->path, "inspect");
+    *locked = facts.st_nlink > 0;
+    return SM_OK;
+}
+
+sm_status sm_file_check_unchanged(const sm_file *file, sm_error *error)
+{
+    struct stat facts;
+    if (file->is_stream)
+        return SM_OK;
+    if (fstat(file->fd, &facts) != 0)
+        return sm_fail_errno(error, file->path, "inspect");
+    if ((uint64_t)facts.st_size == file->size && modified_time(&facts) == file->modified)
+        return SM_OK;
+    return sm_fail(error, SM_ERROR_DATA, file->path,
+                   "the file %s while it was being read; run again once nothing is writing to it",
+                   (uint64_t)facts.st_size < file->size ? "shrank" : "changed");
+}
+
+uint64_t sm_file_stamp(const sm_file *file, uint64_t stamp)
+{
+    uint64_t facts[] = { file->size, (uint64_t)file->modified };
+    return XXH3_64bits_withSeed(facts, sizeof facts, stamp);
+}
+
+bool sm_file_is_terminal(const sm_file *file)
+{
+    return isatty(file->fd);
+}

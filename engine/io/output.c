@@ -1,0 +1,136 @@
+#include "io/output.h"
+
+#include <xxhash.h>
+
+#define BUFFER_BYTES (64 * SM_KIB)
+#define WRITEBACK_BYTES (4 * SM_MIB)
+
+struct sm_output {
+    sm_file file;
+    uint64_t flushed;      /* Bytes in the file. */
+    uint64_t written_back; /* Bytes on their way to the disk. */
+    bool has_stale_tail;   /* An earlier run's bytes may follow `flushed`. */
+    uint64_t hash;         /* Of the whole buffers flushed since the last seal. */
+    size_t used;
+    uint8_t buffer[BUFFER_BYTES];
+};
+
+sm_status sm_output_open(sm_budget *budget, const char *path, sm_output **opened, sm_error *error)
+{
+    sm_output *output = *opened = sm_alloc(budget, sizeof *output);
+    if (!output)
+        return sm_fail_memory(error);
+    sm_status status = sm_file_open(&output->file, budget, path, SM_FILE_UPDATE, error);
+    if (status != SM_OK) {
+        sm_free(budget, output);
+        *opened = NULL;
+        return status;
+    }
+    output->has_stale_tail = output->file.size > 0;
+    return SM_OK;
+}
+
+/* A seal's hash is chained over blocks of BUFFER_BYTES, counted from the seal before. */
+static uint64_t chain(uint64_t hash, sm_span bytes)
+{
+    for (size_t at = 0; at < bytes.size; at += BUFFER_BYTES) {
+        uint64_t pair[] = { hash, XXH3_64bits(bytes.data + at, SM_MIN(BUFFER_BYTES, bytes.size - at)) };
+        hash = XXH3_64bits(pair, sizeof pair);
+    }
+    return hash;
+}
+
+sm_status sm_output_adopt(sm_output *output, sm_seal seal, bool *adopted, sm_error *error)
+{
+    *adopted = false;
+    if (seal.end < output->flushed || seal.end > output->file.size)
+        return SM_OK;
+    uint64_t hash = 0;
+    for (uint64_t at = output->flushed; at < seal.end; at += BUFFER_BYTES) {
+        size_t size = (size_t)SM_MIN(BUFFER_BYTES, seal.end - at);
+        SM_TRY(sm_file_read_at(&output->file, at, output->buffer, size, error));
+        hash = chain(hash, (sm_span){ output->buffer, size });
+    }
+    *adopted = hash == seal.hash;
+    if (*adopted)
+        output->flushed = seal.end;
+    return SM_OK;
+}
+
+static sm_status put(sm_output *output, sm_span bytes, sm_error *error)
+{
+    if (output->has_stale_tail)
+        SM_TRY(sm_file_truncate(&output->file, output->flushed, error));
+    output->has_stale_tail = false;
+    uint64_t offset = output->flushed;
+    output->flushed += bytes.size;
+    if (output->file.is_stream)
+        return sm_file_write(&output->file, bytes, error);
+    SM_TRY(sm_file_write_at(&output->file, offset, bytes, error));
+    output->hash = chain(output->hash, bytes);
+
+    /* Whole steps only: a page that is still being filled would be written twice. */
+    uint64_t settled = output->flushed - output->flushed % WRITEBACK_BYTES;
+    if (settled > output->written_back)
+        sm_file_start_writeback(&output->file, output->written_back, settled - output->written_back);
+    output->written_back = settled;
+    return SM_OK;
+}
+
+static sm_status flush(sm_output *output, sm_error *error)
+{
+    sm_span buffered = { output->buffer, output->used };
+    output->used = 0;
+    return put(output, buffered, error);
+}
+
+sm_status sm_output_write(sm_output *output, sm_span bytes, sm_error *error)
+{
+    while (bytes.size) {
+        size_t size = bytes.size - bytes.size % BUFFER_BYTES;
+        if (!output->used && size) {
+            SM_TRY(put(output, (sm_span){ bytes.data, size }, error));
+        } else {
+            size = SM_MIN(bytes.size, BUFFER_BYTES - output->used);
+            memcpy(output->buffer + output->used, bytes.data, size);
+            output->used += size;
+            if (output->used == BUFFER_BYTES)
+                SM_TRY(flush(output, error));
+        }
+        bytes = (sm_span){ bytes.data + size, bytes.size - size };
+    }
+    return SM_OK;
+}
+
+sm_status sm_output_seal(sm_output *output, sm_seal *seal, sm_error *error)
+{
+    SM_TRY(flush(output, error));
+    *seal = (sm_seal){ output->flushed, output->hash };
+    output->hash = 0;
+    return SM_OK;
+}
+
+sm_status sm_output_finish(sm_output *output, sm_error *error)
+{
+    SM_TRY(flush(output, error));
+    return sm_file_sync(&output->file, error);
+}
+
+uint64_t sm_output_position(const sm_output *output)
+{
+    return output->flushed + output->used;
+}
+
+const sm_file *sm_output_file(const sm_output *output)
+{
+    return &output->file;
+}
+
+void sm_output_close(sm_output *output)
+{
+    if (!output)
+        return;
+    sm_budget *budget = output->file.budget;
+    sm_file_close(&output->file);
+    sm_free(budget, output);
+}

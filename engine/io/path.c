@@ -1,0 +1,115 @@
+#include "io/path.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+sm_path_kind sm_path_inspect(const char *path, uint64_t *size)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return SM_PATH_MISSING;
+    if (size)
+        *size = (uint64_t)facts.st_size;
+    return S_ISREG(facts.st_mode) ? SM_PATH_FILE : S_ISDIR(facts.st_mode) ? SM_PATH_FOLDER : SM_PATH_OTHER;
+}
+
+bool sm_path_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+char *sm_path_format(sm_budget *budget, const char *format, ...)
+{
+    sm_buffer path = sm_buffer_on(budget);
+    va_list arguments;
+    va_start(arguments, format);
+    sm_buffer_vformat(&path, format, arguments);
+    va_end(arguments);
+    return (char *)path.data;
+}
+
+const char *sm_path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *sm_path_folder(sm_budget *budget, const char *path)
+{
+    size_t size = strlen(path);
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    while (size && path[size - 1] != '/')
+        size--;
+    return sm_copy_text(budget,
+                        size ? (sm_span){ (const uint8_t *)path, size - (size > 1) } : sm_span_of("."));
+}
+
+sm_status sm_path_list(const char *folder,
+                       sm_status (*visit)(void *context, const char *name, sm_error *error), void *context,
+                       sm_error *error)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return sm_fail_errno(error, folder, "list");
+    sm_status status = SM_OK;
+    while (status == SM_OK) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (!entry) {
+            status = errno ? sm_fail_errno(error, folder, "list") : SM_OK;
+            break;
+        }
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            status = visit(context, entry->d_name, error);
+    }
+    closedir(listing);
+    return status;
+}
+
+sm_status sm_path_make_folder(const char *path, sm_error *error)
+{
+    if (mkdir(path, 0777) == 0 || (errno == EEXIST && sm_path_inspect(path, NULL) == SM_PATH_FOLDER))
+        return SM_OK;
+    return sm_fail_errno(error, path, "create the folder");
+}
+
+bool sm_path_remove(const char *path)
+{
+    return remove(path) == 0 || errno == ENOENT;
+}
+
+sm_status sm_path_publish(sm_budget *budget, const char *from, const char *to, bool replace, sm_error *error)
+{
+    if (!replace && sm_path_inspect(to, NULL) != SM_PATH_MISSING)
+        return sm_fail(error, SM_ERROR_EXISTS, to,
+                       "already exists; pass --if-exists overwrite to replace it");
+    char *folder = sm_path_folder(budget, to);
+    if (!folder)
+        return sm_fail_memory(error);
+    sm_status status = rename(from, to) == 0 ? SM_OK : sm_fail_errno(error, to, "give the output its name");
+
+    /* Not every file system can sync a folder, and the output is whole either way. */
+    int fd = status == SM_OK ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (fd >= 0) {
+        fsync(fd);
+        close(fd);
+    }
+    sm_free(budget, folder);
+    return status;
+}
+
+char *sm_path_temporary_folder(sm_budget *budget)
+{
+    const char *folder = getenv("TMPDIR");
+    return sm_copy_text(budget, sm_span_of(folder && *folder ? folder : "/tmp"));
+}

@@ -1,0 +1,74 @@
+#include "io/spool.h"
+
+#define TRANSFER_BYTES (128 * SM_KIB)
+
+sm_spool sm_spool_on(sm_budget *budget, size_t memory, const char *folder)
+{
+    return (sm_spool){
+        .folder = folder, .memory = memory, .head = sm_buffer_on(budget), .transfer = sm_buffer_on(budget)
+    };
+}
+
+sm_status sm_spool_append(sm_spool *spool, sm_span bytes, sm_error *error)
+{
+    sm_buffer *head = &spool->head;
+    if (!spool->folder || (spool->size == head->size && bytes.size <= spool->memory - head->size)) {
+        /* All at once, as growing would hold two copies. Pages that stay untouched cost nothing. */
+        if (!head->data && !sm_buffer_reserve(head, spool->memory))
+            return sm_fail_memory(error);
+        sm_buffer_append(head, bytes.data, bytes.size);
+        SM_TRY(sm_buffer_status(head, error));
+    } else {
+        if (!spool->tail.path)
+            SM_TRY(sm_file_open_temporary(&spool->tail, head->budget, spool->folder, error));
+        SM_TRY(sm_file_write_at(&spool->tail, spool->size - head->size, bytes, error));
+    }
+    spool->size += bytes.size;
+    return SM_OK;
+}
+
+/* The part of a range that is in memory. */
+static sm_span in_memory(const sm_spool *spool, uint64_t offset, uint64_t size)
+{
+    if (offset >= spool->head.size)
+        return (sm_span){ NULL, 0 };
+    return (sm_span){ spool->head.data + offset, (size_t)SM_MIN(size, spool->head.size - offset) };
+}
+
+sm_status sm_spool_read(const sm_spool *spool, uint64_t offset, void *into, size_t size, sm_error *error)
+{
+    sm_span held = in_memory(spool, offset, size);
+    if (held.size)
+        memcpy(into, held.data, held.size);
+    return sm_file_read_at(&spool->tail, offset + held.size - spool->head.size, (uint8_t *)into + held.size,
+                           size - held.size, error);
+}
+
+sm_status sm_spool_copy(sm_spool *spool, uint64_t offset, uint64_t size, sm_output *to, sm_error *error)
+{
+    sm_span held = in_memory(spool, offset, size);
+    SM_TRY(sm_output_write(to, held, error));
+    for (uint64_t done = held.size; done < size; done += TRANSFER_BYTES) {
+        size_t step = (size_t)SM_MIN(TRANSFER_BYTES, size - done);
+        uint8_t *transfer = sm_buffer_reserve(&spool->transfer, TRANSFER_BYTES);
+        if (!transfer)
+            return sm_fail_memory(error);
+        SM_TRY(sm_spool_read(spool, offset + done, transfer, step, error));
+        SM_TRY(sm_output_write(to, (sm_span){ transfer, step }, error));
+    }
+    return SM_OK;
+}
+
+void sm_spool_clear(sm_spool *spool)
+{
+    spool->head.size = 0;
+    spool->size = 0;
+}
+
+void sm_spool_close(sm_spool *spool)
+{
+    sm_buffer_free(&spool->head);
+    sm_buffer_free(&spool->transfer);
+    sm_file_close(&spool->tail);
+    spool->size = 0;
+}

@@ -1,0 +1,92 @@
+#include "io/window.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifndef MAP_POPULATE
+#define MAP_POPULATE 0
+#endif
+
+/* Each time a window passes a multiple of this, the system is asked to fetch the stretch after next. */
+#define READ_AHEAD ((uint64_t)4 * SM_MIB)
+
+static void advise_ahead(const sm_file *file, uint64_t start, uint64_t end)
+{
+    if (start / READ_AHEAD != end / READ_AHEAD)
+        posix_fadvise(file->fd, (off_t)((end / READ_AHEAD + 1) * READ_AHEAD), READ_AHEAD,
+                      POSIX_FADV_WILLNEED);
+}
+
+sm_status sm_window_move(sm_window *window, const sm_file *file, uint64_t offset, size_t size, size_t reach,
+                         sm_error *error)
+{
+    if (offset > file->size || size > file->size - offset)
+        return sm_fail(error, SM_ERROR_DATA, file->path,
+                       "truncated: %zu bytes are needed at byte %" PRIu64 ", but the file has %" PRIu64, size,
+                       offset, file->size);
+    sm_window_close(window);
+    if (!size)
+        return SM_OK;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    uint64_t start = offset - offset % page, end = offset + SM_MIN(SM_MAX(size, reach), file->size - offset);
+    if (end - start > SIZE_MAX / 2 || !sm_budget_take(file->budget, (size_t)(end - start)))
+        return sm_fail_memory(error);
+    size_t length = (size_t)(end - start);
+    advise_ahead(file, start, end);
+
+    /* Filling the page table in one call costs far less than a fault for every few pages. */
+    void *data = mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, file->fd, (off_t)start);
+    if (data == MAP_FAILED) {
+        sm_budget_give(file->budget, length);
+        return sm_fail_errno(error, file->path, "map");
+    }
+    *window = (sm_window){ .file = file, .data = data, .offset = start, .size = length };
+    return SM_OK;
+}
+
+void sm_window_close(sm_window *window)
+{
+    if (window->data) {
+        munmap(window->data, window->size);
+        sm_budget_give(window->file->budget, window->size);
+    }
+    *window = (sm_window){ 0 };
+}
+
+/* A signal handler has no argument of ours, so this is the one thing that is not kept in the job. */
+static _Thread_local sigjmp_buf *volatile escape __attribute__((tls_model("initial-exec")));
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    if (escape && info->si_code == BUS_ADRERR)
+        siglongjmp(*escape, 1);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void sm_catch_shrinking_inputs(void)
+{
+    struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_NODEFER };
+    sigaction(SIGBUS, &action, NULL);
+}
+
+sm_status sm_window_guard(sm_status (*call)(void *context, sm_error *error), void *context, sm_error *error)
+{
+    sigjmp_buf here;
+    sigjmp_buf *outer = escape;
+    if (sigsetjmp(here, 0)) {
+        escape = outer;
+        return sm_fail(error, SM_ERROR_IO, NULL,
+                       "the file shrank, or its disk failed, while it was being read; run again once "
+                       "nothing is writing to it");
+    }
+    escape = &here;
+    sm_status status = call(context, error);
+    escape = outer;
+    return status;
+}

@@ -1,0 +1,241 @@
+#include "model/batch.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+sm_status sm_batch_init(sm_batch *batch, sm_job *job, const sm_schema *schema, sm_error *error)
+{
+    sm_budget *budget = &job->budget;
+    *batch = (sm_batch){ .job = job, .schema = schema, .hints.fields.budget = budget };
+    batch->geometry.bytes = batch->rejects = batch->arena = sm_buffer_on(budget);
+    batch->columns = sm_alloc_array(budget, schema->count, sizeof *batch->columns);
+    if (!batch->columns)
+        return sm_fail_memory(error);
+    for (size_t i = 0; i < schema->count; i++)
+        batch->columns[i] =
+            (sm_column){ .width = sm_type_width(schema->fields[i].type), .bytes = sm_buffer_on(budget) };
+    return sm_batch_resize(batch, 0, error);
+}
+
+void sm_batch_free(sm_batch *batch)
+{
+    if (!batch->job)
+        return;
+    for (size_t i = 0; batch->columns && i < batch->schema->count; i++)
+        sm_buffer_free(&batch->columns[i].bytes);
+    sm_free(&batch->job->budget, batch->columns);
+    sm_buffer_free(&batch->geometry.bytes);
+    sm_buffer_free(&batch->rejects);
+    sm_buffer_free(&batch->arena);
+    sm_schema_free(&batch->hints.fields);
+    *batch = (sm_batch){ 0 };
+}
+
+/* The attribute columns, and then the geometry. */
+static size_t column_count(const sm_batch *batch)
+{
+    return batch->schema->count + batch->schema->has_geometry;
+}
+
+#define COLUMN_AT(batch, i) ((i) < (batch)->schema->count ? &(batch)->columns[i] : &(batch)->geometry)
+
+void sm_batch_clear(sm_batch *batch)
+{
+    size_t held = 0, keep = 3 * batch->job->plan.piece_bytes;
+    for (size_t i = 0; i < column_count(batch); i++)
+        held += COLUMN_AT(batch, i)->bytes.capacity;
+    for (size_t i = 0; i < column_count(batch); i++)
+        sm_buffer_reset(&COLUMN_AT(batch, i)->bytes, held > keep ? 0 : keep);
+    sm_buffer_reset(&batch->rejects, keep);
+    sm_schema_truncate(&batch->hints.fields, 0);
+    batch->hints.measures = false;
+    batch->misfit.status = SM_OK;
+    batch->counts = (sm_counts){ 0 };
+    batch->rows = 0;
+}
+
+size_t sm_batch_row_cost(const sm_schema *schema)
+{
+    size_t cost = sizeof(uint64_t) + 1 + sizeof(sm_box) + 1 + sizeof(uint32_t);
+    for (size_t i = 0; i < schema->count; i++) {
+        size_t width = sm_type_width(schema->fields[i].type);
+        cost += 1 + (width ? width : sizeof(uint32_t));
+    }
+    return cost;
+}
+
+/* Gives an array its place in a new arena, and brings along what it held. */
+static void *move_array(uint8_t **arena, const void *old, size_t used, size_t capacity, size_t width)
+{
+    uint8_t *place = *arena;
+    if (old)
+        memcpy(place, old, used * width);
+    *arena += capacity * width;
+    return place;
+}
+
+static void move_column(uint8_t **arena, sm_column *column, size_t rows, size_t capacity)
+{
+    column->valid = move_array(arena, column->valid, rows, capacity, 1);
+    if (column->width)
+        column->values = move_array(arena, column->values, rows, capacity, column->width);
+    else
+        column->offsets = move_array(arena, column->offsets, rows + 1, capacity, sizeof(uint32_t));
+}
+
+static sm_status grow(sm_batch *batch, size_t rows, sm_error *error)
+{
+    size_t cost = sm_batch_row_cost(batch->schema), used = batch->rows;
+    if (rows > SIZE_MAX / 4 / cost)
+        return sm_fail_memory(error);
+    /* A multiple of 16 keeps each array aligned, and there is one more offset than there are rows. */
+    size_t capacity = (SM_MAX(rows + rows / 8, used + used / 2) / 16 + 1) * 16;
+    sm_buffer arena = sm_buffer_on(&batch->job->budget);
+    uint8_t *at = sm_buffer_reserve(&arena, capacity * cost);
+    if (!at)
+        return sm_fail_memory(error);
+    batch->records = move_array(&at, batch->records, used, capacity, sizeof(uint64_t));
+    batch->fates = move_array(&at, batch->fates, used, capacity, 1);
+    batch->boxes = move_array(&at, batch->boxes, used, capacity, sizeof(sm_box));
+    move_column(&at, &batch->geometry, used, capacity);
+    for (size_t i = 0; i < batch->schema->count; i++)
+        move_column(&at, &batch->columns[i], used, capacity);
+    sm_buffer_free(&batch->arena);
+    batch->arena = arena;
+    batch->capacity = capacity - 1;
+    return SM_OK;
+}
+
+sm_status sm_batch_resize(sm_batch *batch, size_t rows, sm_error *error)
+{
+    if (rows > batch->capacity || !batch->arena.data)
+        SM_TRY(grow(batch, rows, error));
+    if (rows > batch->rows)
+        memset(batch->fates + batch->rows, SM_ROW_KEPT, rows - batch->rows);
+
+    /* So that no value, even an empty one, is a NULL pointer. */
+    for (size_t i = 0; !batch->rows && i < column_count(batch); i++) {
+        sm_column *column = COLUMN_AT(batch, i);
+        if (!column->width && !sm_buffer_reserve(&column->bytes, 0))
+            return sm_fail_memory(error);
+    }
+    batch->rows = rows;
+    return SM_OK;
+}
+
+sm_status sm_batch_status(const sm_batch *batch, sm_error *error)
+{
+    for (size_t i = 0; i < column_count(batch); i++) {
+        const sm_buffer *bytes = &COLUMN_AT(batch, i)->bytes;
+        SM_TRY(sm_buffer_status(bytes, error));
+        if (bytes->size > SM_MAX_VALUE_BYTES) {
+            sm_error_set(error, SM_ERROR_UNSUPPORTED, NULL, "a value is over the limit of %zu MiB",
+                         SM_MAX_VALUE_BYTES / SM_MIB);
+            error->record = batch->rows ? batch->records[batch->rows - 1] : 0;
+            return SM_ERROR_UNSUPPORTED;
+        }
+    }
+    return sm_buffer_status(&batch->rejects, error);
+}
+
+static void compact_column(sm_column *column, const uint8_t *fates, size_t rows)
+{
+    size_t kept = 0;
+    uint32_t start = 0;
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t end = column->width ? 0 : column->offsets[row + 1];
+        if (fates[row] == SM_ROW_KEPT) {
+            column->valid[kept] = column->valid[row];
+            if (column->width) {
+                memmove(column->values + kept * column->width, column->values + row * column->width,
+                        column->width);
+            } else {
+                memmove(column->bytes.data + column->offsets[kept], column->bytes.data + start, end - start);
+                column->offsets[kept + 1] = column->offsets[kept] + (end - start);
+            }
+            kept++;
+        }
+        start = end;
+    }
+    if (!column->width)
+        column->bytes.size = column->offsets[kept];
+}
+
+void sm_batch_compact(sm_batch *batch)
+{
+    uint8_t dropped = 0;
+    for (size_t row = 0; row < batch->rows; row++)
+        dropped |= batch->fates[row];
+    if (!dropped)
+        return;
+    for (size_t i = 0; i < column_count(batch); i++)
+        compact_column(COLUMN_AT(batch, i), batch->fates, batch->rows);
+    size_t kept = 0;
+    for (size_t row = 0; row < batch->rows; row++) {
+        sm_row_fate fate = batch->fates[row];
+        batch->counts.rows_deleted += fate == SM_ROW_DELETED;
+        batch->counts.rows_filtered += fate == SM_ROW_FILTERED;
+        batch->counts.rows_skipped += fate == SM_ROW_REJECTED;
+        batch->records[kept] = batch->records[row];
+        batch->boxes[kept] = batch->boxes[row];
+        kept += fate == SM_ROW_KEPT;
+    }
+    memset(batch->fates, SM_ROW_KEPT, kept);
+    batch->rows = kept;
+}
+
+void sm_batch_measure(sm_batch *batch)
+{
+    for (size_t row = 0; row < batch->rows; row++) {
+        sm_box *box = &batch->boxes[row];
+        *box = SM_EMPTY_BOX;
+        if (!batch->schema->has_geometry)
+            continue;
+        for (sm_wkb_runs runs = sm_wkb_walk(sm_column_get(&batch->geometry, row)); sm_wkb_next_run(&runs);)
+            sm_box_add_points(box, runs.vertices, runs.count, runs.stride);
+    }
+}
+
+static void extend_range(const sm_wkb_runs *runs, size_t offset, double *least, double *most)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        double value = sm_load_f64(runs->vertices + i * runs->stride + offset);
+        *least = SM_MIN(value, *least);
+        *most = SM_MAX(value, *most);
+    }
+}
+
+void sm_batch_extend(const sm_batch *batch, size_t first, size_t count, sm_extent *extent)
+{
+    const sm_column *geometry = &batch->geometry;
+    sm_box box = extent->box;
+    uint32_t last_code = 0;
+    for (size_t row = first; batch->schema->has_geometry && row < first + count; row++) {
+        if (!geometry->valid[row])
+            continue;
+        sm_box_extend(&box, &batch->boxes[row]);
+        uint32_t code = sm_load_u32(geometry->bytes.data + geometry->offsets[row] + 1);
+        if (code != last_code)
+            extent->types |= sm_wkb_type_bit(last_code = code);
+        if (code < SM_WKB_Z)
+            continue;
+        for (sm_wkb_runs runs = sm_wkb_walk(sm_column_get(geometry, row)); sm_wkb_next_run(&runs);) {
+            if (sm_wkb_has_z(code))
+                extend_range(&runs, 16, &extent->zmin, &extent->zmax);
+            if (sm_wkb_has_m(code))
+                extend_range(&runs, runs.stride - 8, &extent->mmin, &extent->mmax);
+        }
+    }
+    extent->box = box;
+}
+
+uint64_t sm_batch_bytes(const sm_batch *batch, size_t first, size_t count)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < column_count(batch); i++) {
+        const sm_column *column = COLUMN_AT(batch, i);
+        bytes +=
+            column->width ? count * column->width : column->offsets[first + count] - column->offsets[first];
+    }
+    return bytes;
+}

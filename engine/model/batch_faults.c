@@ -1,0 +1,86 @@
+/* Rows that are bad, and values that the schema is too narrow for. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "model/batch.h"
+
+static void locate(const sm_batch *batch, size_t row, sm_error *error)
+{
+    *(batch->records_are_lines ? &error->line : &error->record) = batch->records[row];
+}
+
+sm_status sm_batch_reject(sm_batch *batch, size_t row, sm_error *error, const char *format, ...)
+{
+    if (batch->fates[row] != SM_ROW_KEPT)
+        return SM_OK;
+    char cause[400], safe[400];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    if (!sm_job_has(batch->job, SM_SKIP_BAD_ROWS)) {
+        sm_error_set(error, SM_ERROR_DATA, NULL, "%s (--on-error skip goes on past bad rows)", cause);
+        locate(batch, row, error);
+        return SM_ERROR_DATA;
+    }
+    batch->fates[row] = SM_ROW_REJECTED;
+    if (!batch->job->options.rejects)
+        return SM_OK;
+    sm_buffer_format(&batch->rejects, "%" PRIu64 ",\"", batch->records[row]);
+    for (const char *at = sm_printable(sm_span_of(cause), safe, sizeof safe); *at; at++)
+        sm_buffer_append(&batch->rejects, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+    sm_buffer_text(&batch->rejects, "\"\n");
+    return sm_buffer_status(&batch->rejects, error);
+}
+
+sm_status sm_batch_misfit(sm_batch *batch, size_t row, const sm_field *field, sm_type needed, sm_span text,
+                          sm_error *error)
+{
+    if (batch->fates[row] != SM_ROW_KEPT)
+        return SM_OK;
+    sm_span name = sm_span_of(field->name);
+    if (field->pinned)
+        return sm_batch_reject(batch, row, error, "column \"%s\" is %s by --column-type, but holds \"%s\"",
+                               SM_EXCERPT(name), sm_type_name(field->type), SM_EXCERPT(text));
+
+    /* A type that already covers `needed` and still does not fit, as with a long integer in a column of
+     * doubles, can only become text. Each pass therefore widens something, and the passes end. */
+    sm_type wider = sm_type_join(field->type, needed);
+    if (wider == field->type)
+        wider = SM_TYPE_TEXT;
+    if (batch->misfit.status == SM_OK) {
+        sm_error_set(&batch->misfit, SM_REDO, NULL,
+                     "\"%s\" does not fit the %s column \"%s\"; pass --column-type %s=%s", SM_EXCERPT(text),
+                     field->type == SM_TYPE_UNKNOWN ? "so far empty" : sm_type_name(field->type),
+                     SM_EXCERPT(name), SM_EXCERPT(name), sm_type_name(wider));
+        locate(batch, row, &batch->misfit);
+    }
+    return sm_schema_widen(&batch->hints.fields, sm_span_of(sm_field_source_name(field)), wider, error);
+}
+
+sm_status sm_batch_want_field(sm_batch *batch, size_t row, sm_span name, sm_type needed, sm_error *error)
+{
+    if (batch->fates[row] != SM_ROW_KEPT)
+        return SM_OK;
+    if (batch->misfit.status == SM_OK) {
+        sm_error_set(
+            &batch->misfit, SM_REDO, NULL,
+            "property \"%s\" first appears here; pass --rest-as-map NAME to gather such properties in "
+            "one column, or list those you want in --columns",
+            SM_EXCERPT(name));
+        locate(batch, row, &batch->misfit);
+    }
+    return sm_schema_widen(&batch->hints.fields, name, needed, error);
+}
+
+void sm_batch_want_measures(sm_batch *batch, size_t row)
+{
+    if (batch->fates[row] != SM_ROW_KEPT || sm_job_has(batch->job, SM_DROP_M | SM_FORCE_2D))
+        return;
+    if (batch->misfit.status == SM_OK) {
+        sm_error_set(&batch->misfit, SM_REDO, NULL,
+                     "the layer's first real measure is here; pass --drop-m to leave measures out");
+        locate(batch, row, &batch->misfit);
+    }
+    batch->hints.measures = true;
+}

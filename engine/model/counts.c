@@ -1,0 +1,52 @@
+#include "model/counts.h"
+
+#include "base/span.h"
+
+static const struct {
+    const char *key, *phrase;
+} repairs[SM_REPAIR_KINDS] = {
+    [SM_REPAIR_RING_CLOSED] = { "rings_closed", "open rings closed" },
+    [SM_REPAIR_RING_DROPPED] = { "rings_dropped", "rings of under four points dropped" },
+    [SM_REPAIR_LINE_DROPPED] = { "lines_dropped", "lines of one point dropped" },
+    [SM_REPAIR_GEOMETRY_NULLED] = { "geometries_nulled", "geometries with no part left made null" },
+    [SM_REPAIR_RING_ROLE] = { "rings_reassigned", "wrongly wound rings placed by their nesting" },
+    [SM_REPAIR_MADE_VALID] = { "made_valid", "invalid geometries made valid" },
+    [SM_REPAIR_CHARACTER_CUT] = { "characters_cut", "characters cut by a field's width dropped" },
+    [SM_REPAIR_DECIMAL_COMMA] = { "decimal_commas", "decimal commas read as points" },
+    [SM_REPAIR_COLUMN_RENAMED] = { "columns_renamed", "columns renamed" },
+    [SM_REPAIR_COLUMN_WIDENED] = { "columns_widened", "columns widened to fit their values" },
+};
+
+const char *sm_repair_key(size_t index)
+{
+    return index < SM_REPAIR_KINDS ? repairs[index].key : NULL;
+}
+
+const char *sm_repair_phrase(size_t index)
+{
+    return index < SM_REPAIR_KINDS ? repairs[index].phrase : NULL;
+}
+
+void sm_counts_add(sm_counts *total, const sm_counts *more)
+{
+    total->rows_out += more->rows_out;
+    total->rows_skipped += more->rows_skipped;
+    total->rows_deleted += more->rows_deleted;
+    total->rows_filtered += more->rows_filtered;
+    for (size_t i = 0; i < SM_REPAIR_SLOTS; i++)
+        total->repairs[i] += more->repairs[i];
+}
+
+void sm_report_deliver(sm_report *to, sm_report from, const sm_counts *counts)
+{
+    if (!to)
+        return;
+    from.struct_size = to->struct_size;
+    from.rows_in = counts->rows_out + counts->rows_skipped;
+    from.rows_out = counts->rows_out;
+    from.rows_skipped = counts->rows_skipped;
+    from.rows_deleted = counts->rows_deleted;
+    from.rows_filtered = counts->rows_filtered;
+    memcpy(from.repairs, counts->repairs, sizeof from.repairs);
+    memcpy(to, &from, SM_MIN(to->struct_size, sizeof from));
+}

@@ -1,0 +1,208 @@
+#include "model/job.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "io/path.h"
+
+#define MAX_THREADS 256
+#define MAX_DEFAULT_THREADS 8
+#define STANDARD_MEMORY (32 * SM_MIB)
+#define MEMORY_PER_THREAD (8 * SM_MIB)
+
+/* Resident memory that no allocation accounts for: code, libraries, stacks and malloc's own waste. */
+#define PROCESS_OVERHEAD (3 * SM_MIB)
+#define THREAD_OVERHEAD (128 * SM_KIB)
+
+/* A huge feature is held as input, in a batch, as a page and compressed; as text it may triple. */
+#define FEATURE_COPIES 6
+
+const char *sm_version(void)
+{
+    return SM_VERSION;
+}
+
+/* A shorter struct is from an older header. A longer one is fine if it sets nothing that we lack. */
+static sm_status take_options(sm_options *into, const sm_options *given, sm_error *error)
+{
+    if (!given)
+        return SM_OK;
+    if (given->struct_size < offsetof(sm_options, memory))
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "options must start from SM_OPTIONS_INIT");
+    memcpy(into, given, SM_MIN(given->struct_size, sizeof *into));
+    bool unknown = into->flags >= 2 * SM_RESTART || into->if_exists > SM_IF_EXISTS_VERIFY;
+    for (size_t i = sizeof *into; i < given->struct_size; i++)
+        unknown |= ((const uint8_t *)given)[i] != 0;
+    into->struct_size = sizeof *into;
+    return unknown
+               ? sm_fail(error, SM_ERROR_USAGE, NULL, "an option is set that version " SM_VERSION " lacks")
+               : SM_OK;
+}
+
+static const char *options_fault(const sm_options *options, bool heavy)
+{
+    const double *box = options->bbox;
+    if (options->memory && options->memory < (heavy ? 16 : 8) * SM_MIB)
+        return heavy ? "--memory must be at least 16M with a sort, partitions or a GeoPackage"
+                     : "--memory must be at least 8M";
+    if (options->threads > MAX_THREADS)
+        return "--threads must be at most 256";
+    if (options->compression_level < -7 || options->compression_level > 22)
+        return "--compression-level must be from -7 to 22";
+    if (options->compression_level && options->flags & SM_NO_COMPRESSION)
+        return "--compression-level makes no sense with --compression none";
+    if (options->row_group_rows > INT32_MAX)
+        return "--row-group-size must be at most 2147483647";
+    if (box && !(box[0] <= box[2] && box[1] <= box[3]))
+        return "--bbox is west,south,east,north, with west <= east and south <= north";
+    if (options->shard_index >= SM_MAX(options->shard_count, 1))
+        return "--shard K/N needs K from 0 to N - 1";
+    if (options->rejects && !(options->flags & SM_SKIP_BAD_ROWS))
+        return "--rejects needs --on-error skip";
+    if (!options->allocate != !options->release)
+        return "set both `allocate` and `release`, or neither";
+    return NULL;
+}
+
+static size_t processors(void)
+{
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (size_t)CPU_COUNT(&allowed);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (size_t)online : 1;
+}
+
+static uint64_t default_ceiling(size_t threads)
+{
+    return STANDARD_MEMORY + (uint64_t)MEMORY_PER_THREAD * (SM_MAX(threads, 2) - 2);
+}
+
+static sm_plan make_plan(const sm_options *options)
+{
+    sm_plan plan = { .threads =
+                         options->threads ? options->threads : SM_MIN(processors(), MAX_DEFAULT_THREADS) };
+    uint64_t ceiling = options->memory ? options->memory : default_ceiling(plan.threads);
+    plan.layout_memory = (size_t)SM_MIN(ceiling, STANDARD_MEMORY);
+    plan.piece_bytes = plan.layout_memory / 64;
+
+    uint64_t affordable = ceiling < STANDARD_MEMORY ? 2 : 2 + (ceiling - STANDARD_MEMORY) / MEMORY_PER_THREAD;
+    plan.threads = (size_t)SM_MIN(plan.threads, ceiling < 12 * SM_MIB ? 1 : affordable);
+    plan.pieces_ahead = plan.threads == 1 ? 1 : 2 * plan.threads;
+
+    size_t overhead = PROCESS_OVERHEAD + plan.threads * THREAD_OVERHEAD;
+    plan.total_memory = SM_MIN(ceiling, SIZE_MAX / 2) - overhead;
+    size_t shared = (size_t)SM_MIN(plan.total_memory, default_ceiling(plan.threads) - overhead);
+    plan.source_memory = shared / 3;
+    plan.writer_memory = shared - plan.source_memory;
+    return plan;
+}
+
+sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, bool heavy, sm_error *error)
+{
+    *job = (sm_job){ .heavy = heavy };
+    sm_options *options = &job->options;
+    SM_TRY(take_options(options, given, error));
+    const char *fault = options_fault(options, heavy);
+    if (fault)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "%s", fault);
+    if (options->temp_dir && sm_path_inspect(options->temp_dir, NULL) != SM_PATH_FOLDER)
+        return sm_fail(error, SM_ERROR_USAGE, options->temp_dir, "--temp-dir is not a folder");
+    if (!options->row_group_rows)
+        options->row_group_rows = 65536;
+    if (!options->row_group_bytes)
+        options->row_group_bytes = 128 * SM_MIB;
+
+    job->plan = make_plan(options);
+    job->budget.limit = options->memory ? job->plan.total_memory : 0;
+    job->budget.context = options->context;
+    job->budget.allocate = options->allocate;
+    job->budget.release = options->release;
+
+    if (options->temp_dir)
+        job->temp_dir = sm_copy_text(&job->budget, sm_span_of(options->temp_dir));
+    else if (near && strcmp(near, "-") != 0)
+        job->temp_dir = sm_path_folder(&job->budget, near);
+    else
+        job->temp_dir = sm_path_temporary_folder(&job->budget);
+    if (!job->temp_dir)
+        return sm_fail_memory(error);
+    return sm_workers_start(&job->budget, job->plan.threads, &job->workers, error);
+}
+
+static void explain_ceiling(const sm_job *job, sm_error *error)
+{
+    uint64_t given = job->options.memory,
+             threads = job->options.threads ? job->options.threads : processors();
+    uint64_t enough = default_ceiling((size_t)SM_MIN(threads, MAX_THREADS)) +
+                      FEATURE_COPIES * SM_MAX(job->largest_feature, job->budget.refused / 2);
+    enough = SM_MAX(enough * (job->heavy ? 2 : 1), 2 * given) / SM_MIB + 1;
+    sm_error before = *error;
+    if (job->largest_feature > 2 * job->plan.piece_bytes) {
+        sm_error_set(error, SM_ERROR_MEMORY, before.path,
+                     "a feature of %" PRIu64 " bytes does not fit in --memory %" PRIu64 "M; --memory %" PRIu64
+                     "M would do",
+                     job->largest_feature, given / SM_MIB, enough);
+        error->record = job->largest_record;
+    } else {
+        sm_error_set(error, SM_ERROR_MEMORY, before.path,
+                     "this job does not fit in --memory %" PRIu64 "M; try --memory %" PRIu64 "M",
+                     given / SM_MIB, enough);
+    }
+}
+
+sm_status sm_job_end(sm_job *job, sm_status status, sm_error *error)
+{
+    sm_workers_stop(job->workers);
+    sm_free(&job->budget, job->temp_dir);
+    job->workers = NULL;
+    job->temp_dir = NULL;
+    if (status == SM_ERROR_MEMORY && job->budget.refused)
+        explain_ceiling(job, error);
+    if (status == SM_REDO)
+        status = SM_ERROR_DATA;
+    if (status == SM_OK)
+        *error = (sm_error){ .offset = SM_NO_OFFSET };
+    error->status = (int32_t)status;
+    return status;
+}
+
+void sm_job_warn(sm_job *job, const char *format, ...)
+{
+    char message[1024], safe[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    uint64_t hash = XXH3_64bits(message, strlen(message));
+    for (size_t i = 0; i < job->warning_count; i++)
+        if (job->warned[i] == hash)
+            return;
+    if (job->warning_count < SM_COUNT(job->warned))
+        job->warned[job->warning_count++] = hash;
+    if (job->options.on_warning)
+        job->options.on_warning(job->options.context, sm_printable(sm_span_of(message), safe, sizeof safe));
+}
+
+sm_status sm_job_progress(sm_job *job, const char *phase, uint64_t rows, double fraction, sm_error *error)
+{
+    sm_progress progress = { phase, rows, fraction };
+    if (job->options.on_progress && !job->options.on_progress(job->options.context, &progress))
+        return sm_fail(error, SM_CANCELLED, NULL, "interrupted");
+    return SM_OK;
+}
+
+void sm_job_note_feature(sm_job *job, uint64_t size, uint64_t record)
+{
+    if (size > job->largest_feature) {
+        job->largest_feature = size;
+        job->largest_record = record;
+    }
+}
