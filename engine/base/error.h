@@ -25,7 +25,7 @@ void sm_error_set(sm_error *error, sm_status status, const char *path, const cha
 
 /* Reports errno as "cannot ACTION: reason". */
 void sm_error_set_errno(sm_error *error, const char *path, const char *action);
-#define sm_fail_errno(error, path, action) (sm_error_set_errno(error, path, action), SM_ERROR_IO)
+#define sm_fail_errno(error, path, action) (sm_error_set_errno(error, path, action), (sm_status)SM_ERROR_IO)
 
 /* Adds the path and the record (0 for none), each only if the error does not have one yet. */
 void sm_error_locate(sm_error *error, const char *path, uint64_t record);
