@@ -10,7 +10,7 @@ LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 .PHONY: deps $(LATER_GOALS)
 .NOTPARALLEL:
 deps:
-	@mk/deps.sh
+	@mk/deps.sh build $(LATER_GOALS) $(subst -, ,$(notdir $(BUILD))) $(ARCH)
 $(LATER_GOALS): deps
 	@$(MAKE) -j$(JOBS) $@
 
@@ -20,7 +20,7 @@ else
 .DELETE_ON_ERROR:
 all: $(BUILD)/shapemill $(BUILD)/libshapemill.a $(BUILD)/libshapemill.so
 
-include mk/variants.mk mk/config.mk mk/build.mk mk/test.mk
+include mk/variants.mk mk/config.mk mk/build.mk mk/conda.mk mk/test.mk mk/lint.mk mk/install.mk
 
 clean:
 	rm -rf $(BUILD)
@@ -30,6 +30,6 @@ help:
 
 endif
 
-## deps        install the Debian or Ubuntu packages that building and testing need
+## deps        install the Debian or Ubuntu packages that the build and the goals after it need
 ## all         build the command and both libraries in build/ (V=1 shows the commands)
 ## clean       remove build/

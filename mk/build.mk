@@ -1,13 +1,13 @@
 # The command and the libraries.
 LIBRARY_SOURCES := $(sort $(shell find engine formats -name '*.c' 2>/dev/null))
-COMMAND_SOURCES := $(sort $(wildcard tools/shapemill/*.c))
+COMMAND_SOURCES := $(sort $(wildcard tools/shapemill/*.c)) $(if $(STATIC),mk/musl_compat.c)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)
 
 # $(call remember,TEXT) touches the target only when TEXT has changed.
 remember = @mkdir -p $(@D) && echo '$1' | cmp -s - $@ || echo '$1' > $@
 .PHONY: always
-$(BUILD)/obj/flags: always
+$(BUILD)/obj/flags: libraries
 	$(call remember,$(CC) $(SM_CPPFLAGS) $(SM_CFLAGS))
 $(BUILD)/obj/members: always
 	$(call remember,$(LIBRARY_SOURCES))
@@ -39,5 +39,31 @@ $(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/obj/members
 
 $(BUILD)/libshapemill.so: $(BUILD)/$(SONAME)
 	@ln -sf $(SONAME) $@
+
+# How the tests and the man page start the command.
+RUNNABLE := $(BUILD)/shapemill$(if $(EMULATOR),-emulated)
+$(BUILD)/shapemill-emulated: $(BUILD)/shapemill
+	@printf '#!/bin/sh\nexec %s "$$@"\n' '$(EMULATOR) $(abspath $<)' > $@ && chmod +x $@
+
+## static      build one self-contained binary, build/static/shapemill (ARCH=aarch64 or armhf to cross-build)
+STATIC_BINARY := $(BUILD)/static$(ARCH:%=-%)/shapemill
+.PHONY: static
+static:
+	$(if $(filter-out aarch64 armhf,$(ARCH)),$(error ARCH must be aarch64 or armhf))
+	@$(MAKE) BUILD=$(patsubst %/,%,$(dir $(STATIC_BINARY))) $(STATIC_BINARY)
+	@wc -c $(STATIC_BINARY)
+
+## demo        convert a generated sample, or SHP=path, and check the result
+DEMO_INPUT := $(or $(SHP),$(BUILD)/demo/sample.shp)
+DEMO_OUTPUT := $(BUILD)/demo/demo.parquet
+.PHONY: demo
+demo: $(BUILD)/shapemill $(if $(SHP),,$(DEMO_INPUT))
+	@mkdir -p $(BUILD)/demo
+	$(BUILD)/shapemill convert "$(DEMO_INPUT:~/%=$(HOME)/%)" $(DEMO_OUTPUT) --if-exists overwrite
+	$(BUILD)/shapemill verify $(DEMO_OUTPUT) --source "$(DEMO_INPUT:~/%=$(HOME)/%)"
+	$(BUILD)/shapemill info $(DEMO_OUTPUT)
+
+$(BUILD)/demo/sample.shp: tests/support/sample.py
+	$(call step,GEN) $(PYTHON) $< $@
 
 -include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)

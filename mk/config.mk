@@ -10,7 +10,7 @@ PYTHON ?= python3
 
 have_package = $(shell $(PKG_CONFIG) --exists $1 2>/dev/null && echo yes)
 package_flags = $(shell $(PKG_CONFIG) $1 2>/dev/null)
-archive_of = $(wildcard $(call package_flags,--variable=libdir $1)/$1.a)
+archive_of = $(wildcard $(or $(ARCHIVE_DIR),$(call package_flags,--variable=libdir $1))/$1.a)
 
 SQLITE ?= $(call have_package,sqlite3)
 GEOS ?= $(call have_package,geos)
@@ -38,15 +38,27 @@ ifeq ($(GEOS),yes)
 FEATURES += -DSM_HAVE_GEOS $(call package_flags,--cflags geos)
 endif
 
+ifdef ARCHIVE_DIR
+PACKAGE_LIBS := $(foreach name,$(PACKAGES:zlib=z),$(ARCHIVE_DIR)/lib$(name:lib%=%).a)
+else
+PACKAGE_CPPFLAGS := $(call package_flags,--cflags libzstd $(PACKAGES))
+PACKAGE_LIBS := $(call package_flags,--libs $(PACKAGES))
+endif
+
 SM_CPPFLAGS := -Iengine -Iformats -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(FEATURES) \
-               $(call package_flags,--cflags libzstd $(PACKAGES)) $(CPPFLAGS)
+               $(PACKAGE_CPPFLAGS) $(VARIANT_CPPFLAGS) $(CPPFLAGS)
 # Fused multiply-adds would make results differ between processors.
 SM_CFLAGS := -std=c11 -pthread -fPIC -fvisibility=hidden -ffp-contract=off \
-             -ffunction-sections -fdata-sections $(VARIANT_FLAGS) $(CFLAGS)
+             -ffunction-sections -fdata-sections $(SANITIZE) $(CFLAGS)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(WERROR)
-SM_LDFLAGS := -pthread -Wl,--gc-sections $(VARIANT_FLAGS) $(CFLAGS) $(LDFLAGS)
-SYSTEM_LIBS := $(call package_flags,--libs $(PACKAGES)) -lm -ldl $(LDLIBS)
-SM_LIBS := $(BUNDLED) $(SYSTEM_LIBS)
+SM_LDFLAGS := -pthread -Wl,--gc-sections $(SANITIZE) $(VARIANT_LDFLAGS) $(CFLAGS) $(LDFLAGS)
+SM_LIBS := $(BUNDLED) $(PACKAGE_LIBS) -lm -ldl $(LDLIBS)
+
+# A library that is missing would otherwise show up as pages of compiler errors.
+.PHONY: libraries
+libraries:
+	@$(or $(ARCHIVE_DIR:%=true),$(PKG_CONFIG) --print-errors --exists libzstd $(PACKAGES)) || \
+	    { echo "A library is missing. On Debian or Ubuntu, run: make deps"; exit 1; }
 
 ifeq ($(V),)
 step = @mkdir -p $(@D) && printf '  %-5s %s\n' $1 $@ &&

@@ -1,17 +1,31 @@
 #!/bin/sh
-# deps.sh [PACKAGE...]: installs the missing ones of these Debian packages.
-# With no arguments, those that building and `make test` need.
+# deps.sh PURPOSE...: installs the missing Debian or Ubuntu packages for these goals and variants.
 set -eu
-[ $# -gt 0 ] || set -- gcc libc6-dev make pkg-config python3 time \
-    libzstd-dev libxxhash-dev zlib1g-dev libsqlite3-dev libgeos-dev libcmocka-dev
 
+packages_for() {
+    case $1 in
+    build) echo gcc libc6-dev make pkg-config python3 libzstd-dev libxxhash-dev zlib1g-dev libsqlite3-dev \
+        libgeos-dev libcmocka-dev time ;;
+    static) echo musl-tools ;;
+    clang) echo clang ;;
+    fuzz) echo clang libclang-rt-dev ;;
+    lint) echo clang-format clang-tidy g++ shellcheck man-db ;;
+    aarch64) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;
+    armhf) echo gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user ;;
+    interop) echo osmium-tool mariadb-server postgresql postgresql-postgis ;;
+    dist) echo git ;;
+    deb) echo dpkg-dev ;;
+    esac
+}
+
+wanted=$(for purpose; do packages_for "$purpose"; done | xargs -n 1 | sort -u | xargs)
 if ! command -v apt-get >/dev/null; then
-    echo "This is not Debian or Ubuntu. Install your system's equivalents of: $*" >&2
+    echo "This is not Debian or Ubuntu. Install your system's equivalents of: $wanted" >&2
     exit 1
 fi
 
 missing=
-for package; do
+for package in $wanted; do
     dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
         missing="$missing $package"
 done

@@ -1,21 +1,23 @@
 ## test        run the unit and command tests (one file: unit-NAME or command-NAME)
+## interop     read our output with other programs, from conda-forge (one file: interop-NAME)
 ## fuzz        run each fuzz target for FUZZ_SECONDS (one target: fuzz-NAME)
 FUZZ_SECONDS ?= 10
 
 names_in = $(patsubst $1%$2,%,$(sort $(wildcard $1*$2)))
 UNIT_TESTS := $(addprefix unit-,$(call names_in,tests/unit/test_,.c))
 COMMAND_TESTS := $(addprefix command-,$(call names_in,tests/command/test_,.py))
+INTEROP_TESTS := $(addprefix interop-,$(call names_in,tests/interop/test_,.py))
 FUZZ_RUNS := $(addprefix fuzz-,$(call names_in,tests/fuzz/fuzz_,.c))
 
-.PHONY: test unit-tests command-tests fuzz $(UNIT_TESTS) $(COMMAND_TESTS) $(FUZZ_RUNS)
+.PHONY: test unit-tests command-tests interop fuzz $(UNIT_TESTS) $(COMMAND_TESTS) $(INTEROP_TESTS) $(FUZZ_RUNS)
 test: unit-tests command-tests
 	@echo "All tests passed."
 unit-tests: $(UNIT_TESTS)
 command-tests: $(COMMAND_TESTS)
 
-TEST_ENV := PYTHONPATH=$(CURDIR)/tests/support SHAPEMILL=$(abspath $(BUILD)/shapemill) \
+TEST_ENV := PYTHONPATH=$(CURDIR)/tests/support SHAPEMILL=$(abspath $(RUNNABLE)) \
             SHAPEMILL_LIBRARY=$(abspath $(BUILD)/libshapemill.so) \
-            SHAPEMILL_INSTRUMENTED=$(if $(VARIANT_FLAGS),1)
+            SHAPEMILL_INSTRUMENTED=$(if $(SANITIZE)$(EMULATOR),1)
 LOGGED = @mk/logged.sh $(BUILD)/logs/$@.log
 
 # A test that needs more link flags gives them on a line of its own: // LINK: -Wl,--wrap=write
@@ -26,10 +28,14 @@ $(BUILD)/tests/test_%: tests/unit/test_%.c $(BUILD)/internal.a
 	$(call step,LINK) $(call link_test,-lcmocka)
 
 $(UNIT_TESTS): unit-%: $(BUILD)/tests/test_%
-	$(LOGGED) $<
+	$(LOGGED) $(EMULATOR) $<
 
-$(COMMAND_TESTS): command-%: $(BUILD)/shapemill
+$(COMMAND_TESTS): command-%: $(RUNNABLE)
 	$(LOGGED) env $(TEST_ENV) $(PYTHON) -m unittest discover -s tests/command -p test_$*.py
+
+interop: $(INTEROP_TESTS)
+$(INTEROP_TESTS): interop-%: all conda
+	$(LOGGED) $(IN_CONDA) env $(TEST_ENV) python -m unittest discover -s tests/interop -p test_$*.py
 
 fuzz: $(FUZZ_RUNS)
 ifeq ($(VARIANT),fuzz)

@@ -1,23 +1,64 @@
-# `make BUILD=build/asan test` builds and tests the variant named asan, and so on.
+# The last word of BUILD picks a variant, as in `make BUILD=build/asan test`:
+#   asan, tsan, fuzz                      sanitizers
+#   clang                                 the normal build, by clang
+#   aarch64, armhf                        cross-built, and tested under qemu-user
+#   static, static-aarch64, static-armhf  one self-contained binary, on musl
 VARIANT := $(notdir $(BUILD))
 
 SANITIZE_MEMORY := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-
 ifeq ($(VARIANT),asan)
-CFLAGS ?= -O1 -g1
-VARIANT_FLAGS := $(SANITIZE_MEMORY)
+SANITIZE := $(SANITIZE_MEMORY)
 else ifeq ($(VARIANT),tsan)
-CFLAGS ?= -O1 -g1
-VARIANT_FLAGS := -fsanitize=thread
-export TSAN_OPTIONS ?= halt_on_error=1
+SANITIZE := -fsanitize=thread
 else ifeq ($(VARIANT),fuzz)
-CC := clang
+SANITIZE := $(SANITIZE_MEMORY) -fsanitize=fuzzer-no-link
+endif
+ifdef SANITIZE
 CFLAGS ?= -O1 -g1
-VARIANT_FLAGS := $(SANITIZE_MEMORY) -fsanitize=fuzzer-no-link
-else ifeq ($(VARIANT),clang)
+endif
+ifneq ($(filter fuzz clang,$(VARIANT)),)
 CC := clang
 endif
 
 # A sanitizer's report must not pass for the command's own exit status 1.
 export ASAN_OPTIONS ?= exitcode=99
 export UBSAN_OPTIONS ?= exitcode=99:print_stacktrace=1
+export TSAN_OPTIONS ?= halt_on_error=1
+
+ifneq ($(filter aarch64 static-aarch64,$(VARIANT)),)
+DEBIAN_ARCH := arm64
+TRIPLET := aarch64-linux-gnu
+else ifneq ($(filter armhf static-armhf,$(VARIANT)),)
+DEBIAN_ARCH := armhf
+TRIPLET := arm-linux-gnueabihf
+endif
+
+ifdef DEBIAN_ARCH
+SYSROOT := $(abspath $(dir $(BUILD))sysroot-$(DEBIAN_ARCH))
+CC := $(TRIPLET)-gcc
+AR := $(TRIPLET)-ar
+OBJCOPY := $(TRIPLET)-objcopy
+EMULATOR := qemu-$(firstword $(subst -, ,$(TRIPLET))) -L $(SYSROOT)
+# Making an included file restarts make, which then finds the libraries.
+include $(SYSROOT)/ready.mk
+$(SYSROOT)/ready.mk: mk/sysroot.sh
+	mk/sysroot.sh $(DEBIAN_ARCH) $(SYSROOT) && touch $@
+endif
+
+ifneq ($(filter static static-%,$(VARIANT)),)
+STATIC := yes
+TRIPLET ?= $(shell $(CC) -print-multiarch)
+CC := $(if $(SYSROOT),$(CC) -specs=$(SYSROOT)/musl.specs,musl-gcc)
+CFLAGS ?= -O2
+# musl's default stack for a thread is only 128 KiB.
+VARIANT_LDFLAGS := -static -s -Wl,-z,stack-size=1048576
+endif
+
+# These variants take every library from Debian's static archives, without pkg-config.
+ifdef TRIPLET
+ARCHIVE_DIR := $(SYSROOT)/usr/lib/$(TRIPLET)
+VARIANT_CPPFLAGS := -idirafter $(SYSROOT)/usr/include -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
+VARIANT_LDFLAGS += $(if $(STATIC),,-L$(ARCHIVE_DIR))
+SQLITE ?= $(if $(wildcard $(ARCHIVE_DIR)/libsqlite3.a),yes)
+GEOS := no
+endif

@@ -1,0 +1,14 @@
+# The conda-forge environment that holds our peers and the Python linters.
+# It is made on first use. CONDA_ENV=DIR uses one that you already have, as it is.
+OWN_CONDA_ENV := build/conda
+CONDA_ENV ?= $(OWN_CONDA_ENV)
+IN_CONDA := $(CURDIR)/mk/conda.sh run $(abspath $(CONDA_ENV))
+
+.PHONY: conda bench
+conda: $(if $(filter $(OWN_CONDA_ENV),$(CONDA_ENV)),$(OWN_CONDA_ENV)/ready)
+$(OWN_CONDA_ENV)/ready: mk/conda-packages.txt
+	@mk/conda.sh create $(abspath $(@D)) $< && touch $@
+
+## bench       compare with ogr2ogr, pyogrio and DuckDB (BENCH="--scale 0.1 convert"; see BENCH=--help)
+bench: all conda
+	@$(IN_CONDA) python bench/run.py --build $(BUILD) $(BENCH)
