@@ -10,7 +10,7 @@ LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 .PHONY: deps $(LATER_GOALS)
 .NOTPARALLEL:
 deps:
-	@mk/deps.sh build $(LATER_GOALS) $(subst -, ,$(notdir $(BUILD))) $(ARCH)
+	@mk/deps.sh build $(LATER_GOALS) $(subst -, ,$(notdir $(BUILD))) $(CROSS)
 $(LATER_GOALS): deps
 	@$(MAKE) -j$(JOBS) $@
 

@@ -45,11 +45,11 @@ RUNNABLE := $(BUILD)/shapemill$(if $(EMULATOR),-emulated)
 $(BUILD)/shapemill-emulated: $(BUILD)/shapemill
 	@printf '#!/bin/sh\nexec %s "$$@"\n' '$(EMULATOR) $(abspath $<)' > $@ && chmod +x $@
 
-## static      build one self-contained binary, build/static/shapemill (ARCH=aarch64 or armhf to cross-build)
-STATIC_BINARY := $(BUILD)/static$(ARCH:%=-%)/shapemill
+## static      build one self-contained binary, build/static/shapemill (CROSS=aarch64 or armhf to cross-build)
+STATIC_BINARY := $(BUILD)/static$(CROSS:%=-%)/shapemill
 .PHONY: static
 static:
-	$(if $(filter-out aarch64 armhf,$(ARCH)),$(error ARCH must be aarch64 or armhf))
+	$(if $(filter-out aarch64 armhf,$(CROSS)),$(error CROSS must be aarch64 or armhf))
 	@$(MAKE) BUILD=$(patsubst %/,%,$(dir $(STATIC_BINARY))) $(STATIC_BINARY)
 	@wc -c $(STATIC_BINARY)
 
