@@ -1,0 +1,362 @@
+#include "model/crs.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/json.h"
+#include "base/utf8.h"
+#include "io/file.h"
+#include "model/crs/definition.h"
+#include "model/crs/table.h"
+
+#define MAX_TEXT_KIB 256
+#define CODE_SIZE 96
+
+static sm_span trimmed(sm_span text)
+{
+    while (text.size && text.data[text.size - 1] <= ' ')
+        text.size--;
+    for (sm_span blank; text.size && text.data[0] <= ' ';)
+        sm_span_take(&text, 1, 1, &blank);
+    return text;
+}
+
+static sm_status keep_text(sm_budget *budget, sm_span text, char **copy, sm_error *error)
+{
+    *copy = sm_copy_text(budget, text);
+    return *copy ? SM_OK : sm_fail_memory(error);
+}
+
+static sm_status check_size(uint64_t size, const char *path, sm_error *error)
+{
+    if (size <= MAX_TEXT_KIB * SM_KIB)
+        return SM_OK;
+    return sm_fail(error, SM_ERROR_UNSUPPORTED, path,
+                   "the CRS's description is longer than %d KiB; give the CRS as --crs EPSG:N", MAX_TEXT_KIB);
+}
+
+/* Fills in all but the WKT from complete PROJJSON. */
+static sm_status adopt(sm_budget *budget, sm_span json, sm_crs *crs, sm_error *error)
+{
+    sm_crs_definition definition;
+    sm_span source, name;
+    crs->is_geographic =
+        sm_crs_read_projjson(json, &definition) && definition.horizontal.kind == SM_CRS_GEOGRAPHIC;
+    sm_crs_id id = definition.id;
+    if (id.authority.size && id.authority.size < sizeof crs->authority && id.code.size &&
+        id.code.size < sizeof crs->code) {
+        memcpy(crs->authority, id.authority.data, id.authority.size);
+        memcpy(crs->code, id.code.data, id.code.size);
+    }
+    SM_TRY(keep_text(budget, json, &crs->projjson, error));
+    sm_buffer plain = sm_buffer_on(budget);
+    sm_status status = SM_OK;
+    if (sm_json_member(sm_json_member(json, "source_crs", &source) ? source : json, "name", &name) &&
+        sm_json_unquote(name, &plain) && plain.size)
+        status = keep_text(budget, sm_buffer_span(&plain), &crs->name, error);
+    if (status == SM_OK)
+        status = sm_buffer_status(&plain, error);
+    sm_buffer_free(&plain);
+    return status;
+}
+
+/* Adopts what is in `json`, if anything, and frees it. */
+static sm_status adopt_buffer(sm_buffer *json, sm_crs *crs, sm_error *error)
+{
+    sm_status status = sm_buffer_status(json, error);
+    if (status == SM_OK && json->size)
+        status = adopt(json->budget, sm_buffer_span(json), crs, error);
+    sm_buffer_free(json);
+    return status;
+}
+
+/* ---- Codes ---- */
+
+/* Turns "epsg:4326", "4326", a URN or an OGC URL into "EPSG:4326". False if the text is none of those. */
+static bool spell_code(sm_span text, char code[CODE_SIZE])
+{
+    static const char *const authorities[] = { "EPSG", "ESRI", "OGC" };
+    char upper[CODE_SIZE - 8] = { 0 };
+    text = trimmed(text);
+    if (text.size >= sizeof upper)
+        return false;
+    for (size_t i = 0; i < text.size; i++)
+        upper[i] =
+            (char)(text.data[i] >= 'a' && text.data[i] <= 'z' ? text.data[i] - 'a' + 'A' : text.data[i]);
+    size_t start = text.size;
+    while (start > 0 && !strchr(":/# ", upper[start - 1]))
+        start--;
+    const char *tail = upper + start, *digits = strncmp(tail, "CRS", 3) == 0 ? tail + 3 : tail;
+    if (*digits < '0' || *digits > '9' || digits[strspn(digits, "0123456789+H")] != 0)
+        return false;
+    for (size_t i = 0; i < SM_COUNT(authorities); i++) {
+        const char *at = strstr(upper, authorities[i]);
+        if ((start == 0 || (at && at < tail)) && (digits != tail) == (i == 2)) {
+            snprintf(code, CODE_SIZE, "%s:%s", authorities[i], tail);
+            code[strlen(code) - 1] = (char)(i == 2 && strchr(tail, 'H') ? 'h' : code[strlen(code) - 1]);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void find_simple_code(const char *code, sm_buffer *json)
+{
+    char esri[CODE_SIZE];
+    sm_crs_table_projjson(sm_span_of(code), json);
+    /* ESRI's numbers lie above EPSG's, and are often quoted as EPSG's. */
+    if (!json->size && strncmp(code, "EPSG:", 5) == 0) {
+        snprintf(esri, sizeof esri, "ESRI:%s", code + 5);
+        sm_crs_table_projjson(sm_span_of(esri), json);
+    } else if (!json->size && strncmp(code, "ESRI:", 5) == 0) {
+        snprintf(esri, sizeof esri, "EPSG:%s", code + 5);
+        sm_crs_table_projjson(sm_span_of(esri), json);
+    }
+}
+
+static bool is_vertical(const sm_buffer *json)
+{
+    sm_span type;
+    return sm_json_member(sm_buffer_span(json), "type", &type) && sm_json_is(type, "VerticalCRS");
+}
+
+/* Appends nothing unless the code, which may be a sum like "EPSG:2263+6360", places points on the Earth. */
+static void find_code(const char *code, sm_buffer *json)
+{
+    char first[CODE_SIZE], second[CODE_SIZE];
+    const char *plus = strchr(code, '+');
+    sm_buffer horizontal = sm_buffer_on(json->budget), vertical = horizontal;
+    snprintf(first, sizeof first, "%.*s", (int)strcspn(code, "+"), code);
+    find_simple_code(first, &horizontal);
+    if (plus) {
+        snprintf(second, sizeof second, "%.*s:%s", (int)strcspn(code, ":"), code, plus + 1);
+        find_simple_code(second, &vertical);
+    }
+    json->failed |= horizontal.failed || vertical.failed;
+    bool usable = !json->failed && horizontal.size && !is_vertical(&horizontal);
+    if (usable && !plus)
+        sm_buffer_append(json, horizontal.data, horizontal.size);
+    else if (usable && is_vertical(&vertical))
+        sm_crs_combine(sm_buffer_span(&horizontal), sm_buffer_span(&vertical), (sm_span){ NULL, 0 },
+                       (sm_crs_id){ 0 }, json);
+    sm_buffer_free(&horizontal);
+    sm_buffer_free(&vertical);
+}
+
+sm_status sm_crs_from_code(sm_job *job, const char *code, sm_crs *crs, sm_error *error)
+{
+    char spelled[CODE_SIZE];
+    sm_buffer json = sm_buffer_on(&job->budget);
+    if (spell_code(sm_span_of(code), spelled))
+        find_code(spelled, &json);
+    SM_TRY(adopt_buffer(&json, crs, error));
+    if (crs->projjson)
+        return SM_OK;
+    return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
+                   "%s is not the code of a geographic, projected or compound CRS that this version knows; "
+                   "check it, or give --crs a file of WKT or PROJJSON",
+                   SM_EXCERPT(sm_span_of(code)));
+}
+
+/* ---- Text ---- */
+
+/* Appends the text as UTF-8. Dropping byte order marks and NULs also makes sense of ASCII saved as UTF-16. */
+static void clean(sm_span text, sm_buffer *into)
+{
+    for (sm_span character; text.size;) {
+        size_t size = sm_utf8_character(text);
+        sm_span_take(&text, size ? size : 1, 1, &character);
+        uint8_t first = character.data[0];
+        if (first == 0 || first == 0x1a || first >= 0xfe || sm_span_is(character, "\xef\xbb\xbf"))
+            continue;
+        character = size ? character : sm_span_of("\xef\xbf\xbd");
+        sm_buffer_append(into, character.data, character.size);
+    }
+}
+
+/* Each of these appends PROJJSON, or else says why it cannot. */
+
+static const char *translate_projjson(sm_span text, sm_buffer *json)
+{
+    sm_span object, unused;
+    char code[CODE_SIZE], given[CODE_SIZE];
+    if (!sm_json_take(&text, &object) || text.size)
+        return "it is not valid JSON";
+    if (sm_json_member(object, "coordinate_system", &unused) ||
+        sm_json_member(object, "components", &unused) || sm_json_member(object, "source_crs", &unused)) {
+        sm_buffer_append(json, object.data, object.size);
+        return NULL;
+    }
+    sm_crs_id id = sm_crs_read_json_id(object); /* Some writers give nothing else. */
+    snprintf(given, sizeof given, "%.16s:%.16s", SM_CRS_KEY(id.authority), SM_CRS_KEY(id.code));
+    if (spell_code(sm_span_of(given), code))
+        find_code(code, json);
+    return json->size ? NULL : "it is neither complete PROJJSON nor a known code";
+}
+
+static const char *translate_wkt(sm_span text, sm_buffer *json)
+{
+    sm_crs_definition definition;
+    sm_buffer rewritten = sm_buffer_on(json->budget);
+    if (sm_crs_keywords_to_wkt(text, &rewritten))
+        text = sm_buffer_span(&rewritten);
+    const char *fault = sm_crs_read_wkt(text, &definition);
+    if (!fault && !sm_crs_identify(&definition, json))
+        fault = "its projection, or one of its parameters, is not one that we know";
+    json->failed |= rewritten.failed;
+    sm_buffer_free(&rewritten);
+    return fault;
+}
+
+static const char *translate(sm_span text, sm_buffer *json, bool *is_wkt)
+{
+    char code[CODE_SIZE];
+    *is_wkt = false;
+    if (text.data[0] == '{')
+        return translate_projjson(text, json);
+    if (spell_code(text, code)) {
+        find_code(code, json);
+        return json->size ? NULL : "its code is not known";
+    }
+    *is_wkt = true;
+    return translate_wkt(text, json);
+}
+
+/* Takes WKT, PROJJSON or a code, since files hold any of them under any name. `fault` is NULL or says why
+ * the CRS stays unknown. */
+static sm_status from_text(sm_job *job, sm_span raw, const char *path, sm_crs *crs, const char **fault,
+                           sm_error *error)
+{
+    sm_buffer cleaned = sm_buffer_on(&job->budget), json = cleaned;
+    bool is_wkt = false;
+    SM_TRY(check_size(raw.size, path, error));
+    clean(raw, &cleaned);
+    sm_span text = trimmed(sm_buffer_span(&cleaned));
+    *fault = text.size ? translate(text, &json, &is_wkt) : NULL;
+    json.failed |= cleaned.failed;
+    sm_status status = adopt_buffer(&json, crs, error);
+    if (status == SM_OK && (is_wkt || *fault))
+        status = keep_text(&job->budget, text, &crs->wkt, error);
+    sm_buffer_free(&cleaned);
+    return status;
+}
+
+sm_status sm_crs_from_wkt(sm_job *job, sm_span text, const char *path, sm_crs *crs, sm_error *error)
+{
+    const char *fault;
+    SM_TRY(from_text(job, text, path, crs, &fault, error));
+    if (fault)
+        sm_job_warn(job, "%s%sthe CRS is left unknown because %s: %s; name it with --crs", path ? path : "",
+                    path ? ": " : "", fault, SM_EXCERPT(sm_span_of(crs->wkt)));
+    return SM_OK;
+}
+
+sm_status sm_crs_from_projjson(sm_job *job, sm_span text, sm_crs *crs, sm_error *error)
+{
+    /* Against the rules, some writers put WKT or a code in a JSON string. */
+    sm_buffer inner = sm_buffer_on(&job->budget);
+    text = trimmed(text);
+    if (sm_span_is(text, "null"))
+        return SM_OK;
+    SM_TRY(check_size(text.size, NULL, error));
+    if (sm_json_unquote(text, &inner))
+        text = sm_buffer_span(&inner);
+    sm_status status = sm_buffer_status(&inner, error);
+    if (status == SM_OK)
+        status = sm_crs_from_wkt(job, text, NULL, crs, error);
+    sm_buffer_free(&inner);
+    return status;
+}
+
+static sm_status read_whole(sm_budget *budget, const char *path, sm_buffer *text, sm_error *error)
+{
+    sm_file file = { 0 };
+    SM_TRY(sm_file_open(&file, budget, path, SM_FILE_READ, error));
+    size_t room =
+        file.is_stream ? MAX_TEXT_KIB * SM_KIB + 1 : (size_t)SM_MIN(file.size, MAX_TEXT_KIB * SM_KIB) + 1;
+    sm_status status = sm_buffer_reserve(text, room)
+                           ? sm_file_read(&file, text->data, room, &text->size, error)
+                           : sm_fail_memory(error);
+    sm_file_close(&file);
+    return status;
+}
+
+sm_status sm_crs_from_option(sm_job *job, const char *option, sm_crs *crs, sm_error *error)
+{
+    char code[CODE_SIZE];
+    if (spell_code(sm_span_of(option), code))
+        return sm_crs_from_code(job, option, crs, error);
+    sm_buffer text = sm_buffer_on(&job->budget);
+    const char *fault = NULL;
+    bool is_inline = option[0] == '{' || (strstr(option, "[\"") && strchr(option, ','));
+    sm_status status = is_inline ? SM_OK : read_whole(&job->budget, option, &text, error);
+    if (status == SM_ERROR_IO && error->os_errno == ENOENT)
+        status =
+            sm_fail(error, SM_ERROR_USAGE, NULL, "--crs %s is neither a code such as EPSG:4326 nor a file",
+                    SM_EXCERPT(sm_span_of(option)));
+    const char *path = is_inline ? NULL : option;
+    if (status == SM_OK)
+        status =
+            from_text(job, is_inline ? sm_span_of(option) : sm_buffer_span(&text), path, crs, &fault, error);
+    sm_buffer_free(&text);
+    if (status != SM_OK || crs->projjson)
+        return status;
+    return sm_fail(error, SM_ERROR_DATA, path, "--crs cannot use this because %s; give a code or PROJJSON",
+                   fault ? fault : "it is empty");
+}
+
+/* ---- The rest ---- */
+
+sm_status sm_crs_copy(sm_budget *budget, const sm_crs *from, sm_crs *crs, sm_error *error)
+{
+    *crs = *from;
+    crs->projjson = crs->wkt = crs->name = NULL;
+    if (from->projjson)
+        SM_TRY(keep_text(budget, sm_span_of(from->projjson), &crs->projjson, error));
+    if (from->wkt)
+        SM_TRY(keep_text(budget, sm_span_of(from->wkt), &crs->wkt, error));
+    return from->name ? keep_text(budget, sm_span_of(from->name), &crs->name, error) : SM_OK;
+}
+
+void sm_crs_free(sm_budget *budget, sm_crs *crs)
+{
+    sm_free(budget, crs->projjson);
+    sm_free(budget, crs->wkt);
+    sm_free(budget, crs->name);
+    *crs = (sm_crs){ 0 };
+}
+
+bool sm_crs_equal(const sm_crs *a, const sm_crs *b)
+{
+    sm_crs_definition first, second;
+    if (!a->projjson || !b->projjson)
+        return !a->projjson && !b->projjson && (!a->wkt || !b->wkt || strcmp(a->wkt, b->wkt) == 0);
+    if (strcmp(a->projjson, b->projjson) == 0 ||
+        (a->code[0] && strcmp(a->code, b->code) == 0 && strcmp(a->authority, b->authority) == 0))
+        return true;
+    if (!sm_crs_read_projjson(sm_span_of(a->projjson), &first) ||
+        !sm_crs_read_projjson(sm_span_of(b->projjson), &second))
+        return false;
+    for (size_t i = 0; i < SM_COUNT(first.horizontal.datum.to_wgs84); i++) {
+        if (first.horizontal.datum.has_shift && second.horizontal.datum.has_shift &&
+            !sm_crs_same_unit(first.horizontal.datum.to_wgs84[i], second.horizontal.datum.to_wgs84[i]))
+            return false;
+    }
+    return sm_crs_same_part(&first.horizontal, &second.horizontal) &&
+           sm_crs_same_part(&first.vertical, &second.vertical);
+}
+
+sm_status sm_crs_to_wkt(sm_job *job, const sm_crs *crs, char **wkt, sm_error *error)
+{
+    sm_crs_definition definition;
+    sm_buffer text = sm_buffer_on(&job->budget);
+    *wkt = NULL;
+    if (!crs->projjson || !sm_crs_read_projjson(sm_span_of(crs->projjson), &definition) ||
+        !sm_crs_write_wkt(&definition, &text))
+        return SM_OK;
+    sm_status status = sm_buffer_status(&text, error);
+    if (status == SM_OK)
+        status = keep_text(&job->budget, sm_buffer_span(&text), wkt, error);
+    sm_buffer_free(&text);
+    return status;
+}

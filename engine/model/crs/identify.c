@@ -1,0 +1,163 @@
+/* Finds a CRS in the table by its code or name, and takes that entry only if it says the same thing. */
+#include <stdio.h>
+
+#include "base/json.h"
+#include "model/crs/definition.h"
+#include "model/crs/table.h"
+
+/* One of the table's entries. */
+typedef struct {
+    sm_buffer json;
+    sm_crs_definition definition;
+} entry;
+
+typedef bool entry_test(const sm_crs_definition *candidate, const void *wanted);
+
+static bool load_if(entry *found, sm_span code, entry_test *fits, const void *wanted)
+{
+    sm_crs_table_projjson(code, &found->json);
+    if (!found->json.failed && sm_crs_read_projjson(sm_buffer_span(&found->json), &found->definition) &&
+        fits(&found->definition, wanted))
+        return true;
+    found->json.size = 0;
+    return false;
+}
+
+static bool find_by_id(entry *found, sm_crs_id id, entry_test *fits, const void *wanted)
+{
+    char code[2 * SM_CRS_KEY_SIZE];
+    snprintf(code, sizeof code, "%s:%s", SM_CRS_KEY(id.authority), SM_CRS_KEY(id.code));
+    for (char *letter = code; *letter; letter++)
+        *letter = (char)(*letter >= 'a' ? *letter - 'a' + 'A' : *letter);
+    return id.code.size && load_if(found, sm_span_of(code), fits, wanted);
+}
+
+static bool find_by_name(entry *found, const char *prefix, sm_span name, entry_test *fits, const void *wanted)
+{
+    sm_buffer codes = sm_buffer_on(found->json.budget);
+    bool any = false;
+    sm_crs_table_find(prefix, name, &codes);
+    for (sm_span rest = sm_buffer_span(&codes), code; !any && sm_json_next(&rest, NULL, &code);)
+        any = load_if(found, sm_crs_unquoted(code), fits, wanted);
+    found->json.failed |= codes.failed;
+    sm_buffer_free(&codes);
+    return any;
+}
+
+static void close_entry(entry *found, sm_buffer *result)
+{
+    result->failed |= found->json.failed;
+    sm_buffer_free(&found->json);
+}
+
+static bool has_figure(const sm_crs_definition *candidate, const void *datum)
+{
+    return sm_crs_same_figure(&candidate->horizontal.datum, datum);
+}
+
+static bool is_part(const sm_crs_definition *candidate, const void *part)
+{
+    return candidate->vertical.kind == SM_CRS_NONE && sm_crs_same_part(&candidate->horizontal, part);
+}
+
+/* For a part that states its code but calls its datum something that we have never seen. */
+static bool is_part_on_any_datum(const sm_crs_definition *candidate, const void *part)
+{
+    sm_crs_part renamed = *(const sm_crs_part *)part;
+    renamed.datum.name = candidate->horizontal.datum.name;
+    return is_part(candidate, &renamed);
+}
+
+static bool is_compound(const sm_crs_definition *candidate, const void *parts)
+{
+    const sm_crs_definition *wanted = parts;
+    return sm_crs_same_part(&candidate->horizontal, &wanted->horizontal) &&
+           sm_crs_same_part(&candidate->vertical, &wanted->vertical);
+}
+
+/* Gives the part's datum its proper name, and finds the plainest CRS that uses it. */
+static bool find_datum(entry *base, sm_crs_part *part)
+{
+    sm_span *name = &part->datum.name, prefix;
+    if (name->size > 2 && sm_span_is((sm_span){ name->data, 2 }, "D_"))
+        sm_span_take(name, 2, 1, &prefix);
+    if (!find_by_name(base, part->kind == SM_CRS_VERTICAL ? "vdatum:" : "datum:", *name, has_figure,
+                      &part->datum))
+        return false;
+    part->datum = base->definition.horizontal.datum; /* This drops a TOWGS84: readers know better ones. */
+    return true;
+}
+
+static void identify_part(sm_crs_part *part, sm_buffer *json)
+{
+    entry base = { .json = sm_buffer_on(json->budget) }, found = base;
+    bool known_datum = find_datum(&base, part);
+    const sm_crs_part *plainest = &base.definition.horizontal;
+    if (find_by_id(&found, part->id, known_datum ? is_part : is_part_on_any_datum, part) ||
+        find_by_name(&found, "name:", part->name, is_part, part)) {
+        sm_buffer_append(json, found.json.data, found.json.size);
+    } else if (known_datum && sm_crs_same_part(plainest, part)) {
+        sm_buffer_append(json, base.json.data, base.json.size);
+    } else {
+        bool base_fits = known_datum && plainest->length.size == 0;
+        sm_crs_write_projjson(part, base_fits ? sm_buffer_span(&base.json) : (sm_span){ NULL, 0 }, json);
+    }
+    close_entry(&base, json);
+    close_entry(&found, json);
+}
+
+void sm_crs_combine(sm_span horizontal, sm_span vertical, sm_span name, sm_crs_id id, sm_buffer *json)
+{
+    entry found = { .json = sm_buffer_on(json->budget) };
+    sm_buffer usual_name = sm_buffer_on(json->budget);
+    sm_crs_definition wanted;
+    sm_crs_read_projjson(horizontal, &wanted);
+    sm_crs_read_projjson(vertical, &found.definition);
+    wanted.vertical = found.definition.horizontal;
+    sm_buffer_append(&usual_name, wanted.horizontal.name.data, wanted.horizontal.name.size);
+    sm_buffer_text(&usual_name, " + ");
+    sm_buffer_append(&usual_name, wanted.vertical.name.data, wanted.vertical.name.size);
+    if (find_by_id(&found, id, is_compound, &wanted) ||
+        find_by_name(&found, "name:", name, is_compound, &wanted) ||
+        find_by_name(&found, "name:", sm_buffer_span(&usual_name), is_compound, &wanted)) {
+        sm_buffer_append(json, found.json.data, found.json.size);
+    } else {
+        sm_buffer_text(json, "{\"type\":\"CompoundCRS\",\"name\":");
+        sm_json_append_string(json, name.size ? name : sm_buffer_span(&usual_name));
+        sm_buffer_text(json, ",\"components\":[");
+        sm_buffer_append(json, horizontal.data, horizontal.size);
+        sm_buffer_byte(json, ',');
+        sm_buffer_append(json, vertical.data, vertical.size);
+        sm_buffer_text(json, "]}");
+    }
+    json->failed |= usual_name.failed;
+    sm_buffer_free(&usual_name);
+    close_entry(&found, json);
+}
+
+static void identify_compound(sm_crs_definition *definition, sm_buffer *json)
+{
+    sm_buffer horizontal = sm_buffer_on(json->budget), vertical = horizontal;
+    identify_part(&definition->horizontal, &horizontal);
+    identify_part(&definition->vertical, &vertical);
+    json->failed |= horizontal.failed || vertical.failed;
+    if (!json->failed)
+        sm_crs_combine(sm_buffer_span(&horizontal), sm_buffer_span(&vertical), definition->name,
+                       definition->id, json);
+    sm_buffer_free(&horizontal);
+    sm_buffer_free(&vertical);
+}
+
+bool sm_crs_identify(sm_crs_definition *definition, sm_buffer *json)
+{
+    sm_buffer rules = sm_buffer_on(json->budget);
+    bool known = definition->horizontal.kind != SM_CRS_PROJECTED ||
+                 sm_crs_translate_method(&definition->horizontal, &rules);
+    if (known && definition->vertical.kind == SM_CRS_NONE)
+        identify_part(&definition->horizontal, json);
+    else if (known)
+        identify_compound(definition, json);
+    json->failed |= rules.failed;
+    sm_buffer_free(&rules);
+    return known;
+}

@@ -1,0 +1,179 @@
+#include <math.h>
+
+#include "base/json.h"
+#include "model/crs/definition.h"
+
+#define ARC_SECOND (SM_CRS_DEGREE / 3600)
+
+/* An empty span if there is none. */
+static sm_span member(sm_span object, const char *key)
+{
+    sm_span value;
+    return sm_json_member(object, key, &value) ? value : (sm_span){ NULL, 0 };
+}
+
+static sm_span text_of(sm_span object, const char *key)
+{
+    return sm_crs_unquoted(member(object, key));
+}
+
+static double number_of(sm_span value)
+{
+    double number;
+    return sm_json_number(value, &number) ? number : 0;
+}
+
+sm_crs_id sm_crs_read_json_id(sm_span object)
+{
+    sm_span id = member(object, "id"), ids = member(object, "ids");
+    if (!id.size && !sm_json_next(&ids, NULL, &id))
+        return (sm_crs_id){ 0 };
+    return (sm_crs_id){ text_of(id, "authority"), text_of(id, "code") };
+}
+
+static int epsg_code_of(sm_span object)
+{
+    sm_crs_id id = sm_crs_read_json_id(object);
+    double code = sm_span_is(id.authority, "EPSG") ? number_of(id.code) : 0;
+    return code > 0 && code < 1e6 ? (int)code : 0;
+}
+
+static sm_crs_unit unit_of(sm_span object)
+{
+    sm_span unit = member(object, "unit");
+    if (sm_json_is(unit, "degree"))
+        return (sm_crs_unit){ sm_crs_unquoted(unit), SM_CRS_DEGREE };
+    if (sm_json_is(unit, "metre") || sm_json_is(unit, "unity") || !unit.size)
+        return (sm_crs_unit){ sm_crs_unquoted(unit), 1 };
+    return (sm_crs_unit){ text_of(unit, "name"), number_of(member(unit, "conversion_factor")) };
+}
+
+/* A bare number is in `plain_unit`, and so is the result. */
+static double measure_of(sm_span value, double plain_unit)
+{
+    sm_span inner = member(value, "value");
+    return inner.size ? number_of(inner) * unit_of(value).size / plain_unit : number_of(value);
+}
+
+bool sm_crs_read_json_parameter(sm_span object, sm_crs_parameter *parameter)
+{
+    sm_span unit = member(object, "unit"), type = member(unit, "type");
+    *parameter =
+        (sm_crs_parameter){ text_of(object, "name"), epsg_code_of(object), SM_CRS_SCALE, 0, unit_of(object) };
+    if (sm_json_is(unit, "degree") || sm_json_is(type, "AngularUnit"))
+        parameter->quantity = SM_CRS_ANGLE;
+    else if (sm_json_is(unit, "metre") || sm_json_is(type, "LinearUnit"))
+        parameter->quantity = SM_CRS_LENGTH;
+    return sm_json_number(member(object, "value"), &parameter->value) && parameter->unit.size > 0 &&
+           isfinite(sm_crs_parameter_value(parameter));
+}
+
+void sm_crs_read_json_method(sm_span conversion, sm_crs_part *part)
+{
+    sm_span method = member(conversion, "method");
+    part->method = text_of(method, "name");
+    part->method_code = epsg_code_of(method);
+}
+
+static sm_span datum_of(sm_span crs)
+{
+    sm_span datum = member(crs, "datum");
+    return datum.size ? datum : member(crs, "datum_ensemble");
+}
+
+/* Notes the axes' directions, and gives the first one's unit. `third` has a size of 0 if there are two. */
+static sm_crs_unit read_axes(sm_span crs, sm_crs_part *part, sm_crs_unit *third)
+{
+    sm_span rest = member(member(crs, "coordinate_system"), "axis"), axes[3] = { 0 }, axis;
+    for (size_t i = 0; i < SM_COUNT(axes) && sm_json_next(&rest, NULL, &axis); i++)
+        axes[i] = axis;
+    sm_crs_set_axes(part, text_of(axes[0], "direction"), text_of(axes[1], "direction"));
+    *third = axes[2].size ? unit_of(axes[2]) : (sm_crs_unit){ 0 };
+    return axes[0].size ? unit_of(axes[0]) : (sm_crs_unit){ 0 };
+}
+
+static bool read_geographic(sm_span crs, sm_crs_part *part)
+{
+    sm_span datum = datum_of(crs), ellipsoid = member(datum, "ellipsoid");
+    sm_span meridian = member(datum, "prime_meridian"), radius = member(ellipsoid, "radius");
+    double major = measure_of(radius.size ? radius : member(ellipsoid, "semi_major_axis"), 1);
+    double minor = measure_of(member(ellipsoid, "semi_minor_axis"), 1);
+    part->base_name = text_of(crs, "name");
+    part->datum = (sm_crs_datum){
+        .name = text_of(datum, "name"),
+        .ellipsoid = text_of(ellipsoid, "name"),
+        .meridian = text_of(meridian, "name"),
+        .semi_major = major,
+        .inverse_flattening = minor > 0 && minor < major ? major / (major - minor)
+                                                         : number_of(member(ellipsoid, "inverse_flattening")),
+        .meridian_degrees = measure_of(member(meridian, "longitude"), SM_CRS_DEGREE),
+    };
+    part->angle = read_axes(crs, part, &part->length);
+    return major > 0 && isfinite(major + part->datum.meridian_degrees) && part->angle.size > 0 &&
+           sm_json_is(member(member(crs, "coordinate_system"), "subtype"), "ellipsoidal");
+}
+
+static bool read_projected(sm_span crs, sm_crs_part *part)
+{
+    sm_span conversion = member(crs, "conversion"), rest = member(conversion, "parameters"), parameter;
+    sm_crs_unit height;
+    if (!read_geographic(member(crs, "base_crs"), part))
+        return false;
+    memset(part->axes, 0, sizeof part->axes);
+    part->length = read_axes(crs, part, &height);
+    sm_crs_read_json_method(conversion, part);
+    while (sm_json_next(&rest, NULL, &parameter)) {
+        if (part->parameter_count == SM_CRS_MAX_PARAMETERS ||
+            !sm_crs_read_json_parameter(parameter, &part->parameters[part->parameter_count++]))
+            return false;
+    }
+    return part->method.size && part->length.size > 0;
+}
+
+/* Keeps a bound CRS's shift if it is one that WKT 1 can hold: a Helmert transformation to WGS 84. */
+static void read_shift(sm_span bound, sm_crs_datum *datum)
+{
+    enum { FIRST_PARAMETER = 8605, TRANSLATIONS = 9603, POSITION_VECTOR = 9606, COORDINATE_FRAME = 9607 };
+    sm_span shift = member(bound, "transformation"), rest = member(shift, "parameters"), item;
+    int method = epsg_code_of(member(shift, "method"));
+    datum->has_shift = (method == TRANSLATIONS || method == POSITION_VECTOR || method == COORDINATE_FRAME) &&
+                       epsg_code_of(member(bound, "target_crs")) == 4326;
+    for (sm_crs_parameter parameter; sm_json_next(&rest, NULL, &item);) {
+        int place = sm_crs_read_json_parameter(item, &parameter) ? parameter.code - FIRST_PARAMETER : -1;
+        double rotation = method == COORDINATE_FRAME ? -ARC_SECOND : ARC_SECOND;
+        double scale = parameter.unit.size / (place < 3 ? 1 : place < 6 ? rotation : 1e-6);
+        if (place >= 0 && place < 7)
+            datum->to_wgs84[place] = parameter.value * (sm_crs_same_unit(scale, 1) ? 1 : scale);
+    }
+}
+
+static bool read_part(sm_span text, sm_crs_part *part)
+{
+    sm_span source = member(text, "source_crs"), crs = source.size ? source : text;
+    sm_span type = member(crs, "type");
+    sm_crs_unit unused;
+    part->name = text_of(crs, "name");
+    part->id = sm_crs_read_json_id(crs);
+    if (sm_json_is(type, "VerticalCRS")) {
+        part->kind = SM_CRS_VERTICAL;
+        part->datum.name = text_of(datum_of(crs), "name");
+        part->length = read_axes(crs, part, &unused);
+        return part->length.size > 0;
+    }
+    part->kind = sm_json_is(type, "ProjectedCRS") ? SM_CRS_PROJECTED : SM_CRS_GEOGRAPHIC;
+    if (!(part->kind == SM_CRS_PROJECTED ? read_projected(crs, part) : read_geographic(crs, part)))
+        return false;
+    read_shift(text, &part->datum);
+    return true;
+}
+
+bool sm_crs_read_projjson(sm_span text, sm_crs_definition *definition)
+{
+    sm_span rest = member(text, "components"), first, second;
+    *definition = (sm_crs_definition){ .name = text_of(text, "name"), .id = sm_crs_read_json_id(text) };
+    if (!rest.size)
+        return read_part(text, &definition->horizontal);
+    return sm_json_next(&rest, NULL, &first) && read_part(first, &definition->horizontal) &&
+           sm_json_next(&rest, NULL, &second) && read_part(second, &definition->vertical) &&
+           definition->vertical.kind == SM_CRS_VERTICAL && !sm_json_next(&rest, NULL, &second);
+}

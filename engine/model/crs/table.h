@@ -1,0 +1,24 @@
+/* The embedded extract of PROJ's database, which tools/crs_table/generate.py writes. Values are JSON:
+ *
+ *   EPSG:2263     the PROJJSON of a code; ESRI and OGC codes likewise
+ *   name:NAME     the codes that go by a name, best first
+ *   datum:NAME    for each datum of that name, the code of a geographic CRS that uses it
+ *   vdatum:NAME   the same for vertical datums
+ *   method:NAME   the rules by which to read a projection of that name
+ *   wkt:NAME      what WKT 1 calls a method and its parameters
+ *
+ * Each NAME is as sm_crs_name_key spells it. */
+#ifndef SM_MODEL_CRS_TABLE_H
+#define SM_MODEL_CRS_TABLE_H
+
+#include "base/buffer.h"
+
+/* Each of these appends nothing if the table has no such entry, and only marks `into` as failed if memory
+ * runs out. */
+
+void sm_crs_table_find(const char *prefix, sm_span name, sm_buffer *into);
+
+/* The complete PROJJSON of a code such as "EPSG:2263". */
+void sm_crs_table_projjson(sm_span code, sm_buffer *into);
+
+#endif

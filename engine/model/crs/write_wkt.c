@@ -1,0 +1,162 @@
+/* WKT 1 as GDAL writes it. */
+#include "base/json.h"
+#include "base/number.h"
+#include "model/crs/definition.h"
+#include "model/crs/table.h"
+
+/* Appends `before` and a quoted name. The name lies between its quotes in JSON text. */
+static void put_name(sm_buffer *wkt, const char *before, sm_span name)
+{
+    sm_buffer plain = sm_buffer_on(wkt->budget);
+    if (!name.size || name.data[-1] != '"' ||
+        !sm_json_unquote((sm_span){ name.data - 1, name.size + 2 }, &plain))
+        sm_buffer_text(&plain, "unknown");
+    sm_buffer_format(wkt, "%s\"", before);
+    for (size_t i = 0; i < plain.size; i++) /* WKT 1 has no way to escape a quote. */
+        sm_buffer_byte(wkt, plain.data[i] == '"' ? '\'' : plain.data[i] < ' ' ? ' ' : plain.data[i]);
+    sm_buffer_byte(wkt, '"');
+    wkt->failed |= plain.failed;
+    sm_buffer_free(&plain);
+}
+
+static void put_number(sm_buffer *wkt, double number)
+{
+    sm_buffer_byte(wkt, ',');
+    sm_buffer_double(wkt, number);
+}
+
+static void close_with_id(sm_buffer *wkt, sm_crs_id id)
+{
+    if (id.authority.size && id.code.size) {
+        put_name(wkt, ",AUTHORITY[", id.authority);
+        if (id.code.data[-1] == '"')
+            put_name(wkt, ",", id.code);
+        else
+            sm_buffer_format(wkt, ",\"%s\"", SM_CRS_KEY(id.code));
+        sm_buffer_byte(wkt, ']');
+    }
+    sm_buffer_byte(wkt, ']');
+}
+
+static void put_unit(sm_buffer *wkt, sm_crs_unit unit)
+{
+    put_name(wkt, ",UNIT[", unit.name);
+    put_number(wkt, unit.size);
+    sm_buffer_byte(wkt, ']');
+}
+
+static void put_axes(sm_buffer *wkt, const sm_crs_part *part)
+{
+    static const char directions[] = "ewnsud";
+    static const char *const words[][3] = {
+        { "Easting", "Longitude", "EAST" },     { "Westing", "Longitude", "WEST" },
+        { "Northing", "Latitude", "NORTH" },    { "Southing", "Latitude", "SOUTH" },
+        { "Gravity-related height", "", "UP" }, { "Depth", "", "DOWN" }
+    };
+    for (size_t i = 0; i < SM_COUNT(part->axes) && part->axes[i]; i++) {
+        const char *const *word = words[strchr(directions, part->axes[i]) - directions];
+        sm_buffer_format(wkt, ",AXIS[\"%s\",%s]", word[part->kind == SM_CRS_GEOGRAPHIC], word[2]);
+    }
+}
+
+/* Leaves the node open. */
+static void put_geographic(sm_buffer *wkt, const sm_crs_part *part)
+{
+    const sm_crs_datum *datum = &part->datum;
+    put_name(wkt, "GEOGCS[", part->base_name);
+    if (sm_crs_name_is(datum->name, "worldgeodeticsystem1984ensemble"))
+        sm_buffer_text(wkt, ",DATUM[\"WGS_1984\"");
+    else if (sm_crs_name_is(datum->name, "europeanterrestrialreferencesystem1989ensemble"))
+        sm_buffer_text(wkt, ",DATUM[\"European_Terrestrial_Reference_System_1989\"");
+    else
+        put_name(wkt, ",DATUM[", datum->name);
+    put_name(wkt, ",SPHEROID[", datum->ellipsoid);
+    put_number(wkt, datum->semi_major);
+    put_number(wkt, datum->inverse_flattening);
+    for (size_t i = 0; datum->has_shift && i < SM_COUNT(datum->to_wgs84); i++) {
+        sm_buffer_text(wkt, i ? "," : "],TOWGS84[");
+        sm_buffer_double(wkt, datum->to_wgs84[i]);
+    }
+    if (datum->meridian_degrees == 0)
+        sm_buffer_text(wkt, "]],PRIMEM[\"Greenwich\"");
+    else
+        put_name(wkt, "]],PRIMEM[", datum->meridian);
+    put_number(wkt, datum->meridian_degrees);
+    sm_buffer_byte(wkt, ']');
+    put_unit(wkt, part->angle);
+}
+
+/* WKT 1 gives every angle in the geographic CRS's unit, and every length in the grid's. */
+static double value_in_crs_unit(const sm_crs_part *part, const sm_crs_parameter *parameter)
+{
+    double wanted = parameter->quantity == SM_CRS_ANGLE    ? part->angle.size
+                    : parameter->quantity == SM_CRS_LENGTH ? part->length.size
+                                                           : 1;
+    return parameter->value *
+           (sm_crs_same_unit(parameter->unit.size, wanted) ? 1 : parameter->unit.size / wanted);
+}
+
+/* A method that WKT 1 has no name for keeps PROJJSON's names, which GDAL reads too. */
+static void put_projection(sm_buffer *wkt, const sm_crs_part *part)
+{
+    sm_buffer spelling = sm_buffer_on(wkt->budget);
+    sm_span name, names = { NULL, 0 };
+    sm_crs_table_find("wkt:", part->method, &spelling);
+    bool respelled = sm_json_member(sm_buffer_span(&spelling), "name", &name) &&
+                     sm_json_member(sm_buffer_span(&spelling), "parameters", &names);
+    put_name(wkt, ",PROJECTION[", respelled ? sm_crs_unquoted(name) : part->method);
+    sm_buffer_byte(wkt, ']');
+    for (size_t i = 0; i < part->parameter_count; i++) {
+        const sm_crs_parameter *parameter = &part->parameters[i];
+        name = (sm_span){ NULL, 0 };
+        for (sm_span rest = names, key, value; sm_json_next(&rest, &key, &value);) {
+            if (sm_crs_names_agree(key, parameter->name))
+                name = sm_crs_unquoted(value);
+        }
+        if (respelled && !name.size && parameter->value == 0)
+            continue;
+        put_name(wkt, ",PARAMETER[", name.size ? name : parameter->name);
+        put_number(wkt, value_in_crs_unit(part, parameter));
+        sm_buffer_byte(wkt, ']');
+    }
+    wkt->failed |= spelling.failed;
+    sm_buffer_free(&spelling);
+}
+
+static void put_part(sm_buffer *wkt, const sm_crs_part *part)
+{
+    if (part->kind == SM_CRS_GEOGRAPHIC) {
+        put_geographic(wkt, part);
+    } else if (part->kind == SM_CRS_PROJECTED) {
+        put_name(wkt, "PROJCS[", part->name);
+        sm_buffer_byte(wkt, ',');
+        put_geographic(wkt, part);
+        sm_buffer_byte(wkt, ']');
+        put_projection(wkt, part);
+        put_unit(wkt, part->length);
+    } else {
+        put_name(wkt, "VERT_CS[", part->name);
+        put_name(wkt, ",VERT_DATUM[", part->datum.name);
+        sm_buffer_text(wkt, ",2005]");
+        put_unit(wkt, part->length);
+    }
+    put_axes(wkt, part);
+    close_with_id(wkt, part->id);
+}
+
+bool sm_crs_write_wkt(const sm_crs_definition *definition, sm_buffer *wkt)
+{
+    if (definition->horizontal.kind == SM_CRS_GEOGRAPHIC && definition->horizontal.length.size > 0)
+        return false;
+    if (definition->vertical.kind == SM_CRS_NONE) {
+        put_part(wkt, &definition->horizontal);
+        return true;
+    }
+    put_name(wkt, "COMPD_CS[", definition->name);
+    sm_buffer_byte(wkt, ',');
+    put_part(wkt, &definition->horizontal);
+    sm_buffer_byte(wkt, ',');
+    put_part(wkt, &definition->vertical);
+    close_with_id(wkt, definition->id);
+    return true;
+}

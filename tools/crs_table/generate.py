@@ -1,0 +1,161 @@
+#!/usr/bin/env python3
+"""Write engine/model/crs/table.inc from PROJ's database. Needs pyproj and the zstd command.
+
+The table is sorted lines of KEY, a tab and JSON, cut into blocks that are compressed one by one.
+engine/model/crs/table.h lists the keys.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import sqlite3
+import subprocess
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyproj
+from keys import Json, key_of, projjson
+from methods import method_entries
+
+TABLE = Path(__file__).resolve().parents[2] / "engine/model/crs/table.inc"
+BLOCK_BYTES = 256 * 1024
+# In order of preference where several share a name.
+SYSTEMS = """
+    SELECT auth_name || ':' || code FROM crs_view
+    WHERE auth_name IN ('EPSG', 'ESRI', 'OGC') AND type != 'engineering'
+    ORDER BY deprecated, auth_name, type, CAST(code AS INTEGER), code"""
+
+Systems = dict[str, Json]
+
+
+def aliases(db: sqlite3.Connection, table_pattern: str) -> dict[str, list[str]]:
+    """By code, the names that ESRI and older editions use. EPSG's short forms are kept for datums alone."""
+    found = defaultdict(list)
+    query = """SELECT auth_name || ':' || code, alt_name FROM alias_name
+               WHERE table_name LIKE ? AND (source != 'EPSG' OR table_name LIKE '%datum') ORDER BY 1, 2"""
+    for code, name in db.execute(query, [table_pattern]):
+        found[code].append(name)
+    return found
+
+
+def name_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
+    other_names = aliases(db, "%crs")
+    successors = """
+        SELECT replacement_auth_name || ':' || replacement_code, deprecated_auth_name || ':' || deprecated_code
+        FROM deprecation WHERE table_name LIKE '%crs' AND deprecated_auth_name = 'ESRI'"""
+    for new, old in db.execute(successors):
+        other_names[new] += [systems[old]["name"]] if old in systems else []
+    codes = defaultdict(list)
+    for code, crs in systems.items():
+        if crs["type"] != "GeodeticCRS":
+            for key in {key_of(name) for name in [crs["name"], *other_names[code]]}:
+                codes[f"name:{key}"].append(code)
+    return dict(codes)
+
+
+def datum_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
+    """By each name of a datum, the plainest geographic CRS that uses it."""
+    datum_names, crs_names = aliases(db, "geodetic_datum"), aliases(db, "geodetic_crs")
+    query = "SELECT auth_name || ':' || code, datum_auth_name || ':' || datum_code FROM geodetic_crs"
+    datum_of = dict(db.execute(query))
+    plainest: dict[str, str] = {}
+    geographic = [code for code, crs in systems.items() if crs["type"] == "GeographicCRS"]
+    for code in sorted(geographic, key=lambda code: len(systems[code]["coordinate_system"]["axis"])):
+        plainest.setdefault(datum_of[code] or code, code)
+    names: dict[str, list[str]] = {}
+    for datum, code in plainest.items():
+        name = (systems[code].get("datum") or systems[code]["datum_ensemble"])["name"]
+        names[code] = [name, name.removesuffix(" ensemble"), *datum_names[datum]]
+    # ESRI gives a datum one name whatever its prime meridian: "X (Paris)" also answers to the names of "X".
+    by_name = {known[0]: known for known in names.values()}
+    codes: dict[str, dict[str, None]] = defaultdict(dict)
+    for code, known in names.items():
+        meridian = systems[code].get("datum", {}).get("prime_meridian", {}).get("name")
+        for name in known + by_name.get(known[0].removesuffix(f" ({meridian})"), []):
+            codes[key_of(name.removeprefix("D_"))][code] = None
+    for code in names:
+        for name in [systems[code]["name"], *crs_names[code]]:
+            codes[key_of(name.removeprefix("GCS_"))][code] = None
+    return {f"datum:{key}": list(found) for key, found in codes.items()}
+
+
+def vertical_datum_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
+    other_names = aliases(db, "vertical_datum")
+    query = "SELECT auth_name || ':' || code, datum_auth_name || ':' || datum_code FROM vertical_crs"
+    datum_of = dict(db.execute(query))
+    codes: dict[str, dict[str, str]] = defaultdict(dict)
+    for code, crs in systems.items():
+        if crs["type"] == "VerticalCRS":
+            name = (crs.get("datum") or crs["datum_ensemble"])["name"]
+            for spelling in [name, name.removesuffix(" ensemble"), *other_names[datum_of[code]]]:
+                codes[key_of(spelling.removeprefix("D_"))].setdefault(datum_of[code], code)
+    return {f"vdatum:{key}": list(found.values()) for key, found in codes.items()}
+
+
+def system_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
+    """PROJJSON by code. A part that is itself in the table is stored as "@CODE"."""
+    query = """SELECT auth_name || ':' || code, horiz_crs_auth_name || ':' || horiz_crs_code,
+               vertical_crs_auth_name || ':' || vertical_crs_code FROM compound_crs"""
+    parts = {code: components for code, *components in db.execute(query)}
+    entries: dict[str, object] = {}
+    for code, crs in systems.items():
+        stored = dict(crs)
+        base = "{authority}:{code}".format(**crs["base_crs"]["id"]) if "id" in crs.get("base_crs", {}) else ""
+        if base in systems and systems[base] == crs["base_crs"]:
+            stored["base_crs"] = f"@{base}"
+        if code in parts and all(part in systems for part in parts[code]):
+            stored["components"] = [f"@{part}" for part in parts[code]]
+        del stored["id"]  # The key says it.
+        entries[code] = stored
+    return entries
+
+
+def blocks(entries: dict[str, object]) -> Iterator[bytes]:
+    block = b""
+    for key in sorted(entries):
+        line = f"{key}\t{json.dumps(entries[key], ensure_ascii=False, separators=(',', ':'))}\n".encode()
+        if len(block) + len(line) > BLOCK_BYTES:
+            yield block
+            block = b""
+        block += line
+    yield block
+
+
+def compress(block: bytes) -> bytes:
+    command = ["zstd", "-19", "--no-check", f"--stream-size={len(block)}"]
+    return subprocess.run(command, input=block, capture_output=True, check=True).stdout
+
+
+def c_source(db: sqlite3.Connection, entries: dict[str, object]) -> str:
+    version = dict(db.execute("SELECT key, value FROM metadata"))
+    directory, packed = "", b""
+    for block in blocks(entries):
+        frame = compress(block)
+        first_key = re.split(b"\t", block, maxsplit=1)[0].decode()
+        directory += f'    {{ "{first_key}", {len(packed)}, {len(frame)} }},\n'
+        packed += frame
+    print(f"{len(entries)} entries in {len(packed)} bytes")
+    numbers = textwrap.fill(" ".join(f"{byte}," for byte in packed), 140).replace(" ", "")
+    return (
+        f"/* Written by tools/crs_table/generate.py from the database of PROJ {version['PROJ.VERSION']}:\n"
+        f" * EPSG {version['EPSG.VERSION']} and Esri's {version['ESRI.VERSION']}. See NOTICE for their terms. */\n"
+        f"#define BLOCK_BYTES {BLOCK_BYTES}\n\n"
+        f"static const block blocks[] = {{\n{directory}}};\n\n"
+        f"static const uint8_t packed[] = {{\n{numbers}\n}};\n"
+    )
+
+
+def main() -> None:
+    db = sqlite3.connect(Path(pyproj.datadir.get_data_dir()) / "proj.db")
+    systems = {code: projjson(pyproj.CRS(code)) for (code,) in db.execute(SYSTEMS).fetchall()}
+    entries = method_entries(crs for crs in systems.values() if crs["type"] == "ProjectedCRS")
+    for more in system_entries, name_entries, datum_entries, vertical_datum_entries:
+        entries |= more(db, systems)
+    TABLE.write_text(c_source(db, entries))
+
+
+if __name__ == "__main__":
+    main()
