@@ -32,6 +32,10 @@ typedef struct {
     size_t bookmark_size; /* See sm_sorter_add_packed. */
 } sm_sorter_request;
 
+/* A `spill_path` in `folder` that is the same each time for one output, and differs between outputs.
+ * A new string, or NULL when out of memory. */
+char *sm_sorter_spill_path(sm_budget *budget, const char *output, const char *folder);
+
 /* Keeps what the journal vouches for. On failure `sorter` is NULL. */
 sm_status sm_sorter_open(const sm_sorter_request *request, sm_sorter **sorter, sm_error *error);
 

@@ -1,9 +1,27 @@
 #include "io/sorter_spill.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <xxhash.h>
 
 #include "io/path.h"
+
+char *sm_sorter_spill_path(sm_budget *budget, const char *output, const char *folder)
+{
+    char *home = sm_path_folder(budget, output), *path = NULL;
+    if (home && sm_path_same_file(home, folder)) {
+        path = sm_path_format(budget, "%s.sort.partial", output);
+    } else if (home) {
+        char resolved[PATH_MAX];
+        const char *whole = realpath(home, resolved) ? resolved : home;
+        path = sm_path_format(budget, "%s/%s.%08" PRIx32 ".sort.partial", folder, sm_path_name(output),
+                              (uint32_t)XXH3_64bits(whole, strlen(whole)));
+    }
+    sm_free(budget, home);
+    return path;
+}
 
 uint64_t sm_spill_records(const sm_spill *spill)
 {

@@ -1,0 +1,22 @@
+/* Writes a dataset: a folder of files, cut by --partition-by and --partition-size. The rows arrive sorted
+ * by partition, so one file is open at a time. */
+#ifndef SM_RUN_PARTITION_H
+#define SM_RUN_PARTITION_H
+
+#include "model/writer.h"
+
+bool sm_partition_wanted(const sm_options *options);
+
+/* Its request's `path` is a folder, which it makes. The files take the format that --to names. */
+extern const sm_writer_ops sm_partition_writer;
+
+/* Fails with SM_ERROR_EXISTS if `final_path` holds anything but a dataset's own files. */
+sm_status sm_partition_check_replaceable(sm_job *job, const char *final_path, sm_error *error);
+
+sm_status sm_partition_publish(sm_job *job, const char *partial, const char *final_path, bool replace,
+                               sm_error *error);
+
+/* Removes a partial dataset, if there is one. */
+void sm_partition_discard(sm_job *job, const char *partial);
+
+#endif

@@ -1,0 +1,26 @@
+/* A dataset on disk: its names, and the manifest that tells its files from anyone else's. */
+#ifndef SM_RUN_PARTITION_FOLDER_H
+#define SM_RUN_PARTITION_FOLDER_H
+
+#include "model/batch.h"
+
+/* The manifest is its title, then "BYTES ROWS PATH" on a line for each file, in the order of their numbers.
+ * Readers of datasets pass over names that start with an underscore. */
+#define SM_MANIFEST_NAME "_shapemill_manifest"
+#define SM_MANIFEST_TITLE "shapemill dataset 1\n"
+
+/* What the manifest and the newest file are called until they are complete. */
+#define SM_OPEN_MANIFEST_NAME "_shapemill_manifest.partial"
+#define SM_OPEN_FILE_NAME "_shapemill_file.partial"
+
+#define SM_PART_PREFIX "part-"
+#define SM_MAX_PARTS 1000000
+
+/* Appends "NAME=VALUE/" for the value in `row`. */
+sm_status sm_dataset_append_level(const sm_batch *batch, size_t field, size_t row, sm_buffer *path,
+                                  sm_error *error);
+
+/* Removes our files under `folder`, but for the first `keep` parts, and the folders that this empties. */
+sm_status sm_dataset_sweep(sm_budget *budget, const char *folder, uint64_t keep, sm_error *error);
+
+#endif

@@ -1,0 +1,339 @@
+#include "run/sort.h"
+
+#include "io/path.h"
+#include "io/sorter.h"
+#include "model/hilbert.h"
+#include "run/sort_rows.h"
+
+/* One batch is with the writer, one is being unpacked, and one waits. */
+#define SLOTS 3
+#define LEAST_MEMORY SM_MIB
+
+/* How far the source has been read. Stored in journals. */
+typedef struct {
+    sm_mark next;
+    sm_counts counts;
+    uint64_t rows;
+    uint32_t complete, records_are_lines;
+    sm_hilbert_sample sample; /* Last, since only a spatial sort stores it. */
+} sort_bookmark;
+
+typedef struct {
+    sm_task task;
+    sm_buffer payloads;
+    size_t rows;
+    bool huge;
+    sm_batch batch;
+    sm_status status;
+    sm_error error;
+} sort_slot;
+
+typedef struct {
+    sm_feed feed;
+    sm_job *job;
+    sm_source *source;
+    sm_schema schema; /* A copy, as the source is closed first. */
+    sm_sort_key key;
+    bool awaits_column; /* The key names a column that the source may yet discover. */
+    char *spill_path;
+    sm_sorter *sorter;
+    sort_bookmark read;
+    sm_hilbert curve;
+
+    bool merging;
+    size_t batch_bytes;
+    uint64_t position; /* Of the next row to take from the sorter. */
+    sort_slot slots[SLOTS];
+    size_t oldest, queued;
+} sorted_feed;
+
+bool sm_sort_wanted(const sm_options *options)
+{
+    return options->sort || options->partition_by || options->partition_size;
+}
+
+/* ---- Memory ---- */
+
+/* The sorter gains little from more than this, and one huge feature may need the rest. */
+static size_t memory_besides(const sm_plan *plan, uint64_t taken)
+{
+    uint64_t left = plan->total_memory - SM_MIN(taken, plan->total_memory);
+    uint64_t ample = 24 * SM_MIB;
+    left = left > ample ? ample + (left - ample) / 4 : left;
+    return (size_t)SM_MIN(SM_MAX(left, LEAST_MEMORY), 1024 * SM_MIB);
+}
+
+static size_t reading_memory(const sm_plan *plan)
+{
+    size_t packed_rows = plan->pieces_ahead * 2 * plan->piece_bytes;
+    return memory_besides(plan, (uint64_t)plan->source_memory + packed_rows);
+}
+
+static size_t merging_memory(const sorted_feed *sort)
+{
+    const sm_plan *plan = &sort->job->plan;
+    return memory_besides(plan, (uint64_t)plan->writer_memory + SLOTS * 3 * sort->batch_bytes);
+}
+
+/* ---- Reading ---- */
+
+static sm_status pack_batch(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error)
+{
+    const sorted_feed *sort = context;
+    return sm_rows_pack(&sort->key, sort->feed.schema, batch, scratch, error);
+}
+
+static void complete_key(void *context, uint8_t *key, size_t size)
+{
+    const sorted_feed *sort = context;
+    sm_hilbert_complete_key(&sort->curve, key + size - SM_HILBERT_KEY_SIZE);
+}
+
+static sm_status report_merging(void *context, uint64_t rows, double fraction, sm_error *error)
+{
+    const sorted_feed *sort = context;
+    return sm_job_progress(sort->job, "sorting", rows, fraction, error);
+}
+
+static sm_status add_batch(sorted_feed *sort, const sm_batch *batch, sm_error *error)
+{
+    sort_bookmark *read = &sort->read;
+    read->next = batch->mark;
+    read->next.row += batch->rows;
+    read->rows += batch->rows;
+    read->records_are_lines = batch->records_are_lines;
+    if (sort->key.spatial)
+        sm_hilbert_observe(&read->sample, batch->boxes, batch->rows);
+    return sm_sorter_add_packed(sort->sorter, sm_source_scratch(sort->source), batch->rows, read, error);
+}
+
+static sm_status read_source(sorted_feed *sort, sm_error *error)
+{
+    sm_feed *rows = sm_source_feed(sort->source);
+    if (sort->read.rows)
+        SM_TRY(rows->seek(rows, &sort->read.next, error));
+    for (;;) {
+        const sm_batch *batch;
+        SM_TRY(rows->next(rows, &batch, error));
+        if (!batch)
+            break;
+        if (!sort->awaits_column)
+            SM_TRY(add_batch(sort, batch, error));
+        SM_TRY(sm_job_progress(sort->job, "reading", rows->counts.rows_out, rows->fraction, error));
+    }
+    sort->read.counts = rows->counts;
+    sort->read.complete = true;
+    return sort->awaits_column ? sm_sort_key_init(&sort->key, &sort->job->options, rows->schema, error)
+                               : SM_OK;
+}
+
+/* Leaves the sorter at the row that `position` names. */
+static sm_status sort_source(sorted_feed *sort, sm_error *error)
+{
+    bool was_complete = sort->read.complete;
+    if (!was_complete ||
+        sort->job->options.rejects) /* The source completes the list of rejects at its end. */
+        SM_TRY(read_source(sort, error));
+    sort->feed.counts = sort->read.counts;
+    sm_hilbert_fit(&sort->curve, &sort->read.sample);
+    SM_TRY(sm_sorter_finish(sort->sorter, merging_memory(sort), was_complete ? NULL : &sort->read, error));
+
+    size_t size;
+    for (uint64_t row = 0; row < sort->position && sm_sorter_peek(sort->sorter, &size); row++) {
+        SM_TRY(sm_sorter_take(sort->sorter, NULL, error));
+        if (row % 65536 == 0)
+            SM_TRY(sm_job_progress(sort->job, "resuming", row, (double)row / (double)sort->position, error));
+    }
+    sort->merging = true;
+    return SM_OK;
+}
+
+/* ---- Merging ---- */
+
+static void unpack_slot(sm_task *task, size_t thread)
+{
+    (void)thread;
+    sort_slot *slot = (sort_slot *)task;
+    slot->status = sm_rows_unpack(&slot->payloads, slot->rows, &slot->batch, &slot->error);
+    if (slot->huge)
+        sm_buffer_free(&slot->payloads);
+}
+
+static sm_status fill_slot(sorted_feed *sort, sort_slot *slot, sm_error *error)
+{
+    size_t size, bytes = 0, row_cost = sm_batch_row_cost(sort->feed.schema);
+    slot->rows = slot->payloads.size = 0;
+    while (sm_sorter_peek(sort->sorter, &size) && (!slot->rows || bytes + size <= sort->batch_bytes)) {
+        uint8_t *to = sm_buffer_reserve(&slot->payloads, size);
+        if (!to)
+            return sm_fail_memory(error);
+        SM_TRY(sm_sorter_take(sort->sorter, to, error));
+        slot->payloads.size += size;
+        slot->rows++;
+        bytes += size + row_cost;
+    }
+    slot->batch.records_are_lines = sort->read.records_are_lines;
+    slot->batch.mark = (sm_mark){ .row = sort->position };
+    sort->position += slot->rows;
+    sm_workers_submit(sort->job->workers, &slot->task);
+    return SM_OK;
+}
+
+/* Only one huge row is held at a time: it waits for an empty queue. */
+static sm_status fill_queue(sorted_feed *sort, sm_error *error)
+{
+    size_t size;
+    while (sort->queued < SLOTS && sm_sorter_peek(sort->sorter, &size)) {
+        sort_slot *slot = &sort->slots[(sort->oldest + sort->queued) % SLOTS];
+        slot->huge = size > sort->batch_bytes;
+        if (slot->huge && sort->queued)
+            break;
+        SM_TRY(fill_slot(sort, slot, error));
+        sort->queued++;
+    }
+    return SM_OK;
+}
+
+static sm_status next_batch(sm_feed *feed, const sm_batch **batch, sm_error *error)
+{
+    sorted_feed *sort = (sorted_feed *)feed;
+    *batch = NULL;
+    if (!sort->merging)
+        SM_TRY(sort_source(sort, error));
+    sm_batch_clear(&sort->slots[(sort->oldest + SLOTS - 1) % SLOTS].batch);
+    SM_TRY(fill_queue(sort, error));
+    if (!sort->queued)
+        return SM_OK;
+
+    sort_slot *slot = &sort->slots[sort->oldest];
+    sort->oldest = (sort->oldest + 1) % SLOTS;
+    sort->queued--;
+    sm_workers_wait(sort->job->workers, &slot->task);
+    if (slot->status != SM_OK) {
+        *error = slot->error;
+        return slot->status;
+    }
+    feed->counts.rows_out = slot->batch.mark.row + slot->rows;
+    feed->fraction = (double)feed->counts.rows_out / (double)sort->read.rows;
+    *batch = &slot->batch;
+    return SM_OK;
+}
+
+static sm_status seek_row(sm_feed *feed, const sm_mark *mark, sm_error *error)
+{
+    (void)error;
+    ((sorted_feed *)feed)->position = mark->row;
+    return SM_OK;
+}
+
+/* ---- Opening and closing ---- */
+
+void sm_sort_discard(sm_job *job, const char *output)
+{
+    char *path = sm_sorter_spill_path(&job->budget, output, job->temp_dir);
+    if (path)
+        sm_path_remove(path);
+    sm_free(&job->budget, path);
+}
+
+/* The sort's entries must come before the output's, which would otherwise cut them off. */
+static sm_status forget_output(sm_job *job, sm_journal *journal, sm_error *error)
+{
+    sm_status status = SM_OK;
+    for (int kind = SM_ENTRY_DATASET; kind <= SM_ENTRY_WRITER && status == SM_OK; kind++) {
+        sm_journal_entry entry = { .payload = sm_buffer_on(&job->budget) };
+        bool found;
+        status = sm_journal_next(journal, (sm_entry_kind)kind, &entry, &found, error);
+        if (status == SM_OK && found)
+            status = sm_journal_cut(journal, entry.start, error);
+        sm_buffer_free(&entry.payload);
+    }
+    return status;
+}
+
+static sm_status open_sorter(sorted_feed *sort, sm_journal *journal, const char *output, sm_error *error)
+{
+    sm_job *job = sort->job;
+    if (journal) {
+        sort->spill_path = sm_sorter_spill_path(&job->budget, output, job->temp_dir);
+        if (!sort->spill_path)
+            return sm_fail_memory(error);
+    }
+    sm_sorter_request request = {
+        .budget = &job->budget,
+        .workers = job->workers,
+        .threads = job->plan.threads,
+        .memory = reading_memory(&job->plan),
+        .folder = job->temp_dir,
+        .progress = report_merging,
+        .complete_key = sort->key.spatial ? complete_key : NULL,
+        .context = sort,
+        .spill_path = sort->spill_path,
+        .journal = journal,
+        .bookmark_size = sort->key.spatial ? sizeof sort->read : offsetof(sort_bookmark, sample),
+    };
+    SM_TRY(sm_sorter_open(&request, &sort->sorter, error));
+    sort->feed.resumed_rows = sm_sorter_saved(sort->sorter, &sort->read);
+    return sort->read.complete ? SM_OK : forget_output(job, journal, error);
+}
+
+static sm_status open_feed(sorted_feed *sort, sm_journal *journal, const char *output, sm_error *error)
+{
+    sm_job *job = sort->job;
+    const sm_reader *reader = sm_source_reader(sort->source);
+    const sm_schema *schema = sm_source_feed(sort->source)->schema;
+    SM_TRY(sm_schema_copy(schema, schema->count, &sort->schema, error));
+    sm_status status = sm_sort_key_init(&sort->key, &job->options, schema, error);
+    sort->awaits_column = status == SM_ERROR_DATA && reader->open_schema && !reader->is_stream;
+    if (status != SM_OK && !sort->awaits_column)
+        return status;
+    sort->batch_bytes = job->plan.piece_bytes / 2;
+    for (size_t i = 0; i < SLOTS; i++) {
+        sort->slots[i].task.run = unpack_slot;
+        sort->slots[i].payloads = sm_buffer_on(&job->budget);
+        SM_TRY(sm_batch_init(&sort->slots[i].batch, job, sort->feed.schema, error));
+    }
+    SM_TRY(open_sorter(sort, journal, output, error));
+    sm_source_prepare_with(sort->source, pack_batch, sort);
+    return SM_OK;
+}
+
+sm_status sm_sort_open(sm_job *job, sm_source *source, sm_journal *journal, const char *output,
+                       sm_feed **feed, sm_error *error)
+{
+    sorted_feed *sort = sm_alloc(&job->budget, sizeof *sort);
+    *feed = NULL;
+    if (!sort)
+        return sm_fail_memory(error);
+    sort->feed = (sm_feed){ .next = next_batch, .seek = seek_row, .schema = &sort->schema };
+    sort->job = job;
+    sort->source = source;
+    sm_status status = open_feed(sort, journal, output, error);
+    if (status == SM_OK)
+        *feed = &sort->feed;
+    else
+        sm_sort_close(&sort->feed, false);
+    return status;
+}
+
+bool sm_sort_resumable(const sm_feed *feed)
+{
+    const sorted_feed *sort = (const sorted_feed *)feed;
+    return sort && sort->spill_path && sm_sorter_saved(sort->sorter, NULL);
+}
+
+void sm_sort_close(sm_feed *feed, bool keep_for_resume)
+{
+    sorted_feed *sort = (sorted_feed *)feed;
+    if (!sort)
+        return;
+    for (size_t i = 0; i < SLOTS; i++) {
+        sm_workers_withdraw(sort->job->workers, &sort->slots[i].task);
+        sm_buffer_free(&sort->slots[i].payloads);
+        sm_batch_free(&sort->slots[i].batch);
+    }
+    sm_sorter_close(sort->sorter, keep_for_resume);
+    sm_schema_free(&sort->schema);
+    sm_free(&sort->job->budget, sort->spill_path);
+    sm_free(&sort->job->budget, sort);
+}

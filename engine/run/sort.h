@@ -1,0 +1,24 @@
+/* The feed that gives a source's rows in sorted order: by partition first, and then as --sort says. */
+#ifndef SM_RUN_SORT_H
+#define SM_RUN_SORT_H
+
+#include "io/journal.h"
+#include "run/source.h"
+
+bool sm_sort_wanted(const sm_options *options);
+
+/* Restores what the journal, which may be NULL, vouches for; open the writer after this. The source is
+ * read at the feed's first `next`, and must be open until the last batch. On failure `feed` is NULL. */
+sm_status sm_sort_open(sm_job *job, sm_source *source, sm_journal *journal, const char *output,
+                       sm_feed **feed, sm_error *error);
+
+/* Whether there is spilled work that a later run could use. */
+bool sm_sort_resumable(const sm_feed *feed);
+
+/* Closes the feed, which may be NULL. The source's workers use it, so close the source first. */
+void sm_sort_close(sm_feed *feed, bool keep_for_resume);
+
+/* Removes the spill file that a stopped sort into `output` may have left. */
+void sm_sort_discard(sm_job *job, const char *output);
+
+#endif
