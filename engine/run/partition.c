@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "io/file.h"
 #include "io/path.h"
 #include "model/format.h"
 #include "run/partition_folder.h"

@@ -223,6 +223,7 @@ static sm_status seek_row(sm_feed *feed, const sm_mark *mark, sm_error *error)
 {
     (void)error;
     ((sorted_feed *)feed)->position = mark->row;
+    feed->resumed_rows = SM_MAX(feed->resumed_rows, mark->row);
     return SM_OK;
 }
 
@@ -234,21 +235,6 @@ void sm_sort_discard(sm_job *job, const char *output)
     if (path)
         sm_path_remove(path);
     sm_free(&job->budget, path);
-}
-
-/* The sort's entries must come before the output's, which would otherwise cut them off. */
-static sm_status forget_output(sm_job *job, sm_journal *journal, sm_error *error)
-{
-    sm_status status = SM_OK;
-    for (int kind = SM_ENTRY_DATASET; kind <= SM_ENTRY_WRITER && status == SM_OK; kind++) {
-        sm_journal_entry entry = { .payload = sm_buffer_on(&job->budget) };
-        bool found;
-        status = sm_journal_next(journal, (sm_entry_kind)kind, &entry, &found, error);
-        if (status == SM_OK && found)
-            status = sm_journal_cut(journal, entry.start, error);
-        sm_buffer_free(&entry.payload);
-    }
-    return status;
 }
 
 static sm_status open_sorter(sorted_feed *sort, sm_journal *journal, const char *output, sm_error *error)
@@ -274,7 +260,7 @@ static sm_status open_sorter(sorted_feed *sort, sm_journal *journal, const char 
     };
     SM_TRY(sm_sorter_open(&request, &sort->sorter, error));
     sort->feed.resumed_rows = sm_sorter_saved(sort->sorter, &sort->read);
-    return sort->read.complete ? SM_OK : forget_output(job, journal, error);
+    return SM_OK;
 }
 
 static sm_status open_feed(sorted_feed *sort, sm_journal *journal, const char *output, sm_error *error)
