@@ -119,8 +119,7 @@ static sm_status restore(sm_spill *spill, sm_journal_entry *entry, sm_error *err
         if (sound)
             continue;
         SM_TRY(replay(spill, &run, entry, error));
-        for (i = 0; i < sm_spill_count(spill) && sm_spill_runs(spill)[i].first < run.first;)
-            i++;
+        i = 0;
     }
     for (size_t i = 0; i < sm_spill_count(spill); i++)
         spill->end = SM_MAX(spill->end, sm_spill_runs(spill)[i].offset + sm_spill_runs(spill)[i].room);

@@ -15,22 +15,36 @@ static bool centre_of(const sm_box *box, double *x, double *y)
     return isfinite(*x) && isfinite(*y);
 }
 
+/* Every Nth row would not do: in a grid of points, those can all lie in one column. */
+static uint32_t lot_of(uint64_t row)
+{
+    row = (row + 1) * 0x9E3779B97F4A7C15u;
+    return (uint32_t)((row ^ row >> 32) * 0xD6E8FEB86659FD93u >> 32);
+}
+
+static void thin_out(sm_hilbert_sample *sample)
+{
+    size_t kept = 0;
+    sample->skip_mask = sample->skip_mask * 2 + 1;
+    for (size_t i = 0; i < sample->count; i++) {
+        sample->lots[kept] = sample->lots[i];
+        sample->x[kept] = sample->x[i];
+        sample->y[kept] = sample->y[i];
+        kept += !(sample->lots[i] & sample->skip_mask);
+    }
+    sample->count = kept;
+}
+
 void sm_hilbert_observe(sm_hilbert_sample *sample, const sm_box *boxes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        double x, y;
-        if (!centre_of(&boxes[i], &x, &y) || (sample->seen++ & sample->skip_mask))
-            continue;
-        if (sample->count == SM_HILBERT_SAMPLES) {
-            sample->count /= 2;
-            sample->skip_mask = sample->skip_mask * 2 + 1;
-            for (size_t kept = 0; kept < sample->count; kept++) {
-                sample->x[kept] = sample->x[2 * kept];
-                sample->y[kept] = sample->y[2 * kept];
-            }
-        }
-        sample->x[sample->count] = x;
-        sample->y[sample->count++] = y;
+        uint32_t lot = lot_of(sample->seen++);
+        if (sample->count == SM_HILBERT_SAMPLES)
+            thin_out(sample);
+        size_t at = (size_t)sample->count;
+        if (!(lot & sample->skip_mask) && at < SM_HILBERT_SAMPLES &&
+            centre_of(&boxes[i], &sample->x[at], &sample->y[at]))
+            sample->lots[sample->count++] = lot;
     }
 }
 

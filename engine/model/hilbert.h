@@ -7,10 +7,11 @@
 
 #define SM_HILBERT_SAMPLES 1024
 
-/* Centres of evenly spaced rows. A zeroed sample is empty. Stored in journals. */
+/* Centres of rows drawn by lot, the same on every run. A zeroed sample is empty. Stored in journals. */
 typedef struct {
     uint64_t seen, count;
-    uint64_t skip_mask; /* One less than the spacing, which is a power of two. */
+    uint64_t skip_mask; /* A row whose lot has any of these bits is left out. */
+    uint32_t lots[SM_HILBERT_SAMPLES];
     double x[SM_HILBERT_SAMPLES], y[SM_HILBERT_SAMPLES];
 } sm_hilbert_sample;
 
