@@ -44,7 +44,8 @@ def aliases(db: sqlite3.Connection, table_pattern: str) -> dict[str, list[str]]:
 def name_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
     other_names = aliases(db, "%crs")
     successors = """
-        SELECT replacement_auth_name || ':' || replacement_code, deprecated_auth_name || ':' || deprecated_code
+        SELECT replacement_auth_name || ':' || replacement_code,
+               deprecated_auth_name || ':' || deprecated_code
         FROM deprecation WHERE table_name LIKE '%crs' AND deprecated_auth_name = 'ESRI'"""
     for new, old in db.execute(successors):
         other_names[new] += [systems[old]["name"]] if old in systems else []
@@ -54,6 +55,13 @@ def name_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
             for key in {key_of(name) for name in [crs["name"], *other_names[code]]}:
                 codes[f"name:{key}"].append(code)
     return dict(codes)
+
+
+def esri_wkt(code: str) -> str:
+    try:
+        return str(pyproj.CRS(code).to_wkt("WKT1_ESRI"))
+    except pyproj.exceptions.CRSError:
+        return ""
 
 
 def datum_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
@@ -73,11 +81,14 @@ def datum_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]
     by_name = {known[0]: known for known in names.values()}
     codes: dict[str, dict[str, None]] = defaultdict(dict)
     for code, known in names.items():
+        codes[key_of(known[0].removeprefix("D_"))][code] = None
+    for code, known in names.items():
         meridian = systems[code].get("datum", {}).get("prime_meridian", {}).get("name")
         for name in known + by_name.get(known[0].removesuffix(f" ({meridian})"), []):
             codes[key_of(name.removeprefix("D_"))][code] = None
     for code in names:
-        for name in [systems[code]["name"], *crs_names[code]]:
+        exported = re.findall(r'DATUM\["D_(.*?)"', esri_wkt(code))
+        for name in [systems[code]["name"], *crs_names[code], *exported]:
             codes[key_of(name.removeprefix("GCS_"))][code] = None
     return {f"datum:{key}": list(found) for key, found in codes.items()}
 
@@ -141,7 +152,8 @@ def c_source(db: sqlite3.Connection, entries: dict[str, object]) -> str:
     numbers = textwrap.fill(" ".join(f"{byte}," for byte in packed), 140).replace(" ", "")
     return (
         f"/* Written by tools/crs_table/generate.py from the database of PROJ {version['PROJ.VERSION']}:\n"
-        f" * EPSG {version['EPSG.VERSION']} and Esri's {version['ESRI.VERSION']}. See NOTICE for their terms. */\n"
+        f" * EPSG {version['EPSG.VERSION']} and Esri's {version['ESRI.VERSION']}.\n"
+        " * See NOTICE for their terms. */\n"
         f"#define BLOCK_BYTES {BLOCK_BYTES}\n\n"
         f"static const block blocks[] = {{\n{directory}}};\n\n"
         f"static const uint8_t packed[] = {{\n{numbers}\n}};\n"

@@ -78,12 +78,16 @@ def spellings() -> Iterator[Spelling]:
             yield parse_spelling(dialect, line)
 
 
+def plain_unit(parameter: Json) -> str:
+    unit = parameter.get("unit", "unity")
+    return unit if isinstance(unit, str) else PLAIN_UNITS[unit["type"]]
+
+
 def blank_rule(crs: Json) -> Json:
     """The rule for a CRS's method under PROJJSON's own names, as WKT 2 has them."""
     parameters = []
     for parameter in crs["conversion"].get("parameters", []):
-        unit = parameter.get("unit", "unity")
-        unit = unit if isinstance(unit, str) else PLAIN_UNITS[unit["type"]]
+        unit = plain_unit(parameter)
         default = int(unit == "unity" and "scal" in parameter["name"].lower())
         parameters.append(parameter | {"value": default, "unit": unit, "from": [key_of(parameter["name"])]})
     rule = {"method": crs["conversion"]["method"], "parameters": parameters}
@@ -128,46 +132,55 @@ def add_variants(rules: dict[str, list[Json]]) -> None:
     rules["transversemercator"].insert(0, south)
 
 
-def wkt_spelling(sample: Json) -> Json | None:
-    """GDAL's WKT 1 names for a method, if PROJ reads them back as that method."""
-    crs = copy.deepcopy(sample) | {"name": "Probe"}
+def gdal_spelling(sample: Json, probe: Json) -> tuple[Json, bool] | None:
+    """GDAL's WKT 1 names for a method, and whether PROJ reads them back as that method."""
+    crs = copy.deepcopy(sample) | {"name": "Probe", "base_crs": probe["base_crs"]}
     crs.pop("id", None)
-    parameters = crs["conversion"].get("parameters", [])
+    for axis in crs["coordinate_system"]["axis"]:
+        axis["unit"] = "metre"
+    method, parameters = crs["conversion"]["method"]["name"], crs["conversion"].get("parameters", [])
     for place, parameter in enumerate(parameters):
-        if (
-            abs(parameter["value"]) != 90
-            and "Mercator (variant A)" not in crs["conversion"]["method"]["name"]
-        ):
-            parameter["value"] = 0.9991 if parameter.get("unit") == "unity" else 11.25 + 4 * place
-        elif place > 0:
-            parameter["value"] = 0.5 + place / 64
+        if method.endswith("(variant A)") and parameter["name"] == "Latitude of natural origin":
+            continue  # These allow only the equator, or a pole.
+        parameter["unit"] = plain_unit(parameter)
+        parameter["value"] = 0.9991 if parameter["unit"] == "unity" else 11.25 + 4 * place
     try:
         wkt = CRS.from_json_dict(crs).to_wkt("WKT1_GDAL")
     except CRSError:
         return None
-    if projjson(CRS.from_wkt(wkt))["conversion"]["method"]["name"] != crs["conversion"]["method"]["name"]:
-        return None
     written = {float(value): name for name, value in re.findall(r'PARAMETER\["(.*?)",(.*?)\]', wkt)}
     names = {p["name"]: written[p["value"]] for p in parameters if p["value"] in written}
     projection = re.findall(r'PROJECTION\["(.*?)"', wkt)[0]
-    return None if projection == "custom_proj4" else {"name": projection, "parameters": names}
+    read_back = projjson(CRS.from_wkt(wkt))["conversion"]["method"]["name"]
+    faithful = read_back == method and "EXTENSION" not in wkt
+    return {"name": projection, "parameters": names}, faithful
 
 
 def method_entries(projected: Iterable[Json]) -> dict[str, object]:
     rules: dict[str, list[Json]] = defaultdict(list)
-    samples: dict[str, Json] = {}
+    probes = []
     for spelling in spellings():
-        crs = projjson(CRS.from_wkt(spelling.wkt()))
-        rules[key_of(spelling.projection)].append(probed_rule(spelling, crs))
-        samples.setdefault(key_of(crs["conversion"]["method"]["name"]), crs)
+        probes.append(projjson(CRS.from_wkt(spelling.wkt())))
+        rules[key_of(spelling.projection)].append(probed_rule(spelling, probes[-1]))
     for choices in rules.values():
         choices.sort(key=lambda rule: -len(rule.get("when", [])) - len(rule.get("needs", [])))
     add_variants(rules)
-    for crs in projected:
-        samples.setdefault(key_of(crs["conversion"]["method"]["name"]), crs)
+
+    # One sample of each method, and of each set of parameters that it comes with.
+    samples: dict[tuple[str, ...], Json] = {}
+    for crs in [*probes, *projected]:
+        named = [crs["conversion"]["method"], *crs["conversion"].get("parameters", [])]
+        samples.setdefault(tuple(key_of(item["name"]) for item in named), crs)
     entries: dict[str, object] = {}
-    for key, crs in samples.items():
-        rules[key].append(blank_rule(crs))
-        if names := wkt_spelling(crs):
-            entries[f"wkt:{key}"] = names
+    for (key, *_), crs in samples.items():
+        rule = blank_rule(crs)
+        rules[key].append(rule)
+        names, faithful = gdal_spelling(crs, probes[0]) or ({}, False)
+        if faithful:
+            entries.setdefault(f"wkt:{key}", names)
+            for parameter in rule["parameters"]:
+                parameter["from"].append(
+                    key_of(names["parameters"].get(parameter["name"], parameter["name"]))
+                )
+            rules[key_of(names["name"])] += [rule] if key_of(names["name"]) != key else []
     return entries | {f"method:{key}": value for key, value in rules.items()}

@@ -4,6 +4,7 @@
 
 /* EPSG's codes. */
 enum {
+    EQUIDISTANT_CYLINDRICAL = 1028,
     MERCATOR_A = 9804,
     MERCATOR_B = 9805,
     SCALE_AT_ORIGIN = 8805,
@@ -94,11 +95,17 @@ static sm_crs_parameter *parameter_by_code(sm_crs_part *part, int code)
 /* Picks one of the ways in which the same projection can be stated. */
 static void normalise(sm_crs_part *part)
 {
-    static const int on_a_sphere[][2] = { { 1027, 9820 }, { 9834, 9835 }, { 1029, 1028 },
-                                          { 9823, 1028 }, { 9842, 1028 }, { 9841, MERCATOR_A } };
-    for (size_t i = 0; i < SM_COUNT(on_a_sphere); i++) {
-        if (part->method_code == on_a_sphere[i][0] && part->datum.inverse_flattening == 0)
-            part->method_code = on_a_sphere[i][1];
+    /* Methods that only differ on an ellipsoid. PROJ computes every equidistant cylindrical one alike. */
+    static const int twins[][2] = { { 1027, 9820 },
+                                    { 9834, 9835 },
+                                    { 9841, MERCATOR_A },
+                                    { 1029, EQUIDISTANT_CYLINDRICAL },
+                                    { 9823, EQUIDISTANT_CYLINDRICAL },
+                                    { 9842, EQUIDISTANT_CYLINDRICAL } };
+    for (size_t i = 0; i < SM_COUNT(twins); i++) {
+        if (part->method_code == twins[i][0] &&
+            (part->datum.inverse_flattening == 0 || twins[i][1] == EQUIDISTANT_CYLINDRICAL))
+            part->method_code = twins[i][1];
     }
     sm_crs_parameter *first = parameter_by_code(part, FIRST_PARALLEL);
     sm_crs_parameter *second = parameter_by_code(part, SECOND_PARALLEL);

@@ -75,33 +75,49 @@ static bool is_compound(const sm_crs_definition *candidate, const void *parts)
            sm_crs_same_part(&candidate->vertical, &wanted->vertical);
 }
 
-/* Gives the part's datum its proper name, and finds the plainest CRS that uses it. */
-static bool find_datum(entry *base, sm_crs_part *part)
+typedef struct {
+    const sm_crs_part *part;
+    entry *found;
+} search;
+
+/* Whether the table has the part under its code or name, if its datum is taken to be that of `base`. */
+static bool leads_to_part(const sm_crs_definition *base, const void *context)
 {
-    sm_span *name = &part->datum.name, prefix;
-    if (name->size > 2 && sm_span_is((sm_span){ name->data, 2 }, "D_"))
-        sm_span_take(name, 2, 1, &prefix);
-    if (!find_by_name(base, part->kind == SM_CRS_VERTICAL ? "vdatum:" : "datum:", *name, has_figure,
-                      &part->datum))
-        return false;
-    part->datum = base->definition.horizontal.datum; /* This drops a TOWGS84: readers know better ones. */
-    return true;
+    const search *wanted = context;
+    sm_crs_part part = *wanted->part;
+    part.datum.name = base->horizontal.datum.name;
+    return has_figure(base, &part.datum) && (find_by_id(wanted->found, part.id, is_part, &part) ||
+                                             find_by_name(wanted->found, "name:", part.name, is_part, &part));
+}
+
+/* For a part that the table lacks, although it has the datum: `base` is the plainest CRS that uses it. */
+static void build_on(const entry *base, sm_crs_part *part, sm_buffer *json)
+{
+    const sm_crs_part *plainest = &base->definition.horizontal;
+    part->datum = plainest->datum; /* This drops a TOWGS84: readers know better ones. */
+    if (sm_crs_same_part(plainest, part))
+        sm_buffer_append(json, base->json.data, base->json.size);
+    else
+        sm_crs_write_projjson(part, plainest->length.size == 0 ? sm_buffer_span(&base->json) : (sm_span){ 0 },
+                              json);
 }
 
 static void identify_part(sm_crs_part *part, sm_buffer *json)
 {
     entry base = { .json = sm_buffer_on(json->budget) }, found = base;
-    bool known_datum = find_datum(&base, part);
-    const sm_crs_part *plainest = &base.definition.horizontal;
-    if (find_by_id(&found, part->id, known_datum ? is_part : is_part_on_any_datum, part) ||
-        find_by_name(&found, "name:", part->name, is_part, part)) {
-        sm_buffer_append(json, found.json.data, found.json.size);
-    } else if (known_datum && sm_crs_same_part(plainest, part)) {
-        sm_buffer_append(json, base.json.data, base.json.size);
-    } else {
-        bool base_fits = known_datum && plainest->length.size == 0;
-        sm_crs_write_projjson(part, base_fits ? sm_buffer_span(&base.json) : (sm_span){ NULL, 0 }, json);
+    const char *datums = part->kind == SM_CRS_VERTICAL ? "vdatum:" : "datum:";
+    sm_span *datum = &part->datum.name, prefix;
+    if (datum->size > 2 && sm_span_is((sm_span){ datum->data, 2 }, "D_"))
+        sm_span_take(datum, 2, 1, &prefix);
+
+    /* Several datums may share a name, and then the CRS's own name decides. */
+    if (!find_by_name(&base, datums, *datum, leads_to_part, &(search){ part, &found })) {
+        if (find_by_name(&base, datums, *datum, has_figure, &part->datum))
+            build_on(&base, part, json);
+        else if (!find_by_id(&found, part->id, is_part_on_any_datum, part))
+            sm_crs_write_projjson(part, (sm_span){ 0 }, json);
     }
+    sm_buffer_append(json, found.json.data, found.json.size);
     close_entry(&base, json);
     close_entry(&found, json);
 }

@@ -69,7 +69,8 @@ static void put_datum(sm_buffer *json, const sm_crs_datum *datum)
         put_number(json, ",\"semi_major_axis\":", datum->semi_major);
         put_number(json, ",\"inverse_flattening\":", datum->inverse_flattening);
     }
-    if (datum->meridian_degrees != 0) {
+    if (datum->meridian_degrees != 0 ||
+        (datum->meridian.size && !sm_crs_name_is(datum->meridian, "greenwich"))) {
         put_text(json, "},\"prime_meridian\":{\"name\":", datum->meridian);
         put_number(json, ",\"longitude\":", datum->meridian_degrees);
     }

@@ -77,7 +77,7 @@ static void put_geographic(sm_buffer *wkt, const sm_crs_part *part)
         sm_buffer_text(wkt, i ? "," : "],TOWGS84[");
         sm_buffer_double(wkt, datum->to_wgs84[i]);
     }
-    if (datum->meridian_degrees == 0)
+    if (datum->meridian_degrees == 0 && !datum->meridian.size)
         sm_buffer_text(wkt, "]],PRIMEM[\"Greenwich\"");
     else
         put_name(wkt, "]],PRIMEM[", datum->meridian);
