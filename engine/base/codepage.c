@@ -1,0 +1,158 @@
+#include "base/codepage.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define ICONV_HEAP (40 * SM_KIB) /* What glibc allocates for a handle. */
+#define MAX_GROWTH 4             /* Bytes of UTF-8 for each byte of a code page. */
+
+/* Labels in capitals without punctuation, and Windows code page numbers, that iconv spells otherwise.
+ * The East Asian names go to Microsoft's supersets, which is what files so labelled hold. */
+static const struct {
+    const char *label, *name;
+} aliases[] = {
+    { "UTF8", "UTF-8" },
+    { "UTF8BOM", "UTF-8" },
+    { "UTF8SIG", "UTF-8" },
+    { "65001", "UTF-8" },
+    { "ASCII", "UTF-8" },
+    { "USASCII", "UTF-8" },
+    { "20127", "UTF-8" },
+    { "SJIS", "CP932" },
+    { "SHIFTJIS", "CP932" },
+    { "MSKANJI", "CP932" },
+    { "31J", "CP932" },
+    { "936", "GBK" },
+    { "GB2312", "GBK" },
+    { "EUCCN", "GBK" },
+    { "54936", "GB18030" },
+    { "GB18030", "GB18030" },
+    { "BIG5", "CP950" },
+    { "BIG5HKSCS", "BIG5-HKSCS" },
+    { "EUCKR", "CP949" },
+    { "51949", "CP949" },
+    { "KSC5601", "CP949" },
+    { "KSC56011987", "CP949" },
+    { "EUC", "EUC-JP" },
+    { "EUCJP", "EUC-JP" },
+    { "20932", "EUC-JP" },
+    { "51932", "EUC-JP" },
+    { "KOI8R", "KOI8-R" },
+    { "20866", "KOI8-R" },
+    { "KOI8U", "KOI8-U" },
+    { "21866", "KOI8-U" },
+    { "TIS620", "CP874" },
+    { "MACROMAN", "MACINTOSH" },
+    { "10000", "MACINTOSH" },
+    { "10007", "MAC-CYRILLIC" },
+    { "10029", "MAC-CENTRALEUROPE" },
+    { "LATIN1", "ISO-8859-1" },
+    { "LATIN2", "ISO-8859-2" },
+    { "LATIN5", "ISO-8859-9" },
+    { "LATIN9", "ISO-8859-15" },
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static const char *without_vendor(const char *key)
+{
+    static const char *const vendors[] = { "ANSI", "OEM", "WINDOWS", "WIN", "CODEPAGE",
+                                           "CP",   "IBM", "DOS",     "MS",  "ISO" };
+    for (size_t i = 0; i < SM_COUNT(vendors); i++)
+        if (starts_with(key, vendors[i]) && !starts_with(key, "MSKANJI"))
+            key += strlen(vendors[i]);
+    return key;
+}
+
+bool sm_codepage_name(sm_span label, char name[SM_CODEPAGE_NAME_MAX])
+{
+    char capitals[SM_CODEPAGE_NAME_MAX] = { 0 };
+    size_t size = 0, name_size = 0;
+    for (size_t i = 0; i < label.size && name_size + 1 < SM_CODEPAGE_NAME_MAX; i++) {
+        unsigned byte = label.data[i];
+        bool is_letter = (byte | 0x20) - 'a' < 26;
+        if ((byte == '\r' || byte == '\n') && size)
+            break;
+        if (is_letter || byte - '0' < 10)
+            name[name_size++] = capitals[size++] = (char)(is_letter ? byte & ~0x20u : byte);
+        else if (byte == '-' || byte == '_') /* No slash: iconv would take what follows as an option. */
+            name[name_size++] = (char)byte;
+    }
+    name[name_size] = 0;
+
+    const char *key = without_vendor(capitals);
+    if (!*key || !strcmp(key, "0") || !strcmp(key, "SYSTEM") || !strcmp(key, "DEFAULT"))
+        return false;
+    for (size_t i = 0; i < SM_COUNT(aliases); i++)
+        if (!strcmp(key, aliases[i].label))
+            return snprintf(name, SM_CODEPAGE_NAME_MAX, "%s", aliases[i].name) > 0;
+    if (key[strspn(key, "0123456789")] || strlen(key) > 6)
+        return true;
+    long number = strtol(key, NULL, 10);
+    if (starts_with(key, "8859"))
+        return snprintf(name, SM_CODEPAGE_NAME_MAX, "ISO-8859-%.2s", key + 4) > 0;
+    if (number > 28590 && number <= 28606)
+        return snprintf(name, SM_CODEPAGE_NAME_MAX, "ISO-8859-%ld", number - 28590) > 0;
+    return snprintf(name, SM_CODEPAGE_NAME_MAX, "CP%ld", number) > 0;
+}
+
+/* Returns 0 or iconv's errno. `room` is what is left of `to`. */
+static int convert(iconv_t handle, sm_span text, char *to, size_t *room)
+{
+    char *from = (char *)text.data;
+    int fault = iconv(handle, &from, &text.size, &to, room) == (size_t)-1 ? errno : 0;
+    iconv(handle, NULL, NULL, &to, room); /* Hebrew and Vietnamese hold a letter back, awaiting its accent. */
+    return fault;
+}
+
+static bool keeps_ascii(iconv_t handle)
+{
+    static const char sample[] = "+Az 09.-";
+    char result[sizeof sample] = { 0 };
+    size_t room = sizeof sample - 1;
+    return convert(handle, sm_span_of(sample), result, &room) == 0 && !strcmp(sample, result);
+}
+
+sm_status sm_codepage_open(sm_codepage *codepage, sm_budget *budget, const char *name, sm_error *error)
+{
+    if (!sm_budget_take(budget, ICONV_HEAP))
+        return sm_fail_memory(error);
+    iconv_t handle = iconv_open("UTF-8", name);
+    if ((intptr_t)handle == -1) {
+        sm_budget_give(budget, ICONV_HEAP);
+        if (errno == ENOMEM)
+            return sm_fail_memory(error);
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
+                       "this build knows no encoding called %s; name another with --encoding", name);
+    }
+    *codepage = (sm_codepage){ budget, handle };
+    if (keeps_ascii(handle))
+        return SM_OK;
+    sm_codepage_close(codepage);
+    return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
+                   "the encoding %s is not a superset of ASCII; name another with --encoding", name);
+}
+
+void sm_codepage_close(sm_codepage *codepage)
+{
+    if (!codepage->budget)
+        return;
+    iconv_close(codepage->handle);
+    sm_budget_give(codepage->budget, ICONV_HEAP);
+    codepage->budget = NULL;
+}
+
+sm_decoded sm_codepage_decode(sm_codepage *codepage, sm_span text, sm_buffer *into)
+{
+    size_t most = text.size <= SIZE_MAX / MAX_GROWTH ? text.size * MAX_GROWTH : SIZE_MAX, room = most;
+    uint8_t *to = sm_buffer_reserve(into, most);
+    if (!to)
+        return SM_DECODED_WHOLE; /* The buffer remembers its failure. */
+    int fault = convert(codepage->handle, text, (char *)to, &room);
+    into->size += most - room;
+    return fault == 0 ? SM_DECODED_WHOLE : fault == EINVAL ? SM_DECODED_CUT : SM_DECODED_INVALID;
+}

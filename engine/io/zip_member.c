@@ -1,0 +1,166 @@
+/* One member of a zip archive, stored or deflated. */
+#include "io/zip.h"
+
+#include <zlib.h>
+
+#include "base/crc32.h"
+
+enum { STORED = 0, DEFLATED = 8 };
+
+#define FLAG_ENCRYPTED 1
+#define HEADER_SIZE 30
+#define MAX_DEFLATE_RATIO 1032
+#define MAX_STEP (256 * SM_KIB) /* The CRC then finds the bytes still in cache. */
+
+struct sm_zip_member {
+    const sm_file *archive;
+    const char *path;
+    sm_zip_entry entry;
+    uint64_t data_offset, packed_position, position;
+    uint32_t crc;
+    bool inflating;
+    z_stream stream;
+    uint8_t packed[32 * SM_KIB], passed[8 * SM_KIB];
+};
+
+static sm_status fail_damaged(const char *path, const char *sign, sm_error *error)
+{
+    return sm_fail(error, SM_ERROR_DATA, path,
+                   "this zip member is damaged: %s; fetch or make the archive again", sign);
+}
+
+static const char *method_name(unsigned method)
+{
+    switch (method) {
+    case 9:
+        return "Deflate64";
+    case 12:
+        return "bzip2";
+    case 14:
+        return "LZMA";
+    case 93:
+        return "zstd";
+    case 95:
+        return "xz";
+    default:
+        return "a method other than deflate";
+    }
+}
+
+static sm_status locate_data(const sm_file *archive, const sm_zip_entry *entry, const char *path,
+                             uint64_t *offset, sm_error *error)
+{
+    if (entry->flags & FLAG_ENCRYPTED)
+        return sm_fail(
+            error, SM_ERROR_UNSUPPORTED, path,
+            "this zip member is encrypted, and encryption is not supported; unpack the archive first");
+    if (entry->method != STORED && entry->method != DEFLATED)
+        return sm_fail(
+            error, SM_ERROR_UNSUPPORTED, path,
+            "this zip member is compressed with %s, which is not supported; unpack the archive first",
+            method_name(entry->method));
+    uint8_t header[HEADER_SIZE];
+    if (entry->header_offset > archive->size || archive->size - entry->header_offset < sizeof header)
+        return fail_damaged(path, "it starts past the end of the archive", error);
+    SM_TRY(sm_file_read_at(archive, entry->header_offset, header, sizeof header, error));
+    *offset = entry->header_offset + HEADER_SIZE + sm_load_u16(header + 26) + sm_load_u16(header + 28);
+    if (memcmp(header, "PK\3\4", 4) != 0)
+        return fail_damaged(path, "its header is missing", error);
+    if (*offset > archive->size || entry->packed_size > archive->size - *offset)
+        return fail_damaged(path, "it is truncated", error);
+    if (entry->method == STORED ? entry->size != entry->packed_size
+                                : entry->size / MAX_DEFLATE_RATIO > entry->packed_size)
+        return fail_damaged(path, "its stated size is impossible", error);
+    return SM_OK;
+}
+
+static void *allocate(void *budget, unsigned count, unsigned width)
+{
+    return sm_alloc_array(budget, count, width);
+}
+
+sm_status sm_zip_open(const sm_file *archive, const sm_zip_entry *entry, const char *path,
+                      sm_zip_member **member, sm_error *error)
+{
+    uint64_t offset;
+    *member = NULL;
+    SM_TRY(locate_data(archive, entry, path, &offset, error));
+    sm_zip_member *opened = *member = sm_alloc(archive->budget, sizeof *opened);
+    if (!opened)
+        return sm_fail_memory(error);
+    opened->archive = archive;
+    opened->path = path;
+    opened->entry = *entry;
+    opened->data_offset = offset;
+    if (entry->method == STORED)
+        return SM_OK;
+    opened->stream = (z_stream){ .zalloc = allocate, .zfree = sm_free_callback, .opaque = archive->budget };
+    opened->inflating = inflateInit2(&opened->stream, -MAX_WBITS) == Z_OK;
+    return opened->inflating ? SM_OK : sm_fail_memory(error);
+}
+
+static sm_status inflate_into(sm_zip_member *member, uint8_t *into, size_t size, sm_error *error)
+{
+    z_stream *stream = &member->stream;
+    stream->next_out = into;
+    stream->avail_out = (uInt)size;
+    while (stream->avail_out) {
+        if (!stream->avail_in) {
+            size_t more =
+                (size_t)SM_MIN(sizeof member->packed, member->entry.packed_size - member->packed_position);
+            SM_TRY(sm_file_read_at(member->archive, member->data_offset + member->packed_position,
+                                   member->packed, more, error));
+            member->packed_position += more;
+            stream->next_in = member->packed;
+            stream->avail_in = (uInt)more;
+        }
+        int result = inflate(stream, Z_NO_FLUSH);
+        if (result == Z_MEM_ERROR)
+            return sm_fail_memory(error);
+        if (result != Z_OK && (result != Z_STREAM_END || stream->avail_out))
+            return fail_damaged(member->path, stream->msg ? stream->msg : "it is truncated", error);
+    }
+    return SM_OK;
+}
+
+sm_status sm_zip_read(sm_zip_member *member, uint8_t *into, uint64_t size, sm_error *error)
+{
+    if (size > member->entry.size - member->position)
+        return sm_fail(error, SM_ERROR_DATA, member->path, "the file is truncated");
+    for (uint64_t done = 0; done < size;) {
+        uint8_t *to = into ? into + done : member->passed;
+        size_t step = (size_t)SM_MIN(size - done, into ? MAX_STEP : sizeof member->passed);
+        if (member->inflating)
+            SM_TRY(inflate_into(member, to, step, error));
+        else
+            SM_TRY(sm_file_read_at(member->archive, member->data_offset + member->position, to, step, error));
+        member->crc = sm_crc32(member->crc, (sm_span){ to, step });
+        member->position += step;
+        done += step;
+    }
+    if (member->position == member->entry.size && member->crc != member->entry.crc)
+        return fail_damaged(member->path, "its CRC checksum does not match", error);
+    return SM_OK;
+}
+
+uint64_t sm_zip_position(const sm_zip_member *member)
+{
+    return member->position;
+}
+
+void sm_zip_rewind(sm_zip_member *member)
+{
+    member->packed_position = member->position = member->crc = 0;
+    member->stream.avail_in = 0;
+    if (member->inflating)
+        inflateReset(&member->stream);
+}
+
+void sm_zip_close(sm_zip_member *member)
+{
+    if (!member)
+        return;
+    if (member->inflating)
+        inflateEnd(&member->stream);
+    sm_free(member->archive->budget, member);
+}

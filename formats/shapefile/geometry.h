@@ -1,0 +1,30 @@
+/* Shapes as WKB, repaired where readers would refuse them. */
+#ifndef SM_SHAPEFILE_GEOMETRY_H
+#define SM_SHAPEFILE_GEOMETRY_H
+
+#include "model/batch.h"
+#include "shapefile/nesting.h"
+
+/* How a layer's shapes are written. */
+typedef struct {
+    uint32_t shape_type;
+    bool has_m;
+    bool watches_m; /* Without `has_m`: a real measure must make the job start again. */
+} sm_shp_form;
+
+/* The WKB type code of every geometry, or 0 in a layer of null shapes. */
+uint32_t sm_shp_form_code(sm_shp_form form);
+
+typedef struct {
+    sm_buffer rings;
+    sm_shp_nesting nesting;
+} sm_shp_geometry_scratch;
+
+/* Fills the batch's geometry from `records`, which lie back to back, with `sizes` as in sm_shp_place. */
+sm_status sm_shp_decode_geometry(sm_shp_form form, sm_span records, const uint32_t *sizes,
+                                 sm_shp_geometry_scratch *scratch, sm_batch *batch, sm_error *error);
+
+/* Readies zeroed scratch, or frees the buffers of used scratch that have grown past `keep` bytes. */
+void sm_shp_geometry_scratch_reset(sm_shp_geometry_scratch *scratch, sm_budget *budget, size_t keep);
+
+#endif

@@ -1,0 +1,67 @@
+#include "shapefile/index.h"
+
+#define REBUILT_IN_MEMORY (256 * SM_KIB)
+
+sm_status sm_shp_index_open(sm_shp_index *index, sm_shp_part *shp, sm_shp_part *shx, uint64_t stated_size,
+                            sm_error *error)
+{
+    if (!shx->size) {
+        index->rebuilt = sm_spool_on(&shp->job->budget, REBUILT_IN_MEMORY, shp->job->temp_dir);
+        SM_TRY(sm_shp_index_rebuild(index, shp, stated_size, error));
+        index->stated_count = index->count;
+        sm_shp_part_rewind(shp);
+        return SM_OK;
+    }
+    uint8_t header[SM_SHP_HEADER] = { 0 };
+    if (shx->size >= sizeof header)
+        SM_TRY(sm_shp_part_read(shx, 0, header, sizeof header, error));
+    if (sm_load_u32_big(header) != SM_SHP_FILE_CODE)
+        return sm_fail(error, SM_ERROR_DATA, shx->path,
+                       "its header is damaged or truncated; remove the .shx to read the .shp in order");
+    uint64_t stated = 2 * (uint64_t)sm_load_u32_big(header + 24);
+    index->shx = shx;
+    index->count = (shx->size - SM_SHP_HEADER) / SM_SHP_ENTRY;
+    index->stated_count = stated > SM_SHP_HEADER ? (stated - SM_SHP_HEADER) / SM_SHP_ENTRY : 0;
+    return SM_OK;
+}
+
+sm_status sm_shp_index_view(sm_shp_index *index, uint64_t record, sm_span *entries, sm_error *error)
+{
+    if (record < index->block_first || record - index->block_first >= index->block_count) {
+        if (index->shx && record < index->block_first)
+            sm_shp_part_rewind(index->shx);
+        size_t count = (size_t)SM_MIN(sizeof index->block / SM_SHP_ENTRY, index->count - record);
+        uint64_t offset = record * SM_SHP_ENTRY;
+        index->block_count = 0;
+        if (index->shx)
+            SM_TRY(sm_shp_part_read(index->shx, SM_SHP_HEADER + offset, index->block, count * SM_SHP_ENTRY,
+                                    error));
+        else
+            SM_TRY(sm_spool_read(&index->rebuilt, offset, index->block, count * SM_SHP_ENTRY, error));
+        index->block_first = record;
+        index->block_count = count;
+    }
+    size_t passed = (size_t)(record - index->block_first);
+    *entries =
+        (sm_span){ index->block + passed * SM_SHP_ENTRY, (index->block_count - passed) * SM_SHP_ENTRY };
+    return SM_OK;
+}
+
+void sm_shp_index_close(sm_shp_index *index)
+{
+    sm_spool_close(&index->rebuilt);
+}
+
+const char *sm_shp_place_fault(uint32_t size)
+{
+    switch (size) {
+    case SM_SHP_PAST_END:
+        return "the .shp is truncated: this record runs past its end";
+    case SM_SHP_MISPLACED:
+        return "the record cannot be found, so the .shp or its .shx is damaged";
+    case SM_SHP_TOO_LARGE:
+        return "the shape is larger than the limit of 2000 MiB";
+    default:
+        return NULL;
+    }
+}

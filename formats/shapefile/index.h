@@ -1,0 +1,58 @@
+/* Where each record lies in the .shp: from the .shx, or from a walk of the .shp if there is none. */
+#ifndef SM_SHAPEFILE_INDEX_H
+#define SM_SHAPEFILE_INDEX_H
+
+#include "io/spool.h"
+#include "shapefile/part.h"
+#include "shapefile/shape.h"
+
+#define SM_SHP_ENTRY 8                                 /* An offset and a length, in 16-bit words. */
+#define SM_SHP_MAX_SIZE ((uint64_t)UINT32_MAX * 2 + 2) /* As far as those offsets reach. */
+#define SM_SHP_MAX_RECORD ((uint64_t)2000 * SM_MIB)
+
+typedef struct {
+    sm_shp_part *shx; /* NULL if the entries are in `rebuilt`. */
+    sm_spool rebuilt;
+    uint64_t count, stated_count; /* By the size of the .shx, and by its header. */
+    uint64_t block_first;
+    size_t block_count;
+    uint8_t block[4096 * SM_SHP_ENTRY];
+} sm_shp_index;
+
+/* `stated_size` is what the header of the .shp says. Close the index whatever the result. */
+sm_status sm_shp_index_open(sm_shp_index *index, sm_shp_part *shp, sm_shp_part *shx, uint64_t stated_size,
+                            sm_error *error);
+
+/* Fills `rebuilt` and `count` by walking the .shp. */
+sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_shp_part *shp, uint64_t stated_size, sm_error *error);
+
+/* The entries from `record` (below `count`) on: at least one, valid until the next call. */
+sm_status sm_shp_index_view(sm_shp_index *index, uint64_t record, sm_span *entries, sm_error *error);
+
+void sm_shp_index_close(sm_shp_index *index);
+
+/* What stands for the size of a record that has no bytes to read. */
+enum { SM_SHP_EMPTY, SM_SHP_PAST_END, SM_SHP_MISPLACED, SM_SHP_TOO_LARGE };
+
+typedef struct {
+    uint64_t offset;
+    uint32_t size; /* With the record's header; or, if less than that header, one of the values above. */
+} sm_shp_place;
+
+static inline sm_shp_place sm_shp_place_of(const uint8_t *entry, uint64_t shp_size)
+{
+    uint64_t offset = 2 * (uint64_t)sm_load_u32_big(entry);
+    uint64_t size = SM_SHP_RECORD_HEADER + 2 * (uint64_t)sm_load_u32_big(entry + 4);
+    if (offset < SM_SHP_HEADER)
+        size = size == SM_SHP_RECORD_HEADER ? SM_SHP_EMPTY : SM_SHP_MISPLACED;
+    else if (offset + size > shp_size) /* Some writers count the header twice. */
+        size = offset + size == shp_size + SM_SHP_RECORD_HEADER && size >= 2 * SM_SHP_RECORD_HEADER + 4
+                   ? size - SM_SHP_RECORD_HEADER
+                   : SM_SHP_PAST_END;
+    return (sm_shp_place){ offset, size > SM_SHP_MAX_RECORD ? SM_SHP_TOO_LARGE : (uint32_t)size };
+}
+
+/* What is wrong with a record whose size is below SM_SHP_RECORD_HEADER, or NULL if it is merely null. */
+const char *sm_shp_place_fault(uint32_t size);
+
+#endif

@@ -1,0 +1,277 @@
+#include "shapefile/shapefile.h"
+
+#include "base/json.h"
+#include "base/scan.h"
+#include "shapefile/columns.h"
+#include "shapefile/cut.h"
+#include "shapefile/geometry.h"
+
+/* How much of the .shp is searched for a real measure at first. A later one makes the job start again. */
+#define MEASURE_PROBE (4 * SM_MIB)
+
+typedef struct {
+    sm_reader base;
+    sm_shp_layer layer;
+    sm_shp_form form;
+    sm_shp_cutter cutter;
+    sm_dbf_memo memo;
+    unsigned text_kinds; /* Gathered from the pieces. */
+} shp_reader;
+
+typedef struct {
+    sm_piece base;
+    sm_shp_cut cut;
+    sm_dbf_columns columns;
+    sm_shp_geometry_scratch scratch;
+} shp_piece;
+
+typedef struct {
+    shp_reader *reader;
+    sm_shp_cut cut;
+} measure_search;
+
+static sm_status search_measures(void *context, sm_error *error)
+{
+    measure_search *search = context;
+    shp_reader *reader = search->reader;
+    sm_job *job = reader->base.job;
+    /* Shards must agree with no word between them, so each looks until it finds one. */
+    uint64_t limit = job->options.shard_count > 1 ? UINT64_MAX : MEASURE_PROBE;
+    sm_shp_cutter cutter = { .end = reader->layer.count, .row_cost = 32 };
+    while (cutter.next < cutter.end && cutter.shape_bytes < limit && !reader->form.has_m) {
+        sm_span records, record;
+        SM_TRY(sm_shp_cut_next(&reader->layer, &cutter, job, &search->cut, error));
+        SM_TRY(sm_shp_bytes_view(&search->cut.shapes, &records, error));
+        for (size_t i = 0; i < search->cut.count && !reader->form.has_m; i++) {
+            uint32_t size = sm_load_u32(search->cut.sizes.data + 4 * i);
+            sm_shp_shape shape;
+            sm_error ignored; /* A bad record is reported when it is converted. */
+            reader->form.has_m = size >= SM_SHP_RECORD_HEADER && sm_span_take(&records, size, 1, &record) &&
+                                 sm_shp_shape_parse(record, &shape, &ignored) == SM_OK &&
+                                 sm_shp_shape_has_measure(&shape);
+        }
+        if (cutter.shape_bytes > MEASURE_PROBE)
+            SM_TRY(sm_job_progress(job, "looking for measures", cutter.next,
+                                   (double)cutter.next / (double)cutter.end, error));
+    }
+    return SM_OK;
+}
+
+static sm_status settle_form(shp_reader *reader, const sm_hints *hints, sm_error *error)
+{
+    reader->form.shape_type = reader->layer.shape_type;
+    if (!sm_shp_type_allows_m(reader->form.shape_type) ||
+        sm_job_has(reader->base.job, SM_DROP_M | SM_FORCE_2D))
+        return SM_OK;
+    reader->form.has_m = hints && hints->measures;
+    measure_search search = { .reader = reader };
+    sm_status status = sm_window_guard(search_measures, &search, error);
+    sm_shp_cut_free(&search.cut);
+    sm_shp_part_rewind(&reader->layer.set.parts[SM_SHP]);
+    reader->form.watches_m = !reader->form.has_m;
+    return status;
+}
+
+static sm_status read_crs(shp_reader *reader, sm_error *error)
+{
+    sm_job *job = reader->base.job;
+    if (job->options.crs)
+        return SM_OK;
+    sm_buffer text = sm_buffer_on(&job->budget);
+    sm_status status = sm_shp_set_read_text(&reader->layer.set, SM_PRJ, &text, error);
+    if (status == SM_OK && text.size)
+        status = sm_crs_from_wkt(job, sm_buffer_span(&text), reader->layer.set.parts[SM_PRJ].path,
+                                 &reader->base.schema.crs, error);
+    sm_buffer_free(&text);
+    return status;
+}
+
+static sm_status open_geometry(shp_reader *reader, const sm_hints *hints, sm_error *error)
+{
+    sm_reader *base = &reader->base;
+    SM_TRY(settle_form(reader, hints, error));
+    uint32_t code = sm_shp_form_code(reader->form);
+    base->schema.geometry_types = code ? sm_wkb_type_bit(code) : 0;
+
+    const uint8_t *box = reader->layer.header + 36;
+    base->declared_extent = SM_EMPTY_EXTENT;
+    base->declared_extent.types = base->schema.geometry_types;
+    base->declared_extent.box =
+        (sm_box){ sm_load_f64(box), sm_load_f64(box + 8), sm_load_f64(box + 16), sm_load_f64(box + 24) };
+    const sm_box *stated = &base->declared_extent.box;
+    base->declares_extent =
+        code && reader->layer.count && isfinite(stated->xmin + stated->ymin + stated->xmax + stated->ymax);
+    return read_crs(reader, error);
+}
+
+static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm_error *error)
+{
+    shp_reader *reader = (shp_reader *)base;
+    sm_shp_layer *layer = &reader->layer;
+    SM_TRY(sm_shp_layer_open(layer, base->job, request->path, &base->schema, &base->counts, error));
+    if (layer->has_shapes)
+        SM_TRY(open_geometry(reader, request->hints, error));
+
+    /* Counts and shard numbers have 32 bits, so the products fit. */
+    uint64_t shards = SM_MAX(base->job->options.shard_count, 1), shard = base->job->options.shard_index;
+    base->first_record = reader->cutter.next = layer->count * shard / shards;
+    reader->cutter.end = layer->count * (shard + 1) / shards;
+    base->declares_rows = base->retypable = true;
+    base->declared_rows = layer->count;
+    base->stamp = sm_shp_set_stamp(&layer->set);
+    return SM_OK;
+}
+
+static sm_status start_reader(sm_reader *base, sm_error *error)
+{
+    shp_reader *reader = (shp_reader *)base;
+    sm_shp_layer *layer = &reader->layer;
+    bool reads_memos = false;
+    for (size_t i = 0; i < base->schema.count; i++) {
+        const sm_field *field = &base->schema.fields[i];
+        if (field->origin < 0)
+            continue;
+        const sm_dbf_field *stored = &layer->table.fields[field->origin];
+        SM_TRY(sm_dbf_check_type(stored, field, error));
+        reads_memos |= stored->storage == SM_DBF_MEMO || stored->storage == SM_DBF_BINARY_MEMO;
+    }
+    if (reads_memos)
+        SM_TRY(sm_dbf_memo_open(&reader->memo, &layer->set.parts[SM_DBT], &layer->set.parts[SM_FPT],
+                                layer->table.version, error));
+    uint64_t memo_cost = reader->memo.file ? reader->memo.file->size / (layer->count + 1) : 0;
+    reader->cutter.row_cost =
+        sizeof(uint32_t) + sm_batch_row_cost(&base->schema) + layer->table.row_size + memo_cost;
+    reader->cutter.with_rows = layer->has_rows;
+    reader->cutter.furthest = SM_SHP_HEADER;
+    return SM_OK;
+}
+
+static sm_status claim_piece(sm_reader *base, sm_piece *base_piece, sm_error *error)
+{
+    shp_reader *reader = (shp_reader *)base;
+    shp_piece *piece = (shp_piece *)base_piece;
+    sm_shp_cutter *cutter = &reader->cutter;
+    base_piece->at_end = cutter->next == cutter->end;
+    if (base_piece->at_end)
+        return sm_shp_layer_finish(&reader->layer, cutter->furthest, error);
+    SM_TRY(sm_shp_cut_next(&reader->layer, cutter, base->job, &piece->cut, error));
+    base_piece->bytes = piece->cut.cost;
+    base_piece->record = piece->cut.first + 1;
+    base_piece->fraction =
+        (double)(cutter->next - base->first_record) / (double)(cutter->end - base->first_record);
+    return SM_OK;
+}
+
+static sm_status decode_rows(const shp_reader *reader, shp_piece *piece, sm_batch *batch, sm_error *error)
+{
+    sm_dbf_columns *columns = &piece->columns;
+    columns->table = &reader->layer.table;
+    columns->memo = &reader->memo;
+    columns->decoder.encoding = &columns->table->encoding;
+    columns->text.budget = columns->printed.budget = &batch->job->budget;
+    sm_span rows;
+    SM_TRY(sm_shp_bytes_view(&piece->cut.rows, &rows, error));
+    SM_TRY(sm_dbf_decode_columns(columns, rows, batch, error));
+    for (size_t row = rows.size / columns->table->row_size; row < batch->rows; row++)
+        SM_TRY(sm_batch_reject(batch, row, error, "the .dbf is truncated: this record lies past its end"));
+    return SM_OK;
+}
+
+static sm_status decode_shapes(const shp_reader *reader, shp_piece *piece, sm_batch *batch, sm_error *error)
+{
+    sm_span records;
+    SM_TRY(sm_shp_bytes_view(&piece->cut.shapes, &records, error));
+    return sm_shp_decode_geometry(reader->form, records, (const void *)piece->cut.sizes.data, &piece->scratch,
+                                  batch, error);
+}
+
+static sm_status decode_piece(const sm_reader *base, sm_piece *base_piece, sm_batch *batch, sm_error *error)
+{
+    const shp_reader *reader = (const shp_reader *)base;
+    shp_piece *piece = (shp_piece *)base_piece;
+    sm_shp_cut *cut = &piece->cut;
+    size_t keep = base->job->plan.piece_bytes;
+    SM_TRY(sm_batch_resize(batch, cut->count, error));
+    for (size_t row = 0, count = cut->count; row < count; row++)
+        batch->records[row] = cut->first + row + 1;
+
+    if (reader->layer.has_rows) { /* First, because it tells which records are deleted. */
+        sm_status status = decode_rows(reader, piece, batch, error);
+        sm_shp_bytes_drop(&cut->rows, 2 * keep);
+        sm_buffer_reset(&piece->columns.text, keep);
+        if (status != SM_OK) {
+            sm_error_locate(error, reader->layer.set.parts[SM_DBF].path, 0);
+            return status;
+        }
+    }
+    if (!base->schema.has_geometry)
+        return sm_batch_status(batch, error);
+    sm_shp_geometry_scratch_reset(&piece->scratch, &base->job->budget, keep);
+    sm_status status = decode_shapes(reader, piece, batch, error);
+    sm_shp_bytes_drop(&cut->shapes, 2 * keep);
+    sm_shp_geometry_scratch_reset(&piece->scratch, &base->job->budget, keep / 8);
+    if (status != SM_OK)
+        sm_error_locate(error, reader->layer.set.parts[SM_SHP].path, 0);
+    return status == SM_OK ? sm_batch_status(batch, error) : status;
+}
+
+static void describe_fact(sm_buffer *into, bool as_json, const char *key, const char *label,
+                          const char *value)
+{
+    sm_buffer_format(into, as_json ? ",\"%s\":" : "%s: ", as_json ? key : label);
+    if (as_json)
+        sm_json_append_string(into, sm_span_of(value));
+    else
+        sm_buffer_format(into, "%s\n", value);
+}
+
+static sm_status describe_reader(sm_reader *base, bool as_json, sm_buffer *into, sm_error *error)
+{
+    const sm_shp_layer *layer = &((shp_reader *)base)->layer;
+    if (layer->has_shapes)
+        describe_fact(into, as_json, "shape_type", "Shape type", sm_shp_type_name(layer->shape_type));
+    if (layer->set.parts[SM_DBF].path) {
+        const sm_dbf_encoding *encoding = &layer->table.encoding;
+        describe_fact(into, as_json, "encoding", "Encoding", encoding->name);
+        describe_fact(into, as_json, "encoding_from", "Encoding from",
+                      sm_dbf_authority_name(encoding->authority));
+    }
+    return sm_buffer_status(into, error);
+}
+
+static void free_piece(sm_reader *base, sm_piece *base_piece)
+{
+    shp_piece *piece = (shp_piece *)base_piece;
+    ((shp_reader *)base)->text_kinds |= piece->columns.text_kinds;
+    sm_shp_cut_free(&piece->cut);
+    sm_codepage_close(&piece->columns.decoder.codepage);
+    sm_buffer_free(&piece->columns.text);
+    sm_buffer_free(&piece->columns.printed);
+    sm_shp_geometry_scratch_reset(&piece->scratch, &base->job->budget, 0);
+}
+
+static void close_reader(sm_reader *base)
+{
+    shp_reader *reader = (shp_reader *)base;
+    const sm_dbf_encoding *encoding = &reader->layer.table.encoding;
+    if (reader->text_kinds >> SM_TEXT_UTF8 == 1 && !encoding->is_utf8 &&
+        encoding->authority != SM_DBF_BY_OPTION)
+        sm_job_warn(
+            base->job,
+            "%s: its text was read as %s, as the %s says, but looks like UTF-8; if it came out garbled, "
+            "pass --encoding UTF-8",
+            reader->layer.set.parts[SM_DBF].path, encoding->name, sm_dbf_authority_name(encoding->authority));
+    sm_shp_layer_close(&reader->layer, &base->job->budget);
+}
+
+const sm_reader_ops sm_shapefile_reader = {
+    .reader_size = sizeof(shp_reader),
+    .piece_size = sizeof(shp_piece),
+    .open = open_reader,
+    .start = start_reader,
+    .claim = claim_piece,
+    .decode = decode_piece,
+    .describe = describe_reader,
+    .free_piece = free_piece,
+    .close = close_reader,
+};

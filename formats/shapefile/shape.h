@@ -1,0 +1,63 @@
+/* One record of a .shp, checked and split into views of its arrays. */
+#ifndef SM_SHAPEFILE_SHAPE_H
+#define SM_SHAPEFILE_SHAPE_H
+
+#include "base/error.h"
+
+#define SM_SHP_FILE_CODE 9994
+#define SM_SHP_HEADER 100      /* Of a .shp or a .shx. */
+#define SM_SHP_RECORD_HEADER 8 /* A record's number and length. */
+
+/* Each of the four plain types has a variant with Z at +10, and one with M at +20. */
+enum {
+    SM_SHP_NULL = 0,
+    SM_SHP_POINT = 1,
+    SM_SHP_LINE = 3,
+    SM_SHP_POLYGON = 5,
+    SM_SHP_MULTIPOINT = 8,
+    SM_SHP_MULTIPATCH = 31
+};
+
+/* "PolygonZ", or NULL if there is no such type. */
+const char *sm_shp_type_name(uint32_t type);
+
+static inline uint32_t sm_shp_plain_type(uint32_t type)
+{
+    return type == SM_SHP_MULTIPATCH ? type : type % 10;
+}
+
+static inline bool sm_shp_type_has_z(uint32_t type)
+{
+    return type / 10 & 1;
+}
+
+static inline bool sm_shp_type_allows_m(uint32_t type)
+{
+    return type > 10;
+}
+
+/* The arrays are little-endian and unaligned, and NULL where the record has none. */
+typedef struct {
+    uint32_t type, part_count, point_count;
+    const uint8_t *part_starts, *part_types, *xy, *z, *m;
+} sm_shp_shape;
+
+/* `record` includes its header. On SM_ERROR_DATA, the error has neither a path nor a record. */
+sm_status sm_shp_shape_parse(sm_span record, sm_shp_shape *shape, sm_error *error);
+
+/* Where a part's points start. `part` may be `part_count`, for the end of the last one. */
+static inline uint32_t sm_shp_part_start(const sm_shp_shape *shape, size_t part)
+{
+    if (part == 0)
+        return 0;
+    return part == shape->part_count ? shape->point_count : sm_load_u32(shape->part_starts + 4 * part);
+}
+
+static inline bool sm_shp_is_measure(double m)
+{
+    return m >= -1e38; /* Anything lower, and NaN, mean "no data". */
+}
+
+bool sm_shp_shape_has_measure(const sm_shp_shape *shape);
+
+#endif

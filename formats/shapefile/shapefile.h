@@ -1,0 +1,9 @@
+/* ESRI shapefiles: a set on disk, in a folder or in a zip archive; or a .dbf alone. */
+#ifndef SM_SHAPEFILE_SHAPEFILE_H
+#define SM_SHAPEFILE_SHAPEFILE_H
+
+#include "model/reader.h"
+
+extern const sm_reader_ops sm_shapefile_reader;
+
+#endif
