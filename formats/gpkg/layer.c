@@ -1,0 +1,327 @@
+#ifdef SM_HAVE_SQLITE
+
+#include "gpkg/layer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/json.h"
+#include "base/utf8.h"
+#include "gpkg/blob.h"
+#include "gpkg/text.h"
+#include "gpkg/types.h"
+#include "io/path.h"
+
+#define VECTOR_LAYERS "FROM gpkg_contents WHERE lower(data_type) IN ('features', 'attributes', 'aspatial')"
+
+typedef struct {
+    sm_gpkg_layer *layer;
+    sm_db *db;
+    sm_reader *reader;
+    sm_budget *budget;
+    sm_buffer row; /* The last query's result. */
+} survey;
+
+static sm_cell column_of(const survey *file, size_t index)
+{
+    const uint8_t *at = file->row.data;
+    while (index--)
+        sm_cell_next(&at);
+    return sm_cell_next(&at);
+}
+
+/* Leaves `text` NULL unless the column holds text. */
+static sm_status copy_column(const survey *file, size_t index, char **text, sm_error *error)
+{
+    sm_cell cell = column_of(file, index);
+    if (cell.tag != SM_CELL_TEXT)
+        return SM_OK;
+    *text = sm_copy_text(file->budget, cell.bytes);
+    return *text ? SM_OK : sm_fail_memory(error);
+}
+
+sm_status sm_gpkg_list_layers(sm_db *db, bool as_json, sm_buffer *names, size_t *count, sm_error *error)
+{
+    sqlite3_stmt *list;
+    sm_status status;
+    bool has_row;
+    SM_TRY(sm_db_prepare(db, &list, error, "SELECT table_name " VECTOR_LAYERS " ORDER BY 1"));
+    for (*count = 0; (status = sm_db_step(db, list, &has_row, error)) == SM_OK && has_row; ++*count) {
+        sm_span name = sm_span_of(sm_db_text(list, 0));
+        sm_buffer_text(names, !*count ? "" : as_json ? "," : ", ");
+        if (as_json)
+            sm_json_append_string(names, name);
+        else
+            sm_buffer_format(names, "%s", SM_EXCERPT(name));
+    }
+    sqlite3_finalize(list);
+    return status == SM_OK ? sm_buffer_status(names, error) : status;
+}
+
+static sm_status fail_to_pick(survey *file, const char *wanted, sm_error *error)
+{
+    const char *path = file->db->path;
+    size_t count;
+    file->row.size = 0;
+    SM_TRY(sm_gpkg_list_layers(file->db, false, &file->row, &count, error));
+    if (!count)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, path,
+                       "it has no vector layer, and rasters cannot be read");
+    if (wanted)
+        return sm_fail(error, SM_ERROR_DATA, path, "it has no layer \"%s\": pass --layer with one of: %s",
+                       SM_EXCERPT(sm_span_of(wanted)), file->row.data);
+    return sm_fail(error, SM_ERROR_DATA, path, "it has %zu layers: pass --layer with one of: %s", count,
+                   file->row.data);
+}
+
+static sm_status pick_table(survey *file, sm_error *error)
+{
+    const char *wanted = file->reader->job->options.layer;
+    bool is_geopackage;
+    SM_TRY(sm_db_has_table(file->db, "gpkg_contents", &is_geopackage, error));
+    if (!is_geopackage)
+        return sm_fail(error, SM_ERROR_DATA, file->db->path,
+                       "not a GeoPackage: it has no table gpkg_contents");
+    /* QGIS keeps a layer's styles and its projects in tables that nobody thinks of as layers. */
+    SM_TRY(sm_db_first_row(file->db, &file->row, error,
+                           "SELECT count(*), table_name, min_x, min_y, max_x, max_y " VECTOR_LAYERS
+                           " AND coalesce(table_name = %Q COLLATE NOCASE,"
+                           " table_name NOT IN ('layer_styles', 'qgis_projects'))",
+                           wanted));
+    if (column_of(file, 0).integer != 1 || column_of(file, 1).tag != SM_CELL_TEXT)
+        return fail_to_pick(file, wanted, error);
+    sm_cell west = column_of(file, 2), south = column_of(file, 3), east = column_of(file, 4),
+            north = column_of(file, 5);
+    bool has_box = west.tag == SM_CELL_REAL && south.tag == SM_CELL_REAL && east.tag == SM_CELL_REAL &&
+                   north.tag == SM_CELL_REAL;
+    file->layer->box = has_box ? (sm_box){ west.real, south.real, east.real, north.real } : SM_EMPTY_BOX;
+    return copy_column(file, 1, &file->layer->table, error);
+}
+
+static sm_status find_geometry(survey *file, sm_error *error)
+{
+    sm_gpkg_layer *layer = file->layer;
+    bool found;
+    SM_TRY(sm_db_has_table(file->db, "gpkg_geometry_columns", &found, error));
+    if (!found)
+        return SM_OK;
+    SM_TRY(sm_db_first_row(file->db, &file->row, error,
+                           "SELECT column_name, geometry_type_name, srs_id, z, m FROM gpkg_geometry_columns"
+                           " WHERE table_name = %Q COLLATE NOCASE",
+                           layer->table));
+    SM_TRY(copy_column(file, 0, &layer->geometry, error));
+    if (!layer->geometry)
+        return SM_OK;
+    for (uint32_t kind = SM_WKB_POINT; kind <= SM_WKB_COLLECTION; kind++)
+        if (sm_span_is(column_of(file, 1).bytes, sm_gpkg_kind_name(kind)))
+            layer->kind = kind;
+    layer->srs_id = column_of(file, 2).integer;
+    layer->z = column_of(file, 3).integer;
+    layer->m = column_of(file, 4).integer;
+
+    layer->index = sm_path_format(file->budget, "rtree_%s_%s", layer->table, layer->geometry);
+    if (!layer->index)
+        return sm_fail_memory(error);
+    SM_TRY(sm_db_has_table(file->db, layer->index, &found, error));
+    if (!found) {
+        sm_free(file->budget, layer->index);
+        layer->index = NULL;
+    }
+    return SM_OK;
+}
+
+static bool is_definition(sm_span text)
+{
+    return text.size && !sm_span_is(text, "undefined");
+}
+
+static sm_status load_crs(survey *file, sm_error *error)
+{
+    sm_job *job = file->reader->job;
+    sm_crs *crs = &file->reader->schema.crs;
+    int64_t has_wkt2;
+    SM_TRY(sm_db_integer(
+        file->db, &has_wkt2, error,
+        "SELECT 1 FROM pragma_table_info('gpkg_spatial_ref_sys') WHERE name = 'definition_12_063'"));
+    SM_TRY(sm_db_first_row(file->db, &file->row, error,
+                           "SELECT upper(organization) || ':' || organization_coordsys_id, definition, %s,"
+                           " description, srs_name FROM gpkg_spatial_ref_sys WHERE srs_id = %lld",
+                           has_wkt2 ? "definition_12_063" : "NULL", (long long)file->layer->srs_id));
+    sm_span code = column_of(file, 0).bytes, wkt = column_of(file, 1).bytes, wkt2 = column_of(file, 2).bytes;
+    sm_span description = column_of(file, 3).bytes, object, type;
+    if (file->layer->srs_id == 0 || file->layer->srs_id == -1 || sm_span_is(code, "GDAL:99999"))
+        return SM_OK; /* The three ways of saying that it is unknown. */
+    if (description.size && sm_json_take(&description, &object) && sm_json_member(object, "type", &type))
+        return sm_crs_from_projjson(job, object, crs, error);
+
+    char name[40];
+    if (code.size && code.size < sizeof name && memcmp(code.data, "NONE:", SM_MIN(code.size, 5)) != 0) {
+        (void)snprintf(name, sizeof name, "%.*s", (int)code.size, code.data);
+        sm_status status = sm_crs_from_code(job, name, crs, error);
+        if (status == SM_OK || status == SM_ERROR_MEMORY)
+            return status;
+        sm_crs_free(file->budget, crs);
+        *crs = (sm_crs){ 0 };
+    }
+    if (is_definition(wkt) || is_definition(wkt2))
+        return sm_crs_from_wkt(job, is_definition(wkt) ? wkt : wkt2, file->db->path, crs, error);
+    sm_job_warn(job, "%s: its CRS (srs_id %" PRId64 ") has no definition, so it is unknown: pass --crs",
+                SM_EXCERPT(sm_span_of(file->db->path)), file->layer->srs_id);
+    return SM_OK;
+}
+
+/* The text of one of our own notes about the layer or a column, or NULL. */
+static sm_status load_note(survey *file, const char *uri, const char *column, char **text, sm_error *error)
+{
+    bool has_notes, has_references;
+    SM_TRY(sm_db_has_table(file->db, "gpkg_metadata", &has_notes, error));
+    SM_TRY(sm_db_has_table(file->db, "gpkg_metadata_reference", &has_references, error));
+    if (!has_notes || !has_references)
+        return SM_OK;
+    SM_TRY(sm_db_first_row(
+        file->db, &file->row, error,
+        "SELECT metadata FROM gpkg_metadata_reference CROSS JOIN gpkg_metadata ON id = md_file_id"
+        " WHERE md_standard_uri = %Q AND table_name = %Q AND column_name IS %Q",
+        uri, file->layer->table, column));
+    return copy_column(file, 0, text, error);
+}
+
+static sm_status refine_type(survey *file, sm_field *field, sm_error *error)
+{
+    char *note = NULL;
+    SM_TRY(load_note(file, SM_GPKG_TYPE_URI, field->name, &note, error));
+    if (note)
+        sm_gpkg_apply_type_note(field, note);
+    sm_free(file->budget, note);
+    if (field->type != SM_TYPE_TIMESTAMP || field->scale)
+        return SM_OK;
+    /* The standard asks for UTC, but GDAL also writes local times. The first value tells which these are. */
+    uint8_t value[8];
+    field->scale = 6;
+    SM_TRY(sm_db_first_row(file->db, &file->row, error,
+                           "SELECT substr(\"%w\", 1, 64) FROM \"%w\" WHERE \"%w\" != ''", field->name,
+                           file->layer->table, field->name));
+    field->is_utc = !sm_gpkg_parse_moment(field, column_of(file, 0).bytes, value);
+    return SM_OK;
+}
+
+static bool is_listed(const char *list, const char *name)
+{
+    for (sm_span item; sm_list_next(&list, &item);)
+        if (sm_span_is(item, name))
+            return true;
+    return false;
+}
+
+/* A key called fid, or by our writer's stand-in for that, only numbers the rows. Any other is data. */
+static bool is_row_number(const survey *file, const char *key)
+{
+    return (sm_span_is(sm_span_of(key), "fid") ||
+            (file->reader->recipe && sqlite3_strglob("fid_*", key) == 0)) &&
+           !is_listed(file->reader->job->options.columns, key);
+}
+
+static sm_status add_column(survey *file, sqlite3_stmt *column, bool *has_geometry, sm_error *error)
+{
+    sm_gpkg_layer *layer = file->layer;
+    const char *name = sm_db_text(column, 0), *declared = sm_db_text(column, 1);
+    if (sm_utf8_prefix(sm_span_of(name)) != strlen(name))
+        return sm_fail(error, SM_ERROR_DATA, file->db->path, "the column name \"%s\" is not UTF-8",
+                       SM_EXCERPT(sm_span_of(name)));
+    if (layer->geometry && sm_span_is(sm_span_of(name), layer->geometry)) {
+        *has_geometry = true;
+        return SM_OK;
+    }
+    if (sqlite3_column_int(column, 2) && sm_span_is(sm_span_of(declared), "INTEGER")) {
+        layer->key = sm_copy_text(file->budget, sm_span_of(name));
+        if (!layer->key)
+            return sm_fail_memory(error);
+        if (is_row_number(file, name))
+            return SM_OK;
+    }
+    SM_TRY(sm_schema_add(&layer->fields, sm_span_of(name), sm_gpkg_type_declared_as(declared), error));
+    return refine_type(file, &layer->fields.fields[layer->fields.count - 1], error);
+}
+
+static sm_status load_columns(survey *file, sm_error *error)
+{
+    const sm_gpkg_layer *layer = file->layer;
+    sqlite3_stmt *columns;
+    sm_status status;
+    bool has_row, has_geometry = false, has_any = false;
+    SM_TRY(sm_db_prepare(file->db, &columns, error,
+                         "SELECT name, type, pk = 1 AND (SELECT max(pk) FROM pragma_table_info(%Q)) = 1"
+                         " FROM pragma_table_xinfo(%Q) WHERE hidden != 1",
+                         layer->table, layer->table));
+    while ((status = sm_db_step(file->db, columns, &has_row, error)) == SM_OK && has_row &&
+           (status = add_column(file, columns, &has_geometry, error)) == SM_OK)
+        has_any = true;
+    sqlite3_finalize(columns);
+    if (status == SM_OK && (!has_any || (layer->geometry && !has_geometry)))
+        return sm_fail(error, SM_ERROR_DATA, file->db->path, "the %s of layer \"%s\" is listed but missing",
+                       has_any ? "geometry column" : "table", SM_EXCERPT(sm_span_of(layer->table)));
+    return status;
+}
+
+static sm_status load_row_count(survey *file, sm_error *error)
+{
+    bool found;
+    SM_TRY(sm_db_has_table(file->db, "gpkg_ogr_contents", &found, error));
+    if (!found)
+        return SM_OK;
+    SM_TRY(sm_db_first_row(file->db, &file->row, error,
+                           "SELECT feature_count FROM gpkg_ogr_contents WHERE table_name = %Q COLLATE NOCASE",
+                           file->layer->table));
+    sm_cell count = column_of(file, 0);
+    file->reader->declares_rows = count.tag == SM_CELL_INTEGER && count.integer >= 0;
+    file->reader->declared_rows = file->reader->declares_rows ? (uint64_t)count.integer : 0;
+    return SM_OK;
+}
+
+static sm_status load(survey *file, sm_error *error)
+{
+    sm_reader *reader = file->reader;
+    sm_gpkg_layer *layer = file->layer;
+    SM_TRY(pick_table(file, error));
+    SM_TRY(find_geometry(file, error));
+    SM_TRY(load_note(file, SM_GPKG_RECIPE_URI, NULL, &reader->recipe, error));
+    SM_TRY(load_columns(file, error));
+    SM_TRY(load_row_count(file, error));
+    layer->fields.has_geometry = layer->geometry != NULL;
+    SM_TRY(sm_schema_copy(&layer->fields, layer->fields.count, &reader->schema, error));
+    return layer->geometry && !reader->job->options.crs ? load_crs(file, error) : SM_OK;
+}
+
+sm_status sm_gpkg_layer_load(sm_gpkg_layer *layer, sm_db *db, sm_reader *reader, sm_error *error)
+{
+    sm_budget *budget = &reader->job->budget;
+    survey file = { layer, db, reader, budget, sm_buffer_on(budget) };
+    layer->fields.budget = budget;
+    sm_status status = load(&file, error);
+    sm_buffer_free(&file.row);
+    return status;
+}
+
+void sm_gpkg_layer_free(sm_gpkg_layer *layer, sm_budget *budget)
+{
+    sm_free(budget, layer->table);
+    sm_free(budget, layer->key);
+    sm_free(budget, layer->geometry);
+    sm_free(budget, layer->index);
+    sm_schema_free(&layer->fields);
+}
+
+uint32_t sm_gpkg_layer_types(const sm_gpkg_layer *layer)
+{
+    uint32_t types = 0;
+    for (unsigned bit = 0; bit < 32; bit++) {
+        uint32_t code = sm_wkb_code_of_bit(bit), kind = sm_wkb_kind(code);
+        bool is_subtype = !layer->kind || kind == layer->kind ||
+                          (layer->kind == SM_WKB_COLLECTION && kind >= SM_WKB_MULTIPOINT);
+        if (kind && is_subtype && layer->z != !sm_wkb_has_z(code) && layer->m != !sm_wkb_has_m(code))
+            types |= sm_wkb_type_bit(code);
+    }
+    return types;
+}
+
+#endif

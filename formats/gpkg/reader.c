@@ -1,0 +1,335 @@
+/* The job's thread steps through the table and packs rows as cells; workers turn those into columns. */
+#ifdef SM_HAVE_SQLITE
+
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "gpkg/blob.h"
+#include "gpkg/gpkg.h"
+#include "gpkg/layer.h"
+#include "gpkg/rtree_check.h"
+#include "gpkg/types.h"
+#include "io/file.h"
+#include "io/path.h"
+
+typedef struct {
+    sm_reader base;
+    sm_file file;
+    sm_db db;
+    sm_gpkg_layer layer;
+    sqlite3_stmt *rows; /* The key, the geometry if there is one, then the fields that are wanted. */
+    uint64_t claimed;
+    bool at_end, hides_key, checking;
+    uint32_t allowed_types;
+    sm_rtree_check index;
+} gpkg_reader;
+
+typedef struct {
+    sm_piece base;
+    uint64_t first_record;
+    size_t rows;
+    sm_buffer cells; /* If the index is being checked, each row starts with its sm_box from there. */
+} gpkg_piece;
+
+/* SQLite's side files show that a program has the database open, or was killed while it had. */
+static sm_status note_side_file(sm_reader *base, const char *suffix, bool *found, sm_error *error)
+{
+    char *path = sm_path_format(&base->job->budget, "%s%s", base->path, suffix);
+    if (!path)
+        return sm_fail_memory(error);
+    sm_file side = { 0 };
+    if (sm_path_inspect(path, NULL) == SM_PATH_FILE &&
+        sm_file_open(&side, &base->job->budget, path, SM_FILE_READ, error) == SM_OK) {
+        *found = true;
+        base->stamp = sm_file_stamp(&side, base->stamp);
+    }
+    sm_file_close(&side);
+    sm_free(&base->job->budget, path);
+    return SM_OK;
+}
+
+static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm_error *error)
+{
+    gpkg_reader *reader = (gpkg_reader *)base;
+    const sm_gpkg_layer *layer = &reader->layer;
+    bool is_in_use = false;
+    SM_TRY(sm_file_open(&reader->file, &base->job->budget, base->path, SM_FILE_READ, error));
+    if (reader->file.is_stream)
+        return sm_fail(error, SM_ERROR_USAGE, base->path,
+                       "a GeoPackage cannot be read from a pipe: save it first");
+    base->stamp = sm_file_stamp(&reader->file, 0);
+    SM_TRY(note_side_file(base, "-wal", &is_in_use, error));
+    SM_TRY(note_side_file(base, "-journal", &is_in_use, error));
+    SM_TRY(sm_db_open(&reader->db, base->job, base->path, is_in_use ? SM_DB_READ : SM_DB_READ_ONLY, error));
+    sm_db_watch(&reader->db, "opening");
+    SM_TRY(sm_db_run(&reader->db, error, "BEGIN"));
+    reader->checking = request->checking;
+    if (reader->checking)
+        SM_TRY(sm_db_check_pages(&reader->db, error));
+    SM_TRY(sm_gpkg_layer_load(&reader->layer, &reader->db, base, error));
+
+    base->retypable = true;
+    reader->hides_key = layer->key && !sm_schema_find(&layer->fields, sm_span_of(layer->key));
+    reader->allowed_types = sm_gpkg_layer_types(layer);
+    /* The declared extent may be loose after edits, so `verify` leaves it to check_geometry. */
+    base->declares_extent = !reader->checking && layer->geometry && !sm_box_is_empty(&layer->box);
+    base->declared_extent = SM_EMPTY_EXTENT;
+    base->declared_extent.box = layer->box;
+    base->declared_extent.types = layer->kind ? reader->allowed_types : 0;
+    return SM_OK;
+}
+
+static sm_status start(sm_reader *base, sm_error *error)
+{
+    gpkg_reader *reader = (gpkg_reader *)base;
+    const sm_gpkg_layer *layer = &reader->layer;
+    sm_buffer sql = sm_buffer_on(&base->job->budget);
+    if (layer->key)
+        sm_sql_append_name(&sql, layer->key);
+    else
+        sm_buffer_format(&sql, "NULL");
+    if (base->schema.has_geometry) {
+        sm_buffer_byte(&sql, ',');
+        sm_sql_append_name(&sql, layer->geometry);
+    }
+    for (size_t i = 0; i < base->schema.count; i++) {
+        int32_t origin = base->schema.fields[i].origin;
+        if (origin >= 0) {
+            sm_buffer_byte(&sql, ',');
+            sm_sql_append_name(&sql, layer->fields.fields[origin].name);
+        }
+    }
+    sm_status status = sm_buffer_status(&sql, error);
+    if (status == SM_OK)
+        status = sm_db_prepare(&reader->db, &reader->rows, error, "SELECT %s FROM \"%w\"%s", sql.data,
+                               layer->table, layer->key ? " ORDER BY 1" : "");
+    sm_buffer_free(&sql);
+    SM_TRY(status);
+    if (reader->checking && base->schema.has_geometry && layer->index && layer->key)
+        SM_TRY(sm_rtree_check_open(&reader->index, &reader->db, layer->index, error));
+    /* A table gives a row every few steps. A view can take any time over one. */
+    sm_db_watch(&reader->db, layer->key ? NULL : "converting");
+    return SM_OK;
+}
+
+/* SQLite loads a row on its own heap. Under --memory, it must refuse one that the budget could not hold. */
+static void limit_row_size(gpkg_reader *reader)
+{
+    const sm_budget *budget = &reader->base.job->budget;
+    if (budget->limit)
+        sqlite3_limit(reader->db.handle, SQLITE_LIMIT_LENGTH, (int)SM_MIN(budget->limit / 3, INT32_MAX));
+}
+
+/* Measures the next row without loading it, so that the job can say what --memory would do. */
+static sm_status fail_large_row(gpkg_reader *reader, sm_error *error)
+{
+    const sm_gpkg_layer *layer = &reader->layer;
+    int64_t key = 0;
+    uint64_t size = 0;
+    if (layer->key)
+        SM_TRY(sm_db_integer(&reader->db, &key, error,
+                             "SELECT \"%w\" FROM \"%w\" ORDER BY 1 LIMIT 1 OFFSET %lld", layer->key,
+                             layer->table, (long long)reader->claimed));
+    for (int i = 1; layer->key && i < sqlite3_column_count(reader->rows); i++) {
+        sqlite3_blob *value = NULL;
+        const char *column = sqlite3_column_name(reader->rows, i);
+        if (column &&
+            sqlite3_blob_open(reader->db.handle, "main", layer->table, column, key, 0, &value) == SQLITE_OK)
+            size += (uint64_t)sqlite3_blob_bytes(value);
+        sqlite3_blob_close(value);
+    }
+    sm_job_note_feature(reader->base.job, size, reader->claimed + 1);
+    return sm_fail_memory(error);
+}
+
+static sm_status pack_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *error)
+{
+    sm_job *job = reader->base.job;
+    int64_t key = sqlite3_column_int64(reader->rows, 0);
+    if (reader->hides_key && (uint64_t)key != reader->claimed + 1 && !reader->checking) {
+        reader->hides_key = false;
+        sm_job_warn(job,
+                    "%s: the key \"%s\" is left out, though it does not count from 1 without gaps: "
+                    "name it in --columns to keep it",
+                    SM_EXCERPT(sm_span_of(reader->base.path)), SM_EXCERPT(sm_span_of(reader->layer.key)));
+    }
+    if (reader->index.db) {
+        sm_box box;
+        SM_TRY(sm_rtree_check_row(&reader->index, key, &box, error));
+        sm_buffer_append(&piece->cells, &box, sizeof box);
+    }
+    size_t start = piece->cells.size;
+    sm_db_pack_row(reader->rows, 1, &piece->cells);
+    if (piece->cells.failed)
+        return fail_large_row(reader, error);
+    reader->claimed++;
+    piece->rows++;
+    if (piece->cells.size - start > job->plan.piece_bytes) {
+        piece->base.record = reader->claimed;
+        sm_job_note_feature(job, piece->cells.size - start, reader->claimed);
+    }
+    return SM_OK;
+}
+
+static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
+{
+    gpkg_reader *reader = (gpkg_reader *)base;
+    gpkg_piece *piece = (gpkg_piece *)base_piece;
+    size_t wanted = base->job->plan.piece_bytes, row_cost = sm_batch_row_cost(&base->schema);
+    piece->cells.budget = &base->job->budget;
+    sm_buffer_reset(&piece->cells, 2 * wanted);
+    piece->rows = 0;
+    piece->first_record = base_piece->record = reader->claimed + 1;
+    limit_row_size(reader);
+    while (!reader->at_end && piece->cells.size + piece->rows * row_cost < wanted) {
+        int result = sqlite3_step(reader->rows);
+        if (result == SQLITE_TOOBIG && base->job->budget.limit)
+            return fail_large_row(reader, error);
+        SM_TRY(sm_db_status(&reader->db, result, error));
+        reader->at_end = result == SQLITE_DONE;
+        if (!reader->at_end)
+            SM_TRY(pack_row(reader, piece, error));
+    }
+    base_piece->bytes = piece->cells.size;
+    base_piece->fraction =
+        base->declared_rows ? SM_MIN((double)reader->claimed / (double)base->declared_rows, 1.0) : -1;
+    base_piece->at_end = !piece->rows;
+    if (piece->rows)
+        return SM_OK;
+    SM_TRY(sm_rtree_check_end(&reader->index, error));
+    return sm_file_check_unchanged(&reader->file, error);
+}
+
+static sm_box widened_to_floats(const sm_box *box)
+{
+    return (sm_box){ nextafterf((float)box->xmin, -INFINITY), nextafterf((float)box->ymin, -INFINITY),
+                     nextafterf((float)box->xmax, INFINITY), nextafterf((float)box->ymax, INFINITY) };
+}
+
+/* Returns how the file belies a geometry, or NULL. `blob` is NULL for a null. */
+static const char *check_geometry(const gpkg_reader *reader, const sm_gpkg_blob *blob, sm_span wkb,
+                                  const sm_box *indexed)
+{
+    const sm_gpkg_layer *layer = &reader->layer;
+    sm_box box = blob ? sm_gpkg_box_of(wkb) : SM_EMPTY_BOX, extent = widened_to_floats(&layer->box);
+    bool is_empty = sm_box_is_empty(&box);
+    if (indexed && (is_empty ? !sm_box_is_empty(indexed) : !sm_box_holds(indexed, &box)))
+        return "the spatial index does not match the geometry";
+    if (!blob)
+        return NULL;
+    if (!(reader->allowed_types & sm_wkb_type_bit(sm_load_u32(wkb.data + 1))))
+        return "the geometry is not of the type that the layer declares";
+    if (blob->srs_id != layer->srs_id)
+        return "the geometry's srs_id is not the layer's";
+    if (blob->is_empty != is_empty)
+        return "the geometry's header is wrong about its being empty";
+    if (!is_empty && blob->has_envelope && !sm_box_holds(&blob->envelope, &box))
+        return "the geometry's envelope does not hold it";
+    if (!is_empty && !sm_box_is_empty(&layer->box) && !sm_box_holds(&extent, &box))
+        return "the geometry lies outside the layer's declared extent";
+    return NULL;
+}
+
+static sm_status decode_geometry(const gpkg_reader *reader, sm_cell cell, const sm_box *indexed,
+                                 sm_batch *batch, size_t row, sm_error *error)
+{
+    sm_column *column = &batch->geometry;
+    sm_gpkg_blob blob;
+    const char *fault = NULL;
+    sm_column_set_null(column, row);
+    if (cell.tag != SM_CELL_NULL) {
+        sm_error problem;
+        fault = sm_gpkg_blob_parse(cell.bytes, &blob);
+        sm_status status = fault ? SM_OK : sm_wkb_import(blob.wkb, &column->bytes, &problem);
+        if (status == SM_ERROR_MEMORY)
+            return sm_fail_memory(error);
+        if (fault || status != SM_OK)
+            return sm_batch_reject(batch, row, error, "%s", fault ? fault : problem.cause);
+        sm_column_end_value(column, row);
+    }
+    if (reader->checking)
+        fault = column->valid[row] ? check_geometry(reader, &blob, sm_column_get(column, row), indexed)
+                                   : check_geometry(reader, NULL, (sm_span){ 0 }, indexed);
+    if (!fault)
+        return SM_OK;
+    sm_error_set(error, SM_ERROR_MISMATCH, NULL, "%s", fault);
+    sm_error_locate(error, reader->base.path, batch->records[row]);
+    return SM_ERROR_MISMATCH;
+}
+
+static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *batch, sm_error *error)
+{
+    const gpkg_reader *reader = (const gpkg_reader *)base;
+    const gpkg_piece *piece = (const gpkg_piece *)base_piece;
+    const sm_schema *schema = batch->schema;
+    const uint8_t *at = piece->cells.data;
+    SM_TRY(sm_batch_resize(batch, piece->rows, error));
+    for (size_t row = 0; row < piece->rows; row++) {
+        sm_box indexed;
+        batch->records[row] = piece->first_record + row;
+        if (reader->index.db) {
+            memcpy(&indexed, at, sizeof indexed);
+            at += sizeof indexed;
+        }
+        if (schema->has_geometry)
+            SM_TRY(decode_geometry(reader, sm_cell_next(&at), reader->index.db ? &indexed : NULL, batch, row,
+                                   error));
+        for (size_t i = 0; i < schema->count; i++)
+            if (schema->fields[i].origin >= 0)
+                SM_TRY(sm_gpkg_unpack_value(sm_cell_next(&at), batch, i, row, error));
+    }
+    return sm_batch_status(batch, error);
+}
+
+static sm_status describe(sm_reader *base, bool as_json, sm_buffer *into, sm_error *error)
+{
+    gpkg_reader *reader = (gpkg_reader *)base;
+    const sm_gpkg_layer *layer = &reader->layer;
+    int64_t version;
+    size_t count;
+    SM_TRY(sm_db_integer(&reader->db, &version, error, "PRAGMA user_version"));
+    int major = version >= 10000 ? (int)(version / 10000) : 1,
+        minor = version >= 10000 ? (int)(version / 100 % 100) : 0;
+    if (as_json) {
+        sm_buffer_format(into, ",\"geopackage_version\":\"%d.%d\",\"spatial_index\":%s,\"layer\":", major,
+                         minor, layer->index ? "true" : "false");
+        sm_json_append_string(into, sm_span_of(layer->table));
+        sm_buffer_text(into, ",\"layers\":[");
+    } else {
+        sm_buffer_format(into, "GeoPackage version: %d.%d\nspatial index: %s\nlayer: %s\nlayers: ", major,
+                         minor, layer->index ? "yes" : "no", SM_EXCERPT(sm_span_of(layer->table)));
+    }
+    SM_TRY(sm_gpkg_list_layers(&reader->db, as_json, into, &count, error));
+    sm_buffer_text(into, as_json ? "]" : "\n");
+    return sm_buffer_status(into, error);
+}
+
+static void free_piece(sm_reader *base, sm_piece *piece)
+{
+    (void)base;
+    sm_buffer_free(&((gpkg_piece *)piece)->cells);
+}
+
+static void close_reader(sm_reader *base)
+{
+    gpkg_reader *reader = (gpkg_reader *)base;
+    sm_rtree_check_close(&reader->index);
+    sqlite3_finalize(reader->rows);
+    sm_db_close(&reader->db);
+    sm_file_close(&reader->file); /* Last: closing any descriptor of a file drops SQLite's locks on it. */
+    sm_gpkg_layer_free(&reader->layer, &base->job->budget);
+}
+
+const sm_reader_ops sm_gpkg_reader = {
+    .reader_size = sizeof(gpkg_reader),
+    .piece_size = sizeof(gpkg_piece),
+    .open = open_reader,
+    .start = start,
+    .claim = claim,
+    .decode = decode,
+    .describe = describe,
+    .free_piece = free_piece,
+    .close = close_reader,
+};
+
+#endif

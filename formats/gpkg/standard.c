@@ -1,0 +1,84 @@
+#include "gpkg/standard.h"
+
+/* clang-format off */
+#define NOW "(strftime('%Y-%m-%dT%H:%M:%fZ','now'))"
+#define SPECIFICATION "http://www.geopackage.org/spec140/"
+
+const char sm_gpkg_tables_sql[] =
+    "PRAGMA application_id = 0x47504B47;"
+    "PRAGMA user_version = 10400;"
+
+    "CREATE TABLE gpkg_spatial_ref_sys (srs_name TEXT NOT NULL, srs_id INTEGER NOT NULL PRIMARY KEY,"
+    " organization TEXT NOT NULL, organization_coordsys_id INTEGER NOT NULL, definition TEXT NOT NULL,"
+    " description TEXT);"
+    "INSERT INTO gpkg_spatial_ref_sys VALUES"
+    " ('Undefined Cartesian SRS', -1, 'NONE', -1, 'undefined', NULL),"
+    " ('Undefined geographic SRS', 0, 'NONE', 0, 'undefined', NULL),"
+    " ('WGS 84', 4326, 'EPSG', 4326, 'GEOGCS[\"WGS 84\",DATUM[\"WGS_1984\",SPHEROID[\"WGS 84\",6378137,"
+    "298.257223563,AUTHORITY[\"EPSG\",\"7030\"]],AUTHORITY[\"EPSG\",\"6326\"]],PRIMEM[\"Greenwich\",0,"
+    "AUTHORITY[\"EPSG\",\"8901\"]],UNIT[\"degree\",0.0174532925199433,AUTHORITY[\"EPSG\",\"9122\"]],"
+    "AXIS[\"Latitude\",NORTH],AXIS[\"Longitude\",EAST],AUTHORITY[\"EPSG\",\"4326\"]]', NULL);"
+
+    "CREATE TABLE gpkg_contents (table_name TEXT NOT NULL PRIMARY KEY, data_type TEXT NOT NULL,"
+    " identifier TEXT UNIQUE, description TEXT DEFAULT '', last_change DATETIME NOT NULL DEFAULT " NOW ","
+    " min_x DOUBLE, min_y DOUBLE, max_x DOUBLE, max_y DOUBLE, srs_id INTEGER,"
+    " FOREIGN KEY (srs_id) REFERENCES gpkg_spatial_ref_sys(srs_id));"
+
+    "CREATE TABLE gpkg_geometry_columns (table_name TEXT NOT NULL, column_name TEXT NOT NULL,"
+    " geometry_type_name TEXT NOT NULL, srs_id INTEGER NOT NULL, z TINYINT NOT NULL, m TINYINT NOT NULL,"
+    " PRIMARY KEY (table_name, column_name), UNIQUE (table_name),"
+    " FOREIGN KEY (table_name) REFERENCES gpkg_contents(table_name),"
+    " FOREIGN KEY (srs_id) REFERENCES gpkg_spatial_ref_sys(srs_id));"
+
+    "CREATE TABLE gpkg_extensions (table_name TEXT, column_name TEXT, extension_name TEXT NOT NULL,"
+    " definition TEXT NOT NULL, scope TEXT NOT NULL, UNIQUE (table_name, column_name, extension_name));"
+
+    "CREATE TABLE gpkg_metadata (id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL,"
+    " md_scope TEXT NOT NULL DEFAULT 'dataset', md_standard_uri TEXT NOT NULL,"
+    " mime_type TEXT NOT NULL DEFAULT 'text/xml', metadata TEXT NOT NULL DEFAULT '');"
+    "CREATE TABLE gpkg_metadata_reference (reference_scope TEXT NOT NULL, table_name TEXT, column_name TEXT,"
+    " row_id_value INTEGER, timestamp DATETIME NOT NULL DEFAULT " NOW ", md_file_id INTEGER NOT NULL,"
+    " md_parent_id INTEGER, FOREIGN KEY (md_file_id) REFERENCES gpkg_metadata(id),"
+    " FOREIGN KEY (md_parent_id) REFERENCES gpkg_metadata(id));"
+    "INSERT INTO gpkg_extensions VALUES"
+    " ('gpkg_metadata', NULL, 'gpkg_metadata', '" SPECIFICATION "#extension_metadata', 'read-write'),"
+    " ('gpkg_metadata_reference', NULL, 'gpkg_metadata', '" SPECIFICATION "#extension_metadata', 'read-write');"
+
+    /* Not in the standard: with it, GDAL and QGIS open a large layer without counting its rows. */
+    "CREATE TABLE gpkg_ogr_contents (table_name TEXT NOT NULL PRIMARY KEY, feature_count INTEGER DEFAULT NULL)";
+
+#define HAS(row) "(" row ".\"$c\" NOTNULL AND NOT ST_IsEmpty(" row ".\"$c\"))"
+#define LACKS(row) "(" row ".\"$c\" ISNULL OR ST_IsEmpty(" row ".\"$c\"))"
+#define SAME_KEY "OLD.\"$i\" = NEW.\"$i\""
+#define OTHER_KEY "OLD.\"$i\" != NEW.\"$i\""
+#define NEW_BOX "INTO \"$r\" VALUES (NEW.\"$i\", ST_MinX(NEW.\"$c\"), ST_MaxX(NEW.\"$c\")," \
+                " ST_MinY(NEW.\"$c\"), ST_MaxY(NEW.\"$c\"))"
+#define DELETE_OLD "DELETE FROM \"$r\" WHERE id = OLD.\"$i\""
+#define TRIGGER(suffix, event, condition, action) \
+    "CREATE TRIGGER \"$r_" suffix "\" AFTER " event " ON \"$t\" WHEN " condition " BEGIN " action "; END;"
+
+const char sm_gpkg_rtree_sql[] =
+    "INSERT INTO gpkg_extensions VALUES"
+    " ($T, '$c', 'gpkg_rtree_index', '" SPECIFICATION "#extension_rtree', 'write-only');"
+    TRIGGER("insert", "INSERT", "(NEW.\"$c\" NOT NULL AND NOT ST_IsEmpty(NEW.\"$c\"))",
+            "INSERT OR REPLACE " NEW_BOX)
+    TRIGGER("update6", "UPDATE OF \"$c\"", SAME_KEY " AND " HAS("NEW") " AND " HAS("OLD"),
+            "UPDATE \"$r\" SET minx = ST_MinX(NEW.\"$c\"), maxx = ST_MaxX(NEW.\"$c\"),"
+            " miny = ST_MinY(NEW.\"$c\"), maxy = ST_MaxY(NEW.\"$c\") WHERE id = NEW.\"$i\"")
+    TRIGGER("update7", "UPDATE OF \"$c\"", SAME_KEY " AND " HAS("NEW") " AND " LACKS("OLD"), "INSERT " NEW_BOX)
+    TRIGGER("update2", "UPDATE OF \"$c\"", SAME_KEY " AND " LACKS("NEW"), DELETE_OLD)
+    TRIGGER("update5", "UPDATE", OTHER_KEY " AND " HAS("NEW"), DELETE_OLD "; INSERT OR REPLACE " NEW_BOX)
+    TRIGGER("update4", "UPDATE", OTHER_KEY " AND " LACKS("NEW"),
+            "DELETE FROM \"$r\" WHERE id IN (OLD.\"$i\", NEW.\"$i\")")
+    TRIGGER("delete", "DELETE", "OLD.\"$c\" NOT NULL", DELETE_OLD);
+
+/* GDAL finds these by name, to suspend them during its own bulk inserts. */
+#define COUNTING_TRIGGER(name, event, step) \
+    "CREATE TRIGGER \"trigger_" name "_feature_count_$t\" AFTER " event " ON \"$t\" BEGIN" \
+    " UPDATE gpkg_ogr_contents SET feature_count = feature_count " step " WHERE lower(table_name) = lower($T);" \
+    " END;"
+
+const char sm_gpkg_counting_sql[] =
+    COUNTING_TRIGGER("insert", "INSERT", "+ 1")
+    COUNTING_TRIGGER("delete", "DELETE", "- 1");
+/* clang-format on */
