@@ -180,3 +180,19 @@ sm_status sm_dbf_decode_columns(sm_dbf_columns *columns, sm_span rows, sm_batch 
             sm_column_set_null(&batch->columns[field], row);
     return SM_OK;
 }
+
+void sm_dbf_columns_bind(sm_dbf_columns *columns, const sm_dbf_table *table, const sm_dbf_memo *memo,
+                         sm_budget *budget)
+{
+    columns->table = table;
+    columns->memo = memo;
+    columns->decoder.encoding = &table->encoding;
+    columns->text.budget = columns->printed.budget = budget;
+}
+
+void sm_dbf_columns_free(sm_dbf_columns *columns)
+{
+    sm_codepage_close(&columns->decoder.codepage);
+    sm_buffer_free(&columns->text);
+    sm_buffer_free(&columns->printed);
+}

@@ -15,6 +15,11 @@ typedef struct {
     unsigned text_kinds; /* A bit for each sm_text_kind that text fields have held. */
 } sm_dbf_columns;
 
+/* Readies zeroed or used `columns`. A zeroed one may be freed. */
+void sm_dbf_columns_bind(sm_dbf_columns *columns, const sm_dbf_table *table, const sm_dbf_memo *memo,
+                         sm_budget *budget);
+void sm_dbf_columns_free(sm_dbf_columns *columns);
+
 /* Fails if the field has been given a type that its cells cannot take. */
 sm_status sm_dbf_check_type(const sm_dbf_field *stored, const sm_field *field, sm_error *error);
 

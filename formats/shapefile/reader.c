@@ -165,10 +165,7 @@ static sm_status claim_piece(sm_reader *base, sm_piece *base_piece, sm_error *er
 static sm_status decode_rows(const shp_reader *reader, shp_piece *piece, sm_batch *batch, sm_error *error)
 {
     sm_dbf_columns *columns = &piece->columns;
-    columns->table = &reader->layer.table;
-    columns->memo = &reader->memo;
-    columns->decoder.encoding = &columns->table->encoding;
-    columns->text.budget = columns->printed.budget = &batch->job->budget;
+    sm_dbf_columns_bind(columns, &reader->layer.table, &reader->memo, &batch->job->budget);
     sm_span rows;
     SM_TRY(sm_shp_bytes_view(&piece->cut.rows, &rows, error));
     SM_TRY(sm_dbf_decode_columns(columns, rows, batch, error));
@@ -244,9 +241,7 @@ static void free_piece(sm_reader *base, sm_piece *base_piece)
     shp_piece *piece = (shp_piece *)base_piece;
     ((shp_reader *)base)->text_kinds |= piece->columns.text_kinds;
     sm_shp_cut_free(&piece->cut);
-    sm_codepage_close(&piece->columns.decoder.codepage);
-    sm_buffer_free(&piece->columns.text);
-    sm_buffer_free(&piece->columns.printed);
+    sm_dbf_columns_free(&piece->columns);
     sm_shp_geometry_scratch_reset(&piece->scratch, &base->job->budget, 0);
 }
 
