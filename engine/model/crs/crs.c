@@ -73,71 +73,73 @@ static sm_status adopt_buffer(sm_buffer *json, sm_crs *crs, sm_error *error)
 /* ---- Codes ---- */
 
 /* Turns "epsg:4326", "4326", a URN or an OGC URL into "EPSG:4326". False if the text is none of those. */
-static bool spell_code(sm_span text, char code[CODE_SIZE])
+static bool spell_simple_code(sm_span text, char code[CODE_SIZE])
 {
-    static const char *const authorities[] = { "EPSG", "ESRI", "OGC" };
-    char upper[CODE_SIZE - 8] = { 0 };
-    text = trimmed(text);
-    if (text.size >= sizeof upper)
-        return false;
-    for (size_t i = 0; i < text.size; i++)
-        upper[i] =
-            (char)(text.data[i] >= 'a' && text.data[i] <= 'z' ? text.data[i] - 'a' + 'A' : text.data[i]);
+    static const char *const ogc_codes[] = { "CRS84", "CRS84h", "CRS83", "CRS27" };
     size_t start = text.size;
-    while (start > 0 && !strchr(":/# ", upper[start - 1]))
+    while (start > 0 && !strchr(":/# ", text.data[start - 1]))
         start--;
-    const char *tail = upper + start, *digits = strncmp(tail, "CRS", 3) == 0 ? tail + 3 : tail;
-    if (*digits < '0' || *digits > '9' || digits[strspn(digits, "0123456789+H")] != 0)
+    sm_span head, tail = text;
+    sm_span_take(&tail, start, 1, &head);
+    if (text.size >= CODE_SIZE || !tail.size ||
+        (head.size && !memchr(head.data, ':', head.size) && head.data[start - 1] != ' '))
         return false;
-    for (size_t i = 0; i < SM_COUNT(authorities); i++) {
-        const char *at = strstr(upper, authorities[i]);
-        if ((start == 0 || (at && at < tail)) && (digits != tail) == (i == 2)) {
-            snprintf(code, CODE_SIZE, "%s:%s", authorities[i], tail);
-            code[strlen(code) - 1] = (char)(i == 2 && strchr(tail, 'H') ? 'h' : code[strlen(code) - 1]);
+    for (size_t i = 0; i < SM_COUNT(ogc_codes); i++) {
+        if (sm_span_is(tail, ogc_codes[i]) || sm_crs_names_agree(text, sm_span_of(ogc_codes[i]))) {
+            snprintf(code, CODE_SIZE, "OGC:%s", ogc_codes[i]);
             return true;
         }
     }
-    return false;
+    bool esri = sm_crs_name_holds(head, "esri");
+    snprintf(code, CODE_SIZE, "%s:%.*s", esri ? "ESRI" : "EPSG", (int)tail.size, (const char *)tail.data);
+    return strspn(code + strlen("EPSG:"), "0123456789") == tail.size &&
+           (esri || !head.size || sm_crs_name_holds(head, "epsg"));
 }
 
+/* A horizontal CRS, and perhaps a vertical one. */
+typedef struct {
+    char first[CODE_SIZE], second[CODE_SIZE];
+} codes;
+
+/* Also takes a sum such as "EPSG:2263+6360". */
+static bool spell_code(sm_span text, codes *code)
+{
+    const uint8_t *plus = text.size ? memchr(text.data, '+', text.size) : NULL;
+    size_t size = plus ? (size_t)(plus - text.data) : text.size;
+    code->second[0] = 0;
+    return spell_simple_code(trimmed((sm_span){ text.data, size }), code->first) &&
+           (!plus || spell_simple_code(trimmed((sm_span){ plus + 1, text.size - size - 1 }), code->second));
+}
+
+/* ESRI uses EPSG's numbers and adds higher ones, so each is often quoted under the other's name. */
 static void find_simple_code(const char *code, sm_buffer *json)
 {
-    char esri[CODE_SIZE];
+    char other[CODE_SIZE];
     sm_crs_table_projjson(sm_span_of(code), json);
-    /* ESRI's numbers lie above EPSG's, and are often quoted as EPSG's. */
-    if (!json->size && strncmp(code, "EPSG:", 5) == 0) {
-        snprintf(esri, sizeof esri, "ESRI:%s", code + 5);
-        sm_crs_table_projjson(sm_span_of(esri), json);
-    } else if (!json->size && strncmp(code, "ESRI:", 5) == 0) {
-        snprintf(esri, sizeof esri, "EPSG:%s", code + 5);
-        sm_crs_table_projjson(sm_span_of(esri), json);
-    }
+    snprintf(other, sizeof other, "%s%s", strncmp(code, "EPSG", 4) == 0 ? "ESRI" : "EPSG", strchr(code, ':'));
+    if (!json->size)
+        sm_crs_table_projjson(sm_span_of(other), json);
 }
 
-static bool is_vertical(const sm_buffer *json)
+static bool has_type(const sm_buffer *json, const char *wanted)
 {
     sm_span type;
-    return sm_json_member(sm_buffer_span(json), "type", &type) && sm_json_is(type, "VerticalCRS");
+    return sm_json_member(sm_buffer_span(json), "type", &type) && sm_json_is(type, wanted);
 }
 
-/* Appends nothing unless the code, which may be a sum like "EPSG:2263+6360", places points on the Earth. */
-static void find_code(const char *code, sm_buffer *json)
+/* Appends nothing unless the CRS places points on the Earth. */
+static void find_code(const codes *code, sm_buffer *json)
 {
-    char first[CODE_SIZE], second[CODE_SIZE];
-    const char *plus = strchr(code, '+');
     sm_buffer horizontal = sm_buffer_on(json->budget), vertical = horizontal;
-    snprintf(first, sizeof first, "%.*s", (int)strcspn(code, "+"), code);
-    find_simple_code(first, &horizontal);
-    if (plus) {
-        snprintf(second, sizeof second, "%.*s:%s", (int)strcspn(code, ":"), code, plus + 1);
-        find_simple_code(second, &vertical);
-    }
+    find_simple_code(code->first, &horizontal);
+    if (code->second[0])
+        find_simple_code(code->second, &vertical);
     json->failed |= horizontal.failed || vertical.failed;
-    bool usable = !json->failed && horizontal.size && !is_vertical(&horizontal);
-    if (usable && !plus)
+    if (!json->failed && !code->second[0] && !has_type(&horizontal, "VerticalCRS"))
         sm_buffer_append(json, horizontal.data, horizontal.size);
-    else if (usable && is_vertical(&vertical))
-        sm_crs_combine(sm_buffer_span(&horizontal), sm_buffer_span(&vertical), (sm_span){ NULL, 0 },
+    else if (!json->failed && has_type(&vertical, "VerticalCRS") &&
+             (has_type(&horizontal, "GeographicCRS") || has_type(&horizontal, "ProjectedCRS")))
+        sm_crs_combine(sm_buffer_span(&horizontal), sm_buffer_span(&vertical), (sm_span){ 0 },
                        (sm_crs_id){ 0 }, json);
     sm_buffer_free(&horizontal);
     sm_buffer_free(&vertical);
@@ -145,10 +147,10 @@ static void find_code(const char *code, sm_buffer *json)
 
 sm_status sm_crs_from_code(sm_job *job, const char *code, sm_crs *crs, sm_error *error)
 {
-    char spelled[CODE_SIZE];
+    codes spelled;
     sm_buffer json = sm_buffer_on(&job->budget);
-    if (spell_code(sm_span_of(code), spelled))
-        find_code(spelled, &json);
+    if (spell_code(sm_span_of(code), &spelled))
+        find_code(&spelled, &json);
     SM_TRY(adopt_buffer(&json, crs, error));
     if (crs->projjson)
         return SM_OK;
@@ -179,7 +181,8 @@ static void clean(sm_span text, sm_buffer *into)
 static const char *translate_projjson(sm_span text, sm_buffer *json)
 {
     sm_span object, unused;
-    char code[CODE_SIZE], given[CODE_SIZE];
+    char given[CODE_SIZE];
+    codes code;
     if (!sm_json_take(&text, &object) || text.size)
         return "it is not valid JSON";
     if (sm_json_member(object, "coordinate_system", &unused) ||
@@ -189,8 +192,8 @@ static const char *translate_projjson(sm_span text, sm_buffer *json)
     }
     sm_crs_id id = sm_crs_read_json_id(object); /* Some writers give nothing else. */
     snprintf(given, sizeof given, "%.16s:%.16s", SM_CRS_KEY(id.authority), SM_CRS_KEY(id.code));
-    if (spell_code(sm_span_of(given), code))
-        find_code(code, json);
+    if (spell_code(sm_span_of(given), &code))
+        find_code(&code, json);
     return json->size ? NULL : "it is neither complete PROJJSON nor a known code";
 }
 
@@ -210,12 +213,12 @@ static const char *translate_wkt(sm_span text, sm_buffer *json)
 
 static const char *translate(sm_span text, sm_buffer *json, bool *is_wkt)
 {
-    char code[CODE_SIZE];
+    codes code;
     *is_wkt = false;
     if (text.data[0] == '{')
         return translate_projjson(text, json);
-    if (spell_code(text, code)) {
-        find_code(code, json);
+    if (spell_code(text, &code)) {
+        find_code(&code, json);
         return json->size ? NULL : "its code is not known";
     }
     *is_wkt = true;
@@ -283,8 +286,8 @@ static sm_status read_whole(sm_budget *budget, const char *path, sm_buffer *text
 
 sm_status sm_crs_from_option(sm_job *job, const char *option, sm_crs *crs, sm_error *error)
 {
-    char code[CODE_SIZE];
-    if (spell_code(sm_span_of(option), code))
+    codes code;
+    if (spell_code(sm_span_of(option), &code))
         return sm_crs_from_code(job, option, crs, error);
     sm_buffer text = sm_buffer_on(&job->budget);
     const char *fault = NULL;
