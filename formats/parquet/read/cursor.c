@@ -1,0 +1,209 @@
+#include "parquet/read/cursor.h"
+
+#define LOOKAHEAD 256
+
+sm_status sm_pqr_cursor_init(sm_pqr_cursor *cursor, sm_pqr_loader *loader, const sm_pqr_leaf *leaf,
+                             size_t depth, bool checking, sm_error *error)
+{
+    sm_buffer empty = sm_buffer_on(&loader->job->budget);
+    cursor->leaf = leaf;
+    cursor->checking = checking;
+    cursor->values = (sm_pqr_values){ .physical = leaf->element->physical,
+                                      .width = leaf->width,
+                                      .dictionary_starts = empty,
+                                      .previous = empty };
+    cursor->audit =
+        (sm_pqr_audit){ .leaf = leaf, .path = loader->file->path, .index = empty, .index_bounds = empty };
+    return sm_pqr_pages_init(&cursor->pages, loader, leaf->name, depth, error);
+}
+
+void sm_pqr_cursor_free(sm_pqr_cursor *cursor)
+{
+    sm_pqr_pages_free(&cursor->pages);
+    sm_pqr_values_free(&cursor->values);
+    sm_pqr_audit_free(&cursor->audit);
+}
+
+static sm_status fail_chunk(const sm_pqr_cursor *cursor, sm_error *error)
+{
+    return sm_fail(error, SM_ERROR_DATA, cursor->audit.path,
+                   "column %s does not hold what the footer says; get a fresh copy of the file",
+                   SM_EXCERPT(sm_span_of(cursor->leaf->name)));
+}
+
+sm_status sm_pqr_cursor_start(sm_pqr_cursor *cursor, const sm_pqr_group *group, const sm_pqr_chunk *chunk,
+                              sm_error *error)
+{
+    const sm_pqr_leaf *leaf = cursor->leaf;
+    if (chunk->is_elsewhere)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, cursor->audit.path,
+                       "column %s is encrypted or lies in another file; leave it out with --columns",
+                       SM_EXCERPT(sm_span_of(leaf->name)));
+    if (!sm_pqr_codec_is_supported(chunk->codec))
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, cursor->audit.path,
+                       "column %s is compressed with %s; write the file with zstd, snappy, gzip, lz4 or none",
+                       SM_EXCERPT(sm_span_of(leaf->name)), sm_pqr_codec_name(chunk->codec));
+    if (chunk->physical != leaf->element->physical || chunk->entries < group->rows ||
+        (!leaf->max_repetition && chunk->entries != group->rows))
+        return fail_chunk(cursor, error);
+    cursor->chunk_left = chunk->entries;
+    cursor->entries_per_row = SM_MIN((chunk->entries + group->rows - 1) / group->rows, SM_MIB);
+    cursor->values.dictionary_count = 0;
+    cursor->values.dictionary_longest = 0;
+    if (cursor->checking)
+        SM_TRY(sm_pqr_audit_chunk(&cursor->audit, &cursor->pages.loader->headers, group, chunk, error));
+    SM_TRY(sm_pqr_pages_start(&cursor->pages, chunk, group->first_row + 1, error));
+    cursor->wants_dictionary = cursor->pages.has_dictionary;
+    return SM_OK;
+}
+
+static sm_status load_dictionary(sm_pqr_cursor *cursor, sm_error *error)
+{
+    const sm_pqr_page *page = &cursor->pages.dictionary;
+    cursor->wants_dictionary = false;
+    SM_TRY(sm_pqr_pages_dictionary(&cursor->pages, error));
+    sm_status status = SM_ERROR_UNSUPPORTED;
+    if (page->header.encoding == SM_PQ_PLAIN || page->header.encoding == SM_PQ_PLAIN_DICTIONARY)
+        status = sm_pqr_values_set_dictionary(
+            &cursor->values, (sm_span){ page->block.data, page->header.size }, page->header.entries);
+    return status == SM_OK ? SM_OK : sm_pqr_pages_fail(&cursor->pages, page, status, error);
+}
+
+/* Splits a stream of levels off the page. `size` is for version 2, and `encoding` for version 1. */
+static sm_status take_levels(sm_span *page, bool is_version_2, uint32_t size, uint32_t encoding, uint8_t max,
+                             sm_pqr_hybrid *levels)
+{
+    sm_span bytes;
+    if (!is_version_2) {
+        if (!max)
+            return SM_OK;
+        if (encoding != SM_PQ_RLE)
+            return SM_ERROR_UNSUPPORTED;
+        if (!sm_span_take(page, 1, 4, &bytes))
+            return SM_ERROR_DATA;
+        size = sm_load_u32(bytes.data);
+    }
+    if (!sm_span_take(page, size, 1, &bytes))
+        return SM_ERROR_DATA;
+    *levels = sm_pqr_hybrid_on(bytes, max ? 32 - (uint32_t)__builtin_clz(max) : 0);
+    return SM_OK;
+}
+
+static sm_status begin_page(sm_pqr_cursor *cursor)
+{
+    const sm_pqr_page_header *header = &cursor->page->header;
+    sm_span rest = { cursor->page->block.data, header->size };
+    bool is_version_2 = header->type == SM_PQ_DATA_PAGE_V2;
+    cursor->page_left = header->entries;
+    SM_TRY(take_levels(&rest, is_version_2, header->repetition_bytes, header->repetition_encoding,
+                       cursor->leaf->max_repetition, &cursor->repetitions));
+    SM_TRY(take_levels(&rest, is_version_2, header->definition_bytes, header->definition_encoding,
+                       cursor->leaf->max_definition, &cursor->definitions));
+    return sm_pqr_values_begin(&cursor->values, header->encoding, rest, header->entries);
+}
+
+static sm_status report(const sm_pqr_cursor *cursor, sm_status status, sm_error *error)
+{
+    return status == SM_OK ? SM_OK : sm_pqr_pages_fail(&cursor->pages, cursor->page, status, error);
+}
+
+static sm_status ensure_page(sm_pqr_cursor *cursor, sm_error *error)
+{
+    if (cursor->page)
+        return SM_OK;
+    if (!cursor->chunk_left)
+        return fail_chunk(cursor, error);
+    SM_TRY(sm_pqr_pages_take(&cursor->pages, &cursor->page, error));
+    if (cursor->wants_dictionary)
+        SM_TRY(load_dictionary(cursor, error));
+    SM_TRY(report(cursor, begin_page(cursor), error));
+    return cursor->checking ? sm_pqr_audit_page(&cursor->audit, &cursor->page->header, error) : SM_OK;
+}
+
+sm_status sm_pqr_cursor_forecast(sm_pqr_cursor *cursor, uint64_t *cost, uint64_t *rows, sm_error *error)
+{
+    SM_TRY(ensure_page(cursor, error));
+    const sm_pqr_leaf *leaf = cursor->leaf;
+    uint64_t overhead =
+        (leaf->max_definition ? 1u : 0u) + (leaf->max_repetition ? 1u : 0u) + (leaf->width ? 0u : 4u);
+    *cost += (cursor->values.cost + overhead) * cursor->entries_per_row;
+    if (!leaf->width) /* The next page's values may be far longer. */
+        *rows = SM_MIN(*rows, SM_MAX(cursor->page_left / cursor->entries_per_row, 1));
+    return SM_OK;
+}
+
+static sm_status read_levels(sm_pqr_hybrid *levels, uint8_t max, size_t count, sm_buffer *into,
+                             size_t *at_max)
+{
+    *at_max = max ? 0 : count;
+    if (!max)
+        return SM_OK;
+    uint8_t *to = sm_buffer_reserve(into, count);
+    if (!to)
+        return SM_ERROR_MEMORY;
+    into->size += count;
+    return sm_pqr_hybrid_read_levels(levels, to, count, max, at_max) ? SM_OK : SM_ERROR_DATA;
+}
+
+/* They are all in the current page. */
+static sm_status read_entries(sm_pqr_cursor *cursor, size_t entries, sm_pqr_vector *into, sm_error *error)
+{
+    const sm_pqr_leaf *leaf = cursor->leaf;
+    size_t count;
+    SM_TRY(report(
+        cursor, read_levels(&cursor->repetitions, leaf->max_repetition, entries, &into->repetitions, &count),
+        error));
+    SM_TRY(report(
+        cursor, read_levels(&cursor->definitions, leaf->max_definition, entries, &into->definitions, &count),
+        error));
+    SM_TRY(report(cursor, sm_pqr_values_read(&cursor->values, count, into), error));
+    into->entries += entries;
+    if (cursor->checking)
+        SM_TRY(sm_pqr_audit_values(&cursor->audit, into, entries, count, error));
+    cursor->chunk_left -= entries;
+    cursor->page_left -= entries;
+    if (!cursor->page_left) {
+        cursor->page = NULL;
+        sm_pqr_pages_release(&cursor->pages);
+    }
+    return SM_OK;
+}
+
+/* A row of a list ends only where the next begins, which may be in a later page. */
+static sm_status read_lists(sm_pqr_cursor *cursor, size_t rows, sm_pqr_vector *into, sm_error *error)
+{
+    size_t begun = 0;
+    for (bool complete = false; !complete && cursor->chunk_left;) {
+        SM_TRY(ensure_page(cursor, error));
+        uint8_t levels[LOOKAHEAD];
+        size_t seen = (size_t)SM_MIN(cursor->page_left, LOOKAHEAD), taken = 0, ignored = 0;
+        sm_pqr_hybrid ahead = cursor->repetitions;
+        if (!sm_pqr_hybrid_read_levels(&ahead, levels, seen, cursor->leaf->max_repetition, &ignored) ||
+            (!begun && levels[0]))
+            return report(cursor, SM_ERROR_DATA, error);
+        for (; taken < seen && (levels[taken] || begun < rows); taken++)
+            begun += !levels[taken];
+        complete = taken < seen;
+        SM_TRY(read_entries(cursor, taken, into, error));
+    }
+    return begun == rows ? SM_OK : fail_chunk(cursor, error);
+}
+
+sm_status sm_pqr_cursor_read(sm_pqr_cursor *cursor, size_t rows, sm_pqr_vector *into, sm_error *error)
+{
+    if (cursor->leaf->max_repetition)
+        return read_lists(cursor, rows, into, error);
+    for (size_t taken; rows; rows -= taken) {
+        SM_TRY(ensure_page(cursor, error));
+        taken = (size_t)SM_MIN(rows, cursor->page_left);
+        SM_TRY(read_entries(cursor, taken, into, error));
+    }
+    return SM_OK;
+}
+
+sm_status sm_pqr_cursor_finish(sm_pqr_cursor *cursor, sm_error *error)
+{
+    if (cursor->chunk_left)
+        return fail_chunk(cursor, error);
+    return cursor->checking ? sm_pqr_audit_finish(&cursor->audit, error) : SM_OK;
+}

@@ -1,0 +1,109 @@
+/* The footer and the page index as plain structs. Row groups are read one at a time, never all held. */
+#ifndef SM_PARQUET_READ_FOOTER_H
+#define SM_PARQUET_READ_FOOTER_H
+
+#include "model/wkb.h"
+#include "parquet/read/thrift.h"
+
+#define SM_PQR_ABSENT UINT32_MAX
+#define SM_PQR_FOOTER_REACH (32 * SM_KIB)
+
+/* A node of the schema. An old-style annotation is given as the logical type that it stands for. */
+typedef struct {
+    char *name;
+    char *crs;         /* Of GEOMETRY and GEOGRAPHY; NULL if unset. */
+    uint32_t physical; /* SM_PQR_ABSENT for a group. */
+    uint32_t type_length, repetition, children;
+    uint32_t logical;          /* 0 for none. */
+    uint32_t scale, precision; /* Of a decimal. A time's `scale` is 3, 6 or 9. */
+    bool is_utc, is_unsigned, is_interval;
+    bool is_narrow; /* An integer of 8 or 16 bits. */
+} sm_pqr_element;
+
+static inline bool sm_pqr_is_native_geometry(const sm_pqr_element *element)
+{
+    return element->logical == SM_PQ_LOGICAL_GEOMETRY || element->logical == SM_PQ_LOGICAL_GEOGRAPHY;
+}
+
+typedef struct {
+    sm_pqr_element *elements;
+    size_t element_count;
+    uint64_t rows;
+    uint64_t start, end; /* Of the footer itself. */
+    uint64_t groups_offset;
+    uint32_t group_count;
+    char *created_by;
+    char *geo, *recipe, *prj; /* Key/value entries, or NULL. */
+} sm_pqr_footer;
+
+/* Fills a zeroed footer, which must be freed whatever the result. */
+sm_status sm_pqr_footer_read(sm_thrift_in *in, sm_pqr_footer *footer, sm_error *error);
+void sm_pqr_footer_free(sm_budget *budget, sm_pqr_footer *footer);
+
+/* The value of any other key/value entry, as a new string, or NULL. */
+sm_status sm_pqr_footer_lookup(sm_thrift_in *in, const sm_pqr_footer *footer, const char *key, char **value,
+                               sm_error *error);
+
+/* A stretch of a buffer that may still move. */
+typedef struct {
+    size_t start, size;
+    bool known, exact;
+} sm_pqr_bound;
+
+typedef struct {
+    sm_pqr_bound min, max;
+    uint64_t nulls;
+    bool has_nulls;
+} sm_pqr_statistics;
+
+typedef struct {
+    uint64_t offset;
+    uint32_t size;
+} sm_pqr_range;
+
+typedef struct {
+    uint32_t physical, codec;
+    uint32_t encodings; /* A bit each. */
+    uint64_t entries, start, size, uncompressed_size;
+    sm_pqr_statistics statistics;
+    sm_pqr_range offset_index, column_index;
+    bool is_elsewhere; /* Encrypted, or in another file. */
+
+    /* The statistics of the native geometry types. */
+    bool has_box;
+    sm_box box;
+    uint32_t geometry_types; /* Of sm_wkb_type_bit; 0 if unknown. */
+} sm_pqr_chunk;
+
+/* Set `chunks`, `chunk_count` and the budget of `bounds` once. */
+typedef struct {
+    sm_pqr_chunk *chunks;
+    size_t chunk_count;
+    sm_buffer bounds;
+    uint64_t rows, first_row;
+    uint32_t number; /* From 1; 0 before the first. */
+    uint64_t next_offset;
+} sm_pqr_group;
+
+static inline void sm_pqr_group_rewind(sm_pqr_group *group)
+{
+    group->rows = group->first_row = group->number = 0;
+}
+
+/* Steps to the next row group. There must be one. */
+sm_status sm_pqr_group_next(sm_thrift_in *in, const sm_pqr_footer *footer, sm_pqr_group *group,
+                            sm_error *error);
+
+/* What the page index says of one data page. */
+typedef struct {
+    uint64_t offset, first_row;
+    uint32_t size;
+    bool is_all_null;
+    sm_pqr_statistics statistics;
+} sm_pqr_page_entry;
+
+/* Fills `entries` with sm_pqr_page_entry, and `bounds` with their bytes. None if there is no index. */
+sm_status sm_pqr_page_index_read(sm_thrift_in *in, const sm_pqr_chunk *chunk, sm_buffer *entries,
+                                 sm_buffer *bounds, sm_error *error);
+
+#endif

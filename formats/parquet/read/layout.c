@@ -1,0 +1,227 @@
+#include "parquet/read/layout.h"
+
+#include "base/utf8.h"
+
+#define MAX_DEPTH 64
+#define MAX_NAME (4 * SM_KIB)
+#define MAX_DIGITS 38
+
+static void carry(sm_pqr_leaf *leaf, sm_type type, sm_pqr_conversion conversion)
+{
+    leaf->field.type = type;
+    leaf->conversion = conversion;
+}
+
+static void carry_decimal(sm_pqr_leaf *leaf, sm_pqr_conversion conversion, uint32_t precision, uint32_t scale)
+{
+    carry(leaf, SM_TYPE_DECIMAL, conversion);
+    leaf->field.precision = (uint8_t)precision;
+    leaf->field.scale = (uint8_t)scale;
+    if (!precision || precision > MAX_DIGITS || scale > precision)
+        leaf->obstacle = "a decimal of more than 38 digits";
+}
+
+static void carry_time(sm_pqr_leaf *leaf, sm_type type, sm_pqr_conversion conversion, uint32_t scale)
+{
+    carry(leaf, type, conversion);
+    leaf->field.scale = (uint8_t)scale;
+    leaf->field.is_utc = type == SM_TYPE_TIMESTAMP && leaf->element->is_utc;
+    if ((scale != 3 && scale != 6 && scale != 9) || (type == SM_TYPE_TIME && scale == 3))
+        leaf->obstacle = "a time in an unknown unit";
+}
+
+static void classify_integer(sm_pqr_leaf *leaf, const sm_pqr_element *element)
+{
+    bool is_long = element->physical == SM_PQ_INT64;
+    leaf->width = is_long ? 8 : 4;
+    if (element->logical == SM_PQ_LOGICAL_DECIMAL)
+        carry_decimal(leaf, SM_PQR_SIGN_EXTEND, element->precision, element->scale);
+    else if (element->logical == SM_PQ_LOGICAL_DATE && !is_long)
+        carry(leaf, SM_TYPE_DATE, SM_PQR_AS_STORED);
+    else if (element->logical == SM_PQ_LOGICAL_TIME && !is_long)
+        carry_time(leaf, SM_TYPE_TIME, SM_PQR_FROM_MILLISECONDS, 6);
+    else if (element->logical == SM_PQ_LOGICAL_TIME)
+        carry_time(leaf, SM_TYPE_TIME, SM_PQR_AS_STORED, element->scale);
+    else if (element->logical == SM_PQ_LOGICAL_TIMESTAMP && is_long)
+        carry_time(leaf, SM_TYPE_TIMESTAMP, SM_PQR_AS_STORED, element->scale);
+    else if (element->is_unsigned && is_long)
+        carry_decimal(leaf, SM_PQR_ZERO_EXTEND, 20, 0);
+    else if (element->is_unsigned && !element->is_narrow)
+        carry(leaf, SM_TYPE_INT64, SM_PQR_ZERO_EXTEND);
+    else
+        carry(leaf, is_long ? SM_TYPE_INT64 : SM_TYPE_INT32, SM_PQR_AS_STORED);
+}
+
+static void classify_bytes(sm_pqr_leaf *leaf, const sm_pqr_element *element)
+{
+    uint32_t logical = element->logical;
+    leaf->width = element->physical == SM_PQ_BYTE_ARRAY ? 0 : element->type_length;
+    if (logical == SM_PQ_LOGICAL_DECIMAL)
+        carry_decimal(leaf, SM_PQR_FROM_BIG_ENDIAN, element->precision, element->scale);
+    else if (logical == SM_PQ_LOGICAL_UUID && leaf->width == 16)
+        carry(leaf, SM_TYPE_TEXT, SM_PQR_FROM_UUID);
+    else if (logical == SM_PQ_LOGICAL_FLOAT16 && leaf->width == 2)
+        carry(leaf, SM_TYPE_FLOAT, SM_PQR_FROM_FLOAT16);
+    else if (logical == SM_PQ_LOGICAL_STRING || logical == SM_PQ_LOGICAL_ENUM ||
+             logical == SM_PQ_LOGICAL_JSON)
+        carry(leaf, SM_TYPE_TEXT, SM_PQR_AS_STORED);
+    else
+        carry(leaf, SM_TYPE_BINARY, SM_PQR_AS_STORED);
+    if (element->is_interval)
+        leaf->obstacle = "an interval";
+}
+
+/* False if the element makes no sense as a leaf. */
+static bool classify(sm_pqr_leaf *leaf, const sm_pqr_element *element)
+{
+    switch (element->physical) {
+    case SM_PQ_BOOLEAN:
+        leaf->width = 1;
+        carry(leaf, SM_TYPE_BOOL, SM_PQR_AS_STORED);
+        return true;
+    case SM_PQ_INT32:
+    case SM_PQ_INT64:
+        classify_integer(leaf, element);
+        return true;
+    case SM_PQ_INT96:
+        leaf->width = 12;
+        carry_time(leaf, SM_TYPE_TIMESTAMP, SM_PQR_FROM_INT96, 9);
+        return true;
+    case SM_PQ_FLOAT:
+    case SM_PQ_DOUBLE:
+        carry(leaf, element->physical == SM_PQ_FLOAT ? SM_TYPE_FLOAT : SM_TYPE_DOUBLE, SM_PQR_AS_STORED);
+        leaf->width = sm_type_width(leaf->field.type);
+        return true;
+    case SM_PQ_BYTE_ARRAY:
+    case SM_PQ_FIXED_LEN_BYTE_ARRAY:
+        classify_bytes(leaf, element);
+        return element->physical == SM_PQ_BYTE_ARRAY || (leaf->width && leaf->width <= 16 * SM_MIB);
+    default:
+        return false;
+    }
+}
+
+typedef struct {
+    const sm_file *file;
+    const sm_pqr_footer *footer;
+    sm_pqr_layout *layout;
+    size_t next;    /* Element. */
+    sm_buffer path; /* Of the element in hand. */
+} builder;
+
+static sm_status fail_damaged(const builder *build, sm_error *error)
+{
+    return sm_fail(error, SM_ERROR_DATA, build->file->path,
+                   "the footer's schema is damaged; get a fresh copy of the file");
+}
+
+static sm_status copy_path(builder *build, char **name, sm_error *error)
+{
+    *name = sm_copy_text(build->file->budget, sm_buffer_span(&build->path));
+    return *name ? SM_OK : sm_fail_memory(error);
+}
+
+static bool is_map_text(const sm_pqr_leaf *leaf)
+{
+    return leaf->field.type == SM_TYPE_TEXT && !leaf->width && leaf->max_repetition == 1;
+}
+
+static void finish_column(const sm_pqr_layout *layout, const sm_pqr_element *element, sm_pqr_column *column)
+{
+    const sm_pqr_leaf *leaves = &layout->leaves[column->first_leaf];
+    column->leaf_count = layout->leaf_count - column->first_leaf;
+    if (element->logical == SM_PQ_LOGICAL_MAP && element->children) {
+        column->is_map = column->leaf_count == 2 && is_map_text(&leaves[0]) && is_map_text(&leaves[1]) &&
+                         leaves[0].element == element + 2 && leaves[1].element == element + 3 &&
+                         element[1].repetition == SM_PQ_REPEATED;
+        column->obstacle = column->is_map ? NULL : "a map of something other than strings";
+    } else {
+        column->obstacle = element->children || leaves[0].max_repetition ? "a list" : leaves[0].obstacle;
+    }
+}
+
+/* `leaf` holds the levels of the element's parent. */
+static sm_status add_element(builder *build, sm_pqr_leaf leaf, bool in_column, unsigned depth,
+                             sm_error *error)
+{
+    sm_pqr_layout *layout = build->layout;
+    if (build->next == build->footer->element_count)
+        return fail_damaged(build, error);
+    const sm_pqr_element *element = &build->footer->elements[build->next++];
+    sm_span name = sm_span_of(element->name);
+    size_t parent_path = build->path.size;
+    sm_buffer_text(&build->path, depth ? "." : "");
+    sm_buffer_append(&build->path, name.data, name.size);
+    SM_TRY(sm_buffer_status(&build->path, error));
+    if (depth == MAX_DEPTH || build->path.size > MAX_NAME)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, build->file->path,
+                       "column %s is past the limit of %d levels or %zu bytes of name",
+                       SM_EXCERPT(sm_buffer_span(&build->path)), MAX_DEPTH, MAX_NAME);
+    if (sm_utf8_prefix(name) != name.size)
+        return fail_damaged(build, error);
+
+    bool repeats = element->repetition == SM_PQ_REPEATED;
+    leaf.max_definition = (uint8_t)(leaf.max_definition + (element->repetition != SM_PQ_REQUIRED));
+    if (repeats && leaf.max_repetition++ < SM_COUNT(leaf.list_levels))
+        leaf.list_levels[leaf.max_repetition - 1] = leaf.max_definition;
+
+    sm_pqr_column *column = NULL;
+    if (!in_column && (!element->children || repeats || element->logical == SM_PQ_LOGICAL_MAP ||
+                       element->logical == SM_PQ_LOGICAL_LIST)) {
+        column = &layout->columns[layout->column_count++];
+        column->first_leaf = layout->leaf_count;
+        SM_TRY(copy_path(build, &column->name, error));
+    }
+    for (uint32_t i = 0; i < element->children; i++)
+        SM_TRY(add_element(build, leaf, in_column || column, depth + 1, error));
+    if (!element->children) {
+        leaf.element = element;
+        if (!classify(&leaf, element))
+            return fail_damaged(build, error);
+        SM_TRY(copy_path(build, &leaf.name, error));
+        layout->leaves[layout->leaf_count++] = leaf;
+    }
+    if (column)
+        finish_column(layout, element, column);
+    build->path.size = parent_path;
+    return SM_OK;
+}
+
+sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, sm_pqr_layout *layout,
+                              sm_error *error)
+{
+    layout->leaves = sm_alloc_array(file->budget, footer->element_count, sizeof *layout->leaves);
+    layout->columns = sm_alloc_array(file->budget, footer->element_count, sizeof *layout->columns);
+    if (!layout->leaves || !layout->columns)
+        return sm_fail_memory(error);
+    builder build = { file, footer, layout, 1, sm_buffer_on(file->budget) };
+    sm_status status = SM_OK;
+    for (uint32_t i = 0; i < footer->elements[0].children && status == SM_OK; i++)
+        status = add_element(&build, (sm_pqr_leaf){ 0 }, false, 0, error);
+    if (status == SM_OK && build.next != footer->element_count)
+        status = fail_damaged(&build, error);
+    sm_buffer_free(&build.path);
+    return status;
+}
+
+void sm_pqr_layout_free(sm_budget *budget, sm_pqr_layout *layout)
+{
+    for (size_t i = 0; i < layout->leaf_count; i++)
+        sm_free(budget, layout->leaves[i].name);
+    for (size_t i = 0; i < layout->column_count; i++)
+        sm_free(budget, layout->columns[i].name);
+    sm_free(budget, layout->leaves);
+    sm_free(budget, layout->columns);
+}
+
+const sm_pqr_column *sm_pqr_layout_find(const sm_pqr_layout *layout, const char *name, const char *member)
+{
+    size_t size = strlen(name);
+    for (size_t i = 0; i < layout->column_count; i++) {
+        const char *full = layout->columns[i].name;
+        if (!strncmp(full, name, size) &&
+            (member ? full[size] == '.' && !strcmp(full + size + 1, member) : !full[size]))
+            return &layout->columns[i];
+    }
+    return NULL;
+}
