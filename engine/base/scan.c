@@ -170,7 +170,7 @@ static inline int64_t number_of(bytes16 digits)
 
 #define NAMED(name) name##_avx2
 #define LABEL "AVX2"
-#define TARGET __attribute__((target("avx2,bmi,bmi2")))
+#define TARGET __attribute__((target("avx2,bmi,bmi2,lzcnt")))
 #define VECTOR bytes32
 #define BITS(lanes) ((uint32_t)_mm256_movemask_epi8((__m256i)(lanes)))
 #include "base/scan_kernels.h"

@@ -23,7 +23,7 @@ INLINE bytes16 NAMED(load16)(const uint8_t *at)
 /* The place after the highest set bit, or 0. */
 INLINE size_t NAMED(bit_length)(uint32_t bits)
 {
-    return 63 ^ (size_t)__builtin_clzll((uint64_t)bits * 2 + 1);
+    return 63 - (size_t)__builtin_clzll((uint64_t)bits * 2 + 1);
 }
 
 /* Copies whole cells, and lets each overwrite the blanks of the one before: no branch follows a length. */
@@ -35,6 +35,7 @@ INLINE void NAMED(pack_cells)(sm_cells cells, size_t last, uint8_t *bytes, uint3
     for (size_t i = 0; i < cells.count; i++, cell += cells.stride) {
         size_t length = 0;
         uint32_t nuls = 0;
+#pragma GCC unroll 2
         for (size_t at = 0; at <= last; at += LANES) {
             VECTOR lanes = NAMED(load)(cell + at);
             memcpy(bytes + end + at, &lanes, LANES);

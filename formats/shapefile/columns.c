@@ -4,8 +4,10 @@
 #include "base/scan.h"
 #include "shapefile/cell.h"
 
-#define TILE_BYTES (48 * SM_KIB)
+#define TILE_BYTES (12 * SM_KIB)
+#define MIN_TILE_ROWS 12
 #define MAX_TILE_ROWS 512
+#define CACHE_LINE 64
 
 typedef struct {
     sm_dbf_columns *columns;
@@ -145,23 +147,30 @@ static sm_status decode_column(const tile *t, size_t field, sm_error *error)
     return odd ? decode_each(t, field, false, error) : SM_OK;
 }
 
-static sm_status decode_tile(const tile *t, sm_error *error)
+/* `ahead` is the next tile, which is fetched into cache a share at a time while this one is decoded. */
+static sm_status decode_tile(const tile *t, sm_span ahead, sm_error *error)
 {
     size_t row_size = t->columns->table->row_size;
-    for (size_t i = 0; i < t->count; i++)
-        if (t->bytes[i * row_size] == SM_DBF_DELETED)
-            t->batch->fates[t->first + i] = SM_ROW_DELETED;
+    const uint8_t *flags = t->bytes;
+    uint8_t *fates = t->batch->fates + t->first;
+    for (size_t i = 0, count = t->count; i < count; i++)
+        if (__builtin_expect(flags[i * row_size] == SM_DBF_DELETED, 0))
+            fates[i] = SM_ROW_DELETED;
     const sm_schema *schema = t->batch->schema;
-    for (size_t field = 0; field < schema->count; field++)
+    size_t share = ahead.size / SM_MAX(schema->count, 1), fetched = 0;
+    for (size_t field = 0; field < schema->count; field++) {
+        for (; fetched < (field + 1) * share; fetched += CACHE_LINE)
+            __builtin_prefetch(ahead.data + fetched);
         if (schema->fields[field].origin >= 0)
             SM_TRY(decode_column(t, field, error));
+    }
     return SM_OK;
 }
 
 sm_status sm_dbf_decode_columns(sm_dbf_columns *columns, sm_span rows, sm_batch *batch, sm_error *error)
 {
     size_t row_size = SM_MAX(columns->table->row_size, 1), count = rows.size / row_size;
-    size_t tile_rows = SM_MIN(TILE_BYTES / row_size + 1, MAX_TILE_ROWS);
+    size_t tile_rows = SM_MIN(TILE_BYTES / row_size + MIN_TILE_ROWS, MAX_TILE_ROWS);
     /* The vector kernels would read outside `rows` from this many rows at either end. */
     size_t edge = SM_MIN((SM_SCAN_REACH + row_size - 1) / row_size, count);
     const sm_scanner *fastest = sm_scanner_at(0);
@@ -172,7 +181,8 @@ sm_status sm_dbf_decode_columns(sm_dbf_columns *columns, sm_span rows, sm_batch 
             columns, batch,      is_inner ? fastest : &sm_scanner_portable, rows.data + first * row_size,
             first,   end - first
         };
-        SM_TRY(decode_tile(&t, error));
+        sm_span ahead = { rows.data + end * row_size, SM_MIN(tile_rows, count - end) * row_size };
+        SM_TRY(decode_tile(&t, ahead, error));
         first = end;
     }
     for (size_t field = 0; field < batch->schema->count; field++)

@@ -4,6 +4,7 @@
 
 #include "shapefile/index.h"
 
+#define FETCH_AHEAD (2 * SM_KIB)
 #define COUNTED_HEADER (SM_WKB_HEADER + 4)
 
 enum { PATCH_STRIP, PATCH_FAN, PATCH_OUTER_RING, PATCH_INNER_RING, PATCH_FIRST_RING, PATCH_RING };
@@ -287,6 +288,7 @@ static size_t copy_simple_records(uint32_t type, const uint8_t **next, const uin
     size_t first = row;
     for (size_t rows = batch->rows; row < rows && fates[row] == SM_ROW_KEPT; record += sizes[row++]) {
         size_t size = sizes[row];
+        __builtin_prefetch((const void *)((uintptr_t)record + FETCH_AHEAD));
         if (size < POINT_RECORD || sm_load_u32(record + TYPE_AT) != type)
             break;
         if (type == SM_SHP_POINT) {
