@@ -14,7 +14,7 @@ INSTALLED := \
     $(foreach header,$(PUBLIC_HEADERS),644:$(header):$(PREFIX)/include/$(notdir $(header))) \
     644:$(BUILD)/shapemill.1:$(PREFIX)/share/man/man1/shapemill.1 \
     644:packaging/shapemill.bash:$(PREFIX)/share/bash-completion/completions/shapemill \
-    $(foreach page,LICENSE README.md $(wildcard docs/*),644:$(page):$(PREFIX)/share/doc/shapemill/$(page))
+    $(foreach page,LICENSE NOTICE README.md $(wildcard docs/*),644:$(page):$(PREFIX)/share/doc/shapemill/$(page))
 part = $(word $1,$(subst :, ,$2))
 define newline
 

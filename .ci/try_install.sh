@@ -1,0 +1,61 @@
+#!/bin/bash
+# Installs outside the checkout in each way that docs/install.md gives, and uses what was installed.
+# Run `make dist deb` first. The tarball and the clone hold what is committed.
+set -euo pipefail
+checkout=$PWD
+version=$(build/shapemill --version | cut -d ' ' -f 2)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+python3 "$checkout/tests/support/sample.py" sample.shp 1000
+
+# try PREFIX: converts with the command, then with the C example linked both ways.
+try() (
+    PATH=$1/bin:$PATH
+    libdir=$(dirname "$(find "$1/lib" -maxdepth 2 -name libshapemill.a)")
+    export PKG_CONFIG_PATH=$libdir/pkgconfig LD_LIBRARY_PATH=$libdir
+    [ "$(command -v shapemill)" = "$1/bin/shapemill" ]
+    rm -f ./*.parquet
+    shapemill convert sample.shp command.parquet
+
+    read -ra shared < <(pkg-config --define-variable=prefix="$1" --cflags --libs shapemill)
+    read -ra static < <(pkg-config --define-variable=prefix="$1" --cflags --libs --static shapemill)
+    cc "$checkout/examples/convert.c" "${shared[@]}" -o shared
+    cc "$checkout/examples/convert.c" "${static[@]/-lshapemill/-l:libshapemill.a}" -o static
+    for program in shared static; do
+        ./$program sample.shp $program.parquet
+        shapemill verify $program.parquet --source sample.shp
+    done
+
+    # shellcheck disable=SC1091
+    . "$1/share/bash-completion/completions/shapemill"
+    COMP_CWORD=3 _shapemill shapemill ov --if-exists
+    [ "${COMPREPLY[*]}" = overwrite ]
+)
+
+echo "-- From the tarball, built and tested by clang"
+tar -xf "$checkout/build/shapemill-$version.tar.gz"
+make -s -C "shapemill-$version" CC=clang CFLAGS=-O2 PREFIX="$work/tar" install unit-tests
+try "$work/tar"
+man --warnings -l tar/share/man/man1/shapemill.1 2>warnings | grep -c -- --row-group-size
+diff /dev/null warnings
+make -s -C "shapemill-$version" PREFIX="$work/tar" uninstall
+diff /dev/null <(find tar ! -type d)
+
+echo "-- From a clone, with no optional library"
+git -c advice.detachedHead=false clone --quiet "file://$checkout" clone
+make -s -C clone CFLAGS=-O0 SQLITE=no GEOS=no ZSTD_STATIC=no PREFIX=/opt/sm DESTDIR="$work/staged" install
+try "$work/staged/opt/sm"
+if staged/opt/sm/bin/shapemill convert sample.shp sample.gpkg 2>refusal; then exit 1; fi
+grep -i sqlite refusal
+
+echo "-- From the Debian package"
+package=$checkout/build/shapemill_${version}_$(dpkg --print-architecture).deb
+if [ "$(id -u)" = 0 ] && ! dpkg-query --status shapemill &>/dev/null; then
+    trap 'dpkg --purge shapemill; rm -rf "$work"' EXIT
+    dpkg --install "$package"
+    try /usr
+else
+    dpkg-deb --extract "$package" deb
+    try "$work/deb/usr"
+fi

@@ -1,0 +1,68 @@
+"""jobs.py JOB INPUT OUTPUT THREADS: one job in Python. Prints its seconds and its rows.
+
+Each job imports only what it uses, so that its memory is its own, and returns the work to be timed.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections.abc import Callable
+
+Work = Callable[[], int]
+
+
+def pyogrio_stream(source: str, output: str, threads: int) -> Work:
+    import pyarrow.parquet as pq
+    import pyogrio
+
+    def work() -> int:
+        rows = 0
+        with pyogrio.open_arrow(source, use_pyarrow=True) as (about, batches):
+            column = about["geometry_name"] or "wkb_geometry"
+            geo = {"version": "1.1.0", "primary_column": column}
+            geo["columns"] = {column: {"encoding": "WKB", "geometry_types": []}}
+            schema = batches.schema.with_metadata({"geo": json.dumps(geo)})
+            with pq.ParquetWriter(output, schema, compression="zstd", compression_level=3) as writer:
+                for batch in batches:
+                    writer.write_batch(batch)
+                    rows += batch.num_rows
+        return rows
+
+    return work
+
+
+def duckdb_csv(source: str, output: str, threads: int) -> Work:
+    import duckdb
+
+    connection = duckdb.connect(config={"threads": threads})
+    query = """COPY (SELECT * REPLACE (geometry::GEOMETRY AS geometry) FROM read_csv($source))
+               TO $output (FORMAT parquet, COMPRESSION zstd)"""
+    return lambda: connection.execute(query, {"source": source, "output": output}).fetchall()[0][0]
+
+
+def pyogrio_arrow(source: str, output: str, threads: int) -> Work:
+    import pyarrow  # noqa: F401 (read_arrow would import it while it is timed)
+    import pyogrio
+
+    return lambda: pyogrio.read_arrow(source)[1].num_rows
+
+
+def shapemill_arrow(source: str, output: str, threads: int) -> Work:
+    import pyarrow
+    from shapemill_arrow import Layer
+
+    return lambda: pyarrow.RecordBatchReader.from_stream(Layer(source, threads=threads)).read_all().num_rows
+
+
+def main(job: str, source: str, output: str, threads: str) -> None:
+    jobs = {each.__name__: each for each in (pyogrio_stream, duckdb_csv, pyogrio_arrow, shapemill_arrow)}
+    work = jobs[job](source, output, int(threads))
+    start = time.perf_counter()
+    rows = work()
+    print(time.perf_counter() - start, rows)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

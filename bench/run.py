@@ -1,0 +1,234 @@
+"""Races shapemill against its peers, and prints Markdown tables. docs/benchmarks.md gives the method."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import duckdb
+import pyarrow
+import pyogrio
+
+import workloads
+from chart import memory_chart
+from measure import Entrant, evict, files_of, race
+from pruning import percent_read
+
+HERE = Path(__file__).resolve().parent
+SHAPEFILES = list(workloads.LAYERS)
+Row = dict[str, str]
+
+
+@dataclass
+class Bench:
+    build: Path
+    data: Path
+    scratch: Path
+    results: Path
+    rounds: int
+    threads: int
+
+    def source(self, name: str) -> Path:
+        return workloads.path_of(self.data, name)
+
+    def ours(self, name: str, *options: object, to: str = "parquet", program: str = "shapemill") -> Entrant:
+        source, output = self.source(name), self.scratch / f"ours.{to}"
+        command = [self.build / program, "convert", source, output, "--threads", self.threads, *options]
+        return Entrant("shapemill", command + ["--crs", "EPSG:4326"] * (".csv" in source.name), output)
+
+    def ogr2ogr(self, name: str, *options: str, to: str = "parquet") -> Entrant:
+        source, output = self.source(name), self.scratch / f"ogr2ogr.{to}"
+        command = ["ogr2ogr", output, f"/vsigzip/{source}" if source.suffix == ".gz" else source, *options]
+        if ".csv" in source.name:
+            command += ["-oo", "GEOM_POSSIBLE_NAMES=geometry", "-oo", "KEEP_GEOM_COLUMNS=NO"]
+            command += ["-oo", "AUTODETECT_TYPE=YES", "-a_srs", "EPSG:4326"]
+        if to == "gpkg":
+            command += ["-nlt", "PROMOTE_TO_MULTI"]
+        else:
+            command += ["-lco", "COMPRESSION=ZSTD", "-lco", "COMPRESSION_LEVEL=3"]
+        return Entrant("ogr2ogr", command, output)
+
+    def python(self, label: str, job: str, name: str, writes: bool = True) -> Entrant:
+        output = self.scratch / f"{job}.parquet"
+        library, examples = self.build / "libshapemill.so", HERE.parent / "examples"
+        command = ["env", f"SHAPEMILL_LIBRARY={library}", f"PYTHONPATH={examples}", sys.executable]
+        command += map(str, [HERE / "jobs.py", job, self.source(name), output, self.threads])
+        return Entrant(label, command, output if writes else None, times_itself=True)
+
+    def io_limit(self, name: str, like: Path) -> Entrant:
+        """Reads the input while writing and syncing as many bytes as the file `like` holds."""
+        script = """size=$(stat -c %s "$1") output=$2; shift 2; cat "$@" >/dev/null &
+            dd if=/dev/zero of="$output" bs=1M count="$size" iflag=count_bytes conv=fsync && wait $!"""
+        output = self.scratch / "limit.bin"
+        return Entrant(
+            "I/O limit", ["sh", "-c", script, "sh", like, output, *files_of(self.source(name))], output
+        )
+
+
+def standings(job: str, entrants: Sequence[Entrant], rounds: int) -> Iterator[Row]:
+    """A row for each entrant. Ours comes first, and the ratios compare it with each peer."""
+    race(entrants, rounds)
+    ours = entrants[0]
+    for entrant in entrants:
+        is_peer = entrant is not ours
+        row = {"job": "" if is_peer else job, "program": entrant.label}
+        row |= {"seconds": f"{entrant.seconds:.2f}", "peak MiB": f"{entrant.mib:.0f}"}
+        row["our speed"] = f"{ours.speed_over(entrant):.1f}x" if is_peer else ""
+        if ours.output:
+            row["output MB"] = f"{entrant.size / 1e6:.1f}"
+            row["our size"] = f"{ours.size / entrant.size:.2f}" if is_peer else ""
+        yield row
+
+
+def convert(bench: Bench) -> Iterator[Row]:
+    """Shapefile to GeoParquet"""
+    for name in SHAPEFILES:
+        peers = [bench.ogr2ogr(name), bench.python("pyogrio into pyarrow", "pyogrio_stream", name)]
+        yield from standings(name, [bench.ours(name), *peers], bench.rounds)
+
+
+def limits(bench: Bench) -> Iterator[Row]:
+    """Where the time goes, in seconds"""
+    for name in SHAPEFILES:
+        default, single, cold = bench.ours(name), bench.ours(name, "--threads", 1), bench.ours(name)
+        cold.before = partial(evict, bench.source(name))
+        entrants = {
+            "default": default,
+            "I/O limit": bench.io_limit(name, like=bench.scratch / "ours.parquet"),
+            "one thread": single,
+            "no compression": bench.ours(name, "--compression", "none"),
+            "8 MiB": bench.ours(name, "--memory", "8M"),
+        }
+        if (bench.build / "static/shapemill").exists():
+            entrants["static binary"] = bench.ours(name, program="static/shapemill")
+        entrants["cold cache"] = cold
+        race(list(entrants.values()), bench.rounds)
+        seconds = {label: f"{entrant.seconds:.2f}" for label, entrant in entrants.items()}
+        yield {"job": name, **seconds, "gain from threads": f"{default.speed_over(single):.2f}x"}
+
+
+def sort(bench: Bench) -> Iterator[Row]:
+    """Spatial sort"""
+    entrants = [
+        bench.ours("buildings", "--sort", "hilbert"),
+        bench.ogr2ogr("buildings", "-lco", "SORT_BY_BBOX=YES"),
+    ]
+    # One round, as ogr2ogr takes about a minute.
+    for row, entrant in zip(standings("buildings", entrants, 1), entrants, strict=True):
+        assert entrant.output
+        yield row | {"a box query reads": f"{percent_read(entrant.output):.1f}%"}
+
+
+def gpkg(bench: Bench) -> Iterator[Row]:
+    """To GeoPackage, with its R-tree"""
+    for name in ("buildings", "footprints"):
+        entrants = [bench.ours(name, to="gpkg"), bench.ogr2ogr(name, to="gpkg")]
+        yield from standings(bench.source(name).name, entrants, bench.rounds)
+
+
+def csv(bench: Bench) -> Iterator[Row]:
+    """Gzipped CSV to GeoParquet"""
+    peers = [bench.ogr2ogr("footprints"), bench.python("DuckDB", "duckdb_csv", "footprints")]
+    yield from standings("footprints", [bench.ours("footprints"), *peers], bench.rounds)
+
+
+def geojson(bench: Bench) -> Iterator[Row]:
+    """GeoJSONSeq to GeoParquet"""
+    yield from standings("features", [bench.ours("features"), bench.ogr2ogr("features")], bench.rounds)
+
+
+def arrow(bench: Bench) -> Iterator[Row]:
+    """Shapefile to an Arrow table in memory"""
+    for name in ("buildings", "roads"):
+        entrants = [
+            bench.python("libshapemill", "shapemill_arrow", name, writes=False),
+            bench.python("pyogrio.read_arrow", "pyogrio_arrow", name, writes=False),
+        ]
+        yield from standings(name, entrants, bench.rounds)
+
+
+def memory(bench: Bench) -> Iterator[Row]:
+    """Memory over time"""
+    entrants = [bench.ours("buildings"), bench.ogr2ogr("buildings")]
+    entrants[0].run()
+    series = {entrant.label: entrant.trace_memory() for entrant in entrants}
+    (bench.results / "memory.svg").write_text(memory_chart("buildings to GeoParquet", series))
+    return iter(())
+
+
+SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
+    convert: SHAPEFILES,
+    limits: SHAPEFILES,
+    sort: ["buildings"],
+    gpkg: ["buildings", "footprints"],
+    csv: ["footprints"],
+    geojson: ["features"],
+    arrow: ["buildings", "roads"],
+    memory: ["buildings"],
+}
+
+
+def table(rows: Iterator[Row]) -> Iterator[str]:
+    for index, row in enumerate(rows):
+        if index == 0:
+            yield f"| {' | '.join(row)} |"
+            yield "|" + "".join("---|" if key in ("job", "program") else "--:|" for key in row)
+        yield f"| {' | '.join(row.values())} |"
+
+
+def report(bench: Bench, sections: Sequence[Callable[[Bench], Iterator[Row]]], scale: float) -> Iterator[str]:
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    version = subprocess.check_output([bench.build / "shapemill", "--version"], text=True).strip()
+    yield f"{processor[1] if processor else os.uname().machine}, {len(os.sched_getaffinity(0))} cores."
+    yield f"{version} on {bench.threads} threads, GDAL {pyogrio.__gdal_version_string__},"
+    yield f"pyogrio {pyogrio.__version__}, pyarrow {pyarrow.__version__}, DuckDB {duckdb.__version__}."
+    yield f"Scale {scale:g}, rounds {bench.rounds}."
+    for section in sections:
+        yield f"\n### {section.__doc__}\n"
+        if section is memory:
+            yield "![Resident memory over time, beside ogr2ogr's](memory.svg)"
+        yield from table(section(bench))
+
+
+def main() -> None:
+    by_name = {section.__name__: section for section in SECTIONS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(by_name)}; all by default")
+    parser.add_argument("--build", type=Path, default=Path("build"), help="where the command and library are")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows of each workload")
+    parser.add_argument("--data", type=Path, help="where the workloads are kept; missing ones are written")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--threads", type=int, default=2)
+    args = parser.parse_args()
+    if unknown := set(args.sections) - set(by_name):
+        parser.error(f"no such section: {', '.join(unknown)}")
+    sections = [by_name[name] for name in args.sections or by_name]
+    results = args.build / "bench"
+    data = args.data or results / f"scale-{args.scale:g}"
+
+    needed = {name for section in sections for name in SECTIONS[section]}
+    if missing := sorted(name for name in needed if not workloads.path_of(data, name).exists()):
+        print(f"Writing {', '.join(missing)} to {data}", file=sys.stderr)
+        with ProcessPoolExecutor() as pool:
+            list(pool.map(partial(workloads.write, data, scale=args.scale), missing))
+
+    results.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=results) as scratch, open(results / "results.md", "w") as saved:
+        bench = Bench(args.build.resolve(), data, Path(scratch), results, args.rounds, args.threads)
+        for line in report(bench, sections, args.scale):
+            print(line, flush=True)
+            print(line, file=saved)
+    print(f"\nSaved in {results}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
