@@ -1,0 +1,134 @@
+/* The reader's sequential half: it opens the input and cuts it into pieces. */
+#include "geojson/reader.h"
+
+#include "geojson/geojson.h"
+
+static sm_status open_input(sm_reader *reader, const sm_read_request *request, sm_error *error)
+{
+    sm_geojson_input *input = (sm_geojson_input *)reader;
+    sm_job *job = reader->job;
+    input->fields.slots = sm_buffer_on(&job->budget);
+    input->columns = job->options.columns;
+    input->selects_columns = job->options.columns || job->options.rest_as_map;
+    if (!job->options.crs)
+        input->crs = (sm_geojson_code){ SM_GEOJSON_WGS84 };
+    SM_TRY(sm_geojson_splitter_open(&input->splitter, job, request->path, error));
+
+    const sm_file *file = sm_stream_file(input->splitter.stream);
+    reader->stamp = sm_file_stamp(file, 0);
+    reader->is_stream = file->is_stream;
+    reader->retypable = reader->open_schema = reader->schema.has_geometry = true;
+    return sm_geojson_sample(input, error);
+}
+
+static sm_status start(sm_reader *reader, sm_error *error)
+{
+    sm_geojson_input *input = (sm_geojson_input *)reader;
+    if (!sm_geojson_names_reset(&input->fields, 2 * reader->schema.count))
+        return sm_fail_memory(error);
+    input->rest = SIZE_MAX;
+    input->row_cost = sm_batch_row_cost(&reader->schema) + sizeof(sm_geojson_item);
+    for (size_t i = 0; i < reader->schema.count; i++) {
+        const sm_field *field = &reader->schema.fields[i];
+        sm_span key = sm_span_of(sm_field_source_name(field));
+        if (field->origin == SM_ORIGIN_REST)
+            input->rest = i;
+        else if (field->origin != SM_ORIGIN_ROW_ID)
+            *sm_geojson_names_slot(&input->fields, key) = (sm_geojson_name){ key, i };
+    }
+    return SM_OK;
+}
+
+static uint64_t next_record(const sm_geojson_input *input)
+{
+    const sm_geojson_place *place = &input->splitter.place;
+    return input->base.records_are_lines ? place->line : place->features + 1;
+}
+
+static sm_status locate(const sm_geojson_input *input, sm_status status, sm_error *error)
+{
+    *(input->base.records_are_lines ? &error->line : &error->record) = next_record(input);
+    return status;
+}
+
+static sm_status gather_items(sm_geojson_input *input, sm_geojson_piece *piece, sm_error *error)
+{
+    sm_geojson_splitter *splitter = &input->splitter;
+    sm_job *job = input->base.job;
+    /* Rows of a wide, sparse table take more room in a batch than as text. */
+    size_t limit = job->plan.piece_bytes, most_rows = limit / 2 / input->row_cost + 1;
+    for (size_t rows = 0; !input->finished && splitter->place.at < limit && rows < most_rows;) {
+        sm_geojson_item item;
+        sm_status status = sm_geojson_split(splitter, &item, error);
+        if (status == SM_ERROR_DATA) { /* Faults in the features before it are to be reported first. */
+            piece->damage = *error;
+            piece->damage.record = next_record(input);
+            input->finished = true;
+        } else if (status != SM_OK) {
+            return locate(input, status, error);
+        } else if (item.kind == SM_ITEM_FEATURE) {
+            sm_buffer_append(&piece->items, &item, sizeof item);
+            if (!rows++ || item.end - item.start > limit)
+                piece->base.record = input->base.records_are_lines ? item.line : item.number;
+        } else if (item.kind == SM_ITEM_CRS && input->crs.text[0]) {
+            SM_TRY(sm_geojson_crs_check(sm_geojson_item_text(&splitter->text, &item), &input->crs, error));
+        } else {
+            input->finished = item.kind == SM_ITEM_END;
+        }
+    }
+    return sm_buffer_status(&piece->items, error);
+}
+
+static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
+{
+    sm_geojson_input *input = (sm_geojson_input *)reader;
+    sm_geojson_piece *piece = (sm_geojson_piece *)base;
+    if (!piece->text.budget)
+        piece->text = piece->items = piece->filled = piece->value = piece->rest_keys.slots =
+            piece->wanted.slots = piece->feature.properties = piece->feature.parser.keys =
+                sm_buffer_on(&reader->job->budget);
+    piece->items.size = 0;
+    piece->damage.status = SM_OK;
+    do {
+        base->at_end = input->finished;
+        if (base->at_end)
+            return sm_file_check_unchanged(sm_stream_file(input->splitter.stream), error);
+        sm_buffer_reset(&piece->text, 3 * reader->job->plan.piece_bytes);
+        SM_TRY(gather_items(input, piece, error));
+        SM_TRY(sm_geojson_split_off(&input->splitter, &piece->text, error));
+    } while (!piece->items.size && piece->damage.status == SM_OK);
+    base->bytes = piece->text.size;
+    base->fraction = sm_stream_fraction(input->splitter.stream);
+    return SM_OK;
+}
+
+static void free_piece(sm_reader *reader, sm_piece *base)
+{
+    (void)reader;
+    sm_geojson_piece *piece = (sm_geojson_piece *)base;
+    sm_buffer_free(&piece->text);
+    sm_buffer_free(&piece->items);
+    sm_buffer_free(&piece->filled);
+    sm_buffer_free(&piece->value);
+    sm_buffer_free(&piece->rest_keys.slots);
+    sm_buffer_free(&piece->wanted.slots);
+    sm_geojson_feature_free(&piece->feature);
+}
+
+static void close_input(sm_reader *reader)
+{
+    sm_geojson_input *input = (sm_geojson_input *)reader;
+    sm_geojson_splitter_close(&input->splitter);
+    sm_buffer_free(&input->fields.slots);
+}
+
+const sm_reader_ops sm_geojson_reader = {
+    .reader_size = sizeof(sm_geojson_input),
+    .piece_size = sizeof(sm_geojson_piece),
+    .open = open_input,
+    .start = start,
+    .claim = claim,
+    .decode = sm_geojson_decode,
+    .free_piece = free_piece,
+    .close = close_input,
+};

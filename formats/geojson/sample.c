@@ -1,0 +1,198 @@
+/* A first guess at the schema, from the features at the front of the input. */
+#include <stdio.h>
+
+#include "geojson/geojson.h"
+#include "geojson/reader.h"
+#include "model/wkb.h"
+
+/* More columns than this are likely to be sparse tags, which a map holds better. */
+#define MANY_COLUMNS 256
+
+typedef struct {
+    sm_geojson_input *input;
+    sm_geojson_feature feature;
+    sm_buffer wkb;
+    sm_geojson_names fields;
+    sm_type id_type;
+    uint64_t feature_ids, property_ids;
+    bool crs_settled, beyond_degrees, warned_of_member;
+} sample;
+
+/* Letter case is ignored, since the job may match a name in another case. */
+static bool is_listed(const char *list, const char *name)
+{
+    for (sm_span item; sm_list_next(&list, &item);) {
+        while (item.size && item.data[0] == ' ')
+            item = (sm_span){ item.data + 1, item.size - 1 };
+        if (sm_span_is(item, name))
+            return true;
+    }
+    return false;
+}
+
+static bool deserves_column(const sample *s, sm_span key)
+{
+    const sm_geojson_input *input = s->input;
+    char name[256];
+    if (memchr(key.data, 0, key.size))
+        return false;
+    if (!input->selects_columns || sm_geojson_is(key, "id"))
+        return true;
+    snprintf(name, sizeof name, "%.*s", (int)SM_MIN(key.size, sizeof name), key.data);
+    return is_listed(input->columns, name);
+}
+
+static sm_status note_property(sample *s, const sm_geojson_property *property, sm_error *error)
+{
+    sm_schema *schema = &s->input->base.schema;
+    sm_geojson_name *slot = sm_geojson_names_slot(&s->fields, property->key);
+    s->property_ids += sm_geojson_is(property->key, "id");
+    if (!slot->name.data) {
+        if (!deserves_column(s, property->key))
+            return SM_OK;
+        if (schema->count + 1 >= SM_MAX_FIELDS)
+            return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, SM_GEOJSON_TOO_MANY_KEYS, SM_MAX_FIELDS - 1);
+        SM_TRY(sm_schema_add(schema, property->key, SM_TYPE_UNKNOWN, error));
+        *slot = (sm_geojson_name){ sm_span_of(schema->fields[schema->count - 1].name), schema->count - 1 };
+    }
+    sm_field *field = &schema->fields[slot->number];
+    if (property->type == SM_TYPE_UNKNOWN)
+        return SM_OK;
+    if (property->form != SM_FORM_NESTED)
+        field->origin = (int32_t)slot->number;
+    else if (field->type == SM_TYPE_UNKNOWN)
+        field->origin = SM_GEOJSON_ORIGIN_NESTED;
+    field->type = sm_type_join(field->type, property->type);
+    return SM_OK;
+}
+
+static sm_status settle_crs(sample *s, sm_span member, sm_error *error)
+{
+    bool open = !s->crs_settled && s->input->crs.text[0];
+    s->crs_settled = true;
+    return open ? sm_geojson_crs_code(member, &s->input->crs, error) : SM_OK;
+}
+
+static void note_coordinates(sample *s)
+{
+    sm_box box = SM_EMPTY_BOX;
+    for (sm_wkb_runs runs = sm_wkb_walk(sm_buffer_span(&s->wkb)); sm_wkb_next_run(&runs);)
+        sm_box_add_points(&box, runs.vertices, runs.count, runs.stride);
+    s->beyond_degrees |= !sm_geojson_in_degrees(&box);
+}
+
+/* A bad feature is passed over here, and reported when it is decoded. */
+static sm_status note_feature(sample *s, sm_span text, sm_error *error)
+{
+    sm_geojson_feature *feature = &s->feature;
+    feature->parser.at = text.data;
+    feature->parser.end = text.data + text.size;
+    s->wkb.size = 0;
+    bool sound = sm_geojson_read_feature(feature, &s->wkb);
+    SM_TRY(sm_buffer_status(&s->wkb, error));
+    if (!sound)
+        return sm_geojson_feature_status(feature, error);
+
+    if (s->wkb.size) {
+        note_coordinates(s);
+        if (feature->notes.crs.size || !s->input->splitter.place.lists) /* A collection's may yet follow. */
+            SM_TRY(settle_crs(s, feature->notes.crs, error));
+    }
+    if (feature->foreign.size && !s->warned_of_member) {
+        s->warned_of_member = true;
+        sm_job_warn(s->input->base.job, "%s: members outside \"properties\", such as \"%s\", are left out",
+                    s->input->base.path, SM_EXCERPT(feature->foreign));
+    }
+    s->feature_ids += feature->id.type != SM_TYPE_UNKNOWN;
+    s->id_type = sm_type_join(s->id_type, feature->id.type);
+    size_t count;
+    const sm_geojson_property *properties = sm_geojson_properties(feature, &count);
+    for (size_t i = 0; i < count; i++)
+        SM_TRY(note_property(s, &properties[i], error));
+    return SM_OK;
+}
+
+static sm_status read_features(sample *s, sm_error *error)
+{
+    sm_geojson_input *input = s->input;
+    sm_geojson_splitter *splitter = &input->splitter;
+    if (!sm_geojson_names_reset(&s->fields, SM_MAX_FIELDS))
+        return sm_fail_memory(error);
+    sm_geojson_item item;
+    sm_error met_again_later;
+    while (splitter->place.at < input->base.job->plan.layout_memory / 32 &&
+           sm_geojson_split(splitter, &item, &met_again_later) == SM_OK && item.kind != SM_ITEM_END) {
+        s->crs_settled |= splitter->place.lists > 1;
+        if (item.kind == SM_ITEM_CRS)
+            SM_TRY(settle_crs(s, sm_geojson_item_text(&splitter->text, &item), error));
+        else if (item.kind == SM_ITEM_FEATURE)
+            SM_TRY(note_feature(s, sm_geojson_item_text(&splitter->text, &item), error));
+    }
+    return SM_OK;
+}
+
+/* A property called "id" keeps that name unless it is rare beside the features' own ids, as in OSM. */
+static sm_status add_id_column(const sample *s, sm_error *error)
+{
+    sm_geojson_input *input = s->input;
+    sm_schema *schema = &input->base.schema;
+    input->feature_owns_id = s->feature_ids > 2 * s->property_ids;
+    const char *other = input->feature_owns_id ? "property_id" : "feature_id";
+    snprintf(input->other_id, sizeof input->other_id, "%s", other);
+    for (unsigned n = 2; sm_schema_find(schema, sm_span_of(input->other_id)); n++)
+        snprintf(input->other_id, sizeof input->other_id, "%s_%u", other, n);
+
+    sm_field *property = sm_schema_find(schema, sm_span_of("id"));
+    if (property && input->feature_owns_id) {
+        char *name = sm_copy_text(schema->budget, sm_span_of(input->other_id));
+        if (!name)
+            return sm_fail_memory(error);
+        sm_free(schema->budget, property->name);
+        property->name = name;
+    }
+    if (!s->feature_ids)
+        return SM_OK;
+    SM_TRY(sm_schema_add(schema, sm_geojson_id_column(input), s->id_type, error));
+    sm_field id = schema->fields[schema->count - 1];
+    memmove(schema->fields + 1, schema->fields, (schema->count - 1) * sizeof id);
+    id.origin = SM_GEOJSON_ORIGIN_ID;
+    schema->fields[0] = id;
+    return SM_OK;
+}
+
+static sm_status conclude(const sample *s, sm_error *error)
+{
+    sm_geojson_input *input = s->input;
+    sm_reader *reader = &input->base;
+    SM_TRY(add_id_column(s, error));
+    if (!input->selects_columns && reader->schema.count > MANY_COLUMNS)
+        sm_job_warn(reader->job,
+                    "%s: %zu or more properties each become a column; if they are sparse tags, %s",
+                    reader->path, reader->schema.count, SM_GEOJSON_TAG_ADVICE);
+    if (!input->crs.text[0])
+        return SM_OK;
+    if (s->beyond_degrees && strcmp(input->crs.text, SM_GEOJSON_WGS84) == 0)
+        sm_job_warn(
+            reader->job,
+            "%s: the coordinates are not longitude and latitude, though GeoJSON means WGS 84: name the "
+            "true CRS with --crs",
+            reader->path);
+    return sm_crs_from_code(reader->job, input->crs.text, &reader->schema.crs, error);
+}
+
+sm_status sm_geojson_sample(sm_geojson_input *input, sm_error *error)
+{
+    sm_buffer empty = sm_buffer_on(&input->base.job->budget);
+    sample s = { .input = input,
+                 .feature = { .parser.keys = empty, .properties = empty },
+                 .wkb = empty,
+                 .fields.slots = empty };
+    sm_geojson_place start = input->splitter.place;
+    sm_status status = read_features(&s, error);
+    input->base.records_are_lines = !input->splitter.place.lists;
+    input->splitter.place = start;
+    sm_geojson_feature_free(&s.feature);
+    sm_buffer_free(&s.wkb);
+    sm_buffer_free(&s.fields.slots);
+    return status == SM_OK ? conclude(&s, error) : status;
+}

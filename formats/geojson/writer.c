@@ -1,0 +1,306 @@
+/* Writes a feature on each line. The output's name says whether they are wrapped in a FeatureCollection. */
+#include "base/json.h"
+#include "base/number.h"
+#include "geojson/geojson.h"
+#include "geojson/legacy_crs.h"
+#include "io/path.h"
+#include "model/text_writer.h"
+#include "model/value.h"
+
+#define NOT_DEGREES "GeoJSON holds only longitude and latitude, and shapemill does not reproject"
+
+typedef struct {
+    sm_text_writer text;
+    bool as_collection, with_separators;
+    bool has_rows;
+    size_t first_row; /* In the batch being written, the output's very first row; or SIZE_MAX. */
+    size_t id;        /* The field that is the features' id, or SIZE_MAX. */
+    sm_buffer keys;   /* Each field's "name": */
+    size_t *key_ends;
+} geojson_writer;
+
+/* Appends the position at `at`, and returns where the next one starts. */
+static const uint8_t *put_position(const uint8_t *at, size_t stride, sm_buffer *into)
+{
+    uint8_t *to = sm_buffer_reserve(into, 3 * SM_NUMBER_MAX + 4);
+    if (!to)
+        return at + stride;
+    size_t count = stride > 16 && isfinite(sm_load_f64(at + 16)) ? 3 : 2;
+    *to++ = '[';
+    for (size_t i = 0; i < count && !isnan(sm_load_f64(at)); i++) { /* An empty point is NaN. */
+        if (i)
+            *to++ = ',';
+        to += sm_print_double(sm_load_f64(at + 8 * i), to);
+    }
+    *to++ = ']';
+    into->size = (size_t)(to - into->data);
+    return at + stride;
+}
+
+static const uint8_t *put_geometry(const uint8_t *at, sm_buffer *into);
+
+/* Appends the array for a geometry's body, and returns where the body ends. */
+static const uint8_t *put_body(const uint8_t *at, uint32_t kind, size_t stride, sm_buffer *into)
+{
+    if (kind == SM_WKB_POINT)
+        return put_position(at, stride, into);
+    uint32_t count = sm_load_u32(at);
+    at += 4;
+    sm_buffer_byte(into, '[');
+    for (uint32_t i = 0; i < count; i++) {
+        if (i)
+            sm_buffer_byte(into, ',');
+        if (kind == SM_WKB_COLLECTION)
+            at = put_geometry(at, into);
+        else if (kind > SM_WKB_POLYGON)
+            at = put_body(at + SM_WKB_HEADER, kind - SM_WKB_POLYGON, stride, into);
+        else
+            at = put_body(at, kind - 1, stride, into); /* A polygon holds lines, and a line points. */
+    }
+    sm_buffer_byte(into, ']');
+    return at;
+}
+
+static const uint8_t *put_geometry(const uint8_t *at, sm_buffer *into)
+{
+    uint32_t code = sm_load_u32(at + 1), kind = sm_wkb_kind(code);
+    sm_buffer_text(into, "{\"type\":\"");
+    sm_buffer_text(into, sm_wkb_kind_name(code));
+    sm_buffer_text(into, kind == SM_WKB_COLLECTION ? "\",\"geometries\":" : "\",\"coordinates\":");
+    at = put_body(at + SM_WKB_HEADER, kind, sm_wkb_stride(code), into);
+    sm_buffer_byte(into, '}');
+    return at;
+}
+
+/* Why GeoJSON cannot hold a geometry, or NULL if it can. */
+static const char *find_obstacle(sm_span wkb)
+{
+    if (sm_wkb_has_m(sm_load_u32(wkb.data + 1)))
+        return "GeoJSON has no place for measures: pass --drop-m to leave them out";
+    for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);) {
+        for (const uint8_t *at = runs.vertices; at < runs.at; at += runs.stride) {
+            double x = sm_load_f64(at), y = sm_load_f64(at + 8);
+            bool is_empty_point = isnan(x) && isnan(y) && sm_wkb_kind(runs.code) == SM_WKB_POINT;
+            if (!sm_geojson_in_degrees(&(sm_box){ x, y, x, y }) && !is_empty_point)
+                return "a coordinate is out of range: " NOT_DEGREES;
+        }
+    }
+    return NULL;
+}
+
+static sm_status put_row_geometry(const sm_batch *batch, size_t row, sm_buffer *into, sm_buffer *scratch,
+                                  sm_error *error)
+{
+    if (!batch->geometry.valid[row]) {
+        sm_buffer_text(into, "null");
+        return SM_OK;
+    }
+    sm_span wkb = sm_column_get(&batch->geometry, row);
+    const char *obstacle = find_obstacle(wkb);
+    if (obstacle) {
+        sm_error_set(error, SM_ERROR_DATA, NULL, "%s", obstacle);
+        *(batch->records_are_lines ? &error->line : &error->record) = batch->records[row];
+        return SM_ERROR_DATA;
+    }
+    scratch->size = 0;
+    sm_buffer_append(scratch, wkb.data, wkb.size);
+    SM_TRY(sm_buffer_status(scratch, error));
+    sm_wkb_orient(scratch->data, scratch->size);
+    put_geometry(scratch->data, into);
+    return SM_OK;
+}
+
+static bool is_container(sm_span text)
+{
+    sm_span value;
+    return text.size && (text.data[0] == '{' || text.data[0] == '[') && sm_json_take(&text, &value) &&
+           !text.size;
+}
+
+/* A whole number gets ".0", so that readers give the column back its type. */
+static void put_real(const sm_field *field, sm_span value, sm_buffer *into)
+{
+    if (!isfinite(field->type == SM_TYPE_FLOAT ? (double)sm_load_f32(value.data) : sm_load_f64(value.data))) {
+        sm_buffer_text(into, "null");
+        return;
+    }
+    size_t at = into->size;
+    sm_value_format(field, value, into);
+    while (at < into->size && into->data[at] != '.' && into->data[at] != 'e')
+        at++;
+    if (at == into->size)
+        sm_buffer_text(into, ".0");
+}
+
+static void put_value(const sm_field *field, const sm_column *column, size_t row, sm_buffer *into)
+{
+    if (!column->valid[row]) {
+        sm_buffer_text(into, "null");
+        return;
+    }
+    sm_span value = sm_column_get(column, row);
+    switch (field->type) {
+    case SM_TYPE_UNKNOWN:
+    case SM_TYPE_TEXT:
+        if (field->origin == SM_GEOJSON_ORIGIN_NESTED && is_container(value))
+            sm_json_append_compact(into, value);
+        else
+            sm_json_append_string(into, value);
+        break;
+    case SM_TYPE_FLOAT:
+    case SM_TYPE_DOUBLE:
+        put_real(field, value, into);
+        break;
+    case SM_TYPE_DATE:
+    case SM_TYPE_TIME:
+    case SM_TYPE_TIMESTAMP:
+    case SM_TYPE_BINARY: /* None of their spellings needs an escape. */
+        sm_buffer_byte(into, '"');
+        sm_value_format(field, value, into);
+        sm_buffer_byte(into, '"');
+        break;
+    default:
+        sm_value_format(field, value, into);
+    }
+}
+
+static void put_properties(const geojson_writer *writer, const sm_batch *batch, size_t row, sm_buffer *into)
+{
+    const sm_schema *schema = writer->text.base.request.schema;
+    if (writer->id != SIZE_MAX && batch->columns[writer->id].valid[row]) {
+        sm_buffer_text(into, "\"id\":");
+        put_value(&schema->fields[writer->id], &batch->columns[writer->id], row, into);
+        sm_buffer_byte(into, ',');
+    }
+    sm_buffer_text(into, "\"properties\":{");
+    for (size_t i = 0, written = 0; i < schema->count; i++) {
+        if (i == writer->id)
+            continue;
+        if (written++)
+            sm_buffer_byte(into, ',');
+        sm_buffer_append(into, writer->keys.data + writer->key_ends[i],
+                         writer->key_ends[i + 1] - writer->key_ends[i]);
+        put_value(&schema->fields[i], &batch->columns[i], row, into);
+    }
+    sm_buffer_byte(into, '}');
+}
+
+static sm_status format_rows(const sm_writer *base, const sm_batch *batch, size_t first, size_t count,
+                             sm_buffer *into, sm_buffer *scratch, sm_error *error)
+{
+    const geojson_writer *writer = (const geojson_writer *)base;
+    for (size_t row = first; row < first + count; row++) {
+        if (writer->as_collection)
+            sm_buffer_text(into, row == writer->first_row ? "\n" : ",\n");
+        if (writer->with_separators)
+            sm_buffer_byte(into, SM_GEOJSON_RECORD_SEPARATOR);
+        sm_buffer_text(into, "{\"type\":\"Feature\",");
+        put_properties(writer, batch, row, into);
+        sm_buffer_text(into, ",\"geometry\":");
+        SM_TRY(put_row_geometry(batch, row, into, scratch, error));
+        sm_buffer_byte(into, '}');
+        if (!writer->as_collection)
+            sm_buffer_byte(into, '\n');
+    }
+    return SM_OK;
+}
+
+static sm_status check_crs(sm_job *job, const sm_crs *crs, sm_error *error)
+{
+    if (!crs->projjson) /* The coordinates will have to speak for themselves. */
+        return SM_OK;
+    const char *name = crs->name ? crs->name : "projected";
+    if (!crs->is_geographic)
+        return sm_fail(error, SM_ERROR_DATA, NULL, "the CRS is %s: " NOT_DEGREES "; choose another format",
+                       SM_EXCERPT(sm_span_of(name)));
+    sm_crs wgs84 = { 0 };
+    sm_status status = sm_crs_from_code(job, SM_GEOJSON_WGS84, &wgs84, error);
+    if (status == SM_OK && !sm_crs_equal(crs, &wgs84))
+        sm_job_warn(job,
+                    "the coordinates are in %s and are written unchanged, but GeoJSON readers assume WGS 84",
+                    SM_EXCERPT(sm_span_of(name)));
+    sm_crs_free(&job->budget, &wgs84);
+    return status;
+}
+
+/* Whether the file's name ends so, before any .gz or .zst. */
+static bool has_extension(const char *path, const char *extension)
+{
+    for (const char *dot = sm_path_name(path); (dot = strchr(dot, '.')); dot++) {
+        sm_span part = { (const uint8_t *)dot + 1, strcspn(dot + 1, ".") },
+                rest = sm_span_of(dot + 1 + part.size);
+        if (sm_span_is(part, extension) &&
+            (!rest.size || sm_span_is(rest, ".gz") || sm_span_is(rest, ".zst")))
+            return true;
+    }
+    return false;
+}
+
+static sm_status prepare_keys(geojson_writer *writer, const sm_schema *schema, sm_error *error)
+{
+    sm_budget *budget = &writer->text.base.job->budget;
+    writer->keys = sm_buffer_on(budget);
+    writer->key_ends = sm_alloc_array(budget, schema->count + 1, sizeof *writer->key_ends);
+    if (!writer->key_ends)
+        return sm_fail_memory(error);
+    writer->id = SIZE_MAX;
+    for (size_t i = 0; i < schema->count; i++) {
+        if (schema->fields[i].origin == SM_GEOJSON_ORIGIN_ID)
+            writer->id = i;
+        sm_json_append_string(&writer->keys, sm_span_of(schema->fields[i].name));
+        sm_buffer_byte(&writer->keys, ':');
+        writer->key_ends[i + 1] = writer->keys.size;
+    }
+    return sm_buffer_status(&writer->keys, error);
+}
+
+static sm_status open_output(sm_writer *base, sm_error *error)
+{
+    geojson_writer *writer = (geojson_writer *)base;
+    const sm_schema *schema = base->request.schema;
+    if (!schema->has_geometry)
+        return sm_fail(error, SM_ERROR_DATA, NULL,
+                       "GeoJSON needs a geometry and the input has none: see --geometry-column, or write CSV "
+                       "or Parquet");
+    SM_TRY(check_crs(base->job, &schema->crs, error));
+    SM_TRY(prepare_keys(writer, schema, error));
+
+    const char *path = base->request.final_path;
+    writer->with_separators = has_extension(path, "geojsons");
+    writer->as_collection = has_extension(path, "geojson") || has_extension(path, "json");
+    sm_text_style style = { .format_rows = format_rows,
+                            .broken_end = "{\"error\":\"this stream is incomplete" };
+    if (writer->as_collection) {
+        style.header = sm_span_of("{\"type\":\"FeatureCollection\",\"features\":[");
+        style.footer = sm_span_of("\n]}\n");
+    }
+    SM_TRY(sm_text_writer_open(base, &style, error));
+    writer->has_rows = base->resumed;
+    return SM_OK;
+}
+
+static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first, size_t count,
+                            sm_error *error)
+{
+    geojson_writer *writer = (geojson_writer *)base;
+    writer->first_row = writer->has_rows ? SIZE_MAX : first;
+    writer->has_rows |= count > 0;
+    return sm_text_writer_write(base, batch, first, count, error);
+}
+
+static void close_output(sm_writer *base)
+{
+    geojson_writer *writer = (geojson_writer *)base;
+    sm_text_writer_close(base);
+    sm_buffer_free(&writer->keys);
+    sm_free(&base->job->budget, writer->key_ends);
+}
+
+const sm_writer_ops sm_geojson_writer = {
+    .writer_size = sizeof(geojson_writer),
+    .open = open_output,
+    .write = write_rows,
+    .finish = sm_text_writer_finish,
+    .measure = sm_text_writer_measure,
+    .close = close_output,
+};
