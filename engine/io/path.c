@@ -20,6 +20,11 @@ sm_path_kind sm_path_inspect(const char *path, uint64_t *size)
     return S_ISREG(facts.st_mode) ? SM_PATH_FILE : S_ISDIR(facts.st_mode) ? SM_PATH_FOLDER : SM_PATH_OTHER;
 }
 
+bool sm_path_is_pipe(const char *path)
+{
+    return strcmp(path, "-") == 0 || sm_path_inspect(path, NULL) == SM_PATH_OTHER;
+}
+
 bool sm_path_same_file(const char *a, const char *b)
 {
     struct stat first, second;
@@ -76,6 +81,18 @@ sm_status sm_path_list(const char *folder,
     return status;
 }
 
+static sm_status refuse_any(void *context, const char *name, sm_error *error)
+{
+    (void)context;
+    return sm_fail(error, SM_ERROR_EXISTS, name, "is in the way");
+}
+
+bool sm_path_is_empty(const char *path)
+{
+    sm_error ignored;
+    return sm_path_list(path, refuse_any, NULL, &ignored) == SM_OK;
+}
+
 sm_status sm_path_make_folder(const char *path, sm_error *error)
 {
     if (mkdir(path, 0777) == 0 || (errno == EEXIST && sm_path_inspect(path, NULL) == SM_PATH_FOLDER))
@@ -90,7 +107,7 @@ bool sm_path_remove(const char *path)
 
 sm_status sm_path_publish(sm_budget *budget, const char *from, const char *to, bool replace, sm_error *error)
 {
-    if (!replace && sm_path_inspect(to, NULL) != SM_PATH_MISSING)
+    if (!replace && sm_path_inspect(to, NULL) != SM_PATH_MISSING && !sm_path_is_empty(to))
         return sm_fail(error, SM_ERROR_EXISTS, to,
                        "already exists; pass --if-exists overwrite to replace it");
     char *folder = sm_path_folder(budget, to);

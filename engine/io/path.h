@@ -10,6 +10,12 @@ typedef enum { SM_PATH_MISSING, SM_PATH_FILE, SM_PATH_FOLDER, SM_PATH_OTHER } sm
 /* `size` may be NULL. */
 sm_path_kind sm_path_inspect(const char *path, uint64_t *size);
 
+/* "-", or anything else that can only be read or written in sequence. */
+bool sm_path_is_pipe(const char *path);
+
+/* Whether it is a folder with nothing in it. */
+bool sm_path_is_empty(const char *path);
+
 bool sm_path_same_file(const char *a, const char *b);
 
 /* New strings, to be freed by sm_free; NULL when out of memory. */

@@ -27,6 +27,8 @@ typedef struct {
     uint32_t geometry_types; /* All that a full scan saw; else 0. */
 } sm_hints;
 
+sm_status sm_hints_merge(sm_hints *hints, const sm_hints *more, sm_error *error);
+
 typedef struct {
     sm_job *job;
     const sm_schema *schema;

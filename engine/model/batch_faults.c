@@ -84,3 +84,14 @@ void sm_batch_want_measures(sm_batch *batch, size_t row)
     }
     batch->hints.measures = true;
 }
+
+sm_status sm_hints_merge(sm_hints *hints, const sm_hints *more, sm_error *error)
+{
+    hints->measures |= more->measures;
+    hints->geometry_types |= more->geometry_types;
+    for (size_t i = 0; i < more->fields.count; i++) {
+        const sm_field *field = &more->fields.fields[i];
+        SM_TRY(sm_schema_widen(&hints->fields, sm_span_of(field->name), field->type, error));
+    }
+    return SM_OK;
+}

@@ -13,6 +13,7 @@ typedef struct {
     const sm_writer_ops *writer;
     const char *missing; /* The library that this build lacks for it, or NULL. */
     bool reads_pipes, writes_pipes;
+    bool shards; /* Its reader takes --shard. */
     bool heavy; /* It needs 16 MiB. */
 } sm_format;
 

@@ -26,9 +26,9 @@ const char *sm_version(void)
     return SM_VERSION;
 }
 
-/* A shorter struct is from an older header. A longer one is fine if it sets nothing that we lack. */
-static sm_status take_options(sm_options *into, const sm_options *given, sm_error *error)
+sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error)
 {
+    *into = (sm_options)SM_OPTIONS_INIT;
     if (!given)
         return SM_OK;
     if (given->struct_size < offsetof(sm_options, memory))
@@ -108,7 +108,7 @@ sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, b
 {
     *job = (sm_job){ .heavy = heavy };
     sm_options *options = &job->options;
-    SM_TRY(take_options(options, given, error));
+    SM_TRY(sm_options_take(options, given, error));
     const char *fault = options_fault(options, heavy);
     if (fault)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "%s", fault);

@@ -29,6 +29,10 @@ typedef struct {
     size_t warning_count;
 } sm_job;
 
+/* Copies a caller's options, which may be NULL. A shorter struct is from an older header, and a longer
+ * one is fine if it sets nothing that we lack. */
+sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error);
+
 /* Checks the options and starts the threads. Spill files go beside `near`, which may be NULL or "-".
  * `heavy` is for a sort or a GeoPackage, which need 16 MiB. Call sm_job_end whatever the result. */
 sm_status sm_job_begin(sm_job *job, const sm_options *options, const char *near, bool heavy, sm_error *error);

@@ -11,6 +11,12 @@
 
 typedef struct sm_reader sm_reader;
 
+/* What to call an input in a message. */
+static inline const char *sm_input_label(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 typedef struct {
     const char *path;
     const sm_hints *hints; /* From an earlier pass, or empty. The job applies the field types itself. */

@@ -1,0 +1,98 @@
+#include "run/resume.h"
+
+#include <xxhash.h>
+#include <zstd.h>
+
+/* Raise it when any entry's layout changes, or the way that an input is cut into pieces. */
+#define JOURNAL_VERSION 1
+
+/* Hinted fields follow: a type byte, a u32 size and a name each. */
+typedef struct {
+    uint32_t version, compressor;
+    uint64_t options, stamp;
+    uint32_t measures, geometry_types;
+} job_entry;
+
+/* Covers every option that bears on the output's bytes or on the list of rejects. */
+static uint64_t hash_options(const sm_job *job)
+{
+    const sm_options *options = &job->options;
+    const uint64_t numbers[] = { options->flags & ~(uint32_t)SM_RESTART,
+                                 job->plan.layout_memory,
+                                 options->row_group_bytes,
+                                 options->partition_size,
+                                 options->row_group_rows,
+                                 (uint64_t)options->compression_level,
+                                 options->shard_index,
+                                 options->shard_count };
+    const char *const texts[] = { options->from,         options->to,        options->layer,
+                                  options->output_layer, options->columns,   options->column_types,
+                                  options->rest_as_map,  options->row_id,    options->encoding,
+                                  options->crs,          options->geometry_column, options->x_column,
+                                  options->y_column,     options->delimiter, options->null_text,
+                                  options->sort,         options->keep_together, options->partition_by,
+                                  options->rejects };
+    uint64_t hash = XXH3_64bits(numbers, sizeof numbers);
+    hash = XXH3_64bits_withSeed(options->bbox, options->bbox ? 4 * sizeof(double) : 0, hash);
+    for (size_t i = 0; i < SM_COUNT(texts); i++)
+        hash = XXH3_64bits_withSeed(texts[i], texts[i] ? strlen(texts[i]) + 1 : 0, hash);
+    return hash;
+}
+
+static sm_status parse(const sm_job *job, sm_span payload, sm_earlier_run *earlier, sm_hints *hints,
+                       sm_error *error)
+{
+    job_entry entry = { 0 };
+    sm_span part, name;
+    if (sm_span_take(&payload, 1, sizeof entry, &part))
+        memcpy(&entry, part.data, sizeof entry);
+    if (entry.version != JOURNAL_VERSION)
+        earlier->objection = "its journal has a format that this version does not know";
+    else if (entry.compressor != ZSTD_versionNumber())
+        earlier->objection = "it was made with another version of zstd, which gives other bytes";
+    else if (entry.options != hash_options(job))
+        earlier->objection = "the options have changed";
+    if (earlier->objection)
+        return SM_OK;
+    earlier->stamp = entry.stamp;
+    hints->measures = entry.measures;
+    hints->geometry_types = entry.geometry_types;
+    while (sm_span_take(&payload, 1, 5, &part) && part.data[0] <= SM_TYPE_MAP &&
+           sm_span_take(&payload, sm_load_u32(part.data + 1), 1, &name))
+        SM_TRY(sm_schema_add(&hints->fields, name, part.data[0], error));
+    return SM_OK;
+}
+
+sm_status sm_resume_load(sm_job *job, sm_journal *journal, sm_earlier_run *earlier, sm_hints *hints,
+                         sm_error *error)
+{
+    *earlier = (sm_earlier_run){ 0 };
+    sm_journal_entry entry = { .payload = sm_buffer_on(&job->budget) };
+    sm_status status = sm_journal_next(journal, SM_ENTRY_JOB, &entry, &earlier->found, error);
+    if (earlier->found && sm_job_has(job, SM_RESTART))
+        earlier->objection = "--restart was given";
+    else if (earlier->found)
+        status = parse(job, sm_buffer_span(&entry.payload), earlier, hints, error);
+    sm_buffer_free(&entry.payload);
+    return status;
+}
+
+sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t stamp, const sm_hints *hints,
+                          sm_error *error)
+{
+    SM_TRY(sm_journal_cut(journal, 0, error));
+    job_entry entry = { JOURNAL_VERSION, ZSTD_versionNumber(), hash_options(job),
+                        stamp,           hints->measures,      hints->geometry_types };
+    sm_buffer payload = sm_buffer_on(&job->budget);
+    sm_buffer_append(&payload, &entry, sizeof entry);
+    for (size_t i = 0; i < hints->fields.count; i++) {
+        const sm_field *field = &hints->fields.fields[i];
+        sm_buffer_byte(&payload, (uint8_t)field->type);
+        sm_buffer_u32(&payload, (uint32_t)strlen(field->name));
+        sm_buffer_text(&payload, field->name);
+    }
+    sm_status status = payload.failed ? sm_fail_memory(error)
+                                      : sm_journal_append(journal, SM_ENTRY_JOB, sm_buffer_span(&payload), error);
+    sm_buffer_free(&payload);
+    return status;
+}

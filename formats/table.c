@@ -1,0 +1,122 @@
+/* The one list of formats. */
+#include "csv/csv.h"
+#include "geojson/geojson.h"
+#include "gpkg/gpkg.h"
+#include "io/path.h"
+#include "model/format.h"
+#include "parquet/read/reader.h"
+#include "parquet/write/writer.h"
+#include "shapefile/shapefile.h"
+
+static const sm_format formats[] = {
+    { .name = "shp", .extensions = ".shp,.shp.zip,.zip,.shz,.dbf", .reader = &sm_shapefile_reader, .shards = true },
+    { .name = "parquet",
+      .extensions = ".parquet,.geoparquet,.parq,.pq",
+      .reserved_columns = "geometry,bbox",
+      .reader = &sm_parquet_reader,
+      .writer = &sm_parquet_writer,
+      .writes_pipes = true },
+    { .name = "gpkg",
+      .extensions = ".gpkg",
+      .heavy = true,
+#ifdef SM_HAVE_SQLITE
+      .reader = &sm_gpkg_reader,
+      .writer = &sm_gpkg_writer
+#else
+      .missing = "SQLite"
+#endif
+    },
+    { .name = "csv",
+      .extensions = ".csv,.tsv",
+      .reserved_columns = "geometry",
+      .reader = &sm_csv_reader,
+      .writer = &sm_csv_writer,
+      .reads_pipes = true,
+      .writes_pipes = true },
+    { .name = "geojsonseq",
+      .extensions = ".geojsonl,.geojsonseq,.geojsons,.ndgeojson,.ndjson,.jsonl,.geojson,.json",
+      .reader = &sm_geojson_reader,
+      .writer = &sm_geojson_writer,
+      .reads_pipes = true,
+      .writes_pipes = true },
+};
+
+#define INPUT_NAMES "shp, csv, geojsonseq, parquet or gpkg"
+#define OUTPUT_NAMES "parquet, gpkg, csv or geojsonseq"
+
+/* Shortens `size` by the first of the comma-separated `extensions` that ends `path`, in any letter case. */
+static bool strip(const char *path, size_t *size, const char *extensions)
+{
+    for (sm_span extension; sm_list_next(&extensions, &extension);) {
+        char text[16] = { 0 };
+        memcpy(text, extension.data, extension.size);
+        if (*size >= extension.size &&
+            sm_span_is((sm_span){ (const uint8_t *)path + *size - extension.size, extension.size }, text)) {
+            *size -= extension.size;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const sm_format *by_extension(const char *path, size_t *stem_size)
+{
+    *stem_size = strlen(path);
+    bool compressed = strip(path, stem_size, ".gz,.gzip,.zst,.zstd");
+    for (size_t i = 0; i < SM_COUNT(formats); i++)
+        if ((!compressed || formats[i].reads_pipes) && strip(path, stem_size, formats[i].extensions))
+            return &formats[i];
+    *stem_size = strlen(path);
+    return NULL;
+}
+
+const char *sm_format_of(const char *path, size_t *stem_size)
+{
+    size_t unwanted;
+    const sm_format *format = by_extension(path, stem_size ? stem_size : &unwanted);
+    return format ? format->name : NULL;
+}
+
+/* "geojson", "tsv" and the like are accepted too, as the extensions that they are. */
+static const sm_format *by_name(const char *name)
+{
+    for (size_t i = 0; i < SM_COUNT(formats); i++) {
+        const char *extensions = formats[i].extensions;
+        for (sm_span extension; sm_list_next(&extensions, &extension);)
+            if (sm_span_is((sm_span){ extension.data + 1, extension.size - 1 }, name))
+                return &formats[i];
+    }
+    return NULL;
+}
+
+static sm_status pick(const char *path, const char *name, bool writing, const sm_format **picked, sm_error *error)
+{
+    const char *option = writing ? "--to" : "--from", *names = writing ? OUTPUT_NAMES : INPUT_NAMES;
+    bool is_pipe = sm_path_is_pipe(path);
+    const char *label = strcmp(path, "-") == 0 ? (writing ? "standard output" : "standard input") : path;
+    size_t stem_size;
+    const sm_format *format = *picked = name ? by_name(name) : by_extension(path, &stem_size);
+    if (!format && name)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "%s takes %s, not \"%s\"", option, names, name);
+    if (!format)
+        return sm_fail(error, SM_ERROR_USAGE, label, "cannot tell the format from the name; pass %s with %s",
+                       option, names);
+    if (format->missing)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, label, "this build has no %s, as it was made without %s",
+                       format->name, format->missing);
+    if (writing && !format->writer)
+        return sm_fail(error, SM_ERROR_USAGE, label, "%s is only read; the output can be %s", format->name, names);
+    if (is_pipe && !(writing ? format->writes_pipes : format->reads_pipes))
+        return sm_fail(error, SM_ERROR_USAGE, label, "%s needs a file that can seek, not a pipe", format->name);
+    return SM_OK;
+}
+
+sm_status sm_format_for_input(const char *path, const char *name, const sm_format **format, sm_error *error)
+{
+    return pick(path, name, false, format, error);
+}
+
+sm_status sm_format_for_output(const char *path, const char *name, const sm_format **format, sm_error *error)
+{
+    return pick(path, name, true, format, error);
+}
