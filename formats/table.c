@@ -9,7 +9,10 @@
 #include "shapefile/shapefile.h"
 
 static const sm_format formats[] = {
-    { .name = "shp", .extensions = ".shp,.shp.zip,.zip,.shz,.dbf", .reader = &sm_shapefile_reader, .shards = true },
+    { .name = "shp",
+      .extensions = ".shp,.shp.zip,.zip,.shz,.dbf",
+      .reader = &sm_shapefile_reader,
+      .shards = true },
     { .name = "parquet",
       .extensions = ".parquet,.geoparquet,.parq,.pq",
       .reserved_columns = "geometry,bbox",
@@ -89,7 +92,8 @@ static const sm_format *by_name(const char *name)
     return NULL;
 }
 
-static sm_status pick(const char *path, const char *name, bool writing, const sm_format **picked, sm_error *error)
+static sm_status pick(const char *path, const char *name, bool writing, const sm_format **picked,
+                      sm_error *error)
 {
     const char *option = writing ? "--to" : "--from", *names = writing ? OUTPUT_NAMES : INPUT_NAMES;
     bool is_pipe = sm_path_is_pipe(path);
@@ -105,9 +109,11 @@ static sm_status pick(const char *path, const char *name, bool writing, const sm
         return sm_fail(error, SM_ERROR_UNSUPPORTED, label, "this build has no %s, as it was made without %s",
                        format->name, format->missing);
     if (writing && !format->writer)
-        return sm_fail(error, SM_ERROR_USAGE, label, "%s is only read; the output can be %s", format->name, names);
+        return sm_fail(error, SM_ERROR_USAGE, label, "%s is only read; the output can be %s", format->name,
+                       names);
     if (is_pipe && !(writing ? format->writes_pipes : format->reads_pipes))
-        return sm_fail(error, SM_ERROR_USAGE, label, "%s needs a file that can seek, not a pipe", format->name);
+        return sm_fail(error, SM_ERROR_USAGE, label, "%s needs a file that can seek, not a pipe",
+                       format->name);
     return SM_OK;
 }
 

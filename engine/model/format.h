@@ -14,7 +14,7 @@ typedef struct {
     const char *missing; /* The library that this build lacks for it, or NULL. */
     bool reads_pipes, writes_pipes;
     bool shards; /* Its reader takes --shard. */
-    bool heavy; /* It needs 16 MiB. */
+    bool heavy;  /* It needs 16 MiB. */
 } sm_format;
 
 /* Picks the format by `name` if that is given, else by the path's extension. Fails with SM_ERROR_USAGE. */

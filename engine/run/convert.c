@@ -45,7 +45,8 @@ static bool is_worth_resuming(sm_status status)
 
 static void close_stages(conversion *run, sm_status status)
 {
-    run->holds_progress |= (run->writer && run->writer->resumable) || (run->sorted && sm_sort_resumable(run->sorted));
+    run->holds_progress |=
+        (run->writer && run->writer->resumable) || (run->sorted && sm_sort_resumable(run->sorted));
     sm_writer_close(run->writer);
     sm_source_close(run->source); /* Before the sort, whose state its tasks use. */
     if (run->sorted)
@@ -79,7 +80,8 @@ static sm_status open_source(conversion *run, bool is_first_pass, sm_error *erro
         }
     }
     if (earlier.found)
-        sm_job_warn(job, "%s: starting afresh instead of resuming, because %s", run->output, earlier.objection);
+        sm_job_warn(job, "%s: starting afresh instead of resuming, because %s", run->output,
+                    earlier.objection);
     discard_partial(run);
     if (from_pipe)
         return sm_journal_cut(run->journal, 0, error);
@@ -212,7 +214,8 @@ static sm_status verify_existing(conversion *run, sm_error *error)
     sm_options options = run->job.options;
     options.rejects = NULL;
     sm_report verified = SM_REPORT_INIT;
-    sm_status status = sm_verify(run->output, reading->inputs, reading->input_count, &options, &verified, error);
+    sm_status status =
+        sm_verify(run->output, reading->inputs, reading->input_count, &options, &verified, error);
     if (status == SM_ERROR_MISMATCH || status == SM_ERROR_DATA || status == SM_ERROR_UNSUPPORTED) {
         char reason[768];
         sm_job_warn(&run->job, "redoing %s, which fails verification: %s", run->output,
@@ -220,8 +223,9 @@ static sm_status verify_existing(conversion *run, sm_error *error)
         return SM_OK;
     }
     run->report.kept_existing = status == SM_OK;
-    run->counts = (sm_counts){ verified.rows_out, verified.rows_skipped, verified.rows_deleted,
-                               verified.rows_filtered, { 0 } };
+    run->counts = (sm_counts){
+        verified.rows_out, verified.rows_skipped, verified.rows_deleted, verified.rows_filtered, { 0 }
+    };
     return status;
 }
 
@@ -230,7 +234,8 @@ static sm_status face_existing(conversion *run, sm_error *error)
 {
     uint32_t policy = run->job.options.if_exists;
     sm_path_kind kind = run->partial ? sm_path_inspect(run->output, &run->report.bytes_out) : SM_PATH_MISSING;
-    if (kind == SM_PATH_MISSING || (kind == SM_PATH_FOLDER && run->partitioned && sm_path_is_empty(run->output)))
+    if (kind == SM_PATH_MISSING ||
+        (kind == SM_PATH_FOLDER && run->partitioned && sm_path_is_empty(run->output)))
         return SM_OK;
     if (kind == SM_PATH_FOLDER && !run->partitioned)
         return sm_fail(error, SM_ERROR_EXISTS, run->output, "is a folder, not a file");
@@ -252,11 +257,13 @@ static sm_status name_files(conversion *run, const char *output, sm_error *error
     const char *rejects = run->job.options.rejects;
     for (size_t i = 0; i < run->reading.input_count; i++) {
         const char *input = run->reading.inputs[i];
-        if (!sm_path_is_pipe(input) && (sm_path_same_file(input, output) || (rejects && sm_path_same_file(input, rejects))))
+        if (!sm_path_is_pipe(input) &&
+            (sm_path_same_file(input, output) || (rejects && sm_path_same_file(input, rejects))))
             return sm_fail(error, SM_ERROR_USAGE, input, "is both read and written; choose another name");
     }
     if (rejects && strcmp(rejects, output) == 0)
-        return sm_fail(error, SM_ERROR_USAGE, output, "is both the output and --rejects; choose another name");
+        return sm_fail(error, SM_ERROR_USAGE, output,
+                       "is both the output and --rejects; choose another name");
     if (run->partitioned && sm_path_is_pipe(output))
         return sm_fail(error, SM_ERROR_USAGE, NULL, "partitions need a folder to go into, not a pipe");
 
@@ -279,8 +286,8 @@ static sm_status plan(conversion *run, const char *output, const sm_options *giv
     if (!run->reading.input_count || !output || !*output)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "a conversion needs an input and an output");
     run->partitioned = sm_partition_wanted(&options);
-    SM_TRY(sm_format_for_output(output, options.to || !run->partitioned ? options.to : "parquet", &run->format,
-                                error));
+    SM_TRY(sm_format_for_output(output, options.to || !run->partitioned ? options.to : "parquet",
+                                &run->format, error));
     bool heavy = run->format->heavy || sm_sort_wanted(&options);
     for (size_t i = 0; i < run->reading.input_count; i++) {
         const sm_format *format;

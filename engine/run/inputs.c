@@ -30,9 +30,10 @@ static sm_status open_unshaped(void *context, sm_error *error)
     *reader = (sm_reader){
         .ops = format->reader, .job = inputs->job, .path = path, .schema.budget = &inputs->job->budget
     };
-    sm_read_request read = {
-        .path = path, .hints = &inputs->hints, .verbatim = format == request->target, .checking = request->checking
-    };
+    sm_read_request read = { .path = path,
+                             .hints = &inputs->hints,
+                             .verbatim = format == request->target,
+                             .checking = request->checking };
     return reader->ops->open(reader, &read, error);
 }
 
@@ -45,7 +46,8 @@ static sm_status open_started(void *context, sm_error *error)
     return reader->ops->start ? reader->ops->start(reader, error) : SM_OK;
 }
 
-static sm_status reopen(sm_inputs *inputs, size_t index, sm_status (*open)(void *, sm_error *), sm_error *error)
+static sm_status reopen(sm_inputs *inputs, size_t index, sm_status (*open)(void *, sm_error *),
+                        sm_error *error)
 {
     close_reader(inputs);
     inputs->index = index;
@@ -77,7 +79,8 @@ static sm_status join_types(sm_inputs *inputs, sm_error *error)
         SM_TRY(reopen(inputs, i, open_unshaped, error));
         const sm_schema *schema = &inputs->reader->schema;
         for (size_t f = 0; inputs->reader->retypable && f < schema->count; f++)
-            SM_TRY(sm_schema_widen(&inputs->hints.fields, sm_span_of(sm_field_source_name(&schema->fields[f])),
+            SM_TRY(sm_schema_widen(&inputs->hints.fields,
+                                   sm_span_of(sm_field_source_name(&schema->fields[f])),
                                    schema->fields[f].type, error));
     }
     inputs->shape.hints_set_order = true;

@@ -19,7 +19,8 @@ sm_status sm_rejects_open(sm_rejects *rejects, sm_job *job, bool records_are_lin
         SM_TRY(sm_file_truncate(file, rejects->size, error));
     if (rejects->size)
         return SM_OK;
-    return append(rejects, sm_span_of(records_are_lines ? "line,cause,file\n" : "record,cause,file\n"), error);
+    return append(rejects, sm_span_of(records_are_lines ? "line,cause,file\n" : "record,cause,file\n"),
+                  error);
 }
 
 sm_status sm_rejects_add(sm_rejects *rejects, const sm_batch *batch, const char *input, sm_error *error)

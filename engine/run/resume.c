@@ -25,13 +25,13 @@ static uint64_t hash_options(const sm_job *job)
                                  (uint64_t)options->compression_level,
                                  options->shard_index,
                                  options->shard_count };
-    const char *const texts[] = { options->from,         options->to,        options->layer,
-                                  options->output_layer, options->columns,   options->column_types,
-                                  options->rest_as_map,  options->row_id,    options->encoding,
-                                  options->crs,          options->geometry_column, options->x_column,
-                                  options->y_column,     options->delimiter, options->null_text,
-                                  options->sort,         options->keep_together, options->partition_by,
-                                  options->rejects };
+    const char *const texts[] = {
+        options->from,          options->to,           options->layer,           options->output_layer,
+        options->columns,       options->column_types, options->rest_as_map,     options->row_id,
+        options->encoding,      options->crs,          options->geometry_column, options->x_column,
+        options->y_column,      options->delimiter,    options->null_text,       options->sort,
+        options->keep_together, options->partition_by, options->rejects
+    };
     uint64_t hash = XXH3_64bits(numbers, sizeof numbers);
     hash = XXH3_64bits_withSeed(options->bbox, options->bbox ? 4 * sizeof(double) : 0, hash);
     for (size_t i = 0; i < SM_COUNT(texts); i++)
@@ -91,8 +91,9 @@ sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t stamp, cons
         sm_buffer_u32(&payload, (uint32_t)strlen(field->name));
         sm_buffer_text(&payload, field->name);
     }
-    sm_status status = payload.failed ? sm_fail_memory(error)
-                                      : sm_journal_append(journal, SM_ENTRY_JOB, sm_buffer_span(&payload), error);
+    sm_status status = payload.failed
+                           ? sm_fail_memory(error)
+                           : sm_journal_append(journal, SM_ENTRY_JOB, sm_buffer_span(&payload), error);
     sm_buffer_free(&payload);
     return status;
 }

@@ -68,9 +68,12 @@ static sm_type type_named(sm_span name)
         const char *names;
         sm_type type;
     } spellings[] = {
-        { "text,string,varchar", SM_TYPE_TEXT },          { "int32", SM_TYPE_INT32 },
-        { "int64,int,integer,bigint", SM_TYPE_INT64 },    { "double,float64,float,real", SM_TYPE_DOUBLE },
-        { "boolean,bool", SM_TYPE_BOOL },                 { "date", SM_TYPE_DATE },
+        { "text,string,varchar", SM_TYPE_TEXT },
+        { "int32", SM_TYPE_INT32 },
+        { "int64,int,integer,bigint", SM_TYPE_INT64 },
+        { "double,float64,float,real", SM_TYPE_DOUBLE },
+        { "boolean,bool", SM_TYPE_BOOL },
+        { "date", SM_TYPE_DATE },
     };
     for (size_t i = 0; i < SM_COUNT(spellings); i++) {
         const char *names = spellings[i].names;
@@ -134,9 +137,9 @@ static sm_status avoid_reserved_names(const sm_shape *shape, sm_reader *reader, 
 {
     const sm_options *options = shape->options;
     sm_budget *budget = &reader->job->budget;
-    char *reserved =
-        sm_path_format(budget, "%s,%s,%s", shape->reserved && reader->schema.has_geometry ? shape->reserved : "",
-                       options->row_id ? options->row_id : "", options->rest_as_map ? options->rest_as_map : "");
+    char *reserved = sm_path_format(
+        budget, "%s,%s,%s", shape->reserved && reader->schema.has_geometry ? shape->reserved : "",
+        options->row_id ? options->row_id : "", options->rest_as_map ? options->rest_as_map : "");
     if (!reserved)
         return sm_fail_memory(error);
     sm_schema visible = reader->schema;
@@ -147,8 +150,8 @@ static sm_status avoid_reserved_names(const sm_shape *shape, sm_reader *reader, 
     return status;
 }
 
-static sm_status add_own_column(sm_shape *shape, sm_schema *schema, const char *name, sm_type type, int32_t origin,
-                                sm_error *error)
+static sm_status add_own_column(sm_shape *shape, sm_schema *schema, const char *name, sm_type type,
+                                int32_t origin, sm_error *error)
 {
     bool taken = !*name || strchr(name, ',');
     const char *reserved = schema->has_geometry ? shape->reserved : NULL;
@@ -183,8 +186,8 @@ sm_status sm_shape_schema(sm_shape *shape, sm_reader *reader, sm_error *error)
     sm_schema *schema = &reader->schema;
     SM_TRY(apply_hints(shape, reader, error));
     if (!reader->open_schema) /* So that options can tell repeated names apart. */
-        SM_TRY(sm_schema_make_unique(reader->job, schema, NULL, &reader->counts.repairs[SM_REPAIR_COLUMN_RENAMED],
-                                     error));
+        SM_TRY(sm_schema_make_unique(reader->job, schema, NULL,
+                                     &reader->counts.repairs[SM_REPAIR_COLUMN_RENAMED], error));
     SM_TRY(pin_types(options->column_types, reader, error));
     SM_TRY(select_columns(shape, reader, error));
     SM_TRY(avoid_reserved_names(shape, reader, error));

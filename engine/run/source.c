@@ -76,7 +76,8 @@ static uint32_t geometry_types_of(const sm_batch *batch)
     const sm_column *geometry = &batch->geometry;
     uint32_t types = 0, last_code = 0;
     for (size_t row = 0; batch->schema->has_geometry && row < batch->rows; row++) {
-        uint32_t code = geometry->valid[row] ? sm_load_u32(geometry->bytes.data + geometry->offsets[row] + 1) : last_code;
+        uint32_t code =
+            geometry->valid[row] ? sm_load_u32(geometry->bytes.data + geometry->offsets[row] + 1) : last_code;
         if (code != last_code)
             types |= sm_wkb_type_bit(last_code = code);
     }
@@ -215,7 +216,8 @@ static sm_status place_batch(sm_source *source, slot *slot, sm_error *error)
     next->geometry_types |= slot->geometry_types;
     sm_counts_add(&source->feed.counts, &batch->counts);
     double part = slot->piece->fraction;
-    source->feed.fraction = part < 0 ? -1 : ((double)inputs->index + part) / (double)inputs->request.input_count;
+    source->feed.fraction =
+        part < 0 ? -1 : ((double)inputs->index + part) / (double)inputs->request.input_count;
     if (!source->rejects.file.path || source->scanning)
         return SM_OK;
     return sm_rejects_add(&source->rejects, batch, sm_input_label(inputs->reader->path), error);
@@ -227,7 +229,8 @@ static sm_status next_batch(sm_feed *feed, const sm_batch **batch, sm_error *err
     bool lists_rejects = source->inputs.shape.options->rejects && !source->scanning;
     *batch = NULL;
     if (lists_rejects && !source->rejects.file.path)
-        SM_TRY(sm_rejects_open(&source->rejects, source->job, source->inputs.reader->records_are_lines, error));
+        SM_TRY(
+            sm_rejects_open(&source->rejects, source->job, source->inputs.reader->records_are_lines, error));
     release_head(source);
     SM_TRY(await_head(source, error));
     if (!source->claimed)
@@ -266,9 +269,11 @@ sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_sourc
     if (!source)
         return sm_fail_memory(error);
     source->job = job;
-    source->feed = (sm_feed){ .next = next_batch, .seek = seek, .schema = &source->inputs.schema, .fraction = -1 };
+    source->feed =
+        (sm_feed){ .next = next_batch, .seek = seek, .schema = &source->inputs.schema, .fraction = -1 };
     sm_status status = sm_inputs_open(&source->inputs, job, request, error);
-    if (status == SM_OK && !(source->slots = sm_alloc_array(&job->budget, job->plan.pieces_ahead, sizeof(slot))))
+    if (status == SM_OK &&
+        !(source->slots = sm_alloc_array(&job->budget, job->plan.pieces_ahead, sizeof(slot))))
         status = sm_fail_memory(error);
     if (status != SM_OK) {
         sm_source_close(source);
@@ -276,7 +281,8 @@ sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_sourc
         return status;
     }
     for (size_t i = 0; i < job->plan.pieces_ahead; i++)
-        source->slots[i] = (slot){ .task.run = run_decode, .source = source, .scratch = sm_buffer_on(&job->budget) };
+        source->slots[i] =
+            (slot){ .task.run = run_decode, .source = source, .scratch = sm_buffer_on(&job->budget) };
     begin_input(source);
     return SM_OK;
 }
@@ -340,7 +346,8 @@ sm_status sm_source_scan(sm_source *source, sm_hints *hints, sm_error *error)
         }
         if (batch)
             SM_TRY(sm_hints_merge(hints, &batch->hints, error));
-        SM_TRY(sm_job_progress(job, "scanning types", source->feed.counts.rows_out, source->feed.fraction, error));
+        SM_TRY(sm_job_progress(job, "scanning types", source->feed.counts.rows_out, source->feed.fraction,
+                               error));
         SM_TRY(next_batch(&source->feed, &batch, error));
     } while (batch);
     hints->geometry_types = hints->measures == had_measures ? (uint32_t)source->next_mark.geometry_types : 0;

@@ -1,0 +1,307 @@
+#include "parquet/write/column.h"
+
+#include "model/map.h"
+
+/* A dictionary is dropped if, after this many entries, nearly all the values have been new. */
+#define TRIAL_ENTRIES 2048
+
+static void begin_chunk(sm_gatherer *column)
+{
+    column->is_on_trial = column->page.leaf->tries_dictionary;
+    column->page.kind = column->is_on_trial ? SM_PAGE_INDEXES : SM_PAGE_VALUES;
+    column->has_dictionary = false;
+    sm_dictionary_clear(&column->dictionary);
+}
+
+sm_gatherer sm_gatherer_on(sm_page_queue *queue, const sm_leaf *leaf, sm_buffer *scratch)
+{
+    sm_budget *budget = &queue->layout->job->budget;
+    sm_gatherer column = { .queue = queue,
+                           .page = sm_page_on(budget, leaf),
+                           .dictionary = sm_dictionary_on(budget, leaf->width, leaf->dictionary_bytes),
+                           .scratch = scratch };
+    begin_chunk(&column);
+    return column;
+}
+
+static void add_value(sm_page *page, sm_span value)
+{
+    if (!page->leaf->width)
+        sm_buffer_u32(&page->lengths, (uint32_t)value.size);
+    sm_buffer_append(&page->values, value.data, value.size);
+}
+
+/* Keeps the dictionary, or turns the page's indexes back into values. Repeats grow more likely as a
+ * chunk goes on, so less is asked of the dictionary while there are values to come. */
+static sm_status end_trial(sm_gatherer *column, bool more_will_come, sm_error *error)
+{
+    sm_page *page = &column->page;
+    const sm_dictionary *dictionary = &column->dictionary;
+    size_t count = sm_page_value_count(page);
+    uint64_t plain_size = 0;
+    SM_TRY(sm_page_status(page, error));
+    for (size_t i = 0; i < count; i++)
+        plain_size += sm_dictionary_value(dictionary, sm_load_u16(page->values.data + 2 * i)).size;
+    uint64_t most_percent = !more_will_come ? 50 : page->leaf->width ? 92 : 75;
+    column->is_on_trial = false;
+    if ((count < TRIAL_ENTRIES / 16 && more_will_come) || !plain_size ||
+        100 * (uint64_t)dictionary->values.size <= most_percent * plain_size)
+        return SM_OK;
+
+    column->scratch->size = 0;
+    sm_buffer_append(column->scratch, page->values.data, page->values.size);
+    SM_TRY(sm_buffer_status(column->scratch, error));
+    page->kind = SM_PAGE_VALUES;
+    page->values.size = 0;
+    for (size_t i = 0; i < count; i++)
+        add_value(page, sm_dictionary_value(dictionary, sm_load_u16(column->scratch->data + 2 * i)));
+    return sm_page_status(page, error);
+}
+
+static sm_status range_of_indexes(sm_gatherer *column, sm_error *error)
+{
+    sm_page *page = &column->page;
+    const sm_dictionary *dictionary = &column->dictionary;
+    size_t count = dictionary->count;
+    column->scratch->size = 0;
+    uint8_t *used = sm_buffer_reserve(column->scratch, 5 * count);
+    if (!used)
+        return sm_fail_memory(error);
+    uint8_t *lengths = used + count;
+    memset(used, 0, count);
+    for (const uint8_t *at = page->values.data, *end = at + page->values.size; at != end; at += 2)
+        used[sm_load_u16(at)] = 1;
+    for (size_t i = 0; !dictionary->width && i < count; i++)
+        sm_store_u32(lengths + 4 * i, (uint32_t)sm_dictionary_value(dictionary, i).size);
+    page->range = sm_range_of(page->leaf, dictionary->values.data, lengths, used, count);
+    return SM_OK;
+}
+
+static sm_status end_page(sm_gatherer *column, sm_error *error)
+{
+    sm_page *page = &column->page;
+    if (!page->rows)
+        return SM_OK;
+    if (column->is_on_trial)
+        SM_TRY(end_trial(column, true, error));
+    SM_TRY(sm_page_status(page, error));
+    page->range = (sm_range){ 0 };
+    if (page->kind == SM_PAGE_INDEXES && page->values.size) {
+        SM_TRY(range_of_indexes(column, error));
+        page->dictionary_count = column->dictionary.count;
+        column->has_dictionary = true;
+    }
+    return sm_queue_page(column->queue, page, error);
+}
+
+/* The dictionary is full: the rest of the chunk is written as values. */
+static sm_status fall_back(sm_gatherer *column, sm_error *error)
+{
+    if (column->is_on_trial)
+        SM_TRY(end_trial(column, false, error));
+    if (column->page.kind == SM_PAGE_INDEXES && column->page.values.size)
+        SM_TRY(end_page(column, error));
+    column->page.kind = SM_PAGE_VALUES;
+    return SM_OK;
+}
+
+/* The add_ functions take rows from `first` on, and lower `count` to as many as fit. */
+
+static sm_status add_indexes(sm_gatherer *column, const sm_column *from, size_t first, size_t *count,
+                             sm_error *error)
+{
+    sm_buffer *indexes = &column->page.values;
+    uint8_t *at = sm_buffer_reserve(indexes, 2 * *count);
+    if (at && from->width)
+        at = sm_dictionary_index(&column->dictionary, from->values + first * from->width, NULL,
+                                 from->valid + first, *count, at, count);
+    else if (at)
+        at = sm_dictionary_index(&column->dictionary, from->bytes.data, from->offsets + first,
+                                 from->valid + first, *count, at, count);
+    if (!at)
+        return sm_fail_memory(error);
+    indexes->size = (size_t)(at - indexes->data);
+    return SM_OK;
+}
+
+static void add_fixed(sm_page *page, const sm_column *from, size_t first, size_t count)
+{
+    size_t width = from->width;
+    const uint8_t *values = from->values + first * width, *valid = from->valid + first;
+    if (!memchr(valid, 0, count)) {
+        sm_buffer_append(&page->values, values, count * width);
+        return;
+    }
+    uint8_t *at = sm_buffer_reserve(&page->values, count * width);
+    if (!at)
+        return;
+    for (size_t row = 0; row < count; row++) {
+        if (width == 8)
+            memcpy(at, values + row * 8, 8);
+        else
+            memcpy(at, values + row * width, width);
+        at += valid[row] * width;
+    }
+    page->values.size = (size_t)(at - page->values.data);
+}
+
+static void add_byte_arrays(sm_page *page, const sm_column *from, size_t first, size_t *count)
+{
+    const uint32_t *offsets = from->offsets + first;
+    size_t most = page->leaf->page_bytes, room = most - SM_MIN(page->values.size, most), rows = *count;
+    if (offsets[rows] - offsets[0] > room) {
+        for (rows = 0; offsets[rows + 1] - offsets[0] <= room;)
+            rows++;
+        if (!rows && !page->values.size) /* A value larger than a page gets one to itself. */
+            rows = 1;
+    }
+    uint8_t *at = sm_buffer_reserve(&page->lengths, 4 * rows);
+    if (at) {
+        for (size_t row = 0; row < rows; row++) {
+            sm_store_u32(at, offsets[row + 1] - offsets[row]);
+            at += 4 * (size_t)from->valid[first + row];
+        }
+        page->lengths.size = (size_t)(at - page->lengths.data);
+    }
+    sm_buffer_append(&page->values, from->bytes.data + offsets[0], offsets[rows] - offsets[0]);
+    *count = rows;
+}
+
+/* Ends the trial and the page where they are due. Both wait for a next row, as the chunk may end here. */
+static sm_status make_room(sm_gatherer *column, sm_error *error)
+{
+    const sm_page *page = &column->page;
+    if (column->is_on_trial && page->levels.size >= TRIAL_ENTRIES)
+        SM_TRY(end_trial(column, true, error));
+    return page->levels.size >= page->leaf->page_entries ? end_page(column, error) : SM_OK;
+}
+
+static sm_status gather_flat(sm_gatherer *column, const sm_column *from, size_t first, size_t count,
+                             sm_error *error)
+{
+    sm_page *page = &column->page;
+    while (count) {
+        SM_TRY(make_room(column, error));
+        size_t due = SM_MIN(page->leaf->page_entries, column->is_on_trial ? TRIAL_ENTRIES : SIZE_MAX);
+        size_t offered = SM_MIN(count, due - page->rows), taken = offered;
+        if (page->kind == SM_PAGE_INDEXES)
+            SM_TRY(add_indexes(column, from, first, &taken, error));
+        else if (from->width)
+            add_fixed(page, from, first, taken);
+        else
+            add_byte_arrays(page, from, first, &taken);
+        sm_buffer_append(&page->levels, from->valid + first, taken);
+        SM_TRY(sm_page_status(page, error));
+        page->rows += taken;
+        first += taken;
+        count -= taken;
+        if (taken < offered && page->kind == SM_PAGE_INDEXES)
+            SM_TRY(fall_back(column, error));
+        else if (taken < offered &&
+                 page->values.size + sm_column_get(from, first).size > page->leaf->page_bytes)
+            SM_TRY(end_page(column, error));
+    }
+    return SM_OK;
+}
+
+static sm_status gather_box_side(sm_gatherer *column, const sm_batch *batch, size_t first, size_t count,
+                                 sm_error *error)
+{
+    float sides[512];
+    size_t side = column->page.leaf->index;
+    double sign = side < 2 ? -1 : 1; /* Minima round down. */
+    for (size_t done = 0; done < count; done += SM_COUNT(sides)) {
+        size_t rows = SM_MIN(count - done, SM_COUNT(sides));
+        const sm_box *boxes = batch->boxes + first + done;
+        for (size_t i = 0; i < rows; i++) {
+            double value = sm_load_f64((const uint8_t *)&boxes[i] + side * sizeof(double));
+            sides[i] = sm_box_is_empty(&boxes[i]) ? NAN : (float)sign * sm_float_above(sign * value);
+        }
+        sm_column floats = { .width = sizeof(float),
+                             .valid = batch->geometry.valid + first + done,
+                             .values = (uint8_t *)sides };
+        SM_TRY(gather_flat(column, &floats, 0, rows, error));
+    }
+    return SM_OK;
+}
+
+static sm_status add_map_part(sm_gatherer *column, sm_span part, sm_error *error)
+{
+    if (column->page.kind == SM_PAGE_VALUES) {
+        add_value(&column->page, part);
+        return SM_OK;
+    }
+    uint32_t offsets[] = { 0, (uint32_t)part.size };
+    sm_column one = { .valid = &(uint8_t){ 1 }, .offsets = offsets, .bytes.data = (uint8_t *)part.data };
+    return add_indexes(column, &one, 0, &(size_t){ 1 }, error);
+}
+
+/* Pages hold whole rows, so a row is only begun if all of it is sure to fit. */
+static sm_status gather_map(sm_gatherer *column, sm_span map, bool is_valid, sm_error *error)
+{
+    enum { NULL_MAP, EMPTY_MAP, ENTRY, ENTRY_WITH_VALUE };
+    sm_page *page = &column->page;
+    bool takes_keys = page->leaf->role == SM_LEAF_MAP_KEY;
+    SM_TRY(make_room(column, error));
+    if (page->kind == SM_PAGE_INDEXES && !sm_dictionary_has_room(&column->dictionary, map.size / 8, map.size))
+        SM_TRY(fall_back(column, error));
+    if (page->kind == SM_PAGE_VALUES && page->values.size + map.size > page->leaf->page_bytes)
+        SM_TRY(end_page(column, error));
+    page->rows++;
+    if (!map.size)
+        sm_buffer_byte(&page->levels, is_valid ? EMPTY_MAP : NULL_MAP);
+    sm_span key, value;
+    for (unsigned repeats = 0; sm_map_next(&map, &key, &value); repeats = SM_LEVEL_REPEATS) {
+        sm_buffer_byte(&page->levels,
+                       (uint8_t)(repeats + (takes_keys || !value.data ? ENTRY : ENTRY_WITH_VALUE)));
+        if (takes_keys || value.data)
+            SM_TRY(add_map_part(column, takes_keys ? key : value, error));
+    }
+    return sm_page_status(page, error);
+}
+
+sm_status sm_gather(sm_gatherer *column, const sm_batch *batch, size_t first, size_t count, sm_error *error)
+{
+    const sm_leaf *leaf = column->page.leaf;
+    if (leaf->role == SM_LEAF_BOX)
+        return gather_box_side(column, batch, first, count, error);
+    if (leaf->role == SM_LEAF_GEOMETRY)
+        return gather_flat(column, &batch->geometry, first, count, error);
+    const sm_column *from = &batch->columns[leaf->index];
+    if (leaf->role == SM_LEAF_FIELD)
+        return gather_flat(column, from, first, count, error);
+    for (size_t row = first; row < first + count; row++)
+        SM_TRY(gather_map(column, sm_column_get(from, row), from->valid[row], error));
+    return SM_OK;
+}
+
+sm_status sm_gatherer_end_chunk(sm_gatherer *column, sm_error *error)
+{
+    sm_page *page = &column->page;
+    if (column->is_on_trial)
+        SM_TRY(end_trial(column, false, error));
+    SM_TRY(end_page(column, error));
+    if (column->has_dictionary) {
+        page->kind = SM_PAGE_DICTIONARY;
+        page->range = (sm_range){ 0 };
+        for (size_t i = 0; i < column->dictionary.count; i++)
+            add_value(page, sm_dictionary_value(&column->dictionary, i));
+        SM_TRY(sm_queue_page(column->queue, page, error));
+    }
+    begin_chunk(column);
+    return SM_OK;
+}
+
+size_t sm_gatherer_pending(const sm_gatherer *column)
+{
+    bool will_write_dictionary = column->has_dictionary || column->page.kind == SM_PAGE_INDEXES;
+    const sm_dictionary *dictionary = &column->dictionary;
+    return sm_page_size(&column->page) +
+           (will_write_dictionary ? dictionary->values.size + dictionary->offsets.size : 0);
+}
+
+void sm_gatherer_free(sm_gatherer *column)
+{
+    sm_page_reset(&column->page, 0);
+    sm_dictionary_free(&column->dictionary);
+}

@@ -1,0 +1,39 @@
+/* Turns a page's body into one ordinary zstd frame. The only user of zstd's experimental API for writing. */
+#ifndef SM_PARQUET_WRITE_COMPRESSOR_H
+#define SM_PARQUET_WRITE_COMPRESSOR_H
+
+#include "model/job.h"
+#include "parquet/write/matcher.h"
+
+#define SM_MAX_CUTS 9
+
+/* For one thread at a time. */
+typedef struct {
+    sm_job *job;
+    struct ZSTD_CCtx_s *zstd;
+    size_t counted; /* What the budget was told of zstd's memory, where zstd cannot use the budget itself. */
+    sm_matcher matcher;
+} sm_compressor;
+
+typedef struct {
+    sm_span bytes;            /* In a buffer. */
+    size_t cuts[SM_MAX_CUTS]; /* Where one kind of bytes gives way to another, in rising order. */
+    size_t cut_count;
+    bool is_thorough; /* The whole file is small, so a harder try costs nothing that anyone would notice. */
+} sm_body;
+
+sm_compressor sm_compressor_on(sm_job *job);
+void sm_compressor_free(sm_compressor *compressor);
+
+/* Each replaces what `frame` held. */
+sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer *frame, sm_error *error);
+
+/* For a body that is WKB from its last cut on. Uses our own matches, unless zstd's search does better. */
+sm_status sm_compress_geometry(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
+                               sm_error *error);
+
+/* Uses our own matches, whatever the outcome, on a build that can. */
+sm_status sm_compress_matched(sm_compressor *compressor, sm_span page, size_t start, sm_buffer *frame,
+                              sm_error *error);
+
+#endif

@@ -1,0 +1,158 @@
+/* The footer grows with the file, so it is streamed from the catalog, a row group at a time. */
+#include "parquet/write/footer.h"
+
+typedef struct {
+    sm_groups *groups;
+    sm_buffer out;
+    uint64_t part_offsets[SM_PARTS]; /* Where the next column index and the next offset index lie. */
+} footer;
+
+static sm_status flush(footer *footer, sm_error *error)
+{
+    SM_TRY(sm_buffer_status(&footer->out, error));
+    sm_span bytes = sm_buffer_span(&footer->out);
+    footer->out.size = 0;
+    return sm_output_write(footer->groups->output, bytes, error);
+}
+
+/* Loads the catalog's entry at `offset`, and moves past it. */
+static sm_status load_group(sm_groups *groups, uint64_t *offset, sm_group_entry *group, sm_span *chunks,
+                            sm_error *error)
+{
+    SM_TRY(sm_spool_read(&groups->catalog, *offset, group, sizeof *group, error));
+    groups->entry.size = 0;
+    size_t size = (size_t)group->entry_size - sizeof *group;
+    uint8_t *bytes = sm_buffer_reserve(&groups->entry, size);
+    if (!bytes)
+        return sm_fail_memory(error);
+    SM_TRY(sm_spool_read(&groups->catalog, *offset + sizeof *group, bytes, size, error));
+    *chunks = (sm_span){ bytes, size };
+    *offset += group->entry_size;
+    return SM_OK;
+}
+
+static bool next_chunk(sm_span *chunks, sm_span parts[SM_PARTS])
+{
+    sm_span sizes;
+    bool is_whole = sm_span_take(chunks, 1, sizeof(sm_chunk_entry), &sizes);
+    for (size_t part = 0; is_whole && part < SM_PARTS; part++)
+        is_whole = sm_span_take(chunks, sm_load_u32(sizes.data + 4 * part), 1, &parts[part]);
+    return is_whole;
+}
+
+/* Readers fetch each kind of index in one piece, so all of a kind go together. */
+static sm_status write_indexes(footer *footer, size_t part, sm_error *error)
+{
+    sm_groups *groups = footer->groups;
+    footer->part_offsets[part] = sm_output_position(groups->output);
+    for (uint64_t offset = 0; offset < groups->catalog.size;) {
+        sm_group_entry group;
+        sm_span chunks, parts[SM_PARTS];
+        SM_TRY(load_group(groups, &offset, &group, &chunks, error));
+        while (next_chunk(&chunks, parts))
+            SM_TRY(sm_output_write(groups->output, parts[part], error));
+    }
+    return SM_OK;
+}
+
+static void put_index_place(footer *footer, sm_struct *chunk, int id, size_t part, size_t size)
+{
+    if (!size)
+        return;
+    sm_thrift_i64(chunk, id, footer->part_offsets[part]);
+    sm_thrift_i32(chunk, id + 1, (int64_t)size);
+    footer->part_offsets[part] += size;
+}
+
+static void put_group(footer *footer, const sm_group_entry *group, sm_span chunks)
+{
+    sm_struct row_group = { &footer->out, 0 };
+    sm_thrift_list(&row_group, 1, SM_THRIFT_STRUCT, footer->groups->layout->leaf_count);
+    for (sm_span parts[SM_PARTS]; next_chunk(&chunks, parts);) {
+        sm_struct chunk = { &footer->out, 0 };
+        sm_thrift_i64(&chunk, 2, 0);
+        sm_thrift_field(&chunk, 3, SM_THRIFT_STRUCT);
+        sm_buffer_append(&footer->out, parts[SM_PART_METADATA].data, parts[SM_PART_METADATA].size);
+        put_index_place(footer, &chunk, 4, SM_PART_OFFSET_INDEX, parts[SM_PART_OFFSET_INDEX].size);
+        put_index_place(footer, &chunk, 6, SM_PART_COLUMN_INDEX, parts[SM_PART_COLUMN_INDEX].size);
+        sm_thrift_end(&chunk);
+    }
+    sm_thrift_i64(&row_group, 2, group->full_size);
+    sm_thrift_i64(&row_group, 3, group->rows);
+    sm_thrift_i64(&row_group, 5, group->offset);
+    sm_thrift_i64(&row_group, 6, group->stored_size);
+    sm_thrift_end(&row_group);
+}
+
+static void put_key_value(sm_buffer *out, const char *key, sm_span value)
+{
+    sm_struct pair = { out, 0 };
+    sm_thrift_binary(&pair, 1, sm_span_of(key));
+    sm_thrift_binary(&pair, 2, value);
+    sm_thrift_end(&pair);
+}
+
+static sm_status put_key_values(sm_groups *groups, const char *recipe, sm_struct *file, sm_error *error)
+{
+    const sm_schema *schema = groups->layout->schema;
+    bool keeps_prj = schema->has_geometry && schema->crs.wkt && !schema->crs.projjson;
+    sm_thrift_list(file, 5, SM_THRIFT_STRUCT, (size_t)schema->has_geometry + keeps_prj + (recipe != NULL));
+    sm_buffer *json = &groups->entry;
+    json->size = 0;
+    if (schema->has_geometry) {
+        sm_put_geo(groups->layout, &groups->extent, json);
+        put_key_value(file->out, SM_PARQUET_GEO_KEY, sm_buffer_span(json));
+    }
+    if (keeps_prj)
+        put_key_value(file->out, SM_PARQUET_PRJ_KEY, sm_span_of(schema->crs.wkt));
+    if (recipe)
+        put_key_value(file->out, SM_PARQUET_RECIPE_KEY, sm_span_of(recipe));
+    return sm_buffer_status(json, error);
+}
+
+static sm_status write_footer(footer *footer, const char *recipe, sm_error *error)
+{
+    sm_groups *groups = footer->groups;
+    const sm_layout *layout = groups->layout;
+    SM_TRY(write_indexes(footer, SM_PART_COLUMN_INDEX, error));
+    SM_TRY(write_indexes(footer, SM_PART_OFFSET_INDEX, error));
+
+    uint64_t start = sm_output_position(groups->output);
+    sm_struct file = { &footer->out, 0 };
+    sm_thrift_i32(&file, 1, 1);
+    sm_put_schema(layout, &file);
+    sm_thrift_i64(&file, 3, groups->rows);
+    sm_thrift_list(&file, 4, SM_THRIFT_STRUCT, (size_t)groups->count);
+    for (uint64_t offset = 0; offset < groups->catalog.size;) {
+        sm_group_entry group;
+        sm_span chunks;
+        SM_TRY(load_group(groups, &offset, &group, &chunks, error));
+        put_group(footer, &group, chunks);
+        SM_TRY(flush(footer, error));
+    }
+    SM_TRY(put_key_values(groups, recipe, &file, error));
+    sm_thrift_binary(&file, 6, sm_span_of("shapemill version " SM_VERSION));
+    sm_thrift_list(&file, 7, SM_THRIFT_STRUCT, layout->leaf_count); /* Without these, bounds are ignored. */
+    for (size_t i = 0; i < layout->leaf_count; i++) {
+        sm_struct order = { &footer->out, 0 };
+        sm_thrift_empty_struct(&order, 1);
+        sm_thrift_end(&order);
+    }
+    sm_thrift_end(&file);
+
+    uint64_t size = sm_output_position(groups->output) + footer->out.size - start;
+    if (size > INT32_MAX)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
+                       "the Parquet footer is over 2 GiB; pass a larger --row-group-size");
+    sm_buffer_u32(&footer->out, (uint32_t)size);
+    sm_buffer_text(&footer->out, SM_PARQUET_MAGIC);
+    return flush(footer, error);
+}
+
+sm_status sm_write_footer(sm_groups *groups, const char *recipe, sm_error *error)
+{
+    footer footer = { .groups = groups, .out = sm_buffer_on(&groups->layout->job->budget) };
+    sm_status status = write_footer(&footer, recipe, error);
+    sm_buffer_free(&footer.out);
+    return status;
+}

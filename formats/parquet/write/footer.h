@@ -1,0 +1,16 @@
+/* All that follows the last row group: the page index, the schema, the metadata and the closing magic. */
+#ifndef SM_PARQUET_WRITE_FOOTER_H
+#define SM_PARQUET_WRITE_FOOTER_H
+
+#include "parquet/write/groups.h"
+#include "parquet/write/thrift.h"
+
+sm_status sm_write_footer(sm_groups *groups, const char *recipe, sm_error *error);
+
+/* The list of SchemaElement, as field 2 of FileMetaData. */
+void sm_put_schema(const sm_layout *layout, sm_struct *file);
+
+/* The JSON of GeoParquet's `geo` key. */
+void sm_put_geo(const sm_layout *layout, const sm_extent *extent, sm_buffer *json);
+
+#endif

@@ -1,0 +1,137 @@
+#include "parquet/write/queue.h"
+
+struct sm_page_task {
+    sm_task task;
+    const sm_page_queue *queue;
+    sm_page page;
+    size_t size;
+    sm_encoded_page encoded;
+    bool ends_group;
+    sm_group_end end;
+    sm_status status;
+    sm_error error;
+};
+
+static void run_encode(sm_task *task, size_t thread)
+{
+    sm_page_task *self = (sm_page_task *)task;
+    self->status = sm_page_encode(self->queue->layout, &self->queue->encoders[thread], &self->page,
+                                  &self->encoded, &self->error);
+}
+
+sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error)
+{
+    sm_job *job = groups->layout->job;
+    size_t threads = job->plan.threads;
+    sm_buffer empty = sm_buffer_on(&job->budget);
+    *queue = (sm_page_queue){ .layout = groups->layout, .groups = groups };
+    if (!(queue->encoders = sm_alloc_array(&job->budget, threads, sizeof *queue->encoders)))
+        return sm_fail_memory(error);
+    for (size_t i = 0; i < threads; i++)
+        queue->encoders[i] = (sm_page_encoder){ sm_compressor_on(job), empty, empty };
+
+    size_t capacity = threads == 1 ? 1 : threads + 2;
+    if (!(queue->tasks = sm_alloc_array(&job->budget, capacity, sizeof *queue->tasks)))
+        return sm_fail_memory(error);
+    for (queue->capacity = 0; queue->capacity < capacity; queue->capacity++)
+        queue->tasks[queue->capacity] = (sm_page_task){ .task.run = run_encode,
+                                                        .queue = queue,
+                                                        .page = sm_page_on(&job->budget, NULL),
+                                                        .encoded = { empty, empty } };
+    return SM_OK;
+}
+
+static sm_status pass_on_head(sm_page_queue *queue, sm_error *error)
+{
+    sm_page_task *head = &queue->tasks[queue->head];
+    sm_workers_wait(queue->layout->job->workers, &head->task);
+    queue->head = (queue->head + 1) % queue->capacity;
+    queue->count--;
+    queue->bytes -= head->size;
+    if (head->status != SM_OK) {
+        *error = head->error;
+        return head->status;
+    }
+    SM_TRY(sm_groups_add_page(queue->groups, head->page.leaf, &head->encoded, error));
+    size_t keep = queue->layout->page_bytes / 2 * 3;
+    sm_page_reset(&head->page, keep);
+    sm_buffer_reset(&head->encoded.body, keep);
+    return head->ends_group ? sm_groups_end(queue->groups, &head->end, error) : SM_OK;
+}
+
+sm_status sm_queue_collect(sm_page_queue *queue, bool wait, sm_error *error)
+{
+    while (queue->count && (wait || sm_task_done(&queue->tasks[queue->head].task)))
+        SM_TRY(pass_on_head(queue, error));
+    return SM_OK;
+}
+
+/* Geometry fills a buffer as large as the task's, so the two trade places. Trading with any other column
+ * would in time give every column such a buffer. */
+static void hand_over(sm_buffer *from, sm_buffer *to, bool may_trade)
+{
+    sm_buffer held = *to;
+    if (may_trade) {
+        *to = *from;
+        *from = held;
+    } else {
+        sm_buffer_append(to, from->data, from->size);
+    }
+}
+
+sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error)
+{
+    const sm_layout *layout = queue->layout;
+    size_t size = sm_page_size(page), most_bytes = queue->capacity * (layout->page_bytes / 4 * 5);
+    SM_TRY(sm_page_status(page, error));
+    while (queue->count == queue->capacity || (queue->count && queue->bytes + size > most_bytes))
+        SM_TRY(pass_on_head(queue, error));
+
+    sm_page_task *task = &queue->tasks[(queue->head + queue->count) % queue->capacity];
+    sm_page spare = task->page;
+    task->page = *page;
+    task->page.levels = spare.levels;
+    task->page.lengths = spare.lengths;
+    task->page.values = spare.values;
+    task->page.is_thorough = queue->is_thorough;
+    hand_over(&page->levels, &task->page.levels, false);
+    hand_over(&page->lengths, &task->page.lengths, false);
+    hand_over(&page->values, &task->page.values, page->leaf->role == SM_LEAF_GEOMETRY);
+    sm_page_reset(page, 2 * SM_MAX(page->leaf->page_bytes, page->leaf->dictionary_bytes) + SM_KIB);
+    SM_TRY(sm_page_status(&task->page, error));
+
+    task->size = size;
+    task->ends_group = false;
+    queue->count++;
+    queue->bytes += size;
+    sm_workers_submit(layout->job->workers, &task->task);
+    return SM_OK;
+}
+
+void sm_queue_group_end(sm_page_queue *queue, const sm_group_end *end)
+{
+    sm_page_task *last = &queue->tasks[(queue->head + queue->count - 1) % queue->capacity];
+    last->ends_group = true;
+    last->end = *end;
+}
+
+void sm_queue_close(sm_page_queue *queue)
+{
+    if (!queue->layout)
+        return;
+    sm_job *job = queue->layout->job;
+    for (size_t i = 0; i < queue->capacity; i++) {
+        sm_page_task *task = &queue->tasks[i];
+        sm_workers_withdraw(job->workers, &task->task);
+        sm_page_reset(&task->page, 0);
+        sm_buffer_free(&task->encoded.header);
+        sm_buffer_free(&task->encoded.body);
+    }
+    for (size_t i = 0; queue->encoders && i < job->plan.threads; i++) {
+        sm_compressor_free(&queue->encoders[i].compressor);
+        sm_buffer_free(&queue->encoders[i].body);
+        sm_buffer_free(&queue->encoders[i].scratch);
+    }
+    sm_free(&job->budget, queue->tasks);
+    sm_free(&job->budget, queue->encoders);
+}

@@ -1,0 +1,32 @@
+/* Hands full pages to the workers, and passes the results on in the order that the pages came. */
+#ifndef SM_PARQUET_WRITE_QUEUE_H
+#define SM_PARQUET_WRITE_QUEUE_H
+
+#include "parquet/write/groups.h"
+
+typedef struct sm_page_task sm_page_task;
+
+typedef struct {
+    const sm_layout *layout;
+    sm_groups *groups;
+    sm_page_encoder *encoders; /* One for each thread. */
+    sm_page_task *tasks;       /* A ring: `count` of them from `head` on are in flight. */
+    size_t capacity, head, count;
+    size_t bytes; /* Of the pages in flight. */
+    bool is_thorough;
+} sm_page_queue;
+
+sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error);
+
+/* Takes what `page` holds, and leaves it empty. */
+sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error);
+
+/* Ends the row group after the page that was queued last. */
+void sm_queue_group_end(sm_page_queue *queue, const sm_group_end *end);
+
+/* Passes on the pages that are ready, or with `wait`, all of them. */
+sm_status sm_queue_collect(sm_page_queue *queue, bool wait, sm_error *error);
+
+void sm_queue_close(sm_page_queue *queue);
+
+#endif

@@ -1,0 +1,136 @@
+/* Our columns as Parquet's tree of schema elements. */
+#include "parquet/write/footer.h"
+
+typedef struct {
+    const char *name;
+    const sm_leaf *leaf; /* NULL for a group. */
+    size_t children;
+    sm_pq_repetition repetition;
+    sm_pq_logical logical;
+    const sm_field *field; /* For the parameters of a logical type. */
+    const char *crs;
+} element;
+
+static sm_pq_logical logical_type(sm_type type)
+{
+    switch (type) {
+    case SM_TYPE_TEXT:
+        return SM_PQ_LOGICAL_STRING;
+    case SM_TYPE_DATE:
+        return SM_PQ_LOGICAL_DATE;
+    case SM_TYPE_TIME:
+        return SM_PQ_LOGICAL_TIME;
+    case SM_TYPE_TIMESTAMP:
+        return SM_PQ_LOGICAL_TIMESTAMP;
+    case SM_TYPE_DECIMAL:
+        return SM_PQ_LOGICAL_DECIMAL;
+    default:
+        return SM_PQ_LOGICAL_NONE;
+    }
+}
+
+/* The older name of the same type, for older readers. Those for times mean UTC. */
+static sm_pq_converted converted_type(const element *element)
+{
+    const sm_field *field = element->field;
+    switch (element->logical) {
+    case SM_PQ_LOGICAL_STRING:
+        return SM_PQ_CONVERTED_UTF8;
+    case SM_PQ_LOGICAL_MAP:
+        return SM_PQ_CONVERTED_MAP;
+    case SM_PQ_LOGICAL_DATE:
+        return SM_PQ_CONVERTED_DATE;
+    case SM_PQ_LOGICAL_DECIMAL:
+        return SM_PQ_CONVERTED_DECIMAL;
+    case SM_PQ_LOGICAL_TIMESTAMP:
+        if (field->is_utc && field->scale != 9)
+            return field->scale == 3 ? SM_PQ_CONVERTED_TIMESTAMP_MILLIS : SM_PQ_CONVERTED_TIMESTAMP_MICROS;
+        return SM_PQ_CONVERTED_NONE;
+    default:
+        return SM_PQ_CONVERTED_NONE;
+    }
+}
+
+static void put_logical_type(sm_struct *in, const element *element)
+{
+    sm_struct choice = sm_thrift_struct(in, 10);
+    sm_struct parameters = sm_thrift_struct(&choice, (int)element->logical);
+    if (element->logical == SM_PQ_LOGICAL_DECIMAL) {
+        sm_thrift_i32(&parameters, 1, element->field->scale);
+        sm_thrift_i32(&parameters, 2, element->field->precision);
+    } else if (element->logical == SM_PQ_LOGICAL_TIME || element->logical == SM_PQ_LOGICAL_TIMESTAMP) {
+        sm_thrift_bool(&parameters, 1, element->field->is_utc);
+        sm_struct unit = sm_thrift_struct(&parameters, 2);
+        sm_thrift_empty_struct(&unit, element->field->scale / 3);
+        sm_thrift_end(&unit);
+    } else if (element->crs) {
+        sm_thrift_binary(&parameters, 1, sm_span_of(element->crs));
+    }
+    sm_thrift_end(&parameters);
+    sm_thrift_end(&choice);
+}
+
+static void put_element(sm_buffer *out, element element)
+{
+    sm_struct in = { out, 0 };
+    if (element.leaf)
+        sm_thrift_i32(&in, 1, element.leaf->type);
+    if (element.leaf && element.leaf->type == SM_PQ_FIXED_LEN_BYTE_ARRAY)
+        sm_thrift_i32(&in, 2, (int64_t)element.leaf->width);
+    sm_thrift_i32(&in, 3, element.repetition);
+    sm_thrift_binary(&in, 4, sm_span_of(element.name));
+    if (!element.leaf)
+        sm_thrift_i32(&in, 5, (int64_t)element.children);
+    if (converted_type(&element) != SM_PQ_CONVERTED_NONE)
+        sm_thrift_i32(&in, 6, converted_type(&element));
+    if (element.logical == SM_PQ_LOGICAL_DECIMAL) {
+        sm_thrift_i32(&in, 7, element.field->scale);
+        sm_thrift_i32(&in, 8, element.field->precision);
+    }
+    if (element.logical)
+        put_logical_type(&in, &element);
+    sm_thrift_end(&in);
+}
+
+/* Writes a leaf, after any groups that it is the first of. */
+static void put_leaf(const sm_layout *layout, const sm_leaf *leaf, sm_buffer *out)
+{
+    const sm_schema *schema = layout->schema;
+    element own = { .name = leaf->path[0], .leaf = leaf, .repetition = SM_PQ_OPTIONAL };
+    if (leaf->role == SM_LEAF_FIELD) {
+        own.field = &schema->fields[leaf->index];
+        own.logical = logical_type(own.field->type);
+    } else if (leaf->role == SM_LEAF_GEOMETRY && layout->is_version_2) {
+        own.logical = SM_PQ_LOGICAL_GEOMETRY;
+        own.crs = schema->crs.projjson ? schema->crs.projjson : "srid:0"; /* No CRS would claim WGS 84. */
+    } else if (leaf->role == SM_LEAF_BOX) {
+        if (leaf->index == 0)
+            put_element(out, (element){ .name = leaf->path[0], .children = 4, .repetition = SM_PQ_OPTIONAL });
+        own.name = leaf->path[1];
+        own.repetition = SM_PQ_REQUIRED;
+    } else if (sm_leaf_is_repeated(leaf)) {
+        own.name = leaf->path[2];
+        own.logical = SM_PQ_LOGICAL_STRING;
+    }
+    if (leaf->role == SM_LEAF_MAP_KEY) {
+        put_element(out, (element){ .name = leaf->path[0],
+                                    .children = 1,
+                                    .repetition = SM_PQ_OPTIONAL,
+                                    .logical = SM_PQ_LOGICAL_MAP });
+        put_element(out, (element){ .name = leaf->path[1], .children = 2, .repetition = SM_PQ_REPEATED });
+        own.repetition = SM_PQ_REQUIRED;
+    }
+    put_element(out, own);
+}
+
+void sm_put_schema(const sm_layout *layout, sm_struct *file)
+{
+    size_t groups = 1 + (size_t)layout->has_covering;
+    for (size_t i = 0; i < layout->leaf_count; i++)
+        groups += layout->leaves[i].role == SM_LEAF_MAP_KEY ? 2 : 0;
+    sm_thrift_list(file, 2, SM_THRIFT_STRUCT, groups + layout->leaf_count);
+    size_t columns = layout->schema->count + layout->schema->has_geometry + layout->has_covering;
+    put_element(file->out, (element){ .name = "schema", .children = columns });
+    for (size_t i = 0; i < layout->leaf_count; i++)
+        put_leaf(layout, &layout->leaves[i], file->out);
+}
