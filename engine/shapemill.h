@@ -153,6 +153,13 @@ SM_API sm_status sm_verify(const char *path, const char *const *sources, size_t 
 SM_API sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
                              void (*print)(void *context, const char *text, size_t size), sm_error *error);
 
+/* Opens the inputs as an Arrow C stream whose geometry is geoarrow.wkb. Its schema cannot change, so files
+ * are first read once for their types. The callbacks' `context`, and `report`, which is brought up to date
+ * with each batch, must last until the stream is released; the allocator, until the last batch is. */
+struct ArrowArrayStream;
+SM_API sm_status sm_read_arrow(const char *const *inputs, size_t input_count, const sm_options *options,
+                               struct ArrowArrayStream *stream, sm_report *report, sm_error *error);
+
 /* The format that a file name implies ("shp", "parquet", ...), or NULL. `stem_size`, if given,
  * receives the length of the name without its extensions. */
 SM_API const char *sm_format_of(const char *path, size_t *stem_size);
@@ -160,6 +167,34 @@ SM_API const char *sm_format_of(const char *path, size_t *stem_size);
 /* Inputs are mapped, so one that shrinks during a job raises SIGBUS. This installs a process-wide
  * handler that turns it into an error. A SIGBUS from anywhere else still ends the process. */
 SM_API void sm_catch_shrinking_inputs(void);
+
+/* ---- A cursor over one shapefile's records, in any order. For one thread at a time. ---- */
+
+typedef struct sm_cursor sm_cursor;
+
+/* A record as the file has it, with no repairs. The arrays point into the mapped file, so they are
+ * little-endian and unaligned: read them with memcpy. Each is NULL where the record has none. */
+typedef struct {
+    uint32_t shape_type; /* The format's own number; 0 for a null shape. */
+    uint32_t deleted;    /* 1 if its row is marked as deleted. */
+    uint32_t part_count, point_count;
+    const void *part_starts, *part_types; /* An int32_t for each part. */
+    const void *xy, *z, *m;               /* Two doubles, one and one for each point. */
+} sm_record;
+
+/* `options`, which may be NULL, is borrowed until the close. On failure `cursor` is NULL. */
+SM_API sm_status sm_cursor_open(const char *path, const sm_options *options, sm_cursor **cursor,
+                                sm_error *error);
+SM_API uint64_t sm_cursor_count(const sm_cursor *cursor);
+SM_API const char *sm_cursor_field(const sm_cursor *cursor, size_t field); /* Its name; NULL past the last. */
+
+/* Moves to the record at `index`, from 0. The views last until the next move. */
+SM_API sm_status sm_cursor_read(sm_cursor *cursor, uint64_t index, sm_record *record, sm_error *error);
+
+/* A field of that record as UTF-8 text with no NUL, or NULL for a null. It lasts until the next call. */
+SM_API sm_status sm_cursor_text(sm_cursor *cursor, size_t field, const char **text, size_t *size,
+                                sm_error *error);
+SM_API void sm_cursor_close(sm_cursor *cursor); /* `cursor` may be NULL. */
 
 #ifdef __cplusplus
 }

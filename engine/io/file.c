@@ -104,7 +104,7 @@ static sm_status fail_transfer(const sm_file *file, const char *action, sm_error
 sm_status sm_file_read_at(const sm_file *file, uint64_t offset, void *into, size_t size, sm_error *error)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t got = offset > INT64_MAX - size
+        ssize_t got = offset > (uint64_t)INT64_MAX - size
                           ? 0
                           : pread(file->fd, (uint8_t *)into + done, size - done, (off_t)(offset + done));
         if (got < 0)

@@ -34,6 +34,7 @@ static void discard_partial(conversion *run)
         sm_partition_discard(&run->job, run->partial);
     else
         sm_path_remove(run->partial);
+    sm_sort_discard(&run->job, run->output);
     run->holds_progress = false;
 }
 

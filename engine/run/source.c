@@ -18,14 +18,14 @@ typedef struct {
     bool is_huge; /* It waits until it is alone, and is then decoded by the job's own thread. */
     sm_status status;
     sm_error error;
-} slot;
+} batch_slot;
 
 struct sm_source {
     sm_feed feed;
     sm_job *job;
     sm_inputs inputs;
     sm_rejects rejects;
-    slot *slots; /* A ring: `claimed` of them from `head` on are in use. */
+    batch_slot *slots; /* A ring: `claimed` of them from `head` on are in use. */
     size_t head, claimed;
     bool head_is_given;   /* The caller holds its batch. */
     bool claims_are_over; /* For this input. */
@@ -33,12 +33,12 @@ struct sm_source {
     sm_mark next_mark; /* Its `before` is not kept up: that is the feed's `counts`. */
 };
 
-static slot *slot_at(const sm_source *source, size_t place)
+static batch_slot *slot_at(const sm_source *source, size_t place)
 {
     return &source->slots[(source->head + place) % source->job->plan.pieces_ahead];
 }
 
-static void empty_slot(sm_source *source, slot *slot)
+static void empty_slot(sm_source *source, batch_slot *slot)
 {
     sm_reader *reader = source->inputs.reader;
     sm_workers_withdraw(source->job->workers, &slot->task);
@@ -62,7 +62,7 @@ static bool numbers_rows_late(const sm_source *source)
     return source->inputs.shape.options->row_id && source->inputs.reader->records_are_lines;
 }
 
-static sm_status prepare(slot *slot, sm_error *error)
+static sm_status prepare(batch_slot *slot, sm_error *error)
 {
     const sm_source_request *request = &slot->source->inputs.request;
     if (!request->prepare || slot->batch.misfit.status != SM_OK)
@@ -86,7 +86,7 @@ static uint32_t geometry_types_of(const sm_batch *batch)
 
 static sm_status decode(void *context, sm_error *error)
 {
-    slot *slot = context;
+    batch_slot *slot = context;
     const sm_inputs *inputs = &slot->source->inputs;
     const sm_reader *reader = inputs->reader;
     sm_batch *batch = &slot->batch;
@@ -110,14 +110,14 @@ static sm_status decode(void *context, sm_error *error)
 
 static void run_decode(sm_task *task, size_t thread)
 {
-    slot *self = (slot *)task;
+    batch_slot *self = (batch_slot *)task;
     self->thread = thread;
     self->status = sm_window_guard(decode, self, &self->error);
 }
 
 static sm_status claim(void *context, sm_error *error)
 {
-    slot *slot = context;
+    batch_slot *slot = context;
     sm_reader *reader = slot->source->inputs.reader;
     if (!slot->piece && !(slot->piece = sm_alloc(&reader->job->budget, reader->ops->piece_size)))
         return sm_fail_memory(error);
@@ -131,7 +131,7 @@ static void claim_ahead(sm_source *source)
     sm_job *job = source->job;
     while (!source->claims_are_over && source->claimed < job->plan.pieces_ahead &&
            !(source->claimed && slot_at(source, source->claimed - 1)->is_huge)) {
-        slot *slot = slot_at(source, source->claimed);
+        batch_slot *slot = slot_at(source, source->claimed);
         slot->is_huge = false;
         slot->skip_rows = source->claimed ? 0 : source->next_mark.row;
         slot->status = sm_window_guard(claim, slot, &slot->error);
@@ -149,7 +149,7 @@ static void release_head(sm_source *source)
 {
     if (!source->head_is_given)
         return;
-    slot *head = slot_at(source, 0);
+    batch_slot *head = slot_at(source, 0);
     if (head->is_huge)
         empty_slot(source, head);
     source->head = (source->head + 1) % source->job->plan.pieces_ahead;
@@ -176,7 +176,7 @@ static sm_status await_head(sm_source *source, sm_error *error)
         SM_TRY(sm_inputs_switch(inputs, inputs->index + 1, error));
         begin_input(source);
     }
-    slot *head = slot_at(source, 0);
+    batch_slot *head = slot_at(source, 0);
     if (head->is_huge) {
         sm_job_note_feature(source->job, head->piece->bytes, head->piece->record);
         empty_slots(source, 1);
@@ -196,7 +196,7 @@ static sm_status await_head(sm_source *source, sm_error *error)
 }
 
 /* The part of a batch's work that depends on all those before it. */
-static sm_status place_batch(sm_source *source, slot *slot, sm_error *error)
+static sm_status place_batch(sm_source *source, batch_slot *slot, sm_error *error)
 {
     sm_batch *batch = &slot->batch;
     sm_mark *next = &source->next_mark;
@@ -247,7 +247,7 @@ static sm_status seek(sm_feed *feed, const sm_mark *mark, sm_error *error)
     bool is_there = mark->input < inputs->request.input_count;
     if (is_there && mark->input != inputs->index)
         SM_TRY(sm_inputs_switch(inputs, (size_t)mark->input, error));
-    slot *slot = slot_at(source, 0);
+    batch_slot *slot = slot_at(source, 0);
     for (uint64_t piece = 0; is_there && piece < mark->piece; piece++) {
         SM_TRY(sm_window_guard(claim, slot, error));
         SM_TRY(sm_job_progress(source->job, "resuming", 0, (double)piece / (double)mark->piece, error));
@@ -273,7 +273,7 @@ sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_sourc
         (sm_feed){ .next = next_batch, .seek = seek, .schema = &source->inputs.schema, .fraction = -1 };
     sm_status status = sm_inputs_open(&source->inputs, job, request, error);
     if (status == SM_OK &&
-        !(source->slots = sm_alloc_array(&job->budget, job->plan.pieces_ahead, sizeof(slot))))
+        !(source->slots = sm_alloc_array(&job->budget, job->plan.pieces_ahead, sizeof(batch_slot))))
         status = sm_fail_memory(error);
     if (status != SM_OK) {
         sm_source_close(source);
@@ -282,7 +282,7 @@ sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_sourc
     }
     for (size_t i = 0; i < job->plan.pieces_ahead; i++)
         source->slots[i] =
-            (slot){ .task.run = run_decode, .source = source, .scratch = sm_buffer_on(&job->budget) };
+            (batch_slot){ .task.run = run_decode, .source = source, .scratch = sm_buffer_on(&job->budget) };
     begin_input(source);
     return SM_OK;
 }
@@ -333,7 +333,7 @@ sm_status sm_source_scan(sm_source *source, sm_hints *hints, sm_error *error)
     if (source->inputs.reader->is_stream)
         return SM_ERROR_DATA;
     bool had_measures = hints->measures;
-    const slot *stopped_at = source->head_is_given ? slot_at(source, 0) : NULL;
+    const batch_slot *stopped_at = source->head_is_given ? slot_at(source, 0) : NULL;
     const sm_batch *batch = stopped_at ? &stopped_at->batch : NULL;
     source->next_mark.geometry_types |= stopped_at ? stopped_at->geometry_types : 0;
     source->scanning = true;

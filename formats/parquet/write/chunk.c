@@ -8,7 +8,7 @@ typedef struct {
     const sm_page_facts *pages, *dictionary;
     size_t count; /* Of data pages. */
     const sm_extent *extent;
-} chunk;
+} column_chunk;
 
 static void put_statistics(sm_struct *metadata, uint64_t nulls, const sm_range *range)
 {
@@ -42,7 +42,7 @@ static void put_geospatial_statistics(sm_struct *metadata, const sm_extent *exte
     sm_thrift_end(&statistics);
 }
 
-static void put_metadata(const chunk *chunk, sm_buffer *out)
+static void put_metadata(const column_chunk *chunk, sm_buffer *out)
 {
     const sm_leaf *leaf = chunk->leaf;
     uint64_t entries = 0, nulls = 0, stored_size = 0, full_size = 0;
@@ -87,7 +87,7 @@ static bool is_all_null(const sm_page_facts *page)
 }
 
 /* Parquet's BoundaryOrder: 1 if neither bound ever falls from page to page, 2 if neither rises, else 0. */
-static int boundary_order(const chunk *chunk)
+static int boundary_order(const column_chunk *chunk)
 {
     bool rises = false, falls = false;
     const sm_range *before = NULL;
@@ -104,7 +104,7 @@ static int boundary_order(const chunk *chunk)
     return !falls ? 1 : !rises ? 2 : 0;
 }
 
-static void put_column_index(const chunk *chunk, sm_buffer *out)
+static void put_column_index(const column_chunk *chunk, sm_buffer *out)
 {
     const sm_page_facts *pages = chunk->pages;
     for (size_t i = 0; i < chunk->count; i++)
@@ -127,7 +127,7 @@ static void put_column_index(const chunk *chunk, sm_buffer *out)
     sm_thrift_end(&index);
 }
 
-static void put_offset_index(const chunk *chunk, sm_buffer *out)
+static void put_offset_index(const column_chunk *chunk, sm_buffer *out)
 {
     sm_struct index = { out, 0 };
     sm_thrift_list(&index, 1, SM_THRIFT_STRUCT, chunk->count);
@@ -146,10 +146,10 @@ static void put_offset_index(const chunk *chunk, sm_buffer *out)
 void sm_describe_chunk(const sm_layout *layout, const sm_leaf *leaf, const sm_page_facts *pages, size_t count,
                        const sm_extent *extent, sm_buffer *out)
 {
-    static void (*const put_part[SM_PARTS])(const chunk *, sm_buffer *) = { put_metadata, put_column_index,
+    static void (*const put_part[SM_PARTS])(const column_chunk *, sm_buffer *) = { put_metadata, put_column_index,
                                                                             put_offset_index };
     bool has_dictionary = pages[count - 1].kind == SM_PAGE_DICTIONARY;
-    chunk chunk = { layout, leaf, pages, has_dictionary ? &pages[count - 1] : NULL, count - has_dictionary,
+    column_chunk chunk = { layout, leaf, pages, has_dictionary ? &pages[count - 1] : NULL, count - has_dictionary,
                     extent };
     sm_chunk_entry entry = { { 0 } };
     size_t start = out->size;

@@ -5,9 +5,9 @@ typedef struct {
     sm_groups *groups;
     sm_buffer out;
     uint64_t part_offsets[SM_PARTS]; /* Where the next column index and the next offset index lie. */
-} footer;
+} footer_writer;
 
-static sm_status flush(footer *footer, sm_error *error)
+static sm_status flush(footer_writer *footer, sm_error *error)
 {
     SM_TRY(sm_buffer_status(&footer->out, error));
     sm_span bytes = sm_buffer_span(&footer->out);
@@ -41,7 +41,7 @@ static bool next_chunk(sm_span *chunks, sm_span parts[SM_PARTS])
 }
 
 /* Readers fetch each kind of index in one piece, so all of a kind go together. */
-static sm_status write_indexes(footer *footer, size_t part, sm_error *error)
+static sm_status write_indexes(footer_writer *footer, size_t part, sm_error *error)
 {
     sm_groups *groups = footer->groups;
     footer->part_offsets[part] = sm_output_position(groups->output);
@@ -55,7 +55,7 @@ static sm_status write_indexes(footer *footer, size_t part, sm_error *error)
     return SM_OK;
 }
 
-static void put_index_place(footer *footer, sm_struct *chunk, int id, size_t part, size_t size)
+static void put_index_place(footer_writer *footer, sm_struct *chunk, int id, size_t part, size_t size)
 {
     if (!size)
         return;
@@ -64,7 +64,7 @@ static void put_index_place(footer *footer, sm_struct *chunk, int id, size_t par
     footer->part_offsets[part] += size;
 }
 
-static void put_group(footer *footer, const sm_group_entry *group, sm_span chunks)
+static void put_group(footer_writer *footer, const sm_group_entry *group, sm_span chunks)
 {
     sm_struct row_group = { &footer->out, 0 };
     sm_thrift_list(&row_group, 1, SM_THRIFT_STRUCT, footer->groups->layout->leaf_count);
@@ -110,7 +110,7 @@ static sm_status put_key_values(sm_groups *groups, const char *recipe, sm_struct
     return sm_buffer_status(json, error);
 }
 
-static sm_status write_footer(footer *footer, const char *recipe, sm_error *error)
+static sm_status write_footer(footer_writer *footer, const char *recipe, sm_error *error)
 {
     sm_groups *groups = footer->groups;
     const sm_layout *layout = groups->layout;
@@ -151,7 +151,7 @@ static sm_status write_footer(footer *footer, const char *recipe, sm_error *erro
 
 sm_status sm_write_footer(sm_groups *groups, const char *recipe, sm_error *error)
 {
-    footer footer = { .groups = groups, .out = sm_buffer_on(&groups->layout->job->budget) };
+    footer_writer footer = { .groups = groups, .out = sm_buffer_on(&groups->layout->job->budget) };
     sm_status status = write_footer(&footer, recipe, error);
     sm_buffer_free(&footer.out);
     return status;

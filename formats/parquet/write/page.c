@@ -46,9 +46,9 @@ typedef struct {
     sm_buffer *out;
     sm_body body;
     sm_pq_encoding encoding;
-} draft;
+} page_draft;
 
-static void cut(draft *draft)
+static void cut(page_draft *draft)
 {
     draft->body.cuts[draft->body.cut_count++] = draft->out->size;
 }
@@ -62,7 +62,7 @@ static void put_level_stream(sm_buffer *out, const uint8_t *levels, size_t count
         sm_store_u32(out->data + start, (uint32_t)(out->size - start - 4));
 }
 
-static void put_levels(draft *draft)
+static void put_levels(page_draft *draft)
 {
     uint8_t *levels = draft->page->levels.data;
     size_t count = draft->page->levels.size;
@@ -78,7 +78,7 @@ static void put_levels(draft *draft)
     put_level_stream(draft->out, levels, count, is_repeated ? 2 : 1);
 }
 
-static void put_indexes(draft *draft, bool is_compressed)
+static void put_indexes(page_draft *draft, bool is_compressed)
 {
     /* zstd's Huffman coder works on bytes, so narrow indexes shrink further if none straddles two. */
     unsigned bits = SM_MAX(sm_bit_width(draft->page->dictionary_count - 1), 1);
@@ -89,7 +89,7 @@ static void put_indexes(draft *draft, bool is_compressed)
     sm_encode_hybrid_u16(draft->out, draft->page->values.data, draft->count, bits);
 }
 
-static void put_plain(draft *draft)
+static void put_plain(page_draft *draft)
 {
     const sm_page *page = draft->page;
     draft->encoding = SM_PQ_PLAIN;
@@ -129,7 +129,7 @@ static bool shares_prefixes(const sm_page *page, size_t count)
 }
 
 /* Leaves the page holding only what each value adds to the one before. */
-static void put_prefixes(draft *draft)
+static void put_prefixes(page_draft *draft)
 {
     sm_page *page = draft->page;
     uint8_t *prefixes = sm_buffer_reserve(&draft->encoder->scratch, 4 * draft->count + page->values.size);
@@ -152,7 +152,7 @@ static void put_prefixes(draft *draft)
     sm_encode_delta(draft->out, prefixes, draft->count, 4);
 }
 
-static void put_byte_arrays(draft *draft)
+static void put_byte_arrays(page_draft *draft)
 {
     sm_page *page = draft->page;
     draft->encoding = SM_PQ_DELTA_LENGTH_BYTE_ARRAY;
@@ -164,7 +164,7 @@ static void put_byte_arrays(draft *draft)
 }
 
 /* Writes the first `count` numbers in the encoding that suits their type, which is not always the best. */
-static void put_transformed(draft *draft, size_t count)
+static void put_transformed(page_draft *draft, size_t count)
 {
     const sm_leaf *leaf = draft->page->leaf;
     if (leaf->type == SM_PQ_INT32 || leaf->type == SM_PQ_INT64) {
@@ -179,7 +179,7 @@ static void put_transformed(draft *draft, size_t count)
 }
 
 /* Numbers parsed from short decimals, or that recur, can compress better left as they are. */
-static sm_status put_numbers(draft *draft, sm_buffer *frame, sm_error *error)
+static sm_status put_numbers(page_draft *draft, sm_buffer *frame, sm_error *error)
 {
     const sm_page *page = draft->page;
     size_t count = page->is_thorough ? draft->count : SM_MIN(draft->count, SAMPLE_VALUES);
@@ -217,7 +217,7 @@ static void make_big_endian(sm_buffer *decimals)
     }
 }
 
-static sm_status put_values(draft *draft, bool is_compressed, sm_buffer *frame, sm_error *error)
+static sm_status put_values(page_draft *draft, bool is_compressed, sm_buffer *frame, sm_error *error)
 {
     const sm_page *page = draft->page;
     sm_pq_type type = page->leaf->type;
@@ -240,7 +240,7 @@ static sm_status put_values(draft *draft, bool is_compressed, sm_buffer *frame, 
     return SM_OK;
 }
 
-static void put_header(const draft *draft, size_t full_size, sm_encoded_page *encoded)
+static void put_header(const page_draft *draft, size_t full_size, sm_encoded_page *encoded)
 {
     bool is_dictionary = draft->page->kind == SM_PAGE_DICTIONARY;
     sm_struct header = { &encoded->header, 0 };
@@ -265,7 +265,7 @@ sm_status sm_page_encode(const sm_layout *layout, sm_page_encoder *encoder, sm_p
 {
     const sm_leaf *leaf = page->leaf;
     bool is_compressed = layout->codec != SM_PQ_UNCOMPRESSED;
-    draft draft = { .encoder = encoder,
+    page_draft draft = { .encoder = encoder,
                     .page = page,
                     .count = sm_page_value_count(page),
                     .out = is_compressed ? &encoder->body : &encoded->body,

@@ -9,7 +9,7 @@ typedef struct {
     sm_pq_logical logical;
     const sm_field *field; /* For the parameters of a logical type. */
     const char *crs;
-} element;
+} schema_element;
 
 static sm_pq_logical logical_type(sm_type type)
 {
@@ -30,7 +30,7 @@ static sm_pq_logical logical_type(sm_type type)
 }
 
 /* The older name of the same type, for older readers. Those for times mean UTC. */
-static sm_pq_converted converted_type(const element *element)
+static sm_pq_converted converted_type(const schema_element *element)
 {
     const sm_field *field = element->field;
     switch (element->logical) {
@@ -51,7 +51,7 @@ static sm_pq_converted converted_type(const element *element)
     }
 }
 
-static void put_logical_type(sm_struct *in, const element *element)
+static void put_logical_type(sm_struct *in, const schema_element *element)
 {
     sm_struct choice = sm_thrift_struct(in, 10);
     sm_struct parameters = sm_thrift_struct(&choice, (int)element->logical);
@@ -70,7 +70,7 @@ static void put_logical_type(sm_struct *in, const element *element)
     sm_thrift_end(&choice);
 }
 
-static void put_element(sm_buffer *out, element element)
+static void put_element(sm_buffer *out, schema_element element)
 {
     sm_struct in = { out, 0 };
     if (element.leaf)
@@ -96,7 +96,7 @@ static void put_element(sm_buffer *out, element element)
 static void put_leaf(const sm_layout *layout, const sm_leaf *leaf, sm_buffer *out)
 {
     const sm_schema *schema = layout->schema;
-    element own = { .name = leaf->path[0], .leaf = leaf, .repetition = SM_PQ_OPTIONAL };
+    schema_element own = { .name = leaf->path[0], .leaf = leaf, .repetition = SM_PQ_OPTIONAL };
     if (leaf->role == SM_LEAF_FIELD) {
         own.field = &schema->fields[leaf->index];
         own.logical = logical_type(own.field->type);
@@ -105,7 +105,7 @@ static void put_leaf(const sm_layout *layout, const sm_leaf *leaf, sm_buffer *ou
         own.crs = schema->crs.projjson ? schema->crs.projjson : "srid:0"; /* No CRS would claim WGS 84. */
     } else if (leaf->role == SM_LEAF_BOX) {
         if (leaf->index == 0)
-            put_element(out, (element){ .name = leaf->path[0], .children = 4, .repetition = SM_PQ_OPTIONAL });
+            put_element(out, (schema_element){ .name = leaf->path[0], .children = 4, .repetition = SM_PQ_OPTIONAL });
         own.name = leaf->path[1];
         own.repetition = SM_PQ_REQUIRED;
     } else if (sm_leaf_is_repeated(leaf)) {
@@ -113,11 +113,11 @@ static void put_leaf(const sm_layout *layout, const sm_leaf *leaf, sm_buffer *ou
         own.logical = SM_PQ_LOGICAL_STRING;
     }
     if (leaf->role == SM_LEAF_MAP_KEY) {
-        put_element(out, (element){ .name = leaf->path[0],
+        put_element(out, (schema_element){ .name = leaf->path[0],
                                     .children = 1,
                                     .repetition = SM_PQ_OPTIONAL,
                                     .logical = SM_PQ_LOGICAL_MAP });
-        put_element(out, (element){ .name = leaf->path[1], .children = 2, .repetition = SM_PQ_REPEATED });
+        put_element(out, (schema_element){ .name = leaf->path[1], .children = 2, .repetition = SM_PQ_REPEATED });
         own.repetition = SM_PQ_REQUIRED;
     }
     put_element(out, own);
@@ -130,7 +130,7 @@ void sm_put_schema(const sm_layout *layout, sm_struct *file)
         groups += layout->leaves[i].role == SM_LEAF_MAP_KEY ? 2 : 0;
     sm_thrift_list(file, 2, SM_THRIFT_STRUCT, groups + layout->leaf_count);
     size_t columns = layout->schema->count + layout->schema->has_geometry + layout->has_covering;
-    put_element(file->out, (element){ .name = "schema", .children = columns });
+    put_element(file->out, (schema_element){ .name = "schema", .children = columns });
     for (size_t i = 0; i < layout->leaf_count; i++)
         put_leaf(layout, &layout->leaves[i], file->out);
 }
