@@ -142,18 +142,18 @@ static void put_text(const summary *sum, sm_buffer *into)
     const sm_pqr_layout *layout = sum->layout;
     unsigned per_mille = (unsigned)lround(sum->share_read * 1000);
     if (sum->footer->created_by)
-        sm_buffer_format(into, "Written by:  %s\n", SM_EXCERPT(sm_span_of(sum->footer->created_by)));
+        sm_buffer_format(into, "Written by: %s\n", SM_EXCERPT(sm_span_of(sum->footer->created_by)));
     if (sum->geo->version[0])
-        sm_buffer_format(into, "GeoParquet:  %s\n", sum->geo->version);
-    sm_buffer_format(into, "Row groups:  %" PRIu32 ", of up to %" PRIu64 " rows\n", sum->footer->group_count,
+        sm_buffer_format(into, "GeoParquet: %s\n", sum->geo->version);
+    sm_buffer_format(into, "Row groups: %" PRIu32 ", of up to %" PRIu64 " rows\n", sum->footer->group_count,
                      sum->largest_group);
     if (!sm_box_is_empty(&sum->extent))
-        sm_buffer_format(into, "Pruning:     a query for 0.25%% of the extent reads %u.%u%% of the file%s\n",
+        sm_buffer_format(into, "Pruning: a query for 0.25%% of the extent reads %u.%u%% of the file%s\n",
                          per_mille / 10, per_mille % 10,
                          per_mille > 500 && sum->footer->group_count > 4 ? "; --sort hilbert would cut that"
                                                                          : "");
     else if (sum->geo->leaf_count && sum->footer->rows)
-        sm_buffer_text(into, "Pruning:     none, as the row groups have no boxes\n");
+        sm_buffer_text(into, "Pruning: none, as the row groups have no boxes\n");
     sm_buffer_format(into, "Storage:\n  %-28s %14s %14s  %s\n", "column", "bytes", "uncompressed",
                      "codec, encodings");
     for (size_t i = 0; i < layout->leaf_count; i++) {

@@ -1,0 +1,24 @@
+/* The files of a folder that is verified as one table: a partitioned dataset, or a set of shards. */
+#ifndef SM_RUN_VERIFY_DATASET_H
+#define SM_RUN_VERIFY_DATASET_H
+
+#include "model/format.h"
+
+typedef struct {
+    sm_budget *budget;
+    const char *folder;
+    const sm_format *format; /* Files of other formats are passed over. NULL takes any that we write. */
+    /* `partition` holds the NAME=VALUE folders above the file, packed as a map. */
+    sm_status (*visit)(void *context, const char *path, sm_span partition, sm_error *error);
+    void *context;
+    const bool *stop; /* Ends the walk once it is true. */
+} sm_dataset_walk;
+
+/* Visits the files in no particular order. */
+sm_status sm_dataset_walk_files(const sm_dataset_walk *walk, sm_error *error);
+
+/* If the folder has a manifest: checks that its files are all there, and are the ones that were read. */
+sm_status sm_dataset_check_manifest(sm_budget *budget, const char *folder, uint64_t files, uint64_t rows,
+                                    sm_error *error);
+
+#endif

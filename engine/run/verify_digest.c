@@ -1,0 +1,158 @@
+#include "run/verify_digest.h"
+
+#define XXH_INLINE_ALL /* Most values are a few bytes long, so the call would cost more than the hash. */
+#include <xxhash.h>
+
+#include "model/value.h"
+
+#define GOLDEN_RATIO UINT64_C(0x9E3779B97F4A7C15)
+#define MULTI_HEADER (SM_WKB_HEADER + 4)
+
+/* One to one, so a change in one cell always changes its row. */
+static inline uint64_t mix(uint64_t value)
+{
+    value = (value ^ value >> 32) * UINT64_C(0xD6E8FEB86659FD93);
+    value = (value ^ value >> 32) * UINT64_C(0xD6E8FEB86659FD93);
+    return value ^ value >> 32;
+}
+
+static inline uint64_t place(size_t cell, uint64_t value)
+{
+    return mix(value + GOLDEN_RATIO * (cell + 1));
+}
+
+static inline uint64_t hash_bytes(size_t cell, sm_span bytes)
+{
+    return place(cell, XXH3_64bits(bytes.data, bytes.size));
+}
+
+static inline uint64_t bits_of(sm_span value)
+{
+    return value.size == 8   ? sm_load_u64(value.data)
+           : value.size == 4 ? sm_load_u32(value.data)
+                             : value.data[0];
+}
+
+static double real_of(sm_type type, sm_span value)
+{
+    return type == SM_TYPE_DOUBLE  ? sm_load_f64(value.data)
+           : type == SM_TYPE_FLOAT ? sm_load_f32(value.data)
+                                   : 0;
+}
+
+static uint64_t hash_number(size_t cell, sm_type type, sm_span value)
+{
+    if (type != SM_TYPE_DOUBLE && type != SM_TYPE_FLOAT)
+        return place(cell,
+                     type == SM_TYPE_INT32 ? (uint64_t)(int64_t)sm_load_i32(value.data) : bits_of(value));
+    double real = real_of(type, value);
+    if (isnan(real))
+        return 0;
+    if (real >= -0x1p63 && real < 0x1p63 && (double)(int64_t)real == real)
+        return place(cell, (uint64_t)(int64_t)real);
+    return place(cell, mix(sm_load_u64(&real)));
+}
+
+static uint64_t hash_geometry(const sm_digest *digest, sm_span wkb)
+{
+    uint32_t code = sm_load_u32(wkb.data + 1), kind = sm_wkb_kind(code);
+    if (!digest->single_is_multi || kind == SM_WKB_COLLECTION)
+        return hash_bytes(digest->count, wkb);
+    if (kind > SM_WKB_POLYGON && sm_load_u32(wkb.data + SM_WKB_HEADER) == 1) {
+        wkb = (sm_span){ wkb.data + MULTI_HEADER, wkb.size - MULTI_HEADER };
+        kind -= SM_WKB_POLYGON;
+    }
+    const uint8_t *body = wkb.data + SM_WKB_HEADER;
+    bool is_empty =
+        kind == SM_WKB_POINT ? isnan(sm_load_f64(body)) && isnan(sm_load_f64(body + 8)) : !sm_load_u32(body);
+    return is_empty ? place(digest->count, kind % SM_WKB_POLYGON) : hash_bytes(digest->count, wkb);
+}
+
+uint64_t sm_digest_cell(const sm_digest *digest, const sm_batch *batch, size_t cell, size_t row,
+                        sm_buffer *text)
+{
+    if (cell == digest->count)
+        return batch->schema->has_geometry && batch->geometry.valid[row]
+                   ? hash_geometry(digest, sm_column_get(&batch->geometry, row))
+                   : 0;
+    const sm_digest_field *how = &digest->fields[cell];
+    if (how->column == SM_DIGEST_NO_COLUMN)
+        return how->constant.data ? hash_bytes(cell, how->constant) : 0;
+    const sm_field *field = &batch->schema->fields[how->column];
+    const sm_column *column = &batch->columns[how->column];
+    if (!column->valid[row])
+        return 0;
+    sm_span value = sm_column_get(column, row);
+    if (digest->infinity_is_null && !isfinite(real_of(field->type, value)))
+        return 0;
+    if (how->form == SM_DIGEST_NUMBER && column->width)
+        return hash_number(cell, field->type, value);
+    if (how->form == SM_DIGEST_BYTES || field->type == SM_TYPE_TEXT)
+        return column->width && column->width <= 8 ? place(cell, bits_of(value)) : hash_bytes(cell, value);
+    text->size = 0;
+    sm_value_format(field, value, text);
+    return hash_bytes(cell, sm_buffer_span(text));
+}
+
+/* The common cases of sm_digest_cell, a column at a time. `width` is a constant at each call. */
+static inline uint64_t add_stored(const sm_column *column, size_t width, size_t cell, size_t rows,
+                                  uint64_t *restrict hashes)
+{
+    const uint8_t *valid = column->valid, *bytes = width ? column->values : column->bytes.data;
+    const uint32_t *offsets = column->offsets;
+    uint64_t sum = 0;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t hash = 0;
+        if (width)
+            hash = place(cell, bits_of((sm_span){ bytes + row * width, width })) & (0 - (uint64_t)valid[row]);
+        else if (valid[row])
+            hash = hash_bytes(
+                cell, (sm_span){ bytes ? bytes + offsets[row] : NULL, offsets[row + 1] - offsets[row] });
+        hashes[row] += hash;
+        sum += hash;
+    }
+    return sum;
+}
+
+static uint64_t add_column(const sm_digest *digest, const sm_batch *batch, size_t cell, uint64_t *hashes,
+                           sm_buffer *text)
+{
+    const sm_digest_field *how = cell < digest->count ? &digest->fields[cell] : NULL;
+    if (how && how->column != SM_DIGEST_NO_COLUMN &&
+        (how->form == SM_DIGEST_BYTES || batch->schema->fields[how->column].type == SM_TYPE_TEXT)) {
+        const sm_column *column = &batch->columns[how->column];
+        if (column->width == 0)
+            return add_stored(column, 0, cell, batch->rows, hashes);
+        if (column->width == 4)
+            return add_stored(column, 4, cell, batch->rows, hashes);
+        if (column->width == 8)
+            return add_stored(column, 8, cell, batch->rows, hashes);
+    }
+    uint64_t sum = 0;
+    for (size_t row = 0; row < batch->rows; row++) {
+        uint64_t hash = sm_digest_cell(digest, batch, cell, row, text);
+        hashes[row] += hash;
+        sum += hash;
+    }
+    return sum;
+}
+
+sm_status sm_digest_batch(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error)
+{
+    const sm_digest *digest = context;
+    size_t rows = batch->rows, size = (rows + digest->count + 1) * sizeof(uint64_t);
+    scratch->size = 0;
+    uint64_t *hashes = (uint64_t *)sm_buffer_reserve(scratch, size);
+    if (!hashes)
+        return sm_fail_memory(error);
+    scratch->size = size;
+    memset(hashes, 0, size);
+    sm_buffer text = sm_buffer_on(scratch->budget);
+    for (size_t cell = 0; cell <= digest->count; cell++)
+        hashes[rows + cell] = add_column(digest, batch, cell, hashes, &text);
+    for (size_t row = 0; row < rows; row++)
+        hashes[row] = mix(hashes[row] ^ GOLDEN_RATIO);
+    sm_status status = sm_buffer_status(&text, error);
+    sm_buffer_free(&text);
+    return status;
+}

@@ -1,0 +1,37 @@
+/* Rows as 64-bit hashes that two formats agree on, however each stores the values. */
+#ifndef SM_RUN_VERIFY_DIGEST_H
+#define SM_RUN_VERIFY_DIGEST_H
+
+#include "model/batch.h"
+
+#define SM_DIGEST_NO_COLUMN SIZE_MAX
+
+typedef enum {
+    SM_DIGEST_BYTES,  /* Both sides have the same type: every bit counts. */
+    SM_DIGEST_NUMBER, /* 7 is 7.0, -0 is 0, and NaN is null. */
+    SM_DIGEST_TEXT    /* As sm_value_format spells it. */
+} sm_digest_form;
+
+typedef struct {
+    sm_digest_form form;
+    size_t column;    /* In the batches now being read, or SM_DIGEST_NO_COLUMN. */
+    sm_span constant; /* Without a column: the text that every row has, or a NULL `data` for null. */
+} sm_digest_field;
+
+/* A row's cells are its fields, and then its geometry. */
+typedef struct {
+    sm_digest_field *fields;
+    size_t count;
+    bool infinity_is_null;
+    bool single_is_multi; /* A geometry equals the multi-geometry that has it as its only part. */
+} sm_digest;
+
+/* An sm_source_request.prepare, whose context is the digest. Leaves a u64 for each row, its hash, and then
+ * one for each cell, the sum down that column. */
+sm_status sm_digest_batch(void *digest, const sm_batch *batch, sm_buffer *scratch, sm_error *error);
+
+/* 0 for a null. Check `text`, which is scratch, for failure. */
+uint64_t sm_digest_cell(const sm_digest *digest, const sm_batch *batch, size_t cell, size_t row,
+                        sm_buffer *text);
+
+#endif

@@ -1,0 +1,255 @@
+/* What it means for an output to match its source: the options to read each with, and their columns. */
+#include "io/path.h"
+#include "model/map.h"
+#include "run/verify.h"
+#include "run/verify_dataset.h"
+
+static const sm_format_losses known_losses[] = {
+    { "gpkg", .loses_nan = true, .promotes_to_multi = true },
+    { "csv", .loses_crs = true, .loses_types = true, .loses_number_types = true },
+    { "geojsonseq", .loses_crs = true, .loses_types = true, .loses_nan = true, .loses_infinity = true,
+      .loses_winding = true },
+};
+
+typedef struct {
+    sm_budget *budget;
+    char *path;
+    bool is_found;
+} first_file;
+
+static sm_status keep_path(void *context, const char *path, sm_span partition, sm_error *error)
+{
+    (void)partition;
+    first_file *first = context;
+    first->is_found = true;
+    first->path = sm_copy_text(first->budget, sm_span_of(path));
+    return first->path ? SM_OK : sm_fail_memory(error);
+}
+
+/* Unless the format is named, Parquet files make the dataset, whatever else lies among them. */
+static sm_status find_first_file(sm_verification *check, const char *format_name, first_file *first,
+                                 sm_error *error)
+{
+    if (!check->is_dataset)
+        return keep_path(first, check->path, (sm_span){ 0 }, error);
+    sm_dataset_walk walk = { first->budget, check->path, NULL, keep_path, first, &first->is_found };
+    SM_TRY(sm_format_for_input(check->path, format_name ? format_name : "parquet", &walk.format, error));
+    SM_TRY(sm_dataset_walk_files(&walk, error));
+    walk.format = NULL;
+    if (!first->is_found && !format_name)
+        SM_TRY(sm_dataset_walk_files(&walk, error));
+    return first->is_found ? SM_OK
+                           : sm_fail(error, SM_ERROR_DATA, check->path, "the folder holds no file to verify");
+}
+
+static sm_status peek(sm_verification *check, const char *path, bool *has_recipe, sm_error *error)
+{
+    sm_source *source;
+    check->job.options = check->options[SM_SIDE_OUTPUT];
+    sm_source_request request = {
+        .inputs = &path, .input_count = 1, .from = check->format->name, .checking = true
+    };
+    SM_TRY(sm_source_open(&check->job, &request, &source, error));
+    const sm_schema *schema = sm_source_feed(source)->schema;
+    const char *recipe = sm_source_reader(source)->recipe;
+    *has_recipe = recipe != NULL;
+    sm_status status = sm_schema_copy(schema, schema->count, &check->schemas[SM_SIDE_OUTPUT], error);
+    if (status == SM_OK && recipe)
+        status = sm_recipe_read(&check->job.budget, recipe, path, &check->recipe,
+                                &check->hints[SM_SIDE_SOURCE], error);
+    sm_source_close(source);
+    return status;
+}
+
+/* The options that select and shape rows are for the source. Without one, those that say how to read a
+ * file are for the file itself. */
+static sm_options output_options(const sm_verification *check, const sm_options *given)
+{
+    sm_options options = *given;
+    if (check->source_count) {
+        sm_recipe_unset(&options);
+        options.layer = given->output_layer;
+        options.null_text = given->null_text;
+        options.on_warning = NULL;
+    }
+    options.rejects = NULL;
+    options.bbox = NULL;
+    options.flags = 0;
+    return options;
+}
+
+static void settle_source_options(sm_verification *check, const sm_options *given)
+{
+    sm_options *options = &check->options[SM_SIDE_SOURCE];
+    *options = *given;
+    /* For --if-exists verify the question is whether the output is what this run would write. */
+    if (given->if_exists != SM_IF_EXISTS_VERIFY) {
+        sm_recipe_replay(&check->recipe, options);
+        if (check->is_dataset && !given->shard_count)
+            options->shard_index = options->shard_count = 0;
+        if (check->recipe.crs_from_file && !given->crs && check->source_count) {
+            check->losses.loses_crs = true;
+            check->job.options = *given;
+            sm_job_warn(&check->job,
+                        "%s: the CRS came from a file, and is compared only if --crs names that again",
+                        check->path);
+        }
+    }
+    options->flags |= check->losses.loses_winding ? SM_ORIENT_CCW : 0;
+    options->rejects = NULL;
+    options->on_warning = NULL; /* The conversion has said all that there is to say about the source. */
+}
+
+sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
+{
+    const sm_options given = check->job.options;
+    const char *format_name = check->source_count || given.to ? given.to : given.from;
+    first_file first = { .budget = &check->job.budget };
+    bool has_recipe = false;
+    check->is_dataset = sm_path_inspect(check->path, NULL) == SM_PATH_FOLDER;
+    check->options[SM_SIDE_OUTPUT] = output_options(check, &given);
+    sm_status status = find_first_file(check, format_name, &first, error);
+    if (status == SM_OK)
+        status = sm_format_for_input(first.path, format_name, &check->format, error);
+    for (size_t i = 0; status == SM_OK && i < SM_COUNT(known_losses); i++)
+        if (strcmp(known_losses[i].format, check->format->name) == 0)
+            check->losses = known_losses[i];
+    if (status == SM_OK && !check->losses.loses_types)
+        status = peek(check, first.path, &has_recipe, error);
+    sm_free(first.budget, first.path);
+    SM_TRY(status);
+    /* Other writers promote as they please, or not at all. */
+    check->digest.single_is_multi =
+        check->losses.promotes_to_multi || (!has_recipe && !check->losses.loses_types);
+    check->digest.infinity_is_null = check->losses.loses_infinity;
+    settle_source_options(check, &given);
+    return SM_OK;
+}
+
+static bool is_number(sm_type type)
+{
+    return type >= SM_TYPE_BOOL && type <= SM_TYPE_DOUBLE;
+}
+
+/* `stored` is NULL for a field that only the names of folders hold. */
+static sm_digest_form choose_form(const sm_format_losses *losses, const sm_field *field,
+                                  const sm_field *stored)
+{
+    if (!stored || (losses->loses_types && field->type == SM_TYPE_FLOAT))
+        return SM_DIGEST_TEXT;
+    bool is_real = field->type == SM_TYPE_FLOAT || field->type == SM_TYPE_DOUBLE;
+    if (field->type == stored->type && field->scale == stored->scale && field->is_utc == stored->is_utc)
+        return is_real && losses->loses_nan ? SM_DIGEST_NUMBER : SM_DIGEST_BYTES;
+    return is_number(field->type) && is_number(stored->type) ? SM_DIGEST_NUMBER : SM_DIGEST_TEXT;
+}
+
+/* The type to read a field of a text file as, so that no guess changes a value. */
+static sm_type type_in_text(const sm_format_losses *losses, sm_type type)
+{
+    if (losses->loses_number_types || !is_number(type))
+        return SM_TYPE_TEXT;
+    return type == SM_TYPE_FLOAT ? SM_TYPE_DOUBLE : type == SM_TYPE_INT32 ? SM_TYPE_INT64 : type;
+}
+
+sm_status sm_verify_adopt_source(sm_verification *check, const sm_schema *schema, sm_error *error)
+{
+    sm_digest *digest = &check->digest;
+    const sm_format_losses *losses = &check->losses;
+    sm_schema_free(&check->schemas[SM_SIDE_SOURCE]);
+    SM_TRY(sm_schema_copy(schema, schema->count, &check->schemas[SM_SIDE_SOURCE], error));
+    sm_free(&check->job.budget, digest->fields);
+    if (!(digest->fields = sm_alloc_array(&check->job.budget, schema->count + 1, sizeof *digest->fields)))
+        return sm_fail_memory(error);
+    digest->count = schema->count;
+    for (size_t i = 0; i < schema->count; i++) {
+        const sm_field *field = &schema->fields[i], as_read = { .type = type_in_text(losses, field->type) };
+        sm_span name = sm_span_of(field->name);
+        const sm_field *stored = sm_schema_lookup(&check->schemas[SM_SIDE_OUTPUT], name);
+        if (losses->loses_types) {
+            stored = check->is_dataset ? NULL : &as_read; /* Any field might be a folder's. */
+            SM_TRY(sm_schema_widen(&check->hints[SM_SIDE_OUTPUT].fields, name, as_read.type, error));
+        }
+        digest->fields[i] = (sm_digest_field){ .form = choose_form(losses, field, stored), .column = i };
+    }
+    return SM_OK;
+}
+
+static const char *crs_name(const sm_crs *crs)
+{
+    return crs->name ? crs->name : crs->projjson ? "an unnamed one" : "unknown";
+}
+
+static sm_status compare_crs(sm_verification *check, const char *path, const sm_crs *crs, sm_error *error)
+{
+    const sm_crs *expected = &check->schemas[SM_SIDE_SOURCE].crs;
+    if (check->losses.loses_crs || sm_crs_equal(crs, expected))
+        return SM_OK;
+    /* A format that stores WKT may give back less than it was given. */
+    char *wkt = NULL;
+    if (crs->wkt)
+        SM_TRY(sm_crs_to_wkt(&check->job, expected, &wkt, error));
+    bool is_same = wkt && strcmp(wkt, crs->wkt) == 0;
+    sm_free(&check->job.budget, wkt);
+    if (is_same)
+        return SM_OK;
+    bool differ_by_name = strcmp(crs_name(crs), crs_name(expected)) != 0;
+    return sm_fail(error, SM_ERROR_MISMATCH, path, "its CRS is %s, but the source's is %s",
+                   SM_EXCERPT(sm_span_of(crs_name(crs))),
+                   differ_by_name ? SM_EXCERPT(sm_span_of(crs_name(expected))) : "another of that name");
+}
+
+static bool find_in_partition(sm_span partition, sm_span name, sm_span *value)
+{
+    for (sm_span key; sm_map_next(&partition, &key, value);)
+        if (sm_span_equal(key, name))
+            return true;
+    return false;
+}
+
+static sm_status bind_field(sm_verification *check, size_t index, const char *path, const sm_schema *schema,
+                            sm_span partition, sm_error *error)
+{
+    const sm_field *field = &check->schemas[SM_SIDE_SOURCE].fields[index];
+    sm_digest_field *how = &check->digest.fields[index];
+    sm_span name = sm_span_of(field->name);
+    const sm_field *stored = sm_schema_lookup(schema, name);
+    how->column = SM_DIGEST_NO_COLUMN;
+    if (how->form == SM_DIGEST_TEXT && find_in_partition(partition, name, &how->constant))
+        return SM_OK;
+    if (!stored)
+        return sm_fail(error, SM_ERROR_MISMATCH, path, "it lacks the source's column %s%s", SM_EXCERPT(name),
+                       check->recipe.options.partition_by && !check->is_dataset
+                           ? "; it is part of a dataset, so verify the whole folder"
+                           : "");
+    how->column = (size_t)(stored - schema->fields);
+    if (how->form == SM_DIGEST_TEXT || how->form == choose_form(&check->losses, field, stored))
+        return SM_OK;
+    return sm_fail(error, SM_ERROR_MISMATCH, path, "column %s is %s, but is %s in the source",
+                   SM_EXCERPT(name), sm_type_name(stored->type), sm_type_name(field->type));
+}
+
+sm_status sm_verify_adopt_file(sm_verification *check, const char *path, const sm_schema *schema,
+                               sm_span partition, sm_error *error)
+{
+    const sm_schema *expected = &check->schemas[SM_SIDE_SOURCE];
+    if (!check->source_count) {
+        char difference[256];
+        if (check->losses.loses_types ||
+            sm_schema_agrees(schema, &check->schemas[SM_SIDE_OUTPUT], difference, sizeof difference))
+            return SM_OK;
+        return sm_fail(error, SM_ERROR_MISMATCH, path,
+                       "it does not agree with another file in the folder: %s", difference);
+    }
+    if (schema->has_geometry != expected->has_geometry)
+        return sm_fail(error, SM_ERROR_MISMATCH, path, "it has %s geometry, but the source has %s",
+                       schema->has_geometry ? "a" : "no", expected->has_geometry ? "one" : "none");
+    if (schema->has_geometry)
+        SM_TRY(compare_crs(check, path, &schema->crs, error));
+    for (size_t i = 0; i < expected->count; i++)
+        SM_TRY(bind_field(check, i, path, schema, partition, error));
+    for (size_t i = 0; i < schema->count; i++)
+        if (!sm_schema_lookup(expected, sm_span_of(schema->fields[i].name)))
+            return sm_fail(error, SM_ERROR_MISMATCH, path, "it has a column %s, which the source lacks",
+                           SM_EXCERPT(sm_span_of(schema->fields[i].name)));
+    return SM_OK;
+}

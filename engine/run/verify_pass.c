@@ -1,0 +1,141 @@
+/* Reading one side, and holding each file of the output to what it says of itself. */
+#include <inttypes.h>
+
+#include "io/path.h"
+#include "run/verify.h"
+#include "run/verify_dataset.h"
+
+static bool range_holds(double low, double high, double least, double greatest, bool exactly)
+{
+    if (low > high || (least > greatest && !exactly)) /* Nothing is declared, or there is nothing to hold. */
+        return true;
+    return exactly ? low == least && high == greatest : low <= least && high >= greatest;
+}
+
+static sm_status check_types(const sm_reader *reader, const sm_extent *found, bool exactly, sm_error *error)
+{
+    uint64_t declared = reader->declared_extent.types;
+    uint64_t undeclared = found->types & ~declared, absent = exactly ? declared & ~found->types : 0;
+    if (!declared || (!undeclared && !absent))
+        return SM_OK;
+    uint32_t code = sm_wkb_code_of_bit((unsigned)__builtin_ctzll(undeclared ? undeclared : absent));
+    return sm_fail(error, SM_ERROR_MISMATCH, reader->path,
+                   undeclared ? "it holds a %s%s, which is not among the geometry types that it declares"
+                              : "it declares the geometry type %s%s, but holds none",
+                   sm_wkb_kind_name(code), sm_wkb_suffix(code));
+}
+
+static sm_status check_declarations(const sm_reader *reader, const sm_counts *counts, const sm_extent *found,
+                                    sm_error *error)
+{
+    uint64_t rows = counts->rows_out + counts->rows_deleted;
+    if (reader->declares_rows && reader->declared_rows != rows)
+        return sm_fail(error, SM_ERROR_MISMATCH, reader->path,
+                       "it declares %" PRIu64 " rows, but holds %" PRIu64, reader->declared_rows, rows);
+    /* Others may declare more than they hold. We declare exactly that, wherever we declare an extent. */
+    bool exactly = reader->recipe && reader->declares_extent;
+    SM_TRY(check_types(reader, found, exactly, error));
+    const sm_extent *declared = &reader->declared_extent;
+    const sm_box *outer = &declared->box, *inner = &found->box;
+    if (!reader->declares_extent ||
+        (range_holds(outer->xmin, outer->xmax, inner->xmin, inner->xmax, exactly) &&
+         range_holds(outer->ymin, outer->ymax, inner->ymin, inner->ymax, exactly) &&
+         range_holds(declared->zmin, declared->zmax, found->zmin, found->zmax, exactly) &&
+         range_holds(declared->mmin, declared->mmax, found->mmin, found->mmax, exactly)))
+        return SM_OK;
+    return sm_fail(
+        error, SM_ERROR_MISMATCH, reader->path,
+        "the extent that it declares does not match its geometries; converting it gives a true one");
+}
+
+static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error *error)
+{
+    sm_verification *check = pass->check;
+    sm_feed *feed = sm_source_feed(source);
+    bool is_output = pass->side == SM_SIDE_OUTPUT;
+    const char *phase = !is_output ? "reading the source" : "verifying";
+    sm_extent extent = SM_EMPTY_EXTENT;
+    if (pass->visit)
+        sm_source_prepare_with(source, sm_digest_batch, &check->digest);
+    while (!pass->is_done) {
+        const sm_batch *batch;
+        sm_status status = feed->next(feed, &batch, error);
+        if (status == SM_REDO)
+            SM_TRY(sm_source_scan(source, &check->hints[pass->side], error));
+        SM_TRY(status);
+        if (!batch) {
+            sm_counts_add(&check->counts[pass->side], &feed->counts);
+            return is_output ? check_declarations(sm_source_reader(source), &feed->counts, &extent, error)
+                             : SM_OK;
+        }
+        pass->path = sm_source_reader(source)->path;
+        if (is_output)
+            sm_batch_extend(batch, 0, batch->rows, &extent);
+        if (pass->visit)
+            SM_TRY(pass->visit(pass, batch, (const uint64_t *)sm_source_scratch(source).data, error));
+        pass->rows += batch->rows;
+        SM_TRY(sm_job_progress(&check->job, phase, pass->rows,
+                               is_output && check->is_dataset ? -1 : feed->fraction, error));
+    }
+    return SM_OK;
+}
+
+static sm_status read_file(void *context, const char *path, sm_span partition, sm_error *error)
+{
+    sm_verify_pass *pass = context;
+    sm_verification *check = pass->check;
+    /* A table with no geometry is text all through, whatever its columns look like. */
+    bool is_verbatim =
+        check->source_count && check->losses.loses_types && !check->schemas[SM_SIDE_SOURCE].has_geometry;
+    sm_source_request request = { .inputs = &path,
+                                  .input_count = 1,
+                                  .from = check->format->name,
+                                  .target = is_verbatim ? check->format : NULL,
+                                  .hints = &check->hints[SM_SIDE_OUTPUT],
+                                  .checking = true };
+    sm_source *source;
+    uint64_t size = 0;
+    sm_path_inspect(path, &size);
+    check->files++;
+    check->bytes += size;
+    SM_TRY(sm_source_open(&check->job, &request, &source, error));
+    sm_status status = sm_verify_adopt_file(check, path, sm_source_feed(source)->schema, partition, error);
+    if (status == SM_OK)
+        status = read_batches(pass, source, error);
+    sm_source_close(source);
+    return status;
+}
+
+static sm_status read_sources(sm_verify_pass *pass, sm_error *error)
+{
+    sm_verification *check = pass->check;
+    sm_source_request request = { .inputs = check->sources,
+                                  .input_count = check->source_count,
+                                  .from = check->job.options.from,
+                                  .target = check->format,
+                                  .hints = &check->hints[SM_SIDE_SOURCE] };
+    sm_source *source;
+    SM_TRY(sm_source_open(&check->job, &request, &source, error));
+    sm_status status = sm_verify_adopt_source(check, sm_source_feed(source)->schema, error);
+    if (status == SM_OK)
+        status = read_batches(pass, source, error);
+    sm_source_close(source);
+    return status;
+}
+
+sm_status sm_verify_run_pass(sm_verify_pass *pass, sm_error *error)
+{
+    sm_verification *check = pass->check;
+    check->job.options = check->options[pass->side];
+    check->counts[pass->side] = (sm_counts){ 0 };
+    pass->rows = 0;
+    if (pass->side == SM_SIDE_SOURCE)
+        return read_sources(pass, error);
+    check->files = check->bytes = 0;
+    if (!check->is_dataset)
+        return read_file(pass, check->path, (sm_span){ 0 }, error);
+    sm_dataset_walk walk = {
+        &check->job.budget, check->path, check->format, read_file, pass, &pass->is_done
+    };
+    return sm_dataset_walk_files(&walk, error);
+}
