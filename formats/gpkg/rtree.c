@@ -78,16 +78,16 @@ sm_status sm_rtree_add(sm_rtree_packer *packer, int64_t row, const sm_box *box, 
                    sm_float_above(box->ymax) };
     sm_hilbert_observe(&packer->sample, box, 1);
     sm_hilbert_begin_key(box, false, key);
-    packer->count++;
+    packer->has_gaps |= (uint64_t)row != ++packer->count;
     return sm_sorter_add(packer->boxes, (sm_span){ key, sizeof key },
                          (sm_span){ (uint8_t *)&cell, sizeof cell }, error);
 }
 
-static sm_status add_pair(builder *tree, sm_gpkg_target *table, int64_t key, int64_t value, sm_error *error)
+static sm_status note_parent(builder *tree, int64_t child, int64_t parent, sm_error *error)
 {
-    sm_cell_add_integer(&table->rows, key);
-    sm_cell_add_integer(&table->rows, value);
-    return sm_gpkg_loader_end_row(tree->loader, table, error);
+    sm_cell_add_integer(&tree->parents.rows, child);
+    sm_cell_add_integer(&tree->parents.rows, parent);
+    return sm_gpkg_loader_end_row(tree->loader, &tree->parents, error);
 }
 
 static sm_status write_node(builder *tree, size_t level, int64_t number, sm_error *error)
@@ -106,7 +106,7 @@ static sm_status write_node(builder *tree, size_t level, int64_t number, sm_erro
             sm_store_u32(to + 8 + 4 * side, sm_load_u32_big(&sides[side]));
 
         placement place = { cell->id, number };
-        SM_TRY(level ? add_pair(tree, &tree->parents, cell->id, number, error)
+        SM_TRY(level ? note_parent(tree, cell->id, number, error)
                      : sm_sorter_add(tree->placements, (sm_span){ (uint8_t *)&id, sizeof id },
                                      (sm_span){ (uint8_t *)&place, sizeof place }, error));
     }
@@ -181,17 +181,20 @@ static sm_status write_placements(builder *tree, sm_error *error)
         placement place;
         SM_TRY(report(packer, packer->count + done, error));
         SM_TRY(sm_sorter_take(tree->placements, &place, error));
-        SM_TRY(add_pair(tree, &tree->leaves, place.row, place.leaf, error));
+        if (packer->has_gaps)
+            sm_cell_add_integer(&tree->leaves.rows, place.row);
+        sm_cell_add_integer(&tree->leaves.rows, place.leaf);
+        SM_TRY(sm_gpkg_loader_end_row(tree->loader, &tree->leaves, error));
     }
     return sm_gpkg_loader_wait(tree->loader, &tree->leaves, error);
 }
 
 static sm_status open_table(sm_gpkg_target *target, sm_db *db, const char *name, const char *suffix,
-                            sm_error *error)
+                            bool numbered, sm_error *error)
 {
     char *table = sm_path_format(&db->job->budget, "%s_%s", name, suffix);
     sm_status status =
-        table ? sm_gpkg_target_open(target, db, table, 2, false, error) : sm_fail_memory(error);
+        table ? sm_gpkg_target_open(target, db, table, numbered, error) : sm_fail_memory(error);
     sm_free(&db->job->budget, table);
     return status;
 }
@@ -203,9 +206,9 @@ static sm_status build(builder *tree, const char *name, sm_error *error)
                      "CREATE VIRTUAL TABLE \"%w\" USING rtree(id, minx, maxx, miny, maxy);"
                      "DELETE FROM \"%w_node\"",
                      name, name));
-    SM_TRY(open_table(&tree->nodes, db, name, "node", error));
-    SM_TRY(open_table(&tree->parents, db, name, "parent", error));
-    SM_TRY(open_table(&tree->leaves, db, name, "rowid", error));
+    SM_TRY(open_table(&tree->nodes, db, name, "node", false, error));
+    SM_TRY(open_table(&tree->parents, db, name, "parent", false, error));
+    SM_TRY(open_table(&tree->leaves, db, name, "rowid", !tree->packer->has_gaps, error));
     SM_TRY(write_nodes(tree, error));
     return write_placements(tree, error);
 }

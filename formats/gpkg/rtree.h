@@ -18,6 +18,7 @@ typedef struct {
     size_t memory;
     sm_sorter *boxes;
     uint64_t count;
+    bool has_gaps; /* The rows so far are not just 1 to `count`. */
     sm_hilbert_sample sample;
     sm_hilbert curve;
 } sm_rtree_packer;

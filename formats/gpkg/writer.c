@@ -233,13 +233,11 @@ static sm_status start_afresh(gpkg_writer *writer, sm_error *error)
 static sm_status open_writer(sm_writer *base, sm_error *error)
 {
     gpkg_writer *writer = (gpkg_writer *)base;
-    const sm_schema *schema = base->request.schema;
     SM_TRY(sm_gpkg_catalog_init(&writer->catalog, base->job, &base->request, error));
     SM_TRY(try_resuming(writer, error));
     if (!base->resumed)
         SM_TRY(start_afresh(writer, error));
-    return sm_gpkg_target_open(&writer->table, &writer->db, writer->catalog.table,
-                               schema->count + schema->has_geometry, true, error);
+    return sm_gpkg_target_open(&writer->table, &writer->db, writer->catalog.table, true, error);
 }
 
 /* An SQL function over blobs that we wrote ourselves. */
