@@ -10,11 +10,13 @@ PYTHON ?= python3
 
 have_package = $(shell $(PKG_CONFIG) --exists $1 2>/dev/null && echo yes)
 package_flags = $(shell $(PKG_CONFIG) $1 2>/dev/null)
-archive_of = $(wildcard $(or $(ARCHIVE_DIR),$(call package_flags,--variable=libdir $1))/$1.a)
+# The compiler is asked as well, because Debian's libzstd.pc names the wrong folder.
+ZSTD_ARCHIVE := $(firstword $(wildcard $(if $(ARCHIVE_DIR),$(ARCHIVE_DIR)/libzstd.a, \
+    $(call package_flags,--variable=libdir libzstd)/libzstd.a $(shell $(CC) -print-file-name=libzstd.a))))
 
 SQLITE ?= $(call have_package,sqlite3)
 GEOS ?= $(call have_package,geos)
-ZSTD_STATIC ?= $(if $(call archive_of,libzstd),yes)
+ZSTD_STATIC ?= $(if $(ZSTD_ARCHIVE),yes)
 
 PACKAGES := libxxhash zlib
 FEATURES :=
@@ -23,7 +25,7 @@ BUNDLED :=
 # zstd supports its experimental API, which the geometry matcher needs, only when linked statically.
 ifeq ($(ZSTD_STATIC),yes)
 FEATURES += -DSM_HAVE_ZSTD_STATIC
-BUNDLED += $(call archive_of,libzstd)
+BUNDLED += $(ZSTD_ARCHIVE)
 else
 PACKAGES += libzstd
 endif
