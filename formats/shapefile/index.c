@@ -2,26 +2,41 @@
 
 #define REBUILT_IN_MEMORY (256 * SM_KIB)
 
+static uint64_t entries_in(uint64_t size)
+{
+    return size > SM_SHP_HEADER ? (size - SM_SHP_HEADER) / SM_SHP_ENTRY : 0;
+}
+
 sm_status sm_shp_index_open(sm_shp_index *index, sm_shp_part *shp, sm_shp_part *shx, uint64_t stated_size,
                             sm_error *error)
 {
-    if (!shx->size) {
-        index->rebuilt = sm_spool_on(&shp->job->budget, REBUILT_IN_MEMORY, shp->job->temp_dir);
-        SM_TRY(sm_shp_index_rebuild(index, shp, stated_size, error));
-        index->stated_count = index->count;
-        sm_shp_part_rewind(shp);
-        return SM_OK;
-    }
     uint8_t header[SM_SHP_HEADER] = { 0 };
     if (shx->size >= sizeof header)
         SM_TRY(sm_shp_part_read(shx, 0, header, sizeof header, error));
-    if (sm_load_u32_big(header) != SM_SHP_FILE_CODE)
+    bool has_header = sm_load_u32_big(header) == SM_SHP_FILE_CODE;
+    uint64_t listed = entries_in(shx->size), stated = entries_in(2 * (uint64_t)sm_load_u32_big(header + 24));
+
+    if (!has_header || listed != stated) {
+        /* A .shx at odds with itself is not trusted if the .shp can do without: where its records follow
+         * one another in order, with nothing between them, only one index is possible. */
+        bool is_tidy;
+        index->rebuilt = sm_spool_on(&shp->job->budget, REBUILT_IN_MEMORY, shp->job->temp_dir);
+        SM_TRY(sm_shp_index_rebuild(index, shp, stated_size, &is_tidy, error));
+        sm_shp_part_rewind(shp);
+        index->stated_count = index->count;
+        if (shx->size && is_tidy)
+            sm_job_warn(shp->job, "%s: it is damaged or stale, so the .shp is read in order without it",
+                        shx->path);
+        if (!shx->size || is_tidy)
+            return SM_OK;
+        sm_spool_clear(&index->rebuilt);
+    }
+    if (!has_header)
         return sm_fail(error, SM_ERROR_DATA, shx->path,
                        "its header is damaged or truncated; remove the .shx to read the .shp in order");
-    uint64_t stated = 2 * (uint64_t)sm_load_u32_big(header + 24);
     index->shx = shx;
-    index->count = (shx->size - SM_SHP_HEADER) / SM_SHP_ENTRY;
-    index->stated_count = stated > SM_SHP_HEADER ? (stated - SM_SHP_HEADER) / SM_SHP_ENTRY : 0;
+    index->count = listed;
+    index->stated_count = stated;
     return SM_OK;
 }
 

@@ -23,8 +23,9 @@ typedef struct {
 sm_status sm_shp_index_open(sm_shp_index *index, sm_shp_part *shp, sm_shp_part *shx, uint64_t stated_size,
                             sm_error *error);
 
-/* Fills `rebuilt` and `count` by walking the .shp. */
-sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_shp_part *shp, uint64_t stated_size, sm_error *error);
+/* Fills `rebuilt` and `count` by walking the .shp. A tidy one is just records 1 to N, back to back. */
+sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_shp_part *shp, uint64_t stated_size, bool *is_tidy,
+                               sm_error *error);
 
 /* The entries from `record` (below `count`) on: at least one, valid until the next call. */
 sm_status sm_shp_index_view(sm_shp_index *index, uint64_t record, sm_span *entries, sm_error *error);

@@ -60,12 +60,14 @@ static sm_status add_entry(walk *w, uint64_t offset, uint32_t words, sm_error *e
     return sm_spool_append(&w->index->rebuilt, (sm_span){ (const uint8_t *)entry, sizeof entry }, error);
 }
 
-sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_shp_part *shp, uint64_t stated_size, sm_error *error)
+sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_shp_part *shp, uint64_t stated_size, bool *is_tidy,
+                               sm_error *error)
 {
     walk w = { index, shp, 0, 0 };
     uint64_t offset = SM_SHP_HEADER, end = offset; /* `end` is that of the last record. */
     uint32_t expected = 1;
     bool junk_follows = false, was_begun = false;
+    *is_tidy = true;
     while (offset + SM_SHP_RECORD_HEADER <= shp->size) {
         uint8_t head[PEEK];
         SM_TRY(peek(&w, offset, head, error));
@@ -79,6 +81,7 @@ sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_shp_part *shp, uint64_t s
             if (is_record && number != expected) /* The junk was a record: it becomes a bad row. */
                 SM_TRY(add_entry(&w, 0, 1, error));
         }
+        *is_tidy &= is_record && number == expected;
         if (!is_record) {
             junk_follows |= number != 0;
             offset += 2;
@@ -90,6 +93,7 @@ sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_shp_part *shp, uint64_t s
         junk_follows = was_begun = false;
     }
 
+    *is_tidy &= end == shp->size && stated_size <= end;
     if (was_begun) /* The last record is damaged. */
         return add_entry(&w, 0, 1, error);
     if (end < shp->size && stated_size > shp->size && !junk_follows) /* It was cut inside its header. */

@@ -41,10 +41,15 @@ sm_status sm_shp_shape_parse(sm_span record, sm_shp_shape *shape, sm_error *erro
         return SM_OK; /* Some writers give a null shape no content at all. */
     const uint8_t *content = record.data + SM_SHP_RECORD_HEADER;
     size_t size = record.size - SM_SHP_RECORD_HEADER;
-    if (2 * (uint64_t)sm_load_u32_big(record.data + 4) + SM_SHP_RECORD_HEADER == size)
+    uint64_t own_size = 2 * (uint64_t)sm_load_u32_big(record.data + 4);
+    if (own_size + SM_SHP_RECORD_HEADER == size)
         size -= SM_SHP_RECORD_HEADER; /* This .shx counts the record's header in its length. */
 
     uint32_t type = sm_load_u32(content), plain = sm_shp_plain_type(type);
+    if (type == SM_SHP_NULL && size > 4 && (own_size < 4 || own_size > size)) /* Any four zeros look null. */
+        return sm_fail(error, SM_ERROR_DATA, NULL,
+                       "the .shx points at no record, so the .shp or its .shx is damaged; remove the .shx to "
+                       "read the .shp in order");
     if (type == SM_SHP_NULL)
         return SM_OK;
     if (!sm_shp_type_name(type))
