@@ -39,7 +39,7 @@ static const sm_format formats[] = {
       .reader = &sm_csv_reader,
       .writer = &sm_csv_writer,
 #else
-.missing = "its sources",
+      .missing = "its sources",
 #endif
       .reads_pipes = true,
       .writes_pipes = true },

@@ -1,11 +1,7 @@
 /* One conversion from start to end: the passes over the input, and the output's way to its name. */
 #include "io/path.h"
 #include "run/partition.h"
-#if __has_include("run/recipe.h")
 #include "run/recipe.h"
-#else
-#define sm_recipe_write(a, b, c) ((void)0)
-#endif
 #include "run/resume.h"
 #include "run/sort.h"
 #include "run/source.h"

@@ -146,11 +146,12 @@ static void put_offset_index(const column_chunk *chunk, sm_buffer *out)
 void sm_describe_chunk(const sm_layout *layout, const sm_leaf *leaf, const sm_page_facts *pages, size_t count,
                        const sm_extent *extent, sm_buffer *out)
 {
-    static void (*const put_part[SM_PARTS])(const column_chunk *, sm_buffer *) = { put_metadata, put_column_index,
-                                                                            put_offset_index };
+    static void (*const put_part[SM_PARTS])(
+        const column_chunk *, sm_buffer *) = { put_metadata, put_column_index, put_offset_index };
     bool has_dictionary = pages[count - 1].kind == SM_PAGE_DICTIONARY;
-    column_chunk chunk = { layout, leaf, pages, has_dictionary ? &pages[count - 1] : NULL, count - has_dictionary,
-                    extent };
+    column_chunk chunk = {
+        layout, leaf, pages, has_dictionary ? &pages[count - 1] : NULL, count - has_dictionary, extent
+    };
     sm_chunk_entry entry = { { 0 } };
     size_t start = out->size;
     sm_buffer_append(out, &entry, sizeof entry);

@@ -1,5 +1,7 @@
 #include "parquet/write/column.h"
 
+#include <float.h>
+
 #include "model/map.h"
 
 /* A dictionary is dropped if, after this many entries, nearly all the values have been new. */
@@ -215,7 +217,9 @@ static sm_status gather_box_side(sm_gatherer *column, const sm_batch *batch, siz
         const sm_box *boxes = batch->boxes + first + done;
         for (size_t i = 0; i < rows; i++) {
             double value = sm_load_f64((const uint8_t *)&boxes[i] + side * sizeof(double));
-            sides[i] = sm_box_is_empty(&boxes[i]) ? NAN : (float)sign * sm_float_above(sign * value);
+            /* An empty box is crossed and infinite. ArcGIS's empty point, at -DBL_MAX, is as good as that. */
+            bool is_nowhere = !(boxes[i].xmax >= -FLT_MAX && boxes[i].ymax >= -FLT_MAX);
+            sides[i] = is_nowhere ? NAN : (float)sign * sm_float_above(sign * value);
         }
         sm_column floats = { .width = sizeof(float),
                              .valid = batch->geometry.valid + first + done,

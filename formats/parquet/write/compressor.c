@@ -7,9 +7,11 @@
 #include <zstd_errors.h>
 
 #include "model/wkb.h"
+#include "parquet/write/frame.h"
 
 /* A stretch shorter than this does not pay for a Huffman table of its own. */
 #define LEAST_BLOCK 2048
+#define SAMPLE_BYTES 4096
 
 sm_compressor sm_compressor_on(sm_job *job)
 {
@@ -98,86 +100,101 @@ sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer 
 }
 
 #if defined(SM_HAVE_ZSTD_STATIC) && ZSTD_VERSION_NUMBER >= 10504
+#define TAKES_MATCHES true
 
 _Static_assert(sizeof(sm_match) == sizeof(ZSTD_Sequence) &&
                    offsetof(sm_match, literals) == offsetof(ZSTD_Sequence, litLength) &&
                    offsetof(sm_match, length) == offsetof(ZSTD_Sequence, matchLength),
                "sm_match must mirror ZSTD_Sequence");
 
-sm_status sm_compress_matched(sm_compressor *compressor, sm_span page, size_t start, sm_buffer *frame,
-                              sm_error *error)
+static sm_status hand_over_matches(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
+                                   sm_error *error)
 {
     const sm_buffer *matches = &compressor->matcher.matches;
-    SM_TRY(begin(compressor, page.size, 1, frame, error));
-    if (!sm_match_geometry(&compressor->matcher, page, start))
-        return sm_fail_memory(error);
+    SM_TRY(begin(compressor, body->bytes.size, 1, frame, error));
     ZSTD_CCtx *zstd = compressor->zstd;
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, SM_MIN_MATCH);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog, 21);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_stableInBuffer, 1);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_stableOutBuffer, 1);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_searchForExternalRepcodes, ZSTD_ps_enable);
-    size_t size = ZSTD_compressSequences(zstd, frame->data, frame->capacity, (const void *)matches->data,
-                                         matches->size / sizeof(sm_match), page.data, page.size);
+    size_t size =
+        ZSTD_compressSequences(zstd, frame->data, frame->capacity, (const void *)matches->data,
+                               matches->size / sizeof(sm_match), body->bytes.data, body->bytes.size);
     SM_TRY(check(size, error));
     frame->size = size;
     return SM_OK;
 }
+#else
+#define TAKES_MATCHES false
 
-/* The first geometries of `wkb`, up to about `size` bytes, or nothing if the first alone is far larger. */
-static sm_span sample_of(sm_span wkb, size_t size)
+static sm_status hand_over_matches(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
+                                   sm_error *error)
 {
+    return compress_at(compressor, body, 3, frame, error);
+}
+#endif
+
+static size_t geometry_start(const sm_body *body)
+{
+    return body->cut_count ? body->cuts[body->cut_count - 1] : 0;
+}
+
+sm_status sm_compress_geometry_by(sm_compressor *compressor, const sm_body *body, sm_geometry_method method,
+                                  sm_buffer *frame, sm_error *error)
+{
+    if (method == SM_SEARCHED)
+        return compress_at(compressor, body, 3, frame, error);
+    if (!sm_match_geometry(&compressor->matcher, body->bytes, geometry_start(body)))
+        return sm_fail_memory(error);
+    if (method == SM_MATCHED_HUFFMAN)
+        return hand_over_matches(compressor, body, frame, error);
+    const sm_buffer *matches = &compressor->matcher.matches;
+    sm_write_frame(body->bytes, (void *)matches->data, matches->size / sizeof(sm_match), frame);
+    return sm_buffer_status(frame, error);
+}
+
+/* The first geometries of `body`, up to about `size` bytes, or nothing if the first alone is far larger. */
+static sm_body sample_of(const sm_body *body, size_t size)
+{
+    sm_span wkb = { body->bytes.data + geometry_start(body), body->bytes.size - geometry_start(body) };
     size_t end = 0;
     for (sm_wkb_runs runs = sm_wkb_walk(wkb); end < size && sm_wkb_next_run(&runs);)
         if (!runs.rings_left)
             end = (size_t)(runs.at - wkb.data);
-    return (sm_span){ wkb.data, end <= 4 * size ? end : 0 };
+    return (sm_body){ .bytes = { wkb.data, end <= 8 * size ? end : 0 } };
+}
+
+/* Each method takes about twice as long as the one before, so on a mere sample it has to win clearly. */
+static sm_status choose_method(sm_compressor *compressor, const sm_body *trial, sm_geometry_method *best,
+                               sm_buffer *frame, sm_error *error)
+{
+    size_t best_size = SIZE_MAX;
+    for (sm_geometry_method method = SM_MATCHED_RAW; method <= SM_SEARCHED; method++) {
+        if (method == SM_MATCHED_HUFFMAN && !TAKES_MATCHES)
+            continue;
+        SM_TRY(sm_compress_geometry_by(compressor, trial, method, frame, error));
+        if (frame->size + (trial->is_thorough || method == SM_MATCHED_RAW ? 0 : frame->size / 16) <
+            best_size) {
+            best_size = frame->size;
+            *best = method;
+        }
+    }
+    return SM_OK;
 }
 
 sm_status sm_compress_geometry(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
                                sm_error *error)
 {
     const sm_job *job = compressor->job;
-    sm_span page = body->bytes;
-    size_t start = body->cuts[body->cut_count - 1];
     if (job->options.compression_level)
         return sm_compress(compressor, body, frame, error);
-    if (page.size > SM_MIN(SM_MATCHER_MAX_PAGE, job->plan.layout_memory / 32))
-        return compress_at(compressor, body, 3, frame,
-                           error); /* One huge feature: its matches would not fit. */
-
-    sm_body trial = *body;
-    if (!body->is_thorough)
-        trial = (sm_body){ .bytes =
-                               sample_of((sm_span){ page.data + start, page.size - start }, page.size / 64) };
-    if (trial.bytes.size) {
-        SM_TRY(compress_at(compressor, &trial, 3, frame, error));
-        size_t searched = frame->size;
-        SM_TRY(sm_compress_matched(compressor, trial.bytes, body->is_thorough ? start : 0, frame, error));
-
-        /* The search takes twice as long, and a sample is only a hint, so it has to win clearly. */
-        if (searched + (body->is_thorough ? 0 : searched / 32) < frame->size)
-            return compress_at(compressor, body, 3, frame, error);
-        if (body->is_thorough)
-            return SM_OK;
+    sm_geometry_method method = SM_SEARCHED; /* For one huge feature, whose matches would not fit. */
+    if (body->bytes.size <= SM_MIN(SM_MATCHER_MAX_PAGE, job->plan.layout_memory / 32)) {
+        sm_body trial = body->is_thorough ? *body : sample_of(body, SAMPLE_BYTES);
+        method = SM_MATCHED_HUFFMAN;
+        if (trial.bytes.size)
+            SM_TRY(choose_method(compressor, &trial, &method, frame, error));
     }
-    return sm_compress_matched(compressor, page, start, frame, error);
+    return sm_compress_geometry_by(compressor, body, method, frame, error);
 }
-
-#else
-
-sm_status sm_compress_matched(sm_compressor *compressor, sm_span page, size_t start, sm_buffer *frame,
-                              sm_error *error)
-{
-    return compress_at(compressor, &(sm_body){ .bytes = page, .cuts = { start }, .cut_count = 1 }, 3, frame,
-                       error);
-}
-
-sm_status sm_compress_geometry(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
-                               sm_error *error)
-{
-    int level = compressor->job->options.compression_level;
-    return compress_at(compressor, body, level ? level : 3, frame, error);
-}
-
-#endif

@@ -32,8 +32,14 @@ sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer 
 sm_status sm_compress_geometry(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
                                sm_error *error);
 
-/* Uses our own matches, whatever the outcome, on a build that can. */
-sm_status sm_compress_matched(sm_compressor *compressor, sm_span page, size_t start, sm_buffer *frame,
-                              sm_error *error);
+/* The ways that sm_compress_geometry chooses from, fastest first. */
+typedef enum {
+    SM_MATCHED_RAW,     /* Our matches, in a frame that leaves the other bytes as they are. */
+    SM_MATCHED_HUFFMAN, /* Our matches, given to zstd. On a build without its static library, SM_SEARCHED. */
+    SM_SEARCHED         /* Plain zstd. */
+} sm_geometry_method;
+
+sm_status sm_compress_geometry_by(sm_compressor *compressor, const sm_body *body, sm_geometry_method method,
+                                  sm_buffer *frame, sm_error *error);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#define SPECIALISED static inline __attribute__((always_inline))
+#include "parquet/write/bits.h"
 
 #define MAX_VALUES 32767
 #define SLOTS_PER_VALUE 3 /* At the least: a collision costs a mispredicted branch. */
@@ -41,7 +41,7 @@ typedef struct {
     uint64_t low, high;
 } head;
 
-SPECIALISED head head_of(sm_span value, size_t width)
+SM_SPECIALISED head head_of(sm_span value, size_t width)
 {
     static const uint8_t masks[2 * SHORT_TEXT] = { 255, 255, 255, 255, 255, 255, 255, 255,
                                                    255, 255, 255, 255, 255, 255, 255, 255 };
@@ -52,7 +52,7 @@ SPECIALISED head head_of(sm_span value, size_t width)
                    sm_load_u64(value.data + 8) & sm_load_u64(mask + 8) };
 }
 
-SPECIALISED uint64_t hash_of(sm_span value, head start)
+SM_SPECIALISED uint64_t hash_of(sm_span value, head start)
 {
     const uint64_t golden = 0x9E3779B97F4A7C15u;
     if (value.size > SHORT_TEXT)
@@ -62,7 +62,7 @@ SPECIALISED uint64_t hash_of(sm_span value, head start)
 }
 
 /* The slot that holds `value`, or the empty one where it belongs. */
-SPECIALISED uint8_t *find_slot(const sm_dictionary *dictionary, sm_span value, size_t width)
+SM_SPECIALISED uint8_t *find_slot(const sm_dictionary *dictionary, sm_span value, size_t width)
 {
     head start = head_of(value, width);
     size_t mask = ((size_t)1 << dictionary->slot_bits) - 1;
@@ -113,9 +113,9 @@ static bool add(sm_dictionary *dictionary, sm_span value, uint8_t *slot)
            grow_table(dictionary);
 }
 
-SPECIALISED uint8_t *index_rows(sm_dictionary *dictionary, const uint8_t *values, const uint32_t *offsets,
-                                const uint8_t *valid, size_t count, uint8_t *indexes, size_t *taken,
-                                size_t width)
+SM_SPECIALISED uint8_t *index_rows(sm_dictionary *dictionary, const uint8_t *values, const uint32_t *offsets,
+                                   const uint8_t *valid, size_t count, uint8_t *indexes, size_t *taken,
+                                   size_t width)
 {
     /* Valid rows are listed first, without a branch, because nulls tend to fall at random. */
     enum { TILE = 256 };

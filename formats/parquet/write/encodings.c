@@ -2,49 +2,30 @@
 
 #include "parquet/write/thrift.h"
 
-#define SPECIALISED static inline __attribute__((always_inline))
-
-/* Packs values from the low bit up. Whole words are stored, so up to 8 bytes past the end are overwritten. */
-typedef struct {
-    uint8_t *at;
-    uint64_t pending;
-    unsigned pending_bits;
-} packer;
-
-/* `bits` is at most 56. */
-SPECIALISED void pack(packer *to, uint64_t value, unsigned bits)
-{
-    to->pending |= value << to->pending_bits;
-    to->pending_bits += bits;
-    sm_store_u64(to->at, to->pending);
-    to->at += to->pending_bits / 8;
-    to->pending >>= to->pending_bits & ~7u;
-    to->pending_bits %= 8;
-}
-
-SPECIALISED uint64_t narrow_at(const uint8_t *values, size_t index, size_t width)
+SM_SPECIALISED uint64_t narrow_at(const uint8_t *values, size_t index, size_t width)
 {
     return width == 1 ? values[index] : sm_load_u16(values + 2 * index);
 }
 
-SPECIALISED uint8_t *put_packed(uint8_t *at, const uint8_t *values, size_t count, size_t width, unsigned bits)
+SM_SPECIALISED uint8_t *put_packed(uint8_t *at, const uint8_t *values, size_t count, size_t width,
+                                   unsigned bits)
 {
     if (!count)
         return at;
-    packer to = { sm_put_varint(at, (count + 7) / 8 << 1 | 1), 0, 0 };
+    sm_packer to = { sm_put_varint(at, (count + 7) / 8 << 1 | 1), 0, 0 };
     size_t i = 0;
     for (; bits <= 14 && i + 4 <= count; i += 4)
-        pack(&to,
-             narrow_at(values, i, width) | narrow_at(values, i + 1, width) << bits |
-                 narrow_at(values, i + 2, width) << 2 * bits | narrow_at(values, i + 3, width) << 3 * bits,
-             4 * bits);
+        sm_pack(&to,
+                narrow_at(values, i, width) | narrow_at(values, i + 1, width) << bits |
+                    narrow_at(values, i + 2, width) << 2 * bits | narrow_at(values, i + 3, width) << 3 * bits,
+                4 * bits);
     for (; i < count || i % 8; i++)
-        pack(&to, i < count ? narrow_at(values, i, width) : 0, bits);
+        sm_pack(&to, i < count ? narrow_at(values, i, width) : 0, bits);
     return to.at;
 }
 
-SPECIALISED void encode_hybrid(sm_buffer *out, const uint8_t *values, size_t count, size_t width,
-                               unsigned bits)
+SM_SPECIALISED void encode_hybrid(sm_buffer *out, const uint8_t *values, size_t count, size_t width,
+                                  unsigned bits)
 {
     /* A short run saves little, and knocks the packed bytes out of the pattern that zstd relies on. */
     const size_t least_run = bits > 4 ? 16 : 64;
@@ -87,31 +68,31 @@ void sm_encode_hybrid_u16(sm_buffer *out, const uint8_t *values, size_t count, u
 
 enum { BLOCK = 128, MINIBLOCKS = 4, MINIBLOCK = BLOCK / MINIBLOCKS };
 
-SPECIALISED int64_t integer_at(const uint8_t *values, size_t index, size_t width)
+SM_SPECIALISED int64_t integer_at(const uint8_t *values, size_t index, size_t width)
 {
     return width == 4 ? sm_load_i32(values + 4 * index) : sm_load_i64(values + 8 * index);
 }
 
 static uint8_t *put_miniblock(uint8_t *at, const uint64_t *deltas, unsigned bits)
 {
-    packer to = { at, 0, 0 };
+    sm_packer to = { at, 0, 0 };
     if (bits <= 14) {
         for (size_t i = 0; bits && i < MINIBLOCK; i += 4)
-            pack(&to,
-                 deltas[i] | deltas[i + 1] << bits | deltas[i + 2] << 2 * bits | deltas[i + 3] << 3 * bits,
-                 4 * bits);
+            sm_pack(&to,
+                    deltas[i] | deltas[i + 1] << bits | deltas[i + 2] << 2 * bits | deltas[i + 3] << 3 * bits,
+                    4 * bits);
         return to.at;
     }
     unsigned low_bits = bits / 2;
     for (size_t i = 0; i < MINIBLOCK; i++) {
-        pack(&to, deltas[i] & (((uint64_t)1 << low_bits) - 1), low_bits);
-        pack(&to, deltas[i] >> low_bits, bits - low_bits);
+        sm_pack(&to, deltas[i] & (((uint64_t)1 << low_bits) - 1), low_bits);
+        sm_pack(&to, deltas[i] >> low_bits, bits - low_bits);
     }
     return to.at;
 }
 
 /* Takes the `count` steps from values[0] to values[count]. */
-SPECIALISED uint8_t *put_block(uint8_t *at, const uint8_t *values, size_t count, size_t width)
+SM_SPECIALISED uint8_t *put_block(uint8_t *at, const uint8_t *values, size_t count, size_t width)
 {
     uint64_t deltas[BLOCK];
     int64_t least = INT64_MAX;
@@ -149,7 +130,7 @@ void sm_encode_delta(sm_buffer *out, const uint8_t *values, size_t count, size_t
     out->size = (size_t)(at - out->data);
 }
 
-SPECIALISED void split(uint8_t *restrict to, const uint8_t *restrict values, size_t count, size_t width)
+SM_SPECIALISED void split(uint8_t *restrict to, const uint8_t *restrict values, size_t count, size_t width)
 {
     /* A tile of fixed size lets the compiler turn the loop into byte shuffles. */
     enum { TILE = 16 };
@@ -181,10 +162,10 @@ void sm_encode_split(sm_buffer *out, const uint8_t *values, size_t count, size_t
 
 void sm_encode_booleans(sm_buffer *out, const uint8_t *values, size_t count)
 {
-    packer to = { sm_buffer_reserve(out, count / 8 + 1), 0, 0 };
+    sm_packer to = { sm_buffer_reserve(out, count / 8 + 1), 0, 0 };
     if (!to.at)
         return;
     for (size_t i = 0; i < count; i++)
-        pack(&to, values[i], 1);
+        sm_pack(&to, values[i], 1);
     out->size += (count + 7) / 8;
 }

@@ -3,11 +3,7 @@
 #define SM_PARQUET_WRITE_ENCODINGS_H
 
 #include "base/buffer.h"
-
-static inline unsigned sm_bit_width(uint64_t largest)
-{
-    return largest ? 64 - (unsigned)__builtin_clzll(largest) : 0;
-}
+#include "parquet/write/bits.h"
 
 /* The hybrid of runs and bit packing, of values that each fit in `bits`, from 1 to 16. */
 void sm_encode_hybrid_u8(sm_buffer *out, const uint8_t *values, size_t count, unsigned bits);

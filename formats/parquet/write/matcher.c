@@ -4,8 +4,7 @@
 #include "parquet/write/matcher.h"
 
 #include "model/wkb.h"
-
-#define SPECIALISED static inline __attribute__((always_inline))
+#include "parquet/write/bits.h"
 
 /* An entry of `seen` is a position, under spare bits of the hash that save most visits to it. */
 #define POSITION_BITS 21
@@ -25,7 +24,7 @@ typedef struct {
 } cursor;
 
 /* Without a branch: whether a match reaches three bytes is close to a coin toss. */
-SPECIALISED void end_match(cursor *at, uint32_t end)
+SM_SPECIALISED void end_match(cursor *at, uint32_t end)
 {
     uint32_t length = end - at->start;
     bool is_worth_it = length >= SM_MIN_MATCH;
@@ -36,7 +35,7 @@ SPECIALISED void end_match(cursor *at, uint32_t end)
     at->listed = is_worth_it ? end : at->listed;
 }
 
-SPECIALISED void aim(cursor *at, uint32_t position, uint32_t offset)
+SM_SPECIALISED void aim(cursor *at, uint32_t position, uint32_t offset)
 {
     if (offset == at->offset)
         return;
@@ -46,7 +45,7 @@ SPECIALISED void aim(cursor *at, uint32_t position, uint32_t offset)
 }
 
 /* Takes eight bytes: equal low bytes finish the open match, and equal high bytes open the next. */
-SPECIALISED void follow_coordinate(cursor *at, uint32_t position)
+SM_SPECIALISED void follow_coordinate(cursor *at, uint32_t position)
 {
     uint64_t difference = sm_load_u64(at->page + position) ^ sm_load_u64(at->page + position - at->offset);
     if (!difference)
@@ -55,14 +54,14 @@ SPECIALISED void follow_coordinate(cursor *at, uint32_t position)
     at->start = position + 8 - (uint32_t)__builtin_clzll(difference) / 8;
 }
 
-SPECIALISED bool same_xy(const uint8_t *a, const uint8_t *b)
+SM_SPECIALISED bool same_xy(const uint8_t *a, const uint8_t *b)
 {
     return ((sm_load_u64(a) ^ sm_load_u64(b)) | (sm_load_u64(a + 8) ^ sm_load_u64(b + 8))) == 0;
 }
 
 /* `previous` is the vertex before the run, or its first if there is none. Returns how far it got. */
-SPECIALISED uint32_t follow_vertices(cursor *at, uint32_t *seen, unsigned seen_bits, uint32_t position,
-                                     uint32_t end, uint32_t previous, uint32_t stride)
+SM_SPECIALISED uint32_t follow_vertices(cursor *at, uint32_t *seen, unsigned seen_bits, uint32_t position,
+                                        uint32_t end, uint32_t previous, uint32_t stride)
 {
     for (; position < end && at->next < at->last; previous = position, position += stride) {
         const uint8_t *vertex = at->page + position;
@@ -98,7 +97,8 @@ static bool same_bytes(const uint8_t *a, const uint8_t *b, uint32_t size)
 }
 
 /* Takes the type codes and counts from `position` to `end`, where `count` vertices begin. */
-SPECIALISED void follow_header(cursor *at, uint32_t *headers, uint32_t position, uint32_t end, size_t count)
+SM_SPECIALISED void follow_header(cursor *at, uint32_t *headers, uint32_t position, uint32_t end,
+                                  size_t count)
 {
     uint32_t size = end - position, *slot = &headers[(count + 11 * (size_t)size) % HEADER_SLOTS];
     const uint8_t *header = at->page + position;

@@ -9,7 +9,8 @@
 
 /* Laid out as zstd's ZSTD_Sequence: `literals` bytes as they are, then `length` from `offset` back. */
 typedef struct {
-    uint32_t offset, literals, length, unused;
+    uint32_t offset, literals, length;
+    uint32_t spare; /* zstd ignores it. */
 } sm_match;
 
 typedef struct {

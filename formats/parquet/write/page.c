@@ -266,10 +266,10 @@ sm_status sm_page_encode(const sm_layout *layout, sm_page_encoder *encoder, sm_p
     const sm_leaf *leaf = page->leaf;
     bool is_compressed = layout->codec != SM_PQ_UNCOMPRESSED;
     page_draft draft = { .encoder = encoder,
-                    .page = page,
-                    .count = sm_page_value_count(page),
-                    .out = is_compressed ? &encoder->body : &encoded->body,
-                    .body.is_thorough = page->is_thorough };
+                         .page = page,
+                         .count = sm_page_value_count(page),
+                         .out = is_compressed ? &encoder->body : &encoded->body,
+                         .body.is_thorough = page->is_thorough };
     if (leaf->type == SM_PQ_FIXED_LEN_BYTE_ARRAY && draft.count)
         make_big_endian(&page->values);
     if (page->kind == SM_PAGE_VALUES)

@@ -37,7 +37,7 @@ sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error
         queue->tasks[queue->capacity] = (sm_page_task){ .task.run = run_encode,
                                                         .queue = queue,
                                                         .page = sm_page_on(&job->budget, NULL),
-                                                        .encoded = { empty, empty } };
+                                                        .encoded = { .header = empty, .body = empty } };
     return SM_OK;
 }
 

@@ -105,7 +105,8 @@ static void put_leaf(const sm_layout *layout, const sm_leaf *leaf, sm_buffer *ou
         own.crs = schema->crs.projjson ? schema->crs.projjson : "srid:0"; /* No CRS would claim WGS 84. */
     } else if (leaf->role == SM_LEAF_BOX) {
         if (leaf->index == 0)
-            put_element(out, (schema_element){ .name = leaf->path[0], .children = 4, .repetition = SM_PQ_OPTIONAL });
+            put_element(
+                out, (schema_element){ .name = leaf->path[0], .children = 4, .repetition = SM_PQ_OPTIONAL });
         own.name = leaf->path[1];
         own.repetition = SM_PQ_REQUIRED;
     } else if (sm_leaf_is_repeated(leaf)) {
@@ -114,10 +115,11 @@ static void put_leaf(const sm_layout *layout, const sm_leaf *leaf, sm_buffer *ou
     }
     if (leaf->role == SM_LEAF_MAP_KEY) {
         put_element(out, (schema_element){ .name = leaf->path[0],
-                                    .children = 1,
-                                    .repetition = SM_PQ_OPTIONAL,
-                                    .logical = SM_PQ_LOGICAL_MAP });
-        put_element(out, (schema_element){ .name = leaf->path[1], .children = 2, .repetition = SM_PQ_REPEATED });
+                                           .children = 1,
+                                           .repetition = SM_PQ_OPTIONAL,
+                                           .logical = SM_PQ_LOGICAL_MAP });
+        put_element(out,
+                    (schema_element){ .name = leaf->path[1], .children = 2, .repetition = SM_PQ_REPEATED });
         own.repetition = SM_PQ_REQUIRED;
     }
     put_element(out, own);
