@@ -12,8 +12,8 @@
 #define SMALL_CHUNK (4 * SM_MIB)
 #define LARGEST_CHUNK (16 * SM_MIB)
 
-/* The list of runs may take this fraction of the memory, and as much again while it grows. */
-#define TABLE_SHARE 16
+/* The list of runs may take this fraction of the memory. */
+#define TABLE_SHARE 8
 
 typedef struct {
     sm_task task;
@@ -151,15 +151,26 @@ static sm_status free_chunks(sm_sorter *sorter, sm_error *error)
     return SM_OK;
 }
 
+/* A long list takes all of its share at once: while growing by steps, it would be held twice. */
+static sm_status reserve_table(sm_sorter *sorter, sm_error *error)
+{
+    sm_buffer *table = &sorter->spill.table;
+    size_t most = sorter->request.memory / TABLE_SHARE / 4 * 3;
+    if (table->size + sorter->chunk_count * sizeof(sm_run) > most)
+        return sm_fail(error, SM_ERROR_MEMORY, NULL,
+                       "more than %" PRIu64
+                       " MiB of rows cannot be sorted in so little memory: raise --memory",
+                       sorter->spill.end / SM_MIB);
+    return table->size < most / 16 || sm_buffer_reserve(table, most - table->size) ? SM_OK
+                                                                                   : sm_fail_memory(error);
+}
+
 static sm_status spill_current(sm_sorter *sorter, sm_error *error)
 {
     sm_run *run = &sorter->chunks[sorter->current].run;
     if (!run->count)
         return SM_OK;
-    if (sorter->spill.table.size > sorter->request.memory / TABLE_SHARE)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
-                       "more than %" PRIu64 " MiB cannot be sorted in so little memory: raise --memory",
-                       sorter->spill.end / SM_MIB);
+    SM_TRY(reserve_table(sorter, error));
     run->first = sorter->records;
     sorter->records += run->count;
     /* Equal rooms let a sorted run take the place that an unsorted one has left. */
@@ -178,7 +189,7 @@ sm_status sm_sorter_open(const sm_sorter_request *request, sm_sorter **sorter, s
         return sm_fail_memory(error);
     made->request = *request;
     made->keys_ready = !request->complete_key;
-    made->working_memory = request->memory - request->memory / TABLE_SHARE * 2;
+    made->working_memory = request->memory - request->memory / TABLE_SHARE;
     size_t count = SM_MAX(SM_MIN(request->threads, made->working_memory / SMALL_CHUNK), 2);
     made->chunk_size = SM_MIN(made->working_memory / count, LARGEST_CHUNK) / (4 * SM_KIB) * (4 * SM_KIB);
     made->chunks = sm_alloc_array(request->budget, count, sizeof *made->chunks + request->bookmark_size);
