@@ -11,6 +11,7 @@
 /* Smaller chunks make too many runs; larger ones sort no faster. */
 #define SMALL_CHUNK (4 * SM_MIB)
 #define LARGEST_CHUNK (16 * SM_MIB)
+#define PAGE (4 * SM_KIB) /* An allocation may take up to one more than it asks for. */
 
 /* The list of runs may take this fraction of the memory. */
 #define TABLE_SHARE 8
@@ -189,9 +190,9 @@ sm_status sm_sorter_open(const sm_sorter_request *request, sm_sorter **sorter, s
         return sm_fail_memory(error);
     made->request = *request;
     made->keys_ready = !request->complete_key;
-    made->working_memory = request->memory - request->memory / TABLE_SHARE;
+    made->working_memory = request->memory - request->memory / TABLE_SHARE - 2 * PAGE;
     size_t count = SM_MAX(SM_MIN(request->threads, made->working_memory / SMALL_CHUNK), 2);
-    made->chunk_size = SM_MIN(made->working_memory / count, LARGEST_CHUNK) / (4 * SM_KIB) * (4 * SM_KIB);
+    made->chunk_size = (SM_MIN(made->working_memory / count, LARGEST_CHUNK) / PAGE - 1) * PAGE;
     made->chunks = sm_alloc_array(request->budget, count, sizeof *made->chunks + request->bookmark_size);
     sm_status status =
         made->chunks ? sm_spill_open(&made->spill, &made->request, error) : sm_fail_memory(error);

@@ -16,7 +16,7 @@ typedef struct {
     sm_budget *budget;
     sm_workers *workers;
     size_t threads;
-    size_t memory;      /* To hold at most, until sm_sorter_finish returns. 256 KiB is a sensible least. */
+    size_t memory;      /* To hold at most, until sm_sorter_finish returns. At least 256 KiB. */
     const char *folder; /* For the spill file, which is made only if the records outgrow `memory`. */
 
     /* Optional: called often during long merges. Any status but SM_OK stops the sorter. */
