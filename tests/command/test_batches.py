@@ -33,6 +33,7 @@ class Batches(CommandTest):
         (self.dir / "b.zip").write_bytes(sf.zipped({"inner": layer(2)}))
         self.add("more/c.v2", 3)
         self.add("more/deeper/d", 4)
+        self.add("more/dataset.partial/unfinished", 1)
         sf.write(self.dir / "more/E", {extension.upper(): data for extension, data in layer(5).items()})
         sf.write(self.dir / "more/table", sf.ids(6))
         for litter in ["more/notes.pdf", "more/._c.shp"]:

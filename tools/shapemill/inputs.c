@@ -30,7 +30,8 @@ static void add_input(input_list *inputs, const char *path, const char *subfolde
 
 static int is_visible(const struct dirent *entry)
 {
-    return entry->d_name[0] != '.' && strcmp(entry->d_name, "__MACOSX") != 0;
+    const char *name = entry->d_name;
+    return name[0] != '.' && strcmp(name, "__MACOSX") != 0 && !ends_with_any_case(name, ".partial");
 }
 
 static bool is_wanted(const char *path, input_filter filter, bool in_output_folder)
