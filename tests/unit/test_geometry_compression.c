@@ -1,0 +1,179 @@
+/* Whatever the geometry, each way of compressing it must give a frame that zstd turns back into it. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+#include <zstd.h>
+
+#include "model/wkb.h"
+#include "parquet/write/compressor.h"
+#include "random.h"
+
+typedef enum { NOISE, WALK, GRID, FEW_PLACES, ONE_PLACE, SINGLE_PRECISION, STYLES } style;
+
+typedef struct {
+    uint64_t seed;
+    style style;
+    size_t most_vertices;
+    double last[4];
+    sm_buffer page;
+} maker;
+
+static void put_vertices(maker *make, uint32_t code, size_t count)
+{
+    for (; count; count--) {
+        uint64_t place = random_below(&make->seed, 300);
+        for (size_t axis = 0; axis < sm_wkb_stride(code) / 8; axis++) {
+            double *value = &make->last[axis], step = (random_fraction(&make->seed) - 0.5) * 1e-3;
+            if (make->style == NOISE)
+                sm_store_u64(value, random_bits(&make->seed));
+            else if (make->style == GRID)
+                *value += 25.0 * (double)random_below(&make->seed, 2);
+            else if (make->style == FEW_PLACES)
+                *value = random_fraction(&place);
+            else if (make->style != ONE_PLACE)
+                *value = make->style == WALK ? *value + step : (float)(*value + step);
+            sm_buffer_append(&make->page, value, 8);
+        }
+    }
+}
+
+static void put_geometry(maker *make, uint32_t code, int depth)
+{
+    uint32_t kind = sm_wkb_kind(code),
+             parts = kind < SM_WKB_POLYGON ? 1 : (uint32_t)random_below(&make->seed, 4);
+    sm_buffer_byte(&make->page, 1);
+    sm_buffer_u32(&make->page, code);
+    if (kind >= SM_WKB_POLYGON)
+        sm_buffer_u32(&make->page, parts);
+    for (; parts; parts--) {
+        size_t count = kind == SM_WKB_POINT ? 1 : random_below(&make->seed, make->most_vertices);
+        if (kind == SM_WKB_LINESTRING || kind == SM_WKB_POLYGON)
+            sm_buffer_u32(&make->page, (uint32_t)count);
+        if (kind <= SM_WKB_POLYGON)
+            put_vertices(make, code, count);
+        else if (kind < SM_WKB_COLLECTION)
+            put_geometry(make, code - 3, depth + 1);
+        else
+            put_geometry(make, code - kind + 1 + (uint32_t)random_below(&make->seed, depth < 3 ? 7 : 3),
+                         depth + 1);
+    }
+}
+
+static void assert_unpacks_to(const sm_buffer *frame, sm_span page)
+{
+    uint8_t *back = malloc(page.size + 1);
+    assert_int_equal(ZSTD_findFrameCompressedSize(frame->data, frame->size), frame->size);
+    assert_int_equal(ZSTD_decompress(back, page.size + 1, frame->data, frame->size), page.size);
+    assert_true(memcmp(back, page.data, page.size) == 0);
+    free(back);
+}
+
+/* Checks every method, and the choice among them, and gives their sizes. */
+static void round_trip(sm_job *job, const sm_buffer *page, size_t start, size_t sizes[4])
+{
+    sm_compressor compressor = sm_compressor_on(job);
+    sm_buffer frame = sm_buffer_on(&job->budget);
+    sm_body body = { .bytes = sm_buffer_span(page), .cuts = { start }, .cut_count = 1 };
+    sm_error error;
+    for (sm_geometry_method method = SM_MATCHED_RAW; method <= SM_SEARCHED + 1; method++) {
+        assert_int_equal(method > SM_SEARCHED
+                             ? sm_compress_geometry(&compressor, &body, &frame, &error)
+                             : sm_compress_geometry_by(&compressor, &body, method, &frame, &error),
+                         SM_OK);
+        assert_unpacks_to(&frame, body.bytes);
+        sizes[method] = frame.size;
+    }
+    sm_buffer_free(&frame);
+    sm_compressor_free(&compressor);
+}
+
+static int begin(void **state)
+{
+    sm_error error;
+    return sm_job_begin(*state = malloc(sizeof(sm_job)), NULL, NULL, false, &error) != SM_OK;
+}
+
+static int end(void **state)
+{
+    sm_error error;
+    sm_job *job = *state;
+    sm_job_end(job, SM_OK, &error);
+    int leaked = job->budget.used != 0;
+    free(job);
+    return leaked;
+}
+
+static void random_pages_round_trip(void **state)
+{
+    sm_job *job = *state;
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        static const size_t vertex_limits[] = { 1, 3, 8, 60, 3000 }, page_sizes[] = { 1, 300, 20000, 280000 };
+        maker make = {
+            seed, seed % STYLES, vertex_limits[seed % 5], { 10.7, 53.1 }, sm_buffer_on(&job->budget)
+        };
+        size_t start = random_below(&make.seed, 2) * random_below(&make.seed, 40), sizes[4];
+        for (size_t i = 0; i < start; i++)
+            sm_buffer_byte(&make.page, (uint8_t)random_bits(&make.seed));
+        bool mixed = random_below(&make.seed, 3) == 0;
+        size_t size = start + page_sizes[random_below(&make.seed, 4)];
+        for (uint32_t code = 0; make.page.size < size; put_geometry(&make, code, 0))
+            if (mixed || !code)
+                code = (uint32_t)(1 + random_below(&make.seed, 7) + 1000 * random_below(&make.seed, 4));
+        round_trip(job, &make.page, start, sizes);
+        sm_buffer_free(&make.page);
+    }
+}
+
+static void one_line(sm_job *job, style first, style second, size_t vertices, size_t sizes[4])
+{
+    maker make = { 1, first, 0, { 10.7, 53.1 }, sm_buffer_on(&job->budget) };
+    sm_buffer_byte(&make.page, 1);
+    sm_buffer_u32(&make.page, SM_WKB_LINESTRING);
+    sm_buffer_u32(&make.page, (uint32_t)(2 * vertices));
+    put_vertices(&make, SM_WKB_LINESTRING, vertices);
+    make.style = second;
+    put_vertices(&make, SM_WKB_LINESTRING, vertices);
+    round_trip(job, &make.page, 0, sizes);
+    sm_buffer_free(&make.page);
+}
+
+static void literals_and_matches_may_outgrow_a_block(void **state)
+{
+    size_t sizes[4];
+    for (size_t vertices = 8190; vertices < 30000; vertices += vertices < 8195 ? 1 : 8189) {
+        one_line(*state, NOISE, ONE_PLACE, vertices, sizes);
+        assert_in_range(sizes[SM_MATCHED_RAW], 16 * vertices, 16 * vertices + 200);
+        one_line(*state, ONE_PLACE, NOISE, vertices, sizes);
+        assert_in_range(sizes[SM_MATCHED_RAW], 16 * vertices, 16 * vertices + 200);
+    }
+}
+
+static void our_matches_beat_the_search_on_a_survey(void **state)
+{
+    size_t sizes[4];
+    one_line(*state, WALK, WALK, 10000, sizes);
+    assert_true(sizes[SM_MATCHED_RAW] < sizes[SM_SEARCHED] * 9 / 10);
+    assert_true(sizes[3] < sizes[SM_SEARCHED] * 9 / 10);
+}
+
+static void a_vertex_met_before_costs_little(void **state)
+{
+    size_t sizes[4];
+    one_line(*state, FEW_PLACES, FEW_PLACES, 10000, sizes);
+    assert_true(sizes[SM_MATCHED_RAW] < 3 * 20000);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(random_pages_round_trip, begin, end),
+        cmocka_unit_test_setup_teardown(literals_and_matches_may_outgrow_a_block, begin, end),
+        cmocka_unit_test_setup_teardown(our_matches_beat_the_search_on_a_survey, begin, end),
+        cmocka_unit_test_setup_teardown(a_vertex_met_before_costs_little, begin, end),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
