@@ -128,6 +128,8 @@ static uint64_t add_column(const sm_digest *digest, const sm_batch *batch, size_
         if (column->width == 8)
             return add_stored(column, 8, cell, batch->rows, hashes);
     }
+    if (!how && batch->schema->has_geometry && !digest->single_is_multi)
+        return add_stored(&batch->geometry, 0, cell, batch->rows, hashes);
     uint64_t sum = 0;
     for (size_t row = 0; row < batch->rows; row++) {
         uint64_t hash = sm_digest_cell(digest, batch, cell, row, text);

@@ -124,16 +124,32 @@ static sm_status fail_promise(const sm_batch *batch, size_t row, const char *fau
 }
 
 /* Side 0 to 3 is xmin, ymin, xmax, ymax. */
+static inline double side_of(const sm_box *box, size_t side)
+{
+    return sm_load_f64((const uint8_t *)box + side * sizeof(double));
+}
+
+/* The usual case, without branches: a float for every row, and all of them right. */
+static bool covers_quickly(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector, size_t side, const sm_batch *batch)
+{
+    if (leaf->width != sizeof(float) || vector->count != batch->rows)
+        return false;
+    const double outward = side < 2 ? -1 : 1;
+    bool covers = true;
+    for (size_t row = 0; row < batch->rows; row++)
+        covers &= outward * (sm_load_f32(vector->values.data + 4 * row) - side_of(&batch->boxes[row], side)) >= 0;
+    return covers;
+}
+
 static sm_status check_covering(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector, size_t side,
                                 const sm_batch *batch, sm_error *error)
 {
     const uint8_t *value = vector->values.data;
+    if (covers_quickly(leaf, vector, side, batch))
+        return SM_OK;
     for (size_t row = 0; row < batch->rows; row++) {
         const sm_box *box = &batch->boxes[row];
-        double declared = NAN, actual = side == 0   ? box->xmin
-                                        : side == 1 ? box->ymin
-                                        : side == 2 ? box->xmax
-                                                    : box->ymax;
+        double declared = NAN, actual = side_of(box, side);
         if (sm_pqr_definition(vector, row) == leaf->max_definition) {
             declared = leaf->width == 4 ? sm_load_f32(value) : sm_load_f64(value);
             value += leaf->width;

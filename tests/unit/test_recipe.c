@@ -1,0 +1,76 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "run/recipe.h"
+
+static sm_status read_recipe(sm_budget *budget, const char *json, sm_recipe *recipe, sm_hints *hints)
+{
+    sm_error error;
+    *recipe = (sm_recipe){ 0 };
+    *hints = (sm_hints){ .fields.budget = budget };
+    return sm_recipe_read(budget, json, "out.parquet", recipe, hints, &error);
+}
+
+static void options_come_back_but_paths_and_resources_do_not(void **state)
+{
+    (void)state;
+    sm_budget budget = { 0 };
+    sm_error error;
+    const double box[] = { -INFINITY, 0.1, 1.0 / 3, 4 };
+    const sm_options given = { .flags = SM_FORCE_2D | SM_RESTART, .columns = "a\",\\é", .null_text = "", .crs = "epsg:3857",
+                               .bbox = box, .shard_index = 2, .shard_count = 3, .threads = 7, .memory = 7,
+                               .temp_dir = "/private", .rejects = "/private/rejects.csv" };
+    sm_hints wanted = { .fields.budget = &budget, .measures = true }, hints;
+    assert_int_equal(sm_schema_widen(&wanted.fields, sm_span_of("n\n"), SM_TYPE_DOUBLE, &error), SM_OK);
+    sm_buffer json = sm_buffer_on(&budget);
+    sm_recipe_write(&given, &wanted, &json);
+    assert_null(strstr((char *)json.data, "private"));
+
+    sm_recipe recipe;
+    assert_int_equal(read_recipe(&budget, (char *)json.data, &recipe, &hints), SM_OK);
+    sm_options options = { .crs = "EPSG:4326" };
+    sm_recipe_replay(&recipe, &options);
+    assert_string_equal(options.columns, given.columns);
+    assert_string_equal(options.null_text, "");
+    assert_string_equal(options.crs, "EPSG:4326");
+    assert_string_equal(recipe.options.crs, given.crs);
+    assert_int_equal(options.flags, SM_FORCE_2D);
+    assert_true(options.bbox[0] < -1e308 && options.bbox[2] == box[2]);
+    assert_true(options.shard_index == 2 && options.shard_count == 3 && !options.threads && !options.memory);
+    assert_true(hints.measures && sm_schema_find(&hints.fields, sm_span_of("n\n"))->type == SM_TYPE_DOUBLE);
+
+    sm_recipe_free(&recipe);
+    sm_buffer_free(&json);
+    sm_schema_free(&hints.fields);
+    sm_schema_free(&wanted.fields);
+    assert_int_equal(budget.used, 0);
+}
+
+static void unsound_recipes_are_refused(void **state)
+{
+    (void)state;
+    const char *const recipes[] = {
+        "", "{}", "{\"version\":2}", "{\"version\":1,\"columns\":5}", "{\"version\":1,\"bbox\":[1,2]}",
+        "{\"version\":1,\"shard\":[3,3]}", "{\"version\":1,\"crs\":\"/some/file\"}",
+    };
+    for (size_t i = 0; i < SM_COUNT(recipes); i++) {
+        sm_budget budget = { 0 };
+        sm_recipe recipe;
+        sm_hints hints;
+        assert_int_not_equal(read_recipe(&budget, recipes[i], &recipe, &hints), SM_OK);
+        sm_recipe_free(&recipe);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(options_come_back_but_paths_and_resources_do_not),
+        cmocka_unit_test(unsound_recipes_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
