@@ -5,6 +5,7 @@ import random
 import shutil
 import sqlite3
 import struct
+import sys
 
 import parquets as pq
 import shapefiles as shp
@@ -213,6 +214,19 @@ class AgainstTheSource(Case):
         self.convert(source, "out.parquet", "--bbox", "0,0,9,9")
         self.assertEqual(self.convert(source, "out.parquet", "--if-exists", "verify")["rows_out"], 50)
         self.assertEqual(self.passes("out.parquet")["rows_out"], 50)
+        again = ["convert", source, "out.parquet", "--if-exists", "verify"]
+        self.assertNotIn("redoing", self.shapemill(*again).stderr)
+        self.assertIn("column ID is int32", self.shapemill(*again, "--column-type", "ID=text").stderr)
+
+    def test_odd_but_sound_layers_pass(self):
+        nowhere = shp.point(-sys.float_info.max, -sys.float_info.max)
+        source = shp.write(self.dir / "in", shp.geometry([shp.point(1, 2), nowhere, None]))
+        self.convert(source, "out.parquet")
+        self.passes("out.parquet", "--source", source)
+        (self.dir / "in.csv").write_text("x,y,bbox.xmin,bbox.ymin,bbox.xmax,bbox.ymax\n1,2,5.5,6.5,7.5,8.5\n")
+        for options in [[], ["--no-bbox"]]:
+            self.convert("in.csv", "out.parquet", "--if-exists", "overwrite", *options)
+            self.passes("out.parquet", "--source", "in.csv")
 
     def test_text_that_looks_like_other_types_and_mixed_geometries(self):
         lines = ["wkt,code,note,big,nothing,fid"]

@@ -241,11 +241,11 @@ class Input(CommandTest):
         self.assert_carried(self.dir / "in.parquet", self.table.slice(0, 0))
 
     def test_a_huge_page_counts_as_a_huge_feature(self):
-        table = pa.table({"text": [f"{i:0100}" for i in range(200_000)]})
+        table = pa.table({f"c{n}": [f"{i:0100}" for i in range(40_000)] for n in range(20)})
         duckdb.from_arrow(table).write_parquet(str(self.dir / "in.parquet"))
         refusal = self.shapemill("convert", "in.parquet", "o.parquet", "--memory", "8M", expect=1).stderr
-        enough = refusal.split("; --memory ")[1].split()[0]
-        self.assertEqual(self.convert("in.parquet", "o.parquet", "--memory", enough)["rows_out"], 200_000)
+        enough = refusal.split("--memory ")[-1].split()[0]
+        self.assertEqual(self.convert("in.parquet", "o.parquet", "--memory", enough)["rows_out"], 40_000)
         self.assert_carried(self.dir / "in.parquet", table)
 
     def test_a_dataset_from_duckdb_verifies_against_its_source(self):

@@ -1,4 +1,6 @@
 /* The geometry column: WKB, or GeoArrow's lists of coordinates. */
+#include <float.h>
+
 #include "parquet/read/columns.h"
 
 static sm_status fill_from_wkb(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector, sm_batch *batch,
@@ -123,6 +125,12 @@ static sm_status fail_promise(const sm_batch *batch, size_t row, const char *fau
     return SM_ERROR_MISMATCH;
 }
 
+/* ArcGIS stores an empty point at -DBL_MAX, where no covering need follow it. */
+static bool is_somewhere(const sm_box *box)
+{
+    return box->xmax >= -FLT_MAX && box->ymax >= -FLT_MAX;
+}
+
 /* Side 0 to 3 is xmin, ymin, xmax, ymax. */
 static inline double side_of(const sm_box *box, size_t side)
 {
@@ -154,7 +162,7 @@ static sm_status check_covering(const sm_pqr_leaf *leaf, const sm_pqr_vector *ve
             declared = leaf->width == 4 ? sm_load_f32(value) : sm_load_f64(value);
             value += leaf->width;
         }
-        if (!(side < 2 ? declared <= actual : declared >= actual) && !sm_box_is_empty(box))
+        if (!(side < 2 ? declared <= actual : declared >= actual) && is_somewhere(box))
             return fail_promise(
                 batch, row, "the bbox covering does not contain the geometry, so queries can miss the row",
                 error);

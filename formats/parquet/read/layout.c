@@ -218,10 +218,13 @@ const sm_pqr_column *sm_pqr_layout_find(const sm_pqr_layout *layout, const char 
 {
     size_t size = strlen(name);
     for (size_t i = 0; i < layout->column_count; i++) {
-        const char *full = layout->columns[i].name;
-        if (!strncmp(full, name, size) &&
-            (member ? full[size] == '.' && !strcmp(full + size + 1, member) : !full[size]))
-            return &layout->columns[i];
+        const sm_pqr_column *column = &layout->columns[i];
+        if (strncmp(column->name, name, size) != 0)
+            continue;
+        const char *rest = column->name + size, *last_step = layout->leaves[column->first_leaf].element->name;
+        /* A plain column may have a dot in its name too. */
+        if (member ? rest[0] == '.' && !strcmp(rest + 1, member) && !strcmp(last_step, member) : !rest[0])
+            return column;
     }
     return NULL;
 }

@@ -255,18 +255,36 @@ void sm_pqr_pages_free(sm_pqr_pages *pages)
     pages->ring = NULL;
 }
 
-sm_status sm_pqr_pages_start(sm_pqr_pages *pages, const sm_pqr_chunk *chunk, uint64_t record, sm_error *error)
+static void aim_at(sm_pqr_pages *pages, const sm_pqr_chunk *chunk)
 {
     pages->offset = chunk->start;
     pages->end = chunk->start + chunk->size;
     pages->entries_left = chunk->entries;
-    pages->record = record;
     pages->codec = chunk->codec;
+}
+
+sm_status sm_pqr_pages_start(sm_pqr_pages *pages, const sm_pqr_chunk *chunk, uint64_t record, sm_error *error)
+{
+    aim_at(pages, chunk);
+    pages->record = record;
     pages->has_dictionary = false;
     SM_TRY(find_data_page(pages, true, error));
     if (!pages->has_dictionary)
         drop_block(&pages->dictionary);
     return submit_data_page(pages, error);
+}
+
+uint64_t sm_pqr_pages_need(sm_pqr_pages *pages, const sm_pqr_chunk *chunk)
+{
+    uint64_t dictionary = 0, largest = 0;
+    sm_pqr_page_header header;
+    sm_error ignored;
+    aim_at(pages, chunk);
+    while (pages->offset < pages->end && read_header(pages, &header, &ignored) == SM_OK) {
+        uint64_t *most = header.type == SM_PQ_DICTIONARY_PAGE ? &dictionary : &largest;
+        *most = SM_MAX(*most, header.size);
+    }
+    return dictionary + largest;
 }
 
 static sm_status await(sm_pqr_pages *pages, sm_pqr_page *page, sm_error *error)

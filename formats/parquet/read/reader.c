@@ -241,10 +241,10 @@ static sm_status add_rows(parquet_reader *reader, parquet_piece *piece, bool *is
     return SM_OK;
 }
 
-static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
+static sm_status cut_piece(parquet_reader *reader, parquet_piece *piece, sm_error *error)
 {
-    parquet_reader *reader = (parquet_reader *)base;
-    parquet_piece *piece = (parquet_piece *)base_piece;
+    sm_reader *base = &reader->base;
+    sm_piece *base_piece = &piece->base;
     if (!reader->rows_left)
         SM_TRY(enter_group(reader, error));
     base_piece->at_end = !reader->rows_left;
@@ -263,6 +263,24 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     for (size_t i = 0; i < reader->cursor_count && !reader->rows_left; i++)
         SM_TRY(sm_pqr_cursor_finish(&reader->cursors[i], error));
     return SM_OK;
+}
+
+static sm_status claim(sm_reader *base, sm_piece *piece, sm_error *error)
+{
+    parquet_reader *reader = (parquet_reader *)base;
+    sm_budget *budget = &base->job->budget;
+    sm_status status = cut_piece(reader, (parquet_piece *)piece, error);
+    if (status != SM_ERROR_MEMORY || !budget->refused)
+        return status;
+    /* The advice on --memory goes by the last refusal, so ask for the pages of all columns together. */
+    uint64_t need = budget->refused;
+    for (size_t i = 0; i < reader->group.chunk_count; i++)
+        if (reader->slots[i] != UNREAD)
+            need += sm_pqr_pages_need(&reader->cursors[reader->slots[i]].pages, &reader->group.chunks[i]);
+    need = SM_MIN(need, SIZE_MAX / 2);
+    if (sm_budget_take(budget, (size_t)need))
+        sm_budget_give(budget, (size_t)need);
+    return status;
 }
 
 static sm_status check_geometry(const parquet_reader *reader, const parquet_piece *piece, sm_batch *batch,
