@@ -222,9 +222,10 @@ static sm_status bind_field(sm_verification *check, size_t index, const char *pa
                            ? "; it is part of a dataset, so verify the whole folder"
                            : "");
     how->column = (size_t)(stored - schema->fields);
-    bool is_comparable = how->form == SM_DIGEST_TEXT || how->form == choose_form(&check->losses, field, stored);
-    bool needs_same_type = check->job.options.if_exists == SM_IF_EXISTS_VERIFY && !check->losses.loses_types &&
-                           field->type != SM_TYPE_UNKNOWN;
+    bool is_comparable =
+        how->form == SM_DIGEST_TEXT || how->form == choose_form(&check->losses, field, stored);
+    bool needs_same_type = check->job.options.if_exists == SM_IF_EXISTS_VERIFY &&
+                           !check->losses.loses_types && field->type != SM_TYPE_UNKNOWN;
     if (needs_same_type ? stored->type == field->type : is_comparable)
         return SM_OK;
     return sm_fail(error, SM_ERROR_MISMATCH, path, "column %s is %s, but is %s in the source",

@@ -20,7 +20,12 @@ def expected_row(name, i):
         return ""
     if kind == "map":
         return json.dumps({f"k{n}": f"v{i}" if n else None for n in range(i % 4)}, separators=(",", ":"))
-    values = {"text": f"wörd {i // 3}", "int": i * i - 40, "real": f"{i / 4:g}", "bool": str(i % 3 == 0).lower()}
+    values = {
+        "text": f"wörd {i // 3}",
+        "int": i * i - 40,
+        "real": f"{i / 4:g}",
+        "bool": str(i % 3 == 0).lower(),
+    }
     return str(values[kind])
 
 
@@ -55,16 +60,24 @@ class Reading(Case):
         self.convert("in.parquet", "first.parquet", "--row-group-size", 200)
         for threads in [1, 4]:
             self.convert("first.parquet", f"{threads}.parquet", "--row-group-size", 200, "--threads", threads)
-            self.assertEqual((self.dir / f"{threads}.parquet").read_bytes(), (self.dir / "first.parquet").read_bytes())
+            self.assertEqual(
+                (self.dir / f"{threads}.parquet").read_bytes(), (self.dir / "first.parquet").read_bytes()
+            )
 
     def test_big_endian_and_extended_wkb(self):
         shapes = [struct.pack(">BI2d", 0, 1, 1, 2), struct.pack("<BII2d", 1, 0x20000001, 4326, 1, 2)]
         pq.write(self.dir / "odd.parquet", [pq.flat("geometry", pq.BYTES, shapes)], pq.geo_key())
-        pq.write(self.dir / "plain.parquet", [pq.flat("geometry", pq.BYTES, [pq.point(1, 2)] * 2)], pq.geo_key())
+        pq.write(
+            self.dir / "plain.parquet", [pq.flat("geometry", pq.BYTES, [pq.point(1, 2)] * 2)], pq.geo_key()
+        )
         self.assertEqual(self.rows("odd.parquet"), self.rows("plain.parquet"))
 
     def test_crs_in_each_spelling(self):
-        for entry, code in [({}, "CRS84"), ({"crs": "EPSG:3857"}, "3857"), ({"crs": shp.WGS84.decode()}, "4326")]:
+        for entry, code in [
+            ({}, "CRS84"),
+            ({"crs": "EPSG:3857"}, "3857"),
+            ({"crs": shp.WGS84.decode()}, "4326"),
+        ]:
             pq.write(self.dir / "in.parquet", [points(1)], pq.geo_key(**entry))
             self.assertEqual(self.info("in.parquet")["crs"]["code"], code)
         pq.write(self.dir / "in.parquet", [points(1)], pq.geo_key(crs=None))
@@ -73,7 +86,13 @@ class Reading(Case):
     def test_native_geometry_type_without_a_geo_key(self):
         pq.write(self.dir / "in.parquet", [points(1)], pq.geo_key(crs="EPSG:3857"))
         mercator = json.dumps(self.info("in.parquet")["crs"]["projjson"])
-        spellings = {None: "CRS84", "srid:3857": "3857", "EPSG:3857": "3857", "projjson:mine": "3857", mercator: "3857"}
+        spellings = {
+            None: "CRS84",
+            "srid:3857": "3857",
+            "EPSG:3857": "3857",
+            "projjson:mine": "3857",
+            mercator: "3857",
+        }
         for spelling, code in spellings.items():
             column = points(2)
             details = {1: (pq.BINARY, spelling.encode())} if spelling else {}
@@ -84,10 +103,14 @@ class Reading(Case):
     def test_unmarked_wkb_needs_its_column_named(self):
         pq.write(self.dir / "in.parquet", [points(2)])
         self.assertIn("--geometry-column", self.shapemill("convert", "in.parquet", "table.parquet").stderr)
-        self.assertEqual(self.info("in.parquet", "--geometry-column", "geometry")["geometry_types"], ["Point"])
+        self.assertEqual(
+            self.info("in.parquet", "--geometry-column", "geometry")["geometry_types"], ["Point"]
+        )
 
     def test_bad_values_are_named_or_skipped(self):
-        shapes = pq.flat("geometry", pq.BYTES, [pq.point(1, 1), pq.point(2, 2)[:-1], pq.point(3, 3), pq.point(4, 4), None])
+        shapes = pq.flat(
+            "geometry", pq.BYTES, [pq.point(1, 1), pq.point(2, 2)[:-1], pq.point(3, 3), pq.point(4, 4), None]
+        )
         names = pq.flat("name", pq.BYTES, [b"a", b"b", b"caf\xc3", b"\xa9", b"e"], note=pq.UTF8)
         pq.write(self.dir / "in.parquet", [shapes, names], pq.geo_key())
         self.assertRegex(self.refusal("in.parquet"), "record 3: column name .*UTF-8")
@@ -105,7 +128,10 @@ class Reading(Case):
     def test_damaged_files_are_refused_by_cause(self):
         data = pq.write(self.dir / "in.parquet", [points(9)], pq.geo_key()).read_bytes()
         cases = {b"": "not a Parquet", b"a,b\n1,2\n" * 9: "not a Parquet", data[:-30]: "truncated"}
-        cases |= {data[:-4] + b"PARE": "encrypted", data[:-8] + b"\xff" * 4 + b"PAR1": "more than the file has"}
+        cases |= {
+            data[:-4] + b"PARE": "encrypted",
+            data[:-8] + b"\xff" * 4 + b"PAR1": "more than the file has",
+        }
         for content, cause in cases.items():
             (self.dir / "bad.parquet").write_bytes(content)
             self.assertIn(cause, self.refusal("bad.parquet"))
@@ -121,7 +147,9 @@ class Reading(Case):
             self.convert(source, path, "--row-group-size", 100, "--geoparquet-version", version)
             path.write_bytes(b"PAR1" + b"\xff" * 40 + path.read_bytes()[44:])
             self.assertIn("damaged", self.refusal(path))
-            report = self.convert(path, f"part-{version}.parquet", "--bbox", "250,0,400,1e9", "--row-id", "row")
+            report = self.convert(
+                path, f"part-{version}.parquet", "--bbox", "250,0,400,1e9", "--row-id", "row"
+            )
             self.assertEqual((report["rows_out"], report["rows_filtered"]), (151, 849))
             first = self.rows(f"part-{version}.parquet")[0]
             self.assertEqual((first["ID"], first["row"]), ("250", "249"))
@@ -129,9 +157,13 @@ class Reading(Case):
     def test_compaction_merges_what_agrees(self):
         for name, crs in [("a", "EPSG:3857"), ("b", "EPSG:3857"), ("c", "EPSG:4326")]:
             pq.write(self.dir / f"{name}.parquet", [points(50)], pq.geo_key(crs=crs))
-        self.assertEqual(self.convert("a.parquet", "b.parquet", "ab.parquet", "--sort", "hilbert")["rows_out"], 100)
+        self.assertEqual(
+            self.convert("a.parquet", "b.parquet", "ab.parquet", "--sort", "hilbert")["rows_out"], 100
+        )
         self.shapemill("verify", "ab.parquet", "--source", "a.parquet", "--source", "b.parquet")
-        self.assertIn("CRS", self.shapemill("convert", "a.parquet", "c.parquet", "ac.parquet", expect=1).stderr)
+        self.assertIn(
+            "CRS", self.shapemill("convert", "a.parquet", "c.parquet", "ac.parquet", expect=1).stderr
+        )
 
     def test_a_large_footer_and_a_swelling_dictionary_stay_in_the_ceiling(self):
         source = shp.write(self.dir / "in", shp.points(20_000) | shp.ids(20_000))
@@ -148,7 +180,9 @@ class Info(Case):
         for name in ["out.parquet", "out.gpkg", "out.csv", "out.geojsonl"]:
             self.convert(source, name, "--bbox", "0,0,9,90")
             facts = self.info(name)
-            self.assertEqual((facts["rows"], facts["geometry_types"], facts["extent"]), (9, ["Point"], [1, 10, 9, 90]))
+            self.assertEqual(
+                (facts["rows"], facts["geometry_types"], facts["extent"]), (9, ["Point"], [1, 10, 9, 90])
+            )
             self.assertEqual([column["name"] for column in facts["columns"]], ["ID"])
             self.assertIn("Rows: 9\n", self.shapemill("info", name).stdout.decode())
         facts = self.info(source)
@@ -163,7 +197,9 @@ class Info(Case):
 
     def test_parquet_storage_and_pruning(self):
         chance = random.Random(2)
-        source = shp.write(self.dir / "in", shp.geometry(shp.point(chance.random(), chance.random()) for _ in range(6400)))
+        source = shp.write(
+            self.dir / "in", shp.geometry(shp.point(chance.random(), chance.random()) for _ in range(6400))
+        )
         self.convert(source, "loose.parquet", "--row-group-size", 100)
         self.convert(source, "sorted.parquet", "--row-group-size", 100, "--sort", "hilbert")
         loose, tight = self.info("loose.parquet"), self.info("sorted.parquet")

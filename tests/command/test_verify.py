@@ -11,13 +11,19 @@ import parquets as pq
 import shapefiles as shp
 from harness import CommandTest
 
-FIELDS = [shp.Field("ID", "N", 9), shp.Field("NAME", "C", 12), shp.Field("AREA", "N", 12, 3), shp.Field("bbox", "L", 1)]
+FIELDS = [
+    shp.Field("ID", "N", 9),
+    shp.Field("NAME", "C", 12),
+    shp.Field("AREA", "N", 12, 3),
+    shp.Field("bbox", "L", 1),
+]
 FORMATS = ["parquet", "gpkg", "csv", "geojsonl"]
 
 
 def records(count):
     return [
-        (shp.point(i % 97, i / 1000), [i, ["oak", "é/=%", None][i % 3], i / 8, i % 2 == 0]) for i in range(1, count + 1)
+        (shp.point(i % 97, i / 1000), [i, ["oak", "é/=%", None][i % 3], i / 8, i % 2 == 0])
+        for i in range(1, count + 1)
     ]
 
 
@@ -71,6 +77,16 @@ class FileAlone(Case):
             first, second = pq.chunk(footer, "ID"), pq.chunk(footer, "ID", 1)
             first |= {member: second[member], member + 1: second[member + 1]}
             self.fails("page index of column ID", pq.join(self.dir / "bad.parquet", body, footer))
+
+    def test_a_false_order_of_pages_fails(self):
+        self.convert(self.layer("many", records(60_000)), "many.parquet", "--memory", "8M")
+        body, footer = pq.split(self.dir / "many.parquet")
+        chunk = pq.chunk(footer, "AREA")
+        index = pq.Decoder(body, chunk[6][1]).read(pq.STRUCT)
+        self.assertGreater(len(pq.items(index, 1)), 1)
+        descending = pq.encode(pq.STRUCT, index | {4: (pq.I32, 2)})
+        chunk |= {6: (pq.I64, len(body)), 7: (pq.I32, len(descending))}
+        self.fails("page order of column AREA", pq.join(self.path, body + descending, footer))
 
     def test_a_false_geo_key_fails(self):
         lies = [
@@ -148,7 +164,12 @@ class AgainstTheSource(Case):
             return name
 
         self.convert(table("in.csv", [1] * 90_000), "out.parquet")
-        self.fails('record 1: column v is "1", but is "2" in line 2 ', "out.parquet", "--source", table("all.csv", [2] * 90_000))
+        self.fails(
+            'record 1: column v is "1", but is "2" in line 2 ',
+            "out.parquet",
+            "--source",
+            table("all.csv", [2] * 90_000),
+        )
         late = table("late.csv", [1] * 50_000 + [2] * 40_000)
         self.fails(r'record [5-8]\d{4}: column v is "1", but is "2"', "out.parquet", "--source", late)
         piped = (self.dir / late).read_bytes()
@@ -162,7 +183,12 @@ class AgainstTheSource(Case):
         self.fails("column NAME, which the source lacks", "out.parquet", "--source", bare)
         self.convert(bare, "bare.parquet")
         self.fails("lacks the source's column NAME", "bare.parquet", "--source", source)
-        self.fails("its CRS is WGS 84, but the source's is unknown", "out.gpkg", "--source", self.layer("in2", records(5), prj=b""))
+        self.fails(
+            "its CRS is WGS 84, but the source's is unknown",
+            "out.gpkg",
+            "--source",
+            self.layer("in2", records(5), prj=b""),
+        )
         pq.edit_geo(self.dir / "out.parquet", lambda entry: entry.update(crs="EPSG:3857"))
         self.fails("its CRS is .*Mercator, but the source's is WGS 84", "out.parquet", "--source", source)
 
@@ -170,7 +196,9 @@ class AgainstTheSource(Case):
         source = self.layer("in", records(20))
         self.convert(source, "out.gpkg", "--output-layer", "trees")
         database = sqlite3.connect(self.dir / "out.gpkg")
-        for (trigger,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+        for (trigger,) in database.execute(
+            "SELECT name FROM sqlite_master WHERE type = 'trigger'"
+        ).fetchall():
             database.execute(f'DROP TRIGGER "{trigger}"')
         database.execute("UPDATE trees SET AREA = NULL WHERE ID = 4")
         database.commit()
@@ -181,7 +209,9 @@ class AgainstTheSource(Case):
         shapes = [shp.shape(shp.POLYGON, [shp.shell(i, i, 2)], z=[i] * 5) for i in range(40)]
         fields = [shp.Field("NAME", "C", 8), shp.Field("N", "N", 5), shp.Field("CODE", "C", 4)]
         values = [[f"café{i}", "12x" if i == 3 else i, i] for i in range(40)]
-        source = shp.write(self.dir / "in", shp.geometry(shapes) | shp.table(fields, values, encoding="cp1252"))
+        source = shp.write(
+            self.dir / "in", shp.geometry(shapes) | shp.table(fields, values, encoding="cp1252")
+        )
         needed = ["--encoding", "cp1252", "--on-error", "skip"]
         for options in [
             ["--columns", "CODE,NAME", "--row-id", "row", "--crs", "EPSG:3857"],
@@ -230,7 +260,10 @@ class AgainstTheSource(Case):
 
     def test_text_that_looks_like_other_types_and_mixed_geometries(self):
         lines = ["wkt,code,note,big,nothing,fid"]
-        lines += ['"POLYGON ((0 0,0 1,1 1,0 0))",1.50,"",1,,a', '"MULTIPOLYGON (((0 0,1 0,1 1,0 0)))",007,"a\nb",2,,b']
+        lines += [
+            '"POLYGON ((0 0,0 1,1 1,0 0))",1.50,"",1,,a',
+            '"MULTIPOLYGON (((0 0,1 0,1 1,0 0)))",007,"a\nb",2,,b',
+        ]
         lines += ["POLYGON EMPTY,2020-01-01,true,3,,c", ",x,,4,,d"] + [",1,1,5,,e"] * 70_000 + [",1,1,1.5,,f"]
         (self.dir / "in.csv").write_text("\n".join(lines) + "\n")
         self.convert("in.csv", "typed.parquet", "--crs", "EPSG:4326")
@@ -242,7 +275,9 @@ class AgainstTheSource(Case):
 
     def test_memory_holds_even_when_a_difference_is_sought(self):
         chance = random.Random(3)
-        text = "".join(f"{chance.random()},{chance.random()},{chance.getrandbits(99):x}\n" for _ in range(150_000))
+        text = "".join(
+            f"{chance.random()},{chance.random()},{chance.getrandbits(99):x}\n" for _ in range(150_000)
+        )
         (self.dir / "in.csv").write_text("x,y,v\n" + text)
         (self.dir / "other.csv").write_text("x,y,v\n" + text + "1,1,1\n")
         self.convert("in.csv", "out.parquet", "--memory", "8M")

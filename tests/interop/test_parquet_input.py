@@ -27,7 +27,9 @@ def holed(make, kind):
 
 
 def geometries():
-    return holed(lambda r: shapely.Point(r.random(), r.random()).buffer(0.01, r.randint(1, 4)).wkb, pa.binary())
+    return holed(
+        lambda r: shapely.Point(r.random(), r.random()).buffer(0.01, r.randint(1, 4)).wkb, pa.binary()
+    )
 
 
 def every_type():
@@ -66,7 +68,9 @@ def every_type():
 def frame():
     wkt = ["POINT (1 2)", "LINESTRING (0 0, 1 1)", "POLYGON ((0 0, 4 0, 4 4, 0 0))", None, "POINT EMPTY"]
     shapes = shapely.from_wkt(wkt * 40)
-    return gpd.GeoDataFrame({"n": range(200), "name": [f"é{i % 7}" for i in range(200)]}, geometry=shapes, crs=26918)
+    return gpd.GeoDataFrame(
+        {"n": range(200), "name": [f"é{i % 7}" for i in range(200)]}, geometry=shapes, crs=26918
+    )
 
 
 class Input(CommandTest):
@@ -112,15 +116,23 @@ class Input(CommandTest):
     def test_pyarrow_in_each_encoding(self):
         source = self.dir / "in.parquet"
         plans = [
-            {"DELTA_BINARY_PACKED": "int32 int64 counter day local", "DELTA_LENGTH_BYTE_ARRAY": "text geometry nothing"},
-            {"BYTE_STREAM_SPLIT": "int32 int64 float double huge", "DELTA_BYTE_ARRAY": "text blob geometry price nothing"},
+            {
+                "DELTA_BINARY_PACKED": "int32 int64 counter day local",
+                "DELTA_LENGTH_BYTE_ARRAY": "text geometry nothing",
+            },
+            {
+                "BYTE_STREAM_SPLIT": "int32 int64 float double huge",
+                "DELTA_BYTE_ARRAY": "text blob geometry price nothing",
+            },
             {"RLE": "flag"},
         ]
         for plan, version in itertools.product(plans, ["1.0", "2.0"]):
             encodings = {name: encoding for encoding, names in plan.items() for name in names.split()}
             with self.subTest(plan=list(plan), version=version):
                 settings = {"use_dictionary": False, "data_page_version": version, "data_page_size": 5000}
-                pq.write_table(self.table, source, column_encoding=encodings, write_batch_size=333, **settings)
+                pq.write_table(
+                    self.table, source, column_encoding=encodings, write_batch_size=333, **settings
+                )
                 self.assert_carried(source, self.table)
 
     def test_every_type_verifies_in_every_output_format(self):
@@ -146,15 +158,21 @@ class Input(CommandTest):
             "category": (pa.array(["a", "a"]).dictionary_encode(), pa.array(["a", "a"])),
             "null": (pa.nulls(2), pa.nulls(2, pa.int32())),
         }
-        given = pa.table({name: pair[0] for name, pair in cases.items()} | {"s": [{"a": 1, "b": {"c": "x"}}, None]})
-        expected = pa.table({name: pair[1] for name, pair in cases.items()} | {"s.a": [1, None], "s.b.c": ["x", None]})
+        given = pa.table(
+            {name: pair[0] for name, pair in cases.items()} | {"s": [{"a": 1, "b": {"c": "x"}}, None]}
+        )
+        expected = pa.table(
+            {name: pair[1] for name, pair in cases.items()} | {"s.a": [1, None], "s.b.c": ["x", None]}
+        )
         pq.write_table(given, self.dir / "in.parquet", use_deprecated_int96_timestamps=True)
         self.assert_carried(self.dir / "in.parquet", expected)
 
     def test_duckdb_and_polars(self):
         plain = self.table.drop_columns(["geometry", "local"]).replace_schema_metadata()
         source = self.dir / "in.parquet"
-        for version, codec in itertools.product(["V1", "V2"], ["snappy", "zstd", "gzip", "lz4", "uncompressed"]):
+        for version, codec in itertools.product(
+            ["V1", "V2"], ["snappy", "zstd", "gzip", "lz4", "uncompressed"]
+        ):
             with self.subTest(version=version, codec=codec):
                 duckdb.sql(f"COPY plain TO '{source}' (PARQUET_VERSION {version}, COMPRESSION {codec})")
                 self.assert_carried(source, plain)
@@ -165,13 +183,19 @@ class Input(CommandTest):
     def assert_same_layer(self, source, expected):
         found = gpd.read_parquet(self.through(source))
         self.assertEqual(found.crs, expected.crs)
-        self.assertEqual(list(found.to_wkt().geometry.fillna("")), list(expected.to_wkt().geometry.fillna("")))
+        self.assertEqual(
+            list(found.to_wkt().geometry.fillna("")), list(expected.to_wkt().geometry.fillna(""))
+        )
         self.assertEqual(sorted(found.columns), sorted(expected.columns))
         self.assertEqual(list(found["name"]), list(expected["name"]))
 
     def test_geopandas(self):
         source = self.dir / "in.parquet"
-        for settings in [{"schema_version": "1.0.0"}, {"write_covering_bbox": True}, {"schema_version": "2.0.0"}]:
+        for settings in [
+            {"schema_version": "1.0.0"},
+            {"write_covering_bbox": True},
+            {"schema_version": "2.0.0"},
+        ]:
             with self.subTest(settings):
                 frame().to_parquet(source, row_group_size=64, **settings)
                 self.assert_same_layer(source, frame())
@@ -190,16 +214,31 @@ class Input(CommandTest):
             with self.subTest(wkt[0]):
                 shapes = shapely.from_wkt([*wkt, None] * 200)
                 layer = gpd.GeoDataFrame({"name": ["a"] * 600}, geometry=shapes, crs=3857)
-                layer.to_parquet(source, geometry_encoding="geoarrow", data_page_size=500, write_batch_size=50)
+                layer.to_parquet(
+                    source, geometry_encoding="geoarrow", data_page_size=500, write_batch_size=50
+                )
                 self.assert_same_layer(source, layer)
 
     def test_gdal(self):
         frame().to_parquet(self.dir / "start.parquet")
         source = self.dir / "in.parquet"
-        for option in ["COMPRESSION=SNAPPY", "COMPRESSION=GZIP", "USE_PARQUET_GEO_TYPES=YES", "USE_PARQUET_GEO_TYPES=ONLY"]:
+        for option in [
+            "COMPRESSION=SNAPPY",
+            "COMPRESSION=GZIP",
+            "USE_PARQUET_GEO_TYPES=YES",
+            "USE_PARQUET_GEO_TYPES=ONLY",
+        ]:
             with self.subTest(option):
                 source.unlink(missing_ok=True)
-                command = ["ogr2ogr", source, self.dir / "start.parquet", "-lco", option, "-lco", "ROW_GROUP_SIZE=64"]
+                command = [
+                    "ogr2ogr",
+                    source,
+                    self.dir / "start.parquet",
+                    "-lco",
+                    option,
+                    "-lco",
+                    "ROW_GROUP_SIZE=64",
+                ]
                 subprocess.run(command, check=True)
                 self.assert_same_layer(source, frame())
 
@@ -208,31 +247,49 @@ class Input(CommandTest):
         source = self.dir / "in.parquet"
         for version in ["V1", "V2", "BOTH", "NONE"]:
             with self.subTest(version):
-                duckdb.sql(f"COPY (FROM '{self.dir}/start.parquet') TO '{source}' (GEOPARQUET_VERSION '{version}')")
+                duckdb.sql(
+                    f"COPY (FROM '{self.dir}/start.parquet') TO '{source}' (GEOPARQUET_VERSION '{version}')"
+                )
                 self.assert_same_layer(source, frame())
 
     def test_bbox_skips_row_groups_by_any_kind_of_statistics(self):
-        layer = gpd.GeoDataFrame({"n": range(1000)}, geometry=gpd.points_from_xy(range(1000), [5] * 1000), crs=3857)
+        layer = gpd.GeoDataFrame(
+            {"n": range(1000)}, geometry=gpd.points_from_xy(range(1000), [5] * 1000), crs=3857
+        )
         source = self.dir / "in.parquet"
-        for settings in [{"write_covering_bbox": True}, {"schema_version": "2.0.0"}, {"geometry_encoding": "geoarrow"}]:
+        for settings in [
+            {"write_covering_bbox": True},
+            {"schema_version": "2.0.0"},
+            {"geometry_encoding": "geoarrow"},
+        ]:
             with self.subTest(settings):
                 layer.to_parquet(source, row_group_size=100, **settings)
                 data = bytearray(source.read_bytes())
                 data[4:40] = b"\xff" * 36  # The first row group cannot be read any more.
                 source.write_bytes(data)
                 output = self.dir / "out.parquet"
-                report = self.convert(source, output, "--bbox", "250,0,399,9", "--row-id", "id", "--if-exists", "overwrite")
+                report = self.convert(
+                    source, output, "--bbox", "250,0,399,9", "--row-id", "id", "--if-exists", "overwrite"
+                )
                 self.assertEqual((report["rows_out"], report["rows_filtered"]), (150, 850))
                 found = pq.read_table(output)
                 self.assertEqual(found["n"].to_pylist(), list(range(250, 400)))
                 self.assertEqual(found["id"].to_pylist(), list(range(250, 400)))
 
     def test_what_we_cannot_read_is_named(self):
-        table = pa.table({"geometry": geometries()[:2], "n": [1, 2], "scores": [[1], [2, 3]]}, metadata=geo_key())
+        table = pa.table(
+            {"geometry": geometries()[:2], "n": [1, 2], "scores": [[1], [2, 3]]}, metadata=geo_key()
+        )
         pq.write_table(table, self.dir / "in.parquet")
-        self.assertRegex(self.shapemill("convert", "in.parquet", "o.parquet", expect=1).stderr, "scores is a list.*--columns")
+        self.assertRegex(
+            self.shapemill("convert", "in.parquet", "o.parquet", expect=1).stderr,
+            "scores is a list.*--columns",
+        )
         self.assertEqual(pq.read_table(self.through("in.parquet", "--columns", "n"))["n"].to_pylist(), [1, 2])
-        self.assertEqual(json.loads(self.shapemill("info", "in.parquet", "--json").stdout)["unsupported_columns"], ["scores"])
+        self.assertEqual(
+            json.loads(self.shapemill("info", "in.parquet", "--json").stdout)["unsupported_columns"],
+            ["scores"],
+        )
         pq.write_table(table.drop_columns("scores"), self.dir / "in.parquet", compression="brotli")
         self.assertIn("brotli", self.shapemill("convert", "in.parquet", "o.parquet", expect=1).stderr)
 
@@ -251,5 +308,7 @@ class Input(CommandTest):
     def test_a_dataset_from_duckdb_verifies_against_its_source(self):
         table = pa.table({"n": range(500), "kind": [["a b", "c/d", None, "é=%"][i % 4] for i in range(500)]})
         pq.write_table(table, self.dir / "in.parquet")
-        duckdb.sql(f"COPY (FROM '{self.dir}/in.parquet') TO '{self.dir}/parts' (FORMAT parquet, PARTITION_BY kind)")
+        duckdb.sql(
+            f"COPY (FROM '{self.dir}/in.parquet') TO '{self.dir}/parts' (FORMAT parquet, PARTITION_BY kind)"
+        )
         self.shapemill("verify", "parts", "--source", "in.parquet")

@@ -187,7 +187,9 @@ def snappy(data: bytes) -> bytes:
 def compress(codec: int, data: bytes) -> bytes:
     if codec == LZ4:
         more = len(data) - 15
-        return (bytes([len(data) << 4]) if more < 0 else bytes([240, *[255] * (more // 255), more % 255])) + data
+        return (
+            bytes([len(data) << 4]) if more < 0 else bytes([240, *[255] * (more // 255), more % 255])
+        ) + data
     return snappy(data) if codec == SNAPPY else gzip.compress(data, mtime=0) if codec == GZIP else data
 
 
@@ -245,7 +247,9 @@ def tags(name: str, maps: Sequence[dict[str, str | None] | None]) -> Column:
         element("value", OPTIONAL, physical=BYTES, note=UTF8),
     ]
     path = [name, "key_value"]
-    return Column(elements, [Leaf([*path, "key"], BYTES, keys, 1, 2), Leaf([*path, "value"], BYTES, values, 1, 3)])
+    return Column(
+        elements, [Leaf([*path, "key"], BYTES, keys, 1, 2), Leaf([*path, "value"], BYTES, values, 1, 3)]
+    )
 
 
 def lines(name: str, rows: Sequence[Sequence[tuple[float, float]]]) -> Column:
@@ -266,7 +270,9 @@ def point(x: float, y: float) -> bytes:
 
 def geo_key(**entry: Any) -> dict[str, str]:
     column = {"encoding": "WKB", "geometry_types": [], **entry}
-    return {"geo": json.dumps({"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}})}
+    return {
+        "geo": json.dumps({"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}})
+    }
 
 
 def page(kind: int, details: Struct, raw: bytes, packed: bytes, codec: int) -> bytes:
@@ -342,8 +348,16 @@ def every_encoding(rows: int) -> list[Column]:
     return [
         flat("geometry", BYTES, [point(i, -i) for i in range(rows)]),
         *(flat(f"text_{e}", BYTES, words, e) for e in (PLAIN, DICTIONARY, DELTA_LENGTH, DELTA_PREFIX)),
-        *(flat(f"int_{p}_{e}", p, numbers, e) for p in (INT32, INT64) for e in (PLAIN, DICTIONARY, DELTA, SPLIT)),
-        *(flat(f"real_{p}_{e}", p, holed(lambda i: i / 4), e) for p in (FLOAT, DOUBLE) for e in (PLAIN, SPLIT)),
+        *(
+            flat(f"int_{p}_{e}", p, numbers, e)
+            for p in (INT32, INT64)
+            for e in (PLAIN, DICTIONARY, DELTA, SPLIT)
+        ),
+        *(
+            flat(f"real_{p}_{e}", p, holed(lambda i: i / 4), e)
+            for p in (FLOAT, DOUBLE)
+            for e in (PLAIN, SPLIT)
+        ),
         *(flat(f"bool_{e}", BOOLEAN, holed(lambda i: i % 3 == 0), e) for e in (PLAIN, RLE)),
         tags("map_tags", holed(lambda i: {f"k{n}": f"v{i}" if n else None for n in range(i % 4)})),
     ]

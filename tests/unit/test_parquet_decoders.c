@@ -109,7 +109,8 @@ static bool unpacks(uint32_t codec, sm_span packed, const char *text)
 {
     uint8_t out[96] = { 0 };
     sm_pqr_codecs codecs = { 0 };
-    return sm_pqr_decompress(&codecs, codec, packed, out, strlen(text)) == SM_OK && !memcmp(out, text, strlen(text));
+    return sm_pqr_decompress(&codecs, codec, packed, out, strlen(text)) == SM_OK &&
+           !memcmp(out, text, strlen(text));
 }
 
 static void snappy_reads_every_tag(void **state)
@@ -123,10 +124,10 @@ static void snappy_reads_every_tag(void **state)
 static void snappy_refuses_damage(void **state)
 {
     (void)state;
-    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(5, 0, 'a', 1, 2), "aaaaa"));       /* Before the start. */
-    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(5, 0, 'a', 1, 0), "aaaaa"));       /* No distance. */
-    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(4, 0, 'a', 1, 1), "aaaa"));        /* Past the end. */
-    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(2, 0, 'a'), "aa"));                /* Too short. */
+    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(5, 0, 'a', 1, 2), "aaaaa"));            /* Before the start. */
+    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(5, 0, 'a', 1, 0), "aaaaa"));            /* No distance. */
+    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(4, 0, 'a', 1, 1), "aaaa"));             /* Past the end. */
+    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(2, 0, 'a'), "aa"));                     /* Too short. */
     assert_false(unpacks(SM_PQ_SNAPPY, BYTES(1, 63 << 2, 255, 255, 255, 255), "a")); /* 4 GiB. */
 }
 

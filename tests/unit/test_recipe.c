@@ -21,9 +21,17 @@ static void options_come_back_but_paths_and_resources_do_not(void **state)
     sm_budget budget = { 0 };
     sm_error error;
     const double box[] = { -INFINITY, 0.1, 1.0 / 3, 4 };
-    const sm_options given = { .flags = SM_FORCE_2D | SM_RESTART, .columns = "a\",\\é", .null_text = "", .crs = "epsg:3857",
-                               .bbox = box, .shard_index = 2, .shard_count = 3, .threads = 7, .memory = 7,
-                               .temp_dir = "/private", .rejects = "/private/rejects.csv" };
+    const sm_options given = { .flags = SM_FORCE_2D | SM_RESTART,
+                               .columns = "a\",\\é",
+                               .null_text = "",
+                               .crs = "epsg:3857",
+                               .bbox = box,
+                               .shard_index = 2,
+                               .shard_count = 3,
+                               .threads = 7,
+                               .memory = 7,
+                               .temp_dir = "/private",
+                               .rejects = "/private/rejects.csv" };
     sm_hints wanted = { .fields.budget = &budget, .measures = true }, hints;
     assert_int_equal(sm_schema_widen(&wanted.fields, sm_span_of("n\n"), SM_TYPE_DOUBLE, &error), SM_OK);
     sm_buffer json = sm_buffer_on(&budget);
@@ -54,8 +62,13 @@ static void unsound_recipes_are_refused(void **state)
 {
     (void)state;
     const char *const recipes[] = {
-        "", "{}", "{\"version\":2}", "{\"version\":1,\"columns\":5}", "{\"version\":1,\"bbox\":[1,2]}",
-        "{\"version\":1,\"shard\":[3,3]}", "{\"version\":1,\"crs\":\"/some/file\"}",
+        "",
+        "{}",
+        "{\"version\":2}",
+        "{\"version\":1,\"columns\":5}",
+        "{\"version\":1,\"bbox\":[1,2]}",
+        "{\"version\":1,\"shard\":[3,3]}",
+        "{\"version\":1,\"crs\":\"/some/file\"}",
     };
     for (size_t i = 0; i < SM_COUNT(recipes); i++) {
         sm_budget budget = { 0 };

@@ -60,7 +60,8 @@ static int make_files(void **state)
     options.rest_as_map = "tags";
     options.row_group_rows = 8;
     sm_error error;
-    return !mkdtemp(folder) || chdir(folder) || write_features("in.geojsonl", 11) || write_features("other.geojsonl", 99) ||
+    return !mkdtemp(folder) || chdir(folder) || write_features("in.geojsonl", 11) ||
+           write_features("other.geojsonl", 99) ||
            sm_convert((const char *[]){ "in.geojsonl" }, 1, "out.parquet", &options, NULL, &error) != SM_OK;
 }
 

@@ -30,6 +30,12 @@ static int compare_big_endian(sm_span a, sm_span b)
     return order;
 }
 
+static bool has_order(const sm_pqr_leaf *leaf)
+{
+    return leaf->element->physical != SM_PQ_INT96 && leaf->conversion != SM_PQR_FROM_FLOAT16 &&
+           !leaf->element->is_interval;
+}
+
 /* NaN equals everything, so it is never outside a bound. */
 static int compare(const sm_pqr_leaf *leaf, sm_span a, sm_span b)
 {
@@ -128,7 +134,7 @@ static bool find_range(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector, siz
     const uint8_t *values = vector->values.data + first * leaf->width;
     size_t count = vector->count - first;
     uint32_t physical = leaf->element->physical;
-    if (physical == SM_PQ_INT96 || leaf->conversion == SM_PQR_FROM_FLOAT16 || leaf->element->is_interval)
+    if (!has_order(leaf))
         return false;
     if (physical == SM_PQ_INT32 && !leaf->element->is_unsigned)
         return find_range_i32(values, count, range);
@@ -164,8 +170,8 @@ static bool respects(const sm_pqr_leaf *leaf, sm_span value, sm_pqr_bound bound,
 
 static const sm_pqr_page_entry *current_entry(const sm_pqr_audit *audit)
 {
-    const sm_pqr_page_entry *entries = (const sm_pqr_page_entry *)audit->index.data;
-    return audit->index.size && audit->pages ? &entries[audit->pages - 1] : NULL;
+    const sm_pqr_page_entry *entries = (const sm_pqr_page_entry *)audit->index.entries.data;
+    return audit->index.entries.size && audit->pages ? &entries[audit->pages - 1] : NULL;
 }
 
 /* Writers disagree on what counts as a null inside a list. */
@@ -181,7 +187,7 @@ sm_status sm_pqr_audit_chunk(sm_pqr_audit *audit, sm_thrift_in *in, const sm_pqr
     audit->chunk = chunk;
     audit->rows = audit->nulls = audit->pages = 0;
     audit->has_range = audit->reached_min = audit->reached_max = false;
-    return sm_pqr_page_index_read(in, chunk, &audit->index, &audit->index_bounds, error);
+    return sm_pqr_page_index_read(in, chunk, &audit->index, error);
 }
 
 static sm_status end_page(const sm_pqr_audit *audit, sm_error *error)
@@ -195,10 +201,10 @@ sm_status sm_pqr_audit_page(sm_pqr_audit *audit, const sm_pqr_page_header *heade
 {
     SM_TRY(end_page(audit, error));
     audit->page_nulls = 0;
-    if (!audit->index.size)
+    if (!audit->index.entries.size)
         return SM_OK;
-    SM_TRY(
-        expect(audit, audit->pages++ < audit->index.size / sizeof(sm_pqr_page_entry), "page index", error));
+    SM_TRY(expect(audit, audit->pages++ < audit->index.entries.size / sizeof(sm_pqr_page_entry), "page index",
+                  error));
     const sm_pqr_page_entry *entry = current_entry(audit);
     return expect(audit,
                   entry->offset == header->offset && entry->first_row == audit->rows &&
@@ -230,18 +236,46 @@ sm_status sm_pqr_audit_values(sm_pqr_audit *audit, const sm_pqr_vector *vector, 
     SM_TRY(expect(audit, respects(leaf, range.max, whole->max, bounds, 1, &audit->reached_max), "maximum",
                   error));
     bool reached = false;
-    bounds = &audit->index_bounds;
+    bounds = &audit->index.bounds;
     return expect(audit,
                   !entry || (respects(leaf, range.min, entry->statistics.min, bounds, -1, &reached) &&
                              respects(leaf, range.max, entry->statistics.max, bounds, 1, &reached)),
                   "page index", error);
 }
 
+static bool follows(const sm_pqr_audit *audit, sm_pqr_bound before, sm_pqr_bound after)
+{
+    const sm_pqr_leaf *leaf = audit->leaf;
+    bool reached = false;
+    if (!before.known || !before.size || (leaf->width && before.size != leaf->width))
+        return true;
+    sm_span value = { audit->index.bounds.data + before.start, before.size };
+    return respects(leaf, value, after, &audit->index.bounds, audit->index.direction, &reached);
+}
+
+/* Readers search the pages by halves if the index says that they are in order. */
+static bool pages_are_in_order(const sm_pqr_audit *audit)
+{
+    const sm_pqr_page_entry *pages = (const sm_pqr_page_entry *)audit->index.entries.data;
+    const sm_pqr_statistics *last = NULL;
+    for (size_t i = 0; audit->index.direction && has_order(audit->leaf) && i < audit->pages; i++) {
+        const sm_pqr_statistics *page = &pages[i].statistics;
+        if (pages[i].is_all_null)
+            continue;
+        if (last && (!follows(audit, last->min, page->min) || !follows(audit, last->max, page->max)))
+            return false;
+        last = page;
+    }
+    return true;
+}
+
 sm_status sm_pqr_audit_finish(sm_pqr_audit *audit, sm_error *error)
 {
     const sm_pqr_statistics *whole = &audit->chunk->statistics;
     SM_TRY(end_page(audit, error));
-    SM_TRY(expect(audit, audit->pages == audit->index.size / sizeof(sm_pqr_page_entry), "page index", error));
+    SM_TRY(expect(audit, audit->pages == audit->index.entries.size / sizeof(sm_pqr_page_entry), "page index",
+                  error));
+    SM_TRY(expect(audit, pages_are_in_order(audit), "page order", error));
     SM_TRY(expect(audit, nulls_agree(audit, whole, audit->nulls), "count of nulls", error));
     if (!audit->has_range)
         return SM_OK;
@@ -251,6 +285,6 @@ sm_status sm_pqr_audit_finish(sm_pqr_audit *audit, sm_error *error)
 
 void sm_pqr_audit_free(sm_pqr_audit *audit)
 {
-    sm_buffer_free(&audit->index);
-    sm_buffer_free(&audit->index_bounds);
+    sm_buffer_free(&audit->index.entries);
+    sm_buffer_free(&audit->index.bounds);
 }

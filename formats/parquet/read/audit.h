@@ -10,7 +10,7 @@
 typedef struct {
     const sm_pqr_leaf *leaf;
     const char *path;
-    sm_buffer index, index_bounds;
+    sm_pqr_page_index index;
 
     const sm_pqr_group *group;
     const sm_pqr_chunk *chunk;

@@ -12,8 +12,9 @@ sm_status sm_pqr_cursor_init(sm_pqr_cursor *cursor, sm_pqr_loader *loader, const
                                       .width = leaf->width,
                                       .dictionary_starts = empty,
                                       .previous = empty };
-    cursor->audit =
-        (sm_pqr_audit){ .leaf = leaf, .path = loader->file->path, .index = empty, .index_bounds = empty };
+    cursor->audit = (sm_pqr_audit){ .leaf = leaf,
+                                    .path = loader->file->path,
+                                    .index = { .entries = empty, .bounds = empty } };
     return sm_pqr_pages_init(&cursor->pages, loader, leaf->name, depth, error);
 }
 

@@ -102,8 +102,13 @@ typedef struct {
     sm_pqr_statistics statistics;
 } sm_pqr_page_entry;
 
-/* Fills `entries` with sm_pqr_page_entry, and `bounds` with their bytes. None if there is no index. */
-sm_status sm_pqr_page_index_read(sm_thrift_in *in, const sm_pqr_chunk *chunk, sm_buffer *entries,
-                                 sm_buffer *bounds, sm_error *error);
+typedef struct {
+    sm_buffer entries; /* Of sm_pqr_page_entry. Empty if the chunk has no index. */
+    sm_buffer bounds;
+    int direction; /* 1 if the pages' bounds are said to ascend, -1 to descend, else 0. */
+} sm_pqr_page_index;
+
+sm_status sm_pqr_page_index_read(sm_thrift_in *in, const sm_pqr_chunk *chunk, sm_pqr_page_index *index,
+                                 sm_error *error);
 
 #endif

@@ -138,14 +138,16 @@ static inline double side_of(const sm_box *box, size_t side)
 }
 
 /* The usual case, without branches: a float for every row, and all of them right. */
-static bool covers_quickly(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector, size_t side, const sm_batch *batch)
+static bool covers_quickly(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector, size_t side,
+                           const sm_batch *batch)
 {
     if (leaf->width != sizeof(float) || vector->count != batch->rows)
         return false;
     const double outward = side < 2 ? -1 : 1;
     bool covers = true;
     for (size_t row = 0; row < batch->rows; row++)
-        covers &= outward * (sm_load_f32(vector->values.data + 4 * row) - side_of(&batch->boxes[row], side)) >= 0;
+        covers &=
+            outward * (sm_load_f32(vector->values.data + 4 * row) - side_of(&batch->boxes[row], side)) >= 0;
     return covers;
 }
 

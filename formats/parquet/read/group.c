@@ -243,11 +243,13 @@ static void read_page_facts(sm_thrift_in *in, sm_thrift_in_field list, sm_buffer
     }
 }
 
-sm_status sm_pqr_page_index_read(sm_thrift_in *in, const sm_pqr_chunk *chunk, sm_buffer *entries,
-                                 sm_buffer *bounds, sm_error *error)
+sm_status sm_pqr_page_index_read(sm_thrift_in *in, const sm_pqr_chunk *chunk, sm_pqr_page_index *index,
+                                 sm_error *error)
 {
+    sm_buffer *entries = &index->entries, *bounds = &index->bounds;
     sm_pqr_range offsets = chunk->offset_index, facts = chunk->column_index;
     entries->size = bounds->size = 0;
+    index->direction = 0;
     if (!offsets.size)
         return SM_OK;
     sm_thrift_in_seek(in, offsets.offset, offsets.offset + offsets.size);
@@ -263,7 +265,9 @@ sm_status sm_pqr_page_index_read(sm_thrift_in *in, const sm_pqr_chunk *chunk, sm
     if (facts.size && in->status == SM_OK) {
         sm_thrift_in_seek(in, facts.offset, facts.offset + facts.size);
         for (sm_thrift_in_field field = { 0 }; sm_thrift_read_member(in, SM_THRIFT_IN_ROOT, &field);) {
-            if (field.id >= 1 && field.id <= 5 && field.id != 4)
+            if (field.id == 4)
+                index->direction = (int[]){ 0, 1, -1 }[sm_thrift_read_u32(in, field) % 3];
+            else if (field.id >= 1 && field.id <= 5)
                 read_page_facts(in, field, entries, bounds);
             else
                 sm_thrift_read_past(in, field);

@@ -78,7 +78,8 @@ sm_status sm_pqr_pages_dictionary(sm_pqr_pages *pages, sm_error *error);
 sm_status sm_pqr_pages_take(sm_pqr_pages *pages, const sm_pqr_page **page, sm_error *error);
 void sm_pqr_pages_release(sm_pqr_pages *pages);
 
-/* The most that a chunk needs at once: its dictionary and its largest page. Leaves `pages` fit only to be freed. */
+/* The most that a chunk needs at once: its dictionary and its largest page. Leaves `pages` fit only to be
+ * freed. */
 uint64_t sm_pqr_pages_need(sm_pqr_pages *pages, const sm_pqr_chunk *chunk);
 
 /* Words a failure of `page` as an error. `status` is not SM_OK. */
