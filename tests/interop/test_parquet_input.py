@@ -15,6 +15,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
+
 from harness import CommandTest
 from parquets import geo_key
 
