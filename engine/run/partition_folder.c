@@ -9,8 +9,6 @@
 #include "run/partition.h"
 #include "run/sort_key.h"
 
-bool sm_path_is_empty(const char *path);
-
 #define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
 #define LONGEST_NAME 255
 #define LONGEST_LINE ((SM_MAX_KEY_COLUMNS + 2) * (LONGEST_NAME + 1))

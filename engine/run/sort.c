@@ -72,7 +72,8 @@ static size_t reading_memory(const sm_plan *plan)
 static size_t merging_memory(const sorted_feed *sort)
 {
     const sm_plan *plan = &sort->job->plan;
-    return memory_besides(plan, (uint64_t)plan->writer_memory + SLOTS * 3 * sort->batch_bytes);
+    size_t margin = plan->writer_memory / 10; /* Wider merges gain little, and a writer may run over. */
+    return memory_besides(plan, (uint64_t)plan->writer_memory + margin + SLOTS * 3 * sort->batch_bytes);
 }
 
 /* ---- Reading ---- */
