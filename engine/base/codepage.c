@@ -117,6 +117,35 @@ static bool keeps_ascii(iconv_t handle)
     return convert(handle, sm_span_of(sample), result, &room) == 0 && !strcmp(sample, result);
 }
 
+static bool tabulate(sm_codepage *codepage)
+{
+    for (unsigned i = 0; i < SM_COUNT(codepage->utf8); i++) {
+        uint8_t byte = (uint8_t)i;
+        char result[4] = { (char)byte };
+        size_t room = 3;
+        int fault = i < 0x80 ? 0 : convert(codepage->handle, (sm_span){ &byte, 1 }, result, &room);
+        if (fault && fault != EILSEQ)
+            return false;
+        result[3] = (char)(i < 0x80 ? 1 : 3 - room);
+        codepage->utf8[i] = sm_load_u32(result);
+    }
+    return true;
+}
+
+/* Returns how many bytes it wrote, or 0 if any byte of `text` has no character. */
+static size_t look_up(const uint32_t *utf8, sm_span text, uint8_t *to)
+{
+    size_t size = 0;
+    bool is_sound = true;
+    for (size_t i = 0; i < text.size; i++) {
+        uint32_t entry = utf8[text.data[i]];
+        sm_store_u32(to + size, entry);
+        size += entry >> 24;
+        is_sound &= entry >> 24 != 0;
+    }
+    return is_sound ? size : 0;
+}
+
 sm_status sm_codepage_open(sm_codepage *codepage, sm_budget *budget, const char *name, sm_error *error)
 {
     if (!sm_budget_take(budget, ICONV_HEAP))
@@ -133,7 +162,8 @@ sm_status sm_codepage_open(sm_codepage *codepage, sm_budget *budget, const char 
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
                        "this build knows no encoding called %s; name another with --encoding", name);
     }
-    *codepage = (sm_codepage){ budget, handle };
+    *codepage = (sm_codepage){ .budget = budget, .handle = handle };
+    codepage->is_single_byte = tabulate(codepage);
     if (keeps_ascii(handle))
         return SM_OK;
     sm_codepage_close(codepage);
@@ -156,6 +186,10 @@ sm_decoded sm_codepage_decode(sm_codepage *codepage, sm_span text, sm_buffer *in
     uint8_t *to = sm_buffer_reserve(into, most);
     if (!to)
         return SM_DECODED_WHOLE; /* The buffer remembers its failure. */
+    size_t size = codepage->is_single_byte ? look_up(codepage->utf8, text, to) : 0;
+    into->size += size;
+    if (size)
+        return SM_DECODED_WHOLE;
     int fault = convert(codepage->handle, text, (char *)to, &room);
     into->size += most - room;
     return fault == 0 ? SM_DECODED_WHOLE : fault == EINVAL ? SM_DECODED_CUT : SM_DECODED_INVALID;

@@ -16,6 +16,8 @@ bool sm_codepage_name(sm_span label, char name[SM_CODEPAGE_NAME_MAX]);
 typedef struct {
     sm_budget *budget; /* NULL while closed. */
     iconv_t handle;
+    bool is_single_byte;
+    uint32_t utf8[256]; /* If so, what iconv makes of each byte: up to three bytes, then their count. */
 } sm_codepage;
 
 /* SM_ERROR_UNSUPPORTED if this build lacks the code page, or if it is not a superset of ASCII. */

@@ -1,6 +1,7 @@
 /* The quick way through a table: a column at a time, over tiles of rows that stay in cache. */
 #include "shapefile/columns.h"
 
+#include "base/number.h"
 #include "base/scan.h"
 #include "shapefile/cell.h"
 
@@ -38,21 +39,37 @@ static bool splits_character(const uint8_t *bytes, const uint32_t *offsets, cons
     return splits;
 }
 
-/* Replaces the tile's packed values by their UTF-8, one at a time. */
+/* The place of the first byte from `at` on that is not ASCII; at least `size` if there is none. */
+static size_t skip_ascii(const sm_buffer *text, size_t at)
+{
+    for (; at < text->size; at += 8) { /* The last load may reach into the buffer's slack. */
+        uint64_t high = sm_load_u64(text->data + at) & 0x8080808080808080;
+        if (high)
+            return at + (size_t)__builtin_ctzll(high) / 8;
+    }
+    return at;
+}
+
+/* Replaces the tile's packed values by their UTF-8. Runs of ASCII values only move. */
 static sm_status recode(const tile *t, size_t field, size_t width, sm_error *error)
 {
     sm_column *column = &t->batch->columns[field];
     sm_buffer *packed = &t->columns->text;
-    size_t base = column->offsets[t->first], start = base;
+    size_t base = column->offsets[t->first], done = 0, row = t->first, last = t->first + t->count;
     packed->size = 0;
     sm_buffer_append(packed, column->bytes.data + base, column->bytes.size - base);
     SM_TRY(sm_buffer_status(packed, error));
     column->bytes.size = base;
-    for (size_t row = t->first; row < t->first + t->count; row++) {
-        size_t end = column->offsets[row + 1];
-        sm_span text = { packed->data + (start - base), end - start };
-        SM_TRY(sm_dbf_store_text(t->columns, text, width, t->batch, field, row, error));
-        start = end;
+    while (row < last) {
+        size_t ascii_end = skip_ascii(packed, done), start = done, end = done;
+        for (; row < last && (end = column->offsets[row + 1] - base) <= ascii_end; row++, start = end)
+            column->offsets[row + 1] = (uint32_t)(column->bytes.size + end - done);
+        sm_buffer_append(&column->bytes, packed->data + done, start - done);
+        SM_TRY(sm_buffer_status(&column->bytes, error));
+        sm_span text = { packed->data + start, end - start };
+        if (row < last)
+            SM_TRY(sm_dbf_store_text(t->columns, text, width, t->batch, field, row++, error));
+        done = end;
     }
     return SM_OK;
 }
@@ -75,6 +92,25 @@ static sm_status decode_text(const tile *t, size_t field, sm_cells cells, sm_err
     if (kind == SM_TEXT_ASCII || (kind == SM_TEXT_UTF8 && t->columns->table->encoding.is_utf8))
         return SM_OK;
     return recode(t, field, cells.width, error);
+}
+
+/* The commonest odd numbers: GDAL writes a null as asterisks, and ArcGIS a double with an exponent. */
+static bool settle_odd_numbers(sm_cells cells, double *reals, uint8_t *states)
+{
+    unsigned seen = 0;
+    for (size_t i = 0; i < cells.count; i++) {
+        if (states[i] != SM_CELL_ODD)
+            continue;
+        sm_span cell = sm_cells_get(cells, i);
+        while (cell.size && cell.data[0] == ' ')
+            cell = (sm_span){ cell.data + 1, cell.size - 1 };
+        if (!cell.size || (cell.data[0] == '*' && !memcmp(cell.data, cell.data + 1, cell.size - 1)))
+            states[i] = SM_CELL_BLANK;
+        else if (reals && sm_parse_double(cell, '.', &reals[i]) == cell.size)
+            states[i] = SM_CELL_PLAIN;
+        seen |= states[i];
+    }
+    return seen & SM_CELL_ODD;
 }
 
 /* Each of these three returns whether it left any cell odd. */
@@ -144,6 +180,9 @@ static sm_status decode_column(const tile *t, size_t field, sm_error *error)
         odd = read_logicals(cells, values, states);
     else
         return decode_each(t, field, true, error);
+    if (odd && is_number)
+        odd = settle_odd_numbers(cells, target->type == SM_TYPE_DOUBLE && stored->decimals ? values : NULL,
+                                 states);
     return odd ? decode_each(t, field, false, error) : SM_OK;
 }
 

@@ -116,7 +116,7 @@ sm_status sm_dbf_decode_text(sm_dbf_decoder *decoder, sm_span text, bool fills_f
     const sm_dbf_encoding *encoding = decoder->encoding;
     size_t start = into->size;
     *outcome = SM_DECODED_WHOLE;
-    if (is_ascii(text)) {
+    if (!decoder->codepage.is_single_byte && is_ascii(text)) {
         sm_buffer_append(into, text.data, text.size);
     } else if (encoding->is_utf8) {
         *outcome = copy_utf8(encoding->authority, text, fills_field, into);

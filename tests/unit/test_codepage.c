@@ -69,6 +69,7 @@ static void decodes_whole_cut_and_invalid_text(void **state)
 {
     (void)state;
     check_decode("CP1252", "\x80\xE9", SM_DECODED_WHOLE, "€é");
+    check_decode("CP1251", "a\xE0", SM_DECODED_WHOLE, "aа");
     check_decode("CP1255", "\xE0\xE1", SM_DECODED_WHOLE, "אב");
     check_decode("CP932", "\x95\x5C\x95", SM_DECODED_CUT, "表");
     check_decode("CP932", "a\x95 b", SM_DECODED_INVALID, "a");

@@ -1,0 +1,100 @@
+/* Reads files that a fuzzer made as a shapefile set, and checks what the reader promises of its batches. */
+#ifndef SM_TESTS_SHAPEFILE_INPUT_H
+#define SM_TESTS_SHAPEFILE_INPUT_H
+
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/utf8.h"
+#include "run/source.h"
+
+static char folder[] = "/tmp/shapemill-fuzz-XXXXXX";
+
+static void remove_folder(void)
+{
+    rmdir(folder);
+}
+
+static const char *path_of(const char *extension)
+{
+    static char path[sizeof folder + 16];
+    static bool made;
+    if (!made && (made = mkdtemp(folder)))
+        atexit(remove_folder);
+    snprintf(path, sizeof path, "%s/a.%s", folder, extension);
+    return path;
+}
+
+static void check_batch(const sm_batch *batch)
+{
+    sm_buffer copy = sm_buffer_on(&batch->job->budget);
+    for (size_t row = 0; row < batch->rows; row++) {
+        for (size_t i = 0; i < batch->schema->count; i++) {
+            sm_span value = sm_column_get(&batch->columns[i], row);
+            assert(batch->columns[i].valid[row] <= 1);
+            assert(batch->schema->fields[i].type != SM_TYPE_TEXT || sm_utf8_prefix(value) == value.size);
+        }
+        if (!batch->schema->has_geometry || !batch->geometry.valid[row])
+            continue;
+        sm_span wkb = sm_column_get(&batch->geometry, row);
+        sm_error error;
+        copy.size = 0;
+        assert(sm_wkb_import(wkb, &copy, &error) == SM_OK && copy.size == wkb.size);
+        for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);) {
+            const uint8_t *last = runs.vertices + (runs.count - 1) * runs.stride;
+            assert(sm_wkb_kind(runs.code) != SM_WKB_LINESTRING || runs.count >= 2);
+            assert(sm_wkb_kind(runs.code) != SM_WKB_POLYGON || runs.count >= 4);
+            assert(sm_wkb_kind(runs.code) != SM_WKB_POLYGON ||
+                   !islessgreater(sm_load_f64(last), sm_load_f64(runs.vertices)));
+        }
+    }
+    sm_buffer_free(&copy);
+}
+
+static sm_status read_pass(sm_job *job, const char *path, sm_hints *hints, sm_error *error)
+{
+    sm_source_request request = { .inputs = &path, .input_count = 1, .hints = hints };
+    sm_source *source;
+    SM_TRY(sm_source_open(job, &request, &source, error));
+    sm_feed *feed = sm_source_feed(source);
+    const sm_batch *batch;
+    sm_status status;
+    while ((status = feed->next(feed, &batch, error)) == SM_OK && batch)
+        check_batch(batch);
+    if (status == SM_REDO && sm_source_scan(source, hints, error) != SM_OK)
+        status = SM_ERROR_DATA;
+    sm_source_close(source);
+    return status;
+}
+
+/* Writes a file for each extension, and reads the first. All but the last start with their size, as a
+ * uint16_t; an empty one is left out. */
+static void read_files(sm_span input, const char *const *extensions, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        sm_span size, content = input;
+        if (i + 1 < count && sm_span_take(&input, 1, 2, &size))
+            sm_span_take(&input, SM_MIN(sm_load_u16(size.data), input.size), 1, &content);
+        FILE *file = content.size ? fopen(path_of(extensions[i]), "wb") : NULL;
+        if (file) {
+            fwrite(content.data, 1, content.size, file);
+            fclose(file);
+        }
+    }
+    sm_options options = { .struct_size = sizeof options, .threads = 1, .flags = SM_SKIP_BAD_ROWS };
+    sm_job job;
+    sm_error error;
+    sm_status status = sm_job_begin(&job, &options, path_of(extensions[0]), false, &error);
+    sm_hints hints = { .fields.budget = &job.budget };
+    for (bool again = status == SM_OK; again; again = status == SM_REDO)
+        status = read_pass(&job, path_of(extensions[0]), &hints, &error);
+    sm_schema_free(&hints.fields);
+    sm_job_end(&job, status, &error);
+    assert(job.budget.used == 0);
+    for (size_t i = 0; i < count; i++)
+        unlink(path_of(extensions[i]));
+}
+
+#endif
