@@ -3,6 +3,10 @@
 
 #include "geojson/geojson.h"
 
+/* Past this, a column for each rare tag makes the output many times larger and slower than a map does. */
+#define MAX_SPARSE_COLUMNS ((size_t)512)
+#define SPARSE_RATIO 16
+
 static sm_status open_input(sm_reader *reader, const sm_read_request *request, sm_error *error)
 {
     sm_geojson_input *input = (sm_geojson_input *)reader;
@@ -83,6 +87,9 @@ static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
 {
     sm_geojson_input *input = (sm_geojson_input *)reader;
     sm_geojson_piece *piece = (sm_geojson_piece *)base;
+    if (!input->selects_columns && reader->schema.count > MAX_SPARSE_COLUMNS &&
+        reader->schema.count > SPARSE_RATIO * input->properties_per_feature)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, SM_GEOJSON_TOO_MANY_KEYS, MAX_SPARSE_COLUMNS);
     if (!piece->text.budget)
         piece->text = piece->items = piece->filled = piece->value = piece->rest_keys.slots =
             piece->wanted.slots = piece->feature.properties = piece->feature.parser.keys =

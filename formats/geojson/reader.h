@@ -11,7 +11,7 @@
 #define SM_GEOJSON_TAG_ADVICE                                                                                \
     "name the columns you want with --columns, and keep the others with --rest-as-map tags"
 #define SM_GEOJSON_TOO_MANY_KEYS                                                                             \
-    "the features have more than %d different properties, too many for a column "                            \
+    "the features have more than %zu different properties, too many for a column "                           \
     "each: " SM_GEOJSON_TAG_ADVICE
 
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
     sm_geojson_splitter splitter;
     bool finished;
 
-    /* From the options, unless the job ignores them. */
+    /* From the options. */
     const char *columns;
     bool selects_columns; /* Only those in `columns` are wanted. */
 
@@ -27,6 +27,7 @@ typedef struct {
     sm_geojson_code crs;  /* Empty under --crs, which overrules the input. */
     bool feature_owns_id; /* The column "id" is for the feature's id, and not for a property. */
     char other_id[32];    /* The column for whichever does not own it. */
+    size_t properties_per_feature;
 
     /* From the final schema. */
     sm_geojson_names fields; /* By key. */

@@ -5,16 +5,13 @@
 #include "geojson/reader.h"
 #include "model/wkb.h"
 
-/* More columns than this are likely to be sparse tags, which a map holds better. */
-#define MANY_COLUMNS 256
-
 typedef struct {
     sm_geojson_input *input;
     sm_geojson_feature feature;
     sm_buffer wkb;
     sm_geojson_names fields;
     sm_type id_type;
-    uint64_t feature_ids, property_ids;
+    size_t features, properties, feature_ids, property_ids;
     bool crs_settled, beyond_degrees, warned_of_member;
 } sample;
 
@@ -51,7 +48,7 @@ static sm_status note_property(sample *s, const sm_geojson_property *property, s
         if (!deserves_column(s, property->key))
             return SM_OK;
         if (schema->count + 1 >= SM_MAX_FIELDS)
-            return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, SM_GEOJSON_TOO_MANY_KEYS, SM_MAX_FIELDS - 1);
+            return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, SM_GEOJSON_TOO_MANY_KEYS, schema->count);
         SM_TRY(sm_schema_add(schema, property->key, SM_TYPE_UNKNOWN, error));
         *slot = (sm_geojson_name){ sm_span_of(schema->fields[schema->count - 1].name), schema->count - 1 };
     }
@@ -107,6 +104,8 @@ static sm_status note_feature(sample *s, sm_span text, sm_error *error)
     s->id_type = sm_type_join(s->id_type, feature->id.type);
     size_t count;
     const sm_geojson_property *properties = sm_geojson_properties(feature, &count);
+    s->features++;
+    s->properties += count;
     for (size_t i = 0; i < count; i++)
         SM_TRY(note_property(s, &properties[i], error));
     return SM_OK;
@@ -165,10 +164,7 @@ static sm_status conclude(const sample *s, sm_error *error)
     sm_geojson_input *input = s->input;
     sm_reader *reader = &input->base;
     SM_TRY(add_id_column(s, error));
-    if (!input->selects_columns && reader->schema.count > MANY_COLUMNS)
-        sm_job_warn(reader->job,
-                    "%s: %zu or more properties each become a column; if they are sparse tags, %s",
-                    reader->path, reader->schema.count, SM_GEOJSON_TAG_ADVICE);
+    input->properties_per_feature = s->properties / SM_MAX(s->features, 1);
     if (!input->crs.text[0])
         return SM_OK;
     if (s->beyond_degrees && strcmp(input->crs.text, SM_GEOJSON_WGS84) == 0)

@@ -7,20 +7,43 @@
 #define BOM "\xEF\xBB\xBF"
 #define NO_BYTE (-1)
 
+/* Reads on to the end of a feature that memory cannot hold, so that the error can say how much would do. */
+static void measure_feature(sm_geojson_splitter *splitter)
+{
+    uint8_t chunk[4096];
+    sm_span text = { splitter->text.data + splitter->place.at, splitter->text.size - splitter->place.at };
+    size_t size = 0, depth = 0;
+    bool in_string = false, escaped = false;
+    sm_error ignored;
+    do {
+        for (size_t i = 0; i < text.size && (depth || !size); i++, size++) {
+            uint8_t byte = text.data[i];
+            in_string ^= byte == '"' && !escaped;
+            escaped = byte == '\\' && !escaped;
+            depth += (size_t)(!in_string && byte == '{') - (size_t)(!in_string && byte == '}');
+        }
+        text.data = chunk;
+    } while (depth && size < SM_GEOJSON_MAX_FEATURE &&
+             sm_stream_read(splitter->stream, chunk, sizeof chunk, &text.size, &ignored) == SM_OK &&
+             text.size);
+    sm_job_note_feature(splitter->job, size, splitter->place.features + 1);
+}
+
 /* False if the stream has no more to give. */
 static bool read_more(sm_geojson_splitter *splitter)
 {
     if (splitter->drained)
         return false;
     size_t pending = splitter->text.size - splitter->place.at, got = 0;
-    if (pending > splitter->job->plan.piece_bytes)
-        sm_job_note_feature(splitter->job, pending, splitter->place.features + 1);
     uint8_t *to = NULL;
-    if (pending > SM_GEOJSON_MAX_FEATURE)
+    if (pending > SM_GEOJSON_MAX_FEATURE) {
         sm_error_set(&splitter->damage, SM_ERROR_UNSUPPORTED, NULL,
                      "a feature is over the limit of 1 GiB, or lacks a closing quote or brace");
-    else if (!(to = sm_buffer_reserve(&splitter->text, READ_BYTES)))
+    } else if (!(to = sm_buffer_reserve(&splitter->text, READ_BYTES))) {
         (void)sm_fail_memory(&splitter->damage);
+        if (pending)
+            measure_feature(splitter);
+    }
     splitter->drained =
         !to || sm_stream_read(splitter->stream, to, READ_BYTES, &got, &splitter->damage) != SM_OK || !got;
     splitter->text.size += got;

@@ -56,7 +56,7 @@ static void nesting_is_limited(void **state)
 {
     (void)state;
     for (size_t depth = SM_JSON_MAX_DEPTH; depth <= SM_JSON_MAX_DEPTH + 1; depth++) {
-        uint8_t text[2 * SM_JSON_MAX_DEPTH + 2];
+        uint8_t text[2 * SM_JSON_MAX_DEPTH + 2] = { 0 };
         memset(text, '[', depth);
         memset(text + depth, ']', depth);
         const uint8_t *at = text;

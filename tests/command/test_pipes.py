@@ -1,0 +1,128 @@
+"""Standard input and output: no seeking, no disk, closed pipes, and failures that show."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import pty
+import resource
+import subprocess
+import threading
+
+from harness import HANG_SECONDS, SHAPEMILL, CommandTest
+
+ROWS = 70_000  # More than a row group.
+HEADER = b"n,name,geometry\n"
+TABLE = HEADER + "".join(f"{n},row {n},POINT ({n % 180} {n / 1000 + 0.5})\n" for n in range(ROWS)).encode()
+FEATURE = b'{"type":"Feature","properties":{"n":1},"geometry":{"type":"Point","coordinates":[1,2]}}\n'
+OUTPUTS = ("parquet", "csv", "geojsonseq")
+
+
+def piped(source, target):
+    return ["convert", "-", "-", "--from", source, "--to", target, "--crs", "EPSG:4326"]
+
+
+def forbid_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+
+class Pipes(CommandTest):
+    def numbers(self, data, kind):
+        (self.dir / "data").write_bytes(data)
+        text = self.shapemill("convert", "data", "-", "--from", kind, "--to", "csv").stdout.decode()
+        return [int(row["n"]) for row in csv.DictReader(io.StringIO(text))]
+
+    def test_pipe_to_pipe_writes_no_file(self):
+        features = self.shapemill(*piped("csv", "geojsonseq"), input=TABLE).stdout
+        for source, data in (("csv", TABLE), ("geojsonseq", gzip.compress(features, 1))):
+            for target in OUTPUTS:
+                with self.subTest(source=source, target=target):
+                    job = [*piped(source, target), "--memory", "8M"]
+                    out = self.shapemill(*job, input=data, preexec_fn=forbid_files).stdout
+                    self.assertEqual(list(self.dir.iterdir()), [])
+                    self.assertTrue(self.numbers(out, target) == list(range(ROWS)))
+                    (self.dir / "data").unlink()
+
+    def test_memory_stays_under_the_ceiling(self):
+        rows = "".join(f"{n},{os.urandom(200).hex()},POINT (1 2)\n" for n in range(ROWS)).encode()
+        for target in OUTPUTS:
+            self.assertLessEqual(
+                self.peak_mib(*piped("csv", target), "--memory", "8M", input=HEADER + rows), 8
+            )
+
+    def test_bytes_do_not_depend_on_how_the_input_arrives(self):
+        job = piped("geojsonseq", "parquet")
+        (self.dir / "in").write_bytes(FEATURE * 20_000)
+        dribble = subprocess.Popen(
+            ["dd", "if=in", "bs=97", "status=none"], cwd=self.dir, stdout=subprocess.PIPE
+        )
+        with dribble:
+            slowly = self.shapemill(*job, "--threads", 1, stdin=dribble.stdout).stdout
+        self.assertTrue(slowly == self.shapemill(*job, "--threads", 3, input=FEATURE * 20_000).stdout)
+
+    def test_the_report_goes_to_standard_error(self):
+        result = self.shapemill(*piped("geojsonseq", "geojsonseq"), "--json", input=FEATURE)
+        self.assertEqual(result.stdout, FEATURE)
+        self.assertEqual(json.loads(result.stderr.splitlines()[-1])["rows_out"], 1)
+
+    def test_a_pipe_needs_its_format_named(self):
+        self.assertIn("--from", self.shapemill("convert", "-", "out.parquet", expect=2).stderr)
+        self.assertIn(
+            "--to", self.shapemill("convert", "-", "-", "--from", "csv", input=TABLE, expect=2).stderr
+        )
+
+    def test_formats_that_need_to_seek_are_refused(self):
+        for source, target in (("parquet", "csv"), ("shp", "csv"), ("csv", "gpkg")):
+            self.assertEqual(self.shapemill(*piped(source, target), input=HEADER, expect=2).stdout, b"")
+
+    def test_only_text_goes_to_a_terminal(self):
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+        refused = self.shapemill(*piped("geojsonseq", "parquet"), input=FEATURE, stdout=terminal, expect=2)
+        self.assertIn("terminal", refused.stderr)
+        self.shapemill(*piped("geojsonseq", "geojsonseq"), input=FEATURE, stdout=terminal)
+        self.assertEqual(os.read(screen, 8), FEATURE[:8])
+
+    def test_a_closed_pipe_ends_an_endless_run(self):
+        def feed(pipe):
+            try:
+                while True:
+                    pipe.write(FEATURE * 500)
+            except BrokenPipeError:
+                pipe.close()
+
+        ends = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        for target in OUTPUTS:
+            with subprocess.Popen([SHAPEMILL, *piped("geojsonseq", target)], bufsize=0, **ends) as run:
+                feeder = threading.Thread(target=feed, args=[run.stdin])
+                feeder.start()
+                try:
+                    self.assertTrue(run.stdout.read(1))
+                    run.stdout.close()
+                    self.assertNotEqual(run.wait(HANG_SECONDS), 0)
+                finally:
+                    run.kill()
+                    feeder.join()
+
+    def test_a_full_device_is_a_failure(self):
+        for target in OUTPUTS:
+            with open("/dev/full", "wb") as full:
+                result = self.shapemill(*piped("geojsonseq", target), input=FEATURE, stdout=full, expect=1)
+            self.assertIn("No space left", result.stderr)
+
+    def test_a_failure_leaves_a_stream_that_no_reader_accepts(self):
+        for target in OUTPUTS:
+            with self.subTest(target):
+                result = self.shapemill(
+                    *piped("geojsonseq", target), input=FEATURE * ROWS + FEATURE[:50], expect=1
+                )
+                self.assertIn(f"line {ROWS + 1}", result.stderr)
+                (self.dir / "data").write_bytes(result.stdout)
+                self.shapemill("convert", "data", "-", "--from", target, "--to", "csv", expect=1)
+
+    def test_a_failed_input_leaves_no_file(self):
+        cut = gzip.compress(TABLE, 1)[:-100]
+        self.shapemill("convert", "-", "out.parquet", "--from", "csv", input=cut, expect=1)
+        self.assertEqual(list(self.dir.iterdir()), [])
