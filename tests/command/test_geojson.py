@@ -136,7 +136,7 @@ class Geometries(GeoJSONTest):
             {"type": "MultiPolygon", "coordinates": [[SQUARE, HOLE], [SQUARE]]},
         ]
         shapes += [{**shape, "coordinates": []} for shape in shapes]
-        shapes += [{"type": "GeometryCollection", "geometries": parts} for parts in (shapes, [])]
+        shapes += [{"type": "GeometryCollection", "geometries": parts} for parts in (shapes[:], [])]
         features = [feature({}, shape) for shape in shapes] + [{**feature({}), "geometry": None}]
         self.assertEqual(self.through(lines(features)), features)
         self.assertEqual(
