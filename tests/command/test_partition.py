@@ -24,13 +24,29 @@ class PartitionTest(CommandTest):
         for row in towns.read(source):
             folder = f"zone={row['zone']}/kind={row['kind'] or '__HIVE_DEFAULT_PARTITION__'}"
             expected.setdefault(self.dir / "out" / folder, []).append(row["id"])
-        self.assertEqual({path.parent: [row["id"] for row in towns.read(path)] for path in self.parts()}, expected)
+        self.assertEqual(
+            {path.parent: [row["id"] for row in towns.read(path)] for path in self.parts()}, expected
+        )
         self.assertEqual(set(towns.read(self.parts()[0])[0]), {"id", "note", "geometry"})
         self.assertEqual(report["rows_out"], 2000)
         self.assertEqual(sorted(path.name for path in self.dir.iterdir()), ["in.csv", "out"])
 
     def test_values_stay_inside_one_name(self):
-        values = ["../up", "a/b", "a=b", "50%", "a b", "two\nlines", "*?:", "Zürich", ".", "..", "NULL", "a", "A"]
+        values = [
+            "../up",
+            "a/b",
+            "a=b",
+            "50%",
+            "a b",
+            "two\nlines",
+            "*?:",
+            "Zürich",
+            ".",
+            "..",
+            "NULL",
+            "a",
+            "A",
+        ]
         values.append("__HIVE_DEFAULT_PARTITION__")
         with (self.dir / "in.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("id", "v"), *enumerate(values)])

@@ -152,4 +152,6 @@ class SpillTest(CommandTest):
         self.assertIn("record 51", message)
         self.convert(*command, re.search(r"--memory (\w+) would do", message)[1])
         self.shapemill("verify", "out.parquet", "--source", source)
-        self.assertEqual(self.convert(source, "default.parquet", "--sort", "hilbert")["rows_out"], len(shapes))
+        self.assertEqual(
+            self.convert(source, "default.parquet", "--sort", "hilbert")["rows_out"], len(shapes)
+        )

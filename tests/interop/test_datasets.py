@@ -24,7 +24,9 @@ class DatasetTest(CommandTest):
     def check_readers(self, column, expected):
         out = self.dir / "out"
         table = pq.ParquetDataset(out).read()
-        self.assertEqual(sorted(zip(table["id"].to_pylist(), table[column].to_pylist(), strict=True)), expected)
+        self.assertEqual(
+            sorted(zip(table["id"].to_pylist(), table[column].to_pylist(), strict=True)), expected
+        )
 
         query = f'SELECT id, "{column}" FROM read_parquet(?) ORDER BY id'
         self.assertEqual(duckdb.execute(query, [f"{out}/**/*.parquet"]).fetchall(), expected)
@@ -58,7 +60,9 @@ class DatasetTest(CommandTest):
         self.convert("in.csv", "out", "--partition-by", "k")
         files = sorted((self.dir / "out").rglob("*.parquet"))
         geo = [json.loads(pq.read_metadata(path).metadata[b"geo"]) for path in files]
-        self.assertEqual([g["columns"]["geometry"]["geometry_types"] for g in geo], [["Point"], ["LineString"]])
+        self.assertEqual(
+            [g["columns"]["geometry"]["geometry_types"] for g in geo], [["Point"], ["LineString"]]
+        )
 
     def test_parquet_files_merge_into_one_sorted_file(self):
         for name, count in [("a", 6000), ("b", 9000)]:
