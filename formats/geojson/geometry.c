@@ -48,6 +48,18 @@ static bool open_array(sm_geojson_parser *parser)
     return sm_geojson_accept(parser, '[') || sm_geojson_expected(parser, "a [ for this type's coordinates");
 }
 
+/* Also takes a number in quotes, as exports from databases often have them. */
+static inline bool accept_number(sm_geojson_parser *parser, double *value)
+{
+    size_t quotes = sm_geojson_peek(parser) == '"';
+    sm_span text = { parser->at + quotes, (size_t)(parser->end - parser->at) - quotes };
+    size_t size = sm_parse_double(text, '.', value);
+    if (!size || (quotes && (size == text.size || text.data[size] != '"')))
+        return false;
+    parser->at += size + 2 * quotes;
+    return true;
+}
+
 /* Reads what follows a position's [. A Z or M that the position lacks is NaN. */
 static bool read_ordinates(builder *b)
 {
@@ -62,12 +74,8 @@ static bool read_ordinates(builder *b)
         if (count == MAX_ORDINATES)
             return sm_geojson_fault(parser, "a position has more than %d numbers", MAX_ORDINATES);
         double value;
-        sm_geojson_peek(parser);
-        size_t size =
-            sm_parse_double((sm_span){ parser->at, (size_t)(parser->end - parser->at) }, '.', &value);
-        if (size) {
+        if (accept_number(parser, &value)) {
             sm_store_f64(to + count * sizeof value, value);
-            parser->at += size;
             b->most = SM_MAX(b->most, count + 1);
         } else if (count < 2 ||
                    !(sm_geojson_accept_word(parser, "null") || sm_geojson_accept_word(parser, "NaN"))) {
@@ -196,10 +204,10 @@ static bool read_shape(builder *b, uint32_t kind, int depth, bool *kept)
     return true;
 }
 
-/* For "coordinates" that come before "type". They hold no quotes, so the next quote starts a member. */
+/* For "coordinates" that come before "type". They hold no colon, so the next one is the next member's. */
 static uint32_t find_kind_ahead(const sm_geojson_parser *parser)
 {
-    const uint8_t *next = memchr(parser->at, '"', (size_t)(parser->end - parser->at));
+    const uint8_t *next = memchr(parser->at, ':', (size_t)(parser->end - parser->at));
     if (!next || memchr(parser->at, '}', (size_t)(next - parser->at)))
         return 0;
     while (next > parser->at && *next != ',')

@@ -1,6 +1,8 @@
 /* The reader's sequential half: it opens the input and cuts it into pieces. */
 #include "geojson/reader.h"
 
+#include <inttypes.h>
+
 #include "geojson/geojson.h"
 
 /* Past this, a column for each rare tag makes the output many times larger and slower than a map does. */
@@ -68,6 +70,11 @@ static sm_status gather_items(sm_geojson_input *input, sm_geojson_piece *piece, 
             piece->damage = *error;
             piece->damage.record = next_record(input);
             input->finished = true;
+            if (sm_job_has(job, SM_SKIP_BAD_ROWS))
+                sm_job_warn(job,
+                            "%s: nothing can be read after %" PRIu64
+                            " features; all the rest counts as one skipped row",
+                            sm_input_label(input->base.path), splitter->place.features);
         } else if (status != SM_OK) {
             return locate(input, status, error);
         } else if (item.kind == SM_ITEM_FEATURE) {
@@ -98,6 +105,8 @@ static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
     piece->damage.status = SM_OK;
     do {
         base->at_end = input->finished;
+        if (base->at_end && !input->splitter.place.features)
+            sm_job_warn(reader->job, "%s: there are no features", sm_input_label(reader->path));
         if (base->at_end)
             return sm_file_check_unchanged(sm_stream_file(input->splitter.stream), error);
         sm_buffer_reset(&piece->text, 3 * reader->job->plan.piece_bytes);

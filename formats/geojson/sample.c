@@ -98,7 +98,7 @@ static sm_status note_feature(sample *s, sm_span text, sm_error *error)
     if (feature->foreign.size && !s->warned_of_member) {
         s->warned_of_member = true;
         sm_job_warn(s->input->base.job, "%s: members outside \"properties\", such as \"%s\", are left out",
-                    s->input->base.path, SM_EXCERPT(feature->foreign));
+                    sm_input_label(s->input->base.path), SM_EXCERPT(feature->foreign));
     }
     s->feature_ids += feature->id.type != SM_TYPE_UNKNOWN;
     s->id_type = sm_type_join(s->id_type, feature->id.type);
@@ -172,7 +172,7 @@ static sm_status conclude(const sample *s, sm_error *error)
             reader->job,
             "%s: the coordinates are not longitude and latitude, though GeoJSON means WGS 84: name the "
             "true CRS with --crs",
-            reader->path);
+            sm_input_label(reader->path));
     return sm_crs_from_code(reader->job, input->crs.text, &reader->schema.crs, error);
 }
 

@@ -91,6 +91,7 @@ class Layouts(GeoJSONTest):
     def test_no_features(self):
         for text in ("", "\n", "[]", json.dumps(collection([]))):
             self.assertEqual(self.through(text), [])
+            self.assertIn("no features", self.piped(text).stderr)
 
     def test_bare_geometries(self):
         text = lines([point()]) + json.dumps(point(3, 4), sort_keys=True)
@@ -148,6 +149,10 @@ class Geometries(GeoJSONTest):
         self.assertEqual(self.wkt("Point", [1, 2, None]), "POINT (1 2)")
         mixed = feature({}, {"type": "LineString", "coordinates": [[1, 2], [3, 4, 5]]})
         self.assertEqual(self.through(lines([mixed])), [mixed])
+
+    def test_quoted_coordinates(self):
+        text = json.dumps(feature({}, point("1.5", "2.5")), sort_keys=True)
+        self.assertEqual(self.through(text), [feature({})])
 
     def test_repairs_are_counted(self):
         polygon = {"type": "Polygon", "coordinates": [SQUARE[:-1], HOLE[:2]]}
@@ -306,7 +311,7 @@ class Faults(GeoJSONTest):
             "Traceback (most recent call last):": "Traceback",
             good.replace("Point", "Circle"): "Circle",
             good.replace("Point", "Polygon"): "coordinates",
-            good.replace("2.5", '"2.5"'): "a coordinate",
+            good.replace("2.5", '"2,5"'): "a coordinate",
             good.replace(", 2.5", ""): "one number",
             good.replace('"a": 1', '"a": 1, "a": 2'): "twice",
             good.replace('"a": 1', '"a": ' + "[" * 10_000 + "]" * 10_000): "nested more than 128",
@@ -332,6 +337,7 @@ class Faults(GeoJSONTest):
         for text, rows in ((whole[:-1], 3), (whole[:-2], 3), (whole[:-20], 2)):
             self.assertIn("cut short", self.refusal(text))
             self.assertEqual(self.through(text, "--on-error", "skip"), MANY[:rows])
+            self.assertIn(f"after {rows} features", self.piped(text, "--on-error", "skip").stderr)
         self.assertIn("gzip", self.refusal(gzip.compress(lines(MANY).encode())[:-3000]))
 
     def test_utf16_is_named(self):
