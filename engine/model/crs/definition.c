@@ -50,7 +50,7 @@ double sm_crs_parameter_value(const sm_crs_parameter *parameter)
 
 bool sm_crs_same_unit(double a, double b)
 {
-    return fabs(a - b) <= 1e-9 * fabs(a);
+    return fabs(a - b) <= 2e-9 * fabs(a);
 }
 
 static bool same_value(sm_crs_quantity quantity, double a, double b)

@@ -1,0 +1,38 @@
+/* Our schemas and batches as Arrow's. What is exported belongs to the consumer: it outlives the job, comes
+ * from the job's allocator without counting against its ceiling, and may be released on any thread. */
+#ifndef SM_RUN_ARROW_EXPORT_H
+#define SM_RUN_ARROW_EXPORT_H
+
+#include "model/batch.h"
+#include "run/arrow/abi.h"
+
+#define SM_ARROW_GEOMETRY "geometry"
+
+sm_status sm_arrow_export_schema(sm_budget *allocator, const sm_schema *schema, struct ArrowSchema *into,
+                                 sm_error *error);
+
+sm_status sm_arrow_export_batch(const sm_budget *allocator, const sm_schema *schema, const sm_batch *batch,
+                                struct ArrowArray *into, sm_error *error);
+
+/* One allocation that a tree of schemas or arrays shares. A consumer may keep a child and release its
+ * parent, so each node holds the block. */
+typedef struct sm_arrow_block sm_arrow_block;
+
+/* What a piece of `size` bytes takes up in a block. */
+static inline size_t sm_arrow_room(size_t size)
+{
+    return (size + 15) / 16 * 16;
+}
+
+/* `size` is the sum of the room for every piece. NULL if memory runs out. */
+sm_arrow_block *sm_arrow_block_new(const sm_budget *allocator, size_t size);
+
+/* The next piece, zeroed. */
+void *sm_arrow_block_take(sm_arrow_block *block, size_t size);
+void *sm_arrow_block_copy(sm_arrow_block *block, const void *bytes, size_t size);
+
+/* The block is freed when the last hold on it is dropped. */
+sm_arrow_block *sm_arrow_block_hold(sm_arrow_block *block);
+void sm_arrow_block_drop(sm_arrow_block *block);
+
+#endif

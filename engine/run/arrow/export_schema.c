@@ -1,0 +1,134 @@
+#include <stdio.h>
+
+#include "run/arrow/export.h"
+
+#define FORMAT_SIZE 16
+#define MAP_NODES 3 /* Its entries, their keys and their values. */
+
+static void release(struct ArrowSchema *node)
+{
+    for (int64_t i = 0; i < node->n_children; i++) {
+        if (node->children[i]->release)
+            node->children[i]->release(node->children[i]);
+    }
+    sm_arrow_block *block = node->private_data;
+    node->release = NULL; /* First, as the node may lie in the block. */
+    sm_arrow_block_drop(block);
+}
+
+/* `format` and `name` must last as long as the block. */
+static void fill(sm_arrow_block *block, struct ArrowSchema *node, const char *format, const char *name,
+                 int64_t flags, size_t children)
+{
+    *node = (struct ArrowSchema){ .format = format,
+                                  .name = name,
+                                  .flags = flags,
+                                  .n_children = (int64_t)children,
+                                  .children = sm_arrow_block_take(block, children * sizeof(void *)),
+                                  .release = release,
+                                  .private_data = sm_arrow_block_hold(block) };
+    for (size_t i = 0; i < children; i++)
+        node->children[i] = sm_arrow_block_take(block, sizeof *node);
+}
+
+static const char *format_of(const sm_field *field, char spelled[FORMAT_SIZE])
+{
+    switch (field->type) {
+    case SM_TYPE_BOOL:
+        return "b";
+    case SM_TYPE_INT32:
+        return "i";
+    case SM_TYPE_INT64:
+        return "l";
+    case SM_TYPE_FLOAT:
+        return "f";
+    case SM_TYPE_DOUBLE:
+        return "g";
+    case SM_TYPE_DATE:
+        return "tdD";
+    case SM_TYPE_TIME:
+        return field->scale == 9 ? "ttn" : "ttu";
+    case SM_TYPE_TIMESTAMP:
+        snprintf(spelled, FORMAT_SIZE, "ts%c:%s", "smun"[field->scale / 3], field -> is_utc ? "UTC" : "");
+        return spelled;
+    case SM_TYPE_DECIMAL:
+        snprintf(spelled, FORMAT_SIZE, "d:%d,%d", field->precision, field->scale);
+        return spelled;
+    case SM_TYPE_BINARY:
+        return "z";
+    case SM_TYPE_MAP:
+        return "+m";
+    case SM_TYPE_UNKNOWN:
+    case SM_TYPE_TEXT:
+        break;
+    }
+    return "u";
+}
+
+static void fill_field(sm_arrow_block *block, struct ArrowSchema *node, const sm_field *field)
+{
+    bool is_map = field->type == SM_TYPE_MAP;
+    const char *format = format_of(field, sm_arrow_block_take(block, FORMAT_SIZE));
+    const char *name = sm_arrow_block_copy(block, field->name, strlen(field->name) + 1);
+    fill(block, node, format, name, ARROW_FLAG_NULLABLE, is_map);
+    if (is_map) {
+        struct ArrowSchema *entries = node->children[0];
+        fill(block, entries, "+s", "entries", 0, 2);
+        fill(block, entries->children[0], "u", "key", 0, 0);
+        fill(block, entries->children[1], "u", "value", ARROW_FLAG_NULLABLE, 0);
+    }
+}
+
+static void put_sized(sm_buffer *metadata, const char *text)
+{
+    sm_buffer_u32(metadata, (uint32_t)strlen(text));
+    sm_buffer_text(metadata, text);
+}
+
+/* In GeoArrow, unlike GeoParquet, it is the lack of a "crs" that means unknown. */
+static void describe_geometry(const sm_crs *crs, sm_buffer *metadata)
+{
+    static const char before[] = "{\"crs_type\":\"projjson\",\"crs\":";
+    bool untranslated = !crs->projjson && crs->wkt;
+    sm_buffer_u32(metadata, untranslated ? 3 : 2);
+    put_sized(metadata, "ARROW:extension:name");
+    put_sized(metadata, "geoarrow.wkb");
+    put_sized(metadata, "ARROW:extension:metadata");
+    if (crs->projjson) {
+        sm_buffer_u32(metadata, (uint32_t)(strlen(before) + strlen(crs->projjson) + 1));
+        sm_buffer_format(metadata, "%s%s}", before, crs->projjson);
+    } else {
+        put_sized(metadata, "{}");
+    }
+    if (untranslated) {
+        put_sized(metadata, "shapemill:prj");
+        put_sized(metadata, crs->wkt);
+    }
+}
+
+sm_status sm_arrow_export_schema(sm_budget *allocator, const sm_schema *schema, struct ArrowSchema *into,
+                                 sm_error *error)
+{
+    const size_t node = sm_arrow_room(sizeof *into) + sm_arrow_room(sizeof(void *));
+    sm_buffer metadata = sm_buffer_on(allocator);
+    describe_geometry(&schema->crs, &metadata);
+    size_t size = node + sm_arrow_room(metadata.size);
+    for (size_t i = 0; i < schema->count; i++) {
+        const sm_field *field = &schema->fields[i];
+        size += node * (field->type == SM_TYPE_MAP ? 1 + MAP_NODES : 1) + sm_arrow_room(FORMAT_SIZE) +
+                sm_arrow_room(strlen(field->name) + 1);
+    }
+    sm_arrow_block *block = metadata.failed ? NULL : sm_arrow_block_new(allocator, size);
+    if (block) {
+        fill(block, into, "+s", "", 0, schema->count + schema->has_geometry);
+        struct ArrowSchema **column = into->children;
+        if (schema->has_geometry) {
+            fill(block, *column, "z", SM_ARROW_GEOMETRY, ARROW_FLAG_NULLABLE, 0);
+            (*column++)->metadata = sm_arrow_block_copy(block, metadata.data, metadata.size);
+        }
+        for (size_t i = 0; i < schema->count; i++)
+            fill_field(block, column[i], &schema->fields[i]);
+    }
+    sm_buffer_free(&metadata);
+    return block ? SM_OK : sm_fail_memory(error);
+}

@@ -1,0 +1,213 @@
+/* sm_read_arrow: a job that its consumer drives, one batch at a time. */
+#include <errno.h>
+
+#include "run/arrow/export.h"
+#include "run/source.h"
+
+#define TEXT(member) offsetof(sm_options, member)
+
+/* The reading options that are strings. The stream outlives the call that lent them, so it keeps copies. */
+static const size_t text_options[] = {
+    TEXT(from),        TEXT(temp_dir), TEXT(layer),     TEXT(columns),   TEXT(column_types),
+    TEXT(rest_as_map), TEXT(row_id),   TEXT(encoding),  TEXT(crs),       TEXT(geometry_column),
+    TEXT(x_column),    TEXT(y_column), TEXT(delimiter), TEXT(null_text), TEXT(rejects),
+};
+
+static const sm_format arrow = { .name = "arrow", .reserved_columns = SM_ARROW_GEOMETRY };
+
+typedef struct {
+    sm_job job;
+    char *texts[SM_COUNT(text_options)];
+    double bbox[4];
+    char **inputs;
+    sm_source_request request;
+    sm_hints hints;
+    sm_source *source; /* NULL after a failure, which ends the job. */
+    bool at_end;
+    sm_report *report;
+    sm_error error;
+    char message[1024];
+    sm_arrow_block *home; /* Holds this struct. */
+} reading;
+
+static sm_status keep_arguments(reading *self, const char *const *inputs, size_t input_count, sm_error *error)
+{
+    sm_budget *budget = &self->job.budget;
+    sm_options *options = &self->job.options;
+    if (!input_count)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "no input was given");
+    if (options->sort || options->keep_together || options->partition_by || options->partition_size)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "an Arrow stream can be neither sorted nor partitioned");
+    options->to = options->output_layer = NULL;
+    if (options->bbox)
+        options->bbox = memcpy(self->bbox, options->bbox, sizeof self->bbox);
+    for (size_t i = 0; i < SM_COUNT(text_options); i++) {
+        const char **text = (const char **)(void *)((char *)options + text_options[i]);
+        if (!*text)
+            continue;
+        *text = self->texts[i] = sm_copy_text(budget, sm_span_of(*text));
+        if (!*text)
+            return sm_fail_memory(error);
+    }
+    self->inputs = (char **)sm_alloc_array(budget, input_count, sizeof *self->inputs);
+    if (!self->inputs)
+        return sm_fail_memory(error);
+    self->hints.fields.budget = budget;
+    self->request = (sm_source_request){ .inputs = (const char *const *)self->inputs,
+                                         .input_count = input_count,
+                                         .from = options->from,
+                                         .target = &arrow,
+                                         .hints = &self->hints };
+    for (size_t i = 0; i < input_count; i++) {
+        self->inputs[i] = sm_copy_text(budget, sm_span_of(inputs[i]));
+        if (!self->inputs[i])
+            return sm_fail_memory(error);
+    }
+    return SM_OK;
+}
+
+static sm_status end_job(reading *self, sm_status status, sm_error *error)
+{
+    sm_budget *budget = &self->job.budget;
+    sm_source_close(self->source);
+    self->source = NULL;
+    sm_schema_free(&self->hints.fields);
+    for (size_t i = 0; i < self->request.input_count; i++)
+        sm_free(budget, self->inputs[i]);
+    sm_free(budget, (void *)self->inputs);
+    for (size_t i = 0; i < SM_COUNT(self->texts); i++)
+        sm_free(budget, self->texts[i]);
+    return sm_job_end(&self->job, status, error);
+}
+
+/* Whether a late value could widen the schema, and the inputs can be read twice to find out. */
+static bool wants_rehearsal(reading *self)
+{
+    const sm_reader *reader = sm_source_reader(self->source);
+    return !reader->is_stream && (reader->retypable || reader->open_schema || self->request.input_count > 1);
+}
+
+/* Reads everything once, to learn in `hints` what a conversion would learn by starting again. */
+static sm_status rehearse(reading *self, sm_error *error)
+{
+    sm_feed *feed = sm_source_feed(self->source);
+    for (uint64_t rows = 0;;) {
+        const sm_batch *batch;
+        sm_status status = feed->next(feed, &batch, error);
+        if (status == SM_REDO)
+            return sm_source_scan(self->source, &self->hints, error);
+        if (status != SM_OK || !batch)
+            return status;
+        rows += batch->rows;
+        SM_TRY(sm_job_progress(&self->job, "scanning types", rows, feed->fraction, error));
+    }
+}
+
+static sm_status open_source(reading *self, sm_error *error)
+{
+    SM_TRY(sm_source_open(&self->job, &self->request, &self->source, error));
+    if (!wants_rehearsal(self))
+        return SM_OK;
+    SM_TRY(rehearse(self, error));
+    sm_source_close(self->source);
+    return sm_source_open(&self->job, &self->request, &self->source, error);
+}
+
+static sm_status export_next(reading *self, struct ArrowArray *into, sm_error *error)
+{
+    sm_feed *feed = sm_source_feed(self->source);
+    while (!self->at_end) {
+        const sm_batch *batch;
+        SM_TRY(feed->next(feed, &batch, error));
+        self->at_end = !batch;
+        sm_report_deliver(self->report, (sm_report){ 0 }, &feed->counts);
+        SM_TRY(sm_job_progress(&self->job, "reading", feed->counts.rows_out, feed->fraction, error));
+        if (batch && batch->rows)
+            return sm_arrow_export_batch(&self->job.budget, feed->schema, batch, into, error);
+    }
+    return SM_OK;
+}
+
+/* Arrow's callbacks give errno values. A failure ends the job, and every later call repeats it. */
+static int outcome(reading *self, sm_status status)
+{
+    if (status != SM_OK)
+        end_job(self, status, &self->error);
+    if (self->source)
+        return 0;
+    switch (self->error.status) {
+    case SM_ERROR_IO:
+        return EIO;
+    case SM_ERROR_MEMORY:
+        return ENOMEM;
+    case SM_CANCELLED:
+        return ECANCELED;
+    default:
+        return EINVAL;
+    }
+}
+
+static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *into)
+{
+    reading *self = stream->private_data;
+    into->release = NULL;
+    if (!self->source)
+        return outcome(self, SM_OK);
+    const sm_schema *schema = sm_source_feed(self->source)->schema;
+    return outcome(self, sm_arrow_export_schema(&self->job.budget, schema, into, &self->error));
+}
+
+static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *into)
+{
+    reading *self = stream->private_data;
+    into->release = NULL;
+    return outcome(self, self->source ? export_next(self, into, &self->error) : SM_OK);
+}
+
+static const char *get_last_error(struct ArrowArrayStream *stream)
+{
+    reading *self = stream->private_data;
+    return self->source ? NULL : sm_error_message(&self->error, self->message, sizeof self->message);
+}
+
+static void release(struct ArrowArrayStream *stream)
+{
+    reading *self = stream->private_data;
+    if (self->source)
+        end_job(self, SM_OK, &self->error);
+    sm_arrow_block_drop(self->home);
+    stream->release = NULL;
+}
+
+sm_status sm_read_arrow(const char *const *inputs, size_t input_count, const sm_options *options,
+                        struct ArrowArrayStream *stream, sm_report *report, sm_error *error)
+{
+    /* A job cannot move once begun, so its home must come first, before the options have been checked. */
+    sm_budget allocator = { 0 };
+    if (options && options->struct_size >= offsetof(sm_options, release) + sizeof options->release &&
+        options->allocate && options->release)
+        allocator = (sm_budget){ .context = options->context,
+                                 .allocate = options->allocate,
+                                 .release = options->release };
+    stream->release = NULL;
+    sm_arrow_block *home = sm_arrow_block_new(&allocator, sm_arrow_room(sizeof(reading)));
+    if (!home)
+        return sm_fail_memory(error);
+    reading *self = sm_arrow_block_take(home, sizeof *self);
+    self->home = sm_arrow_block_hold(home);
+    self->report = report;
+
+    sm_status status = sm_job_begin(&self->job, options, NULL, false, error);
+    if (status == SM_OK)
+        status = keep_arguments(self, inputs, input_count, error);
+    if (status == SM_OK)
+        status = open_source(self, error);
+    if (status != SM_OK) {
+        status = end_job(self, status, error);
+        sm_arrow_block_drop(home);
+        return status;
+    }
+    *error = (sm_error){ .offset = SM_NO_OFFSET };
+    *stream = (struct ArrowArrayStream){ get_schema, get_next, get_last_error, release, self };
+    return SM_OK;
+}

@@ -1,0 +1,127 @@
+"""Read any shapemill input into pyarrow, DuckDB, Polars or GeoPandas. Needs only the standard library.
+
+    roads = Layer("roads.shp", columns="NAME,LANES")
+    pyarrow.table(roads)
+    polars.DataFrame(roads)
+    geopandas.GeoDataFrame.from_arrow(roads)
+    duckdb.sql("SELECT count(*) FROM roads")
+
+Set SHAPEMILL_LIBRARY to the path of libshapemill.so if it is not installed.
+"""
+
+from __future__ import annotations
+
+import ctypes as c
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+FLAGS = {"force_2d": 1 << 3, "drop_m": 1 << 4, "orient_ccw": 1 << 5, "make_valid": 1 << 6}
+FLAGS["skip_bad_rows"] = 1 << 7
+CAPSULE_NAME = b"arrow_array_stream"
+OnWarning = c.CFUNCTYPE(None, c.c_void_p, c.c_char_p)
+
+
+def members(kind: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, kind) for name in names.split()]
+
+
+class Options(c.Structure):
+    """sm_options, as far as its last member that is used here."""
+
+    _fields_ = (
+        *members(c.c_uint32, "struct_size flags"),
+        *members(c.c_uint64, "memory row_group_bytes partition_size"),
+        *members(c.c_uint32, "row_group_rows threads compression_level if_exists shard_index shard_count"),
+        *members(
+            c.c_char_p, "from_format to temp_dir layer output_layer columns column_types rest_as_map row_id"
+        ),
+        ("bbox", c.POINTER(c.c_double)),
+        *members(c.c_char_p, "encoding crs geometry_column x_column y_column delimiter null_text"),
+        *members(c.c_char_p, "sort keep_together partition_by rejects"),
+        ("context", c.c_void_p),
+        ("on_warning", OnWarning),
+    )
+
+
+class Report(c.Structure):
+    """sm_report, as far as its row counts."""
+
+    _fields_ = (
+        *members(c.c_uint32, "struct_size kept_existing"),
+        *members(c.c_uint64, "rows_in rows_out rows_skipped rows_deleted rows_filtered"),
+    )
+
+
+class Error(c.Structure):
+    _fields_ = (("numbers", c.c_uint64 * 4), ("text", c.c_char * 768))
+
+
+class Stream(c.Structure):
+    _fields_ = members(c.c_void_p, "get_schema get_next get_last_error release private_data")
+
+
+class ShapemillError(Exception):
+    pass
+
+
+library = c.CDLL(os.environ.get("SHAPEMILL_LIBRARY", "libshapemill.so.0"))
+library.sm_error_message.restype = c.c_char_p
+
+# A capsule is passed to its destructor while it dies, so these take it as an address and not as an object.
+Destructor = c.CFUNCTYPE(None, c.c_void_p)
+new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, Destructor)(("PyCapsule_New", c.pythonapi))
+open_capsule = c.PYFUNCTYPE(c.c_void_p, c.c_void_p, c.c_char_p)(("PyCapsule_GetPointer", c.pythonapi))
+streams_in_capsules: dict[int, Stream] = {}
+# A consumer gives no sign when it is done with a stream, so these few bytes stay.
+reports: list[Report] = []
+
+
+@Destructor
+def free_capsule(capsule: int) -> None:
+    stream = streams_in_capsules.pop(open_capsule(capsule, CAPSULE_NAME))
+    if stream.release:  # No consumer took it.
+        Destructor(stream.release)(c.addressof(stream))
+
+
+@OnWarning
+def warn(_context: int | None, message: bytes) -> None:
+    warnings.warn(message.decode(), stacklevel=2)
+
+
+class Layer:
+    """One or more inputs, read afresh by each consumer.
+
+    Keywords are the members of sm_options (`from` is `from_format`), and the FLAGS as booleans.
+    `report` counts the rows of the latest read.
+    """
+
+    def __init__(self, *paths: str | os.PathLike[str], bbox: Sequence[float] | None = None, **options: Any):
+        self.paths = [os.fsencode(path) for path in paths]
+        self.options = Options(struct_size=c.sizeof(Options), on_warning=warn)
+        self.report = Report()
+        if bbox is not None:
+            west, south, east, north = bbox
+            self.options.bbox = (c.c_double * 4)(west, south, east, north)
+        for name, value in options.items():
+            if name in FLAGS:
+                self.options.flags |= FLAGS[name] if value else 0
+            elif hasattr(Options, name):
+                setattr(self.options, name, value if isinstance(value, int) else os.fsencode(value))
+            else:
+                raise TypeError(f"there is no option called {name}")
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        stream, error = Stream(), Error()
+        self.report = Report(struct_size=c.sizeof(Report))
+        reports.append(self.report)
+        paths = (c.c_char_p * len(self.paths))(*self.paths)
+        outputs = map(c.byref, (self.options, stream, self.report, error))
+        if library.sm_read_arrow(paths, c.c_size_t(len(paths)), *outputs):
+            text = c.create_string_buffer(2048)
+            raise ShapemillError(
+                library.sm_error_message(c.byref(error), text, c.c_size_t(len(text))).decode()
+            )
+        streams_in_capsules[c.addressof(stream)] = stream
+        return new_capsule(c.addressof(stream), CAPSULE_NAME, free_capsule)

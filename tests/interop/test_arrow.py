@@ -1,0 +1,153 @@
+"""The Arrow stream, read through the example's ctypes wrapper by each of its consumers."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import json
+import os
+import sys
+import threading
+
+import duckdb
+import geopandas
+import polars
+import pyarrow as pa
+import pyarrow.parquet as pq
+import shapely
+from pyproj import CRS
+
+import shapefiles
+from harness import LIBRARY, ROOT, CommandTest
+from shapefiles import Field
+
+os.environ["SHAPEMILL_LIBRARY"] = LIBRARY
+sys.path.append(str(ROOT / "examples"))
+from shapemill_arrow import Layer, ShapemillError  # noqa: E402
+
+ROWS = 40_003
+FIELDS = [Field("ID", "N", 9), Field("NAME", "C", 12), Field("AREA", "N", 12, 2), Field("OK", "L", 1)]
+
+
+def row(n: int) -> list[object]:
+    return [n, f"é{n}" if n % 3 else None, n / 4 if n % 5 else None, n % 2 == 0 if n % 7 else None]
+
+
+def table_of(layer: Layer) -> pa.Table:
+    table = pa.table(layer)
+    table.validate(full=True)
+    return table
+
+
+class ArrowTest(CommandTest):
+    def places(self, count: int = ROWS) -> Layer:
+        shapes = shapefiles.geometry(shapefiles.point(n, -n) if n % 11 else None for n in range(count))
+        files = shapes | shapefiles.table(FIELDS, [row(n) for n in range(count)])
+        files["prj"] = CRS.from_epsg(2263).to_wkt("WKT1_ESRI").encode()
+        return Layer(shapefiles.write(self.dir / "places", files))
+
+    def test_pyarrow(self) -> None:
+        layer = self.places()
+        table = table_of(layer)
+        self.assertGreater(table["ID"].num_chunks, 1)
+        self.assertEqual(table.schema.types, [pa.binary(), pa.int32(), pa.string(), pa.float64(), pa.bool_()])
+        self.assertEqual([list(r.values())[1:] for r in table.to_pylist()], [row(n) for n in range(ROWS)])
+        self.assertEqual(table.schema.field("geometry").metadata[b"ARROW:extension:name"], b"geoarrow.wkb")
+        self.assertEqual(layer.report.rows_out, ROWS)
+
+    def test_geopandas(self) -> None:
+        frame = geopandas.GeoDataFrame.from_arrow(self.places())
+        self.assertEqual(frame.crs.to_epsg(), 2263)
+        self.assertEqual(
+            list(frame.geometry), [shapely.Point(n, -n) if n % 11 else None for n in range(ROWS)]
+        )
+
+    def test_duckdb(self) -> None:
+        places = self.places()  # noqa: F841  DuckDB finds it by name.
+        query = "SELECT count(geometry), sum(ID), max(ST_AsText(geometry)) FILTER (ID = 5) FROM places"
+        present = sum(n % 11 != 0 for n in range(ROWS))
+        self.assertEqual(duckdb.sql(query).fetchone(), (present, sum(range(ROWS)), "POINT (5 -5)"))
+
+    def test_polars(self) -> None:
+        frame = polars.DataFrame(self.places())
+        self.assertEqual(frame.drop("geometry").rows(), [tuple(row(n)) for n in range(ROWS)])
+
+    def test_no_rows_no_geometry_and_no_crs(self) -> None:
+        self.assertEqual(table_of(self.places(0)).num_rows, 0)
+        alone = table_of(Layer(shapefiles.write(self.dir / "alone", shapefiles.ids(3))))
+        self.assertEqual(alone.to_pydict(), {"ID": [1, 2, 3]})
+        bare = Layer(shapefiles.write(self.dir / "bare", shapefiles.points(3) | shapefiles.ids(3)))
+        self.assertIsNone(geopandas.GeoDataFrame.from_arrow(bare).crs)
+
+    def test_every_type(self) -> None:
+        moment = datetime.datetime(2020, 1, 2, 3, 4, 5, 6000)
+        columns = {
+            "int64": (2**53 + 1, pa.int64()),
+            "float": (1.5, pa.float32()),
+            "date": (moment.date(), pa.date32()),
+            "time": (moment.time(), pa.time64("us")),
+            "fine_time": (moment.time(), pa.time64("ns")),
+            "local": (moment, pa.timestamp("ms")),
+            "instant": (moment, pa.timestamp("ns", "UTC")),
+            "decimal": (decimal.Decimal("-12.345"), pa.decimal128(20, 3)),
+            "binary": (b"\0\xff", pa.binary()),
+            "map": ([("a", "b"), ("c", None), ("", "")], pa.map_(pa.string(), pa.string())),
+        }
+        table = pa.table({name: pa.array([value, None] * 9, kind) for name, (value, kind) in columns.items()})
+        pq.write_table(table, self.dir / "types.parquet")
+        self.assertEqual(table_of(Layer(self.dir / "types.parquet")), table)
+
+    def test_options_and_several_inputs(self) -> None:
+        path = self.places(100).paths[0].decode()
+        layer = Layer(path, path, columns="ID", rest_as_map="rest", bbox=(1, -2, 2, 0), crs="EPSG:3857")
+        table = table_of(layer)
+        self.assertEqual(table["ID"].to_pylist(), [1, 2, 1, 2])
+        self.assertEqual(dict(table["rest"][0].as_py())["NAME"], "é1")
+        extension = json.loads(table.schema.field("geometry").metadata[b"ARROW:extension:metadata"])
+        self.assertEqual(extension["crs"]["id"]["code"], 3857)
+        self.assertEqual(layer.report.rows_filtered, 196)
+
+    def test_a_column_called_geometry_is_renamed(self) -> None:
+        files = shapefiles.points(1) | shapefiles.table([Field("geometry", "C", 4)], [["mine"]])
+        with self.assertWarnsRegex(UserWarning, "geometry"):
+            table = table_of(Layer(shapefiles.write(self.dir / "clash", files)))
+        self.assertEqual(len(set(table.column_names)), 2)
+        self.assertEqual(table[1].to_pylist(), ["mine"])
+
+    def test_the_last_row_of_a_file_can_widen_a_column(self) -> None:
+        values = [*range(ROWS), "1.5"]
+        files = shapefiles.points(len(values)) | shapefiles.table([Field("N", "N", 9)], [[v] for v in values])
+        with self.assertWarnsRegex(UserWarning, "N"):
+            table = table_of(Layer(shapefiles.write(self.dir / "late", files)))
+        self.assertEqual(table["N"].to_pylist(), [float(value) for value in values])
+
+    def test_a_pipe_that_would_widen_names_the_remedy(self) -> None:
+        pipe = self.dir / "pipe.csv"
+        os.mkfifo(pipe)
+
+        def read(**options: str) -> pa.Table:
+            writer = threading.Thread(
+                target=pipe.write_text, args=["n,m\n" + "1234567,7654321\n" * 10**6 + "1,x\n"]
+            )
+            writer.start()
+            try:
+                return table_of(Layer(pipe, **options))
+            finally:
+                writer.join()
+
+        with self.assertRaisesRegex(pa.ArrowInvalid, "--column-type"):
+            read()
+        self.assertEqual(read(column_types="m=text")["m"][-1].as_py(), "x")
+
+    def test_failures(self) -> None:
+        with self.assertRaisesRegex(ShapemillError, "missing.shp"):
+            pa.table(Layer(self.dir / "missing.shp"))
+        with self.assertRaisesRegex(ShapemillError, "sorted"):
+            pa.table(Layer(self.places(1).paths[0], sort="hilbert"))
+
+    def test_a_stream_that_nobody_reads_is_closed(self) -> None:
+        layer = self.places()
+        before = len(os.listdir("/proc/self/fd"))
+        layer.__arrow_c_stream__()
+        pa.RecordBatchReader.from_stream(layer).read_next_batch()
+        self.assertEqual(len(os.listdir("/proc/self/fd")), before)
