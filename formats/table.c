@@ -1,8 +1,5 @@
 /* The one list of formats. */
-#if __has_include("csv/csv.h")
 #include "csv/csv.h"
-#define HAVE_CSV
-#endif
 #include "geojson/geojson.h"
 #include "gpkg/gpkg.h"
 #include "io/path.h"
@@ -35,12 +32,7 @@ static const sm_format formats[] = {
     { .name = "csv",
       .extensions = ".csv,.tsv",
       .reserved_columns = "geometry",
-#ifdef HAVE_CSV
-      .reader = &sm_csv_reader,
       .writer = &sm_csv_writer,
-#else
-      .missing = "its sources",
-#endif
       .reads_pipes = true,
       .writes_pipes = true },
     { .name = "geojsonseq",

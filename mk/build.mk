@@ -12,11 +12,6 @@ $(BUILD)/obj/flags: libraries
 $(BUILD)/obj/members: always
 	$(call remember,$(LIBRARY_SOURCES))
 
-# A source that asks whether a header exists is rebuilt when one appears.
-$(BUILD)/obj/headers: always
-	$(call remember,$(sort $(shell find engine formats -name '*.h' 2>/dev/null)))
-$(patsubst %.c,$(BUILD)/obj/%.o,$(shell grep -l __has_include /dev/null $(LIBRARY_SOURCES))): $(BUILD)/obj/headers
-
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call step,CC) $(CC) $(SM_CPPFLAGS) $(SM_CFLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
 

@@ -130,3 +130,15 @@ char *sm_path_temporary_folder(sm_budget *budget)
     const char *folder = getenv("TMPDIR");
     return sm_copy_text(budget, sm_span_of(folder && *folder ? folder : "/tmp"));
 }
+
+bool sm_path_has_extension(const char *path, const char *extension)
+{
+    for (const char *dot = sm_path_name(path); (dot = strchr(dot, '.')); dot++) {
+        sm_span part = { (const uint8_t *)dot + 1, strcspn(dot + 1, ".") },
+                rest = sm_span_of(dot + 1 + part.size);
+        if (sm_span_is(part, extension) &&
+            (!rest.size || sm_span_is(rest, ".gz") || sm_span_is(rest, ".zst")))
+            return true;
+    }
+    return false;
+}

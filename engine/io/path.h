@@ -40,4 +40,7 @@ bool sm_path_remove(const char *path);
 /* Renames and syncs the folder. Unless `replace` is set, an existing `to` gives SM_ERROR_EXISTS. */
 sm_status sm_path_publish(sm_budget *budget, const char *from, const char *to, bool replace, sm_error *error);
 
+/* Whether the name ends in `extension`, given without its dot, before any .gz or .zst. */
+bool sm_path_has_extension(const char *path, const char *extension);
+
 #endif

@@ -223,19 +223,6 @@ static sm_status check_crs(sm_job *job, const sm_crs *crs, sm_error *error)
     return status;
 }
 
-/* Whether the file's name ends so, before any .gz or .zst. */
-static bool has_extension(const char *path, const char *extension)
-{
-    for (const char *dot = sm_path_name(path); (dot = strchr(dot, '.')); dot++) {
-        sm_span part = { (const uint8_t *)dot + 1, strcspn(dot + 1, ".") },
-                rest = sm_span_of(dot + 1 + part.size);
-        if (sm_span_is(part, extension) &&
-            (!rest.size || sm_span_is(rest, ".gz") || sm_span_is(rest, ".zst")))
-            return true;
-    }
-    return false;
-}
-
 static sm_status prepare_keys(geojson_writer *writer, const sm_schema *schema, sm_error *error)
 {
     sm_budget *budget = &writer->text.base.job->budget;
@@ -266,8 +253,8 @@ static sm_status open_output(sm_writer *base, sm_error *error)
     SM_TRY(prepare_keys(writer, schema, error));
 
     const char *path = base->request.final_path;
-    writer->with_separators = has_extension(path, "geojsons");
-    writer->as_collection = has_extension(path, "geojson") || has_extension(path, "json");
+    writer->with_separators = sm_path_has_extension(path, "geojsons");
+    writer->as_collection = sm_path_has_extension(path, "geojson") || sm_path_has_extension(path, "json");
     sm_text_style style = { .format_rows = format_rows,
                             .broken_end = "{\"error\":\"this stream is incomplete" };
     if (writer->as_collection) {
