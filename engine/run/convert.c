@@ -1,9 +1,9 @@
 /* One conversion from start to end: the passes over the input, and the output's way to its name. */
 #include "io/path.h"
-#include "run/partition.h"
+#include "run/partition/partition.h"
 #include "run/recipe.h"
 #include "run/resume.h"
-#include "run/sort.h"
+#include "run/sort/sort.h"
 #include "run/source.h"
 
 typedef struct {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "io/path.h"
-#include "run/verify.h"
-#include "run/verify_dataset.h"
+#include "run/verify/dataset.h"
+#include "run/verify/verify.h"
 
 static bool range_holds(double low, double high, double least, double greatest, bool exactly)
 {

@@ -1,8 +1,8 @@
 /* What it means for an output to match its source: the options to read each with, and their columns. */
 #include "io/path.h"
 #include "model/map.h"
-#include "run/verify.h"
-#include "run/verify_dataset.h"
+#include "run/verify/dataset.h"
+#include "run/verify/verify.h"
 
 static const sm_format_losses known_losses[] = {
     { "gpkg", .loses_nan = true, .promotes_to_multi = true },

@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
-#include "io/sorter_merge.h"
-#include "io/sorter_order.h"
-#include "io/sorter_passes.h"
+#include "io/sorter/merge.h"
+#include "io/sorter/order.h"
+#include "io/sorter/passes.h"
 
 /* Smaller chunks make too many runs; larger ones sort no faster. */
 #define SMALL_CHUNK (4 * SM_MIB)

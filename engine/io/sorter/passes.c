@@ -1,6 +1,6 @@
-#include "io/sorter_passes.h"
+#include "io/sorter/passes.h"
 
-#include "io/sorter_merge.h"
+#include "io/sorter/merge.h"
 
 /* A task stops after writing this much, so that the job can report progress or be cancelled. */
 #define STEP_BYTES (16 * SM_MIB)

@@ -1,4 +1,4 @@
-#include "io/sorter_spill.h"
+#include "io/sorter/spill.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

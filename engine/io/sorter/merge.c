@@ -1,4 +1,4 @@
-#include "io/sorter_merge.h"
+#include "io/sorter/merge.h"
 
 #define SHORTEST_READ (32 * SM_KIB)
 #define LONGEST_READ (256 * SM_KIB)

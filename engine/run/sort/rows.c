@@ -1,7 +1,7 @@
 /* A payload is the row's record number, then each column, then the geometry. A value of fixed width is its
  * validity byte and, unless null, its bytes. Any other is its size plus one, or 0 for a null, and its bytes.
  * Numbers and sizes are varints. */
-#include "run/sort_rows.h"
+#include "run/sort/rows.h"
 
 #include "io/sorter.h"
 

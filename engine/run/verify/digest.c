@@ -1,4 +1,4 @@
-#include "run/verify_digest.h"
+#include "run/verify/digest.h"
 
 #define XXH_INLINE_ALL /* Most values are a few bytes long, so the call would cost more than the hash. */
 #include <xxhash.h>

@@ -2,7 +2,7 @@
 #ifndef SM_IO_SORTER_ORDER_H
 #define SM_IO_SORTER_ORDER_H
 
-#include "io/sorter_spill.h"
+#include "io/sorter/spill.h"
 
 /* Bytes of `index` for each record. */
 #define SM_ORDER_COST (2 * sizeof(uint64_t))

@@ -1,4 +1,4 @@
-#include "run/sort_key.h"
+#include "run/sort/key.h"
 
 #include "model/hilbert.h"
 

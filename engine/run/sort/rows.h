@@ -2,7 +2,7 @@
 #ifndef SM_RUN_SORT_ROWS_H
 #define SM_RUN_SORT_ROWS_H
 
-#include "run/sort_key.h"
+#include "run/sort/key.h"
 
 /* Appends a packed record for each row. `schema` says which of the batch's columns to take. */
 sm_status sm_rows_pack(const sm_sort_key *key, const sm_schema *schema, const sm_batch *batch,

@@ -1,4 +1,4 @@
-#include "run/partition_folder.h"
+#include "run/partition/folder.h"
 
 #include <xxhash.h>
 
@@ -6,8 +6,8 @@
 #include "io/file.h"
 #include "io/path.h"
 #include "model/value.h"
-#include "run/partition.h"
-#include "run/sort_key.h"
+#include "run/partition/partition.h"
+#include "run/sort/key.h"
 
 #define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
 #define LONGEST_NAME 255

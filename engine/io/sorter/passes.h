@@ -2,7 +2,7 @@
 #ifndef SM_IO_SORTER_PASSES_H
 #define SM_IO_SORTER_PASSES_H
 
-#include "io/sorter_spill.h"
+#include "io/sorter/spill.h"
 
 /* Merges neighbouring runs, on all threads and within `memory`, until at most `target` (> 1) are left. */
 sm_status sm_merge_passes(sm_spill *spill, size_t target, size_t memory, sm_error *error);

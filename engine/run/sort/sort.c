@@ -1,9 +1,9 @@
-#include "run/sort.h"
+#include "run/sort/sort.h"
 
 #include "io/path.h"
 #include "io/sorter.h"
 #include "model/hilbert.h"
-#include "run/sort_rows.h"
+#include "run/sort/rows.h"
 
 /* One batch is with the writer, one is being unpacked, and one waits. */
 #define SLOTS 3

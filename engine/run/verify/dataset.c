@@ -1,4 +1,4 @@
-#include "run/verify_dataset.h"
+#include "run/verify/dataset.h"
 
 #include <inttypes.h>
 
@@ -6,7 +6,7 @@
 #include "io/file.h"
 #include "io/path.h"
 #include "model/map.h"
-#include "run/partition_folder.h"
+#include "run/partition/folder.h"
 
 #define MAX_DEPTH 32
 #define MAX_LINE (8 * SM_KIB)

@@ -7,7 +7,7 @@
 
 #include "run/recipe.h"
 #include "run/source.h"
-#include "run/verify_digest.h"
+#include "run/verify/digest.h"
 
 #define SM_VERIFY_BUCKETS 16384
 

@@ -1,12 +1,12 @@
-#include "run/partition.h"
+#include "run/partition/partition.h"
 
 #include <inttypes.h>
 
 #include "io/file.h"
 #include "io/path.h"
 #include "model/format.h"
-#include "run/partition_folder.h"
-#include "run/sort_key.h"
+#include "run/partition/folder.h"
+#include "run/sort/key.h"
 
 /* A finished file, which its writer has synced. Stored in journals, followed by its path. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* An entry of the index holds a record's offset in its low half, and four bytes of its key in the high
  * half. Entries are sorted by those bytes, and those that tie by the next four that differ. */
-#include "io/sorter_order.h"
+#include "io/sorter/order.h"
 
 enum {
     FEW = 8,          /* So few are sorted by insertion. */

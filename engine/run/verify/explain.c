@@ -4,7 +4,7 @@
 
 #include "io/path.h"
 #include "model/value.h"
-#include "run/verify.h"
+#include "run/verify/verify.h"
 
 #define SLOTS 32768
 #define MAX_SUSPECTS (SLOTS / 2)

@@ -2,7 +2,7 @@
 #ifndef SM_IO_SORTER_MERGE_H
 #define SM_IO_SORTER_MERGE_H
 
-#include "io/sorter_spill.h"
+#include "io/sorter/spill.h"
 
 typedef struct sm_merge_cursor sm_merge_cursor;
 
