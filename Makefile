@@ -1,6 +1,5 @@
 # `make help` lists the targets. The last word of BUILD picks a variant: see mk/variants.mk.
 BUILD ?= build
-JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
@@ -12,7 +11,7 @@ LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 deps:
 	@mk/deps.sh build $(LATER_GOALS) $(subst -, ,$(notdir $(BUILD))) $(CROSS)
 $(LATER_GOALS): deps
-	@$(MAKE) -j$(JOBS) $@
+	@$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) $@
 
 else
 

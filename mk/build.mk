@@ -1,5 +1,5 @@
 # The command and the libraries.
-LIBRARY_SOURCES := $(sort $(shell find engine formats -name '*.c' 2>/dev/null))
+LIBRARY_SOURCES := $(sort $(shell find engine formats -name '*.c'))
 COMMAND_SOURCES := $(sort $(wildcard tools/shapemill/*.c)) $(if $(STATIC),mk/musl_compat.c)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)

@@ -62,7 +62,8 @@ libraries:
 	@$(or $(ARCHIVE_DIR:%=true),$(PKG_CONFIG) --print-errors --exists libzstd $(PACKAGES)) || \
 	    { echo "A library is missing. On Debian or Ubuntu, run: make deps"; exit 1; }
 
-ifeq ($(V),)
+# A step prints one short line, its whole command with V=1, or nothing with -s.
+ifeq ($(V)$(findstring s,$(firstword -$(MAKEFLAGS))),)
 step = @mkdir -p $(@D) && printf '  %-5s %s\n' $1 $@ &&
 else
 step = mkdir -p $(@D) &&

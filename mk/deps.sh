@@ -12,7 +12,7 @@ packages_for() {
     lint) echo clang-format clang-tidy g++ shellcheck man-db ;;
     aarch64) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;
     armhf) echo gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user ;;
-    interop) echo osmium-tool mariadb-server mariadb-client postgresql postgresql-postgis ;;
+    interop) echo osmium-tool mariadb-server-core mariadb-client-core postgresql postgresql-postgis ;;
     dist) echo git ;;
     deb) echo dpkg-dev ;;
     esac
@@ -34,7 +34,7 @@ done
 as_root=
 [ "$(id -u)" = 0 ] || as_root=sudo
 echo "Installing:$missing"
-$as_root apt-get -qq update
+$as_root apt-get -qq update || true # One broken source need not hold up the others.
 # shellcheck disable=SC2086
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
     install --no-install-recommends $missing >/dev/null

@@ -1,9 +1,9 @@
 ## lint        check format, clang-tidy, ruff, mypy, shell scripts, and what the libraries export
 ## format      reformat the C and the Python
-C_FILES := $(sort $(shell find engine formats tools tests examples mk -name '*.[ch]' 2>/dev/null))
+C_FILES := $(sort $(shell find engine formats tools tests examples mk -name '*.[ch]'))
 SHELL_FILES := $(wildcard mk/*.sh .ci/run .ci/*.sh packaging/*.sh packaging/*.bash)
 PUBLIC_HEADERS := $(wildcard engine/shapemill*.h)
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(LIBRARY_SOURCES) $(COMMAND_SOURCES))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 LINTS := lint-format lint-tidy lint-python lint-shell lint-includes lint-exports lint-header
 
 .PHONY: lint format $(LINTS)
@@ -17,7 +17,7 @@ lint-format:
 	$(LOGGED) clang-format --dry-run --Werror $(C_FILES)
 
 lint-tidy: $(TIDY_STAMPS)
-$(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
+$(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
 	$(call step,TIDY) clang-tidy --quiet $< -- $(SM_CPPFLAGS) -std=c11 -fno-caret-diagnostics && touch $@
 
 lint-python: conda

@@ -2,6 +2,7 @@
 ## interop     read our output with other programs, from conda-forge (one file: interop-NAME)
 ## fuzz        run each fuzz target for FUZZ_SECONDS (one target: fuzz-NAME)
 FUZZ_SECONDS ?= 10
+FUZZ_LIMIT ?= -max_total_time=$(FUZZ_SECONDS)
 
 names_in = $(patsubst $1%$2,%,$(sort $(wildcard $1*$2)))
 UNIT_TESTS := $(addprefix unit-,$(call names_in,tests/unit/test_,.c))
@@ -44,8 +45,7 @@ $(BUILD)/tests/fuzz_%: tests/fuzz/fuzz_%.c $(BUILD)/internal.a
 
 $(FUZZ_RUNS): fuzz-%: $(BUILD)/tests/fuzz_%
 	@$(TEST_ENV) $(PYTHON) tests/fuzz/write_seeds.py $* $(BUILD)/corpus/$*
-	$(LOGGED) $< -seed=1 -max_total_time=$(FUZZ_SECONDS) -timeout=25 -artifact_prefix=$(BUILD)/$*- \
-	    $(BUILD)/corpus/$*
+	$(LOGGED) $< -seed=1 $(FUZZ_LIMIT) -timeout=25 -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$*
 else
 .PHONY: fuzz-variant
 $(FUZZ_RUNS): fuzz-variant

@@ -1,0 +1,59 @@
+# CI's stages. They share one pool of jobs, so that no core idles while the last test of a stage ends.
+STAGES := test lint sanitizers interop aarch64 armhf threads static install corpus bench
+.PHONY: all $(STAGES) packages conda build
+all: $(STAGES)
+$(STAGES) build: packages
+lint interop corpus bench: conda
+test lint interop static install corpus bench: build
+
+# The one that `make deps` installs.
+export PYTHON := /usr/bin/python3
+
+packages:
+	mk/deps.sh build lint fuzz interop aarch64 armhf static dist deb
+
+conda:
+	$(MAKE) conda
+
+# Each of these features is optional, so losing one would otherwise only make tests skip.
+build:
+	$(MAKE) all
+	for feature in ZSTD_STATIC SQLITE GEOS; do grep -q SM_HAVE_$$feature build/obj/flags || exit; done
+
+# The README's commands.
+test:
+	$(MAKE) deps demo
+	$(MAKE) deps test
+
+lint interop:
+	$(MAKE) $@
+
+# One build by clang serves ASan, UBSan and libFuzzer. A count of runs, unlike a time, is repeatable.
+sanitizers:
+	$(MAKE) BUILD=build/fuzz test fuzz FUZZ_LIMIT=-runs=2000
+
+threads:
+	$(MAKE) BUILD=build/tsan test
+
+aarch64 armhf:
+	$(MAKE) BUILD=build/$@ CFLAGS=-O1 test
+
+static:
+	$(MAKE) static
+	mk/logged.sh build/logs/static.log .ci/try_static.sh build/static/shapemill
+
+install:
+	$(MAKE) dist deb
+	+mk/logged.sh build/logs/install.log .ci/try_install.sh
+
+# The acceptance checks and real files are not part of the project, and run only where they lie beside it.
+corpus:
+ifeq ($(wildcard ../shared/checks),)
+	echo "  skip  corpus: there is no ../shared"
+else
+	mk/logged.sh build/logs/corpus.log mk/conda.sh run $(abspath $(or $(CONDA_ENV),build/conda)) \
+	    .ci/try_corpus.sh ../shared
+endif
+
+bench:
+	+mk/logged.sh build/logs/bench.log $(MAKE) bench BENCH="--scale 0.002 --rounds 1"
