@@ -18,9 +18,11 @@
 #define METRES ",UNIT[\"Meter\",1.0]"
 #define US_FEET ",UNIT[\"Foot_US\",0.3048006096012192]"
 #define PROJCS(name, base, method, rest) "PROJCS[\"" name "\"," base ",PROJECTION[\"" method "\"]" rest "]"
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are string literals, to be joined. */
 #define UTM(base, meridian, unit)                                                                            \
     PROJCS("NAD_1983_UTM_Zone_18N", base, "Transverse_Mercator",                                             \
            P("False_Easting", 500000.0) P("Central_Meridian", meridian) P("Scale_Factor", 0.9996) unit)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define UTM_18 UTM(NAD83, -75.0, METRES)
 #define NAVD88(direction)                                                                                    \
     "VERTCS[\"NAVD_1988\",VDATUM[\"North_American_Vertical_Datum_1988\"]" P("Vertical_Shift", 0.0)           \
