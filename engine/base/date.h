@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define SM_SECONDS_PER_DAY 86400
+
 /* False if there is no such day in the years 1 to 9999. */
 bool sm_days_from_date(int year, int month, int day, int32_t *days);
 

@@ -1,4 +1,4 @@
-/* Single attribute values as text. */
+/* Single attribute values to and from text. */
 #ifndef SM_MODEL_VALUE_H
 #define SM_MODEL_VALUE_H
 
@@ -7,5 +7,13 @@
 /* Appends the plain text of a value that is not null, as sm_column_get gives it: shortest exact numbers,
  * true and false, ISO 8601 dates and times, hex for binary, a JSON object for a map. */
 void sm_value_format(const sm_field *field, sm_span value, sm_buffer *into);
+
+/* The reverse, for a type of fixed width: false unless all of `text` is a value of that type. It also takes
+ * yes, no, 1 and 0, and dates with slashes. A timestamp must name a zone if and only if the field is in UTC.
+ */
+bool sm_value_parse(const sm_field *field, sm_span text, uint8_t *value);
+
+/* Appends the entries of a JSON object of strings and nulls. On false, `map` may have grown. */
+bool sm_value_parse_map(sm_span text, sm_buffer *map);
 
 #endif

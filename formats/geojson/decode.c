@@ -1,10 +1,9 @@
 /* The reader's parallel half: it turns a piece's features into rows. */
 #include "geojson/reader.h"
 
-#include "base/date.h"
-#include "base/number.h"
 #include "geojson/geojson.h"
 #include "model/map.h"
+#include "model/value.h"
 
 typedef struct {
     const sm_geojson_input *input;
@@ -51,46 +50,6 @@ static bool store_number(const sm_field *field, const sm_geojson_property *prope
     return true;
 }
 
-static bool parse_date(sm_span text, uint8_t *to)
-{
-    int digits = 0;
-    int32_t days;
-    for (size_t i = 0; i < text.size && text.size == strlen("2000-01-31"); i++) {
-        bool is_dash = i == 4 || i == 7;
-        if (is_dash ? text.data[i] != '-' : text.data[i] < '0' || text.data[i] > '9')
-            return false;
-        digits = is_dash ? digits : digits * 10 + (text.data[i] - '0');
-    }
-    if (!sm_days_from_date(digits / 10000, digits / 100 % 100, digits % 100, &days))
-        return false;
-    sm_store_i32(to, days);
-    return true;
-}
-
-/* For the types that --column-type can give. */
-static bool parse_as(sm_type type, sm_span text, uint8_t *to)
-{
-    int64_t integer = 0;
-    double real = 0;
-    bool fits;
-    switch (type) {
-    case SM_TYPE_BOOL:
-        *to = sm_span_is(text, "true") || sm_span_is(text, "yes") || sm_span_is(text, "1");
-        return *to || sm_span_is(text, "false") || sm_span_is(text, "no") || sm_span_is(text, "0");
-    case SM_TYPE_INT32:
-    case SM_TYPE_INT64:
-        fits = sm_parse_int64(text, &integer) == text.size;
-        memcpy(to, &integer, sm_type_width(type));
-        return fits && (type == SM_TYPE_INT64 || integer == (int32_t)integer);
-    case SM_TYPE_DOUBLE:
-        fits = sm_parse_double(text, '.', &real) == text.size;
-        sm_store_f64(to, real);
-        return fits;
-    default:
-        return type == SM_TYPE_DATE && parse_date(text, to);
-    }
-}
-
 static sm_status store_value(decoder *d, size_t index, const sm_geojson_property *property, sm_error *error)
 {
     const sm_field *field = &d->batch->schema->fields[index];
@@ -116,7 +75,7 @@ static sm_status store_value(decoder *d, size_t index, const sm_geojson_property
             append_text(d, property, text);
             SM_TRY(sm_buffer_status(text, error));
             column->valid[row] = text->size > 0;
-            if (!text->size || parse_as(field->type, sm_buffer_span(text), to))
+            if (!text->size || sm_value_parse(field, sm_buffer_span(text), to))
                 return SM_OK;
         }
     }

@@ -8,9 +8,9 @@
 #include "base/json.h"
 #include "base/utf8.h"
 #include "gpkg/blob.h"
-#include "gpkg/text.h"
 #include "gpkg/types.h"
 #include "io/path.h"
+#include "model/value.h"
 
 #define VECTOR_LAYERS "FROM gpkg_contents WHERE lower(data_type) IN ('features', 'attributes', 'aspatial')"
 
@@ -201,7 +201,7 @@ static sm_status refine_type(survey *file, sm_field *field, sm_error *error)
     SM_TRY(sm_db_first_row(file->db, &file->row, error,
                            "SELECT substr(\"%w\", 1, 64) FROM \"%w\" WHERE \"%w\" != ''", field->name,
                            file->layer->table, field->name));
-    field->is_utc = !sm_gpkg_parse_moment(field, column_of(file, 0).bytes, value);
+    field->is_utc = !sm_value_parse(field, column_of(file, 0).bytes, value);
     return SM_OK;
 }
 

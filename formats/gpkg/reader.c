@@ -138,7 +138,10 @@ static sm_status fail_large_row(gpkg_reader *reader, sm_error *error)
             size += (uint64_t)sqlite3_blob_bytes(value);
         sqlite3_blob_close(value);
     }
-    sm_job_note_feature(reader->base.job, size, reader->claimed + 1);
+    sm_job *job = reader->base.job;
+    sm_job_note_feature(job, size, reader->claimed + 1);
+    if (job->budget.limit) /* SQLite may have refused the row on the budget's behalf. */
+        job->budget.refused = SM_MAX(size, job->budget.limit);
     return sm_fail_memory(error);
 }
 

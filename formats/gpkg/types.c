@@ -4,7 +4,6 @@
 
 #include "base/number.h"
 #include "base/utf8.h"
-#include "gpkg/text.h"
 #include "model/value.h"
 
 /* A decimal of up to this many digits survives the trip through a double. */
@@ -190,7 +189,7 @@ static bool store_number(const sm_field *field, sm_cell cell, uint8_t *to)
         sm_store_i64(to, cell.integer);
         return true;
     case SM_TYPE_FLOAT:
-        if (!as_real(&cell) || (!field->pinned && (double)(float)cell.real != cell.real))
+        if (!as_real(&cell) || (double)(float)cell.real != cell.real)
             return false;
         sm_store_f32(to, (float)cell.real);
         return true;
@@ -201,27 +200,6 @@ static bool store_number(const sm_field *field, sm_cell cell, uint8_t *to)
         return true;
     default:
         return is_short_decimal(field) && as_real(&cell) && store_short_decimal(field, cell.real, to);
-    }
-}
-
-static bool store_text(const sm_field *field, sm_span text, uint8_t *to)
-{
-    sm_cell number = { .tag = SM_CELL_INTEGER };
-    switch (field->type) {
-    case SM_TYPE_DATE:
-    case SM_TYPE_TIME:
-    case SM_TYPE_TIMESTAMP:
-        return sm_gpkg_parse_moment(field, text, to);
-    case SM_TYPE_DECIMAL:
-        return sm_gpkg_parse_decimal(field, text, to);
-    case SM_TYPE_BOOL:
-        *to = sm_span_is(text, "true") || sm_span_is(text, "1");
-        return *to || sm_span_is(text, "false") || sm_span_is(text, "0");
-    default:
-        if (sm_parse_int64(text, &number.integer) == text.size)
-            return store_number(field, number, to);
-        number.tag = SM_CELL_REAL;
-        return sm_parse_double(text, '.', &number.real) == text.size && store_number(field, number, to);
     }
 }
 
@@ -269,12 +247,12 @@ sm_status sm_gpkg_unpack_value(sm_cell cell, sm_batch *batch, size_t index, size
         sm_column_end_value(column, row);
         return SM_OK;
     }
-    if (field->type == SM_TYPE_MAP && is_utf8 && sm_gpkg_parse_map(text, &column->bytes)) {
+    if (field->type == SM_TYPE_MAP && is_utf8 && sm_value_parse_map(text, &column->bytes)) {
         sm_column_end_value(column, row);
         return SM_OK;
     }
-    if (slot && (cell.tag == SM_CELL_TEXT || (is_number && field->type == SM_TYPE_DECIMAL)) &&
-        store_text(field, text, slot))
+    bool may_parse = is_number ? field->pinned || field->type == SM_TYPE_DECIMAL : cell.tag == SM_CELL_TEXT;
+    if (slot && may_parse && sm_value_parse(field, text, slot))
         return SM_OK;
     sm_column_set_null(column, row);
     return sm_batch_misfit(batch, row, field, type_needed(field, cell), text, error);

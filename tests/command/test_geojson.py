@@ -179,7 +179,11 @@ class Properties(GeoJSONTest):
         self.assertEqual(self.column(0.5, float("nan")), ["0.5", "None"])
 
     def test_pinned_types_parse_strings(self):
-        self.assertEqual(self.column("3", 4, "", options=["--column-type", "v=int32"]), ["3", "4", "None"])
+        got = self.column("3", 4, "", 5.0, "6.0", options=["--column-type", "v=int32"])
+        self.assertEqual(got, ["3", "4", "None", "5", "6"])
+        got = self.column("yes", "No", 1, False, options=["--column-type", "v=boolean"])
+        self.assertEqual(got, ["True", "False", "True", "False"])
+        self.assertIn("2.5", self.refusal(lines([feature({"v": 2.5})]), "--column-type", "v=int64"))
         self.assertEqual(self.column("2020-02-29", options=["--column-type", "v=date"]), ["'2020-02-29'"])
         self.assertIn("3;4", self.refusal(lines([feature({"v": "3;4"})]), "--column-type", "v=int32"))
 

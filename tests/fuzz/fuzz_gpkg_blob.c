@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "gpkg/blob.h"
-#include "gpkg/text.h"
+#include "model/value.h"
 #include "run/make_valid_plane.h"
 
 static void require(bool holds)
@@ -53,9 +53,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         try_geometry(sm_buffer_span(&value), blob.srs_id, &budget);
 
     uint8_t slot[16];
-    sm_gpkg_parse_moment(&(sm_field){ .type = SM_TYPE_TIMESTAMP, .scale = 9, .is_utc = true }, bytes, slot);
-    sm_gpkg_parse_decimal(&(sm_field){ .type = SM_TYPE_DECIMAL, .precision = 38, .scale = 4 }, bytes, slot);
-    sm_gpkg_parse_map(bytes, &value);
+    sm_value_parse(&(sm_field){ .type = SM_TYPE_TIMESTAMP, .scale = 9, .is_utc = true }, bytes, slot);
+    sm_value_parse(&(sm_field){ .type = SM_TYPE_DECIMAL, .precision = 38, .scale = 4 }, bytes, slot);
+    sm_value_parse_map(bytes, &value);
     sm_buffer_free(&value);
     return 0;
 }

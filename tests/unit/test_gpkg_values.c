@@ -6,9 +6,9 @@
 #include <cmocka.h>
 
 #include "gpkg/blob.h"
-#include "gpkg/text.h"
 #include "gpkg/types.h"
 #include "model/map.h"
+#include "model/value.h"
 
 static uint64_t roll(uint64_t *state)
 {
@@ -80,26 +80,27 @@ static void maps_round_trip(void **state)
     sm_map_append(&map, sm_span_of("a\\"), &value);
     sm_map_append(&map, sm_span_of(""), NULL);
     assert_round_trip((sm_field){ .type = SM_TYPE_MAP }, sm_buffer_span(&map));
-    assert_false(sm_gpkg_parse_map(sm_span_of("{\"a\":1}"), &map));
-    assert_false(sm_gpkg_parse_map(sm_span_of("[]"), &map));
+    assert_false(sm_value_parse_map(sm_span_of("{\"a\":1}"), &map));
+    assert_false(sm_value_parse_map(sm_span_of("[]"), &map));
     sm_buffer_free(&map);
 }
 
 static void text_that_would_lose_something_is_refused(void **state)
 {
     (void)state;
-    static const char *const moments[] = { "2020-01-01T00:00:00.0001Z", "2020-01-01T00:00:00", "2021-02-29T00:00Z",
-                                           "2020-01-01T24:00:01Z", "2020-01-01T00:00+1", "2020-01-01T00:00Zz" };
+    static const char *const moments[] = { "2020-01-01T00:00:00.0001Z", "2020-01-01T00:00:00",
+                                           "2021-02-29T00:00Z",         "2020-01-01T24:00:01Z",
+                                           "2020-01-01T00:00+1",        "2020-01-01T00:00Zz" };
     static const char *const decimals[] = { "1000", "1.234", "-", "", "1e2", "1.2.3" };
     sm_field moment = { .type = SM_TYPE_TIMESTAMP, .scale = 3, .is_utc = true };
     sm_field decimal = { .type = SM_TYPE_DECIMAL, .precision = 5, .scale = 2 };
     uint8_t value[16];
     for (size_t i = 0; i < SM_COUNT(moments); i++)
-        assert_false(sm_gpkg_parse_moment(&moment, sm_span_of(moments[i]), value));
+        assert_false(sm_value_parse(&moment, sm_span_of(moments[i]), value));
     for (size_t i = 0; i < SM_COUNT(decimals); i++)
-        assert_false(sm_gpkg_parse_decimal(&decimal, sm_span_of(decimals[i]), value));
+        assert_false(sm_value_parse(&decimal, sm_span_of(decimals[i]), value));
     moment.scale = 9;
-    assert_false(sm_gpkg_parse_moment(&moment, sm_span_of("9999-01-01T00:00Z"), value));
+    assert_false(sm_value_parse(&moment, sm_span_of("9999-01-01T00:00Z"), value));
 }
 
 static void a_blob_has_the_standard_layout_and_no_cut_of_its_header_passes(void **state)

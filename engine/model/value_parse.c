@@ -1,10 +1,9 @@
-#include "gpkg/text.h"
+#include "model/value.h"
 
 #include "base/date.h"
 #include "base/json.h"
+#include "base/number.h"
 #include "model/map.h"
-
-#define SECONDS_PER_DAY 86400
 
 static bool take(sm_span *text, char wanted)
 {
@@ -47,7 +46,7 @@ static bool take_clock(sm_span *text, unsigned scale, int64_t *seconds, int64_t 
         while (take(text, '0'))
             ;
     }
-    return *seconds + (*fraction > 0) <= SECONDS_PER_DAY;
+    return *seconds + (*fraction > 0) <= SM_SECONDS_PER_DAY;
 }
 
 static bool take_zone(sm_span *text, int64_t *seconds)
@@ -61,7 +60,7 @@ static bool take_zone(sm_span *text, int64_t *seconds)
     return hours <= 23 && minutes <= 59;
 }
 
-bool sm_gpkg_parse_moment(const sm_field *field, sm_span text, uint8_t *value)
+static bool parse_moment(const sm_field *field, sm_span text, uint8_t *value)
 {
     int32_t days = 0;
     int64_t seconds = 0, fraction = 0, per_second = 1, ticks;
@@ -78,7 +77,7 @@ bool sm_gpkg_parse_moment(const sm_field *field, sm_span text, uint8_t *value)
         return false;
     for (unsigned i = 0; i < field->scale; i++)
         per_second *= 10;
-    if (__builtin_mul_overflow(seconds + (int64_t)days * SECONDS_PER_DAY, per_second, &ticks) ||
+    if (__builtin_mul_overflow(seconds + (int64_t)days * SM_SECONDS_PER_DAY, per_second, &ticks) ||
         __builtin_add_overflow(ticks, fraction, &ticks))
         return false;
     sm_store_i64(value, ticks);
@@ -93,7 +92,7 @@ static void multiply_add(uint32_t limbs[4], uint32_t factor, uint64_t addend)
     }
 }
 
-bool sm_gpkg_parse_decimal(const sm_field *field, sm_span text, uint8_t *value)
+static bool parse_decimal(const sm_field *field, sm_span text, uint8_t *value)
 {
     uint32_t limbs[4] = { 0 };
     bool is_negative = take(&text, '-');
@@ -119,6 +118,60 @@ bool sm_gpkg_parse_decimal(const sm_field *field, sm_span text, uint8_t *value)
     return !text.size;
 }
 
+static bool parse_real(sm_span text, double *real)
+{
+    if (text.size && sm_parse_double(text, '.', real) == text.size)
+        return true;
+    bool is_negative = take(&text, '-'), is_infinite = sm_span_is(text, "Infinity");
+    *real = !is_infinite ? NAN : is_negative ? -INFINITY : INFINITY;
+    return is_infinite || sm_span_is(text, "NaN");
+}
+
+/* Also takes a whole number that is spelled as "3.0" or "1e3". */
+static bool parse_integer(sm_span text, int64_t *integer)
+{
+    double real;
+    if (text.size && sm_parse_int64(text, integer) == text.size)
+        return true;
+    if (!parse_real(text, &real) || !(fabs(real) < 0x1p53))
+        return false;
+    *integer = (int64_t)real;
+    return (double)*integer == real;
+}
+
+bool sm_value_parse(const sm_field *field, sm_span text, uint8_t *value)
+{
+    int64_t integer = 0;
+    double real = 0;
+    bool fits;
+    switch (field->type) {
+    case SM_TYPE_BOOL:
+        *value = sm_span_is(text, "true") || sm_span_is(text, "yes") || sm_span_is(text, "1");
+        return *value || sm_span_is(text, "false") || sm_span_is(text, "no") || sm_span_is(text, "0");
+    case SM_TYPE_INT32:
+    case SM_TYPE_INT64:
+        fits = parse_integer(text, &integer);
+        memcpy(value, &integer, sm_type_width(field->type));
+        return fits && (field->type == SM_TYPE_INT64 || integer == (int32_t)integer);
+    case SM_TYPE_FLOAT:
+        fits = parse_real(text, &real);
+        sm_store_f32(value, (float)real);
+        return fits && ((double)sm_load_f32(value) == real || isnan(real));
+    case SM_TYPE_DOUBLE:
+        fits = parse_real(text, &real);
+        sm_store_f64(value, real);
+        return fits;
+    case SM_TYPE_DATE:
+    case SM_TYPE_TIME:
+    case SM_TYPE_TIMESTAMP:
+        return parse_moment(field, text, value);
+    case SM_TYPE_DECIMAL:
+        return parse_decimal(field, text, value);
+    default:
+        return false;
+    }
+}
+
 static bool append_string(sm_span quoted, sm_buffer *map)
 {
     sm_buffer_u32(map, 0);
@@ -129,7 +182,7 @@ static bool append_string(sm_span quoted, sm_buffer *map)
     return true;
 }
 
-bool sm_gpkg_parse_map(sm_span text, sm_buffer *map)
+bool sm_value_parse_map(sm_span text, sm_buffer *map)
 {
     sm_span object, key, value;
     if (!sm_json_take(&text, &object) || text.size || object.data[0] != '{')

@@ -7,8 +7,6 @@
 #include "base/number.h"
 #include "model/map.h"
 
-#define SECONDS_PER_DAY 86400
-
 static void format_date(int32_t days, sm_buffer *into)
 {
     int year, month, day;
@@ -42,7 +40,7 @@ static void format_time(const sm_field *field, int64_t ticks, sm_buffer *into)
     int64_t seconds = ticks, fraction = divide_down(&seconds, per_second);
     if (field->type == SM_TYPE_TIMESTAMP) {
         int64_t days = seconds;
-        seconds = divide_down(&days, SECONDS_PER_DAY);
+        seconds = divide_down(&days, SM_SECONDS_PER_DAY);
         format_date((int32_t)SM_MAX(SM_MIN(days, INT32_MAX), INT32_MIN), into);
         sm_buffer_byte(into, 'T');
     }
