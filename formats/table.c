@@ -32,6 +32,7 @@ static const sm_format formats[] = {
     { .name = "csv",
       .extensions = ".csv,.tsv",
       .reserved_columns = "geometry",
+      .reader = &sm_csv_reader,
       .writer = &sm_csv_writer,
       .reads_pipes = true,
       .writes_pipes = true },

@@ -100,12 +100,14 @@ bool sm_codepage_name(sm_span label, char name[SM_CODEPAGE_NAME_MAX])
     return snprintf(name, SM_CODEPAGE_NAME_MAX, "CP%ld", number) > 0;
 }
 
-/* Returns 0 or iconv's errno. `room` is what is left of `to`. */
-static int convert(iconv_t handle, sm_span text, char *to, size_t *room)
+/* Returns 0 or iconv's errno. `text` and `room` become what is left of it and of `to`. */
+static int convert(iconv_t handle, sm_span *text, bool is_last, char *to, size_t *room)
 {
-    char *from = (char *)text.data;
-    int fault = iconv(handle, &from, &text.size, &to, room) == (size_t)-1 ? errno : 0;
-    iconv(handle, NULL, NULL, &to, room); /* Hebrew and Vietnamese hold a letter back, awaiting its accent. */
+    char *from = (char *)text->data;
+    int fault = iconv(handle, &from, &text->size, &to, room) == (size_t)-1 ? errno : 0;
+    text->data = (const uint8_t *)from;
+    if (is_last) /* Hebrew and Vietnamese hold a letter back, awaiting its accent. */
+        iconv(handle, NULL, NULL, &to, room);
     return fault;
 }
 
@@ -114,7 +116,8 @@ static bool keeps_ascii(iconv_t handle)
     static const char sample[] = "+Az 09.-";
     char result[sizeof sample] = { 0 };
     size_t room = sizeof sample - 1;
-    return convert(handle, sm_span_of(sample), result, &room) == 0 && !strcmp(sample, result);
+    sm_span text = sm_span_of(sample);
+    return convert(handle, &text, true, result, &room) == 0 && !strcmp(sample, result);
 }
 
 static bool tabulate(sm_codepage *codepage)
@@ -123,7 +126,7 @@ static bool tabulate(sm_codepage *codepage)
         uint8_t byte = (uint8_t)i;
         char result[4] = { (char)byte };
         size_t room = 3;
-        int fault = i < 0x80 ? 0 : convert(codepage->handle, (sm_span){ &byte, 1 }, result, &room);
+        int fault = i < 0x80 ? 0 : convert(codepage->handle, &(sm_span){ &byte, 1 }, true, result, &room);
         if (fault && fault != EILSEQ)
             return false;
         result[3] = (char)(i < 0x80 ? 1 : 3 - room);
@@ -146,7 +149,7 @@ static size_t look_up(const uint32_t *utf8, sm_span text, uint8_t *to)
     return is_sound ? size : 0;
 }
 
-sm_status sm_codepage_open(sm_codepage *codepage, sm_budget *budget, const char *name, sm_error *error)
+sm_status sm_codepage_open_stream(sm_codepage *codepage, sm_budget *budget, const char *name, sm_error *error)
 {
     if (!sm_budget_take(budget, ICONV_HEAP))
         return sm_fail_memory(error);
@@ -163,8 +166,14 @@ sm_status sm_codepage_open(sm_codepage *codepage, sm_budget *budget, const char 
                        "this build knows no encoding called %s; name another with --encoding", name);
     }
     *codepage = (sm_codepage){ .budget = budget, .handle = handle };
+    return SM_OK;
+}
+
+sm_status sm_codepage_open(sm_codepage *codepage, sm_budget *budget, const char *name, sm_error *error)
+{
+    SM_TRY(sm_codepage_open_stream(codepage, budget, name, error));
     codepage->is_single_byte = tabulate(codepage);
-    if (keeps_ascii(handle))
+    if (keeps_ascii(codepage->handle))
         return SM_OK;
     sm_codepage_close(codepage);
     return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
@@ -180,17 +189,24 @@ void sm_codepage_close(sm_codepage *codepage)
     codepage->budget = NULL;
 }
 
-sm_decoded sm_codepage_decode(sm_codepage *codepage, sm_span text, sm_buffer *into)
+sm_decoded sm_codepage_continue(sm_codepage *codepage, sm_span *text, bool is_last, sm_buffer *into)
 {
-    size_t most = text.size <= SIZE_MAX / MAX_GROWTH ? text.size * MAX_GROWTH : SIZE_MAX, room = most;
+    size_t most = text->size < SIZE_MAX / MAX_GROWTH ? (text->size + 1) * MAX_GROWTH : SIZE_MAX, room = most;
     uint8_t *to = sm_buffer_reserve(into, most);
     if (!to)
         return SM_DECODED_WHOLE; /* The buffer remembers its failure. */
-    size_t size = codepage->is_single_byte ? look_up(codepage->utf8, text, to) : 0;
+    size_t size = codepage->is_single_byte ? look_up(codepage->utf8, *text, to) : 0;
     into->size += size;
-    if (size)
+    if (size) {
+        *text = (sm_span){ text->data + text->size, 0 };
         return SM_DECODED_WHOLE;
-    int fault = convert(codepage->handle, text, (char *)to, &room);
+    }
+    int fault = convert(codepage->handle, text, is_last, (char *)to, &room);
     into->size += most - room;
     return fault == 0 ? SM_DECODED_WHOLE : fault == EINVAL ? SM_DECODED_CUT : SM_DECODED_INVALID;
+}
+
+sm_decoded sm_codepage_decode(sm_codepage *codepage, sm_span text, sm_buffer *into)
+{
+    return sm_codepage_continue(codepage, &text, true, into);
 }

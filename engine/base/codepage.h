@@ -29,4 +29,11 @@ typedef enum { SM_DECODED_WHOLE, SM_DECODED_CUT, SM_DECODED_INVALID } sm_decoded
 /* Appends `text` as UTF-8, up to any character that is invalid or that the end of the text cuts short. */
 sm_decoded sm_codepage_decode(sm_codepage *codepage, sm_span text, sm_buffer *into);
 
+/* For one text that comes in parts. Its encoding need not be a superset of ASCII. */
+sm_status sm_codepage_open_stream(sm_codepage *codepage, sm_budget *budget, const char *name,
+                                  sm_error *error);
+
+/* As sm_codepage_decode, but leaves in `text` what it did not take. */
+sm_decoded sm_codepage_continue(sm_codepage *codepage, sm_span *text, bool is_last, sm_buffer *into);
+
 #endif

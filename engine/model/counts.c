@@ -15,6 +15,9 @@ static const struct {
     [SM_REPAIR_DECIMAL_COMMA] = { "decimal_commas", "decimal commas read as points" },
     [SM_REPAIR_COLUMN_RENAMED] = { "columns_renamed", "columns renamed" },
     [SM_REPAIR_COLUMN_WIDENED] = { "columns_widened", "columns widened to fit their values" },
+    [SM_REPAIR_BLANK_ROW] = { "blank_rows", "rows of nothing but separators left out" },
+    [SM_REPAIR_HEADER_REPEATED] = { "headers_repeated", "repeats of the header left out" },
+    [SM_REPAIR_SHORT_ROW] = { "short_rows", "short rows filled up with nulls" },
 };
 
 const char *sm_repair_key(size_t index)

@@ -1,0 +1,173 @@
+/* Decides which column or columns hold the geometry, and what its CRS is. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "csv/reader.h"
+
+#define HOW_TO_SAY "--geometry-column, or --x-column and --y-column"
+
+static bool is_called(const sm_csv_input *input, size_t column, const char *names)
+{
+    sm_span name = sm_span_of(input->base.schema.fields[column].name);
+    for (sm_span known; sm_list_next(&names, &known);)
+        if (known.size == name.size && sm_span_is(name, memcpy((char[24]){ 0 }, known.data, known.size)))
+            return true;
+    return false;
+}
+
+static sm_status fail_rivals(const sm_csv_input *input, size_t a, size_t b, sm_error *error)
+{
+    const sm_field *fields = input->base.schema.fields;
+    return sm_fail(error, SM_ERROR_DATA, NULL,
+                   "the geometry could be in \"%s\" or in \"%s\"; pass " HOW_TO_SAY,
+                   SM_EXCERPT(sm_span_of(fields[a].name)), SM_EXCERPT(sm_span_of(fields[b].name)));
+}
+
+/* A column of geometries beats one that is empty so far, and among those, the usual names win. */
+static size_t geometry_rank(const sm_csv_input *input, size_t i)
+{
+    const sm_csv_column *column = &input->columns[i];
+    bool is_named = is_called(input, i, "geometry,geom,the_geom,wkt,wkb,wkb_geometry,wkt_geom,geometry_wkt");
+    if (column->geometries && (is_named || 2 * column->geometries >= column->values))
+        return is_called(input, i, "geometry") ? 4 : 2 + (size_t)is_named;
+    return is_named && !column->values;
+}
+
+static sm_status guess_column(const sm_csv_input *input, size_t *found, size_t *rank, sm_error *error)
+{
+    size_t rival = SM_CSV_NO_COLUMN;
+    for (size_t i = 0; i < input->column_count; i++) {
+        size_t its_rank = geometry_rank(input, i);
+        if (its_rank > *rank) {
+            *rank = its_rank;
+            *found = i;
+            rival = SM_CSV_NO_COLUMN;
+        } else if (its_rank > 1 && its_rank == *rank) {
+            rival = i;
+        }
+    }
+    return rival == SM_CSV_NO_COLUMN ? SM_OK : fail_rivals(input, *found, rival, error);
+}
+
+/* The next column from `from` on with one of these names and mostly numbers. */
+static size_t find_coordinate(const sm_csv_input *input, const char *names, size_t from)
+{
+    for (size_t i = from; i < input->column_count; i++)
+        if (is_called(input, i, names) && 2 * input->columns[i].numbers >= input->columns[i].values)
+            return i;
+    return SM_CSV_NO_COLUMN;
+}
+
+static sm_status guess_coordinates(sm_csv_input *input, sm_error *error)
+{
+    static const char *const pairs[][2] = {
+        { "longitude,lon,long,lng,decimallongitude", "latitude,lat,decimallatitude" },
+        { "x,point_x,x_coord,xcoord", "y,point_y,y_coord,ycoord" },
+        { "easting", "northing" },
+    };
+    for (size_t i = 0; i < SM_COUNT(pairs); i++) {
+        size_t x = find_coordinate(input, pairs[i][0], 0), y = find_coordinate(input, pairs[i][1], 0);
+        if (x == SM_CSV_NO_COLUMN || y == SM_CSV_NO_COLUMN)
+            continue;
+        size_t rival = input->x != SM_CSV_NO_COLUMN ? input->x : find_coordinate(input, pairs[i][0], x + 1);
+        if (rival != SM_CSV_NO_COLUMN)
+            return fail_rivals(input, SM_MIN(x, rival), SM_MAX(x, rival), error);
+        input->x = x;
+        input->y = y;
+    }
+    return SM_OK;
+}
+
+static sm_status guess(sm_csv_input *input, sm_error *error)
+{
+    size_t column = SM_CSV_NO_COLUMN, rank = 0;
+    SM_TRY(guess_column(input, &column, &rank, error));
+    if (rank <= 1)
+        SM_TRY(guess_coordinates(input, error));
+    if (input->x == SM_CSV_NO_COLUMN)
+        input->geometry = column;
+    return SM_OK;
+}
+
+static sm_status look_up(const sm_schema *schema, const char *name, const char *option, size_t *column,
+                         sm_error *error)
+{
+    const sm_field *field = sm_schema_lookup(schema, sm_span_of(name));
+    if (!field)
+        return sm_schema_fail_lookup(schema, sm_span_of(name), option, error);
+    *column = (size_t)(field - schema->fields);
+    return SM_OK;
+}
+
+/* Text to text is a plain copy, unless an option works on the geometry. */
+static bool needs_geometry(const sm_options *options)
+{
+    const char *keys = options->sort;
+    for (sm_span key; sm_list_next(&keys, &key);)
+        if (sm_span_is(sm_csv_trim(key), "hilbert"))
+            return true;
+    return options->bbox || options->partition_size ||
+           options->flags & (SM_FORCE_2D | SM_DROP_M | SM_ORIENT_CCW | SM_MAKE_VALID);
+}
+
+static sm_status choose_columns(sm_csv_input *input, sm_error *error)
+{
+    const sm_options *options = &input->base.job->options;
+    const sm_schema *schema = &input->base.schema;
+    if (!options->x_column != !options->y_column || (options->x_column && options->geometry_column))
+        return sm_fail(error, SM_ERROR_USAGE, NULL,
+                       "give either --geometry-column, or both --x-column and --y-column");
+    if (options->geometry_column)
+        return look_up(schema, options->geometry_column, "--geometry-column", &input->geometry, error);
+    if (options->x_column) {
+        SM_TRY(look_up(schema, options->x_column, "--x-column", &input->x, error));
+        return look_up(schema, options->y_column, "--y-column", &input->y, error);
+    }
+    if (input->verbatim && !needs_geometry(options))
+        return SM_OK;
+    SM_TRY(guess(input, error));
+    if (input->geometry != SM_CSV_NO_COLUMN || input->x != SM_CSV_NO_COLUMN)
+        return SM_OK;
+    const char *advice = input->column_count > 1 ? HOW_TO_SAY : "--delimiter, as only one column was found";
+    if (options->crs || needs_geometry(options))
+        return sm_fail(error, SM_ERROR_DATA, NULL,
+                       "the options call for a geometry, and no column holds one; pass %s", advice);
+    sm_job_warn(input->base.job,
+                "%s: no column holds a geometry, so this is a plain table; if one does, pass %s",
+                sm_input_label(input->base.path), advice);
+    return SM_OK;
+}
+
+static sm_status choose_crs(sm_csv_input *input, sm_error *error)
+{
+    sm_reader *reader = &input->base;
+    char code[24];
+    snprintf(code, sizeof code, "EPSG:%" PRIu32, input->srid);
+    sm_status status =
+        input->srid ? sm_crs_from_code(reader->job, code, &reader->schema.crs, error) : SM_ERROR_UNSUPPORTED;
+    if (status != SM_ERROR_UNSUPPORTED)
+        return status;
+    if (!reader->job->options.crs && !input->verbatim)
+        sm_job_warn(reader->job, "%s: the CRS is unknown; give it with --crs, such as --crs EPSG:4326",
+                    sm_input_label(reader->path));
+    return SM_OK;
+}
+
+sm_status sm_csv_find_geometry(sm_csv_input *input, sm_error *error)
+{
+    sm_schema *schema = &input->base.schema;
+    SM_TRY(choose_columns(input, error));
+    if (input->geometry != SM_CSV_NO_COLUMN) {
+        sm_field *field = &schema->fields[input->geometry], moved = *field;
+        memmove(field, field + 1, (schema->count - 1 - input->geometry) * sizeof moved);
+        schema->fields[schema->count - 1] = moved;
+        sm_schema_truncate(schema, schema->count - 1);
+        input->srid = input->columns[input->geometry].srid;
+    } else if (input->x != SM_CSV_NO_COLUMN) {
+        schema->geometry_types = sm_wkb_type_bit(SM_WKB_POINT);
+    } else {
+        return SM_OK;
+    }
+    schema->has_geometry = true;
+    return choose_crs(input, error);
+}

@@ -1,0 +1,149 @@
+/* The reader's sequential half: it opens the input and cuts it into pieces. */
+#include "csv/reader.h"
+
+#include <inttypes.h>
+
+#include "csv/csv.h"
+
+static sm_status study_sample(sm_csv_input *input, sm_csv_sample *sample, sm_error *error)
+{
+    const sm_error *damage = &input->splitter.damage;
+    sample->text = sm_csv_without_bom(sm_csv_splitter_sample(&input->splitter, &sample->is_all));
+    if (damage->status != SM_OK && damage->status != SM_ERROR_DATA) {
+        *error = *damage;
+        return (sm_status)error->status;
+    }
+    SM_TRY(sm_csv_read_header(input, sample, error));
+    SM_TRY(sm_csv_infer_types(input, sample, error));
+    return sm_csv_find_geometry(input, error);
+}
+
+static sm_status open_input(sm_reader *reader, const sm_read_request *request, sm_error *error)
+{
+    sm_csv_input *input = (sm_csv_input *)reader;
+    sm_job *job = reader->job;
+    input->null = sm_span_of(job->options.null_text ? job->options.null_text : "");
+    input->verbatim = request->verbatim;
+    input->header = sm_buffer_on(&job->budget);
+    input->geometry = input->x = input->y = SM_CSV_NO_COLUMN;
+    SM_TRY(sm_csv_splitter_open(&input->splitter, job, request->path, error));
+
+    const sm_file *file = sm_stream_file(input->splitter.stream);
+    reader->stamp = sm_file_stamp(file, 0);
+    reader->is_stream = file->is_stream;
+    reader->retypable = reader->records_are_lines = true;
+    sm_csv_sample sample = { .cells = sm_alloc_array(&job->budget, SM_MAX_FIELDS, sizeof *sample.cells) };
+    sm_status status = sample.cells ? study_sample(input, &sample, error) : sm_fail_memory(error);
+    sm_free(&job->budget, sample.cells);
+    return status;
+}
+
+static sm_status start(sm_reader *reader, sm_error *error)
+{
+    (void)error;
+    sm_csv_input *input = (sm_csv_input *)reader;
+    for (size_t i = 0; i < reader->schema.count; i++) {
+        const sm_field *field = &reader->schema.fields[i];
+        if (field->origin < 0)
+            continue;
+        sm_csv_column *column = &input->columns[field->origin];
+        column->style.lenient = field->pinned;
+        if (column->doubt && !field->pinned && !input->verbatim)
+            sm_job_warn(reader->job, "%s: column \"%s\" stays text, because \"%s\" %s",
+                        sm_input_label(reader->path), field->name, SM_EXCERPT(column->example),
+                        column->doubt);
+        if (column->doubt && field->pinned && field->type != SM_TYPE_DOUBLE && column->style.point) {
+            column->style.point = column->style.point == ',' ? '.' : ',';
+            column->style.grouped = true;
+        }
+    }
+    /* Rows of a wide, empty table take more room in a batch than as text. */
+    size_t row_cost = sm_batch_row_cost(&reader->schema) + sizeof(sm_csv_item);
+    input->most_rows = reader->job->plan.piece_bytes / 2 / row_cost + 1;
+    return SM_OK;
+}
+
+/* Faults in the rows before the damage are to be reported first, so it travels with their piece. */
+static sm_status finish(sm_csv_input *input, sm_csv_piece *piece, sm_error *error)
+{
+    const sm_csv_splitter *splitter = &input->splitter;
+    input->finished = true;
+    if (splitter->damage.status == SM_OK)
+        return SM_OK;
+    piece->damage = *error = splitter->damage;
+    piece->damage.line = error->line = splitter->line;
+    if (error->status != SM_ERROR_DATA)
+        return (sm_status)error->status;
+    if (sm_job_has(input->base.job, SM_SKIP_BAD_ROWS))
+        sm_job_warn(input->base.job,
+                    "%s: nothing can be read from line %" PRIu64
+                    " on; all the rest counts as one skipped row",
+                    sm_input_label(input->base.path), splitter->line);
+    return SM_OK;
+}
+
+static sm_status gather_items(sm_csv_input *input, sm_csv_piece *piece, sm_error *error)
+{
+    sm_csv_splitter *splitter = &input->splitter;
+    size_t limit = input->base.job->plan.piece_bytes;
+    for (size_t rows = 0; splitter->at - splitter->start < limit && rows < input->most_rows; rows++) {
+        sm_csv_item item = { .start = (uint32_t)(splitter->at - splitter->start), .line = splitter->line };
+        sm_csv_record record;
+        if (!sm_csv_splitter_next(splitter, &record))
+            return finish(input, piece, error);
+        item.size = (uint32_t)record.text.size;
+        sm_buffer_append(&piece->items, &item, sizeof item);
+        piece->lacks_newline = record.size == record.text.size;
+        if (!rows || record.size > limit)
+            piece->base.record = item.line;
+    }
+    return SM_OK;
+}
+
+static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
+{
+    sm_csv_input *input = (sm_csv_input *)reader;
+    sm_csv_piece *piece = (sm_csv_piece *)base;
+    base->at_end = input->finished;
+    if (base->at_end)
+        return sm_file_check_unchanged(sm_stream_file(input->splitter.stream), error);
+    if (!piece->text.budget)
+        piece->text = piece->items = piece->cells = piece->scratch = sm_buffer_on(&reader->job->budget);
+    piece->items.size = 0;
+    piece->damage.status = SM_OK;
+    sm_buffer_reset(&piece->text, 2 * reader->job->plan.piece_bytes);
+    SM_TRY(gather_items(input, piece, error));
+    SM_TRY(sm_csv_splitter_take(&input->splitter, &piece->text, error));
+    base->bytes = piece->text.size;
+    base->fraction = sm_stream_fraction(input->splitter.stream);
+    return sm_buffer_status(&piece->items, error);
+}
+
+static void free_piece(sm_reader *reader, sm_piece *base)
+{
+    (void)reader;
+    sm_csv_piece *piece = (sm_csv_piece *)base;
+    sm_buffer_free(&piece->text);
+    sm_buffer_free(&piece->items);
+    sm_buffer_free(&piece->cells);
+    sm_buffer_free(&piece->scratch);
+}
+
+static void close_input(sm_reader *reader)
+{
+    sm_csv_input *input = (sm_csv_input *)reader;
+    sm_csv_splitter_close(&input->splitter);
+    sm_buffer_free(&input->header);
+    sm_free(&reader->job->budget, input->columns);
+}
+
+const sm_reader_ops sm_csv_reader = {
+    .reader_size = sizeof(sm_csv_input),
+    .piece_size = sizeof(sm_csv_piece),
+    .open = open_input,
+    .start = start,
+    .claim = claim,
+    .decode = sm_csv_decode,
+    .free_piece = free_piece,
+    .close = close_input,
+};

@@ -1,0 +1,164 @@
+#include "csv/splitter.h"
+
+#define READ_BYTES (32 * SM_KIB)
+#define SAMPLE_BYTES (512 * SM_KIB)
+
+static sm_span unsplit(const sm_csv_splitter *splitter)
+{
+    return (sm_span){ splitter->text.data + splitter->at, splitter->text.size - splitter->at };
+}
+
+/* Reads on to the end of a line that memory cannot hold, so that the error can say how much would do. */
+static void measure_line(sm_csv_splitter *splitter)
+{
+    uint8_t chunk[4096];
+    size_t size = unsplit(splitter).size, got = 0;
+    sm_error ignored;
+    do
+        size += got;
+    while (size < SM_CSV_MAX_RECORD &&
+           sm_stream_read(splitter->stream, chunk, sizeof chunk, &got, &ignored) == SM_OK && got &&
+           !memchr(chunk, splitter->dialect.newline, got));
+    sm_job_note_feature(splitter->job, size, splitter->line);
+}
+
+static sm_status recode(sm_csv_splitter *splitter, bool is_last, sm_error *error)
+{
+    sm_buffer *encoded = &splitter->encoded;
+    sm_span rest = sm_buffer_span(encoded);
+    sm_decoded outcome = sm_codepage_continue(&splitter->codepage, &rest, is_last, &splitter->text);
+    SM_TRY(sm_buffer_status(&splitter->text, error));
+    if (outcome == SM_DECODED_INVALID || (outcome == SM_DECODED_CUT && is_last))
+        return sm_fail(error, SM_ERROR_DATA, NULL,
+                       "\"%s\" is not %s, as --encoding says it is; name the real encoding", SM_EXCERPT(rest),
+                       splitter->job->options.encoding);
+    memmove(encoded->data, rest.data, rest.size);
+    encoded->size = rest.size;
+    return SM_OK;
+}
+
+static sm_status read_chunk(sm_csv_splitter *splitter, sm_error *error)
+{
+    if (unsplit(splitter).size > SM_CSV_MAX_RECORD)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "the line is over the limit of 1 GiB");
+    sm_buffer *into = splitter->codepage.budget ? &splitter->encoded : &splitter->text;
+    size_t got = 0;
+    if (!sm_buffer_reserve(into, READ_BYTES))
+        return sm_fail_memory(error);
+    SM_TRY(sm_stream_read(splitter->stream, into->data + into->size, READ_BYTES, &got, error));
+    into->size += got;
+    splitter->drained = !got;
+    return into == &splitter->encoded ? recode(splitter, !got, error) : SM_OK;
+}
+
+/* Reads until `size` bytes are unsplit, or the stream has no more. */
+static void read_ahead(sm_csv_splitter *splitter, size_t size)
+{
+    while (!splitter->drained && unsplit(splitter).size < size) {
+        sm_status status = read_chunk(splitter, &splitter->damage);
+        splitter->drained |= status != SM_OK;
+        if (status == SM_ERROR_MEMORY)
+            measure_line(splitter);
+    }
+}
+
+static bool holds_all(const sm_csv_splitter *splitter)
+{
+    return splitter->drained && splitter->damage.status == SM_OK;
+}
+
+static uint8_t usual_newline(sm_span text)
+{
+    size_t feeds = 0, lone_returns = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        feeds += text.data[i] == '\n';
+        lone_returns += text.data[i] == '\r' && (i + 1 == text.size || text.data[i + 1] != '\n');
+    }
+    return lone_returns > feeds ? '\r' : '\n';
+}
+
+sm_span sm_csv_splitter_sample(sm_csv_splitter *splitter, bool *is_all)
+{
+    const sm_buffer *text = &splitter->text;
+    read_ahead(splitter, SAMPLE_BYTES);
+    size_t end = SM_MIN(text->size, SAMPLE_BYTES);
+    splitter->dialect.newline = usual_newline((sm_span){ text->data, SM_MIN(end, READ_BYTES) });
+    for (const uint8_t *found = NULL; !found;) {
+        read_ahead(splitter, end + 1);
+        *is_all = end == text->size && holds_all(splitter);
+        if (end == text->size)
+            break;
+        found = memchr(text->data + end, splitter->dialect.newline, text->size - end);
+        end = found ? (size_t)(found + 1 - text->data) : text->size;
+    }
+    return (sm_span){ text->data, end };
+}
+
+bool sm_csv_splitter_next(sm_csv_splitter *splitter, sm_csv_record *record)
+{
+    while (!sm_csv_find_record(&splitter->dialect, unsplit(splitter), holds_all(splitter), record)) {
+        if (splitter->drained)
+            return false;
+        /* Each try starts from the record's first byte, so a long one must take few tries. */
+        read_ahead(splitter, unsplit(splitter).size + unsplit(splitter).size / 4 + 1);
+    }
+    splitter->at += record->size;
+    splitter->line += record->lines;
+    return true;
+}
+
+sm_status sm_csv_splitter_take(sm_csv_splitter *splitter, sm_buffer *into, sm_error *error)
+{
+    sm_buffer *text = &splitter->text;
+    sm_span left = unsplit(splitter);
+    size_t taken = splitter->at - splitter->start;
+    if (left.size > taken) { /* Copy whichever part is the smaller. */
+        sm_buffer_append(into, text->data + splitter->start, taken);
+        splitter->start = splitter->at;
+        return sm_buffer_status(into, error);
+    }
+    sm_buffer whole = *text;
+    *text = *into;
+    if (sm_buffer_reserve(text, splitter->job->plan.piece_bytes + 2 * READ_BYTES))
+        sm_buffer_append(text, left.data, left.size);
+    *into = whole;
+    if (splitter->start)
+        memmove(into->data, into->data + splitter->start, taken);
+    into->size = taken;
+    splitter->start = splitter->at = 0;
+    return sm_buffer_status(text, error);
+}
+
+static sm_status open_codepage(sm_csv_splitter *splitter, const char *label, sm_error *error)
+{
+    char name[SM_CODEPAGE_NAME_MAX];
+    if (!sm_codepage_name(sm_span_of(label), name))
+        return sm_fail(error, SM_ERROR_USAGE, NULL,
+                       "--encoding %s names no one encoding; give one such as CP1252",
+                       SM_EXCERPT(sm_span_of(label)));
+    if (strcmp(name, "UTF-8") == 0)
+        return SM_OK;
+    sm_status status = sm_codepage_open_stream(&splitter->codepage, &splitter->job->budget, name, error);
+    if (status == SM_ERROR_UNSUPPORTED)
+        error->status = (int32_t)(status = SM_ERROR_USAGE);
+    return status;
+}
+
+sm_status sm_csv_splitter_open(sm_csv_splitter *splitter, sm_job *job, const char *path, sm_error *error)
+{
+    *splitter = (sm_csv_splitter){ .job = job, .line = 1, .dialect.newline = '\n' };
+    splitter->text = splitter->encoded = sm_buffer_on(&job->budget);
+    if (job->options.encoding)
+        SM_TRY(open_codepage(splitter, job->options.encoding, error));
+    if (!sm_buffer_reserve(&splitter->text, SAMPLE_BYTES + READ_BYTES))
+        return sm_fail_memory(error);
+    return sm_stream_open(&job->budget, path, &splitter->stream, error);
+}
+
+void sm_csv_splitter_close(sm_csv_splitter *splitter)
+{
+    sm_stream_close(splitter->stream);
+    sm_codepage_close(&splitter->codepage);
+    sm_buffer_free(&splitter->encoded);
+    sm_buffer_free(&splitter->text);
+}

@@ -1,0 +1,123 @@
+#include "csv/syntax.h"
+
+static inline const uint8_t *find(const uint8_t *at, const uint8_t *end, uint8_t byte)
+{
+    return memchr(at, byte, (size_t)(end - at));
+}
+
+static inline const uint8_t *skip_padding(const sm_csv_dialect *dialect, const uint8_t *at,
+                                          const uint8_t *end)
+{
+    while (at < end && (*at == ' ' || *at == '\r') && *at != dialect->delimiter)
+        at++;
+    return at;
+}
+
+static bool opens_cell(const sm_csv_dialect *dialect, const uint8_t *start, const uint8_t *quote)
+{
+    while (quote > start && quote[-1] == ' ' && dialect->delimiter != ' ')
+        quote--;
+    return quote == start || quote[-1] == dialect->delimiter;
+}
+
+/* The first quote from `at` on that is not doubled, or NULL. */
+static inline const uint8_t *find_closing(const uint8_t *at, const uint8_t *end, bool *has_escapes)
+{
+    while ((at = find(at, end, '"')) && at + 1 < end && at[1] == '"') {
+        *has_escapes = true;
+        at += 2;
+    }
+    return at;
+}
+
+static const uint8_t *find_line_end(const sm_csv_dialect *dialect, const uint8_t *at, const uint8_t *end,
+                                    bool is_all)
+{
+    const uint8_t *found = find(at, end, dialect->newline);
+    return found ? found : is_all ? end : NULL;
+}
+
+/* The line ending that is outside quotes, or NULL if that takes more text. */
+static const uint8_t *find_record_end(const sm_csv_dialect *dialect, sm_span text, bool is_all)
+{
+    const uint8_t *end = text.data + text.size;
+    const uint8_t *first_end = find_line_end(dialect, text.data, end, is_all), *line_end = first_end;
+    bool is_clipped = first_end && (size_t)(end - first_end) > SM_CSV_MAX_SPAN, unwanted;
+    const uint8_t *reach = is_clipped ? first_end + SM_CSV_MAX_SPAN : end;
+    for (const uint8_t *at = text.data; line_end && (at = find(at, line_end, '"')); at++) {
+        if (!opens_cell(dialect, text.data, at))
+            continue;
+        at = at < reach ? find_closing(at + 1, reach, &unwanted) : NULL;
+        if (!at)
+            return is_all || is_clipped ? first_end : NULL;
+        if (at < line_end)
+            continue;
+        line_end = find_line_end(dialect, at, end, is_all);
+        const uint8_t *next = line_end ? skip_padding(dialect, at + 1, line_end) : NULL;
+        if (next != line_end && *next != dialect->delimiter)
+            return first_end;
+    }
+    return line_end;
+}
+
+bool sm_csv_find_record(const sm_csv_dialect *dialect, sm_span text, bool is_all, sm_csv_record *record)
+{
+    const uint8_t *end = text.size ? find_record_end(dialect, text, is_all) : NULL;
+    if (!end)
+        return false;
+    size_t size = (size_t)(end - text.data);
+    *record = (sm_csv_record){ { text.data, size }, size + (size < text.size), 1 };
+    for (const uint8_t *at = text.data; (at = find(at, end, dialect->newline)); at++)
+        record->lines++;
+    while (record->text.size && text.data[record->text.size - 1] == '\r')
+        record->text.size--;
+    return true;
+}
+
+/* Returns the cell's end, or NULL with a fault. */
+static inline const uint8_t *take_cell(const sm_csv_dialect *dialect, const uint8_t *at, const uint8_t *end,
+                                       sm_csv_cell *cell, const char **fault)
+{
+    const uint8_t *quote = skip_padding(dialect, at, end);
+    if (quote < end && *quote == '"') {
+        *cell = (sm_csv_cell){ .quoted = true };
+        const uint8_t *closing = find_closing(quote + 1, end, &cell->has_escapes);
+        const uint8_t *next = closing ? skip_padding(dialect, closing + 1, end) : NULL;
+        if (next && (next == end || *next == dialect->delimiter)) {
+            cell->text = (sm_span){ quote + 1, (size_t)(closing - quote - 1) };
+            return next;
+        }
+        if (!closing || dialect->delimiter != '\t') { /* Many tab-separated files do not quote at all. */
+            *fault = closing ? "has text after its closing quote; a quote inside quotes must be doubled"
+                             : "opens a quote that is not closed, or the input is cut short";
+            return NULL;
+        }
+    }
+    const uint8_t *next = find(at, end, dialect->delimiter);
+    *cell = (sm_csv_cell){ .text = { at, (size_t)((next ? next : end) - at) } };
+    if (dialect->padded)
+        cell->text = sm_csv_trim(cell->text);
+    return next ? next : end;
+}
+
+sm_csv_row sm_csv_split(const sm_csv_dialect *dialect, sm_span record, sm_csv_cell *cells, size_t room)
+{
+    sm_csv_row row = { 0 };
+    for (const uint8_t *at = record.data, *end = at + record.size;; at++) {
+        sm_csv_cell spare, *cell = row.count < room ? &cells[row.count] : &spare;
+        at = take_cell(dialect, at, end, cell, &row.fault);
+        row.count++;
+        if (!at || sm_csv_trim(cell->text).size)
+            row.filled = row.count;
+        if (!at || at == end)
+            return row;
+    }
+}
+
+void sm_csv_append(const sm_csv_cell *cell, sm_buffer *into)
+{
+    const uint8_t *at = cell->text.data, *end = at + cell->text.size;
+    for (const uint8_t *quote; cell->has_escapes && (quote = find(at, end, '"')); at = quote + 2)
+        sm_buffer_append(into, at, (size_t)(quote + 1 - at));
+    sm_buffer_append(into, at, (size_t)(end - at));
+}

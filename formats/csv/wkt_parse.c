@@ -1,0 +1,322 @@
+/* WKT straight to WKB, with the repairs that a shapefile's rings and lines get. */
+#include "base/number.h"
+#include "csv/wkt.h"
+
+typedef struct {
+    const uint8_t *at, *end;
+    sm_buffer *into;
+    sm_wkt_notes *notes;
+    sm_error *error;
+    uint32_t dimensions; /* The thousands of every type code in this geometry. */
+    bool settled;        /* A tag or a vertex has shown them. */
+} parser;
+
+static const char *const TYPE_NAMES[] = { "POINT",
+                                          "LINESTRING",
+                                          "POLYGON",
+                                          "MULTIPOINT",
+                                          "MULTILINESTRING",
+                                          "MULTIPOLYGON",
+                                          "GEOMETRYCOLLECTION", /* We carry no type after this one. */
+                                          "CIRCULARSTRING",
+                                          "COMPOUNDCURVE",
+                                          "CURVEPOLYGON",
+                                          "MULTICURVE",
+                                          "MULTISURFACE",
+                                          "POLYHEDRALSURFACE",
+                                          "TIN",
+                                          "TRIANGLE" };
+
+static inline void skip_blanks(parser *p)
+{
+    while (p->at < p->end && (*p->at == ' ' || (unsigned)*p->at - '\t' <= '\r' - '\t'))
+        p->at++;
+}
+
+static inline bool accept(parser *p, uint8_t mark)
+{
+    skip_blanks(p);
+    if (p->at == p->end || *p->at != mark)
+        return false;
+    p->at++;
+    return true;
+}
+
+static sm_span rest_of(const parser *p)
+{
+    return (sm_span){ p->at, (size_t)(p->end - p->at) };
+}
+
+static sm_span peek_word(parser *p)
+{
+    skip_blanks(p);
+    sm_span word = { p->at, 0 };
+    while (p->at + word.size < p->end && (p->at[word.size] | 0x20u) - 'a' < 26)
+        word.size++;
+    return word;
+}
+
+static bool accept_word(parser *p, const char *wanted)
+{
+    sm_span word = peek_word(p);
+    bool found = sm_span_is(word, wanted);
+    p->at += found ? word.size : 0;
+    return found;
+}
+
+static sm_status expected(const parser *p, const char *what)
+{
+    if (p->at == p->end)
+        return sm_fail(p->error, SM_ERROR_DATA, NULL, "the WKT ends where it needs %s", what);
+    return sm_fail(p->error, SM_ERROR_DATA, NULL, "the WKT needs %s at \"%s\"", what, SM_EXCERPT(rest_of(p)));
+}
+
+static uint32_t dimensions_of_tag(sm_span tag)
+{
+    return sm_span_is(tag, "ZM")  ? SM_WKB_Z + SM_WKB_M
+           : sm_span_is(tag, "Z") ? SM_WKB_Z
+           : sm_span_is(tag, "M") ? SM_WKB_M
+                                  : 0;
+}
+
+/* Reads "POINT", "point z" or "POINTZ" as a type code, or gives 0. Kinds count along TYPE_NAMES. */
+static uint32_t take_type(parser *p)
+{
+    sm_span word = peek_word(p);
+    for (uint32_t i = 0; i < SM_COUNT(TYPE_NAMES); i++) {
+        sm_span tag = word, name;
+        if (!sm_span_take(&tag, strlen(TYPE_NAMES[i]), 1, &name) || !sm_span_is(name, TYPE_NAMES[i]) ||
+            (tag.size && !dimensions_of_tag(tag)))
+            continue;
+        p->at += word.size;
+        if (!tag.size && dimensions_of_tag(peek_word(p))) {
+            tag = peek_word(p);
+            p->at += tag.size;
+        }
+        return i + 1 + dimensions_of_tag(tag);
+    }
+    return 0;
+}
+
+/* SM_REDO if what has been written so far has the wrong dimensions. */
+static sm_status settle(parser *p, uint32_t dimensions)
+{
+    if (p->settled && dimensions != p->dimensions)
+        return sm_fail(p->error, SM_ERROR_DATA, NULL, "the WKT mixes dimensions just before \"%s\"",
+                       SM_EXCERPT(rest_of(p)));
+    bool changed = dimensions != p->dimensions;
+    p->dimensions = dimensions;
+    p->settled = true;
+    return changed ? SM_REDO : SM_OK;
+}
+
+static bool take_special(parser *p, double *value)
+{
+    const uint8_t *start = p->at;
+    bool negative = accept(p, '-'), is_nan = accept_word(p, "NaN");
+    *value = is_nan ? NAN : negative ? -INFINITY : INFINITY;
+    if (is_nan || accept_word(p, "Infinity") || accept_word(p, "Inf"))
+        return true;
+    p->at = start;
+    return false;
+}
+
+static inline sm_status take_vertex(parser *p)
+{
+    uint8_t *to = sm_buffer_reserve(p->into, 4 * sizeof(double));
+    if (!to)
+        return sm_fail_memory(p->error);
+    size_t size = 0;
+    for (skip_blanks(p); size < 4 * sizeof(double) && p->at < p->end && *p->at != ',' && *p->at != ')';) {
+        double value;
+        size_t length = sm_parse_double(rest_of(p), '.', &value);
+        if (!length && !take_special(p, &value))
+            return expected(p, "a number");
+        sm_store_f64(to + size, value);
+        size += sizeof value;
+        const uint8_t *after = p->at += length;
+        skip_blanks(p);
+        if (p->at == after) /* Or "1.2.3" would pass for two numbers. */
+            break;
+    }
+    p->into->size += size;
+    if (size < 2 * sizeof(double))
+        return expected(p, "a blank and a number");
+    if (p->settled && size == sm_wkb_stride(p->dimensions))
+        return SM_OK;
+    return settle(p, size == 16 ? 0 : size == 24 ? SM_WKB_Z : SM_WKB_Z + SM_WKB_M);
+}
+
+static sm_status put_empty_point(parser *p)
+{
+    for (size_t size = 0; size < sm_wkb_stride(p->dimensions); size += sizeof(double))
+        sm_buffer_append(p->into, &(double){ NAN }, sizeof(double));
+    return SM_OK;
+}
+
+static sm_status close_list(parser *p, size_t count_at, size_t count)
+{
+    SM_TRY(sm_buffer_status(p->into, p->error));
+    sm_store_u32(p->into->data + count_at, (uint32_t)count);
+    return accept(p, ')') ? SM_OK : expected(p, "a comma or a closing bracket");
+}
+
+/* The next three start after an opening bracket. They clear `kept` if too little is left to keep. */
+
+static sm_status take_run(parser *p, bool is_ring, bool *kept)
+{
+    sm_buffer *into = p->into;
+    size_t start = into->size, count = 0;
+    sm_buffer_u32(into, 0);
+    do {
+        SM_TRY(take_vertex(p));
+        count++;
+    } while (accept(p, ','));
+    size_t stride = sm_wkb_stride(p->dimensions);
+    uint8_t *next = sm_buffer_reserve(into, stride);
+    if (!next)
+        return sm_fail_memory(p->error);
+    const uint8_t *first = into->data + start + 4, *last = next - stride;
+    bool is_open =
+        is_ring && memcmp(first, last, 16) != 0 &&
+        (sm_load_f64(first) != sm_load_f64(last) || sm_load_f64(first + 8) != sm_load_f64(last + 8));
+    if (is_open) {
+        sm_buffer_append(into, first, stride);
+        count++;
+    }
+    *kept = count >= (is_ring ? 4u : 2u);
+    if (!*kept)
+        p->notes->repairs[is_ring ? SM_REPAIR_RING_DROPPED : SM_REPAIR_LINE_DROPPED]++;
+    p->notes->repairs[SM_REPAIR_RING_CLOSED] += is_open && *kept;
+    return close_list(p, start, count);
+}
+
+static sm_status take_rings(parser *p, bool *kept)
+{
+    size_t start = p->into->size, count = 0;
+    sm_buffer_u32(p->into, 0);
+    do {
+        size_t ring_start = p->into->size;
+        bool ring_kept = false;
+        if (accept(p, '('))
+            SM_TRY(take_run(p, true, &ring_kept));
+        else if (accept_word(p, "EMPTY"))
+            p->notes->repairs[SM_REPAIR_RING_DROPPED]++;
+        else
+            return expected(p, "an opening bracket");
+        p->notes->repairs[SM_REPAIR_RING_DROPPED] += ring_kept && !*kept; /* A hole goes with its shell. */
+        *kept &= ring_kept || count;
+        if (ring_kept)
+            count++;
+        else
+            p->into->size = ring_start;
+    } while (accept(p, ','));
+    return close_list(p, start, count);
+}
+
+static sm_status take_geometry(parser *p, uint32_t kind, int depth, bool *kept);
+
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is capped. */
+static sm_status take_members(parser *p, uint32_t kind, int depth, bool *kept)
+{
+    size_t start = p->into->size, count = 0;
+    sm_buffer_u32(p->into, 0);
+    do {
+        bool member_kept;
+        SM_TRY(take_geometry(p, kind == SM_WKB_COLLECTION ? 0 : kind - 3, depth + 1, &member_kept));
+        count += member_kept;
+    } while (accept(p, ','));
+    *kept = count > 0;
+    return close_list(p, start, count);
+}
+
+static sm_status take_kind(parser *p, uint32_t *kind)
+{
+    uint32_t code = take_type(p);
+    *kind = sm_wkb_kind(code);
+    if (!code)
+        return expected(p, "a type such as POINT or POLYGON");
+    if (*kind > SM_WKB_COLLECTION)
+        return sm_fail(p->error, SM_ERROR_DATA, NULL,
+                       "a %s is not supported: only points, lines, polygons and their collections are",
+                       TYPE_NAMES[*kind - 1]);
+    return code == *kind ? SM_OK : settle(p, code - *kind);
+}
+
+/* `kind` is 0 where the text has to name it. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is capped. */
+static sm_status take_geometry(parser *p, uint32_t kind, int depth, bool *kept)
+{
+    bool may_be_bare = kind == SM_WKB_POINT; /* As in MULTIPOINT (1 2, 3 4). */
+    *kept = true;
+    if (depth > SM_WKB_MAX_DEPTH)
+        return sm_fail(p->error, SM_ERROR_DATA, NULL, "the WKT nests more than %d deep", SM_WKB_MAX_DEPTH);
+    if (!kind)
+        SM_TRY(take_kind(p, &kind));
+    size_t start = p->into->size;
+    sm_buffer_byte(p->into, 1);
+    sm_buffer_u32(p->into, kind + p->dimensions);
+    if (!accept(p, '(')) {
+        if (!accept_word(p, "EMPTY"))
+            return may_be_bare ? take_vertex(p) : expected(p, "an opening bracket or EMPTY");
+        if (kind == SM_WKB_POINT)
+            return put_empty_point(p);
+        sm_buffer_u32(p->into, 0);
+        return SM_OK;
+    }
+    if (kind == SM_WKB_POINT) {
+        SM_TRY(take_vertex(p));
+        return accept(p, ')') ? SM_OK : expected(p, "a closing bracket");
+    }
+    SM_TRY(kind == SM_WKB_LINESTRING ? take_run(p, false, kept)
+           : kind == SM_WKB_POLYGON  ? take_rings(p, kept)
+                                     : take_members(p, kind, depth, kept));
+    if (!*kept)
+        p->into->size = start;
+    return SM_OK;
+}
+
+/* Passes PostGIS's "SRID=4326;", and returns the number, or 0. */
+static uint32_t take_srid(parser *p)
+{
+    const uint8_t *start = p->at;
+    int64_t srid = 0;
+    if (accept_word(p, "SRID") && accept(p, '=')) {
+        skip_blanks(p);
+        p->at += sm_parse_int64(rest_of(p), &srid);
+        if (accept(p, ';'))
+            return srid > 0 && srid <= INT32_MAX ? (uint32_t)srid : 0;
+    }
+    p->at = start;
+    return 0;
+}
+
+bool sm_wkt_looks_like(sm_span text)
+{
+    parser p = { .at = text.data, .end = text.data + text.size };
+    take_srid(&p);
+    return take_type(&p) && (accept(&p, '(') || accept_word(&p, "EMPTY"));
+}
+
+uint32_t sm_wkt_srid(sm_span text)
+{
+    return take_srid(&(parser){ .at = text.data, .end = text.data + text.size });
+}
+
+sm_status sm_wkt_parse(sm_span text, sm_buffer *into, sm_wkt_notes *notes, sm_error *error)
+{
+    parser p = { .end = text.data + text.size, .into = into, .notes = notes, .error = error };
+    size_t start = into->size;
+    sm_status status;
+    bool kept;
+    do {
+        p.at = text.data;
+        into->size = start;
+        *notes = (sm_wkt_notes){ .srid = take_srid(&p) };
+        status = take_geometry(&p, 0, 1, &kept);
+    } while (status == SM_REDO);
+    SM_TRY(status);
+    notes->repairs[SM_REPAIR_GEOMETRY_NULLED] = !kept;
+    skip_blanks(&p);
+    return p.at == p.end ? sm_buffer_status(into, error) : expected(&p, "to end");
+}
