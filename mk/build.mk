@@ -1,6 +1,6 @@
 # The command and the libraries.
 LIBRARY_SOURCES := $(sort $(shell find engine formats -name '*.c'))
-COMMAND_SOURCES := $(sort $(wildcard tools/shapemill/*.c)) $(if $(STATIC),mk/musl_compat.c)
+COMMAND_SOURCES := $(sort $(wildcard tools/shapemill/*.c)) $(VARIANT_SOURCES)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)
 

@@ -47,11 +47,16 @@ endif
 
 ifneq ($(filter static static-%,$(VARIANT)),)
 STATIC := yes
-TRIPLET ?= $(shell $(CC) -print-multiarch)
+TRIPLET := $(or $(TRIPLET),$(shell $(CC) -print-multiarch))
 CC := $(if $(SYSROOT),$(CC) -specs=$(SYSROOT)/musl.specs,musl-gcc)
 CFLAGS ?= -O2
 # musl's default stack for a thread is only 128 KiB.
 VARIANT_LDFLAGS := -static -s -Wl,-z,stack-size=1048576
+VARIANT_SOURCES := mk/musl_compat.c
+ifeq ($(TRIPLET),x86_64-linux-gnu)
+VARIANT_SOURCES += mk/musl_copy.c
+VARIANT_LDFLAGS += -Wl,--wrap=memcpy,--wrap=memmove
+endif
 endif
 
 # These variants take every library from Debian's static archives, without pkg-config.
