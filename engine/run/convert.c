@@ -98,9 +98,9 @@ static sm_status pump(conversion *run, sm_feed *feed, sm_error *error)
         SM_TRY(feed->next(feed, &batch, error));
         if (!batch)
             break;
-        SM_TRY(sm_job_progress(&run->job, "converting", feed->counts.rows_out, feed->fraction, error));
         if (batch->rows)
             SM_TRY(writer->ops->write(writer, batch, 0, batch->rows, error));
+        SM_TRY(sm_job_progress(&run->job, "converting", feed->counts.rows_out, feed->fraction, error));
     }
     SM_TRY(writer->ops->finish(writer, error));
     run->counts = feed->counts;
@@ -309,6 +309,8 @@ static sm_status plan(conversion *run, const char *output, const sm_options *giv
 sm_status sm_convert(const char *const *inputs, size_t input_count, const char *output,
                      const sm_options *options, sm_report *report, sm_error *error)
 {
+    sm_error unread;
+    error = error ? error : &unread;
     conversion run = { .reading = { .inputs = inputs, .input_count = input_count } };
     sm_status status = plan(&run, output, options, error);
     if (status == SM_OK)

@@ -4,6 +4,8 @@
 
 #include "io/path.h"
 #include "io/window.h"
+#include "model/hive.h"
+#include "model/map.h"
 
 static void close_reader(sm_inputs *inputs)
 {
@@ -97,6 +99,22 @@ static void add_to_stamp(sm_inputs *inputs)
             inputs->stamp = XXH3_64bits_withSeed(parts[i], strlen(parts[i]), inputs->stamp);
 }
 
+/* Only Parquet's reader makes columns of a dataset's folders. */
+static sm_status warn_of_folder_columns(const sm_inputs *inputs, sm_error *error)
+{
+    sm_buffer levels = sm_buffer_on(&inputs->job->budget);
+    sm_hive_read_levels(inputs->reader->path, &levels);
+    sm_span rest = sm_buffer_span(&levels);
+    for (sm_span name, value; !levels.failed && sm_map_next(&rest, &name, &value);)
+        if (!sm_schema_lookup(&inputs->reader->schema, name))
+            sm_job_warn(inputs->job,
+                        "%s: the values of \"%s\" are only in the folders' names, and are not copied",
+                        inputs->reader->path, SM_EXCERPT(name));
+    sm_status status = sm_buffer_status(&levels, error);
+    sm_buffer_free(&levels);
+    return status;
+}
+
 sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request *request, sm_error *error)
 {
     *inputs = (sm_inputs){ .job = job, .request = *request, .hints.fields.budget = &job->budget };
@@ -118,6 +136,8 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
         if (schema->fields[i].type == SM_TYPE_UNKNOWN)
             schema->fields[i].type = SM_TYPE_TEXT;
     add_to_stamp(inputs);
+    if (request->input_count > 1 && !shape->options->columns)
+        SM_TRY(warn_of_folder_columns(inputs, error));
 
     /* Finding a stranger among the inputs now is better than finding it in an hour. */
     for (size_t i = 1; i < request->input_count; i++) {

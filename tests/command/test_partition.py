@@ -58,6 +58,19 @@ class PartitionTest(CommandTest):
             found[int(towns.read(path)[0]["id"])] = unquote(path.parent.name[2:])
         self.assertEqual(found, dict(enumerate(values)))
 
+    def test_compacting_a_dataset_brings_its_folders_back_as_columns(self):
+        source = towns.write(self.dir / "in.csv", 500)
+        self.convert(source, "out", "--partition-by", "kind", "--partition-by", "zone")
+        self.convert("out", "whole.csv", "--sort", "id")
+        self.convert(source, "plain.csv")
+        self.assertEqual(towns.read(self.dir / "whole.csv"), towns.read(self.dir / "plain.csv"))
+        self.convert("out", "again", "--partition-by", "zone")
+        self.shapemill("verify", "again", "--source", "out")
+
+    def test_merging_a_dataset_of_another_format_warns_of_its_folders(self):
+        self.convert(towns.write(self.dir / "in.csv", 50), "out", "--partition-by", "zone", "--to", "csv")
+        self.assertRegex(self.convert("out", "whole.csv")["warnings"][0], '"zone" are only in the folders')
+
     def test_a_value_too_long_for_a_name_leaves_nothing(self):
         (self.dir / "in.csv").write_text(f"id,v\n1,a\n2,{'b' * 300}\n")
         result = self.shapemill("convert", "in.csv", "out", "--partition-by", "v", expect=1)

@@ -179,7 +179,8 @@ class Input(CommandTest):
                 self.assert_carried(source, plain)
         flat = plain.drop_columns(["tags"])
         pl.from_arrow(flat).write_parquet(source)
-        self.assert_carried(source, flat)
+        clock = flat["clock"].cast(pa.time64("ns"))  # The only unit that Polars has.
+        self.assert_carried(source, flat.drop_columns(["clock"]).append_column("clock", clock))
 
     def assert_same_layer(self, source, expected):
         found = gpd.read_parquet(self.through(source))

@@ -57,6 +57,17 @@ static void a_resumed_run_counts_only_its_own_work(void **state)
     fclose(shown.meter.stream);
 }
 
+static void a_report_with_no_share_keeps_the_last(void **state)
+{
+    (void)state;
+    screen shown;
+    open_screen(&shown, 80);
+    report(&shown, 0, "converting", 5000, 0.5);
+    report(&shown, 1, "converting", 5100, -1);
+    assert_string_equal(shown.text, "\r[####....] converting 50%, 5,100 rows, 100 rows/s\033[K");
+    fclose(shown.meter.stream);
+}
+
 static void a_pipe_has_no_bar_and_a_narrow_terminal_does_not_wrap(void **state)
 {
     (void)state;
@@ -73,6 +84,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_log_gets_a_line_each_minute),
         cmocka_unit_test(a_resumed_run_counts_only_its_own_work),
+        cmocka_unit_test(a_report_with_no_share_keeps_the_last),
         cmocka_unit_test(a_pipe_has_no_bar_and_a_narrow_terminal_does_not_wrap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,6 +41,37 @@ _Noreturn static void answer(int request)
     _Exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
+/* How many pairs of neighbouring letters in `word` are also in `name`. */
+static size_t shared_pairs(const char *word, size_t size, const char *name)
+{
+    size_t shared = 0;
+    for (size_t i = 0; i + 1 < size; i++)
+        shared += strstr(name, (char[]){ word[i], word[i + 1], '\0' }) != NULL;
+    return shared;
+}
+
+/* The option most like a mistyped one, or the one that has it as a choice; or NULL. */
+static const option_spec *nearest_option(const char *word)
+{
+    word += strspn(word, "-");
+    size_t size = strcspn(word, "=");
+    const option_spec *nearest = NULL;
+    double best = 0.5;
+    for (const option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++) {
+        if (!spec->name)
+            continue;
+        if (size > 3 && spec->value && strchr(spec->value, '|') && strstr(spec->value, word))
+            return spec;
+        double likeness =
+            2 * (double)shared_pairs(word, size, spec->name) / (double)(size + strlen(spec->name) - 2);
+        if (likeness >= best) {
+            best = likeness;
+            nearest = spec;
+        }
+    }
+    return nearest;
+}
+
 _Noreturn static void refuse_option(const char *word)
 {
     if (optopt >= FIRST_SPEC) {
@@ -49,6 +80,10 @@ _Noreturn static void refuse_option(const char *word)
     }
     if (optopt)
         quit(EXIT_USAGE, "unknown option -%c; options are spelled in full, with two dashes", optopt);
+    const option_spec *nearest = nearest_option(word);
+    if (nearest)
+        quit(EXIT_USAGE, "unknown option %s; did you mean --%s%s%s?", word, nearest->name,
+             nearest->value ? " " : "", nearest->value ? nearest->value : "");
     quit(EXIT_USAGE, "unknown option %s", word);
 }
 

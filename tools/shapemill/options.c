@@ -146,6 +146,7 @@ static void set_bbox(const option_spec *spec, const char *value, arguments *pars
 }
 
 #define FIELD(name) offsetof(arguments, options.name)
+#define SHAPING (CONVERT | VERIFY)
 #define ANY (CONVERT | INFO | VERIFY)
 
 const option_spec option_specs[] = {
@@ -166,19 +167,19 @@ const option_spec option_specs[] = {
     { "null", "TEXT", "what stands for null in CSV", ANY, set_text, FIELD(null_text) },
 
     { .help = "Rows and columns" },
-    { "columns", "A,B", "keep only these columns and the geometry", CONVERT, set_list, FIELD(columns) },
-    { "rest-as-map", "NAME", "put what --columns leaves out into one map column", CONVERT, set_text,
+    { "columns", "A,B", "keep only these columns and the geometry", SHAPING, set_list, FIELD(columns) },
+    { "rest-as-map", "NAME", "put what --columns leaves out into one map column", SHAPING, set_text,
       FIELD(rest_as_map) },
-    { "row-id", "NAME", "add a column with each source record's index", CONVERT, set_text, FIELD(row_id) },
-    { "bbox", "W,S,E,N", "keep rows whose envelope meets this box, in the input's CRS", CONVERT, set_bbox,
+    { "row-id", "NAME", "add a column with each source record's index", SHAPING, set_text, FIELD(row_id) },
+    { "bbox", "W,S,E,N", "keep rows whose envelope meets this box, in the input's CRS", SHAPING, set_bbox,
       0 },
-    { "shard", "K/N", "convert the Kth of N ranges of a shapefile, counting from 0", CONVERT, set_shard, 0 },
-    { "force-2d", NULL, "drop Z and M", CONVERT, set_flag, SM_FORCE_2D },
-    { "drop-m", NULL, "drop M", CONVERT, set_flag, SM_DROP_M },
-    { "orient", "keep|ccw", "ccw winds shells counter-clockwise and holes clockwise", CONVERT, set_flag,
+    { "shard", "K/N", "convert the Kth of N ranges of a shapefile, counting from 0", SHAPING, set_shard, 0 },
+    { "force-2d", NULL, "drop Z and M", SHAPING, set_flag, SM_FORCE_2D },
+    { "drop-m", NULL, "drop M", SHAPING, set_flag, SM_DROP_M },
+    { "orient", "keep|ccw", "ccw winds shells counter-clockwise and holes clockwise", SHAPING, set_flag,
       SM_ORIENT_CCW },
-    { "make-valid", NULL, "repair invalid geometries with GEOS", CONVERT, set_flag, SM_MAKE_VALID },
-    { "on-error", "fail|skip", "what to do with a bad record", CONVERT, set_flag, SM_SKIP_BAD_ROWS },
+    { "make-valid", NULL, "repair invalid geometries with GEOS", SHAPING, set_flag, SM_MAKE_VALID },
+    { "on-error", "fail|skip", "what to do with a bad record", SHAPING, set_flag, SM_SKIP_BAD_ROWS },
     { "rejects", "FILE", "list the skipped records and their causes here", CONVERT, set_text,
       FIELD(rejects) },
 
@@ -187,18 +188,18 @@ const option_spec option_specs[] = {
       set_list, FIELD(sort) },
     { "keep-together", "COLUMN", "end a row group only where this column changes", CONVERT, set_text,
       FIELD(keep_together) },
-    { "partition-by", "COLUMN", "write a Hive folder for each value", CONVERT, set_text,
+    { "partition-by", "COLUMN,...", "write a Hive folder for each value", CONVERT, set_list,
       FIELD(partition_by) },
     { "partition-size", "SIZE", "write spatially compact files of about this size", CONVERT, set_size,
       FIELD(partition_size) },
 
     { .help = "Output" },
-    { "to", "FORMAT", "parquet, gpkg, csv or geojsonseq, for a pipe or a folder", CONVERT, set_text,
+    { "to", "FORMAT", "parquet, gpkg, csv or geojsonseq, for a pipe or a folder", SHAPING, set_text,
       FIELD(to) },
     { "if-exists", "fail|overwrite|skip|verify", "verify redoes an output that does not match its source",
       CONVERT, set_choice, FIELD(if_exists) },
     { "restart", NULL, "discard an interrupted run instead of resuming it", CONVERT, set_flag, SM_RESTART },
-    { "output-layer", "NAME", "the name of the GeoPackage table", CONVERT, set_text, FIELD(output_layer) },
+    { "output-layer", "NAME", "the name of the GeoPackage table", SHAPING, set_text, FIELD(output_layer) },
     { "compression", "zstd|none", "Parquet compression", CONVERT, set_flag, SM_NO_COMPRESSION },
     { "compression-level", "N", "use plain zstd at this level", CONVERT, set_level, 0 },
     { "row-group-size", "ROWS", "the most rows in a row group (65536)", CONVERT, set_count,
@@ -212,7 +213,7 @@ const option_spec option_specs[] = {
     { .help = "Resources" },
     { "memory", "SIZE", "the ceiling on memory (32M, plus 8M a thread past two)", ANY, set_size,
       FIELD(memory) },
-    { "threads", "N", "worker threads (one for each core)", ANY, set_count, FIELD(threads) },
+    { "threads", "N", "worker threads (one for each core, up to 8)", ANY, set_count, FIELD(threads) },
     { "temp-dir", "DIR", "where spill files go (beside the output)", ANY, set_text, FIELD(temp_dir) },
 
     { .help = "Checking and reporting" },

@@ -71,15 +71,21 @@ static void print_line(const progress_meter *meter, const char *status)
     fprintf(meter->stream, ": %s\n", status);
 }
 
-void progress_update(progress_meter *meter, const sm_progress *progress, double now)
+void progress_update(progress_meter *meter, const sm_progress *given, double now)
 {
+    sm_progress known = *given, *progress = &known;
     if (strncmp(meter->phase, progress->phase, sizeof meter->phase - 1) != 0 ||
         progress->rows < meter->last_rows) {
         snprintf(meter->phase, sizeof meter->phase, "%s", progress->phase);
         meter->phase_began = now;
         meter->first_fraction = progress->fraction;
         meter->first_rows = progress->rows;
+    } else if (progress->fraction < 0) { /* As between a dataset's files: the bar must not flicker. */
+        progress->fraction = meter->last_fraction;
     }
+    if (meter->first_fraction < 0)
+        meter->first_fraction = progress->fraction;
+    meter->last_fraction = progress->fraction;
     meter->last_rows = progress->rows;
     if (now - meter->shown_at < (meter->columns ? BAR_SECONDS : LINE_SECONDS))
         return;

@@ -16,7 +16,7 @@ typedef struct {
 
     /* Rates count from the phase's first report, so rows that an earlier run did are left out. */
     char phase[32];
-    double phase_began, first_fraction;
+    double phase_began, first_fraction, last_fraction;
     uint64_t first_rows, last_rows;
 } progress_meter;
 

@@ -3,35 +3,16 @@
 #include <xxhash.h>
 
 #include "base/number.h"
-#include "io/file.h"
 #include "io/path.h"
+#include "model/hive.h"
 #include "model/value.h"
+#include "run/partition/manifest.h"
 #include "run/partition/partition.h"
 #include "run/sort/key.h"
 
-#define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
 #define LONGEST_NAME 255
-#define LONGEST_LINE ((SM_MAX_KEY_COLUMNS + 2) * (LONGEST_NAME + 1))
 
 /* ---- Names ---- */
-
-static bool is_plain(uint8_t byte)
-{
-    unsigned letter = (byte | 0x20u) - 'a', digit = (unsigned)byte - '0';
-    return letter < 26 || digit < 10 || byte >= 0x80 || byte == '-' || byte == '_' || byte == '.';
-}
-
-/* `disguise` escapes the first byte too, where the plain text would mean something else to a reader. */
-static void append_escaped(sm_span text, bool disguise, sm_buffer *path)
-{
-    for (size_t i = 0; i < text.size && i <= LONGEST_NAME; i++) {
-        bool last_dot = i + 1 == text.size && text.data[i] == '.'; /* Some file systems drop it. */
-        if (is_plain(text.data[i]) && !(disguise && i == 0) && !last_dot)
-            sm_buffer_byte(path, text.data[i]);
-        else
-            sm_buffer_format(path, "%%%02X", text.data[i]);
-    }
-}
 
 sm_status sm_dataset_append_level(const sm_batch *batch, size_t field, size_t row, sm_buffer *path,
                                   sm_error *error)
@@ -39,15 +20,11 @@ sm_status sm_dataset_append_level(const sm_batch *batch, size_t field, size_t ro
     const sm_field *about = &batch->schema->fields[field];
     sm_buffer text = sm_buffer_on(path->budget);
     size_t start = path->size;
-    append_escaped(sm_span_of(about->name), about->name[0] == '_' || about->name[0] == '.', path);
-    sm_buffer_byte(path, '=');
-    if (batch->columns[field].valid[row])
+    bool is_valid = batch->columns[field].valid[row];
+    if (is_valid)
         sm_value_format(about, sm_column_get(&batch->columns[field], row), &text);
-    else
-        sm_buffer_text(path, NULL_VALUE);
-    sm_span value = sm_buffer_span(&text);
-    append_escaped(value, sm_span_is(value, NULL_VALUE) || sm_span_is(value, "null"), path);
-    sm_buffer_byte(path, '/');
+    sm_span value = { text.data, SM_MIN(text.size, LONGEST_NAME) }; /* With its name, that is too long. */
+    sm_hive_append_level(about->name, is_valid ? &value : NULL, path);
 
     sm_status status = text.failed ? sm_fail_memory(error) : sm_buffer_status(path, error);
     if (status == SM_OK && path->size - start > LONGEST_NAME + 1) {
@@ -145,50 +122,10 @@ static uint32_t hash_part(sm_span path, uint64_t size)
     return (uint32_t)XXH3_64bits_withSeed(path.data, path.size, size);
 }
 
-static bool take_number(sm_span *line, int64_t *number)
+static sm_status hash_line(void *listed, const sm_manifest_line *line, sm_error *error)
 {
-    sm_span digits;
-    size_t size = sm_parse_int64(*line, number);
-    return size && sm_span_take(line, size + 1, 1, &digits) && digits.data[size] == ' ';
-}
-
-/* Stops at the first line that is not sound, which leaves the files from there on someone else's. */
-static sm_status hash_manifest(const sm_file *file, sm_buffer *listed, sm_error *error)
-{
-    uint8_t text[LONGEST_LINE];
-    for (uint64_t at = 0; at < file->size && listed->size < SM_MAX_PARTS * sizeof(uint32_t);) {
-        size_t size = (size_t)SM_MIN(file->size - at, sizeof text);
-        SM_TRY(sm_file_read_at(file, at, text, size, error));
-        const uint8_t *end = memchr(text, '\n', size);
-        if (!end)
-            break;
-        sm_span line = { text, (size_t)(end - text) };
-        bool is_title = at == 0;
-        at += line.size + 1;
-        int64_t bytes, rows;
-        if (is_title && sm_span_equal((sm_span){ text, line.size + 1 }, sm_span_of(SM_MANIFEST_TITLE)))
-            continue;
-        if (is_title || !take_number(&line, &bytes) || !take_number(&line, &rows))
-            break;
-        sm_buffer_u32(listed, hash_part(line, (uint64_t)bytes));
-    }
+    sm_buffer_u32(listed, hash_part(line->path, line->bytes));
     return sm_buffer_status(listed, error);
-}
-
-static sm_status read_manifest(const char *folder, sm_buffer *listed, sm_error *error)
-{
-    char *path = sm_path_format(listed->budget, "%s/" SM_MANIFEST_NAME, folder);
-    if (!path)
-        return sm_fail_memory(error);
-    sm_file file = { 0 };
-    sm_status status = SM_OK;
-    if (sm_path_inspect(path, NULL) == SM_PATH_FILE)
-        status = sm_file_open(&file, listed->budget, path, SM_FILE_READ, error);
-    if (status == SM_OK)
-        status = hash_manifest(&file, listed, error);
-    sm_file_close(&file);
-    sm_free(listed->budget, path);
-    return status;
 }
 
 static sm_status check_one(const dataset_walk *walk, const char *path, bool is_level, uint64_t size,
@@ -217,7 +154,9 @@ sm_status sm_partition_check_replaceable(sm_job *job, const char *final_path, sm
         return sm_fail(error, SM_ERROR_EXISTS, final_path,
                        "is a file, and partitions go into a folder: remove it, or choose another name");
     sm_buffer listed = sm_buffer_on(&job->budget);
-    sm_status status = read_manifest(final_path, &listed, error);
+    sm_status status = sm_manifest_read(&job->budget, final_path, hash_line, &listed, error);
+    if (status == SM_ERROR_DATA) /* The files from the damage on count as someone else's. */
+        status = SM_OK;
     dataset_walk walk = { .visit = check_one,
                           .budget = &job->budget,
                           .root = final_path,

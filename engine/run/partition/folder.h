@@ -1,13 +1,8 @@
-/* A dataset on disk: its names, and the manifest that tells its files from anyone else's. */
+/* A dataset on disk: its names, and removing its files and no others. */
 #ifndef SM_RUN_PARTITION_FOLDER_H
 #define SM_RUN_PARTITION_FOLDER_H
 
 #include "model/batch.h"
-
-/* The manifest is its title, then "BYTES ROWS PATH" on a line for each file, in the order of their numbers.
- * Readers of datasets pass over names that start with an underscore. */
-#define SM_MANIFEST_NAME "_shapemill_manifest"
-#define SM_MANIFEST_TITLE "shapemill dataset 1\n"
 
 /* What the manifest and the newest file are called until they are complete. */
 #define SM_OPEN_MANIFEST_NAME "_shapemill_manifest.partial"

@@ -6,6 +6,7 @@
 #include "io/path.h"
 #include "model/format.h"
 #include "run/partition/folder.h"
+#include "run/partition/manifest.h"
 #include "run/sort/key.h"
 
 /* A finished file, which its writer has synced. Stored in journals, followed by its path. */
@@ -66,8 +67,8 @@ static sm_status list_part(dataset_writer *dataset, sm_error *error)
     dataset->writer.bytes_out += dataset->part.bytes;
     dataset->writer.resumable = dataset->writer.request.journal != NULL;
     dataset->scratch.size = 0;
-    sm_buffer_format(&dataset->scratch, "%" PRIu64 " %" PRIu64 " %.*s\n", dataset->part.bytes,
-                     dataset->part.rows, (int)dataset->name.size, (const char *)dataset->name.data);
+    sm_manifest_line line = { dataset->part.bytes, dataset->part.rows, sm_buffer_span(&dataset->name) };
+    sm_manifest_append(&line, &dataset->scratch);
     SM_TRY(sm_buffer_status(&dataset->scratch, error));
     return sm_file_write(&dataset->manifest, sm_buffer_span(&dataset->scratch), error);
 }
@@ -250,8 +251,7 @@ static sm_status end_part(dataset_writer *dataset, sm_error *error)
     SM_TRY(sm_buffer_status(entry, error));
     SM_TRY(
         sm_journal_append(dataset->writer.request.journal, SM_ENTRY_DATASET, sm_buffer_span(entry), error));
-    SM_TRY(list_part(dataset, error));
-    return SM_OK;
+    return list_part(dataset, error);
 }
 
 /* ---- Cutting ---- */

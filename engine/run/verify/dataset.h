@@ -8,8 +8,7 @@ typedef struct {
     sm_budget *budget;
     const char *folder;
     const sm_format *format; /* Files of other formats are passed over. NULL takes any that we write. */
-    /* `partition` holds the NAME=VALUE folders above the file, packed as a map. */
-    sm_status (*visit)(void *context, const char *path, sm_span partition, sm_error *error);
+    sm_status (*visit)(void *context, const char *path, sm_error *error);
     void *context;
     const bool *stop; /* Ends the walk once it is true. */
 } sm_dataset_walk;

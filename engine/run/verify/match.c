@@ -17,9 +17,8 @@ typedef struct {
     bool is_found;
 } first_file;
 
-static sm_status keep_path(void *context, const char *path, sm_span partition, sm_error *error)
+static sm_status keep_path(void *context, const char *path, sm_error *error)
 {
-    (void)partition;
     first_file *first = context;
     first->is_found = true;
     first->path = sm_copy_text(first->budget, sm_span_of(path));
@@ -31,7 +30,7 @@ static sm_status find_first_file(sm_verification *check, const char *format_name
                                  sm_error *error)
 {
     if (!check->is_dataset)
-        return keep_path(first, check->path, (sm_span){ 0 }, error);
+        return keep_path(first, check->path, error);
     sm_dataset_walk walk = { first->budget, check->path, NULL, keep_path, first, &first->is_found };
     SM_TRY(sm_format_for_input(check->path, format_name ? format_name : "parquet", &walk.format, error));
     SM_TRY(sm_dataset_walk_files(&walk, error));

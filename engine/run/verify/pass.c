@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "io/path.h"
+#include "model/hive.h"
 #include "run/verify/dataset.h"
 #include "run/verify/verify.h"
 
@@ -80,7 +81,7 @@ static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error 
     return SM_OK;
 }
 
-static sm_status read_file(void *context, const char *path, sm_span partition, sm_error *error)
+static sm_status read_file(void *context, const char *path, sm_error *error)
 {
     sm_verify_pass *pass = context;
     sm_verification *check = pass->check;
@@ -99,10 +100,16 @@ static sm_status read_file(void *context, const char *path, sm_span partition, s
     check->files++;
     check->bytes += size;
     SM_TRY(sm_source_open(&check->job, &request, &source, error));
-    sm_status status = sm_verify_adopt_file(check, path, sm_source_feed(source)->schema, partition, error);
+    sm_buffer levels = sm_buffer_on(&check->job.budget);
+    sm_hive_read_levels(check->is_dataset ? path : "", &levels);
+    sm_status status = sm_buffer_status(&levels, error);
+    if (status == SM_OK)
+        status =
+            sm_verify_adopt_file(check, path, sm_source_feed(source)->schema, sm_buffer_span(&levels), error);
     if (status == SM_OK)
         status = read_batches(pass, source, error);
-    sm_source_close(source);
+    sm_source_close(source); /* Before the levels, which its tasks read. */
+    sm_buffer_free(&levels);
     return status;
 }
 
@@ -133,7 +140,7 @@ sm_status sm_verify_run_pass(sm_verify_pass *pass, sm_error *error)
         return read_sources(pass, error);
     check->files = check->bytes = 0;
     if (!check->is_dataset)
-        return read_file(pass, check->path, (sm_span){ 0 }, error);
+        return read_file(pass, check->path, error);
     sm_dataset_walk walk = {
         &check->job.budget, check->path, check->format, read_file, pass, &pass->is_done
     };

@@ -3,6 +3,11 @@
  * the values after it. */
 #include "parquet/read/reader.h"
 
+#include <xxhash.h>
+
+#include "base/utf8.h"
+#include "model/hive.h"
+#include "model/map.h"
 #include "parquet/read/columns.h"
 #include "parquet/read/cursor.h"
 #include "parquet/read/describe.h"
@@ -19,6 +24,7 @@ typedef struct {
     sm_pqr_footer footer;
     sm_pqr_layout layout;
     sm_pqr_geo geo;
+    sm_buffer levels; /* The NAME=VALUE folders around the file, as a map. */
 
     sm_pqr_loader loader;
     size_t *slots; /* By leaf: its place among the cursors, and among a piece's vectors; or UNREAD. */
@@ -56,6 +62,26 @@ static sm_status list_fields(parquet_reader *reader, sm_error *error)
     return SM_OK;
 }
 
+/* The origin of such a field is the count of the file's columns, plus its entry's offset in `levels`. */
+static sm_status list_folder_fields(parquet_reader *reader, sm_error *error)
+{
+    sm_reader *base = &reader->base;
+    reader->levels = sm_buffer_on(&base->job->budget);
+    sm_hive_read_levels(base->path, &reader->levels);
+    SM_TRY(sm_buffer_status(&reader->levels, error));
+    base->stamp ^= XXH3_64bits(reader->levels.data, reader->levels.size);
+    sm_span rest = sm_buffer_span(&reader->levels), name, value;
+    for (size_t at = 0; sm_map_next(&rest, &name, &value); at = reader->levels.size - rest.size) {
+        if (sm_schema_lookup(&base->schema, name))
+            continue;
+        if (sm_utf8_prefix(name) != name.size || (value.size && sm_utf8_prefix(value) != value.size))
+            return sm_fail(error, SM_ERROR_DATA, base->path, "a NAME=VALUE folder is not UTF-8; rename it");
+        SM_TRY(sm_schema_add(&base->schema, name, SM_TYPE_TEXT, error));
+        base->schema.fields[base->schema.count - 1].origin = (int32_t)(reader->layout.column_count + at);
+    }
+    return SM_OK;
+}
+
 static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm_error *error)
 {
     parquet_reader *reader = (parquet_reader *)base;
@@ -75,7 +101,8 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     base->declared_rows = reader->footer.rows;
     base->recipe = reader->footer.recipe;
     reader->footer.recipe = NULL;
-    return list_fields(reader, error);
+    SM_TRY(list_fields(reader, error));
+    return reader->checking ? SM_OK : list_folder_fields(reader, error);
 }
 
 /* Whether the current row group can have a row inside --bbox. */
@@ -100,7 +127,8 @@ static sm_status count_skipped_rows(parquet_reader *reader, sm_error *error)
 
 static const sm_pqr_column *column_of(const parquet_reader *reader, const sm_field *field)
 {
-    return field->origin >= 0 ? &reader->layout.columns[field->origin] : NULL;
+    bool is_stored = field->origin >= 0 && (size_t)field->origin < reader->layout.column_count;
+    return is_stored ? &reader->layout.columns[field->origin] : NULL;
 }
 
 static void choose_leaves(parquet_reader *reader)
@@ -136,7 +164,7 @@ static sm_status start(sm_reader *base, sm_error *error)
     choose_leaves(reader);
     if (!(reader->cursors = sm_alloc_array(&job->budget, reader->cursor_count + 1, sizeof *reader->cursors)))
         return sm_fail_memory(error);
-    reader->row_cost = sm_batch_row_cost(&base->schema);
+    reader->row_cost = sm_batch_row_cost(&base->schema) + reader->levels.size;
 
     SM_TRY(sm_pqr_loader_init(&reader->loader, job, &reader->file, error));
     uint64_t share = plan->source_memory + (reader->checking ? plan->writer_memory / 2 : 0);
@@ -296,6 +324,20 @@ static sm_status check_geometry(const parquet_reader *reader, const parquet_piec
     return sm_pqr_check_geometry(&promises, batch, error);
 }
 
+static void fill_from_folder(const parquet_reader *reader, const sm_field *field, size_t rows,
+                             sm_column *column)
+{
+    size_t at = (size_t)field->origin - reader->layout.column_count;
+    sm_span entry = { reader->levels.data + at, reader->levels.size - at }, name, value = { 0 };
+    sm_map_next(&entry, &name, &value);
+    for (size_t row = 0; row < rows; row++) {
+        if (value.data)
+            sm_column_set(column, row, value);
+        else
+            sm_column_set_null(column, row);
+    }
+}
+
 static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *batch, sm_error *error)
 {
     const parquet_reader *reader = (const parquet_reader *)base;
@@ -306,6 +348,8 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
         batch->records[row] = piece->first_row + row + 1;
     for (size_t i = 0; i < base->schema.count; i++) {
         const sm_pqr_column *column = column_of(reader, &base->schema.fields[i]);
+        if (!column && base->schema.fields[i].origin >= 0)
+            fill_from_folder(reader, &base->schema.fields[i], piece->rows, &batch->columns[i]);
         if (!column)
             continue;
         const sm_pqr_vector *vectors = &piece->vectors[reader->slots[column->first_leaf]];
@@ -352,6 +396,7 @@ static void close_reader(sm_reader *base)
     sm_free(budget, reader->slots);
     sm_free(budget, reader->group.chunks);
     sm_buffer_free(&reader->group.bounds);
+    sm_buffer_free(&reader->levels);
     sm_pqr_loader_free(&reader->loader);
     sm_pqr_layout_free(budget, &reader->layout);
     sm_pqr_footer_free(budget, &reader->footer);

@@ -1,0 +1,73 @@
+#include "model/hive.h"
+
+#include "model/map.h"
+
+#define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
+
+static bool is_plain(uint8_t byte)
+{
+    unsigned letter = (byte | 0x20u) - 'a', digit = (unsigned)byte - '0';
+    return letter < 26 || digit < 10 || byte >= 0x80 || byte == '-' || byte == '_' || byte == '.';
+}
+
+/* `disguise` escapes the first byte too, where the plain text would mean something else to a reader. */
+static void append_escaped(sm_span text, bool disguise, sm_buffer *path)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        bool last_dot = i + 1 == text.size && text.data[i] == '.'; /* Some file systems drop it. */
+        if (is_plain(text.data[i]) && !(disguise && i == 0) && !last_dot)
+            sm_buffer_byte(path, text.data[i]);
+        else
+            sm_buffer_format(path, "%%%02X", text.data[i]);
+    }
+}
+
+void sm_hive_append_level(const char *name, const sm_span *value, sm_buffer *path)
+{
+    append_escaped(sm_span_of(name), name[0] == '_' || name[0] == '.', path);
+    sm_buffer_byte(path, '=');
+    if (value)
+        append_escaped(*value, sm_span_is(*value, NULL_VALUE) || sm_span_is(*value, "null"), path);
+    else
+        sm_buffer_text(path, NULL_VALUE);
+    sm_buffer_byte(path, '/');
+}
+
+static int hex_digit(uint8_t byte)
+{
+    unsigned digit = byte - (unsigned)'0', letter = (byte | 0x20u) - 'a';
+    return digit < 10 ? (int)digit : letter < 6 ? (int)letter + 10 : -1;
+}
+
+/* Appends a size and then the text. */
+static void append_decoded(sm_span text, sm_buffer *map)
+{
+    sm_buffer_u32(map, 0);
+    size_t start = map->size;
+    for (size_t i = 0; i < text.size; i++) {
+        int high = text.data[i] == '%' && i + 2 < text.size ? hex_digit(text.data[i + 1]) : -1;
+        int low = high < 0 ? -1 : hex_digit(text.data[i + 2]);
+        sm_buffer_byte(map, low < 0 ? text.data[i] : (uint8_t)(high << 4 | low));
+        i += low < 0 ? 0 : 2;
+    }
+    if (!map->failed)
+        sm_store_u32(map->data + start - 4, (uint32_t)(map->size - start));
+}
+
+void sm_hive_read_levels(const char *path, sm_buffer *map)
+{
+    size_t start = map->size;
+    for (const char *slash; (slash = strchr(path, '/')); path = slash + 1) {
+        size_t size = (size_t)(slash - path), name_size = strcspn(path, "=/");
+        if (!name_size || name_size == size) {
+            map->size = size ? start : map->size; /* A doubled slash breaks nothing. */
+            continue;
+        }
+        sm_span value = { (const uint8_t *)path + name_size + 1, size - name_size - 1 };
+        append_decoded((sm_span){ (const uint8_t *)path, name_size }, map);
+        if (sm_span_equal(value, sm_span_of(NULL_VALUE)) || sm_span_equal(value, sm_span_of("NULL")))
+            sm_buffer_u32(map, SM_MAP_NULL); /* The second is DuckDB's spelling. */
+        else
+            append_decoded(value, map);
+    }
+}
