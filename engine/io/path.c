@@ -137,7 +137,8 @@ bool sm_path_has_extension(const char *path, const char *extension)
         sm_span part = { (const uint8_t *)dot + 1, strcspn(dot + 1, ".") },
                 rest = sm_span_of(dot + 1 + part.size);
         if (sm_span_is(part, extension) &&
-            (!rest.size || sm_span_is(rest, ".gz") || sm_span_is(rest, ".zst")))
+            (!rest.size || sm_span_is(rest, ".gz") || sm_span_is(rest, ".gzip") || sm_span_is(rest, ".zst") ||
+             sm_span_is(rest, ".zstd")))
             return true;
     }
     return false;

@@ -7,6 +7,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "io/path.h"
 #include "io/stream.h"
 
 #define SEAL_BYTES (8 * SM_MIB) /* How much a killed run may have to write again. */
@@ -40,12 +41,6 @@ typedef struct {
     sm_mark next;
 } checkpoint;
 
-static bool ends_with(const char *path, const char *ending)
-{
-    size_t size = strlen(path), tail = strlen(ending);
-    return size > tail && sm_span_is(sm_span_of(path + size - tail), ending);
-}
-
 static bool start_packer(struct sm_packer *packer, sm_budget *budget, bool is_zstd)
 {
     packer->gzip = (z_stream){ .zalloc = sm_zlib_alloc, .zfree = sm_free_callback, .opaque = budget };
@@ -70,8 +65,9 @@ static bool start_packer(struct sm_packer *packer, sm_budget *budget, bool is_zs
 static sm_status start_packers(sm_text_writer *writer, sm_error *error)
 {
     sm_job *job = writer->base.job;
-    bool is_zstd = ends_with(writer->base.request.final_path, ".zst");
-    if (!is_zstd && !ends_with(writer->base.request.final_path, ".gz"))
+    const char *path = writer->base.request.final_path;
+    bool is_zstd = sm_path_has_extension(path, "zst") || sm_path_has_extension(path, "zstd");
+    if (!is_zstd && !sm_path_has_extension(path, "gz") && !sm_path_has_extension(path, "gzip"))
         return SM_OK;
     writer->packers = sm_alloc_array(&job->budget, job->plan.threads, sizeof *writer->packers);
     if (!writer->packers)

@@ -1,4 +1,6 @@
-/* Writes a feature on each line. The output's name says whether they are wrapped in a FeatureCollection. */
+/* Writes a feature on each line. --to or the output's name says whether a FeatureCollection wraps them. */
+#include <inttypes.h>
+
 #include "base/json.h"
 #include "base/number.h"
 #include "geojson/geojson.h"
@@ -17,6 +19,7 @@ typedef struct {
     size_t id;        /* The field that is the features' id, or SIZE_MAX. */
     sm_buffer keys;   /* Each field's "name": */
     size_t *key_ends;
+    uint64_t nulled; /* Values that are NaN or infinite. */
 } geojson_writer;
 
 /* Appends the position at `at`, and returns where the next one starts. */
@@ -117,10 +120,16 @@ static bool is_container(sm_span text)
            !text.size;
 }
 
+static bool is_finite(const sm_field *field, sm_span value)
+{
+    return field->type == SM_TYPE_FLOAT ? isfinite(sm_load_f32(value.data))
+                                        : isfinite(sm_load_f64(value.data));
+}
+
 /* A whole number gets ".0", so that readers give the column back its type. */
 static void put_real(const sm_field *field, sm_span value, sm_buffer *into)
 {
-    if (!isfinite(field->type == SM_TYPE_FLOAT ? (double)sm_load_f32(value.data) : sm_load_f64(value.data))) {
+    if (!is_finite(field, value)) {
         sm_buffer_text(into, "null");
         return;
     }
@@ -241,6 +250,12 @@ static sm_status prepare_keys(geojson_writer *writer, const sm_schema *schema, s
     return sm_buffer_status(&writer->keys, error);
 }
 
+static bool is_asked_for(const sm_writer *base, const char *layout)
+{
+    const char *to = base->job->options.to;
+    return to ? sm_span_is(sm_span_of(to), layout) : sm_path_has_extension(base->request.final_path, layout);
+}
+
 static sm_status open_output(sm_writer *base, sm_error *error)
 {
     geojson_writer *writer = (geojson_writer *)base;
@@ -253,8 +268,10 @@ static sm_status open_output(sm_writer *base, sm_error *error)
     SM_TRY(prepare_keys(writer, schema, error));
 
     const char *path = base->request.final_path;
-    writer->with_separators = sm_path_has_extension(path, "geojsons");
-    writer->as_collection = sm_path_has_extension(path, "geojson") || sm_path_has_extension(path, "json");
+    writer->as_collection = (is_asked_for(base, "geojson") || is_asked_for(base, "json")) &&
+                            !sm_path_has_extension(path, "geojsonl"); /* As partitions are called. */
+    writer->with_separators =
+        !writer->as_collection && (is_asked_for(base, "geojsons") || sm_path_has_extension(path, "geojsons"));
     sm_text_style style = { .format_rows = format_rows,
                             .broken_end = "{\"error\":\"this stream is incomplete" };
     if (writer->as_collection) {
@@ -272,7 +289,24 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
     geojson_writer *writer = (geojson_writer *)base;
     writer->first_row = writer->has_rows ? SIZE_MAX : first;
     writer->has_rows |= count > 0;
+    for (size_t i = 0; i < base->request.schema->count; i++) {
+        const sm_field *field = &base->request.schema->fields[i];
+        const sm_column *column = &batch->columns[i];
+        if (field->type == SM_TYPE_FLOAT || field->type == SM_TYPE_DOUBLE)
+            for (size_t row = first; row < first + count; row++)
+                writer->nulled += column->valid[row] && !is_finite(field, sm_column_get(column, row));
+    }
     return sm_text_writer_write(base, batch, first, count, error);
+}
+
+static sm_status finish(sm_writer *base, sm_error *error)
+{
+    const geojson_writer *writer = (const geojson_writer *)base;
+    if (writer->nulled)
+        sm_job_warn(base->job,
+                    "%" PRIu64 " NaN or infinite values were written as null, since JSON has neither",
+                    writer->nulled);
+    return sm_text_writer_finish(base, error);
 }
 
 static void close_output(sm_writer *base)
@@ -287,7 +321,7 @@ const sm_writer_ops sm_geojson_writer = {
     .writer_size = sizeof(geojson_writer),
     .open = open_output,
     .write = write_rows,
-    .finish = sm_text_writer_finish,
+    .finish = finish,
     .measure = sm_text_writer_measure,
     .close = close_output,
 };

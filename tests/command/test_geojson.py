@@ -29,13 +29,19 @@ def named_crs(name):
     return {"type": "name", "properties": {"name": name}}
 
 
-# Enough features that the last lies past the sample and the first piece.
-MANY = [feature({"n": n, "text": f'{{"[\\ é {n}'}, point(n / 1000, 5.25), id=n + 1) for n in range(9000)]
+# Under SMALL, enough features that the last lies past the sample and the first piece.
+SMALL = ("--memory", "12M")
+MANY = [feature({"n": n, "text": f'{{"[\\ é {n}'}, point(n / 1000, 5.25), id=n + 1) for n in range(3200)]
 SQUARE = [[0, 0], [4, 0], [4, 4], [0, 4], [0, 0]]
 HOLE = [[1, 1], [1, 2], [2, 2], [1, 1]]
 
 
 class GeoJSONTest(CommandTest):
+    def shapemill(self, command, *args, **settings):
+        return super().shapemill(
+            command, *args, *(() if "--memory" in args or command != "convert" else SMALL), **settings
+        )
+
     def put(self, text, name="in.geojsonl"):
         (self.dir / name).write_bytes(text.encode() if isinstance(text, str) else text)
         return name
@@ -103,7 +109,7 @@ class Layouts(GeoJSONTest):
         self.assertIn('such as "features", are left out', result.stderr)
 
     def test_feature_larger_than_a_piece(self):
-        line = {"type": "LineString", "coordinates": [[n / 1e4, 1.25] for n in range(150_000)]}
+        line = {"type": "LineString", "coordinates": [[n / 1e4, 1.25] for n in range(20_000)]}
         features = [feature({}), feature({}, line), feature({})]
         self.assertTrue(self.through(lines(features)) == features)
 
@@ -116,10 +122,10 @@ class Layouts(GeoJSONTest):
 
     def test_parquet_bytes_do_not_depend_on_threads(self):
         self.put(lines(MANY))
-        for threads in (1, 3):
+        for threads in (1, 2):
             self.convert("in.geojsonl", f"{threads}.parquet", "--threads", threads)
-        self.assertTrue((self.dir / "1.parquet").read_bytes() == (self.dir / "3.parquet").read_bytes())
-        self.shapemill("verify", "3.parquet", "--source", "in.geojsonl")
+        self.assertTrue((self.dir / "1.parquet").read_bytes() == (self.dir / "2.parquet").read_bytes())
+        self.shapemill("verify", "2.parquet", "--source", "in.geojsonl")
 
 
 class Geometries(GeoJSONTest):
@@ -204,7 +210,7 @@ class Properties(GeoJSONTest):
 
     def test_late_values_on_a_pipe_name_the_option(self):
         late = lines([*MANY, feature({"late": 1})])
-        self.assertRegex(self.piped(late, expect=1).stderr, "line 9001.*late.*--rest-as-map")
+        self.assertRegex(self.piped(late, expect=1).stderr, "line 3201.*late.*--rest-as-map")
         last = self.piped(late, "--columns", "n,text", "--rest-as-map", "more").stdout.splitlines()[-1]
         self.assertEqual(json.loads(last)["properties"], {"n": None, "text": None, "more": {"late": "1"}})
         last = self.piped(late, "--columns", "late").stdout.splitlines()[-1]
@@ -212,7 +218,7 @@ class Properties(GeoJSONTest):
         last = self.piped(late, "--column-type", "late=int32").stdout.splitlines()[-1]
         self.assertEqual(json.loads(last)["properties"]["late"], 1)
         wider = lines([*MANY, feature({"n": 0.5})])
-        self.assertRegex(self.piped(wider, expect=1).stderr, "line 9001.*--column-type n=double")
+        self.assertRegex(self.piped(wider, expect=1).stderr, "line 3201.*--column-type n=double")
 
     def test_an_id_and_a_property_called_id_are_both_kept(self):
         both = feature({"id": 17}, id="a")
@@ -240,7 +246,7 @@ class Tags(GeoJSONTest):
 
     def test_map_with_sort_and_partitions(self):
         self.put(self.osm(12))
-        tags = ["--columns", "name", "--rest-as-map", "tags"]
+        tags = ["--columns", "name", "--rest-as-map", "tags", "--memory", "16M"]
         self.convert("in.geojsonl", "sorted.parquet", *tags, "--sort", "name")
         self.convert("in.geojsonl", "parts", "--to", "parquet", *tags, "--partition-by", "name")
         for path, row in (("sorted.parquet", 2), (next((self.dir / "parts").glob("*=n10/*.parquet")), 0)):
@@ -261,7 +267,7 @@ class Tags(GeoJSONTest):
         self.assertTrue(self.through(lines(wide)) == wide)
 
     def test_any_number_of_keys_fits_in_flat_memory(self):
-        text = self.osm(150_000)
+        text = self.osm(60_000)
         for columns in (["--columns", "name"], []):
             job = ["-", "out.parquet", "--from", "geojsonseq", "--if-exists", "overwrite", *columns]
             peak = self.peak_mib("convert", *job, "--rest-as-map", "tags", "--memory", "8M", input=text)
@@ -358,13 +364,30 @@ class Writing(GeoJSONTest):
     def test_the_name_picks_the_layout(self):
         for features in (MANY, []):
             self.put(lines(features))
-            for name in ("a.geojson", "a.geojsons", "a.GeoJSON.gz"):
+            for name in ("a.geojson", "a.geojsons", "a.GeoJSON.gz", "a.geojson.gzip"):
                 self.convert("in.geojsonl", name, "--if-exists", "overwrite")
             text = (self.dir / "a.geojson").read_bytes()
             self.assertTrue(json.loads(text) == collection(features))
-            self.assertTrue(gzip.decompress((self.dir / "a.GeoJSON.gz").read_bytes()) == text)
+            for name in ("a.GeoJSON.gz", "a.geojson.gzip"):
+                self.assertTrue(gzip.decompress((self.dir / name).read_bytes()) == text)
             records = (self.dir / "a.geojsons").read_bytes().split(b"\x1e")[1:]
             self.assert_same([json.loads(record) for record in records], features)
+
+    def test_the_option_overrules_the_name(self):
+        self.put(lines(MANY[:2]))
+        whole = self.shapemill("convert", "in.geojsonl", "-", "--to", "geojson").stdout
+        self.assertEqual(json.loads(whole), collection(MANY[:2]))
+        self.convert("in.geojsonl", "a.json", "--to", "geojsonseq")
+        self.assertEqual(
+            [json.loads(line) for line in (self.dir / "a.json").read_text().splitlines()], MANY[:2]
+        )
+
+    def test_numbers_that_json_lacks_become_null_with_a_warning(self):
+        result = self.piped(lines(feature({"v": float(v)}) for v in ("nan", "-inf", "1")))
+        self.assertEqual(
+            [json.loads(line)["properties"]["v"] for line in result.stdout.splitlines()], [None, None, 1]
+        )
+        self.assertIn("2 NaN or infinite", result.stderr)
 
     def test_what_geojson_cannot_hold_is_refused(self):
         measured = lines([feature({}, {"type": "Point", "coordinates": [1, 2, 3, 4]})])

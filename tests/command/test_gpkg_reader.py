@@ -42,15 +42,21 @@ class Reading(ReaderTest):
 
     def test_loose_values_widen_their_columns(self):
         columns = "a TINYINT, b INTEGER, c FLOAT, d REAL, e DATE, f, g DATE"
-        self.layer(columns, (1, 1, 0.5, 1.5, "2020-01-02", 3, ""), (2**40, 1.5, 0.1, "n/a", "soon", 4, "2020/01/02"))
+        self.layer(
+            columns, (1, 1, 0.5, 1.5, "2020-01-02", 3, ""), (2**40, 1.5, 0.1, "n/a", "soon", 4, "2020/01/02")
+        )
         self.convert("in.gpkg", "out.gpkg")
         path = self.dir / "out.gpkg"
         self.assertEqual(
-            list(declared_types(path, "out").values())[1:], ["INTEGER", "REAL", "REAL", "TEXT", "TEXT", "INTEGER", "DATE"]
+            list(declared_types(path, "out").values())[1:],
+            ["INTEGER", "REAL", "REAL", "TEXT", "TEXT", "INTEGER", "DATE"],
         )
         self.assertEqual(
             query(path, "SELECT * FROM out"),
-            [(1, 1, 1, 0.5, "1.5", "2020-01-02", 3, None), (2, 2**40, 1.5, 0.1, "n/a", "soon", 4, "2020-01-02")],
+            [
+                (1, 1, 1, 0.5, "1.5", "2020-01-02", 3, None),
+                (2, 2**40, 1.5, 0.1, "n/a", "soon", 4, "2020-01-02"),
+            ],
         )
 
     def test_a_pinned_type_makes_a_misfit_a_bad_row(self):
@@ -141,12 +147,18 @@ class Verifying(ReaderTest):
             ("DELETE FROM t WHERE fid = 7", "missing fid 7"),
             ("DELETE FROM t WHERE fid = 200", "missing fid 200"),
             ("DELETE FROM rtree_t_geom WHERE id = 9", "record 9.*spatial index"),
-            ("UPDATE t SET geom = (SELECT geom FROM t WHERE fid = 1) WHERE fid = 5", "record 5.*spatial index"),
+            (
+                "UPDATE t SET geom = (SELECT geom FROM t WHERE fid = 1) WHERE fid = 5",
+                "record 5.*spatial index",
+            ),
             ("UPDATE t SET geom = NULL WHERE fid = 5", "record 5.*spatial index"),
             ("UPDATE rtree_t_geom_rowid SET nodeno = 1 WHERE rowid = 3", "spatial index.*fid 3"),
             ("UPDATE rtree_t_geom_parent SET parentnode = 2 WHERE nodeno = 3", "spatial index.*node 3"),
             ("UPDATE rtree_t_geom_node SET data = x'0000ffff' WHERE nodeno = 2", "spatial index.*node 2"),
-            ("UPDATE gpkg_geometry_columns SET geometry_type_name = 'POLYGON'", "type that the layer declares"),
+            (
+                "UPDATE gpkg_geometry_columns SET geometry_type_name = 'POLYGON'",
+                "type that the layer declares",
+            ),
             ("UPDATE gpkg_geometry_columns SET z = 1", "type that the layer declares"),
             ("UPDATE gpkg_geometry_columns SET srs_id = 0", "srs_id"),
             ("UPDATE gpkg_contents SET max_x = 100", "record 101.*extent"),

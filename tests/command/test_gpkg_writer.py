@@ -43,7 +43,9 @@ class WriterTest(CommandTest):
         return [row["geometry"].replace(" (", "(").replace(", ", ",") for row in rows]
 
     def assert_declared(self, path, kind, z=0, m=0):
-        self.assertEqual(query(path, "SELECT geometry_type_name, z, m FROM gpkg_geometry_columns"), [(kind, z, m)])
+        self.assertEqual(
+            query(path, "SELECT geometry_type_name, z, m FROM gpkg_geometry_columns"), [(kind, z, m)]
+        )
         self.assertEqual(declared_types(path, "out")["geom"], kind)
 
     def assert_sound(self, path):
@@ -73,7 +75,7 @@ class Layout(WriterTest):
         self.shapemill("verify", path, "--source", "in.csv")
 
     def test_names_stay_text(self):
-        layer, column = 'a"; DROP TABLE $t; --%s\'', 'b" TEXT); --$c'
+        layer, column = "a\"; DROP TABLE $t; --%s'", 'b" TEXT); --$c'
         text = '"' + column.replace('"', '""') + '",geometry\nx,POINT(1 2)\n'
         path = self.write(text, "--output-layer", layer, name="file:a%41?mode=ro#.gpkg")
         self.assertEqual(list(declared_types(path, layer)), ["fid", "geom", column])
@@ -100,7 +102,9 @@ class Layout(WriterTest):
                 self.assert_sound(path)
                 rows = query(path, "SELECT fid, geom FROM out WHERE id >= 0")
                 west = [(fid,) for fid, blob in rows if struct.unpack_from("<d", blob, 13)[0] < 0.5]
-                self.assertEqual(query(path, "SELECT id FROM rtree_out_geom WHERE minx < 0.5 ORDER BY 1"), west)
+                self.assertEqual(
+                    query(path, "SELECT id FROM rtree_out_geom WHERE minx < 0.5 ORDER BY 1"), west
+                )
                 self.assertEqual(query(path, "SELECT count(*) FROM rtree_out_geom"), [(count,)])
 
     def test_memory_stays_under_the_least_ceiling(self):
@@ -139,7 +143,9 @@ class GeometryTypes(WriterTest):
                     self.assert_declared(each, "MULTIPOLYGON")
                     self.assert_sound(each)
                 self.shapemill("verify", path, "--source", "in.csv")
-                self.assertEqual(query(path, "SELECT fid, geom FROM out"), query(piped, "SELECT fid, geom FROM out"))
+                self.assertEqual(
+                    query(path, "SELECT fid, geom FROM out"), query(piped, "SELECT fid, geom FROM out")
+                )
 
     def test_a_late_third_type_undoes_promotion_or_is_reported(self):
         mix = [SQUARES, *[SQUARE] * 500, "POINT(1 2)"]

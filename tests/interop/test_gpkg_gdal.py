@@ -44,7 +44,9 @@ class WithGdal(CommandTest):
             with self.subTest(kind):
                 path = self.write(geometries, "--crs", "EPSG:3857")
                 self.validate(path)
-                self.assertEqual(query(path, "SELECT geometry_type_name FROM gpkg_geometry_columns"), [(kind,)])
+                self.assertEqual(
+                    query(path, "SELECT geometry_type_name FROM gpkg_geometry_columns"), [(kind,)]
+                )
                 self.assertEqual(pyogrio.read_info(path)["features"], len(geometries))
 
     def test_every_column_type_reaches_gdal_and_comes_back(self):

@@ -1,0 +1,56 @@
+/* What the parts of the writer share. */
+#ifndef SM_GPKG_WRITER_H
+#define SM_GPKG_WRITER_H
+
+#include <xxhash.h>
+
+#include "gpkg/catalog.h"
+#include "gpkg/rtree.h"
+#include "io/file.h"
+
+#define SM_GPKG_PAGE_BYTES 16384
+
+/* What the table holds. Stored in journals. */
+typedef struct {
+    uint64_t rows, bytes;
+    uint64_t hash; /* The sum of the rows' hashes. */
+    uint64_t nans;
+    sm_extent extent; /* Its types are the input's, before any promotion. */
+    sm_mark next;
+} sm_gpkg_tally;
+
+typedef struct {
+    sm_writer base;
+    sm_gpkg_catalog catalog;
+    sm_db db;
+    sm_file file; /* The same file, to start its writeback. */
+    sm_gpkg_loader loader;
+    sm_gpkg_target table;
+    sm_rtree_packer index;
+    sm_gpkg_tally held;
+    uint64_t committed_bytes, written_back;
+} sm_gpkg_output;
+
+/* Of the cells from `start` on. */
+static inline uint64_t sm_gpkg_hash_row(const sm_buffer *cells, size_t start, uint64_t key)
+{
+    return cells->size > start ? XXH3_64bits(cells->data + start, cells->size - start) * (2 * key + 1) : 0;
+}
+
+/* Opens the database, in a transaction. Its table is empty, or has the rows that the journal vouches for. */
+sm_status sm_gpkg_partial_open(sm_gpkg_output *writer, sm_error *error);
+
+/* Rolls back what is not committed. May be called twice. */
+void sm_gpkg_partial_close(sm_gpkg_output *writer);
+
+/* For after stored rows have been changed. */
+sm_status sm_gpkg_partial_rehash(sm_gpkg_output *writer, sm_error *error);
+
+/* The kind to declare for a set of types, or 0 for GEOMETRY. */
+uint32_t sm_gpkg_common_kind(uint64_t types, bool *promote);
+
+/* Singles are promoted for as long as they are mixed only with their own multis. When new rows start or
+ * end that state, the earlier ones are wrong: this mends them, or asks for a second pass. */
+sm_status sm_gpkg_admit_types(sm_gpkg_output *writer, uint64_t types, bool *promote, sm_error *error);
+
+#endif
