@@ -27,7 +27,7 @@ CODE_LIST = """
     26918 26711 32633 32756 25832 27700 29902 2154 27572 28992 31370 31467 31287 2056 21781 3035 3006 3067
     2180 5514 5513 3763 23700 3844 2100 2039 2048 28355 7855 2193 27200 3112 3577 5070 3310 3978 3005 3338
     6933 8857 3031 3413 5041 32661 4087 3375 29873 3078 5880 6247 8441 30166 6677 5179 4547 3414 24378 2314
-    5105 7415 7405 5498 9518 8767 6201
+    5105 7415 7405 5498 9518 8767 6201 4149 4150 6318 6339 4167 4171
 """
 CODES = [int(code) for code in CODE_LIST.split()]
 DIALECTS = "WKT1_ESRI", "WKT1_GDAL", "WKT2_2019"
@@ -84,7 +84,7 @@ class CrsTest(CommandTest):
                 self.assertEqual(got.coordinate_operation.method_name, want.coordinate_operation.method_name)
                 self.assertEqual(parameters(got), parameters(want))
                 if want.coordinate_operation.is_instantiable:
-                    self.assert_same_places(got, want, 25, -30 if "South_Pole" in wkt else 30)
+                    self.assert_same_places(got, want, 25, -10 if "South_Pole" in wkt else 10)
 
     def test_edited_systems_are_translated(self) -> None:
         for code in 2263, 27572, 2056, 5514, 3031, 3413, 29873, 2314, 3395, 28992, 5070:

@@ -90,7 +90,9 @@ def datum_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]
         exported = re.findall(r'DATUM\["D_(.*?)"', esri_wkt(code))
         for name in [systems[code]["name"], *crs_names[code], *exported]:
             codes[key_of(name.removeprefix("GCS_"))][code] = None
-    return {f"datum:{key}": list(found) for key, found in codes.items()}
+    # Where EPSG took over a datum of ESRI's, the withdrawn one keeps the name and must not come first.
+    withdrawn = dict(db.execute("SELECT auth_name || ':' || code, deprecated FROM geodetic_crs"))
+    return {f"datum:{key}": sorted(found, key=withdrawn.__getitem__) for key, found in codes.items()}
 
 
 def vertical_datum_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:

@@ -80,7 +80,7 @@ static bool same_datum_name(sm_span a, sm_span b)
         if (suffix)
             *suffix = 0;
     }
-    return strcmp(keys[0], keys[1]) == 0;
+    return strcmp(keys[0], keys[1]) == 0 && sm_crs_name_ends_in_plus(a) == sm_crs_name_ends_in_plus(b);
 }
 
 static sm_crs_parameter *parameter_by_code(sm_crs_part *part, int code)

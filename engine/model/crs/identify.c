@@ -50,9 +50,12 @@ static void close_entry(entry *found, sm_buffer *result)
     sm_buffer_free(&found->json);
 }
 
-static bool has_figure(const sm_crs_definition *candidate, const void *datum)
+/* For a candidate that goes by the datum's name. Writers may drop the plus of "CH1903+", but never add one. */
+static bool has_datum(const sm_crs_definition *candidate, const void *wanted)
 {
-    return sm_crs_same_figure(&candidate->horizontal.datum, datum);
+    const sm_crs_datum *known = &candidate->horizontal.datum, *datum = wanted;
+    return sm_crs_same_figure(known, datum) &&
+           (sm_crs_name_ends_in_plus(known->name) || !sm_crs_name_ends_in_plus(datum->name));
 }
 
 static bool is_part(const sm_crs_definition *candidate, const void *part)
@@ -86,7 +89,7 @@ static bool leads_to_part(const sm_crs_definition *base, const void *context)
     const search *wanted = context;
     sm_crs_part part = *wanted->part;
     part.datum.name = base->horizontal.datum.name;
-    return has_figure(base, &part.datum) && (find_by_id(wanted->found, part.id, is_part, &part) ||
+    return has_datum(base, &wanted->part->datum) && (find_by_id(wanted->found, part.id, is_part, &part) ||
                                              find_by_name(wanted->found, "name:", part.name, is_part, &part));
 }
 
@@ -112,7 +115,7 @@ static void identify_part(sm_crs_part *part, sm_buffer *json)
 
     /* Several datums may share a name, and then the CRS's own name decides. */
     if (!find_by_name(&base, datums, *datum, leads_to_part, &(search){ part, &found })) {
-        if (find_by_name(&base, datums, *datum, has_figure, &part->datum))
+        if (find_by_name(&base, datums, *datum, has_datum, &part->datum))
             build_on(&base, part, json);
         else if (!find_by_id(&found, part->id, is_part_on_any_datum, part))
             sm_crs_write_projjson(part, (sm_span){ 0 }, json);

@@ -29,6 +29,11 @@ bool sm_crs_names_agree(sm_span a, sm_span b)
     return sm_crs_name_is(a, SM_CRS_KEY(b));
 }
 
+bool sm_crs_name_ends_in_plus(sm_span name)
+{
+    return name.size && name.data[name.size - 1] == '+';
+}
+
 sm_span sm_crs_unquoted(sm_span value)
 {
     if (value.size >= 2 && value.data[0] == '"' && value.data[value.size - 1] == '"')

@@ -16,6 +16,9 @@ bool sm_crs_name_is(sm_span name, const char *key);
 bool sm_crs_name_holds(sm_span name, const char *key);
 bool sm_crs_names_agree(sm_span a, sm_span b);
 
+/* The one piece of punctuation that matters: CH1903 and CH1903+ are two datums. */
+bool sm_crs_name_ends_in_plus(sm_span name);
+
 /* The inside of a quoted string, with its escapes as they are. Any other value is returned whole. */
 sm_span sm_crs_unquoted(sm_span value);
 
