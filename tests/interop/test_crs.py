@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 import sys
@@ -33,6 +34,12 @@ CODES = [int(code) for code in CODE_LIST.split()]
 DIALECTS = "WKT1_ESRI", "WKT1_GDAL", "WKT2_2019"
 
 
+@functools.cache  # The schema is slow to check, and most results recur.
+def validated(projjson: str) -> CRS:
+    SCHEMA.validate(json.loads(projjson))
+    return CRS.from_json(projjson)
+
+
 class CrsTest(CommandTest):
     def setUp(self) -> None:
         super().setUp()
@@ -44,9 +51,7 @@ class CrsTest(CommandTest):
         (self.dir / "in.prj").write_text(prj)
         self.convert("in.shp", "out.parquet", "--if-exists", "overwrite", *options)
         geo = json.loads(pq.read_metadata(self.dir / "out.parquet").metadata[b"geo"])
-        projjson = geo["columns"]["geometry"]["crs"]
-        SCHEMA.validate(projjson)
-        return CRS.from_json_dict(projjson)
+        return validated(json.dumps(geo["columns"]["geometry"]["crs"]))
 
     def assert_same_places(self, got: CRS, want: CRS, longitude: float, latitude: float) -> None:
         results = [
