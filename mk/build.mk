@@ -48,6 +48,11 @@ static:
 	@$(MAKE) BUILD=$(patsubst %/,%,$(dir $(STATIC_BINARY))) $(STATIC_BINARY)
 	@wc -c $(STATIC_BINARY)
 
+$(BUILD)/obj/mk/musl/iconv.o $(BUILD)/tidy/mk/musl/iconv.ok: private SM_CPPFLAGS += -I$(BUILD)/obj
+$(BUILD)/obj/mk/musl/iconv.o $(BUILD)/tidy/mk/musl/iconv.ok: $(BUILD)/obj/code_pages.inc
+$(BUILD)/obj/code_pages.inc: mk/musl/code_pages.py
+	$(call step,GEN) $(PYTHON) $< > $@
+
 ## demo        convert a generated sample, or SHP=path, and check the result
 DEMO_INPUT := $(or $(SHP),$(BUILD)/demo/sample.shp)
 DEMO_OUTPUT := $(BUILD)/demo/demo.parquet

@@ -52,9 +52,10 @@ CC := $(if $(SYSROOT),$(CC) -specs=$(SYSROOT)/musl.specs,musl-gcc)
 CFLAGS ?= -O2
 # musl's default stack for a thread is only 128 KiB.
 VARIANT_LDFLAGS := -static -s -Wl,-z,stack-size=1048576
-VARIANT_SOURCES := mk/musl_compat.c
+VARIANT_SOURCES := mk/musl/compat.c mk/musl/iconv.c
+VARIANT_LDFLAGS += -Wl,--wrap=iconv_open,--wrap=iconv,--wrap=iconv_close
 ifeq ($(TRIPLET),x86_64-linux-gnu)
-VARIANT_SOURCES += mk/musl_copy.c
+VARIANT_SOURCES += mk/musl/copy.c
 VARIANT_LDFLAGS += -Wl,--wrap=memcpy,--wrap=memmove
 endif
 endif

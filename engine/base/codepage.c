@@ -154,10 +154,6 @@ sm_status sm_codepage_open_stream(sm_codepage *codepage, sm_budget *budget, cons
     if (!sm_budget_take(budget, ICONV_HEAP))
         return sm_fail_memory(error);
     iconv_t handle = iconv_open("UTF-8", name);
-    /* musl has only the standards that these two extend. A character of the extension is then invalid. */
-    const char *subset = !strcmp(name, "CP932") ? "SHIFT_JIS" : !strcmp(name, "CP874") ? "TIS-620" : NULL;
-    if ((intptr_t)handle == -1 && errno == EINVAL && subset)
-        handle = iconv_open("UTF-8", subset);
     if ((intptr_t)handle == -1) {
         sm_budget_give(budget, ICONV_HEAP);
         if (errno == ENOMEM)
