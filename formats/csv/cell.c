@@ -5,6 +5,8 @@
 #include "base/date.h"
 #include "base/number.h"
 
+#define LONGEST_REWRITTEN 64 /* Of a number that has to be copied to be parsed. */
+
 static inline bool is_digit(uint8_t byte)
 {
     return (unsigned)byte - '0' < 10;
@@ -52,7 +54,7 @@ static size_t separator_at(const sm_csv_style *style, sm_span text, size_t at, u
     for (size_t i = 0; i < SM_COUNT(spaces); i++) {
         size_t size = strlen(spaces[i]);
         if (size <= text.size - at && memcmp(text.data + at, spaces[i], size) == 0) {
-            *marks |= SM_CSV_SPACED;
+            *marks |= i ? 0u : SM_CSV_SPACED;
             return size;
         }
     }
@@ -61,7 +63,7 @@ static size_t separator_at(const sm_csv_style *style, sm_span text, size_t at, u
 
 static bool read_grouped(const sm_csv_style *style, sm_span text, sm_csv_value *value)
 {
-    uint8_t plain[64];
+    uint8_t plain[LONGEST_REWRITTEN];
     size_t sign = text.data[0] == '-', at = sign + count_digits(text, sign), size = at;
     if (text.size > sizeof plain || at == sign || at > sign + 3 || text.data[sign] == '0')
         return false;
@@ -74,6 +76,21 @@ static bool read_grouped(const sm_csv_style *style, sm_span text, sm_csv_value *
     }
     memcpy(plain + size, text.data + at, text.size - at);
     return read_ungrouped(style, (sm_span){ plain, size + text.size - at }, value);
+}
+
+static inline bool read_number(const sm_csv_style *style, sm_span text, sm_csv_value *value)
+{
+    return read_ungrouped(style, text, value) || (style->grouped && read_grouped(style, text, value));
+}
+
+/* Typeset text has U+2212 for a minus. */
+static bool read_typeset(const sm_csv_style *style, sm_span text, sm_csv_value *value)
+{
+    uint8_t plain[LONGEST_REWRITTEN] = { '-' };
+    if (text.size < 4 || text.size > sizeof plain || memcmp(text.data, "\xE2\x88\x92", 3) != 0)
+        return false;
+    memcpy(plain + 1, text.data + 3, text.size - 3);
+    return read_number(style, (sm_span){ plain, text.size - 2 }, value);
 }
 
 /* ---- Dates ---- */
@@ -172,7 +189,7 @@ static bool read_word(const sm_csv_style *style, sm_span text, sm_csv_value *val
 sm_csv_value sm_csv_read(const sm_csv_style *style, sm_span text)
 {
     sm_csv_value value = { 0 };
-    if (read_ungrouped(style, text, &value) || (style->grouped && read_grouped(style, text, &value)) ||
+    if (read_number(style, text, &value) || read_typeset(style, text, &value) ||
         read_date(style, text, &value) || read_word(style, text, &value))
         return value;
     return (sm_csv_value){ .type = SM_TYPE_TEXT };

@@ -13,6 +13,8 @@ static const sm_csv_style styles[STYLES] = {
 typedef struct {
     sm_type types[STYLES];
     unsigned marks[STYLES];
+    size_t words; /* Values that are text in every style, and not codes of digits. */
+    sm_span first_word;
 } readings;
 
 static void note_geometry(const sm_csv_input *input, sm_span text, sm_csv_column *column)
@@ -29,16 +31,19 @@ static void note_cell(const sm_csv_input *input, sm_span text, sm_csv_column *co
     column->values++;
     note_geometry(input, text, column);
     sm_type given = sm_csv_read(&(sm_csv_style){ .lenient = true }, text).type;
-    bool is_number = given == SM_TYPE_INT64 || given == SM_TYPE_DOUBLE;
+    bool is_number = given == SM_TYPE_INT64 || given == SM_TYPE_DOUBLE, is_word = !is_number;
     for (size_t style = 0; style < STYLES; style++) {
         sm_csv_value value = sm_csv_read(&styles[style], text);
         read->types[style] = sm_type_join(read->types[style], value.type);
         read->marks[style] |= value.marks;
         is_number |= value.type == SM_TYPE_DOUBLE;
+        is_word &= value.type == SM_TYPE_TEXT;
         if (!column->example.size && (value.marks || value.type == SM_TYPE_DATE))
             column->example = text;
     }
     column->numbers += is_number;
+    if (is_word && !read->words++)
+        read->first_word = text;
 }
 
 /* Moves on to the sample's next sound row, and gives its number of cells, or 0 at the end. */
@@ -119,13 +124,22 @@ static size_t choose_style(const sm_csv_input *input, const readings *read, unsi
     return STYLES;
 }
 
+static void explain_text(const readings *read, sm_csv_column *column)
+{
+    if (column->doubt && (read->marks[AMERICAN] | read->marks[EUROPEAN])) {
+        column->style.point = read->marks[EUROPEAN] & SM_CSV_COMMA ? ',' : '.';
+    } else if (read->words && 2 * read->words < column->values) {
+        column->doubt = "is unlike most of its values; if that stands for a missing value, see --null";
+        column->example = read->first_word;
+    }
+}
+
 static sm_type settle_column(const sm_csv_input *input, const readings *read, unsigned file_marks,
                              sm_csv_column *column)
 {
     size_t chosen = choose_style(input, read, file_marks, column);
     if (chosen == STYLES) {
-        if (column->doubt && (read->marks[AMERICAN] | read->marks[EUROPEAN]))
-            column->style.point = read->marks[EUROPEAN] & SM_CSV_COMMA ? ',' : '.';
+        explain_text(read, column);
         return SM_TYPE_TEXT;
     }
     column->style = styles[chosen];
@@ -145,8 +159,9 @@ sm_status sm_csv_infer_types(sm_csv_input *input, const sm_csv_sample *sample, s
     read_sample(input, sample, read);
     unsigned file_marks = marks_of_file(input, read);
     for (size_t i = 0; i < input->column_count; i++) {
-        sm_type type = settle_column(input, &read[i], file_marks, &input->columns[i]);
-        input->base.schema.fields[i].type = input->verbatim ? SM_TYPE_TEXT : type;
+        sm_csv_column *column = &input->columns[i];
+        column->guess = settle_column(input, &read[i], file_marks, column);
+        input->base.schema.fields[i].type = input->verbatim ? SM_TYPE_TEXT : column->guess;
     }
     sm_free(budget, read);
     return SM_OK;

@@ -38,24 +38,40 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     return status;
 }
 
+static void warn_of_text(const sm_reader *reader, const sm_field *field, const sm_csv_column *column)
+{
+    const char *label = sm_input_label(reader->path);
+    if (column->doubt)
+        sm_job_warn(reader->job, "%s: column \"%s\" stays text, because \"%s\" %s", label, field->name,
+                    SM_EXCERPT(column->example), column->doubt);
+    else if (column->guess != SM_TYPE_TEXT && column->guess != SM_TYPE_UNKNOWN)
+        sm_job_warn(reader->job,
+                    "%s: column \"%s\" starts as %s but becomes text; --column-type %s=%s shows the value "
+                    "that does not fit",
+                    label, field->name, sm_type_name(column->guess), field->name,
+                    sm_type_name(column->guess));
+}
+
+static void follow_given_type(sm_type type, sm_csv_column *column)
+{
+    sm_csv_style *style = &column->style;
+    style->lenient = true;
+    if (column->doubt && style->point && type != SM_TYPE_DOUBLE) { /* The mark in doubt is for thousands. */
+        style->point = style->point == ',' ? '.' : ',';
+        style->grouped = true;
+    }
+}
+
 static sm_status start(sm_reader *reader, sm_error *error)
 {
     (void)error;
     sm_csv_input *input = (sm_csv_input *)reader;
     for (size_t i = 0; i < reader->schema.count; i++) {
         const sm_field *field = &reader->schema.fields[i];
-        if (field->origin < 0)
-            continue;
-        sm_csv_column *column = &input->columns[field->origin];
-        column->style.lenient = field->pinned;
-        if (column->doubt && !field->pinned && !input->verbatim)
-            sm_job_warn(reader->job, "%s: column \"%s\" stays text, because \"%s\" %s",
-                        sm_input_label(reader->path), field->name, SM_EXCERPT(column->example),
-                        column->doubt);
-        if (column->doubt && field->pinned && field->type != SM_TYPE_DOUBLE && column->style.point) {
-            column->style.point = column->style.point == ',' ? '.' : ',';
-            column->style.grouped = true;
-        }
+        if (field->origin >= 0 && field->pinned)
+            follow_given_type(field->type, &input->columns[field->origin]);
+        else if (field->origin >= 0 && field->type == SM_TYPE_TEXT && !input->verbatim)
+            warn_of_text(reader, field, &input->columns[field->origin]);
     }
     /* Rows of a wide, empty table take more room in a batch than as text. */
     size_t row_cost = sm_batch_row_cost(&reader->schema) + sizeof(sm_csv_item);

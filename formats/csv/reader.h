@@ -13,8 +13,9 @@
 /* What the sample shows of a column of the file. */
 typedef struct {
     sm_csv_style style;
+    sm_type guess;
     const char *doubt; /* Why it stays text, though it looks like numbers or dates; or NULL. */
-    sm_span example;   /* A value that shows that, until the first piece is claimed. */
+    sm_span example;   /* A value that shows that. It lasts until the first piece is claimed. */
     size_t values, geometries, numbers;
     uint32_t srid; /* Of its first geometry. */
 } sm_csv_column;
