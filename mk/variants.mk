@@ -51,7 +51,7 @@ TRIPLET := $(or $(TRIPLET),$(shell $(CC) -print-multiarch))
 CC := $(if $(SYSROOT),$(CC) -specs=$(SYSROOT)/musl.specs,musl-gcc)
 CFLAGS ?= -O2
 # musl's default stack for a thread is only 128 KiB.
-VARIANT_LDFLAGS := -static -s -Wl,-z,stack-size=1048576
+VARIANT_LDFLAGS := -static -s -Wl,-z,stack-size=1048576 -Wl,-T,mk/musl/discard.ld
 VARIANT_SOURCES := mk/musl/compat.c mk/musl/iconv.c
 VARIANT_LDFLAGS += -Wl,--wrap=iconv_open,--wrap=iconv,--wrap=iconv_close
 ifeq ($(TRIPLET),x86_64-linux-gnu)
