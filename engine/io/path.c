@@ -105,6 +105,20 @@ bool sm_path_remove(const char *path)
     return remove(path) == 0 || errno == ENOENT;
 }
 
+sm_status sm_path_rename(const char *from, const char *to, sm_error *error)
+{
+    return rename(from, to) == 0 ? SM_OK : sm_fail_errno(error, to, "give the output its name");
+}
+
+void sm_path_sync_folder(const char *folder)
+{
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0) {
+        fsync(fd);
+        close(fd);
+    }
+}
+
 sm_status sm_path_publish(sm_budget *budget, const char *from, const char *to, bool replace, sm_error *error)
 {
     if (!replace && sm_path_inspect(to, NULL) != SM_PATH_MISSING && !sm_path_is_empty(to))
@@ -113,14 +127,9 @@ sm_status sm_path_publish(sm_budget *budget, const char *from, const char *to, b
     char *folder = sm_path_folder(budget, to);
     if (!folder)
         return sm_fail_memory(error);
-    sm_status status = rename(from, to) == 0 ? SM_OK : sm_fail_errno(error, to, "give the output its name");
-
-    /* Not every file system can sync a folder, and the output is whole either way. */
-    int fd = status == SM_OK ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (fd >= 0) {
-        fsync(fd);
-        close(fd);
-    }
+    sm_status status = sm_path_rename(from, to, error);
+    if (status == SM_OK)
+        sm_path_sync_folder(folder);
     sm_free(budget, folder);
     return status;
 }

@@ -37,6 +37,11 @@ sm_status sm_path_make_folder(const char *path, sm_error *error);
 /* Removes a file or an empty folder. Returns whether it is now gone. */
 bool sm_path_remove(const char *path);
 
+sm_status sm_path_rename(const char *from, const char *to, sm_error *error);
+
+/* Not every file system can, and the files are whole either way, so it cannot fail. */
+void sm_path_sync_folder(const char *folder);
+
 /* Renames and syncs the folder. Unless `replace` is set, an existing `to` gives SM_ERROR_EXISTS. */
 sm_status sm_path_publish(sm_budget *budget, const char *from, const char *to, bool replace, sm_error *error);
 

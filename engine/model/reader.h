@@ -58,6 +58,7 @@ struct sm_reader {
     bool retypable;   /* `decode` follows whatever type the job gives a field. */
     bool open_schema; /* Rows name their own fields, so the schema is only what has been seen so far. */
     bool records_are_lines;
+    bool keeps_text;       /* Being `verbatim`, it gives numbers as the text that they were. */
     uint64_t first_record; /* The index at which a shard starts. */
     sm_counts counts;      /* Repairs made while opening, and rows that `start` filtered out unread. */
 

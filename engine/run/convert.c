@@ -1,4 +1,6 @@
 /* One conversion from start to end: the passes over the input, and the output's way to its name. */
+#include <errno.h>
+
 #include "io/path.h"
 #include "run/partition/partition.h"
 #include "run/recipe.h"
@@ -177,10 +179,18 @@ static sm_status publish(conversion *run, sm_error *error)
     return sm_path_publish(&run->job.budget, run->partial, run->output, replace, error);
 }
 
+static sm_status lock_output(conversion *run, sm_error *error)
+{
+    sm_status status = sm_journal_open(&run->job.budget, run->journal_path, &run->journal, error);
+    if (status == SM_ERROR_IO && error->os_errno == ENOENT)
+        return sm_fail(error, SM_ERROR_IO, run->output, "its folder does not exist; make that first");
+    return status;
+}
+
 static sm_status convert(conversion *run, sm_error *error)
 {
     if (run->partial)
-        SM_TRY(sm_journal_open(&run->job.budget, run->journal_path, &run->journal, error));
+        SM_TRY(lock_output(run, error));
     sm_status status = run_passes(run, error);
     bool never_began = !run->source;
     close_stages(run, status);
@@ -189,7 +199,7 @@ static sm_status convert(conversion *run, sm_error *error)
     bool keep = status != SM_OK && run->holds_progress && (never_began || is_worth_resuming(status));
     if (!keep)
         discard_partial(run);
-    if (keep && !never_began) {
+    if (keep && !never_began && status != SM_ERROR_EXISTS) {
         size_t used = strlen(error->cause);
         strncat(error->cause, "; the same command will resume from here", sizeof error->cause - used - 1);
     }
@@ -287,8 +297,8 @@ static sm_status plan(conversion *run, const char *output, const sm_options *giv
     if (!run->reading.input_count || !output || !*output)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "a conversion needs an input and an output");
     run->partitioned = sm_partition_wanted(&options);
-    SM_TRY(sm_format_for_output(output, options.to || !run->partitioned ? options.to : "parquet",
-                                &run->format, error));
+    SM_TRY(run->partitioned ? sm_partition_format(&options, output, &run->format, error)
+                            : sm_format_for_output(output, options.to, &run->format, error));
     bool heavy = run->format->heavy || sm_sort_wanted(&options);
     for (size_t i = 0; i < run->reading.input_count; i++) {
         const sm_format *format;

@@ -3,17 +3,20 @@
 
 #include "base/json.h"
 #include "base/number.h"
+#include "io/path.h"
+#include "run/dataset.h"
 #include "run/source.h"
 
 typedef struct {
     sm_job job;
     const char *path;
+    const char *file; /* The same, or the one being read from a folder. */
     bool as_json;
     const sm_format *format;
     sm_hints hints;
     sm_schema schema;
-    uint64_t rows;
-    sm_extent extent;
+    uint64_t rows, file_rows, files; /* The last stays 0 unless `path` is a folder. */
+    sm_extent extent, file_extent;
     bool is_scanned;
     char *recipe;
     sm_buffer own_facts; /* The format's. */
@@ -29,25 +32,25 @@ static bool declares_all(const sm_reader *reader)
 static sm_status scan(description *info, sm_source *source, sm_error *error)
 {
     sm_feed *feed = sm_source_feed(source);
-    info->extent = SM_EMPTY_EXTENT;
+    info->file_extent = SM_EMPTY_EXTENT;
     info->is_scanned = true;
     for (;;) {
         const sm_batch *batch;
         sm_status status = feed->next(feed, &batch, error);
         if (status == SM_REDO)
             SM_TRY(sm_source_scan(source, &info->hints, error));
-        info->rows = feed->counts.rows_out + feed->counts.rows_skipped;
+        info->file_rows = feed->counts.rows_out + feed->counts.rows_skipped;
         if (status != SM_OK || !batch)
             return status;
-        sm_batch_extend(batch, 0, batch->rows, &info->extent);
-        SM_TRY(sm_job_progress(&info->job, "scanning", info->rows, feed->fraction, error));
+        sm_batch_extend(batch, 0, batch->rows, &info->file_extent);
+        SM_TRY(sm_job_progress(&info->job, "scanning", info->file_rows, feed->fraction, error));
     }
 }
 
 static sm_status open_source(description *info, sm_source **source, sm_error *error)
 {
     sm_source_request request = {
-        .inputs = &info->path, .input_count = 1, .from = info->format->name, .hints = &info->hints
+        .inputs = &info->file, .input_count = 1, .from = info->format->name, .hints = &info->hints
     };
     return sm_source_open(&info->job, &request, source, error);
 }
@@ -56,16 +59,17 @@ static sm_status take_declarations(description *info, sm_source *source, sm_erro
 {
     sm_reader *reader = sm_source_reader(source);
     const sm_schema *schema = sm_source_feed(source)->schema;
-    info->rows = reader->declared_rows;
-    info->extent = reader->declares_extent ? reader->declared_extent : SM_EMPTY_EXTENT;
+    info->file_rows = reader->declared_rows;
+    info->file_extent = reader->declares_extent ? reader->declared_extent : SM_EMPTY_EXTENT;
     info->own_facts.size = 0;
     sm_schema_free(&info->schema);
     SM_TRY(sm_schema_copy(schema, schema->count, &info->schema, error));
     if (reader->recipe && !info->recipe &&
         !(info->recipe = sm_copy_text(&info->job.budget, sm_span_of(reader->recipe))))
         return sm_fail_memory(error);
-    return reader->ops->describe ? reader->ops->describe(reader, info->as_json, &info->own_facts, error)
-                                 : SM_OK;
+    if (info->files || !reader->ops->describe)
+        return SM_OK;
+    return reader->ops->describe(reader, info->as_json, &info->own_facts, error);
 }
 
 static sm_status gather(description *info, sm_error *error)
@@ -84,7 +88,39 @@ static sm_status gather(description *info, sm_error *error)
     if (status == SM_OK && needs_scan)
         status = scan(info, source, error);
     sm_source_close(source);
+    info->job.options.columns = NULL;
     return status;
+}
+
+static sm_status add_file(void *context, const char *path, sm_error *error)
+{
+    description *info = context;
+    info->file = path;
+    info->files += path != info->path;
+    sm_status status;
+    do
+        status = gather(info, error);
+    while (status == SM_REDO);
+    SM_TRY(status);
+    info->rows += info->file_rows;
+    info->extent.types |= info->file_extent.types;
+    sm_box_extend(&info->extent.box, &info->file_extent.box);
+    return sm_job_progress(&info->job, "scanning", info->rows, -1, error);
+}
+
+static sm_status add_folder(description *info, sm_error *error)
+{
+    sm_budget *budget = &info->job.budget;
+    char *first;
+    sm_status status =
+        sm_dataset_find_file(budget, info->path, info->job.options.from, &info->format, &first, error);
+    sm_free(budget, first);
+    SM_TRY(status);
+    SM_TRY(sm_dataset_walk_files(&(sm_dataset_walk){ budget, info->path, info->format, add_file, info, NULL },
+                                 error));
+    sm_buffer_format(&info->own_facts, info->as_json ? ",\"files\":%" PRIu64 : "Files: %" PRIu64 "\n",
+                     info->files);
+    return sm_buffer_status(&info->own_facts, error);
 }
 
 static void put_type(const sm_field *field, sm_buffer *into)
@@ -226,12 +262,12 @@ static void put_text(const description *info, sm_buffer *into)
 
 static sm_status describe(description *info, sm_error *error)
 {
-    sm_status status;
-    SM_TRY(sm_format_for_input(info->path, info->job.options.from, &info->format, error));
-    do
-        status = gather(info, error);
-    while (status == SM_REDO);
-    SM_TRY(status);
+    if (sm_path_inspect(info->path, NULL) == SM_PATH_FOLDER) {
+        SM_TRY(add_folder(info, error));
+    } else {
+        SM_TRY(sm_format_for_input(info->path, info->job.options.from, &info->format, error));
+        SM_TRY(add_file(info, info->path, error));
+    }
     (info->as_json ? put_json : put_text)(info, &info->text);
     return sm_buffer_status(&info->text, error);
 }
@@ -241,7 +277,7 @@ sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
 {
     sm_error unread;
     error = error ? error : &unread;
-    description info = { .path = path, .as_json = as_json };
+    description info = { .path = path, .as_json = as_json, .extent = SM_EMPTY_EXTENT };
     sm_budget *budget = &info.job.budget;
     sm_status status = sm_job_begin(&info.job, options, path, false, error);
     info.hints.fields.budget = budget;

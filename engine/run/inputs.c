@@ -7,12 +7,20 @@
 #include "model/hive.h"
 #include "model/map.h"
 
+void sm_inputs_rest(sm_inputs *inputs)
+{
+    if (!inputs->is_resting)
+        inputs->reader->ops->close(inputs->reader);
+    inputs->is_resting = true;
+}
+
 static void close_reader(sm_inputs *inputs)
 {
     sm_reader *reader = inputs->reader;
     if (!reader)
         return;
-    reader->ops->close(reader);
+    sm_inputs_rest(inputs);
+    inputs->is_resting = false;
     sm_schema_free(&reader->schema);
     sm_free(&inputs->job->budget, reader->recipe);
     sm_free(&inputs->job->budget, reader);

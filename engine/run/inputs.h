@@ -15,6 +15,7 @@ typedef struct {
     uint64_t stamp;
     sm_reader *reader; /* Started, on input number `index`. */
     size_t index;
+    bool is_resting;
 } sm_inputs;
 
 /* Leaves the first input open. Close them whatever the result. */
@@ -22,6 +23,9 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
 
 /* Closes the reader, whose pieces and batches must be gone, and opens another. */
 sm_status sm_inputs_switch(sm_inputs *inputs, size_t index, sm_error *error);
+
+/* Has the reader let go of its files and memory. What sm_reader says of the input stays. */
+void sm_inputs_rest(sm_inputs *inputs);
 
 void sm_inputs_close(sm_inputs *inputs);
 

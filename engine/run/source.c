@@ -171,8 +171,10 @@ static sm_status await_head(sm_source *source, sm_error *error)
     sm_inputs *inputs = &source->inputs;
     for (claim_ahead(source); !source->claimed; claim_ahead(source)) {
         empty_slots(source, 0);
-        if (inputs->index + 1 == inputs->request.input_count)
+        if (inputs->index + 1 == inputs->request.input_count) {
+            sm_inputs_rest(inputs);
             return SM_OK;
+        }
         SM_TRY(sm_inputs_switch(inputs, inputs->index + 1, error));
         begin_input(source);
     }

@@ -23,7 +23,7 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     sm_csv_input *input = (sm_csv_input *)reader;
     sm_job *job = reader->job;
     input->null = sm_span_of(job->options.null_text ? job->options.null_text : "");
-    input->verbatim = request->verbatim;
+    input->verbatim = reader->keeps_text = request->verbatim;
     input->header = sm_buffer_on(&job->budget);
     input->geometry = input->x = input->y = SM_CSV_NO_COLUMN;
     SM_TRY(sm_csv_splitter_open(&input->splitter, job, request->path, error));

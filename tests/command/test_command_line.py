@@ -112,6 +112,10 @@ class Reports(CommandTest):
         self.assertEqual(report["status"], "failed")
         self.assertIn("missing.shp", report["error"])
 
+    def test_a_missing_folder_is_named_as_the_cause(self):
+        result = self.shapemill("convert", "a.shp", "none/a.parquet", expect=1)
+        self.assertIn("none/a.parquet: its folder does not exist", result.stderr)
+
     def test_json_leaves_standard_output_to_the_data(self):
         result = self.shapemill("convert", "a.shp", "-", "--to", "parquet", "--json")
         self.assertEqual((result.stdout[:4], result.stdout[-4:]), (b"PAR1", b"PAR1"))

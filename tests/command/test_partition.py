@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import json
 import resource
 from urllib.parse import unquote
 
@@ -62,10 +63,21 @@ class PartitionTest(CommandTest):
         source = towns.write(self.dir / "in.csv", 500)
         self.convert(source, "out", "--partition-by", "kind", "--partition-by", "zone")
         self.convert("out", "whole.csv", "--sort", "id")
-        self.convert(source, "plain.csv")
+        self.convert(source, "plain.parquet")
+        self.convert("plain.parquet", "plain.csv")
         self.assertEqual(towns.read(self.dir / "whole.csv"), towns.read(self.dir / "plain.csv"))
         self.convert("out", "again", "--partition-by", "zone")
         self.shapemill("verify", "again", "--source", "out")
+
+    def test_info_takes_a_dataset_as_one_table(self):
+        source = towns.write(self.dir / "in.csv", 200)
+        whole = json.loads(self.shapemill("info", source, "--json").stdout)
+        for name in ["out", "out.csv"]:
+            self.convert(source, name, "--partition-by", "zone")
+            facts = json.loads(self.shapemill("info", name, "--json").stdout)
+            self.assertEqual((facts["format"], facts["files"]), (name[4:] or "parquet", 7))
+            for key in ["rows", "extent", "geometry_types"]:
+                self.assertEqual(facts[key], whole[key])
 
     def test_merging_a_dataset_of_another_format_warns_of_its_folders(self):
         self.convert(towns.write(self.dir / "in.csv", 50), "out", "--partition-by", "zone", "--to", "csv")

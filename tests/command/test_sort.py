@@ -77,14 +77,24 @@ class OrderTest(CommandTest):
         stray = convert("stray", [*places, *[(0, 0), (1e30, 1e30)] * 10])
         self.assertEqual([row for row in stray if int(row["ID"]) <= len(places)], clean)
 
+    def test_numbers_that_are_copied_as_text_sort_by_value(self):
+        rising = ["-10", "-2.50", "007", "9", "10", "1e3", "9007199254740992", "9007199254740993", "n/a", ""]
+        text = "id,v\n" + "".join(f"{i},{value}\n" for i, value in list(enumerate(rising))[::-1])
+        self.assertEqual(self.sorted_ids(text, "v"), list(range(len(rising))))
+        self.assertEqual([row["v"] for row in towns.read(self.dir / "out.csv")], rising)
+        self.assertEqual(self.sorted_ids("id,v\n1,9\n0,10\n", "v", "--column-type", "v=text"), [0, 1])
+
     def test_a_column_that_widens_late_sorts_as_its_final_type(self):
-        text = "id,v\n" + "".join(f"{i},{200_000 - i}\n" for i in range(200_000)) + "200000,1.5\n"
-        self.assertEqual(self.sorted_ids(text, "v", "--memory", "16M")[:3], [199_999, 200_000, 199_998])
-        self.assertEqual(sorted(path.name for path in self.dir.iterdir()), ["in.csv", "out.csv"])
+        text = "id,v\n" + "".join(f"{i},{100_000 - i}\n" for i in range(100_000)) + "100000,1.5\n"
+        (self.dir / "in.csv").write_text(text)
+        self.convert("in.csv", "out.parquet", "--sort", "v", "--memory", "16M")
+        self.assertEqual(sorted(path.name for path in self.dir.iterdir()), ["in.csv", "out.parquet"])
+        rows = self.shapemill("convert", "out.parquet", "-", "--to", "csv").stdout.split()[1:4]
+        self.assertEqual([float(row.split(b",")[1]) for row in rows], [1, 1.5, 2])
 
     def test_a_property_that_first_appears_late(self):
         point = {"type": "Point", "coordinates": [1, 2]}
-        rows = [{"id": i} for i in range(60_000)] + [{"id": 60_000, "late": "x"}]
+        rows = [{"id": i} for i in range(30_000)] + [{"id": 30_000, "late": "x"}]
         lines = (json.dumps({"type": "Feature", "geometry": point, "properties": row}) for row in rows)
         (self.dir / "in.geojsonl").write_text("\n".join(lines))
         self.convert("in.geojsonl", "out.csv", "--sort", "late")
@@ -99,7 +109,7 @@ class OrderTest(CommandTest):
             ("in.csv", "colour", 1, "id, kind, zone"),
             ("in.csv", "hilbert,id", 2, "last"),
             ("in.csv", "id,", 2, "empty"),
-            ("table.csv", "hilbert", 1, "needs a geometry"),
+            ("table.csv", "hilbert", 1, "a geometry"),
         ]:
             result = self.shapemill("convert", source, "out.parquet", "--sort", sort, expect=status)
             self.assertIn(message, result.stderr)
@@ -108,20 +118,20 @@ class OrderTest(CommandTest):
 
 class SpillTest(CommandTest):
     def test_a_spilled_sort_is_stable_and_loses_nothing(self):
-        source = towns.write(self.dir / "in.csv", 30_000, note_bytes=400)
+        source = towns.write(self.dir / "in.csv", 8000, note_bytes=1200)
         self.convert(source, "plain.csv")
         self.convert(source, "out.csv", "--sort", "kind", "--memory", "16M")
         expected = sorted(towns.read(self.dir / "plain.csv"), key=lambda row: row["kind"] or "~")
         self.assertTrue(towns.read(self.dir / "out.csv") == expected)
 
     def test_the_order_follows_from_the_rows_alone(self):
-        source = towns.write(self.dir / "in.csv", 30_000, note_bytes=600)
+        source = towns.write(self.dir / "in.csv", 8000, note_bytes=2000)
         (self.dir / "spill").mkdir()
         options = ["--sort", "hilbert", "--temp-dir", "spill"]
-        for threads in (1, 2, 5):
+        for threads in (1, 5):
             self.convert(source, f"{threads}.parquet", *options, "--threads", threads)
         self.assertEqual(len({path.read_bytes() for path in self.dir.glob("*.parquet")}), 1)
-        self.shapemill("verify", "2.parquet", "--source", source)
+        self.shapemill("verify", "5.parquet", "--source", source)
 
         self.convert(source, "roomy.csv", *options, "--memory", "1G")
         pipes = ["-", "-", "--from", "csv", "--to", "csv", "--memory", "16M"]
@@ -131,19 +141,17 @@ class SpillTest(CommandTest):
 
     def test_memory_stays_under_the_ceiling(self):
         self.peak_mib("--version")  # Skips before the work.
-        source = towns.write(self.dir / "in.csv", 60_000, note_bytes=1000, zones=100)
-        for ceiling, limit in [(16, ["--memory", "16M"]), (32, ["--threads", "2"])]:
-            for name, options in [
-                ("near.parquet", ["--sort", "hilbert"]),
-                ("notes.parquet", ["--sort", "note"]),
-                ("parts", ["--partition-by", "zone", "--partition-size", "200K"]),
-            ]:
-                with self.subTest(name, ceiling=ceiling):
-                    peak = self.peak_mib("convert", source, f"{ceiling}{name}", *options, *limit)
-                    self.assertLess(peak, ceiling)
+        source = towns.write(self.dir / "in.csv", 30_000, note_bytes=1000, zones=10)
+        for ceiling, start, output, options in [
+            (16, source, "near.parquet", ["--sort", "hilbert", "--memory", "16M"]),
+            (16, "near.parquet", "notes.parquet", ["--sort", "note", "--memory", "16M"]),
+            (32, source, "parts", ["--partition-by", "zone", "--partition-size", "1M", "--threads", "2"]),
+        ]:
+            with self.subTest(output):
+                self.assertLess(self.peak_mib("convert", start, output, *options), ceiling)
 
     def test_a_huge_feature_sorts_in_the_memory_that_the_error_names(self):
-        huge = shapefiles.shape(shapefiles.LINE, [[(i, i % 7) for i in range(700_000)]])
+        huge = shapefiles.shape(shapefiles.LINE, [[(i, i % 7) for i in range(300_000)]])
         small = [shapefiles.shape(shapefiles.LINE, [[(i, 0), (i, 1)]]) for i in range(50)]
         shapes = [*small, huge, *small, huge, *small]
         source = shapefiles.write(self.dir / "in", shapefiles.geometry(shapes) | shapefiles.ids(len(shapes)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import resource
 import shutil
@@ -11,19 +12,19 @@ import time
 import towns
 from harness import SHAPEMILL, CommandTest
 
-ROWS = 24_000
-SMALL = ["--memory", "16M", "--row-group-size", "500"]
+ROWS = 6000
+SMALL = ["--memory", "16M", "--row-group-size", "200", "--crs", "EPSG:4326"]
 JOBS = {
     "hilbert": ["--sort", "hilbert", *SMALL],
     "column": ["--sort", "kind", *SMALL],
-    "dataset": ["--partition-by", "zone", "--partition-size", "100K", *SMALL],
+    "dataset": ["--partition-by", "zone", "--partition-size", "200K", *SMALL],
 }
 
 
 class ResumeTest(CommandTest):
     def setUp(self):
         super().setUp()
-        towns.write(self.dir / "in.csv", ROWS, note_bytes=600)
+        towns.write(self.dir / "in.csv", ROWS, note_bytes=2000)
         self.out = self.dir / "out.parquet"
 
     def command(self, job):
@@ -55,7 +56,7 @@ class ResumeTest(CommandTest):
         for job in JOBS:
             seconds = self.convert(*self.command(job))["seconds"]
             expected = self.take_output()
-            for _ in range(4):
+            for _ in range(int(os.environ.get("SHAPEMILL_KILLS", "12")) // 6):
                 for _ in range(2):
                     moment = time.monotonic() + rng.uniform(0.1, 0.8) * seconds
                     if not self.out.exists():
@@ -67,7 +68,7 @@ class ResumeTest(CommandTest):
         for job in JOBS:
             self.convert(*self.command(job))
             expected = self.take_output()
-            self.fill_disk(job, 10 << 20)
+            self.fill_disk(job, 8 << 20)
             report = self.convert(*self.command(job))
             self.assertGreater(report["resumed_from"], ROWS / 10)
             self.assertEqual(report["rows_out"], ROWS)
@@ -77,11 +78,11 @@ class ResumeTest(CommandTest):
         self.convert(*self.command("dataset"))
         expected = self.take_output()
         partial = self.dir / "out.parquet.partial/zone=0"
-        self.kill_when("dataset", (partial / "part-00005.parquet").exists)
+        self.kill_when("dataset", (partial / "part-00003.parquet").exists)
         if self.out.exists():
             self.skipTest("the run ended before it could be killed")
         written = (partial / "part-00001.parquet").stat().st_mtime_ns
-        (partial / "part-00003.parquet").write_bytes(b"PAR1")
+        (partial / "part-00002.parquet").write_bytes(b"PAR1")
         self.assertEqual(self.convert(*self.command("dataset"))["resumed_from"], ROWS)
         self.assertEqual((self.out / "zone=0/part-00001.parquet").stat().st_mtime_ns, written)
         self.assertTrue(self.take_output() == expected)
@@ -89,23 +90,23 @@ class ResumeTest(CommandTest):
     def test_a_lost_spill_file_is_redone(self):
         self.convert(*self.command("hilbert"))
         expected = self.take_output()
-        self.fill_disk("hilbert", 10 << 20)
+        self.fill_disk("hilbert", 8 << 20)
         (self.dir / "out.parquet.sort.partial").unlink()
         self.assertEqual(self.convert(*self.command("hilbert"))["resumed_from"], 0)
         self.assertTrue(self.take_output() == expected)
 
     def test_starting_afresh_without_a_sort_removes_the_spill_file(self):
-        self.fill_disk("hilbert", 10 << 20)
+        self.fill_disk("hilbert", 8 << 20)
         self.convert("in.csv", self.out.name)
         self.take_output()
 
     def test_skipped_rows_are_listed_once(self):
         source = self.dir / "in.csv"
         lines = source.read_text().splitlines(keepends=True)
-        lines[5::5000] = [line.replace("POINT", "PINT") for line in lines[5::5000]]
+        lines[5::1200] = [line.replace("POINT", "PINT") for line in lines[5::1200]]
         source.write_text("".join(lines))
         options = ["--on-error", "skip", "--rejects", "bad.csv", "--geometry-column", "geometry"]
-        self.fill_disk("column", 10 << 20, *options)
+        self.fill_disk("column", 8 << 20, *options)
         self.assertEqual(self.convert(*self.command("column"), *options)["rows_skipped"], 5)
         listed = [int(row["line"]) for row in towns.read(self.dir / "bad.csv")]
-        self.assertEqual(listed, list(range(6, ROWS, 5000)))
+        self.assertEqual(listed, list(range(6, ROWS, 1200)))

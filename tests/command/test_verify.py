@@ -319,4 +319,4 @@ class Datasets(Case):
 
     def test_an_empty_folder_fails(self):
         (self.dir / "empty").mkdir()
-        self.fails("no file", "empty")
+        self.fails("holds no Parquet", "empty")

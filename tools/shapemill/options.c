@@ -184,7 +184,7 @@ const option_spec option_specs[] = {
       FIELD(rejects) },
 
     { .help = "Order and partitions" },
-    { "sort", "hilbert|COLUMN,...", "sort by place or by columns; a list may end in hilbert", CONVERT,
+    { "sort", "hilbert|COLUMN,...", "sort by place or by columns; a list may end in hilbert", SHAPING,
       set_list, FIELD(sort) },
     { "keep-together", "COLUMN", "end a row group only where this column changes", CONVERT, set_text,
       FIELD(keep_together) },

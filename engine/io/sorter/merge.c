@@ -1,6 +1,6 @@
 #include "io/sorter/merge.h"
 
-#define SHORTEST_READ (32 * SM_KIB)
+#define SHORTEST_READ (16 * SM_KIB)
 #define LONGEST_READ (256 * SM_KIB)
 
 /* Between calls, `at` is a record whose header and key are in the buffer, or NULL after the last. */

@@ -108,6 +108,22 @@ sm_status sm_dataset_sweep(sm_budget *budget, const char *folder, uint64_t keep,
     return sm_path_list(folder, walk_name, &walk, error);
 }
 
+static sm_status sync_one(const dataset_walk *walk, const char *path, bool is_level, uint64_t size,
+                          sm_error *error)
+{
+    (void)walk, (void)size, (void)error;
+    if (is_level)
+        sm_path_sync_folder(path);
+    return SM_OK;
+}
+
+sm_status sm_dataset_sync_folders(sm_budget *budget, const char *folder, sm_error *error)
+{
+    dataset_walk walk = { .visit = sync_one, .budget = budget, .root = folder, .folder = folder };
+    sm_path_sync_folder(folder);
+    return sm_path_list(folder, walk_name, &walk, error);
+}
+
 void sm_partition_discard(sm_job *job, const char *partial)
 {
     sm_error ignored;

@@ -18,4 +18,7 @@ sm_status sm_dataset_append_level(const sm_batch *batch, size_t field, size_t ro
 /* Removes our files under `folder`, but for the first `keep` parts, and the folders that this empties. */
 sm_status sm_dataset_sweep(sm_budget *budget, const char *folder, uint64_t keep, sm_error *error);
 
+/* Makes the names under `folder` last. Once at the end costs far less than once for each file. */
+sm_status sm_dataset_sync_folders(sm_budget *budget, const char *folder, sm_error *error);
+
 #endif

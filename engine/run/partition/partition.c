@@ -4,7 +4,6 @@
 
 #include "io/file.h"
 #include "io/path.h"
-#include "model/format.h"
 #include "run/partition/folder.h"
 #include "run/partition/manifest.h"
 #include "run/sort/key.h"
@@ -44,6 +43,13 @@ bool sm_partition_wanted(const sm_options *options)
     return options->partition_by || options->partition_size;
 }
 
+sm_status sm_partition_format(const sm_options *options, const char *output, const sm_format **format,
+                              sm_error *error)
+{
+    const char *name = options->to ? options->to : sm_format_of(output, NULL);
+    return sm_format_for_output(output, name ? name : "parquet", format, error);
+}
+
 /* The path of `size` bytes of `name` within the partial dataset, valid until `scratch` is next used. */
 static const char *inside(dataset_writer *dataset, const void *name, size_t size)
 {
@@ -53,11 +59,10 @@ static const char *inside(dataset_writer *dataset, const void *name, size_t size
     return dataset->scratch.failed ? NULL : (const char *)dataset->scratch.data;
 }
 
-static sm_status publish_as(dataset_writer *dataset, const char *from, sm_span name, sm_error *error)
+static sm_status rename_to(dataset_writer *dataset, const char *from, sm_span name, sm_error *error)
 {
     const char *path = inside(dataset, name.data, name.size);
-    return path ? sm_path_publish(&dataset->writer.job->budget, from, path, true, error)
-                : sm_fail_memory(error);
+    return path ? sm_path_rename(from, path, error) : sm_fail_memory(error);
 }
 
 /* Counts `part`, which is called `name`, and puts it in the manifest. */
@@ -122,13 +127,13 @@ static sm_status open_dataset(sm_writer *writer, sm_error *error)
     dataset_writer *dataset = (dataset_writer *)writer;
     sm_budget *budget = &writer->job->budget;
     const sm_write_request *request = &writer->request;
-    const char *to = writer->job->options.to, *name = sm_path_name(request->final_path);
+    const char *name = sm_path_name(request->final_path);
     dataset->name = dataset->key = dataset->scratch = sm_buffer_on(budget);
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return sm_fail(error, SM_ERROR_USAGE, request->final_path,
                        "a dataset is a folder of its own: give it a name, such as %s/parts",
                        request->final_path);
-    SM_TRY(sm_format_for_output(request->final_path, to ? to : "parquet", &dataset->format, error));
+    SM_TRY(sm_partition_format(&writer->job->options, request->final_path, &dataset->format, error));
     dataset->open_path = sm_path_format(budget, "%s/" SM_OPEN_FILE_NAME, request->path);
     dataset->open_manifest_path = sm_path_format(budget, "%s/" SM_OPEN_MANIFEST_NAME, request->path);
     if (!dataset->open_path || !dataset->open_manifest_path)
@@ -242,7 +247,7 @@ static sm_status end_part(dataset_writer *dataset, sm_error *error)
     sm_writer_close(dataset->file);
     dataset->file = NULL;
     sm_path_inspect(dataset->open_path, &dataset->part.bytes);
-    SM_TRY(publish_as(dataset, dataset->open_path, sm_buffer_span(&dataset->name), error));
+    SM_TRY(rename_to(dataset, dataset->open_path, sm_buffer_span(&dataset->name), error));
 
     sm_buffer *entry = &dataset->scratch;
     entry->size = 0;
@@ -360,7 +365,8 @@ static sm_status finish_dataset(sm_writer *writer, sm_error *error)
     if (dataset->file)
         SM_TRY(end_part(dataset, error));
     SM_TRY(sm_file_sync(&dataset->manifest, error));
-    return publish_as(dataset, dataset->open_manifest_path, sm_span_of(SM_MANIFEST_NAME), error);
+    SM_TRY(rename_to(dataset, dataset->open_manifest_path, sm_span_of(SM_MANIFEST_NAME), error));
+    return sm_dataset_sync_folders(&writer->job->budget, writer->request.path, error);
 }
 
 static void close_dataset(sm_writer *writer)

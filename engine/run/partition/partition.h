@@ -1,13 +1,17 @@
 /* Writes a dataset: a folder of files, cut by --partition-by and --partition-size. The rows arrive sorted
  * by partition, so one file is open at a time. */
-#ifndef SM_RUN_PARTITION_H
-#define SM_RUN_PARTITION_H
+#ifndef SM_RUN_PARTITION_PARTITION_H
+#define SM_RUN_PARTITION_PARTITION_H
 
-#include "model/writer.h"
+#include "model/format.h"
 
 bool sm_partition_wanted(const sm_options *options);
 
-/* Its request's `path` is a folder, which it makes. The files take the format that --to names. */
+/* The files' format: that of --to, else of the folder's extension, else Parquet. */
+sm_status sm_partition_format(const sm_options *options, const char *output, const sm_format **format,
+                              sm_error *error);
+
+/* Its request's `path` is a folder, which it makes. */
 extern const sm_writer_ops sm_partition_writer;
 
 /* Fails with SM_ERROR_EXISTS if `final_path` holds anything but a dataset's own files. */

@@ -1,5 +1,6 @@
 #include "run/sort/key.h"
 
+#include "base/number.h"
 #include "model/hilbert.h"
 
 /* The first byte for each column, which puts nulls last. */
@@ -94,6 +95,24 @@ static void append_bytes(sm_span value, sm_buffer *into)
     sm_buffer_append(into, "\0", 2);
 }
 
+static void append_number_or_text(sm_span text, sm_buffer *into)
+{
+    sm_span digits = trimmed(text);
+    double real;
+    bool is_number = digits.size && (sm_parse_double(digits, '.', &real) == digits.size ||
+                                     sm_parse_double(digits, ',', &real) == digits.size);
+    sm_buffer_byte(into, !is_number);
+    if (!is_number) {
+        append_bytes(text, into);
+        return;
+    }
+    int64_t exact = 0; /* Orders the integers that round to one double. */
+    if (fabs(real) < 0x1p53 || sm_parse_int64(digits, &exact) != digits.size)
+        exact = 0;
+    append_real(real, false, into);
+    append_integer((sm_span){ (const uint8_t *)&exact, sizeof exact }, into);
+}
+
 size_t sm_sort_key_bytes(const sm_sort_key *key, const sm_batch *batch)
 {
     size_t bytes = key->spatial ? batch->rows * SM_HILBERT_KEY_SIZE : 0;
@@ -112,7 +131,8 @@ void sm_sort_key_append(const sm_sort_key *key, const sm_batch *batch, size_t ro
         sm_buffer_byte(into, column->valid[row] ? HAS_VALUE : IS_NULL);
         if (!column->valid[row])
             continue;
-        sm_type type = batch->schema->fields[key->fields[i]].type;
+        const sm_field *field = &batch->schema->fields[key->fields[i]];
+        sm_type type = field->type;
         sm_span value = sm_column_get(column, row);
         if (type == SM_TYPE_DOUBLE)
             append_real(sm_load_f64(value.data), i < key->partition_count, into);
@@ -120,6 +140,8 @@ void sm_sort_key_append(const sm_sort_key *key, const sm_batch *batch, size_t ro
             append_real((double)sm_load_f32(value.data), i < key->partition_count, into);
         else if (column->width)
             append_integer(value, into);
+        else if (key->numbers_in_text && !field->pinned && i >= key->partition_count)
+            append_number_or_text(value, into);
         else
             append_bytes(value, into);
     }

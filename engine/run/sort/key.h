@@ -10,6 +10,7 @@ typedef struct {
     size_t fields[SM_MAX_KEY_COLUMNS]; /* Indexes into the schema. */
     size_t count;
     size_t partition_count; /* How many of the first are --partition-by's. */
+    bool numbers_in_text;   /* In --sort's text columns, numbers come first, by value. */
     bool spatial;           /* The key ends in a Hilbert key, which is still to be completed. */
 } sm_sort_key;
 
@@ -17,7 +18,7 @@ typedef struct {
 sm_status sm_sort_key_init(sm_sort_key *key, const sm_options *options, const sm_schema *schema,
                            sm_error *error);
 
-/* What the keys of a batch that has rows take, unless its text holds zero bytes. */
+/* What the keys of a batch that has rows usually take. */
 size_t sm_sort_key_bytes(const sm_sort_key *key, const sm_batch *batch);
 
 void sm_sort_key_append(const sm_sort_key *key, const sm_batch *batch, size_t row, sm_buffer *into);

@@ -72,7 +72,7 @@ static size_t reading_memory(const sm_plan *plan)
 static size_t merging_memory(const sorted_feed *sort)
 {
     const sm_plan *plan = &sort->job->plan;
-    size_t margin = plan->writer_memory / 10; /* Wider merges gain little, and a writer may run over. */
+    size_t margin = plan->writer_memory / 5; /* Wider merges gain little, and a writer may run over. */
     return memory_besides(plan, (uint64_t)plan->writer_memory + margin + SLOTS * 3 * sort->batch_bytes);
 }
 
@@ -132,8 +132,8 @@ static sm_status read_source(sorted_feed *sort, sm_error *error)
 static sm_status sort_source(sorted_feed *sort, sm_error *error)
 {
     bool was_complete = sort->read.complete;
-    if (!was_complete ||
-        sort->job->options.rejects) /* The source completes the list of rejects at its end. */
+    /* The source completes the list of rejects at its end. */
+    if (!was_complete || sort->job->options.rejects)
         SM_TRY(read_source(sort, error));
     sort->feed.counts = sort->read.counts;
     sm_hilbert_fit(&sort->curve, &sort->read.sample);
@@ -274,6 +274,7 @@ static sm_status open_feed(sorted_feed *sort, sm_journal *journal, const char *o
     sort->awaits_column = status == SM_ERROR_DATA && reader->open_schema && !reader->is_stream;
     if (status != SM_OK && !sort->awaits_column)
         return status;
+    sort->key.numbers_in_text = reader->keeps_text;
     sort->batch_bytes = job->plan.piece_bytes / 2;
     for (size_t i = 0; i < SLOTS; i++) {
         sort->slots[i].task.run = unpack_slot;

@@ -1,6 +1,6 @@
 /* The feed that gives a source's rows in sorted order: by partition first, and then as --sort says. */
-#ifndef SM_RUN_SORT_H
-#define SM_RUN_SORT_H
+#ifndef SM_RUN_SORT_SORT_H
+#define SM_RUN_SORT_SORT_H
 
 #include "io/journal.h"
 #include "run/source.h"

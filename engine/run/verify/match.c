@@ -1,7 +1,7 @@
 /* What it means for an output to match its source: the options to read each with, and their columns. */
 #include "io/path.h"
 #include "model/map.h"
-#include "run/verify/dataset.h"
+#include "run/dataset.h"
 #include "run/verify/verify.h"
 
 static const sm_format_losses known_losses[] = {
@@ -10,36 +10,6 @@ static const sm_format_losses known_losses[] = {
     { "geojsonseq", .loses_crs = true, .loses_types = true, .loses_nan = true, .loses_infinity = true,
       .loses_winding = true },
 };
-
-typedef struct {
-    sm_budget *budget;
-    char *path;
-    bool is_found;
-} first_file;
-
-static sm_status keep_path(void *context, const char *path, sm_error *error)
-{
-    first_file *first = context;
-    first->is_found = true;
-    first->path = sm_copy_text(first->budget, sm_span_of(path));
-    return first->path ? SM_OK : sm_fail_memory(error);
-}
-
-/* Unless the format is named, Parquet files make the dataset, whatever else lies among them. */
-static sm_status find_first_file(sm_verification *check, const char *format_name, first_file *first,
-                                 sm_error *error)
-{
-    if (!check->is_dataset)
-        return keep_path(first, check->path, error);
-    sm_dataset_walk walk = { first->budget, check->path, NULL, keep_path, first, &first->is_found };
-    SM_TRY(sm_format_for_input(check->path, format_name ? format_name : "parquet", &walk.format, error));
-    SM_TRY(sm_dataset_walk_files(&walk, error));
-    walk.format = NULL;
-    if (!first->is_found && !format_name)
-        SM_TRY(sm_dataset_walk_files(&walk, error));
-    return first->is_found ? SM_OK
-                           : sm_fail(error, SM_ERROR_DATA, check->path, "the folder holds no file to verify");
-}
 
 static sm_status peek(sm_verification *check, const char *path, bool *has_recipe, sm_error *error)
 {
@@ -103,19 +73,21 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
 {
     const sm_options given = check->job.options;
     const char *format_name = check->source_count || given.to ? given.to : given.from;
-    first_file first = { .budget = &check->job.budget };
+    sm_budget *budget = &check->job.budget;
+    char *member = NULL;
     bool has_recipe = false;
     check->is_dataset = sm_path_inspect(check->path, NULL) == SM_PATH_FOLDER;
     check->options[SM_SIDE_OUTPUT] = output_options(check, &given);
-    sm_status status = find_first_file(check, format_name, &first, error);
-    if (status == SM_OK)
-        status = sm_format_for_input(first.path, format_name, &check->format, error);
+    sm_status status =
+        check->is_dataset
+            ? sm_dataset_find_file(budget, check->path, format_name, &check->format, &member, error)
+            : sm_format_for_input(check->path, format_name, &check->format, error);
     for (size_t i = 0; status == SM_OK && i < SM_COUNT(known_losses); i++)
         if (strcmp(known_losses[i].format, check->format->name) == 0)
             check->losses = known_losses[i];
     if (status == SM_OK && !check->losses.loses_types)
-        status = peek(check, first.path, &has_recipe, error);
-    sm_free(first.budget, first.path);
+        status = peek(check, member ? member : check->path, &has_recipe, error);
+    sm_free(budget, member);
     SM_TRY(status);
     /* Other writers promote as they please, or not at all. */
     check->digest.single_is_multi =

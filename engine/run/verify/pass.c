@@ -3,7 +3,7 @@
 
 #include "io/path.h"
 #include "model/hive.h"
-#include "run/verify/dataset.h"
+#include "run/dataset.h"
 #include "run/verify/verify.h"
 
 static bool range_holds(double low, double high, double least, double greatest, bool exactly)

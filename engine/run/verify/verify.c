@@ -1,7 +1,7 @@
 #include "run/verify/verify.h"
 
 #include "io/path.h"
-#include "run/verify/dataset.h"
+#include "run/dataset.h"
 
 static sm_status add_to_sums(sm_verify_pass *pass, const sm_batch *batch, const uint64_t *hashes,
                              sm_error *error)

@@ -2,8 +2,8 @@
  *
  * Each side is read once. Every row's hash is added to a bucket by the source and taken away again by the
  * output, so row order does not matter and memory is flat. Only a difference costs further passes. */
-#ifndef SM_RUN_VERIFY_H
-#define SM_RUN_VERIFY_H
+#ifndef SM_RUN_VERIFY_VERIFY_H
+#define SM_RUN_VERIFY_VERIFY_H
 
 #include "run/recipe.h"
 #include "run/source.h"

@@ -1,6 +1,7 @@
-/* The files of a folder that is verified as one table: a partitioned dataset, or a set of shards. */
-#ifndef SM_RUN_VERIFY_DATASET_H
-#define SM_RUN_VERIFY_DATASET_H
+/* The files of a folder that is verified or described as one table: a partitioned dataset, or a set of
+ * shards. */
+#ifndef SM_RUN_DATASET_H
+#define SM_RUN_DATASET_H
 
 #include "model/format.h"
 
@@ -10,11 +11,16 @@ typedef struct {
     const sm_format *format; /* Files of other formats are passed over. NULL takes any that we write. */
     sm_status (*visit)(void *context, const char *path, sm_error *error);
     void *context;
-    const bool *stop; /* Ends the walk once it is true. */
+    const bool *stop; /* Optional: ends the walk once it is true. */
 } sm_dataset_walk;
 
 /* Visits the files in no particular order. */
 sm_status sm_dataset_walk_files(const sm_dataset_walk *walk, sm_error *error);
+
+/* Picks the folder's format, and gives the path of one of its files, to be freed by sm_free. Unless
+ * `format_name` is given, Parquet files make the dataset, whatever else lies among them. */
+sm_status sm_dataset_find_file(sm_budget *budget, const char *folder, const char *format_name,
+                               const sm_format **format, char **path, sm_error *error);
 
 /* If the folder has a manifest: checks that its files are all there, and are the ones that were read. */
 sm_status sm_dataset_check_manifest(sm_budget *budget, const char *folder, uint64_t files, uint64_t rows,

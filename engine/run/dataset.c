@@ -1,4 +1,4 @@
-#include "run/verify/dataset.h"
+#include "run/dataset.h"
 
 #include <inttypes.h>
 
@@ -26,7 +26,7 @@ static sm_status visit_entry(void *context, const char *name, sm_error *error)
 {
     const level *here = context;
     const sm_dataset_walk *walk = here->walk;
-    if (*walk->stop || ((name[0] == '.' || name[0] == '_') && !strchr(name, '=')))
+    if ((walk->stop && *walk->stop) || ((name[0] == '.' || name[0] == '_') && !strchr(name, '=')))
         return SM_OK;
     bool has_slash = here->folder[strlen(here->folder) - 1] == '/';
     char *path = sm_path_format(walk->budget, "%s%s%s", here->folder, has_slash ? "" : "/", name);
@@ -46,6 +46,37 @@ static sm_status visit_entry(void *context, const char *name, sm_error *error)
 sm_status sm_dataset_walk_files(const sm_dataset_walk *walk, sm_error *error)
 {
     return sm_path_list(walk->folder, visit_entry, &(level){ walk, walk->folder, 0 }, error);
+}
+
+typedef struct {
+    sm_budget *budget;
+    char **path;
+    bool is_found;
+} first_file;
+
+static sm_status keep_path(void *context, const char *path, sm_error *error)
+{
+    first_file *first = context;
+    first->is_found = true;
+    *first->path = sm_copy_text(first->budget, sm_span_of(path));
+    return *first->path ? SM_OK : sm_fail_memory(error);
+}
+
+sm_status sm_dataset_find_file(sm_budget *budget, const char *folder, const char *format_name,
+                               const sm_format **format, char **path, sm_error *error)
+{
+    *path = NULL;
+    first_file first = { budget, path, false };
+    sm_dataset_walk walk = { budget, folder, NULL, keep_path, &first, &first.is_found };
+    SM_TRY(sm_format_for_input(folder, format_name ? format_name : "parquet", &walk.format, error));
+    SM_TRY(sm_dataset_walk_files(&walk, error));
+    walk.format = NULL;
+    if (!*path && !format_name)
+        SM_TRY(sm_dataset_walk_files(&walk, error));
+    if (!*path)
+        return sm_fail(error, SM_ERROR_DATA, folder, "the folder holds no %s file",
+                       format_name ? format_name : "Parquet, GeoPackage, CSV or GeoJSON");
+    return sm_format_for_input(*path, format_name, format, error);
 }
 
 typedef struct {
