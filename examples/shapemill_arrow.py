@@ -13,7 +13,9 @@ from __future__ import annotations
 
 import ctypes as c
 import os
+import sys
 import warnings
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -69,20 +71,18 @@ class ShapemillError(Exception):
 library = c.CDLL(os.environ.get("SHAPEMILL_LIBRARY", "libshapemill.so.0"))
 library.sm_error_message.restype = c.c_char_p
 
-# A capsule is passed to its destructor while it dies, so these take it as an address and not as an object.
-Destructor = c.CFUNCTYPE(None, c.c_void_p)
-new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, Destructor)(("PyCapsule_New", c.pythonapi))
-open_capsule = c.PYFUNCTYPE(c.c_void_p, c.c_void_p, c.c_char_p)(("PyCapsule_GetPointer", c.pythonapi))
-streams_in_capsules: dict[int, Stream] = {}
+new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(("PyCapsule_New", c.pythonapi))
+capsules: dict[int, tuple[object, Stream]] = {}  # By the stream's address.
 # A consumer gives no sign when it is done with a stream, so these few bytes stay.
 reports: list[Report] = []
 
 
-@Destructor
-def free_capsule(capsule: int) -> None:
-    stream = streams_in_capsules.pop(open_capsule(capsule, CAPSULE_NAME))
-    if stream.release:  # No consumer took it.
-        Destructor(stream.release)(c.addressof(stream))
+def close_abandoned_streams() -> None:
+    """Stands in for a capsule's destructor, which in Python would swallow any exception under way."""
+    for address, entry in list(capsules.items()):
+        only_ours = sys.getrefcount(entry[0]) == 2
+        if only_ours and capsules.pop(address, None) and entry[1].release:  # No consumer took it.
+            c.CFUNCTYPE(None, c.c_void_p)(entry[1].release)(address)
 
 
 @OnWarning
@@ -101,6 +101,7 @@ class Layer:
         self.paths = [os.fsencode(path) for path in paths]
         self.options = Options(struct_size=c.sizeof(Options), on_warning=warn)
         self.report = Report()
+        weakref.finalize(self, close_abandoned_streams)
         if bbox is not None:
             west, south, east, north = bbox
             self.options.bbox = (c.c_double * 4)(west, south, east, north)
@@ -113,6 +114,7 @@ class Layer:
                 raise TypeError(f"there is no option called {name}")
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        close_abandoned_streams()
         stream, error = Stream(), Error()
         self.report = Report(struct_size=c.sizeof(Report))
         reports.append(self.report)
@@ -123,5 +125,6 @@ class Layer:
             raise ShapemillError(
                 library.sm_error_message(c.byref(error), text, c.c_size_t(len(text))).decode()
             )
-        streams_in_capsules[c.addressof(stream)] = stream
-        return new_capsule(c.addressof(stream), CAPSULE_NAME, free_capsule)
+        capsule = new_capsule(c.addressof(stream), CAPSULE_NAME, None)
+        capsules[c.addressof(stream)] = capsule, stream
+        return capsule

@@ -151,3 +151,6 @@ class ArrowTest(CommandTest):
         layer.__arrow_c_stream__()
         pa.RecordBatchReader.from_stream(layer).read_next_batch()
         self.assertEqual(len(os.listdir("/proc/self/fd")), before)
+        layer.__arrow_c_stream__()
+        del layer
+        self.assertEqual(len(os.listdir("/proc/self/fd")), before)
