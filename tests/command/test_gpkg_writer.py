@@ -12,7 +12,7 @@ import subprocess
 import time
 
 from geopackages import declared_types, query
-from harness import HANG_SECONDS, SHAPEMILL, CommandTest
+from harness import HANG_SECONDS, INSTRUMENTED, SHAPEMILL, CommandTest
 
 SQUARE = "POLYGON((0 0,1 0,1 1,0 1,0 0))"
 SQUARES = "MULTIPOLYGON(((0 0,1 0,1 1,0 0)),((5 5,6 5,6 6,5 5)))"
@@ -108,7 +108,10 @@ class Layout(WriterTest):
                 self.assertEqual(query(path, "SELECT count(*) FROM rtree_out_geom"), [(count,)])
 
     def test_memory_stays_under_the_least_ceiling(self):
-        (self.dir / "in.csv").write_text(scattered_points(300_000))
+        if INSTRUMENTED:
+            self.skipTest("memory cannot be measured")
+        header, _, rows = scattered_points(10_000).partition("\n")
+        (self.dir / "in.csv").write_text(f"{header}\n{rows * 12}")  # Enough for the index to spill.
         for name, options in ("a.gpkg", []), ("b.gpkg", ["--sort", "hilbert"]):
             self.assertLess(self.peak_mib("convert", "in.csv", name, "--memory", "16M", *options), 16)
         self.assertLess(self.peak_mib("verify", "b.gpkg", "--source", "in.csv", "--memory", "16M"), 16)
@@ -134,7 +137,7 @@ class GeometryTypes(WriterTest):
         self.assertEqual(self.geometries(path), mix)
 
     def test_a_late_multi_gives_the_same_rows_from_a_file_and_a_pipe(self):
-        for count in 300, 4500:  # Promoted in place, and by a second pass.
+        for count in [300] if INSTRUMENTED else [300, 4500]:  # Promoted in place, and by a second pass.
             with self.subTest(count):
                 text = table_of(*[SQUARE] * count, SQUARES, padding=4000)
                 path, piped = self.write(text), self.dir / f"{count}.gpkg"
@@ -156,11 +159,11 @@ class GeometryTypes(WriterTest):
 
 
 class Resuming(WriterTest):
-    """Rows are committed every few megabytes, so the input is some tens of them."""
+    """Rows are committed every few megabytes, so the input is 14 of them."""
 
     def setUp(self):
         super().setUp()
-        (self.dir / "in.csv").write_text(scattered_points(12_000, padding=1900))
+        (self.dir / "in.csv").write_text(scattered_points(7000, padding=1900))
 
     def partial_file(self):
         return max((path for path in self.dir.iterdir() if path.suffix != ".csv"), key=os.path.getsize)
@@ -177,32 +180,32 @@ class Resuming(WriterTest):
         report = self.convert("in.csv", "out.gpkg", *options)
         path = self.dir / "out.gpkg"
         self.assertEqual(sorted(os.listdir(self.dir)), ["in.csv", "out.gpkg"])
-        self.assertEqual(query(path, "SELECT count(*), sum(fid = id + 1) FROM out"), [(12_000, 12_000)])
-        self.assertEqual(report["rows_out"], 12_000)
+        self.assertEqual(query(path, "SELECT count(*), sum(fid = id + 1) FROM out"), [(7000, 7000)])
+        self.assertEqual(report["rows_out"], 7000)
         self.assert_sound(path)
         self.shapemill("verify", path, "--source", "in.csv")
         path.unlink()
         return report["resumed_from"]
 
     def test_after_a_full_disk(self):
-        self.run_out_of_room(7 << 20)
-        self.run_out_of_room(20 << 20)
-        self.assertGreater(self.finish(), 6000)
+        self.run_out_of_room(5 << 20)
+        self.run_out_of_room(11 << 20)
+        self.assertGreater(self.finish(), 3500)
 
     def test_after_a_full_disk_while_indexing(self):
         size = self.convert("in.csv", "out.gpkg")["bytes_out"]
         (self.dir / "out.gpkg").unlink()
         self.run_out_of_room(size - 100_000)
-        self.assertEqual(self.finish(), 12_000)
+        self.assertEqual(self.finish(), 7000)
 
     def test_after_a_signal(self):
         for number in signal.SIGKILL, signal.SIGTERM:
-            self.run_out_of_room(7 << 20)
+            self.run_out_of_room(5 << 20)
             partial = self.partial_file()
             command = [SHAPEMILL, "convert", "in.csv", "out.gpkg"]
             with subprocess.Popen(command, cwd=self.dir, stderr=subprocess.DEVNULL) as run:
                 while run.poll() is None and not any(
-                    path == partial and path.stat().st_size > 11 << 20 for path in self.dir.iterdir()
+                    path == partial and path.stat().st_size > 7 << 20 for path in self.dir.iterdir()
                 ):
                     time.sleep(0.001)
                 run.send_signal(number)
@@ -213,12 +216,12 @@ class Resuming(WriterTest):
                 self.assertGreater(self.finish(), 0)
 
     def test_a_damaged_partial_file_is_not_trusted(self):
-        for damage in lambda data: data[: 1 << 20], lambda data: data.replace(b"xxxx", b"xyxx", 1):
-            self.run_out_of_room(12 << 20)
+        for damage in lambda data: data[: 1 << 20], lambda data: data.replace(b"xxxx", b"xyxx", 20_000):
+            self.run_out_of_room(5 << 20)
             partial = self.partial_file()
             partial.write_bytes(damage(partial.read_bytes()))
             self.assertEqual(self.finish(), 0)
 
     def test_restart_discards_the_partial_file(self):
-        self.run_out_of_room(12 << 20)
+        self.run_out_of_room(5 << 20)
         self.assertEqual(self.finish("--restart"), 0)

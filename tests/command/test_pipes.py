@@ -12,7 +12,7 @@ import threading
 
 from harness import HANG_SECONDS, SHAPEMILL, CommandTest
 
-ROWS = 70_000  # More than a row group.
+ROWS = 8000
 HEADER = b"n,name,geometry\n"
 TABLE = HEADER + "".join(f"{n},row {n},POINT ({n % 180} {n / 1000 + 0.5})\n" for n in range(ROWS)).encode()
 FEATURE = b'{"type":"Feature","properties":{"n":1},"geometry":{"type":"Point","coordinates":[1,2]}}\n'
@@ -20,7 +20,19 @@ OUTPUTS = ("parquet", "csv", "geojsonseq")
 
 
 def piped(source, target):
-    return ["convert", "-", "-", "--from", source, "--to", target, "--crs", "EPSG:4326"]
+    return [
+        "convert",
+        "-",
+        "-",
+        "--from",
+        source,
+        "--to",
+        target,
+        "--crs",
+        "EPSG:4326",
+        "--row-group-size",
+        "3000",
+    ]
 
 
 def forbid_files():
@@ -45,11 +57,10 @@ class Pipes(CommandTest):
                     (self.dir / "data").unlink()
 
     def test_memory_stays_under_the_ceiling(self):
-        rows = "".join(f"{n},{os.urandom(200).hex()},POINT (1 2)\n" for n in range(ROWS)).encode()
+        rows = "".join(f"{n},{os.urandom(200).hex()},POINT (1 2)\n" for n in range(50_000)).encode()
         for target in OUTPUTS:
-            self.assertLessEqual(
-                self.peak_mib(*piped("csv", target), "--memory", "8M", input=HEADER + rows), 8
-            )
+            job = [*piped("csv", target), "--memory", "8M", "--row-group-size", 65536]
+            self.assertLessEqual(self.peak_mib(*job, input=HEADER + rows), 8)
 
     def test_bytes_do_not_depend_on_how_the_input_arrives(self):
         job = piped("geojsonseq", "parquet")
@@ -89,7 +100,7 @@ class Pipes(CommandTest):
         def feed(pipe):
             try:
                 while True:
-                    pipe.write(FEATURE * 500)
+                    pipe.write(FEATURE.replace(b":1}", b':"%s"}' % os.urandom(500).hex().encode()))
             except BrokenPipeError:
                 pipe.close()
 
@@ -115,9 +126,8 @@ class Pipes(CommandTest):
     def test_a_failure_leaves_a_stream_that_no_reader_accepts(self):
         for target in OUTPUTS:
             with self.subTest(target):
-                result = self.shapemill(
-                    *piped("geojsonseq", target), input=FEATURE * ROWS + FEATURE[:50], expect=1
-                )
+                job = [*piped("geojsonseq", target), "--memory", "8M"]
+                result = self.shapemill(*job, input=FEATURE * ROWS + FEATURE[:50], expect=1)
                 self.assertIn(f"line {ROWS + 1}", result.stderr)
                 (self.dir / "data").write_bytes(result.stdout)
                 self.shapemill("convert", "data", "-", "--from", target, "--to", "csv", expect=1)

@@ -47,7 +47,8 @@ class WithGdal(CommandTest):
                 self.assertEqual(
                     query(path, "SELECT geometry_type_name FROM gpkg_geometry_columns"), [(kind,)]
                 )
-                self.assertEqual(pyogrio.read_info(path)["features"], len(geometries))
+                with ogr.Open(str(path)) as file:
+                    self.assertEqual(len(list(file.GetLayer(0))), len(geometries))
 
     def test_every_column_type_reaches_gdal_and_comes_back(self):
         moment = datetime.datetime(2024, 2, 29, 1, 2, 3, 456000, tzinfo=datetime.timezone.utc)

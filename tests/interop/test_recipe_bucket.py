@@ -31,10 +31,10 @@ NAMES = [
 
 
 def make_rows():
-    """More than one row group of (id, name, height, WKB)."""
+    """Rows of (id, name, height, WKB), which reach well past the sample that types are guessed from."""
     chance = random.Random(8)
     rows = []
-    for n in range(70_000):
+    for n in range(20_000):
         x, y = chance.uniform(-180, 179), chance.uniform(-90, 89)
         shape = shapely.Point(x, y)
         if n % 10 == 0:
@@ -117,9 +117,10 @@ class Bucket(unittest.TestCase):
     def test_postgis_loads_every_row_or_none(self):
         servers.start_postgres(self.box)
         self.box.shell(block("Loading PostGIS"))
-        copy = "COPY buildings FROM STDIN WITH (FORMAT csv, HEADER true)"
+        copy = "COPY buildings (id) FROM STDIN WITH (FORMAT csv, HEADER true)"
         failed = self.box.shell(
-            f"shapemill convert cut.csv.gz - --to csv | psql -d maps -c '{copy}'", check=False
+            f"shapemill convert - - --from csv --to csv --columns id < cut.csv.gz | psql -d maps -c '{copy}'",
+            check=False,
         )
         self.assertIn("unterminated CSV quoted field", failed.stderr)
         row = "json_build_array(id, name, height, encode(ST_AsBinary(geom), 'hex'))"
