@@ -63,7 +63,7 @@ libraries:
 	    { echo "A library is missing. On Debian or Ubuntu, run: make deps"; exit 1; }
 
 # A step prints one short line, its whole command with V=1, or nothing with -s.
-ifeq ($(V)$(findstring s,$(firstword -$(MAKEFLAGS))),)
+ifeq ($(V)$(findstring s,$(filter-out -%,$(firstword $(MAKEFLAGS)))),)
 step = @mkdir -p $(@D) && printf '  %-5s %s\n' $1 $@ &&
 else
 step = mkdir -p $(@D) &&
