@@ -50,6 +50,11 @@ class Batches(CommandTest):
         (self.dir / "a.shp.xml").write_text("<metadata/>")
         self.assertEqual(self.rows(*sorted(os.listdir(self.dir)), "out/", "--to", "csv"), {"out/a.csv": 2})
 
+    def test_to_takes_any_spelling_of_a_format(self):
+        (self.dir / "a.csv").write_text("id,wkt\n1,POINT (1 2)\n")
+        for spelling, name in [("tsv", "a.tsv"), ("geojson", "a.geojson"), ("geojsonseq", "a.geojsonl")]:
+            self.assertEqual(self.rows("a.csv", "out/", "--to", spelling), {f"out/{name}": 1})
+
     def test_from_picks_one_format_in_a_folder(self):
         self.add("in/a", 2)
         (self.dir / "in/b.csv").write_text("id,name\n1,one\n")

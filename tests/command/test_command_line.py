@@ -87,7 +87,7 @@ class Reports(CommandTest):
         result = self.shapemill("convert", "a.shp", "a.parquet")
         totals, repair = result.stderr.splitlines()
         self.assertRegex(totals, r"^a\.parquet: 1,200 rows, 1 marked deleted, [\d.]+ \w+ in [\d.]+ s, peak")
-        self.assertRegex(repair, r"^  repaired: 1,200 .*closed")
+        self.assertRegex(repair, r"^  repaired: .*closed \(1,200\)")
         self.assertEqual(result.stdout, b"")
 
     def test_quiet_hides_the_summary_but_not_errors(self):

@@ -79,6 +79,17 @@ class PartitionTest(CommandTest):
             for key in ["rows", "extent", "geometry_types"]:
                 self.assertEqual(facts[key], whole[key])
 
+    def test_files_are_named_for_what_they_hold(self):
+        source = towns.write(self.dir / "in.csv", 20, zones=1)
+        for folder, options, name, start in [
+            ("a", ["--to", "tsv"], "part-00000.tsv", b"id\t"),
+            ("b.csv.gz", [], "part-00000.csv.gz", b"\x1f\x8b"),
+            ("c.gpkg", [], "part-00000.gpkg", b"SQLite"),
+        ]:
+            self.convert(source, folder, "--partition-by", "zone", *options)
+            self.assertEqual((self.dir / folder / "zone=0" / name).read_bytes()[: len(start)], start)
+            self.shapemill("verify", folder, "--source", source)
+
     def test_merging_a_dataset_of_another_format_warns_of_its_folders(self):
         self.convert(towns.write(self.dir / "in.csv", 50), "out", "--partition-by", "zone", "--to", "csv")
         self.assertRegex(self.convert("out", "whole.csv")["warnings"][0], '"zone" are only in the folders')

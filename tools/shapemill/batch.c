@@ -19,27 +19,14 @@ bool is_batch(const arguments *parsed)
            (ends_with_any_case(output, "/") || is_folder(output));
 }
 
-static const char *extension_of(const char *format)
-{
-    static const char *const extensions[] = { ".parquet", ".gpkg", ".csv", ".geojsonl" };
-    for (size_t i = 0; i < sizeof extensions / sizeof *extensions; i++) {
-        char *name = new_text("any%s", extensions[i]);
-        const char *implied = sm_format_of(name, NULL);
-        free(name);
-        if (implied && strcasecmp(implied, format) == 0)
-            return extensions[i];
-    }
-    quit(EXIT_USAGE, "--to takes parquet, gpkg, csv or geojsonseq, not '%s'", format);
-}
-
 /* The shards of one input can share a folder. */
 static char *new_output_path(const char *folder, const char *name, const sm_options *options)
 {
     char shard[32] = "";
     if (options->shard_count)
         snprintf(shard, sizeof shard, "-%" PRIu32 "-of-%" PRIu32, options->shard_index, options->shard_count);
-    return new_text("%s%s%s%s%s", folder, ends_with_any_case(folder, "/") ? "" : "/", name, shard,
-                    extension_of(options->to));
+    return new_text("%s%s%s%s.%s", folder, ends_with_any_case(folder, "/") ? "" : "/", name, shard,
+                    strcasecmp(options->to, "geojsonseq") == 0 ? "geojsonl" : options->to);
 }
 
 /* Each input has its own list: for roads, bad.csv becomes bad.roads.csv. */
@@ -80,6 +67,8 @@ int run_batch(const arguments *parsed)
     const char *folder = parsed->paths[parsed->path_count - 1];
     if (!settings.options.to)
         settings.options.to = "parquet";
+    if (!format_called(settings.options.to))
+        quit(EXIT_USAGE, "--to takes parquet, gpkg, csv or geojsonseq, not '%s'", settings.options.to);
     for (size_t i = 0; i + 1 < parsed->path_count; i++) {
         if (strcmp(parsed->paths[i], "-") == 0)
             quit(EXIT_USAGE, "standard input has no name to give its output; make OUTPUT a file");

@@ -15,6 +15,14 @@ bool is_folder(const char *path)
     return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+const char *format_called(const char *name)
+{
+    char *path = new_text("any.%s", name);
+    const char *format = strpbrk(name, "./") ? NULL : sm_format_of(path, NULL);
+    free(path);
+    return format;
+}
+
 static bool is_same_file(const char *path, const char *other)
 {
     struct stat a, b;
@@ -34,12 +42,18 @@ static int is_visible(const struct dirent *entry)
     return name[0] != '.' && strcmp(name, "__MACOSX") != 0 && !ends_with_any_case(name, ".partial");
 }
 
+static bool is_format(const char *format, const char *name)
+{
+    const char *called = format_called(name);
+    return called && strcmp(called, format) == 0;
+}
+
 static bool is_wanted(const char *path, input_filter filter, bool in_output_folder)
 {
     const char *format = sm_format_of(path, NULL);
-    if (!format || (filter.from && strcasecmp(format, filter.from) != 0))
+    if (!format || (filter.from && !is_format(format, filter.from)))
         return false;
-    return !(in_output_folder && filter.output_format && strcasecmp(format, filter.output_format) == 0);
+    return !(in_output_folder && filter.output_format && is_format(format, filter.output_format));
 }
 
 /* `root` and `subfolder` end in a slash. Links to folders are not followed, as they may form a loop. */

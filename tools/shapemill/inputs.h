@@ -17,6 +17,9 @@ typedef struct {
 
 bool is_folder(const char *path);
 
+/* The format that --from or --to means by `name`, which may be any of its extensions; or NULL. */
+const char *format_called(const char *name);
+
 /* Keeps files in the order given, and replaces each folder by the readable files under it, by name.
  * Leaves out the sidecars of listed shapefiles. Quits if a folder cannot be read or holds no input. */
 input_list find_inputs(char *const *paths, size_t count, input_filter filter);

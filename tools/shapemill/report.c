@@ -93,8 +93,8 @@ static void print_repairs(const sm_report *report)
 {
     for (size_t i = 0; sm_repair_key(i); i++) {
         if (report->repairs[i])
-            fprintf(stderr, "  repaired: %s %s\n", count_figure(report->repairs[i]).text,
-                    sm_repair_phrase(i));
+            fprintf(stderr, "  repaired: %s (%s)\n", sm_repair_phrase(i),
+                    count_figure(report->repairs[i]).text);
     }
 }
 

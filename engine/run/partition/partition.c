@@ -206,6 +206,19 @@ static sm_status make_levels(dataset_writer *dataset, sm_span name, sm_error *er
     return SM_OK;
 }
 
+/* As it was asked for, since a writer goes by that spelling too: tsv is not csv. */
+static void append_extension(const dataset_writer *dataset, sm_buffer *name)
+{
+    const char *to = dataset->writer.job->options.to, *folder = dataset->writer.request.final_path;
+    size_t stem_size;
+    if (to && !sm_span_is(sm_span_of(to), dataset->format->name))
+        sm_buffer_format(name, ".%s", to);
+    else if (!to && sm_format_of(folder, &stem_size))
+        sm_buffer_text(name, folder + stem_size);
+    else
+        sm_buffer_append(name, dataset->format->extensions, strcspn(dataset->format->extensions, ","));
+}
+
 static sm_status name_part(dataset_writer *dataset, const sm_batch *batch, size_t row, sm_buffer *name,
                            sm_error *error)
 {
@@ -214,9 +227,8 @@ static sm_status name_part(dataset_writer *dataset, const sm_batch *batch, size_
                        "a dataset holds at most %d files: choose coarser partitions", SM_MAX_PARTS);
     for (size_t i = 0; i < dataset->partitions.count; i++)
         SM_TRY(sm_dataset_append_level(batch, dataset->partitions.fields[i], row, name, error));
-    const char *extensions = dataset->format->extensions;
-    sm_buffer_format(name, SM_PART_PREFIX "%05" PRIu64 "%.*s", dataset->writer.files_out,
-                     (int)strcspn(extensions, ","), extensions);
+    sm_buffer_format(name, SM_PART_PREFIX "%05" PRIu64, dataset->writer.files_out);
+    append_extension(dataset, name);
     SM_TRY(sm_buffer_status(name, error));
     return make_levels(dataset, sm_buffer_span(name), error);
 }
