@@ -15,6 +15,19 @@ const char *sm_wkb_suffix(uint32_t code)
     return suffixes[code / 1000 & 3];
 }
 
+bool sm_ring_close(sm_buffer *wkb, size_t first, size_t stride)
+{
+    const uint8_t *next = sm_buffer_reserve(wkb, stride);
+    if (!next || wkb->failed)
+        return false;
+    const uint8_t *start = wkb->data + first, *last = next - stride;
+    if (memcmp(start, last, 16) == 0 || /* Also true of NaNs, as the comparison below is of 0 and -0. */
+        (sm_load_f64(start) == sm_load_f64(last) && sm_load_f64(start + 8) == sm_load_f64(last + 8)))
+        return false;
+    sm_buffer_append(wkb, start, stride);
+    return true;
+}
+
 double sm_ring_area(const uint8_t *vertices, size_t count, size_t stride)
 {
     if (count < 3)

@@ -110,6 +110,10 @@ static inline bool sm_wkb_next_run(sm_wkb_runs *runs)
  * names the fault, or a type that we cannot carry, such as a TIN. On failure `into` keeps its size. */
 sm_status sm_wkb_import(sm_span foreign, sm_buffer *into, sm_error *error);
 
+/* For a ring that runs from byte `first` to the buffer's end: repeats its first vertex if it is open, and
+ * returns whether it was. */
+bool sm_ring_close(sm_buffer *wkb, size_t first, size_t stride);
+
 /* Twice a ring's signed area: positive if it runs counter-clockwise. The ring need not be closed. */
 double sm_ring_area(const uint8_t *vertices, size_t count, size_t stride);
 

@@ -172,18 +172,8 @@ static sm_status take_run(parser *p, bool is_ring, bool *kept)
         SM_TRY(take_vertex(p));
         count++;
     } while (accept(p, ','));
-    size_t stride = sm_wkb_stride(p->dimensions);
-    uint8_t *next = sm_buffer_reserve(into, stride);
-    if (!next)
-        return sm_fail_memory(p->error);
-    const uint8_t *first = into->data + start + 4, *last = next - stride;
-    bool is_open =
-        is_ring && memcmp(first, last, 16) != 0 &&
-        (sm_load_f64(first) != sm_load_f64(last) || sm_load_f64(first + 8) != sm_load_f64(last + 8));
-    if (is_open) {
-        sm_buffer_append(into, first, stride);
-        count++;
-    }
+    bool is_open = is_ring && sm_ring_close(into, start + 4, sm_wkb_stride(p->dimensions));
+    count += is_open;
     *kept = count >= (is_ring ? 4u : 2u);
     if (!*kept)
         p->notes->repairs[is_ring ? SM_REPAIR_RING_DROPPED : SM_REPAIR_LINE_DROPPED]++;

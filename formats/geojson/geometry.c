@@ -122,16 +122,10 @@ static bool read_ring(builder *b, bool *kept)
         return true;
     if (!read_positions(b, &count))
         return false;
-    uint8_t first[MAX_ORDINATES * sizeof(double)];
-    memcpy(first, b->wkb->data + at + 4, stride);
-    const uint8_t *last = b->wkb->data + b->wkb->size - stride;
-    bool open = sm_load_f64(first) != sm_load_f64(last) || sm_load_f64(first + 8) != sm_load_f64(last + 8);
-    *kept = count + open >= 4;
-    if (!open || !*kept)
-        return true;
-    sm_buffer_append(b->wkb, first, stride);
-    b->notes.rings_closed++;
-    return end_list(b, at, count + 1);
+    bool was_open = sm_ring_close(b->wkb, at + 4, stride);
+    *kept = count + was_open >= 4;
+    b->notes.rings_closed += was_open && *kept;
+    return end_list(b, at, count + was_open);
 }
 
 static bool read_rings(builder *b, bool *kept)
