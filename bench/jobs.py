@@ -36,7 +36,8 @@ def pyogrio_stream(source: str, output: str, threads: int) -> Work:
 def duckdb_csv(source: str, output: str, threads: int) -> Work:
     import duckdb
 
-    connection = duckdb.connect(config={"threads": threads})
+    connection = duckdb.connect(config={"threads": threads, "autoinstall_known_extensions": False})
+    connection.execute("SELECT $text", {"text": ""})  # The first parameter imports pandas, which is slow.
     query = """COPY (SELECT * REPLACE (geometry::GEOMETRY AS geometry) FROM read_csv($source))
                TO $output (FORMAT parquet, COMPRESSION zstd)"""
     return lambda: connection.execute(query, {"source": source, "output": output}).fetchall()[0][0]
