@@ -49,9 +49,14 @@ endif
 
 SM_CPPFLAGS := -Iengine -Iformats -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(FEATURES) \
                $(PACKAGE_CPPFLAGS) $(VARIANT_CPPFLAGS) $(CPPFLAGS)
+# Many Intel processors run a jump slowly if it crosses a 32-byte line. gcc and clang spell the cure differently.
+accepted = $(shell $(CC) -Werror $1 -c -x c /dev/null -o /dev/null 2>/dev/null && echo $1)
+JUMP_FLAG := -mbranches-within-32B-boundaries
+comma := ,
+ALIGN_JUMPS := $(if $(SANITIZE),,$(or $(call accepted,-Wa$(comma)$(JUMP_FLAG)),$(call accepted,$(JUMP_FLAG))))
 # Fused multiply-adds would make results differ between processors.
 SM_CFLAGS := -std=c11 -pthread -fPIC -fvisibility=hidden -ffp-contract=off \
-             -ffunction-sections -fdata-sections $(SANITIZE) $(CFLAGS)
+             -ffunction-sections -fdata-sections $(ALIGN_JUMPS) $(SANITIZE) $(CFLAGS)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(WERROR)
 SM_LDFLAGS := -pthread -Wl,--gc-sections $(SANITIZE) $(VARIANT_LDFLAGS) $(CFLAGS) $(LDFLAGS)
 SM_LIBS := $(BUNDLED) $(PACKAGE_LIBS) -lm -ldl $(LDLIBS)

@@ -34,6 +34,11 @@ static inline void sm_box_extend(sm_box *box, const sm_box *by)
 void sm_box_add_points(sm_box *box, const uint8_t *points, size_t count, size_t stride);
 void sm_box_add_points_portable(sm_box *box, const uint8_t *points, size_t count, size_t stride);
 
+/* Rounds `count` boxes outward, into `pitch` floats for each side in turn. An empty box gives NaN, and so
+ * does one that lies below every float, as ArcGIS's empty point at -DBL_MAX does. */
+void sm_box_round_out(const sm_box *boxes, size_t count, float *sides, size_t pitch);
+void sm_box_round_out_portable(const sm_box *boxes, size_t count, float *sides, size_t pitch);
+
 /* The nearest float that is not below `value`. Branch-free: the direction of rounding is a coin toss. */
 static inline float sm_float_above(double value)
 {

@@ -92,12 +92,16 @@ static inline bool sm_wkb_next_run(sm_wkb_runs *runs)
             return false;
         runs->code = sm_load_u32(runs->at + 1);
         runs->at += SM_WKB_HEADER;
-        uint32_t kind = sm_wkb_kind(runs->code);
+        uint32_t kind = runs->code;
+        runs->stride = 16;
+        if (__builtin_expect(kind >= SM_WKB_Z, 0)) { /* Spares flat geometry the divisions. */
+            kind = sm_wkb_kind(runs->code);
+            runs->stride = sm_wkb_stride(runs->code);
+        }
         is_point = kind == SM_WKB_POINT;
         runs->rings_left = kind == SM_WKB_POLYGON ? sm_load_u32(runs->at) : kind < SM_WKB_POLYGON;
         runs->at += kind >= SM_WKB_POLYGON ? 4 : 0;
         runs->ring = 0;
-        runs->stride = sm_wkb_stride(runs->code);
     }
     runs->rings_left--;
     runs->count = is_point ? 1 : sm_load_u32(runs->at);

@@ -57,6 +57,25 @@ static void floats_round_outward_by_the_least_step(void **state)
     assert_true(sm_float_above(0.5) == 0.5F && sm_float_below(0.5) == 0.5F);
 }
 
+static void vector_rounding_agrees_with_portable_rounding(void **state)
+{
+    (void)state;
+    static const double odd[] = { 0.0, -0.0, 0.5, INFINITY, -INFINITY, DBL_MIN, DBL_MAX, -DBL_MAX, FLT_MAX };
+    for (uint64_t round = 0, seed = 0; round < 5000; round++) {
+        double sides[4];
+        for (size_t i = 0; i < SM_COUNT(sides); i++)
+            sides[i] = random_below(&seed, 4)
+                           ? ldexp(random_fraction(&seed) - 0.5, (int)random_below(&seed, 340) - 170)
+                           : odd[random_below(&seed, SM_COUNT(odd))];
+        sm_box boxes[] = { { sides[0], sides[1], sides[2], sides[3] }, SM_EMPTY_BOX };
+        float fast[12] = { 0 }, plain[12] = { 0 };
+        sm_box_round_out(boxes, 2, fast, 3);
+        sm_box_round_out_portable(boxes, 2, plain, 3);
+        assert_memory_equal(fast, plain, sizeof fast);
+        assert_true(isnan(fast[1]) && isnan(fast[10]));
+    }
+}
+
 static void every_day_has_the_next_number(void **state)
 {
     (void)state;
@@ -156,6 +175,7 @@ int main(void)
         cmocka_unit_test(crc_agrees_with_zlib),
         cmocka_unit_test(vector_bounds_agree_with_portable_ones),
         cmocka_unit_test(floats_round_outward_by_the_least_step),
+        cmocka_unit_test(vector_rounding_agrees_with_portable_rounding),
         cmocka_unit_test(every_day_has_the_next_number),
         cmocka_unit_test(utf8_is_strict),
         cmocka_unit_test(messages_cannot_drive_a_terminal),

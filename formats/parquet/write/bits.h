@@ -14,15 +14,25 @@ typedef struct {
     unsigned pending_bits;
 } sm_packer;
 
-/* `value` fits in `bits`, which is at most 56. */
-SM_SPECIALISED void sm_pack(sm_packer *to, uint64_t value, unsigned bits)
+/* `value` fits in `bits`. At most 56 bits may be added between flushes. */
+SM_SPECIALISED void sm_pack_later(sm_packer *to, uint64_t value, unsigned bits)
 {
     to->pending |= value << to->pending_bits;
     to->pending_bits += bits;
+}
+
+SM_SPECIALISED void sm_pack_flush(sm_packer *to)
+{
     sm_store_u64(to->at, to->pending);
     to->at += to->pending_bits / 8;
     to->pending >>= to->pending_bits & ~7u;
     to->pending_bits %= 8;
+}
+
+SM_SPECIALISED void sm_pack(sm_packer *to, uint64_t value, unsigned bits)
+{
+    sm_pack_later(to, value, bits);
+    sm_pack_flush(to);
 }
 
 static inline uint8_t *sm_pack_end(const sm_packer *to)

@@ -1,7 +1,5 @@
 #include "parquet/write/column.h"
 
-#include <float.h>
-
 #include "model/map.h"
 
 /* A dictionary is dropped if, after this many entries, nearly all the values have been new. */
@@ -206,25 +204,20 @@ static sm_status gather_flat(sm_gatherer *column, const sm_column *from, size_t 
     return SM_OK;
 }
 
-static sm_status gather_box_side(sm_gatherer *column, const sm_batch *batch, size_t first, size_t count,
+static sm_status gather_covering(sm_gatherer columns[4], const sm_batch *batch, size_t first, size_t count,
                                  sm_error *error)
 {
-    float sides[512];
-    size_t side = column->page.leaf->index;
-    double sign = side < 2 ? -1 : 1; /* Minima round down. */
-    for (size_t done = 0; done < count; done += SM_COUNT(sides)) {
-        size_t rows = SM_MIN(count - done, SM_COUNT(sides));
-        const sm_box *boxes = batch->boxes + first + done;
-        for (size_t i = 0; i < rows; i++) {
-            double value = sm_load_f64((const uint8_t *)&boxes[i] + side * sizeof(double));
-            /* An empty box is crossed and infinite. ArcGIS's empty point, at -DBL_MAX, is as good as that. */
-            bool is_nowhere = !(boxes[i].xmax >= -FLT_MAX && boxes[i].ymax >= -FLT_MAX);
-            sides[i] = is_nowhere ? NAN : (float)sign * sm_float_above(sign * value);
+    enum { TILE = 512 };
+    float sides[4 * TILE];
+    for (size_t done = 0; done < count; done += TILE) {
+        size_t rows = SM_MIN(count - done, TILE);
+        sm_box_round_out(batch->boxes + first + done, rows, sides, TILE);
+        for (size_t side = 0; side < 4; side++) {
+            sm_column floats = { .width = sizeof(float),
+                                 .valid = batch->geometry.valid + first + done,
+                                 .values = (uint8_t *)&sides[side * TILE] };
+            SM_TRY(gather_flat(&columns[side], &floats, 0, rows, error));
         }
-        sm_column floats = { .width = sizeof(float),
-                             .valid = batch->geometry.valid + first + done,
-                             .values = (uint8_t *)sides };
-        SM_TRY(gather_flat(column, &floats, 0, rows, error));
     }
     return SM_OK;
 }
@@ -267,8 +260,8 @@ static sm_status gather_map(sm_gatherer *column, sm_span map, bool is_valid, sm_
 sm_status sm_gather(sm_gatherer *column, const sm_batch *batch, size_t first, size_t count, sm_error *error)
 {
     const sm_leaf *leaf = column->page.leaf;
-    if (leaf->role == SM_LEAF_BOX)
-        return gather_box_side(column, batch, first, count, error);
+    if (leaf->role == SM_LEAF_BOX) /* The first side sees to the three that follow it. */
+        return leaf->index ? SM_OK : gather_covering(column, batch, first, count, error);
     if (leaf->role == SM_LEAF_GEOMETRY)
         return gather_flat(column, &batch->geometry, first, count, error);
     const sm_column *from = &batch->columns[leaf->index];

@@ -50,77 +50,138 @@ SM_SPECIALISED uint32_t offset_value(uint32_t *recent, uint32_t offset, bool has
     return offset == second ? 1u + has_literals : offset == third ? 2u + has_literals : offset + 3;
 }
 
-/* Takes as many matches as fit in a block: copies their literals to `at`, and turns each into its three
- * codes, in `spare`, and their extra bits. Returns the end of the literals. */
-SM_SPECIALISED uint8_t *take_matches(frame_state *state, uint8_t *at, uint32_t counts[CODERS][SM_FSE_SYMBOLS])
-{
-    frame_state now = *state;
-    const sm_match *last = now.next + SM_MIN(now.end - now.next, MAX_BLOCK_MATCHES);
-    for (uint32_t room = MAX_BLOCK; now.next < last; now.next++) {
-        uint32_t literals = now.next->literals, length = now.next->length;
-        if (literals + length > room)
-            break;
-        room -= literals + length;
-        memcpy(at, now.from, 16);
-        if (literals > 16)
-            memcpy(at, now.from, literals);
-        at += literals;
-        now.from += literals + length;
+/* Most matches are plain: at the offset of the one before, and so short that their two counts are their
+ * codes. A match's `spare` gets its codes, a byte each, and a flag if it is not plain. */
+#define PLAIN_CODES 16
+#define NOT_PLAIN ((uint32_t)1 << 24)
 
-        uint32_t offset = offset_value(now.recent, now.next->offset, literals != 0);
-        uint32_t offset_code = 31 - (uint32_t)__builtin_clz(offset);
-        length -= SM_MIN_MATCH;
-        uint32_t literal_code = split_code(&literals, literal_bits, 16);
-        uint32_t length_code = split_code(&length, length_bits, 32);
-        counts[LITERALS][literal_code]++;
-        counts[OFFSETS][offset_code]++;
-        counts[LENGTHS][length_code]++;
-        *now.next = (sm_match){ offset ^ 1u << offset_code, literals, length,
-                                literal_code | offset_code << 8 | length_code << 16 };
+typedef struct {
+    uint32_t codes[CODERS][SM_FSE_SYMBOLS];
+    uint32_t plain[PLAIN_CODES][PLAIN_CODES]; /* By length and literals: one count instead of three. */
+} tally;
+
+/* Leaves only the extra bits in the match's other members. */
+static inline void take_other_match(sm_match *match, uint32_t *recent, tally *counts)
+{
+    uint32_t literals = match->literals, length = match->length - SM_MIN_MATCH;
+    uint32_t offset = offset_value(recent, match->offset, literals != 0);
+    uint32_t offset_code = 31 - (uint32_t)__builtin_clz(offset);
+    uint32_t literal_code = split_code(&literals, literal_bits, 16);
+    uint32_t length_code = split_code(&length, length_bits, 32);
+    counts->codes[LITERALS][literal_code]++;
+    counts->codes[OFFSETS][offset_code]++;
+    counts->codes[LENGTHS][length_code]++;
+    match->offset = offset ^ 1u << offset_code;
+    match->literals = literals;
+    match->length = length;
+    match->spare = literal_code | length_code << 8 | offset_code << 16 | NOT_PLAIN;
+}
+
+/* Takes as many matches as fit in a block: copies their literals to `at`, and counts their codes. Returns
+ * the end of the literals. */
+static uint8_t *take_matches(frame_state *state, uint8_t *at, tally *counts)
+{
+    sm_match *match = state->next, *last = match + SM_MIN(state->end - match, MAX_BLOCK_MATCHES);
+    const uint8_t *start = state->from;
+    size_t taken = 0;
+    for (uint32_t offset = state->recent[0]; match < last; match++) {
+        size_t literals = match->literals, excess = match->length - SM_MIN_MATCH;
+        size_t next = taken + literals + excess + SM_MIN_MATCH;
+        if (next > MAX_BLOCK)
+            break;
+        memcpy(at, start + taken, 16);
+        if (__builtin_expect(
+                match->offset == offset && literals - 1 < PLAIN_CODES - 1 && excess < PLAIN_CODES, 1)) {
+            counts->plain[excess][literals]++;
+            match->spare = (uint32_t)(literals | excess << 8);
+        } else {
+            if (literals > 16)
+                memcpy(at, start + taken, literals);
+            offset = match->offset;
+            take_other_match(match, state->recent, counts);
+        }
+        at += literals;
+        taken = next;
     }
-    *state = now;
+    state->next = match;
+    state->from = start + taken;
+    for (size_t length = 0; length < PLAIN_CODES; length++)
+        for (size_t literals = 0; literals < PLAIN_CODES; literals++) {
+            counts->codes[LITERALS][literals] += counts->plain[length][literals];
+            counts->codes[OFFSETS][0] += counts->plain[length][literals];
+            counts->codes[LENGTHS][length] += counts->plain[length][literals];
+        }
     return at;
 }
 
-SM_SPECIALISED void shed(const sm_fse *table, uint32_t *state, uint32_t code, uint64_t *value, unsigned *bits)
+SM_SPECIALISED void shed(const sm_fse *table, uint32_t *state, uint32_t code, sm_packer *to)
 {
     uint32_t before = *state;
     unsigned count = sm_fse_step(table, state, code);
-    *value |= (uint64_t)(before & ((1u << count) - 1)) << *bits;
-    *bits += count;
+    sm_pack_later(to, before & ((1u << count) - 1), count);
+}
+
+SM_SPECIALISED void put_extra_bits(const sm_match *match, sm_packer *to)
+{
+    uint8_t literal_code = (uint8_t)match->spare, length_code = (uint8_t)(match->spare >> 8);
+    if (literal_code >= 16 || length_code >= 32) {
+        sm_pack(to, match->literals, literal_bits[literal_code]);
+        sm_pack_later(to, match->length, length_bits[length_code]);
+    }
+    sm_pack_later(to, match->offset, match->spare >> 16 & 0xFF);
 }
 
 /* The decoder reads this stream from its end, so it is written from the last match to the first.
  * Gives up, with NULL, at `limit`. */
-SM_SPECIALISED uint8_t *put_codes(const sm_fse *tables, const sm_match *first, const sm_match *end,
+SM_SPECIALISED uint8_t *put_codes(const sm_fse *tables, const sm_match *first, const sm_match *match,
                                   uint8_t *at, const uint8_t *limit)
 {
     sm_packer to = { at, 0, 0 };
     uint32_t literal_state = SM_FSE_STATES, offset_state = SM_FSE_STATES, length_state = SM_FSE_STATES;
-    for (const sm_match *match = end; match-- != first;) {
-        uint32_t literal_code = match->spare & 0xFF, offset_code = match->spare >> 8 & 0xFF;
-        uint32_t length_code = match->spare >> 16;
-        uint64_t value = 0;
-        unsigned bits = 0;
-        shed(&tables[OFFSETS], &offset_state, offset_code, &value, &bits);
-        shed(&tables[LENGTHS], &length_state, length_code, &value, &bits);
-        shed(&tables[LITERALS], &literal_state, literal_code, &value, &bits);
-        if (match + 1 == end) /* No state comes before the first. */
-            value = bits = 0;
-        if (literal_code >= 16 || length_code >= 32) {
-            sm_pack(&to, value | (uint64_t)match->literals << bits, bits + literal_bits[literal_code]);
-            value = match->length;
-            bits = length_bits[length_code];
+    uint32_t codes = (--match)->spare; /* No state comes before the first, so it sheds nothing. */
+    sm_fse_step(&tables[OFFSETS], &offset_state, codes >> 16 & 0xFF);
+    sm_fse_step(&tables[LENGTHS], &length_state, codes >> 8 & 0xFF);
+    sm_fse_step(&tables[LITERALS], &literal_state, codes & 0xFF);
+    if (codes & NOT_PLAIN)
+        put_extra_bits(match, &to);
+    for (sm_pack_flush(&to); match != first && to.at < limit; sm_pack_flush(&to)) {
+        codes = (--match)->spare;
+        if (__builtin_expect(codes < NOT_PLAIN, 1)) {
+            shed(&tables[OFFSETS], &offset_state, 0, &to);
+            shed(&tables[LENGTHS], &length_state, codes >> 8, &to);
+            shed(&tables[LITERALS], &literal_state, codes & 0xFF, &to);
+        } else {
+            shed(&tables[OFFSETS], &offset_state, codes >> 16 & 0xFF, &to);
+            shed(&tables[LENGTHS], &length_state, codes >> 8 & 0xFF, &to);
+            shed(&tables[LITERALS], &literal_state, codes & 0xFF, &to);
+            put_extra_bits(match, &to);
         }
-        sm_pack(&to, value | (uint64_t)match->offset << bits, bits + offset_code);
-        if (to.at >= limit)
-            return NULL;
     }
     sm_pack(&to, length_state - SM_FSE_STATES, SM_FSE_LOG);
     sm_pack(&to, offset_state - SM_FSE_STATES, SM_FSE_LOG);
     sm_pack(&to, literal_state - SM_FSE_STATES, SM_FSE_LOG);
     sm_pack(&to, 1, 1);
-    return sm_pack_end(&to);
+    return match == first ? sm_pack_end(&to) : NULL;
+}
+
+#if defined(__x86_64__)
+/* The same code, with shifts by a variable count that take one step instead of three. */
+__attribute__((target("bmi,bmi2"))) static uint8_t *put_codes_bmi2(const sm_fse *tables,
+                                                                   const sm_match *first, const sm_match *end,
+                                                                   uint8_t *at, const uint8_t *limit)
+{
+    return put_codes(tables, first, end, at, limit);
+}
+#endif
+
+static uint8_t *put_codes_fastest(const sm_fse *tables, const sm_match *first, const sm_match *end,
+                                  uint8_t *at, const uint8_t *limit)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("bmi2"))
+        return put_codes_bmi2(tables, first, end, at, limit);
+#endif
+    return put_codes(tables, first, end, at, limit);
 }
 
 static void put_u24(uint8_t *at, size_t value)
@@ -137,13 +198,13 @@ static uint8_t *put_raw_block(uint8_t *at, const uint8_t *from, size_t size)
 }
 
 /* The next match must fit in a block. */
-SM_SPECIALISED uint8_t *put_block(frame_state *state, uint8_t *block)
+static uint8_t *put_block(frame_state *state, uint8_t *block)
 {
     enum { RAW_LITERALS_WITH_20_BIT_SIZE = 0x0C, ALL_TABLES_DESCRIBED = 0xA8 };
     const frame_state before = *state;
-    uint32_t counts[CODERS][SM_FSE_SYMBOLS] = { { 0 } };
+    tally counts = { 0 };
     uint8_t *content = block + BLOCK_HEADER, *literals = content + LITERALS_HEADER;
-    uint8_t *at = take_matches(state, literals, counts);
+    uint8_t *at = take_matches(state, literals, &counts);
     size_t count = (size_t)(state->next - before.next), size = (size_t)(state->from - before.from);
     put_u24(content, (size_t)(at - literals) << 4 | RAW_LITERALS_WITH_20_BIT_SIZE);
     if (count >= 128)
@@ -152,8 +213,8 @@ SM_SPECIALISED uint8_t *put_block(frame_state *state, uint8_t *block)
     *at++ = ALL_TABLES_DESCRIBED;
     sm_fse tables[CODERS];
     for (size_t i = 0; i < CODERS; i++)
-        at = sm_fse_build(&tables[i], counts[i], at);
-    at = put_codes(tables, before.next, state->next, at, content + size);
+        at = sm_fse_build(&tables[i], counts.codes[i], at);
+    at = put_codes_fastest(tables, before.next, state->next, at, content + size);
     if (!at || at >= content + size) {
         memcpy(state->recent, before.recent, sizeof before.recent);
         return put_raw_block(block, before.from, size);
@@ -162,30 +223,13 @@ SM_SPECIALISED uint8_t *put_block(frame_state *state, uint8_t *block)
     return at;
 }
 
-#if defined(__x86_64__)
-/* The same code, with shifts by a variable count that take one step instead of three. */
-__attribute__((target("bmi,bmi2"))) static uint8_t *put_block_bmi2(frame_state *state, uint8_t *block)
-{
-    return put_block(state, block);
-}
-#endif
-
-static uint8_t *put_block_fastest(frame_state *state, uint8_t *block)
-{
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("bmi2"))
-        return put_block_bmi2(state, block);
-#endif
-    return put_block(state, block);
-}
-
 /* Writes one block, however long the next match or the literals before it are. */
 static uint8_t *put_next(frame_state *state, const uint8_t *page_end, uint8_t *at)
 {
     sm_match *next = state->next;
     bool is_past_matches = next == state->end;
     if (!is_past_matches && next->literals + next->length <= MAX_BLOCK)
-        return put_block_fastest(state, at);
+        return put_block(state, at);
     size_t literals = is_past_matches ? (size_t)(page_end - state->from) : next->literals;
     if (is_past_matches || literals) {
         uint32_t size = (uint32_t)SM_MIN(literals, MAX_BLOCK);
@@ -199,7 +243,7 @@ static uint8_t *put_next(frame_state *state, const uint8_t *page_end, uint8_t *a
     next->length -= front.length;
     state->next = &front;
     state->end = &front + 1;
-    at = put_block_fastest(state, at);
+    at = put_block(state, at);
     state->next = next;
     state->end = end;
     return at;
