@@ -10,12 +10,16 @@ static bool is_plain(uint8_t byte)
     return letter < 26 || digit < 10 || byte >= 0x80 || byte == '-' || byte == '_' || byte == '.';
 }
 
+/* DuckDB decodes values but not names, so a name keeps what it safely can. */
+#define SAFE_IN_NAME " !$&'()+,;@^`~"
+
 /* `disguise` escapes the first byte too, where the plain text would mean something else to a reader. */
-static void append_escaped(sm_span text, bool disguise, sm_buffer *path)
+static void append_escaped(sm_span text, const char *also_plain, bool disguise, sm_buffer *path)
 {
     for (size_t i = 0; i < text.size; i++) {
         bool last_dot = i + 1 == text.size && text.data[i] == '.'; /* Some file systems drop it. */
-        if (is_plain(text.data[i]) && !(disguise && i == 0) && !last_dot)
+        bool plain = is_plain(text.data[i]) || (text.data[i] && strchr(also_plain, text.data[i]));
+        if (plain && !(disguise && i == 0) && !last_dot)
             sm_buffer_byte(path, text.data[i]);
         else
             sm_buffer_format(path, "%%%02X", text.data[i]);
@@ -24,10 +28,10 @@ static void append_escaped(sm_span text, bool disguise, sm_buffer *path)
 
 void sm_hive_append_level(const char *name, const sm_span *value, sm_buffer *path)
 {
-    append_escaped(sm_span_of(name), name[0] == '_' || name[0] == '.', path);
+    append_escaped(sm_span_of(name), SAFE_IN_NAME, name[0] == '_' || name[0] == '.', path);
     sm_buffer_byte(path, '=');
     if (value)
-        append_escaped(*value, sm_span_is(*value, NULL_VALUE) || sm_span_is(*value, "null"), path);
+        append_escaped(*value, "", sm_span_is(*value, NULL_VALUE) || sm_span_is(*value, "null"), path);
     else
         sm_buffer_text(path, NULL_VALUE);
     sm_buffer_byte(path, '/');

@@ -59,6 +59,11 @@ class PartitionTest(CommandTest):
             found[int(towns.read(path)[0]["id"])] = unquote(path.parent.name[2:])
         self.assertEqual(found, dict(enumerate(values)))
 
+    def test_a_column_name_keeps_its_spaces_but_not_its_slashes(self):
+        (self.dir / "in.csv").write_text("id,land use (a/b)\n1,farm yard\n")
+        self.convert("in.csv", "out", "--partition-by", "land use (a/b)", "--to", "csv")
+        self.assertEqual(self.parts()[0].parent.name, "land use (a%2Fb)=farm%20yard")
+
     def test_compacting_a_dataset_brings_its_folders_back_as_columns(self):
         source = towns.write(self.dir / "in.csv", 500)
         self.convert(source, "out", "--partition-by", "kind", "--partition-by", "zone")
