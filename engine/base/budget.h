@@ -16,6 +16,12 @@ typedef struct {
     void (*release)(void *context, void *block, size_t size);
 } sm_budget;
 
+/* The same allocator with no ceiling, for what must outlast a job's own budget. */
+static inline sm_budget sm_budget_unlimited(const sm_budget *of)
+{
+    return (sm_budget){ .context = of->context, .allocate = of->allocate, .release = of->release };
+}
+
 /* Zeroed memory, or NULL. Large blocks go straight back to the system when freed. */
 void *sm_alloc(sm_budget *budget, size_t size) __attribute__((malloc, warn_unused_result));
 void *sm_alloc_array(sm_budget *budget, size_t count, size_t width)

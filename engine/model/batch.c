@@ -49,6 +49,7 @@ void sm_batch_clear(sm_batch *batch)
     sm_buffer_reset(&batch->rejects, keep);
     sm_schema_truncate(&batch->hints.fields, 0);
     batch->hints.measures = false;
+    batch->hints.geometry_types = 0;
     batch->misfit.status = SM_OK;
     batch->counts = (sm_counts){ 0 };
     batch->rows = 0;
@@ -191,7 +192,13 @@ void sm_batch_measure(sm_batch *batch)
         *box = SM_EMPTY_BOX;
         if (!batch->schema->has_geometry)
             continue;
-        for (sm_wkb_runs runs = sm_wkb_walk(sm_column_get(&batch->geometry, row)); sm_wkb_next_run(&runs);)
+        sm_span wkb = sm_column_get(&batch->geometry, row);
+        if (wkb.size == SM_WKB_HEADER + 16 && wkb.data[1] == SM_WKB_POINT) {
+            double x = sm_load_f64(wkb.data + SM_WKB_HEADER), y = sm_load_f64(wkb.data + SM_WKB_HEADER + 8);
+            sm_box_extend(box, &(sm_box){ x, y, x, y });
+            continue;
+        }
+        for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);)
             sm_box_add_points(box, runs.vertices, runs.count, runs.stride);
     }
 }

@@ -24,7 +24,7 @@ typedef enum { SM_ROW_KEPT, SM_ROW_DELETED, SM_ROW_FILTERED, SM_ROW_REJECTED } s
 typedef struct {
     sm_schema fields;        /* By name, the type that each needs at least. */
     bool measures;           /* A real M turned up. */
-    uint32_t geometry_types; /* All that a full scan saw; else 0. */
+    uint32_t geometry_types; /* All that a full scan saw, or in a batch those left unread; else 0. */
 } sm_hints;
 
 sm_status sm_hints_merge(sm_hints *hints, const sm_hints *more, sm_error *error);
@@ -88,6 +88,14 @@ static inline void sm_column_set_null(sm_column *column, size_t row)
     column->valid[row] = 0;
     if (!column->width)
         column->bytes.size = column->offsets[row + 1] = column->offsets[row];
+}
+
+/* For the rows from `first` up to `end`, for which nothing was appended. */
+static inline void sm_column_set_nulls(sm_column *column, size_t first, size_t end)
+{
+    memset(column->valid + first, 0, end - first);
+    for (size_t row = first; !column->width && row < end; row++)
+        column->offsets[row + 1] = (uint32_t)column->bytes.size;
 }
 
 /* `value` is as sm_column_get gives it. */

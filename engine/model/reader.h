@@ -26,6 +26,7 @@ typedef struct {
 
 /* The reader's piece starts with this. Pieces are zeroed at first, and then reused. */
 typedef struct {
+    bool types_only; /* Set by the job when only `hints` matter: what cannot add to them may be left null. */
     bool at_end;     /* Set by `claim` in place of cutting a piece. */
     uint64_t bytes;  /* Of input. A piece far over `piece_bytes` is decoded with no other in flight. */
     uint64_t record; /* Its first record or line; that of its huge feature if it has one. */

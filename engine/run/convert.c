@@ -134,32 +134,12 @@ static sm_status write_output(conversion *run, sm_error *error)
     return pump(run, feed, error);
 }
 
-/* What has gone down a pipe cannot be taken back, so there the types are settled first where they can be. */
-static sm_status settle_types(conversion *run, sm_error *error)
-{
-    for (uint64_t settled = 0;;) {
-        const sm_reader *reader = sm_source_reader(run->source);
-        if (reader->is_stream || !reader->retypable)
-            return SM_OK;
-        SM_TRY(sm_source_scan(run->source, &run->hints, error));
-        close_stages(run, SM_OK);
-        SM_TRY(sm_source_open(&run->job, &run->reading, &run->source, error));
-        /* Integers that were fine may not fit the doubles that their column has just become. */
-        uint64_t doubles = 0;
-        for (size_t i = 0; i < run->hints.fields.count; i++)
-            doubles += run->hints.fields.fields[i].type == SM_TYPE_DOUBLE;
-        if (!doubles || doubles == settled)
-            return SM_OK;
-        settled = doubles;
-    }
-}
-
 static sm_status run_passes(conversion *run, sm_error *error)
 {
     for (bool is_first_pass = true;; is_first_pass = false) {
         SM_TRY(open_source(run, is_first_pass, error));
-        if (!run->partial)
-            SM_TRY(settle_types(run, error));
+        if (!run->partial) /* What has gone down a pipe cannot be taken back. */
+            SM_TRY(sm_source_settle_types(&run->source, &run->reading, &run->hints, error));
         sm_status status = write_output(run, error);
         if (status != SM_REDO || !run->partial)
             return status;

@@ -52,6 +52,8 @@ static sm_status open_started(void *context, sm_error *error)
     sm_inputs *inputs = context;
     SM_TRY(open_unshaped(inputs, error));
     sm_reader *reader = inputs->reader;
+    bool is_all_text = reader->keeps_text && inputs->request.input_count == 1;
+    inputs->may_widen |= (reader->retypable || reader->open_schema) && !is_all_text;
     SM_TRY(sm_shape_schema(&inputs->shape, reader, error));
     return reader->ops->start ? reader->ops->start(reader, error) : SM_OK;
 }

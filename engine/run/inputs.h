@@ -16,6 +16,7 @@ typedef struct {
     sm_reader *reader; /* Started, on input number `index`. */
     size_t index;
     bool is_resting;
+    bool may_widen; /* The values of some input decide its types. */
 } sm_inputs;
 
 /* Leaves the first input open. Close them whatever the result. */

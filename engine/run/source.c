@@ -98,7 +98,7 @@ static sm_status decode(void *context, sm_error *error)
     SM_TRY(reader->ops->decode(reader, slot->piece, batch, error));
     slot->decoded_rows = batch->rows;
     SM_TRY(sm_shape_rows(&inputs->shape, slot->thread, batch, error));
-    slot->geometry_types = geometry_types_of(batch);
+    slot->geometry_types = geometry_types_of(batch) | batch->hints.geometry_types;
     if (slot->skip_rows) {
         sm_counts counts = batch->counts;
         memset(batch->fates, SM_ROW_FILTERED, (size_t)SM_MIN(slot->skip_rows, batch->rows));
@@ -121,7 +121,7 @@ static sm_status claim(void *context, sm_error *error)
     sm_reader *reader = slot->source->inputs.reader;
     if (!slot->piece && !(slot->piece = sm_alloc(&reader->job->budget, reader->ops->piece_size)))
         return sm_fail_memory(error);
-    *slot->piece = (sm_piece){ .fraction = -1 };
+    *slot->piece = (sm_piece){ .types_only = slot->source->scanning, .fraction = -1 };
     return reader->ops->claim(reader, slot->piece, error);
 }
 
@@ -354,4 +354,24 @@ sm_status sm_source_scan(sm_source *source, sm_hints *hints, sm_error *error)
     } while (batch);
     hints->geometry_types = hints->measures == had_measures ? (uint32_t)source->next_mark.geometry_types : 0;
     return SM_OK;
+}
+
+sm_status sm_source_settle_types(sm_source **source, const sm_source_request *request, sm_hints *hints,
+                                 sm_error *error)
+{
+    sm_job *job = (*source)->job;
+    if ((*source)->inputs.reader->is_stream || !(*source)->inputs.may_widen)
+        return SM_OK;
+    for (size_t settled = 0;;) {
+        SM_TRY(sm_source_scan(*source, hints, error));
+        sm_source_close(*source);
+        SM_TRY(sm_source_open(job, request, source, error));
+        /* Integers that were fine may not fit the doubles that their column has just become. */
+        size_t doubles = 0;
+        for (size_t i = 0; i < hints->fields.count; i++)
+            doubles += hints->fields.fields[i].type == SM_TYPE_DOUBLE;
+        if (!doubles || doubles == settled)
+            return SM_OK;
+        settled = doubles;
+    }
 }

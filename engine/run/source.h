@@ -48,4 +48,9 @@ uint64_t sm_source_stamp(const sm_source *source);
  * widens `hints`, with which to open a new source. Fails with that message if there can be no second pass. */
 sm_status sm_source_scan(sm_source *source, sm_hints *hints, sm_error *error);
 
+/* For an output whose schema cannot change, before the first batch: if the types are not certain and the
+ * input can be read twice, scans it and opens `source` again. `hints` are those of `request`. */
+sm_status sm_source_settle_types(sm_source **source, const sm_source_request *request, sm_hints *hints,
+                                 sm_error *error);
+
 #endif

@@ -157,6 +157,10 @@ static sm_status decode_column(const tile *t, size_t field, sm_error *error)
     const sm_field *target = &t->batch->schema->fields[field];
     const sm_dbf_field *stored = &table->fields[target->origin];
     sm_cells cells = { t->bytes + stored->offset, stored->width, table->row_size, t->count };
+    if (t->columns->skips_text && target->type == SM_TYPE_TEXT) {
+        sm_column_set_nulls(&t->batch->columns[field], t->first, t->first + t->count);
+        return SM_OK;
+    }
     if (stored->null_bit != SM_DBF_NO_BIT || stored->short_bit != SM_DBF_NO_BIT)
         return decode_each(t, field, true, error);
     if (stored->storage == SM_DBF_TEXT && target->type == SM_TYPE_TEXT)
@@ -225,8 +229,8 @@ sm_status sm_dbf_decode_columns(sm_dbf_columns *columns, sm_span rows, sm_batch 
         first = end;
     }
     for (size_t field = 0; field < batch->schema->count; field++)
-        for (size_t row = count; row < batch->rows && batch->schema->fields[field].origin >= 0; row++)
-            sm_column_set_null(&batch->columns[field], row);
+        if (batch->schema->fields[field].origin >= 0)
+            sm_column_set_nulls(&batch->columns[field], count, batch->rows);
     return SM_OK;
 }
 

@@ -6,12 +6,13 @@
 #include "shapefile/memo.h"
 #include "shapefile/table.h"
 
-/* For one thread at a time, and reused from piece to piece.  */
+/* For one thread at a time, and reused from piece to piece. */
 typedef struct {
     const sm_dbf_table *table;
     const sm_dbf_memo *memo;
     sm_dbf_decoder decoder;
     sm_buffer text, printed;
+    bool skips_text;     /* Text columns are left null. */
     unsigned text_kinds; /* A bit for each sm_text_kind that text fields have held. */
 } sm_dbf_columns;
 

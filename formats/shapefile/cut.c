@@ -94,7 +94,7 @@ sm_status sm_shp_cut_next(sm_shp_layer *layer, sm_shp_cutter *cutter, sm_job *jo
     cut->sizes.budget = cut->ranges.budget = cut->shapes.copy.budget = cut->rows.copy.budget = &job->budget;
     cut->count = cut->sizes.size = cut->ranges.size = 0;
     cut->first = cutter->next;
-    if (layer->has_shapes) {
+    if (cutter->with_shapes) {
         SM_TRY(cut_shapes(layer, cutter, job, cut, error));
     } else {
         cut->count = (size_t)SM_MIN(job->plan.piece_bytes / cutter->row_cost + 1, cutter->end - cut->first);

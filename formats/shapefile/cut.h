@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     uint64_t next, end; /* Records. */
     uint64_t row_cost;  /* What each record costs besides its shape. */
-    bool with_rows;
+    bool with_shapes, with_rows;
     uint64_t shape_bytes; /* So far. */
     uint64_t furthest;    /* The end of the last record in the .shp so far. */
 } sm_shp_cutter;

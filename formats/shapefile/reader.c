@@ -37,7 +37,7 @@ static sm_status search_measures(void *context, sm_error *error)
     sm_job *job = reader->base.job;
     /* Shards must agree with no word between them, so each looks until it finds one. */
     uint64_t limit = job->options.shard_count > 1 ? UINT64_MAX : MEASURE_PROBE;
-    sm_shp_cutter cutter = { .end = reader->layer.count, .row_cost = 32 };
+    sm_shp_cutter cutter = { .end = reader->layer.count, .row_cost = 32, .with_shapes = true };
     while (cutter.next < cutter.end && cutter.shape_bytes < limit && !reader->form.has_m) {
         sm_span records, record;
         SM_TRY(sm_shp_cut_next(&reader->layer, &cutter, job, &search->cut, error));
@@ -146,6 +146,12 @@ static sm_status start_reader(sm_reader *base, sm_error *error)
     return SM_OK;
 }
 
+/* A late measure is all that shapes can add to the types. */
+static bool reads_shapes(const shp_reader *reader, const sm_piece *piece)
+{
+    return reader->layer.has_shapes && (!piece->types_only || reader->form.watches_m);
+}
+
 static sm_status claim_piece(sm_reader *base, sm_piece *base_piece, sm_error *error)
 {
     shp_reader *reader = (shp_reader *)base;
@@ -153,7 +159,8 @@ static sm_status claim_piece(sm_reader *base, sm_piece *base_piece, sm_error *er
     sm_shp_cutter *cutter = &reader->cutter;
     base_piece->at_end = cutter->next == cutter->end;
     if (base_piece->at_end)
-        return sm_shp_layer_finish(&reader->layer, cutter->furthest, error);
+        return base_piece->types_only ? SM_OK : sm_shp_layer_finish(&reader->layer, cutter->furthest, error);
+    cutter->with_shapes = reads_shapes(reader, base_piece);
     SM_TRY(sm_shp_cut_next(&reader->layer, cutter, base->job, &piece->cut, error));
     base_piece->bytes = piece->cut.cost;
     base_piece->record = piece->cut.first + 1;
@@ -166,6 +173,8 @@ static sm_status decode_rows(const shp_reader *reader, shp_piece *piece, sm_batc
 {
     sm_dbf_columns *columns = &piece->columns;
     sm_dbf_columns_bind(columns, &reader->layer.table, &reader->memo, &batch->job->budget);
+    /* Text cannot widen, but a row that is skipped for its text must not widen anything either. */
+    columns->skips_text = piece->base.types_only && !sm_job_has(batch->job, SM_SKIP_BAD_ROWS);
     sm_span rows;
     SM_TRY(sm_shp_bytes_view(&piece->cut.rows, &rows, error));
     SM_TRY(sm_dbf_decode_columns(columns, rows, batch, error));
@@ -176,6 +185,11 @@ static sm_status decode_rows(const shp_reader *reader, shp_piece *piece, sm_batc
 
 static sm_status decode_shapes(const shp_reader *reader, shp_piece *piece, sm_batch *batch, sm_error *error)
 {
+    if (!reads_shapes(reader, &piece->base)) {
+        sm_column_set_nulls(&batch->geometry, 0, batch->rows);
+        batch->hints.geometry_types = batch->schema->geometry_types;
+        return SM_OK;
+    }
     sm_span records;
     SM_TRY(sm_shp_bytes_view(&piece->cut.shapes, &records, error));
     return sm_shp_decode_geometry(reader->form, records, (const void *)piece->cut.sizes.data, &piece->scratch,

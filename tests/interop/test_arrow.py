@@ -121,6 +121,13 @@ class ArrowTest(CommandTest):
             table = table_of(Layer(shapefiles.write(self.dir / "late", files)))
         self.assertEqual(table["N"].to_pylist(), [float(value) for value in values])
 
+    def test_a_widened_column_can_widen_again(self) -> None:
+        values = [str(2**53 + 1), "0.5"]
+        files = shapefiles.table([Field("N", "N", 20)], [[value] for value in values])
+        with self.assertWarnsRegex(UserWarning, "to text"):
+            table = table_of(Layer(shapefiles.write(self.dir / "twice", files)))
+        self.assertEqual(table["N"].to_pylist(), values)
+
     def test_a_pipe_that_would_widen_names_the_remedy(self) -> None:
         pipe = self.dir / "pipe.csv"
         os.mkfifo(pipe)

@@ -1,39 +1,70 @@
+#include <sys/mman.h>
+
 #include "run/arrow/export.h"
+
+#define HUGE_PAGE (2 * SM_MIB)
 
 struct sm_arrow_block {
     sm_budget allocator;
     atomic_size_t holds;
-    uint8_t *next;
+    uint8_t *start;
+    size_t size, used;
 };
-
-static sm_budget without_limit(const sm_budget *budget)
-{
-    return (
-        sm_budget){ .context = budget->context, .allocate = budget->allocate, .release = budget->release };
-}
 
 sm_arrow_block *sm_arrow_block_new(const sm_budget *allocator, size_t size)
 {
-    sm_budget own = without_limit(allocator);
+    sm_budget own = sm_budget_unlimited(allocator);
     size_t header = sm_arrow_room(sizeof(sm_arrow_block));
     sm_arrow_block *block = sm_alloc(&own, header + size);
     if (block) {
-        block->allocator = without_limit(allocator);
-        block->next = (uint8_t *)block + header;
+        block->allocator = sm_budget_unlimited(allocator);
+        block->holds = 1;
+        block->start = (uint8_t *)block + header;
+        block->size = size;
     }
     return block;
 }
 
+/* Faulting in small pages would cost a consumer that keeps its batches more than reading them does. */
+static void prefer_huge_pages(const sm_arrow_block *block)
+{
+#ifdef MADV_HUGEPAGE
+    size_t lead = -(uintptr_t)block->start % HUGE_PAGE;
+    if (!block->allocator.allocate && block->size >= lead + HUGE_PAGE)
+        madvise(block->start + lead, (block->size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#endif
+}
+
+bool sm_arrow_block_reserve(sm_arrow_block **block, const sm_budget *allocator, size_t size, size_t most)
+{
+    sm_arrow_block *old = *block;
+    if (old && atomic_load(&old->holds) == 1)
+        old->used = 0;
+    if (old && size <= old->size - old->used)
+        return true;
+    size_t grown = old ? SM_MIN(2 * old->size, most) : 0;
+    sm_arrow_block_drop(old);
+    *block = sm_arrow_block_new(allocator, SM_MAX(size, grown));
+    if (*block)
+        prefer_huge_pages(*block);
+    return *block != NULL;
+}
+
+static void *next_piece(sm_arrow_block *block, size_t size)
+{
+    void *piece = block->start + block->used;
+    block->used += sm_arrow_room(size);
+    return piece;
+}
+
 void *sm_arrow_block_take(sm_arrow_block *block, size_t size)
 {
-    void *piece = block->next;
-    block->next += sm_arrow_room(size);
-    return piece;
+    return memset(next_piece(block, size), 0, size);
 }
 
 void *sm_arrow_block_copy(sm_arrow_block *block, const void *bytes, size_t size)
 {
-    void *piece = sm_arrow_block_take(block, size);
+    void *piece = next_piece(block, size);
     return size ? memcpy(piece, bytes, size) : piece;
 }
 
@@ -45,8 +76,8 @@ sm_arrow_block *sm_arrow_block_hold(sm_arrow_block *block)
 
 void sm_arrow_block_drop(sm_arrow_block *block)
 {
-    if (atomic_fetch_sub(&block->holds, 1) == 1) {
-        sm_budget own = without_limit(&block->allocator);
+    if (block && atomic_fetch_sub(&block->holds, 1) == 1) {
+        sm_budget own = sm_budget_unlimited(&block->allocator);
         sm_free(&own, block);
     }
 }

@@ -11,12 +11,13 @@
 sm_status sm_arrow_export_schema(sm_budget *allocator, const sm_schema *schema, struct ArrowSchema *into,
                                  sm_error *error);
 
-sm_status sm_arrow_export_batch(const sm_budget *allocator, const sm_schema *schema, const sm_batch *batch,
-                                struct ArrowArray *into, sm_error *error);
-
-/* One allocation that a tree of schemas or arrays shares. A consumer may keep a child and release its
- * parent, so each node holds the block. */
+/* One allocation that schemas or arrays share. A consumer may keep a child and release its parent, so each
+ * node holds the block. */
 typedef struct sm_arrow_block sm_arrow_block;
+
+/* `block` starts as NULL and is kept from batch to batch. Drop it after the last. */
+sm_status sm_arrow_export_batch(sm_arrow_block **block, const sm_schema *schema, const sm_batch *batch,
+                                struct ArrowArray *into, sm_error *error);
 
 /* What a piece of `size` bytes takes up in a block. */
 static inline size_t sm_arrow_room(size_t size)
@@ -24,8 +25,12 @@ static inline size_t sm_arrow_room(size_t size)
     return (size + 15) / 16 * 16;
 }
 
-/* `size` is the sum of the room for every piece. NULL if memory runs out. */
+/* `size` is the sum of the room for every piece. It starts with one hold. NULL if memory runs out. */
 sm_arrow_block *sm_arrow_block_new(const sm_budget *allocator, size_t size);
+
+/* Makes room for `size` bytes in `block`, which may be NULL. One that only the caller holds is used again
+ * from its start, and a full one gives way to one twice its size, up to `most`. */
+bool sm_arrow_block_reserve(sm_arrow_block **block, const sm_budget *allocator, size_t size, size_t most);
 
 /* The next piece, zeroed. */
 void *sm_arrow_block_take(sm_arrow_block *block, size_t size);
@@ -33,6 +38,6 @@ void *sm_arrow_block_copy(sm_arrow_block *block, const void *bytes, size_t size)
 
 /* The block is freed when the last hold on it is dropped. */
 sm_arrow_block *sm_arrow_block_hold(sm_arrow_block *block);
-void sm_arrow_block_drop(sm_arrow_block *block);
+void sm_arrow_block_drop(sm_arrow_block *block); /* `block` may be NULL. */
 
 #endif

@@ -52,8 +52,10 @@ static void fill_validity(sm_arrow_block *block, struct ArrowArray *node, const 
     if (!memchr(valid, 0, rows))
         return;
     node->buffers[0] = pack(block, valid, rows);
+    size_t nulls = 0;
     for (size_t row = 0; row < rows; row++)
-        node->null_count += !valid[row];
+        nulls += !valid[row];
+    node->null_count = (int64_t)nulls;
 }
 
 static void fill_column(sm_arrow_block *block, struct ArrowArray *node, const sm_column *column, size_t rows,
@@ -143,7 +145,7 @@ static size_t column_room(const sm_column *column, size_t rows, sm_type type)
            sm_arrow_room(size.value_bytes);
 }
 
-sm_status sm_arrow_export_batch(const sm_budget *allocator, const sm_schema *schema, const sm_batch *batch,
+sm_status sm_arrow_export_batch(sm_arrow_block **shared, const sm_schema *schema, const sm_batch *batch,
                                 struct ArrowArray *into, sm_error *error)
 {
     size_t rows = batch->rows, size = node_room(0, 0);
@@ -151,9 +153,9 @@ sm_status sm_arrow_export_batch(const sm_budget *allocator, const sm_schema *sch
         size += column_room(&batch->geometry, rows, SM_TYPE_BINARY);
     for (size_t i = 0; i < schema->count; i++)
         size += column_room(&batch->columns[i], rows, schema->fields[i].type);
-    sm_arrow_block *block = sm_arrow_block_new(allocator, size);
-    if (!block)
+    if (!sm_arrow_block_reserve(shared, &batch->job->budget, size, batch->job->plan.layout_memory))
         return sm_fail_memory(error);
+    sm_arrow_block *block = *shared;
     fill(block, into, rows, 1, schema->count + schema->has_geometry);
     struct ArrowArray **column = into->children;
     if (schema->has_geometry)

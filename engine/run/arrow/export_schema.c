@@ -33,6 +33,7 @@ static void fill(sm_arrow_block *block, struct ArrowSchema *node, const char *fo
 
 static const char *format_of(const sm_field *field, char spelled[FORMAT_SIZE])
 {
+    static const char units[] = "smun";
     switch (field->type) {
     case SM_TYPE_BOOL:
         return "b";
@@ -49,7 +50,7 @@ static const char *format_of(const sm_field *field, char spelled[FORMAT_SIZE])
     case SM_TYPE_TIME:
         return field->scale == 9 ? "ttn" : "ttu";
     case SM_TYPE_TIMESTAMP:
-        snprintf(spelled, FORMAT_SIZE, "ts%c:%s", "smun"[field->scale / 3], field -> is_utc ? "UTC" : "");
+        snprintf(spelled, FORMAT_SIZE, "ts%c:%s", units[field->scale / 3], field->is_utc ? "UTC" : "");
         return spelled;
     case SM_TYPE_DECIMAL:
         snprintf(spelled, FORMAT_SIZE, "d:%d,%d", field->precision, field->scale);
@@ -129,6 +130,7 @@ sm_status sm_arrow_export_schema(sm_budget *allocator, const sm_schema *schema, 
         for (size_t i = 0; i < schema->count; i++)
             fill_field(block, column[i], &schema->fields[i]);
     }
+    sm_arrow_block_drop(block);
     sm_buffer_free(&metadata);
     return block ? SM_OK : sm_fail_memory(error);
 }

@@ -27,7 +27,8 @@ typedef struct {
     sm_report *report;
     sm_error error;
     char message[1024];
-    sm_arrow_block *home; /* Holds this struct. */
+    sm_arrow_block *home;    /* Holds this struct. */
+    sm_arrow_block *batches; /* Where the next one goes. */
 } reading;
 
 static sm_status keep_arguments(reading *self, const char *const *inputs, size_t input_count, sm_error *error)
@@ -71,6 +72,7 @@ static sm_status end_job(reading *self, sm_status status, sm_error *error)
     sm_budget *budget = &self->job.budget;
     sm_source_close(self->source);
     self->source = NULL;
+    sm_arrow_block_drop(self->batches);
     sm_schema_free(&self->hints.fields);
     for (size_t i = 0; i < self->request.input_count; i++)
         sm_free(budget, self->inputs[i]);
@@ -78,39 +80,6 @@ static sm_status end_job(reading *self, sm_status status, sm_error *error)
     for (size_t i = 0; i < SM_COUNT(self->texts); i++)
         sm_free(budget, self->texts[i]);
     return sm_job_end(&self->job, status, error);
-}
-
-/* Whether a late value could widen the schema, and the inputs can be read twice to find out. */
-static bool wants_rehearsal(reading *self)
-{
-    const sm_reader *reader = sm_source_reader(self->source);
-    return !reader->is_stream && (reader->retypable || reader->open_schema || self->request.input_count > 1);
-}
-
-/* Reads everything once, to learn in `hints` what a conversion would learn by starting again. */
-static sm_status rehearse(reading *self, sm_error *error)
-{
-    sm_feed *feed = sm_source_feed(self->source);
-    for (uint64_t rows = 0;;) {
-        const sm_batch *batch;
-        sm_status status = feed->next(feed, &batch, error);
-        if (status == SM_REDO)
-            return sm_source_scan(self->source, &self->hints, error);
-        if (status != SM_OK || !batch)
-            return status;
-        rows += batch->rows;
-        SM_TRY(sm_job_progress(&self->job, "scanning types", rows, feed->fraction, error));
-    }
-}
-
-static sm_status open_source(reading *self, sm_error *error)
-{
-    SM_TRY(sm_source_open(&self->job, &self->request, &self->source, error));
-    if (!wants_rehearsal(self))
-        return SM_OK;
-    SM_TRY(rehearse(self, error));
-    sm_source_close(self->source);
-    return sm_source_open(&self->job, &self->request, &self->source, error);
 }
 
 static sm_status export_next(reading *self, struct ArrowArray *into, sm_error *error)
@@ -123,7 +92,7 @@ static sm_status export_next(reading *self, struct ArrowArray *into, sm_error *e
         sm_report_deliver(self->report, (sm_report){ 0 }, &feed->counts);
         SM_TRY(sm_job_progress(&self->job, "reading", feed->counts.rows_out, feed->fraction, error));
         if (batch && batch->rows)
-            return sm_arrow_export_batch(&self->job.budget, feed->schema, batch, into, error);
+            return sm_arrow_export_batch(&self->batches, feed->schema, batch, into, error);
     }
     return SM_OK;
 }
@@ -194,14 +163,16 @@ sm_status sm_read_arrow(const char *const *inputs, size_t input_count, const sm_
     if (!home)
         return sm_fail_memory(error);
     reading *self = sm_arrow_block_take(home, sizeof *self);
-    self->home = sm_arrow_block_hold(home);
+    self->home = home;
     self->report = report;
 
     sm_status status = sm_job_begin(&self->job, options, NULL, false, error);
     if (status == SM_OK)
         status = keep_arguments(self, inputs, input_count, error);
     if (status == SM_OK)
-        status = open_source(self, error);
+        status = sm_source_open(&self->job, &self->request, &self->source, error);
+    if (status == SM_OK)
+        status = sm_source_settle_types(&self->source, &self->request, &self->hints, error);
     if (status != SM_OK) {
         status = end_job(self, status, error);
         sm_arrow_block_drop(home);
