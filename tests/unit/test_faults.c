@@ -243,11 +243,9 @@ static long allocations_for(uint32_t rows)
     sm_error error;
     write_layer(rows);
     allocations = 0;
-    /* With more threads, chance decides how many of them ever need their buffers. */
-    scenario job = { "in.shp",
-                     "many.parquet",
-                     NULL,
-                     { .threads = 1, .if_exists = SM_IF_EXISTS_OVERWRITE, .row_group_rows = 8192 } };
+    scenario job = {
+        "in.shp", "many.parquet", NULL, { .if_exists = SM_IF_EXISTS_OVERWRITE, .row_group_rows = 8192 }
+    };
     assert_int_equal(run(&job, NULL, &error), SM_OK);
     return allocations;
 }

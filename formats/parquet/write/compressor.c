@@ -22,11 +22,40 @@ sm_compressor sm_compressor_on(sm_job *job)
 void sm_compressor_free(sm_compressor *compressor)
 {
     ZSTD_freeCCtx(compressor->zstd);
+    sm_free(&compressor->job->budget, compressor->workspace);
     sm_budget_give(&compressor->job->budget, compressor->counted);
     sm_buffer_free(&compressor->matcher.matches);
     sm_buffer_free(&compressor->matcher.seen);
     *compressor = sm_compressor_on(compressor->job);
 }
+
+#ifdef SM_HAVE_ZSTD_STATIC
+/* Now and then zstd swaps its workspace for a smaller one, and straight back. It gets the same block again.
+ */
+static void *lend(void *context, size_t size)
+{
+    sm_compressor *compressor = context;
+    sm_budget *budget = &compressor->job->budget;
+    if (!compressor->zstd || compressor->is_lent)
+        return sm_alloc(budget, size);
+    if (size > compressor->workspace_size) {
+        sm_free(budget, compressor->workspace);
+        compressor->workspace = sm_alloc(budget, size);
+        compressor->workspace_size = compressor->workspace ? size : 0;
+    }
+    compressor->is_lent = compressor->workspace != NULL;
+    return compressor->workspace;
+}
+
+static void take_back(void *context, void *block)
+{
+    sm_compressor *compressor = context;
+    if (block == compressor->workspace)
+        compressor->is_lent = false;
+    else
+        sm_free(&compressor->job->budget, block);
+}
+#endif
 
 /* Readies zstd and `frame` for `size` bytes. */
 static sm_status begin(sm_compressor *compressor, size_t size, int level, sm_buffer *frame, sm_error *error)
@@ -34,8 +63,7 @@ static sm_status begin(sm_compressor *compressor, size_t size, int level, sm_buf
     sm_job *job = compressor->job;
     if (!compressor->zstd) {
 #ifdef SM_HAVE_ZSTD_STATIC
-        compressor->zstd =
-            ZSTD_createCCtx_advanced((ZSTD_customMem){ sm_alloc_callback, sm_free_callback, &job->budget });
+        compressor->zstd = ZSTD_createCCtx_advanced((ZSTD_customMem){ lend, take_back, compressor });
 #else
         size_t estimate = SM_MIB + job->plan.layout_memory / 24;
         if (sm_budget_take(&job->budget, estimate)) {

@@ -7,10 +7,13 @@
 
 #define SM_MAX_CUTS 9
 
-/* For one thread at a time. */
+/* For one thread at a time. It must not move once used. */
 typedef struct {
     sm_job *job;
     struct ZSTD_CCtx_s *zstd;
+    void *workspace; /* zstd's one large block. */
+    size_t workspace_size;
+    bool is_lent;
     size_t counted; /* What the budget was told of zstd's memory, where zstd cannot use the budget itself. */
     sm_matcher matcher;
 } sm_compressor;
