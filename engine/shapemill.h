@@ -2,7 +2,7 @@
  *
  * The library never prints or exits, and keeps no global state: separate calls are safe on separate
  * threads. Callbacks run on the thread that made the call, except the allocator's. Strings are
- * borrowed for the length of the call. */
+ * borrowed for the length of the call. Every `options`, `report` and `error` may be NULL. */
 #ifndef SHAPEMILL_H
 #define SHAPEMILL_H
 
@@ -22,7 +22,7 @@ SM_API const char *sm_version(void);
 
 /* ---- Errors ---- */
 
-/* The numbers never change. */
+/* The numbers never change. A later version may add to them: all but SM_OK are failures. */
 typedef enum {
     SM_OK = 0,
     SM_ERROR_USAGE = 1,       /* The options are wrong, whatever the input holds. */
@@ -39,13 +39,14 @@ typedef enum {
 
 /* Owned by the caller and free of pointers, so it outlives the call. */
 typedef struct {
-    int32_t status;   /* An sm_status. */
-    int32_t os_errno; /* 0 unless a system call failed. */
-    uint64_t record;  /* From 1; 0 when no record is involved. */
-    uint64_t line;    /* From 1, in text formats; else 0. */
-    uint64_t offset;  /* Byte in `path`, or SM_NO_OFFSET. */
-    char path[256];   /* A longer path keeps its tail. */
-    char cause[512];  /* What was found, and the remedy. */
+    int32_t status;       /* An sm_status. */
+    int32_t os_errno;     /* 0 unless a system call failed. */
+    uint64_t record;      /* From 1; 0 when no record is involved. */
+    uint64_t line;        /* From 1, in text formats; else 0. */
+    uint64_t offset;      /* Byte in `path`, or SM_NO_OFFSET. */
+    char path[256];       /* A longer path keeps its tail. */
+    char cause[512];      /* What was found, and the remedy. */
+    uint64_t reserved[8]; /* Zero for now. */
 } sm_error;
 
 /* Writes "roads.shp: record 812: cause" into `text`, with control characters escaped. Returns `text`. */
@@ -55,19 +56,20 @@ SM_API const char *sm_error_message(const sm_error *error, char *text, size_t si
 
 enum { SM_IF_EXISTS_FAIL, SM_IF_EXISTS_OVERWRITE, SM_IF_EXISTS_SKIP, SM_IF_EXISTS_VERIFY };
 
-/* Bits of sm_options.flags. Each is the command's option of that name. */
+/* Bits of sm_options.flags, and the command's options that they stand for. */
 enum {
-    SM_NO_COMPRESSION = 1 << 0,
-    SM_NO_BBOX = 1 << 1,
-    SM_GEOPARQUET_2 = 1 << 2,
-    SM_FORCE_2D = 1 << 3,
-    SM_DROP_M = 1 << 4,
-    SM_ORIENT_CCW = 1 << 5,
-    SM_MAKE_VALID = 1 << 6,
-    SM_SKIP_BAD_ROWS = 1 << 7,
-    SM_RESTART = 1 << 8
+    SM_NO_COMPRESSION = 1 << 0, /* --compression none */
+    SM_NO_BBOX = 1 << 1,        /* --no-bbox */
+    SM_GEOPARQUET_2 = 1 << 2,   /* --geoparquet-version 2.0 */
+    SM_FORCE_2D = 1 << 3,       /* --force-2d */
+    SM_DROP_M = 1 << 4,         /* --drop-m */
+    SM_ORIENT_CCW = 1 << 5,     /* --orient ccw */
+    SM_MAKE_VALID = 1 << 6,     /* --make-valid */
+    SM_SKIP_BAD_ROWS = 1 << 7,  /* --on-error skip */
+    SM_RESTART = 1 << 8         /* --restart */
 };
 
+/* Owned by the library, which may append fields. */
 typedef struct {
     const char *phase; /* "converting", "sorting", "scanning types", "indexing", "verifying", ... */
     uint64_t rows;     /* Handled so far in this phase. */
@@ -82,7 +84,7 @@ typedef struct {
     uint64_t memory; /* The ceiling in bytes. Once set, it is never passed. */
     uint64_t row_group_bytes;
     uint64_t partition_size;
-    uint32_t row_group_rows;
+    uint32_t row_group_rows; /* --row-group-size */
     uint32_t threads;
     int32_t compression_level;
     uint32_t if_exists; /* An SM_IF_EXISTS_ value. */
@@ -98,7 +100,8 @@ typedef struct {
     const double *bbox; /* West, south, east, north. */
     const char *encoding;
     const char *crs;
-    const char *geometry_column, *x_column, *y_column, *delimiter, *null_text;
+    const char *geometry_column, *x_column, *y_column, *delimiter;
+    const char *null_text; /* --null */
     const char *sort, *keep_together, *partition_by;
     const char *rejects;
 
@@ -122,9 +125,10 @@ typedef struct {
 
 /* ---- Results ---- */
 
-#define SM_REPAIR_SLOTS 24
+#define SM_REPAIR_SLOTS 64 /* No version has more kinds of repair than this. */
 
-/* Start from SM_REPORT_INIT. rows_in = rows_out + rows_skipped; the other rows are counted apart. */
+/* Fields are only ever appended. Start from SM_REPORT_INIT.
+ * rows_in = rows_out + rows_skipped; the other rows are counted apart. */
 typedef struct {
     uint32_t struct_size;
     uint32_t kept_existing; /* 1 if `if_exists` left a finished output alone. */
@@ -138,7 +142,7 @@ typedef struct {
 SM_API const char *sm_repair_key(size_t index);
 SM_API const char *sm_repair_phrase(size_t index);
 
-/* ---- Jobs. `options` and `report` may be NULL. "-" is standard input or output. ---- */
+/* ---- Jobs. "-" is standard input or output. ---- */
 
 /* Converts the inputs, one after another, into one output or one partitioned dataset. The output takes
  * its name only when complete. After a cancel, a kill or a full disk, the same call resumes. */
@@ -149,7 +153,8 @@ SM_API sm_status sm_convert(const char *const *inputs, size_t input_count, const
 SM_API sm_status sm_verify(const char *path, const char *const *sources, size_t source_count,
                            const sm_options *options, sm_report *report, sm_error *error);
 
-/* Hands `print` a description of a file, as JSON or as text that is safe for a terminal. */
+/* Hands `print` a description of a file, in one or more pieces with no NUL, as JSON or as text that is
+ * safe for a terminal. Its `context` is that of the options. */
 SM_API sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
                              void (*print)(void *context, const char *text, size_t size), sm_error *error);
 
@@ -165,7 +170,7 @@ SM_API sm_status sm_read_arrow(const char *const *inputs, size_t input_count, co
 SM_API const char *sm_format_of(const char *path, size_t *stem_size);
 
 /* Inputs are mapped, so one that shrinks during a job raises SIGBUS. This installs a process-wide
- * handler that turns it into an error. A SIGBUS from anywhere else still ends the process. */
+ * handler, in place of yours, that turns it into an error. Any other SIGBUS still ends the process. */
 SM_API void sm_catch_shrinking_inputs(void);
 
 /* ---- A cursor over one shapefile's records, in any order. For one thread at a time. ---- */
@@ -173,7 +178,8 @@ SM_API void sm_catch_shrinking_inputs(void);
 typedef struct sm_cursor sm_cursor;
 
 /* A record as the file has it, with no repairs. The arrays point into the mapped file, so they are
- * little-endian and unaligned: read them with memcpy. Each is NULL where the record has none. */
+ * little-endian and unaligned: read them with memcpy. Each is NULL where the record has none.
+ * Owned by the cursor; a later version may append fields. */
 typedef struct {
     uint32_t shape_type; /* The format's own number; 0 for a null shape. */
     uint32_t deleted;    /* 1 if its row is marked as deleted. */
@@ -182,14 +188,15 @@ typedef struct {
     const void *xy, *z, *m;               /* Two doubles, one and one for each point. */
 } sm_record;
 
-/* `options`, which may be NULL, is borrowed until the close. On failure `cursor` is NULL. */
+/* The strings of `options` are borrowed until the close. On failure `cursor` is NULL. */
 SM_API sm_status sm_cursor_open(const char *path, const sm_options *options, sm_cursor **cursor,
                                 sm_error *error);
 SM_API uint64_t sm_cursor_count(const sm_cursor *cursor);
 SM_API const char *sm_cursor_field(const sm_cursor *cursor, size_t field); /* Its name; NULL past the last. */
 
-/* Moves to the record at `index`, from 0. The views last until the next move. */
-SM_API sm_status sm_cursor_read(sm_cursor *cursor, uint64_t index, sm_record *record, sm_error *error);
+/* Moves to the record at `index`, from 0. It and its views last until the next move.
+ * On failure `record` is NULL, and the cursor can still move. */
+SM_API sm_status sm_cursor_read(sm_cursor *cursor, uint64_t index, const sm_record **record, sm_error *error);
 
 /* A field of that record as UTF-8 text with no NUL, or NULL for a null. It lasts until the next call. */
 SM_API sm_status sm_cursor_text(sm_cursor *cursor, size_t field, const char **text, size_t *size,

@@ -47,6 +47,15 @@ class Options(c.Structure):
     )
 
 
+KINDS = {member[0]: member[1] for member in Options._fields_}
+
+
+def as_text(value: Any) -> bytes:
+    """A number becomes its digits, as ctypes would take it for an address."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return b",".join(os.fsencode(str(item) if isinstance(item, int) else item) for item in items)
+
+
 class Report(c.Structure):
     """sm_report, as far as its row counts."""
 
@@ -57,7 +66,7 @@ class Report(c.Structure):
 
 
 class Error(c.Structure):
-    _fields_ = (("numbers", c.c_uint64 * 4), ("text", c.c_char * 768))
+    _fields_ = (("numbers", c.c_uint64 * 4), ("text", c.c_char * 768), ("reserved", c.c_uint64 * 8))
 
 
 class Stream(c.Structure):
@@ -94,6 +103,7 @@ class Layer:
     """One or more inputs, read afresh by each consumer.
 
     Keywords are the members of sm_options (`from` is `from_format`), and the FLAGS as booleans.
+    Sizes are in bytes, and a comma-separated list may be given as a list.
     `report` counts the rows of the latest read.
     """
 
@@ -108,10 +118,10 @@ class Layer:
         for name, value in options.items():
             if name in FLAGS:
                 self.options.flags |= FLAGS[name] if value else 0
-            elif hasattr(Options, name):
-                setattr(self.options, name, value if isinstance(value, int) else os.fsencode(value))
-            else:
+            elif name not in KINDS:
                 raise TypeError(f"there is no option called {name}")
+            elif value is not None:
+                setattr(self.options, name, as_text(value) if KINDS[name] is c.c_char_p else value)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         close_abandoned_streams()

@@ -1,6 +1,6 @@
 #include "model/counts.h"
 
-#include "base/span.h"
+#include "base/error.h"
 
 static const struct {
     const char *key, *phrase;
@@ -36,8 +36,15 @@ void sm_counts_add(sm_counts *total, const sm_counts *more)
     total->rows_skipped += more->rows_skipped;
     total->rows_deleted += more->rows_deleted;
     total->rows_filtered += more->rows_filtered;
-    for (size_t i = 0; i < SM_REPAIR_SLOTS; i++)
+    for (size_t i = 0; i < SM_REPAIR_KINDS; i++)
         total->repairs[i] += more->repairs[i];
+}
+
+sm_status sm_report_check(const sm_report *report, sm_error *error)
+{
+    if (report && report->struct_size < offsetof(sm_report, rows_in))
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "a report must start from SM_REPORT_INIT");
+    return SM_OK;
 }
 
 void sm_report_deliver(sm_report *to, sm_report from, const sm_counts *counts)
@@ -50,6 +57,6 @@ void sm_report_deliver(sm_report *to, sm_report from, const sm_counts *counts)
     from.rows_skipped = counts->rows_skipped;
     from.rows_deleted = counts->rows_deleted;
     from.rows_filtered = counts->rows_filtered;
-    memcpy(from.repairs, counts->repairs, sizeof from.repairs);
+    memcpy(from.repairs, counts->repairs, sizeof counts->repairs);
     memcpy(to, &from, SM_MIN(to->struct_size, sizeof from));
 }

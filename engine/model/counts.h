@@ -22,12 +22,17 @@ typedef enum {
     SM_REPAIR_KINDS
 } sm_repair;
 
+_Static_assert(SM_REPAIR_KINDS <= SM_REPAIR_SLOTS, "callers' reports have no room for more");
+
 typedef struct {
     uint64_t rows_out, rows_skipped, rows_deleted, rows_filtered;
-    uint64_t repairs[SM_REPAIR_SLOTS];
+    uint64_t repairs[SM_REPAIR_KINDS];
 } sm_counts;
 
 void sm_counts_add(sm_counts *total, const sm_counts *more);
+
+/* Refuses a caller's report, which may be NULL, that could only stay empty. */
+sm_status sm_report_check(const sm_report *report, sm_error *error);
 
 /* Fills as much of the caller's report, which may be NULL, as its `struct_size` has room for. */
 void sm_report_deliver(sm_report *to, sm_report from, const sm_counts *counts);

@@ -21,6 +21,10 @@
 /* A huge feature is held as input, in a batch, as a page and compressed; as text it may triple. */
 #define FEATURE_COPIES 6
 
+/* An older caller's padding would be read as the member that a later version put there. */
+_Static_assert(sizeof(sm_options) == offsetof(sm_options, release) + sizeof(void (*)(void)),
+               "sm_options must end without padding");
+
 const char *sm_version(void)
 {
     return SM_VERSION;
@@ -38,9 +42,11 @@ sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *e
     for (size_t i = sizeof *into; i < given->struct_size; i++)
         unknown |= ((const uint8_t *)given)[i] != 0;
     into->struct_size = sizeof *into;
-    return unknown
-               ? sm_fail(error, SM_ERROR_USAGE, NULL, "an option is set that version " SM_VERSION " lacks")
-               : SM_OK;
+    if (unknown)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "an option is set that version " SM_VERSION " lacks");
+    if (!into->allocate != !into->release)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "set both `allocate` and `release`, or neither");
+    return SM_OK;
 }
 
 static const char *options_fault(const sm_options *options, bool heavy)
@@ -63,8 +69,6 @@ static const char *options_fault(const sm_options *options, bool heavy)
         return "--shard K/N needs K from 0 to N - 1";
     if (options->rejects && !(options->flags & SM_SKIP_BAD_ROWS))
         return "--rejects needs --on-error skip";
-    if (!options->allocate != !options->release)
-        return "set both `allocate` and `release`, or neither";
     return NULL;
 }
 
@@ -120,10 +124,8 @@ sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, b
         options->row_group_bytes = 128 * SM_MIB;
 
     job->plan = make_plan(options);
+    job->budget = sm_options_allocator(options);
     job->budget.limit = options->memory ? job->plan.total_memory : 0;
-    job->budget.context = options->context;
-    job->budget.allocate = options->allocate;
-    job->budget.release = options->release;
 
     if (options->temp_dir)
         job->temp_dir = sm_copy_text(&job->budget, sm_span_of(options->temp_dir));

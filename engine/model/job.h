@@ -33,6 +33,12 @@ typedef struct {
  * one is fine if it sets nothing that we lack. */
 sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error);
 
+/* The caller's allocator with no ceiling, for the struct that holds a job: a job cannot move once begun. */
+static inline sm_budget sm_options_allocator(const sm_options *taken)
+{
+    return (sm_budget){ .context = taken->context, .allocate = taken->allocate, .release = taken->release };
+}
+
 /* Checks the options and starts the threads. Spill files go beside `near`, which may be NULL or "-".
  * `heavy` is for a sort or a GeoPackage, which need 16 MiB. Call sm_job_end whatever the result. */
 sm_status sm_job_begin(sm_job *job, const sm_options *options, const char *near, bool heavy, sm_error *error);

@@ -248,8 +248,7 @@ static sm_status name_files(conversion *run, const char *output, sm_error *error
     const char *rejects = run->job.options.rejects;
     for (size_t i = 0; i < run->reading.input_count; i++) {
         const char *input = run->reading.inputs[i];
-        if (!sm_path_is_pipe(input) &&
-            (sm_path_same_file(input, output) || (rejects && sm_path_same_file(input, rejects))))
+        if (!sm_path_is_pipe(input) && sm_path_same_file(input, output))
             return sm_fail(error, SM_ERROR_USAGE, input, "is both read and written; choose another name");
     }
     if (rejects && strcmp(rejects, output) == 0)
@@ -284,8 +283,6 @@ static sm_status plan(conversion *run, const char *output, const sm_options *giv
         const sm_format *format;
         SM_TRY(sm_format_for_input(run->reading.inputs[i], options.from, &format, error));
         heavy |= format->heavy;
-        if (options.shard_count && !format->shards)
-            return sm_fail(error, SM_ERROR_USAGE, run->reading.inputs[i], "--shard works on shapefiles only");
     }
     SM_TRY(sm_job_begin(job, &options, sm_path_is_pipe(output) ? NULL : output, heavy, error));
     run->hints.fields.budget = &job->budget;
@@ -302,6 +299,7 @@ sm_status sm_convert(const char *const *inputs, size_t input_count, const char *
     sm_error unread;
     error = error ? error : &unread;
     conversion run = { .reading = { .inputs = inputs, .input_count = input_count } };
+    SM_TRY(sm_report_check(report, error));
     sm_status status = plan(&run, output, options, error);
     if (status == SM_OK)
         status = face_existing(&run, error);

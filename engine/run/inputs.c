@@ -33,7 +33,12 @@ static sm_status open_unshaped(void *context, sm_error *error)
     const sm_source_request *request = &inputs->request;
     const char *path = request->inputs[inputs->index];
     const sm_format *format;
+    const sm_options *options = inputs->shape.options;
     SM_TRY(sm_format_for_input(path, request->from, &format, error));
+    if (options->shard_count && !format->shards)
+        return sm_fail(error, SM_ERROR_USAGE, path, "--shard works on shapefiles only");
+    if (options->rejects && !sm_path_is_pipe(path) && sm_path_same_file(path, options->rejects))
+        return sm_fail(error, SM_ERROR_USAGE, path, "is both an input and --rejects; choose another name");
     sm_reader *reader = inputs->reader = sm_alloc(&inputs->job->budget, format->reader->reader_size);
     if (!reader)
         return sm_fail_memory(error);

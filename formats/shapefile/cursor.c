@@ -46,19 +46,18 @@ static sm_status open_cursor(sm_cursor *cursor, const char *path, const sm_optio
 
 sm_status sm_cursor_open(const char *path, const sm_options *options, sm_cursor **cursor, sm_error *error)
 {
-    /* One thread is all it needs. Options from a newer header go as they are, for the job to check. */
-    sm_options own = SM_OPTIONS_INIT;
-    if (options)
-        memcpy(&own, options, SM_MIN(SM_MAX(options->struct_size, sizeof own.struct_size), sizeof own));
-    own.threads = 1;
-    sm_budget owner = { .context = own.context,
-                        .allocate = own.release ? own.allocate : NULL,
-                        .release = own.release };
+    sm_error unread;
+    error = error ? error : &unread;
+    *cursor = NULL;
+    sm_options taken;
+    SM_TRY(sm_options_take(&taken, options, error));
+    taken.threads = 1;
+    sm_budget owner = sm_options_allocator(&taken);
     sm_cursor *opened = *cursor = sm_alloc(&owner, sizeof *opened);
     if (!opened)
         return sm_fail_memory(error);
     memcpy(&opened->owner, &owner, sizeof owner);
-    sm_status status = open_cursor(opened, path, own.struct_size > sizeof own ? options : &own, error);
+    sm_status status = open_cursor(opened, path, &taken, error);
     if (status != SM_OK) {
         sm_error_locate(error, path, 0);
         sm_cursor_close(opened);
@@ -114,8 +113,11 @@ static sm_status view_record(void *context, sm_error *error)
     return SM_OK;
 }
 
-sm_status sm_cursor_read(sm_cursor *cursor, uint64_t index, sm_record *record, sm_error *error)
+sm_status sm_cursor_read(sm_cursor *cursor, uint64_t index, const sm_record **record, sm_error *error)
 {
+    sm_error unread;
+    error = error ? error : &unread;
+    *record = NULL;
     const char *path = cursor->layer.set.parts[cursor->layer.has_shapes ? SM_SHP : SM_DBF].path;
     cursor->is_placed = false;
     if (index >= cursor->layer.count)
@@ -126,7 +128,7 @@ sm_status sm_cursor_read(sm_cursor *cursor, uint64_t index, sm_record *record, s
     sm_status status = sm_window_guard(view_record, cursor, error);
     cursor->is_placed = status == SM_OK;
     if (cursor->is_placed)
-        *record = cursor->record;
+        *record = &cursor->record;
     else
         sm_error_locate(error, path, index + 1);
     return status;
@@ -141,6 +143,8 @@ static sm_status decode_field(void *context, sm_error *error)
 
 sm_status sm_cursor_text(sm_cursor *cursor, size_t field, const char **text, size_t *size, sm_error *error)
 {
+    sm_error unread;
+    error = error ? error : &unread;
     *text = NULL;
     *size = 0;
     if (!cursor->is_placed || field >= cursor->schema.count)

@@ -107,6 +107,11 @@ class ArrowTest(CommandTest):
         self.assertEqual(extension["crs"]["id"]["code"], 3857)
         self.assertEqual(layer.report.rows_filtered, 196)
 
+    def test_options_as_python_spells_them(self) -> None:
+        table = table_of(Layer(self.places(1).paths[0], columns=["ID", "OK"], crs=4326, layer=None))
+        self.assertEqual(table.column_names, ["geometry", "ID", "OK"])
+        self.assertEqual(geopandas.GeoDataFrame.from_arrow(table).crs.to_epsg(), 4326)
+
     def test_a_column_called_geometry_is_renamed(self) -> None:
         files = shapefiles.points(1) | shapefiles.table([Field("geometry", "C", 4)], [["mine"]])
         with self.assertWarnsRegex(UserWarning, "geometry"):

@@ -160,6 +160,25 @@ static void progress_can_cancel(void **state)
     assert_int_equal(blocks_held, 0);
 }
 
+static void wrong_arguments_are_refused(void **state)
+{
+    (void)state;
+    sm_options shard = options_with(1), rejects = shard, half_an_allocator = shard, sound = shard;
+    shard.shard_count = 2;
+    rejects.flags = SM_SKIP_BAD_ROWS;
+    rejects.rejects = path;
+    half_an_allocator.release = NULL;
+    const sm_options *wrong[] = { &shard, &rejects, &half_an_allocator, &(sm_options){ .threads = 1 } };
+    struct ArrowArrayStream stream;
+    for (size_t i = 0; i < SM_COUNT(wrong); i++) {
+        assert_int_equal(sm_read_arrow(inputs, 1, wrong[i], &stream, NULL, NULL), SM_ERROR_USAGE);
+        assert_null(stream.release);
+    }
+    assert_int_equal(sm_read_arrow(inputs, 1, &sound, &stream, &(sm_report){ 0 }, &error), SM_ERROR_USAGE);
+    assert_non_null(strstr(error.cause, "SM_REPORT_INIT"));
+    assert_int_equal(blocks_held, 0);
+}
+
 static void each_allocation_may_fail(void **state)
 {
     (void)state;
@@ -187,6 +206,7 @@ int main(void)
         cmocka_unit_test(children_outlive_their_parents_and_the_stream),
         cmocka_unit_test(arguments_need_not_outlive_the_call),
         cmocka_unit_test(progress_can_cancel),
+        cmocka_unit_test(wrong_arguments_are_refused),
         cmocka_unit_test(each_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, make_input, remove_input);

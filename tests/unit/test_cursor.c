@@ -50,20 +50,21 @@ static int remove_set(void **state)
 
 static void check_record(sm_cursor *cursor, uint32_t n)
 {
-    sm_record record;
+    const sm_record *record;
     sm_error error;
     if (n == DAMAGED) {
         assert_int_equal(sm_cursor_read(cursor, n, &record, &error), SM_ERROR_DATA);
         assert_int_equal(error.record, DAMAGED + 1);
+        assert_null(record);
         return;
     }
     assert_int_equal(sm_cursor_read(cursor, n, &record, &error), SM_OK);
-    assert_int_equal(record.deleted, n == DELETED);
-    assert_int_equal(record.shape_type, n == NULL_SHAPE ? 0 : 13);
+    assert_int_equal(record->deleted, n == DELETED);
+    assert_int_equal(record->shape_type, n == NULL_SHAPE ? 0 : 13);
     if (n != NULL_SHAPE) {
-        assert_true(record.part_count == 1 && record.point_count == 2 && !record.m && !record.part_types);
-        assert_memory_equal(record.xy, ((double[]){ n, 1, 2, 3 }), 32);
-        assert_memory_equal(record.z, ((double[]){ 4, 5 }), 16);
+        assert_true(record->part_count == 1 && record->point_count == 2 && !record->m && !record->part_types);
+        assert_memory_equal(record->xy, ((double[]){ n, 1, 2, 3 }), 32);
+        assert_memory_equal(record->z, ((double[]){ 4, 5 }), 16);
     }
     const char *text;
     char expected[32];
@@ -94,8 +95,9 @@ static void reads_records_in_any_order(void **state)
     const char *text;
     size_t size;
     assert_int_equal(sm_cursor_text(cursor, 1, &text, &size, &error), SM_ERROR_USAGE);
-    assert_int_equal(sm_cursor_read(cursor, RECORDS, &(sm_record){ 0 }, &error), SM_ERROR_USAGE);
-    assert_int_equal(sm_cursor_text(cursor, 0, &text, &size, &error), SM_ERROR_USAGE);
+    const sm_record *record;
+    assert_int_equal(sm_cursor_read(cursor, RECORDS, &record, NULL), SM_ERROR_USAGE);
+    assert_int_equal(sm_cursor_text(cursor, 0, &text, &size, NULL), SM_ERROR_USAGE);
     sm_cursor_close(cursor);
 }
 

@@ -151,14 +151,13 @@ static void release(struct ArrowArrayStream *stream)
 sm_status sm_read_arrow(const char *const *inputs, size_t input_count, const sm_options *options,
                         struct ArrowArrayStream *stream, sm_report *report, sm_error *error)
 {
-    /* A job cannot move once begun, so its home must come first, before the options have been checked. */
-    sm_budget allocator = { 0 };
-    if (options && options->struct_size >= offsetof(sm_options, release) + sizeof options->release &&
-        options->allocate && options->release)
-        allocator = (sm_budget){ .context = options->context,
-                                 .allocate = options->allocate,
-                                 .release = options->release };
+    sm_error unread;
+    error = error ? error : &unread;
     stream->release = NULL;
+    sm_options taken;
+    SM_TRY(sm_options_take(&taken, options, error));
+    SM_TRY(sm_report_check(report, error));
+    sm_budget allocator = sm_options_allocator(&taken);
     sm_arrow_block *home = sm_arrow_block_new(&allocator, sm_arrow_room(sizeof(reading)));
     if (!home)
         return sm_fail_memory(error);
@@ -166,7 +165,7 @@ sm_status sm_read_arrow(const char *const *inputs, size_t input_count, const sm_
     self->home = home;
     self->report = report;
 
-    sm_status status = sm_job_begin(&self->job, options, NULL, false, error);
+    sm_status status = sm_job_begin(&self->job, &taken, NULL, false, error);
     if (status == SM_OK)
         status = keep_arguments(self, inputs, input_count, error);
     if (status == SM_OK)

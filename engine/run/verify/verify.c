@@ -61,6 +61,7 @@ sm_status sm_verify(const char *path, const char *const *sources, size_t source_
 {
     sm_error unread;
     error = error ? error : &unread;
+    SM_TRY(sm_report_check(report, error));
     sm_verification check = { .path = path, .sources = sources, .source_count = source_count };
     sm_budget *budget = &check.job.budget;
     sm_status status = sm_job_begin(&check.job, options, path, false, error);
