@@ -6,6 +6,8 @@
 #include "csv/reader.h"
 #include "csv/wkt.h"
 
+#define LONGEST_NULL 6 /* Of the usual ways to spell one, such as \N, None and <Null>. */
+
 typedef struct {
     const sm_csv_input *input;
     sm_csv_piece *piece;
@@ -71,6 +73,11 @@ static sm_status append_geometry(decoder *d, sm_error *error)
     sm_status status = text.data[0] == '0' || text.data[0] == '\\'
                            ? sm_hex_wkb_parse(text, into, &d->piece->scratch, &notes, error)
                            : sm_wkt_parse(text, into, &notes, error);
+    if (status == SM_ERROR_DATA && text.size <= LONGEST_NULL && !sm_wkt_looks_like(text))
+        return sm_batch_reject(
+            d->batch, d->row, error,
+            "the geometry \"%s\" is neither WKT nor WKB; if it stands for none, see --null",
+            SM_EXCERPT(text));
     if (status == SM_ERROR_DATA) {
         sm_error fault = *error;
         return sm_batch_reject(d->batch, d->row, error, "%s", fault.cause);

@@ -110,6 +110,20 @@ static bool needs_geometry(const sm_options *options)
            options->flags & (SM_FORCE_2D | SM_DROP_M | SM_ORIENT_CCW | SM_MAKE_VALID);
 }
 
+/* Choosing columns never leaves out the geometry. One that is chosen by name is copied like the others. */
+static sm_status keep_unlisted_geometry(sm_csv_input *input, sm_error *error)
+{
+    const sm_schema *schema = &input->base.schema;
+    const char *list = input->base.job->options.columns;
+    for (sm_span name; sm_list_next(&list, &name);) {
+        const sm_field *field = sm_schema_lookup(schema, name);
+        if (field && geometry_rank(input, (size_t)(field - schema->fields)))
+            return SM_OK;
+    }
+    size_t rank = 0;
+    return guess_column(input, &input->geometry, &rank, error);
+}
+
 static sm_status choose_columns(sm_csv_input *input, sm_error *error)
 {
     const sm_options *options = &input->base.job->options;
@@ -124,7 +138,7 @@ static sm_status choose_columns(sm_csv_input *input, sm_error *error)
         return look_up(schema, options->y_column, "--y-column", &input->y, error);
     }
     if (input->verbatim && !needs_geometry(options))
-        return SM_OK;
+        return options->columns || options->rest_as_map ? keep_unlisted_geometry(input, error) : SM_OK;
     SM_TRY(guess(input, error));
     if (input->geometry != SM_CSV_NO_COLUMN || input->x != SM_CSV_NO_COLUMN)
         return SM_OK;

@@ -208,6 +208,11 @@ static sm_status accept_survey(sm_csv_input *input, const survey *s, sm_csv_samp
     if (is_data)
         sm_job_warn(input->base.job, "%s: there is no header, so the columns are called field_1 and so on",
                     label);
+    else if (header->values && header->values == values_at(s, s->header + 1) && !input->verbatim)
+        sm_job_warn(input->base.job,
+                    "%s: \"%s\" is taken for the header, though it looks like a row; if it is one, put a "
+                    "header above it",
+                    label, SM_EXCERPT(header->record.text));
     if (s->header)
         sm_job_warn(input->base.job,
                     "%s: the header is on line %" PRIu64 "; what is above it is left out: %s", label,
@@ -233,6 +238,10 @@ static sm_status read_header(sm_csv_input *input, sm_csv_sample *sample, survey 
 {
     uint8_t delimiter;
     SM_TRY(sm_csv_delimiter_option(&input->base.job->options, &delimiter, error));
+    if (delimiter && input->verbatim) { /* One that the header lacks can only be meant for the output. */
+        take_survey(sample, delimiter, s);
+        delimiter = score(s) ? delimiter : 0;
+    }
     if (!delimiter)
         SM_TRY(choose_delimiter(sample, s, &delimiter, error));
     take_survey(sample, delimiter, s);

@@ -66,10 +66,14 @@ static sm_status start(sm_reader *reader, sm_error *error)
 {
     (void)error;
     sm_csv_input *input = (sm_csv_input *)reader;
+    bool goes_into_map = false; /* Those fields come after the map's own. */
     for (size_t i = 0; i < reader->schema.count; i++) {
-        const sm_field *field = &reader->schema.fields[i];
+        sm_field *field = &reader->schema.fields[i];
+        goes_into_map |= field->origin == SM_ORIGIN_REST;
         if (field->origin >= 0 && field->pinned)
             follow_given_type(field->type, &input->columns[field->origin]);
+        else if (field->origin >= 0 && goes_into_map)
+            field->type = SM_TYPE_TEXT; /* A guess could only respell a value, or fail on a late one. */
         else if (field->origin >= 0 && field->type == SM_TYPE_TEXT && !input->verbatim)
             warn_of_text(reader, field, &input->columns[field->origin]);
     }

@@ -58,7 +58,10 @@ class Dialects(CsvCase):
         self.assertIn("no header", table.messages)
 
     def test_years_can_be_names(self):
-        self.assertEqual(self.read("town,2019,2020\nUlm,1,2\n").columns["2020"], ["2"])
+        table = self.read("town,2019,2020\nUlm,1,2\n")
+        self.assertEqual(table.columns["2020"], ["2"])
+        self.assertIn("looks like a row", table.messages)
+        self.assertNotIn("looks like a row", self.read("id,2020\n1,2\n").messages)
 
     def test_one_column_may_hold_commas(self):
         self.assertEqual(
@@ -170,6 +173,17 @@ class Writing(CsvCase):
 
     def test_options_on_geometry_still_work(self):
         self.assertEqual(self.written(CLEAN, "--bbox", "1,2,3,4"), "geometry,id,name\nPOINT (1 2),1,Zoë\n")
+
+    def test_choosing_columns_keeps_the_geometry(self):
+        text = "id,wkt,note\n07,point(1 2),a\n"
+        self.assertEqual(self.written(text, "--columns", "id,wkt"), "id,wkt\n07,point(1 2)\n")
+        self.assertEqual(self.written(text, "--columns", "id"), "geometry,id\nPOINT (1 2),07\n")
+        self.shapemill("verify", "out.csv", "--source", "in.csv", "--columns", "id")
+        self.assertEqual(self.written("x,y,n\n1,2,3\n", "--columns", "n"), "n\n3\n")
+
+    def test_a_separator_that_the_input_lacks_is_for_the_output(self):
+        self.assertEqual(self.written('a,b\n"1,5",x;y\n', "--delimiter", ";"), 'a;b\n1,5;"x;y"\n')
+        self.assertEqual(self.written("a,b;c\n1,5;x\n", "--delimiter", ";"), "a,b;c\n1,5;x\n")
 
     def test_a_row_of_nulls_survives(self):
         self.read('n,wkt\n1,POINT (1 2)\n"",\n')

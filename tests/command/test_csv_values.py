@@ -114,6 +114,14 @@ class Types(CsvCase):
         self.assertIn(f"line {rows + 2}: ", run.stderr)
         self.assertIn("--column-type a=double", run.stderr)
 
+    def test_the_map_gets_cells_as_they_are_even_from_a_pipe(self):
+        text = "a,b,pad\n" + f"1,1.50,{'x' * 200}\n" * (FILLER // 200) + "2,high,\n"
+        job = ["-", "-", "--from", "csv", "--to", "parquet", "--columns", "a", "--rest-as-map", "rest"]
+        (self.dir / "map.parquet").write_bytes(self.shapemill("convert", *job, input=text).stdout)
+        rows = self.shapemill("convert", "map.parquet", "-", "--to", "csv").stdout.decode().splitlines()
+        self.assertIn('""b"":""1.50""', rows[1])
+        self.assertEqual(rows[-1], '2,"{""b"":""high""}"')
+
     def test_row_ids_count_rows_and_not_lines(self):
         table = self.read('a,b\n"x\ny",1\n\nz,2\n', "--row-id", "n", "--columns", "b")
         self.assertEqual(table.columns, {"b": ["1", "2"], "n": ["0", "1"]})
@@ -189,6 +197,8 @@ class Geometry(CsvCase):
             "POINT Z (1 2)": "mixes dimensions",
             "GEOMETRYCOLLECTION (TIN (((0 0 0,0 0 1,0 1 0,0 0 0))))": "a TIN is not supported",
             "GEOMETRYCOLLECTION (" * 40: "more than 32 deep",
+            "\\N": "see --null",
+            "None": "see --null",
             "0101000000ZZ": "hex digits",
             "0101000000000000000000F03F": "cut short",
         }.items():
