@@ -131,7 +131,11 @@ static sm_status write_output(conversion *run, sm_error *error)
                                  .journal = journal };
     const sm_writer_ops *ops = run->partitioned ? &sm_partition_writer : run->format->writer;
     SM_TRY(sm_writer_open(job, ops, &request, &run->writer, error));
-    return pump(run, feed, error);
+    sm_status status = pump(run, feed, error);
+    /* A writer that refuses a row knows its number, but not its file. */
+    if (status != SM_OK && (error->line || error->record) && run->reading.input_count == 1)
+        sm_error_locate(error, sm_input_label(run->reading.inputs[0]), 0);
+    return status;
 }
 
 static sm_status run_passes(conversion *run, sm_error *error)

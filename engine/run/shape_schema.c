@@ -45,14 +45,30 @@ static sm_status apply_hints(const sm_shape *shape, sm_reader *reader, sm_error 
     return SM_OK;
 }
 
-/* Looks a name up, and where rows name their own fields, adds one that has not been seen yet. */
-static sm_status find_or_learn(sm_reader *reader, sm_span name, const char *option, sm_field **field,
-                               sm_error *error)
+static bool is_listed_exactly(const char *list, const char *name)
+{
+    for (sm_span item; sm_list_next(&list, &item);)
+        if (sm_span_equal(item, sm_span_of(name)))
+            return true;
+    return false;
+}
+
+/* Looks a name up, and where rows name their own fields, adds one that has not been seen yet. There,
+ * another letter case may be another key, and it surely is if `siblings` lists that one too. */
+static sm_status find_or_learn(sm_reader *reader, sm_span name, const char *siblings, const char *option,
+                               sm_field **field, sm_error *error)
 {
     sm_schema *schema = &reader->schema;
     while (reader->open_schema && name.size && name.data[0] == ' ' && !sm_schema_find(schema, name))
         name = (sm_span){ name.data + 1, name.size - 1 };
     *field = sm_schema_lookup(schema, name);
+    if (*field && reader->open_schema && !sm_schema_find(schema, name)) {
+        if (is_listed_exactly(siblings, (*field)->name))
+            *field = NULL;
+        else
+            sm_job_warn(reader->job, "%s: \"%s\" is taken to mean \"%s\"; if both occur, list both", option,
+                        SM_EXCERPT(name), SM_EXCERPT(sm_span_of((*field)->name)));
+    }
     if (*field)
         return SM_OK;
     if (!reader->open_schema || !name.size)
@@ -99,7 +115,8 @@ static sm_status pin_types(const char *list, sm_reader *reader, sm_error *error)
                            "not \"%s\"",
                            SM_EXCERPT(item));
         sm_field *field;
-        SM_TRY(find_or_learn(reader, (sm_span){ item.data, split - 1 }, "--column-type", &field, error));
+        SM_TRY(
+            find_or_learn(reader, (sm_span){ item.data, split - 1 }, NULL, "--column-type", &field, error));
         if (!reader->retypable && field->type != type)
             return sm_fail(error, SM_ERROR_DATA, NULL,
                            "--column-type cannot change \"%s\", which this format stores as %s", field->name,
@@ -125,7 +142,7 @@ static sm_status select_columns(sm_shape *shape, sm_reader *reader, sm_error *er
         if (names_geometry && schema->has_geometry && !sm_schema_lookup(schema, name))
             continue; /* It is always written. */
         sm_field *field;
-        SM_TRY(find_or_learn(reader, name, "--columns", &field, error));
+        SM_TRY(find_or_learn(reader, name, shape->options->columns, "--columns", &field, error));
         if (field >= schema->fields + shape->visible)
             move_field(schema, field, shape->visible++);
     }

@@ -202,6 +202,12 @@ class Properties(GeoJSONTest):
         rows = self.through(lines([feature({"fixme": "a"}), feature({"FIXME": "b"})]))
         self.assertEqual([list(row["properties"].values()) for row in rows], [["a", None], [None, "b"]])
 
+    def test_columns_tell_letter_cases_apart(self):
+        text = lines([feature({"FIXME": "a", "pad": "x" * 400})] * 1000 + [feature({"fixme": "b"})])
+        rows = self.through(text, "--columns", "fixme,FIXME")
+        self.assertEqual([list(row["properties"].values()) for row in rows[-2:]], [[None, "a"], ["b", None]])
+        self.assertIn('"fixme" is taken to mean "FIXME"', self.piped(text, "--columns", "fixme").stderr)
+
     def test_late_values_redo_a_file(self):
         early = [feature({**one["properties"], "empty": None}) for one in MANY]
         got = self.through(lines([*early, feature({"n": 0.5, "late": True, "empty": 7})]))
@@ -395,4 +401,4 @@ class Writing(GeoJSONTest):
         self.assertEqual(self.through(measured, "--drop-m")[0]["geometry"]["coordinates"], [1, 2, 3])
         self.assertIn("reproject", self.piped(lines(MANY[:1]), "--crs", "EPSG:3857", expect=1).stderr)
         beyond = lines([feature({}), feature({}, point(45, 120))])
-        self.assertRegex(self.piped(beyond, expect=1).stderr, "line 2.*reproject")
+        self.assertRegex(self.piped(beyond, expect=1).stderr, "standard input: line 2.*reproject")
