@@ -259,7 +259,7 @@ static void resumes_from_every_stage(void **state)
         reopen(&test);
         assert_in_range(add_batches(&test, test.count), test.count / 3, test.count / 2);
         int stops = 0;
-        for (test.cancel_at = 3; finish(&test) == SM_CANCELLED; stops++) {
+        for (test.cancel_at = late ? 3 : 1; finish(&test) == SM_CANCELLED; stops++) {
             assert_true(stops < 100); /* Each try gets further. */
             reopen(&test);
             assert_int_equal(add_batches(&test, test.count), test.count);
