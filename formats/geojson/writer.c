@@ -222,6 +222,8 @@ static sm_status check_crs(sm_job *job, const sm_crs *crs, sm_error *error)
     if (!crs->is_geographic)
         return sm_fail(error, SM_ERROR_DATA, NULL, "the CRS is %s: " NOT_DEGREES "; choose another format",
                        SM_EXCERPT(sm_span_of(name)));
+    if (strcmp(crs->authority, "EPSG") == 0 && strcmp(crs->code, "4979") == 0) /* WGS 84 with heights. */
+        return SM_OK;
     sm_crs wgs84 = { 0 };
     sm_status status = sm_crs_from_code(job, SM_GEOJSON_WGS84, &wgs84, error);
     if (status == SM_OK && !sm_crs_equal(crs, &wgs84))

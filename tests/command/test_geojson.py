@@ -268,6 +268,13 @@ class Tags(GeoJSONTest):
         ):
             self.assertRegex(self.refusal(text), "--columns.*--rest-as-map")
 
+    def test_info_takes_the_remedy_too(self):
+        run = self.shapemill(
+            "info", self.put(self.osm(600)), "--json", "--columns=name", "--rest-as-map=tags"
+        )
+        info = json.loads(run.stdout)
+        self.assertEqual((info["rows"], [one["name"] for one in info["columns"]]), (600, ["name", "tags"]))
+
     def test_a_wide_table_is_not_taken_for_tags(self):
         wide = [feature({f"p{n}": n + row for n in range(1000)}) for row in range(3)]
         self.assertTrue(self.through(lines(wide)) == wide)
@@ -394,6 +401,10 @@ class Writing(GeoJSONTest):
             [json.loads(line)["properties"]["v"] for line in result.stdout.splitlines()], [None, None, 1]
         )
         self.assertIn("2 NaN or infinite", result.stderr)
+
+    def test_only_another_datum_gets_a_warning(self):
+        self.assertNotIn("assume", self.piped(lines(MANY[:1]), "--crs", "EPSG:4979").stderr)
+        self.assertIn("assume WGS 84", self.piped(lines(MANY[:1]), "--crs", "EPSG:4267").stderr)
 
     def test_what_geojson_cannot_hold_is_refused(self):
         measured = lines([feature({}, {"type": "Point", "coordinates": [1, 2, 3, 4]})])

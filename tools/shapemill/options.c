@@ -167,8 +167,8 @@ const option_spec option_specs[] = {
     { "null", "TEXT", "what stands for null in CSV", ANY, set_text, FIELD(null_text) },
 
     { .help = "Rows and columns" },
-    { "columns", "A,B", "keep only these columns and the geometry", SHAPING, set_list, FIELD(columns) },
-    { "rest-as-map", "NAME", "put what --columns leaves out into one map column", SHAPING, set_text,
+    { "columns", "A,B", "keep only these columns and the geometry", ANY, set_list, FIELD(columns) },
+    { "rest-as-map", "NAME", "put what --columns leaves out into one map column", ANY, set_text,
       FIELD(rest_as_map) },
     { "row-id", "NAME", "add a column with each source record's index", SHAPING, set_text, FIELD(row_id) },
     { "bbox", "W,S,E,N", "keep rows whose envelope meets this box, in the input's CRS", SHAPING, set_bbox,
