@@ -48,6 +48,21 @@ static sm_status note_side_file(sm_reader *base, const char *suffix, bool *found
     return SM_OK;
 }
 
+/* From SQLite 3.44 its R-tree module would repeat rtree_check.c, with a look-up for each row. A view may need
+ * that module, so it is dropped from a connection of its own. */
+static sm_status check_pages(sm_reader *base, sm_db_mode mode, sm_error *error)
+{
+    sm_db db = { 0 };
+    sm_status status = sm_db_open(&db, base->job, base->path, mode, error);
+    if (status == SM_OK) {
+        sqlite3_create_module(db.handle, "rtree", NULL, NULL);
+        sm_db_watch(&db, "opening");
+        status = sm_db_check_pages(&db, error);
+    }
+    sm_db_close(&db);
+    return status;
+}
+
 static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm_error *error)
 {
     gpkg_reader *reader = (gpkg_reader *)base;
@@ -60,12 +75,13 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     base->stamp = sm_file_stamp(&reader->file, 0);
     SM_TRY(note_side_file(base, "-wal", &is_in_use, error));
     SM_TRY(note_side_file(base, "-journal", &is_in_use, error));
-    SM_TRY(sm_db_open(&reader->db, base->job, base->path, is_in_use ? SM_DB_READ : SM_DB_READ_ONLY, error));
-    sm_db_watch(&reader->db, "opening");
-    SM_TRY(sm_db_run(&reader->db, error, "BEGIN"));
+    sm_db_mode mode = is_in_use ? SM_DB_READ : SM_DB_READ_ONLY;
     reader->checking = request->checking;
     if (reader->checking)
-        SM_TRY(sm_db_check_pages(&reader->db, error));
+        SM_TRY(check_pages(base, mode, error));
+    SM_TRY(sm_db_open(&reader->db, base->job, base->path, mode, error));
+    sm_db_watch(&reader->db, "opening");
+    SM_TRY(sm_db_run(&reader->db, error, "BEGIN"));
     SM_TRY(sm_gpkg_layer_load(&reader->layer, &reader->db, base, error));
 
     base->retypable = true;
