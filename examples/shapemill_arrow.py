@@ -90,7 +90,7 @@ def close_abandoned_streams() -> None:
     """Stands in for a capsule's destructor, which in Python would swallow any exception under way."""
     for address, entry in list(capsules.items()):
         only_ours = sys.getrefcount(entry[0]) == 2
-        if only_ours and capsules.pop(address, None) and entry[1].release:  # No consumer took it.
+        if only_ours and capsules.pop(address, None) is not None and entry[1].release:  # Nobody took it.
             c.CFUNCTYPE(None, c.c_void_p)(entry[1].release)(address)
 
 

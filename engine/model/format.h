@@ -5,6 +5,12 @@
 #include "model/reader.h"
 #include "model/writer.h"
 
+/* What a format cannot keep, and verify therefore does not hold against it. */
+typedef struct {
+    bool loses_crs, loses_types, loses_number_types, loses_nan, loses_infinity, loses_winding,
+        promotes_to_multi;
+} sm_format_losses;
+
 typedef struct {
     const char *name;             /* As --from and --to spell it. */
     const char *extensions;       /* Comma-separated, with their dots; the first is for new files. */
@@ -15,6 +21,7 @@ typedef struct {
     bool reads_pipes, writes_pipes;
     bool shards; /* Its reader takes --shard. */
     bool heavy;  /* It needs 16 MiB. */
+    sm_format_losses losses;
 } sm_format;
 
 /* Picks the format by `name` if that is given, else by the path's extension. Fails with SM_ERROR_USAGE. */

@@ -4,13 +4,6 @@
 #include "run/dataset.h"
 #include "run/verify/verify.h"
 
-static const sm_format_losses known_losses[] = {
-    { "gpkg", .loses_nan = true, .promotes_to_multi = true },
-    { "csv", .loses_crs = true, .loses_types = true, .loses_number_types = true },
-    { "geojsonseq", .loses_crs = true, .loses_types = true, .loses_nan = true, .loses_infinity = true,
-      .loses_winding = true },
-};
-
 static sm_status peek(sm_verification *check, const char *path, bool *has_recipe, sm_error *error)
 {
     sm_source *source;
@@ -82,9 +75,8 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
         check->is_dataset
             ? sm_dataset_find_file(budget, check->path, format_name, &check->format, &member, error)
             : sm_format_for_input(check->path, format_name, &check->format, error);
-    for (size_t i = 0; status == SM_OK && i < SM_COUNT(known_losses); i++)
-        if (strcmp(known_losses[i].format, check->format->name) == 0)
-            check->losses = known_losses[i];
+    if (status == SM_OK)
+        check->losses = check->format->losses;
     if (status == SM_OK && !check->losses.loses_types)
         status = peek(check, member ? member : check->path, &has_recipe, error);
     sm_free(budget, member);

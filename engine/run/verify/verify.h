@@ -18,13 +18,6 @@ typedef struct {
     int64_t surplus; /* Of the source's rows over the output's. */
 } sm_verify_bucket;
 
-/* What a format cannot keep, and verify therefore does not hold against it. */
-typedef struct {
-    const char *format;
-    bool loses_crs, loses_types, loses_number_types, loses_nan, loses_infinity, loses_winding,
-        promotes_to_multi;
-} sm_format_losses;
-
 typedef struct {
     sm_job job;
     const char *path;
