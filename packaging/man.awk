@@ -23,7 +23,11 @@ BEGIN {
     next
 }
 
-/^$/ { next }
+/^$/ {
+    if (title == "Description")
+        print ""
+    next
+}
 
 /^  --/ {
     split(substr($0, 3), parts, /  +/)

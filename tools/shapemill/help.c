@@ -15,7 +15,7 @@ static const char usage[] =
     "  Formats follow from extensions, and - is standard input or output. Several inputs are\n"
     "  merged into one OUTPUT file. An OUTPUT folder gets one file for each input.\n"
     "  An interrupted conversion resumes when the same command is run again.\n"
-    "  Where an option lists choices, the first is the default.\n";
+    "  Where an option lists choices, the first is the default; only --sort has none.\n";
 
 static const char examples[] =
     "\n"
