@@ -77,6 +77,7 @@ static sm_status gather(description *info, sm_error *error)
     sm_source *source;
     SM_TRY(open_source(info, &source, error));
     const sm_reader *reader = sm_source_reader(source);
+    const char *columns = info->job.options.columns;
     bool needs_scan = !declares_all(reader);
     sm_status status = take_declarations(info, source, error);
     if (status == SM_OK && needs_scan && !reader->retypable && !reader->is_stream &&
@@ -88,7 +89,7 @@ static sm_status gather(description *info, sm_error *error)
     if (status == SM_OK && needs_scan)
         status = scan(info, source, error);
     sm_source_close(source);
-    info->job.options.columns = NULL;
+    info->job.options.columns = columns;
     return status;
 }
 
@@ -260,8 +261,17 @@ static void put_text(const description *info, sm_buffer *into)
     sm_buffer_append(into, info->own_facts.data, info->own_facts.size);
 }
 
+/* A count that the file declares cannot follow these options, so one from a scan must not either. */
+static void keep_every_row(sm_options *options)
+{
+    options->flags = options->shard_index = options->shard_count = 0;
+    options->bbox = NULL;
+    options->rejects = NULL;
+}
+
 static sm_status describe(description *info, sm_error *error)
 {
+    keep_every_row(&info->job.options);
     if (sm_path_inspect(info->path, NULL) == SM_PATH_FOLDER) {
         SM_TRY(add_folder(info, error));
     } else {

@@ -275,6 +275,11 @@ class Tags(GeoJSONTest):
         info = json.loads(run.stdout)
         self.assertEqual((info["rows"], [one["name"] for one in info["columns"]]), (600, ["name", "tags"]))
 
+    def test_info_keeps_its_columns_on_a_second_pass(self):
+        text = lines([feature({"a": 1, "b": "x" * 400})] * 3000 + [feature({"a": "late"})])
+        info = json.loads(self.shapemill("info", self.put(text), "--json", "--columns=a").stdout)
+        self.assertEqual(info["columns"], [{"name": "a", "type": "text"}])
+
     def test_a_wide_table_is_not_taken_for_tags(self):
         wide = [feature({f"p{n}": n + row for n in range(1000)}) for row in range(3)]
         self.assertTrue(self.through(lines(wide)) == wide)
