@@ -75,3 +75,24 @@ void sm_hive_read_levels(const char *path, sm_buffer *map)
             append_decoded(value, map);
     }
 }
+
+static bool has_level(sm_span levels, sm_span name, sm_span value)
+{
+    for (sm_span key, held; sm_map_next(&levels, &key, &held);)
+        if (sm_span_equal(key, name))
+            return !held.data == !value.data && sm_span_equal(held, value);
+    return false;
+}
+
+void sm_hive_read_new_levels(const char *path, const char *output, sm_buffer *map)
+{
+    sm_buffer all = sm_buffer_on(map->budget), shared = all;
+    sm_hive_read_levels(path, &all);
+    sm_hive_read_levels(output ? output : "", &shared);
+    map->failed |= all.failed || shared.failed;
+    for (sm_span rest = sm_buffer_span(&all), name, value; !map->failed && sm_map_next(&rest, &name, &value);)
+        if (!has_level(sm_buffer_span(&shared), name, value))
+            sm_map_append(map, name, value.data ? &value : NULL);
+    sm_buffer_free(&all);
+    sm_buffer_free(&shared);
+}

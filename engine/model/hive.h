@@ -10,4 +10,7 @@ void sm_hive_append_level(const char *name, const sm_span *value, sm_buffer *pat
 /* Appends the unbroken run of such folders that ends at the file, decoded, as a map: see model/map.h. */
 void sm_hive_read_levels(const char *path, sm_buffer *map);
 
+/* The same, without the folders that `output`, which may be NULL, is in as well. */
+void sm_hive_read_new_levels(const char *path, const char *output, sm_buffer *map);
+
 #endif

@@ -19,6 +19,7 @@ static inline const char *sm_input_label(const char *path)
 
 typedef struct {
     const char *path;
+    const char *output;    /* Where the rows are going, or NULL. */
     const sm_hints *hints; /* From an earlier pass, or empty. The job applies the field types itself. */
     bool verbatim;         /* The output has this same format, so text can be copied with no inference. */
     bool checking;         /* For verify: also fail where statistics or an index belie the data. */

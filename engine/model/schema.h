@@ -43,8 +43,9 @@ typedef struct {
     sm_type type;
     int32_t origin; /* The reader's own number for it; by default its place when it was added. */
     uint8_t scale, precision;
-    bool is_utc; /* For a timestamp: an instant, not a reading of a local clock. */
-    bool pinned; /* By --column-type: a value that does not fit is a bad row, and widens nothing. */
+    bool is_utc;    /* For a timestamp: an instant, not a reading of a local clock. */
+    bool pinned;    /* By --column-type: a value that does not fit is a bad row, and widens nothing. */
+    bool retypable; /* As sm_reader's, for this field alone. */
 } sm_field;
 
 typedef struct {
@@ -59,6 +60,14 @@ typedef struct {
 static inline const char *sm_field_source_name(const sm_field *field)
 {
     return field->source_name ? field->source_name : field->name;
+}
+
+static inline void sm_field_copy_type(const sm_field *from, sm_field *to)
+{
+    to->type = from->type;
+    to->scale = from->scale;
+    to->precision = from->precision;
+    to->is_utc = from->is_utc;
 }
 
 /* Appends a field, which is then fields[count - 1]. */

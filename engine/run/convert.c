@@ -292,6 +292,7 @@ static sm_status plan(conversion *run, const char *output, const sm_options *giv
     run->hints.fields.budget = &job->budget;
     run->recipe = sm_buffer_on(&job->budget);
     run->reading.from = options.from;
+    run->reading.output = output;
     run->reading.target = run->format;
     run->reading.hints = &run->hints;
     return name_files(run, output, error);

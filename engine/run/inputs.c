@@ -46,6 +46,7 @@ static sm_status open_unshaped(void *context, sm_error *error)
         .ops = format->reader, .job = inputs->job, .path = path, .schema.budget = &inputs->job->budget
     };
     sm_read_request read = { .path = path,
+                             .output = request->output,
                              .hints = &inputs->hints,
                              .verbatim = format == request->target,
                              .checking = request->checking };
@@ -86,6 +87,25 @@ sm_status sm_inputs_switch(sm_inputs *inputs, size_t index, sm_error *error)
     return SM_OK;
 }
 
+/* Lists the open input's new fields, and takes from it the types that earlier inputs left unknown. */
+static sm_status add_to_merged(sm_inputs *inputs, sm_error *error)
+{
+    const sm_schema *schema = &inputs->reader->schema;
+    sm_schema *merged = &inputs->merged;
+    for (size_t i = 0; i < schema->count; i++) {
+        sm_span name = sm_span_of(schema->fields[i].name);
+        sm_field *field =
+            inputs->index ? sm_schema_find(merged, name) : NULL; /* The first may repeat a name. */
+        if (!field) {
+            SM_TRY(sm_schema_add(merged, name, SM_TYPE_UNKNOWN, error));
+            field = &merged->fields[merged->count - 1];
+        }
+        if (field->type == SM_TYPE_UNKNOWN)
+            sm_field_copy_type(&schema->fields[i], field);
+    }
+    return SM_OK;
+}
+
 /* Types that are guessed or merely declared may differ from file to file, so take the widest of each. */
 static sm_status join_types(sm_inputs *inputs, sm_error *error)
 {
@@ -94,13 +114,13 @@ static sm_status join_types(sm_inputs *inputs, sm_error *error)
         if (sm_path_is_pipe(path))
             return sm_fail(error, SM_ERROR_USAGE, path, "a pipe cannot be merged with other inputs");
         SM_TRY(reopen(inputs, i, open_unshaped, error));
+        SM_TRY(add_to_merged(inputs, error));
         const sm_schema *schema = &inputs->reader->schema;
         for (size_t f = 0; inputs->reader->retypable && f < schema->count; f++)
             SM_TRY(sm_schema_widen(&inputs->hints.fields,
                                    sm_span_of(sm_field_source_name(&schema->fields[f])),
                                    schema->fields[f].type, error));
     }
-    inputs->shape.hints_set_order = true;
     return SM_OK;
 }
 
@@ -118,7 +138,7 @@ static void add_to_stamp(sm_inputs *inputs)
 static sm_status warn_of_folder_columns(const sm_inputs *inputs, sm_error *error)
 {
     sm_buffer levels = sm_buffer_on(&inputs->job->budget);
-    sm_hive_read_levels(inputs->reader->path, &levels);
+    sm_hive_read_new_levels(inputs->reader->path, inputs->request.output, &levels);
     sm_span rest = sm_buffer_span(&levels);
     for (sm_span name, value; !levels.failed && sm_map_next(&rest, &name, &value);)
         if (!sm_schema_lookup(&inputs->reader->schema, name))
@@ -132,11 +152,14 @@ static sm_status warn_of_folder_columns(const sm_inputs *inputs, sm_error *error
 
 sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request *request, sm_error *error)
 {
-    *inputs = (sm_inputs){ .job = job, .request = *request, .hints.fields.budget = &job->budget };
+    *inputs = (sm_inputs){
+        .job = job, .request = *request, .hints.fields.budget = &job->budget, .merged.budget = &job->budget
+    };
     sm_shape *shape = &inputs->shape;
     shape->options = request->plain ? &inputs->plain_options : &job->options;
     shape->reserved = request->target ? request->target->reserved_columns : NULL;
     shape->hints = &inputs->hints;
+    shape->merged = &inputs->merged;
     if (shape->options->flags & SM_MAKE_VALID)
         SM_TRY(sm_validator_open(job, &shape->validator, error));
     if (request->input_count > 1)
@@ -170,5 +193,6 @@ void sm_inputs_close(sm_inputs *inputs)
     if (inputs->shape.validator)
         sm_validator_close(inputs->shape.validator);
     sm_schema_free(&inputs->schema);
+    sm_schema_free(&inputs->merged);
     sm_schema_free(&inputs->hints.fields);
 }

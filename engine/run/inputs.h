@@ -10,6 +10,7 @@ typedef struct {
     sm_source_request request;
     sm_options plain_options;
     sm_hints hints; /* The request's, widened so that every input gets the same types. */
+    sm_schema merged;
     sm_shape shape;
     sm_schema schema; /* Of the rows that come out. */
     uint64_t stamp;

@@ -9,7 +9,7 @@ typedef struct {
     const sm_options *options;
     const char *reserved; /* Column names that the output needs for itself; may be NULL. */
     const sm_hints *hints;
-    bool hints_set_order; /* They list every field, for inputs that must end up alike. */
+    const sm_schema *merged; /* The fields of all the inputs; empty if there is only one. */
     sm_validator *validator;
 
     /* Set by sm_shape_schema. Fields past `visible` are read only to go into the map column. */

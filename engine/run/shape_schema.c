@@ -24,8 +24,6 @@ static sm_status apply_hints(const sm_shape *shape, sm_reader *reader, sm_error 
         sm_span name = sm_span_of(hinted->fields[i].name);
         if (!sm_schema_find(schema, name))
             SM_TRY(add_field(schema, name, SM_TYPE_UNKNOWN, SM_ORIGIN_LEARNED, error));
-        if (shape->hints_set_order)
-            move_field(schema, sm_schema_find(schema, name), i);
     }
     for (size_t i = 0; reader->retypable && i < schema->count; i++) {
         sm_field *field = &schema->fields[i];
@@ -38,9 +36,7 @@ static sm_status apply_hints(const sm_shape *shape, sm_reader *reader, sm_error 
                         reader->path, field->name, sm_type_name(field->type), sm_type_name(wider));
             reader->counts.repairs[SM_REPAIR_COLUMN_WIDENED]++;
         }
-        field->type = wider;
-        field->scale = field->precision = 0;
-        field->is_utc = false;
+        sm_field_copy_type(&(sm_field){ .type = wider }, field);
     }
     return SM_OK;
 }
@@ -51,6 +47,23 @@ static bool is_listed_exactly(const char *list, const char *name)
         if (sm_span_equal(item, sm_span_of(name)))
             return true;
     return false;
+}
+
+/* Gives the fields the order that they have in the other inputs, and a type to those that hold only nulls. */
+static void follow_merged(const sm_schema *merged, sm_schema *schema)
+{
+    sm_schema unplaced = *schema;
+    for (size_t i = 0; i < merged->count; i++) {
+        const sm_field *model = &merged->fields[i];
+        sm_field *field = sm_schema_find(&unplaced, sm_span_of(model->name));
+        if (!field)
+            continue;
+        if (field->retypable && field->type == SM_TYPE_UNKNOWN)
+            sm_field_copy_type(model, field);
+        move_field(&unplaced, field, 0);
+        unplaced.fields++;
+        unplaced.count--;
+    }
 }
 
 /* Looks a name up, and where rows name their own fields, adds one that has not been seen yet. There,
@@ -117,13 +130,11 @@ static sm_status pin_types(const char *list, sm_reader *reader, sm_error *error)
         sm_field *field;
         SM_TRY(
             find_or_learn(reader, (sm_span){ item.data, split - 1 }, NULL, "--column-type", &field, error));
-        if (!reader->retypable && field->type != type)
+        if (!reader->retypable && !field->retypable && field->type != type)
             return sm_fail(error, SM_ERROR_DATA, NULL,
                            "--column-type cannot change \"%s\", which this format stores as %s", field->name,
                            sm_type_name(field->type));
-        field->type = type;
-        field->scale = field->precision = 0;
-        field->is_utc = false;
+        sm_field_copy_type(&(sm_field){ .type = type }, field);
         field->pinned = true;
     }
     return SM_OK;
@@ -202,6 +213,7 @@ sm_status sm_shape_schema(sm_shape *shape, sm_reader *reader, sm_error *error)
     const sm_options *options = shape->options;
     sm_schema *schema = &reader->schema;
     SM_TRY(apply_hints(shape, reader, error));
+    follow_merged(shape->merged, schema);
     if (!reader->open_schema) /* So that options can tell repeated names apart. */
         SM_TRY(sm_schema_make_unique(reader->job, schema, NULL,
                                      &reader->counts.repairs[SM_REPAIR_COLUMN_RENAMED], error));

@@ -13,6 +13,7 @@ typedef struct {
     const char *const *inputs; /* Read one after another. Their columns and CRS must agree. */
     size_t input_count;
     const char *from;        /* The inputs' format, or NULL to go by their names. */
+    const char *output;      /* As in sm_read_request. */
     const sm_format *target; /* Whose reserved column names to avoid; may be NULL. */
     const sm_hints *hints;   /* May be NULL. */
     bool plain;              /* Ignore the job's options that select and shape rows. */

@@ -165,6 +165,36 @@ class Reading(Case):
             "CRS", self.shapemill("convert", "a.parquet", "c.parquet", "ac.parquet", expect=1).stderr
         )
 
+    def test_merged_columns_go_by_name_and_one_of_the_null_type_takes_any_other(self):
+        nulls = pq.flat("x", pq.INT32, [None])
+        nulls.elements[0][10] = (pq.STRUCT, {11: (pq.STRUCT, {})})
+        pq.write(self.dir / "a.parquet", [nulls, pq.flat("name", pq.BYTES, ["a"])])
+        pq.write(self.dir / "b.parquet", [pq.flat("name", pq.BYTES, ["b"]), pq.flat("x", pq.DOUBLE, [1.5])])
+        self.convert("a.parquet", "b.parquet", "a.parquet", "out.parquet")
+        self.assertEqual(self.info("out.parquet")["columns"][0], {"name": "x", "type": "double"})
+        rows = [(row["name"], row["x"]) for row in self.rows("out.parquet")]
+        self.assertEqual(rows, [("a", ""), ("b", "1.5"), ("a", "")])
+
+    def test_a_geo_key_whose_column_was_dropped(self):
+        pq.write(self.dir / "in.parquet", [pq.flat("n", pq.INT32, [7])], pq.geo_key())
+        self.assertIn("plain table", self.shapemill("convert", "in.parquet", "out.parquet").stderr)
+        self.assertEqual(self.rows("out.parquet"), [{"n": "7"}])
+        self.shapemill("verify", "in.parquet", expect=1)
+
+    def test_a_folder_is_a_column_unless_the_output_is_in_it_too(self):
+        (self.dir / "in/year=2020").mkdir(parents=True)
+        source = pq.write(self.dir / "in/year=2020/a.parquet", [points(2)], pq.geo_key())
+        self.convert(source, "typed.parquet", "--column-type", "year=int32")
+        self.assertEqual(self.info("typed.parquet")["columns"], [{"name": "year", "type": "int32"}])
+        self.assertEqual([row["year"] for row in self.rows("typed.parquet")], ["2020"] * 2)
+        self.assertIn('"2020"', self.refusal(source, "--column-type", "year=date"))
+        self.convert("in", "mirror/")
+        self.shapemill("verify", "mirror", "--source", "in")
+        self.shapemill("verify", "mirror/year=2020/a.parquet", "--source", source)
+        self.assertEqual(
+            self.info((self.dir / "mirror/year=2020/a.parquet").rename(self.dir / "a.pq"))["columns"], []
+        )
+
     def test_a_large_footer_and_a_swelling_dictionary_stay_in_the_ceiling(self):
         source = shp.write(self.dir / "in", shp.points(20_000) | shp.ids(20_000))
         self.convert(source, "groups.parquet", "--row-group-size", 1)

@@ -119,6 +119,7 @@ static sm_status read_sources(sm_verify_pass *pass, sm_error *error)
     sm_source_request request = { .inputs = check->sources,
                                   .input_count = check->source_count,
                                   .from = check->job.options.from,
+                                  .output = check->path,
                                   .target = check->format,
                                   .hints = &check->hints[SM_SIDE_SOURCE] };
     sm_source *source;

@@ -295,6 +295,12 @@ static sm_status choose_column(parser *parse, sm_span *version, const char **nam
                                           : fail_key(parse, "does not describe its primary_column", error);
 }
 
+/* pyarrow keeps the geo key of a table whose geometry is dropped or renamed. */
+static bool has_column(const sm_pqr_layout *layout, const char *name)
+{
+    return sm_pqr_layout_find(layout, name, NULL) || sm_pqr_layout_find(layout, name, "x");
+}
+
 static sm_status read_all(parser *parse, sm_error *error)
 {
     sm_pqr_geo *geo = parse->geo;
@@ -304,6 +310,14 @@ static sm_status read_all(parser *parse, sm_error *error)
     SM_TRY(choose_column(parse, &version, &name, error));
     if (!name)
         return SM_OK;
+    if (!parse->checking && !parse->reader->job->options.geometry_column &&
+        !has_column(parse->layout, name)) {
+        sm_job_warn(parse->reader->job,
+                    "%s: the geo key names the column %s, which is gone, so this is a plain table; if it was "
+                    "renamed, pass --geometry-column and --crs",
+                    parse->reader->path, SM_EXCERPT(sm_span_of(name)));
+        return SM_OK;
+    }
     SM_TRY(adopt_geometry(parse, name, error));
     SM_TRY(read_covering(parse, name, error));
     sm_printable(sm_span_of(unquote(version, &parse->text)), geo->version, sizeof geo->version);

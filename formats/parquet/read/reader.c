@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "model/hive.h"
 #include "model/map.h"
+#include "model/value.h"
 #include "parquet/read/columns.h"
 #include "parquet/read/cursor.h"
 #include "parquet/read/describe.h"
@@ -42,6 +43,13 @@ typedef struct {
     sm_pqr_chunk geometry_chunk;
 } parquet_piece;
 
+/* Arrow's writers give a column the null type if it has no value to tell its real one by. */
+static bool holds_only_nulls(const parquet_reader *reader, const sm_pqr_column *column)
+{
+    return !column->obstacle && !column->is_map &&
+           reader->layout.leaves[column->first_leaf].element->logical == SM_PQ_LOGICAL_UNKNOWN;
+}
+
 static sm_status list_fields(parquet_reader *reader, sm_error *error)
 {
     sm_schema *schema = &reader->base.schema;
@@ -50,24 +58,23 @@ static sm_status list_fields(parquet_reader *reader, sm_error *error)
         if (sm_pqr_geo_owns(&reader->geo, column))
             continue;
         sm_field model = reader->layout.leaves[column->first_leaf].field;
-        if (column->is_map || column->obstacle)
+        if (column->is_map || column->obstacle || holds_only_nulls(reader, column))
             model = (sm_field){ .type = column->is_map ? SM_TYPE_MAP : SM_TYPE_UNKNOWN };
         SM_TRY(sm_schema_add(schema, sm_span_of(column->name), model.type, error));
         sm_field *field = &schema->fields[schema->count - 1];
         field->origin = (int32_t)i;
-        field->scale = model.scale;
-        field->precision = model.precision;
-        field->is_utc = model.is_utc;
+        field->retypable = holds_only_nulls(reader, column);
+        sm_field_copy_type(&model, field);
     }
     return SM_OK;
 }
 
 /* The origin of such a field is the count of the file's columns, plus its entry's offset in `levels`. */
-static sm_status list_folder_fields(parquet_reader *reader, sm_error *error)
+static sm_status list_folder_fields(parquet_reader *reader, const char *output, sm_error *error)
 {
     sm_reader *base = &reader->base;
     reader->levels = sm_buffer_on(&base->job->budget);
-    sm_hive_read_levels(base->path, &reader->levels);
+    sm_hive_read_new_levels(base->path, output, &reader->levels);
     SM_TRY(sm_buffer_status(&reader->levels, error));
     base->stamp ^= XXH3_64bits(reader->levels.data, reader->levels.size);
     sm_span rest = sm_buffer_span(&reader->levels), name, value;
@@ -77,7 +84,9 @@ static sm_status list_folder_fields(parquet_reader *reader, sm_error *error)
         if (sm_utf8_prefix(name) != name.size || (value.size && sm_utf8_prefix(value) != value.size))
             return sm_fail(error, SM_ERROR_DATA, base->path, "a NAME=VALUE folder is not UTF-8; rename it");
         SM_TRY(sm_schema_add(&base->schema, name, SM_TYPE_TEXT, error));
-        base->schema.fields[base->schema.count - 1].origin = (int32_t)(reader->layout.column_count + at);
+        sm_field *field = &base->schema.fields[base->schema.count - 1];
+        field->origin = (int32_t)(reader->layout.column_count + at);
+        field->retypable = true;
     }
     return SM_OK;
 }
@@ -102,7 +111,7 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     base->recipe = reader->footer.recipe;
     reader->footer.recipe = NULL;
     SM_TRY(list_fields(reader, error));
-    return reader->checking ? SM_OK : list_folder_fields(reader, error);
+    return reader->checking ? SM_OK : list_folder_fields(reader, request->output, error);
 }
 
 /* Whether the current row group can have a row inside --bbox. */
@@ -324,18 +333,27 @@ static sm_status check_geometry(const parquet_reader *reader, const parquet_piec
     return sm_pqr_check_geometry(&promises, batch, error);
 }
 
-static void fill_from_folder(const parquet_reader *reader, const sm_field *field, size_t rows,
-                             sm_column *column)
+static sm_status fill_from_folder(const parquet_reader *reader, const sm_field *field, size_t rows,
+                                  sm_column *column, sm_error *error)
 {
     size_t at = (size_t)field->origin - reader->layout.column_count;
     sm_span entry = { reader->levels.data + at, reader->levels.size - at }, name, value = { 0 };
     sm_map_next(&entry, &name, &value);
+    uint8_t typed[sizeof(int64_t)]; /* The widest that --column-type can ask for. */
+    if (value.data && field->type != SM_TYPE_TEXT) {
+        if (!sm_value_parse(field, value, typed))
+            return sm_fail(error, SM_ERROR_DATA, reader->base.path,
+                           "column \"%s\" is %s by --column-type, but its folder says \"%s\"",
+                           SM_EXCERPT(name), sm_type_name(field->type), SM_EXCERPT(value));
+        value = (sm_span){ typed, column->width };
+    }
     for (size_t row = 0; row < rows; row++) {
         if (value.data)
             sm_column_set(column, row, value);
         else
             sm_column_set_null(column, row);
     }
+    return SM_OK;
 }
 
 static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *batch, sm_error *error)
@@ -349,11 +367,12 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
     for (size_t i = 0; i < base->schema.count; i++) {
         const sm_pqr_column *column = column_of(reader, &base->schema.fields[i]);
         if (!column && base->schema.fields[i].origin >= 0)
-            fill_from_folder(reader, &base->schema.fields[i], piece->rows, &batch->columns[i]);
+            SM_TRY(fill_from_folder(reader, &base->schema.fields[i], piece->rows, &batch->columns[i], error));
         if (!column)
             continue;
         const sm_pqr_vector *vectors = &piece->vectors[reader->slots[column->first_leaf]];
-        if (column->obstacle) { /* Only verify gets this far, and has checked its pages. */
+        /* Only verify gets this far with an obstacle, and has checked its pages. */
+        if (column->obstacle || holds_only_nulls(reader, column)) {
             for (size_t row = 0; row < piece->rows; row++)
                 sm_column_set_null(&batch->columns[i], row);
         } else {
