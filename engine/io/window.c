@@ -14,6 +14,9 @@
 /* Each time a window passes a multiple of this, the system is asked to fetch the stretch after next. */
 #define READ_AHEAD ((uint64_t)4 * SM_MIB)
 
+/* For a 32-bit program, qemu-user 7 maps the wrong bytes past 4 GiB without a sign. There they are copied. */
+#define LAST_MAPPED_OFFSET SIZE_MAX
+
 static void advise_ahead(const sm_file *file, uint64_t start, uint64_t end)
 {
     if (start / READ_AHEAD != end / READ_AHEAD)
@@ -39,13 +42,18 @@ sm_status sm_window_move(sm_window *window, const sm_file *file, uint64_t offset
     advise_ahead(file, start, end);
 
     /* Filling the page table in one call costs far less than a fault for every few pages. */
-    void *data = mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, file->fd, (off_t)start);
+    bool copies = start > LAST_MAPPED_OFFSET;
+    void *data = copies ? mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                        : mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, file->fd, (off_t)start);
     if (data == MAP_FAILED) {
         sm_budget_give(file->budget, length);
         return sm_fail_errno(error, file->path, "map");
     }
     *window = (sm_window){ .file = file, .data = data, .offset = start, .size = length };
-    return SM_OK;
+    sm_status status = copies ? sm_file_read_at(file, start, data, length, error) : SM_OK;
+    if (status != SM_OK)
+        sm_window_close(window);
+    return status;
 }
 
 void sm_window_close(sm_window *window)
@@ -71,7 +79,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 
 void sm_catch_shrinking_inputs(void)
 {
-    struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_NODEFER };
+    struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO };
     sigaction(SIGBUS, &action, NULL);
 }
 
@@ -79,7 +87,7 @@ sm_status sm_window_guard(sm_status (*call)(void *context, sm_error *error), voi
 {
     sigjmp_buf here;
     sigjmp_buf *outer = escape;
-    if (sigsetjmp(here, 0)) {
+    if (sigsetjmp(here, 1)) {
         escape = outer;
         return sm_fail(error, SM_ERROR_IO, NULL,
                        "the file shrank, or its disk failed, while it was being read; run again once "

@@ -79,6 +79,7 @@ sm_status sm_db_status(const sm_db *db, int result, sm_error *error)
     case SQLITE_FULL:
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
+    case SQLITE_READONLY: /* What SQLite settles for when it cannot open a file to write. */
         errno = system_error ? system_error : EIO;
         return sm_fail_errno(error, db->path, db->is_output ? "write" : "read");
     case SQLITE_BUSY:

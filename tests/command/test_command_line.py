@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import shapefiles as sf
-from harness import HANG_SECONDS, ROOT, SHAPEMILL, CommandTest
+from harness import HANG_SECONDS, INSTRUMENTED, ROOT, SHAPEMILL, CommandTest
 
 
 class Usage(CommandTest):
@@ -152,7 +152,8 @@ class Reports(CommandTest):
 class Signals(CommandTest):
     def stop(self, number, process):
         process.send_signal(number)
-        self.assertEqual(process.wait(HANG_SECONDS), -number)
+        # The thread sanitizer holds back a signal that a handler raises, so the command exits instead.
+        self.assertIn(process.wait(HANG_SECONDS), [-number, 128 + number] if INSTRUMENTED else [-number])
 
     def start(self, *args):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

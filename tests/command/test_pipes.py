@@ -10,7 +10,7 @@ import resource
 import subprocess
 import threading
 
-from harness import HANG_SECONDS, SHAPEMILL, CommandTest
+from harness import HANG_SECONDS, INSTRUMENTED, SHAPEMILL, CommandTest
 
 ROWS = 8000
 HEADER = b"n,name,geometry\n"
@@ -36,7 +36,8 @@ def piped(source, target):
 
 
 def forbid_files():
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+    if not INSTRUMENTED:  # The thread sanitizer writes a file of its own.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
 
 class Pipes(CommandTest):

@@ -250,7 +250,7 @@ static void resumes_from_every_stage(void **state)
 {
     (void)state;
     for (int late = 0; late < 2; late++) {
-        trial test = { late ? HUGE_RECORDS : FEW_KEYS, late ? 6000 : 40000, 256 * SM_KIB, 2,
+        trial test = { late ? HUGE_RECORDS : FEW_KEYS, late ? 6000 : 100000, 256 * SM_KIB, 2,
                        .late_keys = late };
         begin(&test);
         open_sorter(&test, true);
