@@ -92,13 +92,3 @@ char *sm_copy_text(sm_budget *budget, sm_span text)
         memcpy(copy, text.data, text.size);
     return copy;
 }
-
-void *sm_alloc_callback(void *budget, size_t size)
-{
-    return sm_alloc(budget, size);
-}
-
-void sm_free_callback(void *budget, void *block)
-{
-    sm_free(budget, block);
-}

@@ -36,8 +36,4 @@ void sm_budget_give(sm_budget *budget, size_t size);
 /* What any refused allocation returns. The job adds the record and the --memory that would do. */
 #define sm_fail_memory(error) sm_fail(error, SM_ERROR_MEMORY, NULL, "out of memory")
 
-/* sm_alloc and sm_free in the shape of zstd's ZSTD_customMem, whose `opaque` is the budget. */
-void *sm_alloc_callback(void *budget, size_t size);
-void sm_free_callback(void *budget, void *block);
-
 #endif

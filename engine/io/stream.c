@@ -1,14 +1,9 @@
 #include "io/stream.h"
 
 #include <limits.h>
-
-#define ZLIB_CONST
-#include <zlib.h>
-#ifdef SM_HAVE_ZSTD_STATIC
-#define ZSTD_STATIC_LINKING_ONLY
-#endif
-#include <zstd.h>
 #include <zstd_errors.h>
+
+#include "base/codecs.h"
 
 #define INPUT_BYTES (64 * SM_KIB)
 #define GZIP_ONLY (16 + MAX_WBITS)
@@ -27,7 +22,6 @@ struct sm_stream {
     sm_error failure;  /* Held back until all that came before it has been given. */
     z_stream gzip;
     ZSTD_DCtx *zstd;
-    size_t zstd_counted;
     uint8_t input[INPUT_BYTES];
 };
 
@@ -104,7 +98,7 @@ static sm_status zstd_step(sm_stream *stream, uint8_t *into, size_t size, size_t
 
 static sm_status start_gzip(sm_stream *stream, sm_error *error)
 {
-    stream->gzip = (z_stream){ .zalloc = sm_zlib_alloc, .zfree = sm_free_callback, .opaque = stream->budget };
+    stream->gzip = sm_zlib_stream(stream->budget);
     if (inflateInit2(&stream->gzip, GZIP_ONLY) != Z_OK)
         return sm_fail_memory(error);
     stream->step = gzip_step;
@@ -113,15 +107,7 @@ static sm_status start_gzip(sm_stream *stream, sm_error *error)
 
 static sm_status start_zstd(sm_stream *stream, sm_error *error)
 {
-#ifdef SM_HAVE_ZSTD_STATIC
-    stream->zstd =
-        ZSTD_createDCtx_advanced((ZSTD_customMem){ sm_alloc_callback, sm_free_callback, stream->budget });
-#else
-    if (!sm_budget_take(stream->budget, ZSTD_ESTIMATE))
-        return sm_fail_memory(error);
-    stream->zstd_counted = ZSTD_ESTIMATE;
-    stream->zstd = ZSTD_createDCtx();
-#endif
+    stream->zstd = sm_zstd_decoder_new(stream->budget, ZSTD_ESTIMATE);
     stream->step = zstd_step;
     return stream->zstd ? SM_OK : sm_fail_memory(error);
 }
@@ -147,11 +133,6 @@ static sm_status recognise(sm_stream *stream, sm_error *error)
                            "it is packed with %s, and only gzip and zstd are read; pipe it in from %s",
                            others[i].name, others[i].command);
     return SM_OK;
-}
-
-void *sm_zlib_alloc(void *budget, unsigned count, unsigned width)
-{
-    return sm_alloc_array(budget, count, width);
 }
 
 sm_status sm_stream_open(sm_budget *budget, const char *path, sm_stream **stream, sm_error *error)
@@ -233,8 +214,7 @@ void sm_stream_close(sm_stream *stream)
         return;
     if (stream->step == gzip_step)
         inflateEnd(&stream->gzip);
-    ZSTD_freeDCtx(stream->zstd);
-    sm_budget_give(stream->budget, stream->zstd_counted);
+    sm_zstd_decoder_free(stream->budget, stream->zstd, ZSTD_ESTIMATE);
     sm_file_close(&stream->file);
     sm_free(stream->budget, stream);
 }

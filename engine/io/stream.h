@@ -20,7 +20,4 @@ double sm_stream_fraction(const sm_stream *stream);
 
 void sm_stream_close(sm_stream *stream); /* `stream` may be NULL. */
 
-/* sm_alloc_array in the shape of zlib's `zalloc`. Its `zfree` is sm_free_callback. */
-void *sm_zlib_alloc(void *budget, unsigned count, unsigned width);
-
 #endif

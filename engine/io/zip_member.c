@@ -1,8 +1,7 @@
 /* One member of a zip archive, stored or deflated. */
 #include "io/zip.h"
 
-#include <zlib.h>
-
+#include "base/codecs.h"
 #include "base/crc32.h"
 
 enum { STORED = 0, DEFLATED = 8 };
@@ -74,11 +73,6 @@ static sm_status locate_data(const sm_file *archive, const sm_zip_entry *entry, 
     return SM_OK;
 }
 
-static void *allocate(void *budget, unsigned count, unsigned width)
-{
-    return sm_alloc_array(budget, count, width);
-}
-
 sm_status sm_zip_open(const sm_file *archive, const sm_zip_entry *entry, const char *path,
                       sm_zip_member **member, sm_error *error)
 {
@@ -94,7 +88,7 @@ sm_status sm_zip_open(const sm_file *archive, const sm_zip_entry *entry, const c
     opened->data_offset = offset;
     if (entry->method == STORED)
         return SM_OK;
-    opened->stream = (z_stream){ .zalloc = allocate, .zfree = sm_free_callback, .opaque = archive->budget };
+    opened->stream = sm_zlib_stream(archive->budget);
     opened->inflating = inflateInit2(&opened->stream, -MAX_WBITS) == Z_OK;
     return opened->inflating ? SM_OK : sm_fail_memory(error);
 }

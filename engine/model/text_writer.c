@@ -1,29 +1,17 @@
 #include "model/text_writer.h"
 
-#ifdef SM_HAVE_ZSTD_STATIC
-#define ZSTD_STATIC_LINKING_ONLY
-#endif
-#define ZLIB_CONST
-#include <zlib.h>
-#include <zstd.h>
-
+#include "base/codecs.h"
 #include "io/path.h"
-#include "io/stream.h"
 
 #define SEAL_BYTES (8 * SM_MIB) /* How much a killed run may have to write again. */
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 #define ZSTD_LEVEL 3
-#ifdef SM_HAVE_ZSTD_STATIC
-#define ZSTD_UNSEEN_BYTES 0
-#else
-#define ZSTD_UNSEEN_BYTES SM_MIB
-#endif
+#define ZSTD_ESTIMATE SM_MIB
 
 /* Makes each slice a gzip member or a zstd frame of its own, so that slices pack in parallel. */
 struct sm_packer {
     ZSTD_CCtx *zstd; /* NULL for gzip. */
     z_stream gzip;
-    size_t counted;
 };
 
 struct sm_text_slice {
@@ -43,18 +31,11 @@ typedef struct {
 
 static bool start_packer(struct sm_packer *packer, sm_budget *budget, bool is_zstd)
 {
-    packer->gzip = (z_stream){ .zalloc = sm_zlib_alloc, .zfree = sm_free_callback, .opaque = budget };
+    packer->gzip = sm_zlib_stream(budget);
     if (!is_zstd)
         return deflateInit2(&packer->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
                             Z_DEFAULT_STRATEGY) == Z_OK;
-    if (!sm_budget_take(budget, ZSTD_UNSEEN_BYTES))
-        return false;
-    packer->counted = ZSTD_UNSEEN_BYTES;
-#ifdef SM_HAVE_ZSTD_STATIC
-    packer->zstd = ZSTD_createCCtx_advanced((ZSTD_customMem){ sm_alloc_callback, sm_free_callback, budget });
-#else
-    packer->zstd = ZSTD_createCCtx();
-#endif
+    packer->zstd = sm_zstd_encoder_new(budget, ZSTD_ESTIMATE);
     if (!packer->zstd)
         return false;
     ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
@@ -280,9 +261,8 @@ void sm_text_writer_close(sm_writer *base)
     }
     sm_free(budget, writer->slices);
     for (size_t i = 0; writer->packers && i < base->job->plan.threads && writer->packers[i]; i++) {
-        ZSTD_freeCCtx(writer->packers[i]->zstd);
+        sm_zstd_encoder_free(budget, writer->packers[i]->zstd, ZSTD_ESTIMATE);
         deflateEnd(&writer->packers[i]->gzip);
-        sm_budget_give(budget, writer->packers[i]->counted);
         sm_free(budget, writer->packers[i]);
     }
     sm_free(budget, writer->packers);

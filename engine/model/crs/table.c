@@ -1,9 +1,8 @@
 #include "model/crs/table.h"
 
 #include <stdio.h>
-#define ZSTD_STATIC_LINKING_ONLY
-#include <zstd.h>
 
+#include "base/codecs.h"
 #include "model/crs/name.h"
 
 /* A zstd frame in `packed`, which holds sorted lines: a key, a tab and a value. */
@@ -14,28 +13,15 @@ typedef struct {
 
 #include "model/crs/table.inc"
 
-#ifdef SM_HAVE_ZSTD_STATIC
 static size_t unpack(sm_budget *budget, const block *from, uint8_t *into)
 {
-    ZSTD_DCtx *context =
-        ZSTD_createDCtx_advanced((ZSTD_customMem){ sm_alloc_callback, sm_free_callback, budget });
-    if (!context)
+    ZSTD_DCtx *decoder = sm_zstd_decoder_new(budget, SM_ZSTD_DECODER_BYTES);
+    if (!decoder)
         return 0;
-    size_t size = ZSTD_decompressDCtx(context, into, BLOCK_BYTES, packed + from->offset, from->size);
-    ZSTD_freeDCtx(context);
+    size_t size = ZSTD_decompressDCtx(decoder, into, BLOCK_BYTES, packed + from->offset, from->size);
+    sm_zstd_decoder_free(budget, decoder, SM_ZSTD_DECODER_BYTES);
     return ZSTD_isError(size) ? 0 : size;
 }
-#else
-static size_t unpack(sm_budget *budget, const block *from, uint8_t *into)
-{
-    const size_t context_estimate = 160 * SM_KIB;
-    if (!sm_budget_take(budget, context_estimate))
-        return 0;
-    size_t size = ZSTD_decompress(into, BLOCK_BYTES, packed + from->offset, from->size);
-    sm_budget_give(budget, context_estimate);
-    return ZSTD_isError(size) ? 0 : size;
-}
-#endif
 
 static void find(const char *key, sm_buffer *into)
 {

@@ -1,12 +1,6 @@
 #include "parquet/read/codec.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
-#ifdef SM_HAVE_ZSTD_STATIC
-#define ZSTD_STATIC_LINKING_ONLY
-#endif
-#include <zstd.h>
-
+#include "base/codecs.h"
 #include "parquet/parquet.h"
 #include "parquet/read/encoding.h"
 
@@ -117,19 +111,13 @@ static bool unpack_lz4(lz_state lz)
     return lz.out == lz.out_end;
 }
 
-static void *allocate_for_zlib(void *budget, uInt count, uInt width)
-{
-    return sm_alloc_array(budget, count, width);
-}
-
 static sm_status unpack_gzip(sm_pqr_codecs *codecs, sm_span from, uint8_t *to, size_t size)
 {
     z_stream *stream = codecs->zlib;
     if (!stream) {
         if (!(stream = sm_alloc(codecs->budget, sizeof *stream)))
             return SM_ERROR_MEMORY;
-        *stream =
-            (z_stream){ .zalloc = allocate_for_zlib, .zfree = sm_free_callback, .opaque = codecs->budget };
+        *stream = sm_zlib_stream(codecs->budget);
         if (inflateInit2(stream, MAX_WBITS + 32) != Z_OK) { /* 32 accepts a gzip or a zlib header. */
             sm_free(codecs->budget, stream);
             return SM_ERROR_MEMORY;
@@ -150,25 +138,10 @@ static sm_status unpack_gzip(sm_pqr_codecs *codecs, sm_span from, uint8_t *to, s
     return result == Z_STREAM_END && !stream->avail_out ? SM_OK : SM_ERROR_DATA;
 }
 
-#ifdef SM_HAVE_ZSTD_STATIC
-#define UNSEEN_ZSTD_BYTES 0
-#define create_zstd(budget)                                                                                  \
-    ZSTD_createDCtx_advanced((ZSTD_customMem){ sm_alloc_callback, sm_free_callback, budget })
-#else
-#define UNSEEN_ZSTD_BYTES (160 * SM_KIB)
-#define create_zstd(budget) ZSTD_createDCtx()
-#endif
-
 static sm_status unpack_zstd(sm_pqr_codecs *codecs, sm_span from, uint8_t *to, size_t size)
 {
-    if (!codecs->zstd) {
-        if (!sm_budget_take(codecs->budget, UNSEEN_ZSTD_BYTES))
-            return SM_ERROR_MEMORY;
-        if (!(codecs->zstd = create_zstd(codecs->budget))) {
-            sm_budget_give(codecs->budget, UNSEEN_ZSTD_BYTES);
-            return SM_ERROR_MEMORY;
-        }
-    }
+    if (!codecs->zstd && !(codecs->zstd = sm_zstd_decoder_new(codecs->budget, SM_ZSTD_DECODER_BYTES)))
+        return SM_ERROR_MEMORY;
     return ZSTD_decompressDCtx(codecs->zstd, to, size, from.data, from.size) == size ? SM_OK : SM_ERROR_DATA;
 }
 
@@ -193,10 +166,7 @@ sm_status sm_pqr_decompress(sm_pqr_codecs *codecs, uint32_t codec, sm_span from,
 
 void sm_pqr_codecs_free(sm_pqr_codecs *codecs)
 {
-    if (codecs->zstd) {
-        ZSTD_freeDCtx(codecs->zstd);
-        sm_budget_give(codecs->budget, UNSEEN_ZSTD_BYTES);
-    }
+    sm_zstd_decoder_free(codecs->budget, codecs->zstd, SM_ZSTD_DECODER_BYTES);
     if (codecs->zlib) {
         inflateEnd(codecs->zlib);
         sm_free(codecs->budget, codecs->zlib);
