@@ -100,6 +100,22 @@ static void names_find_their_codes(void **state)
     assert_string_equal(identify(PROJCS("WGS_84_World_Mercator", WGS84, "Mercator", METRES)), "EPSG:3395");
 }
 
+static void a_name_that_epsg_has_since_changed_finds_its_code(void **state)
+{
+    (void)state;
+    const char *british =
+        PROJCS("OSGB_1936_British_National_Grid",
+               GEOGCS("GCS_OSGB 1936", "D_OSGB_1936", "6377563.396,299.3249646"), "Transverse_Mercator",
+               P("latitude_of_origin", 49) P("central_meridian", -2) P("scale_factor", 0.9996012717)
+                   P("false_easting", 400000) P("false_northing", -100000) METRES);
+    assert_string_equal(identify(british), "EPSG:27700");
+    const char *french =
+        PROJCS("RGF93_Lambert_93", GEOGCS("GCS_RGF93", "D_RGF_1993", GRS80), "Lambert_Conformal_Conic",
+               P("standard_parallel_1", 49) P("standard_parallel_2", 44) P("latitude_of_origin", 46.5)
+                   P("central_meridian", 3) P("false_easting", 700000) P("false_northing", 6600000) METRES);
+    assert_string_equal(identify(french), "EPSG:2154");
+}
+
 static void an_edited_definition_loses_its_code(void **state)
 {
     (void)state;
@@ -401,6 +417,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(names_find_their_codes),
+        TEST(a_name_that_epsg_has_since_changed_finds_its_code),
         TEST(an_edited_definition_loses_its_code),
         TEST(a_stated_code_is_taken_when_the_numbers_agree),
         TEST(web_mercator_is_told_from_mercator),

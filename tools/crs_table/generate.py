@@ -32,10 +32,11 @@ Systems = dict[str, Json]
 
 
 def aliases(db: sqlite3.Connection, table_pattern: str) -> dict[str, list[str]]:
-    """By code, the names that ESRI and older editions use. EPSG's short forms are kept for datums alone."""
+    """By code, the other names. Of EPSG's, a CRS keeps only the form of a former name: "DATUM / GRID"."""
     found = defaultdict(list)
     query = """SELECT auth_name || ':' || code, alt_name FROM alias_name
-               WHERE table_name LIKE ? AND (source != 'EPSG' OR table_name LIKE '%datum') ORDER BY 1, 2"""
+               WHERE table_name LIKE ?
+               AND (source != 'EPSG' OR table_name LIKE '%datum' OR alt_name LIKE '% / %') ORDER BY 1, 2"""
     for code, name in db.execute(query, [table_pattern]):
         found[code].append(name)
     return found
