@@ -19,7 +19,7 @@
 #define THREAD_OVERHEAD (128 * SM_KIB)
 
 /* A huge feature is held as input, in a batch, as a page and compressed; as text it may triple. */
-#define FEATURE_COPIES 6
+#define FEATURE_COPIES 8
 
 /* An older caller's padding would be read as the member that a later version put there. */
 _Static_assert(sizeof(sm_options) == offsetof(sm_options, release) + sizeof(void (*)(void)),
@@ -88,10 +88,14 @@ static uint64_t default_ceiling(size_t threads)
     return STANDARD_MEMORY + (uint64_t)MEMORY_PER_THREAD * (SM_MAX(threads, 2) - 2);
 }
 
+static size_t threads_wanted(const sm_options *options)
+{
+    return options->threads ? options->threads : SM_MIN(processors(), MAX_DEFAULT_THREADS);
+}
+
 static sm_plan make_plan(const sm_options *options)
 {
-    sm_plan plan = { .threads =
-                         options->threads ? options->threads : SM_MIN(processors(), MAX_DEFAULT_THREADS) };
+    sm_plan plan = { .threads = threads_wanted(options) };
     uint64_t ceiling = options->memory ? options->memory : default_ceiling(plan.threads);
     plan.layout_memory = (size_t)SM_MIN(ceiling, STANDARD_MEMORY);
     plan.piece_bytes = plan.layout_memory / 64;
@@ -140,11 +144,11 @@ sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, b
 
 static void explain_ceiling(const sm_job *job, sm_error *error)
 {
-    uint64_t given = job->options.memory,
-             threads = job->options.threads ? job->options.threads : processors();
-    uint64_t enough = default_ceiling((size_t)SM_MIN(threads, MAX_THREADS)) +
-                      FEATURE_COPIES * SM_MAX(job->largest_feature, job->budget.refused / 2);
-    enough = SM_MAX(enough * (job->heavy ? 2 : 1), 2 * given) / SM_MIB + 1;
+    uint64_t given = job->options.memory;
+    uint64_t extra = FEATURE_COPIES * SM_MAX(job->largest_feature, job->budget.refused / 2);
+    if (job->heavy) /* A sort takes a quarter of whatever is added. */
+        extra += extra / 3;
+    uint64_t enough = SM_MAX(default_ceiling(threads_wanted(&job->options)) + extra, 2 * given) / SM_MIB + 1;
     sm_error before = *error;
     if (job->largest_feature > 2 * job->plan.piece_bytes) {
         sm_error_set(error, SM_ERROR_MEMORY, before.path,

@@ -155,10 +155,12 @@ class SpillTest(CommandTest):
         small = [shapefiles.shape(shapefiles.LINE, [[(i, 0), (i, 1)]]) for i in range(50)]
         shapes = [*small, huge, *small, huge, *small]
         source = shapefiles.write(self.dir / "in", shapefiles.geometry(shapes) | shapefiles.ids(len(shapes)))
-        command = [source, "out.parquet", "--sort", "hilbert", "--memory"]
+        command = [source, "out.parquet", "--sort", "hilbert", "--threads", 2, "--memory"]
         message = self.shapemill("convert", *command, "16M", expect=1).stderr
         self.assertIn("record 51", message)
-        self.convert(*command, re.search(r"--memory (\w+) would do", message)[1])
+        advice = int(re.search(r"--memory (\d+)M would do", message)[1])
+        self.assertLess(advice, 90)
+        self.convert(*command, f"{advice}M")
         self.shapemill("verify", "out.parquet", "--source", source)
         self.assertEqual(
             self.convert(source, "default.parquet", "--sort", "hilbert")["rows_out"], len(shapes)
