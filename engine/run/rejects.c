@@ -8,6 +8,28 @@ static sm_status append(sm_rejects *rejects, sm_span bytes, sm_error *error)
                                    : sm_file_write_at(&rejects->file, offset, bytes, error);
 }
 
+static sm_span heading(bool records_are_lines)
+{
+    return sm_span_of(records_are_lines ? "line,cause,file\n" : "record,cause,file\n");
+}
+
+static bool starts_with(sm_span text, sm_span start)
+{
+    return sm_span_equal((sm_span){ text.data, SM_MIN(text.size, start.size) }, start);
+}
+
+/* --if-exists does not cover this file, and a slip must not cost the user an input's .dbf or other data. */
+static sm_status check_replaceable(const sm_file *file, sm_error *error)
+{
+    uint8_t first[32];
+    sm_span text = { first, (size_t)SM_MIN(file->size, sizeof first) };
+    SM_TRY(sm_file_read_at(file, 0, first, text.size, error));
+    if (!text.size || starts_with(text, heading(true)) || starts_with(text, heading(false)))
+        return SM_OK;
+    return sm_fail(error, SM_ERROR_EXISTS, file->path,
+                   "already exists and is not a list of rejects; remove it, or give --rejects another name");
+}
+
 sm_status sm_rejects_open(sm_rejects *rejects, sm_job *job, bool records_are_lines, sm_error *error)
 {
     sm_file *file = &rejects->file;
@@ -15,12 +37,13 @@ sm_status sm_rejects_open(sm_rejects *rejects, sm_job *job, bool records_are_lin
     if (!file->is_stream && file->size < rejects->size)
         return sm_fail(error, SM_ERROR_DATA, file->path,
                        "has lost lines since the run that is being resumed; run again to start afresh");
-    if (!file->is_stream)
+    if (!file->is_stream) {
+        SM_TRY(check_replaceable(file, error));
         SM_TRY(sm_file_truncate(file, rejects->size, error));
+    }
     if (rejects->size)
         return SM_OK;
-    return append(rejects, sm_span_of(records_are_lines ? "line,cause,file\n" : "record,cause,file\n"),
-                  error);
+    return append(rejects, heading(records_are_lines), error);
 }
 
 sm_status sm_rejects_add(sm_rejects *rejects, const sm_batch *batch, const char *input, sm_error *error)

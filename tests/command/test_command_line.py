@@ -136,6 +136,24 @@ class Reports(CommandTest):
         self.assertEqual(json.loads(result.stdout)["output"], '\x1b[2J"\\\ufffdé\n.parquet')
         self.assertIn('\\x1b[2J"\\\\xffé\\x0a.parquet: 1,200 rows', result.stderr)
 
+    def test_rejects_replace_only_an_earlier_list(self):
+        command = [
+            "convert",
+            "a.shp",
+            "a.parquet",
+            "--on-error",
+            "skip",
+            "--if-exists",
+            "overwrite",
+            "--rejects",
+        ]
+        table = (self.dir / "a.dbf").read_bytes()
+        self.assertIn("not a list of rejects", self.shapemill(*command, "a.dbf", expect=1).stderr)
+        self.assertEqual((self.dir / "a.dbf").read_bytes(), table)
+        (self.dir / "bad.csv").write_text("line,cause,file\n3,old,b.csv\n")
+        self.shapemill(*command, "bad.csv")
+        self.assertEqual((self.dir / "bad.csv").read_text(), "record,cause,file\n")
+
     def test_a_full_standard_output_is_a_failure(self):
         with open("/dev/full", "wb") as full:
             self.assertIn("standard output", self.shapemill("info", "a.shp", stdout=full, expect=1).stderr)
@@ -174,3 +192,12 @@ class Signals(CommandTest):
         process = self.start(source, "-", "--to", "csv")
         self.assertEqual(len(process.stdout.read(1)), 1)
         self.stop(signal.SIGTERM, process)
+
+    def test_an_input_that_shrinks_is_a_message_and_not_a_signal(self):
+        source = sf.write(self.dir / "a", sf.points(50_000) | sf.ids(50_000))
+        process = self.start(source, "-", "--to", "csv", "--memory", "8M")
+        self.assertEqual(len(process.stdout.read(1)), 1)
+        os.truncate(source, 100)
+        messages = process.communicate(timeout=HANG_SECONDS)[1].decode()
+        self.assertEqual(process.returncode, 1)
+        self.assertRegex(messages, "a.shp: .*(shrank|shrunk|truncated|changed)")
