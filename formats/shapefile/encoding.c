@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/number.h"
 #include "base/scan.h"
 #include "base/utf8.h"
 
@@ -48,11 +49,21 @@ static sm_span label_of_driver(uint8_t driver)
     return sm_span_of("");
 }
 
+/* A .cpg may name a language driver, as shapelib spells it: LDID/87. */
+static sm_span label_of_cpg(sm_span cpg)
+{
+    sm_span number = cpg, prefix;
+    int64_t driver = 0;
+    bool names_driver = sm_span_take(&number, strlen("LDID/"), 1, &prefix) && sm_span_is(prefix, "LDID/") &&
+                        sm_parse_int64(number, &driver) && driver >= 0 && driver <= UINT8_MAX;
+    return names_driver ? label_of_driver((uint8_t)driver) : cpg;
+}
+
 sm_status sm_dbf_choose_encoding(sm_job *job, sm_span cpg, uint8_t driver, sm_dbf_encoding *encoding,
                                  sm_error *error)
 {
     const char *option = job->options.encoding;
-    const sm_span labels[] = { sm_span_of(option ? option : ""), cpg, label_of_driver(driver),
+    const sm_span labels[] = { sm_span_of(option ? option : ""), label_of_cpg(cpg), label_of_driver(driver),
                                sm_span_of("UTF-8") };
     encoding->authority = SM_DBF_BY_OPTION;
     while (!sm_codepage_name(labels[encoding->authority], encoding->name))

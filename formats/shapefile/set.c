@@ -3,7 +3,8 @@
 #include "io/path.h"
 
 #define MAX_TEXT_FILE SM_MIB
-#define MAX_LISTED 300 /* Bytes of layer names in a message. */
+#define MAX_LISTED 400 /* Bytes of layer names that an error has room for. */
+#define MAX_SHOWN_NAME 400
 #define EXTENSION_SIZE 4
 
 static const char *const extensions[SM_SHP_ROLES] = {
@@ -94,8 +95,15 @@ static sm_status visit_all(search *s, sm_error *error)
 static bool is_called(sm_span name, const char *wanted)
 {
     sm_span last = last_component(name);
-    return sm_span_is(name, wanted) || sm_span_is(stem_of(name), wanted) || sm_span_is(last, wanted) ||
-           sm_span_is(stem_of(last), wanted);
+    const sm_span spellings[] = { name, stem_of(name), last, stem_of(last) };
+    for (size_t i = 0; i < SM_COUNT(spellings); i++) {
+        /* A zip from Windows has names in a code page, which can only be typed as messages show them. */
+        char shown[MAX_SHOWN_NAME];
+        if (sm_span_is(spellings[i], wanted) ||
+            !strcmp(sm_printable(spellings[i], shown, sizeof shown), wanted))
+            return true;
+    }
+    return false;
 }
 
 static void consider_layer(search *s, sm_span name, sm_shp_role role, const sm_zip_entry *entry)
@@ -103,8 +111,10 @@ static void consider_layer(search *s, sm_span name, sm_shp_role role, const sm_z
     (void)entry;
     if (role != s->layer_role || is_mac_litter(name))
         return;
-    if (!s->quiet && s->listed.size < MAX_LISTED)
-        sm_buffer_format(&s->listed, "%s%s", s->layers ? ", " : "", SM_EXCERPT(stem_of(name)));
+    char shown[MAX_SHOWN_NAME];
+    if (!s->quiet && s->listed.size <= MAX_LISTED)
+        sm_buffer_format(&s->listed, "%s%s", s->layers ? ", " : "",
+                         sm_printable(stem_of(name), shown, sizeof shown));
     s->layers += !s->quiet;
     const char *wanted = s->job->options.layer;
     if (s->exact || (wanted && !is_called(name, wanted)))
@@ -112,6 +122,14 @@ static void consider_layer(search *s, sm_span name, sm_shp_role role, const sm_z
     s->exact = wanted && sm_span_equal(stem_of(name), sm_span_of(wanted));
     s->matches = s->exact ? 1 : s->matches + 1;
     keep(&s->stem, stem_of(name));
+}
+
+static void announce_layer(search *s, sm_span name, sm_shp_role role, const sm_zip_entry *entry)
+{
+    (void)entry;
+    if (role == (s->quiet ? SM_SHP : s->layer_role) && !is_mac_litter(name))
+        sm_job_warn(s->job, "%s: there is a layer %.*s", s->place, (int)stem_of(name).size,
+                    (const char *)name.data);
 }
 
 static sm_status choose_layer(search *s, sm_error *error)
@@ -131,11 +149,17 @@ static sm_status choose_layer(search *s, sm_error *error)
         return sm_fail(
             error, SM_ERROR_DATA, s->place,
             "there is no .shp or .dbf in it; if it holds other archives or formats, unpack it first");
+    const char *choices = (const char *)s->listed.data;
+    if (s->listed.size > MAX_LISTED) {
+        s->consider = announce_layer;
+        SM_TRY(visit_all(s, error));
+        choices = "those named in the warnings";
+    }
     if (wanted && !s->matches)
         return sm_fail(error, SM_ERROR_DATA, s->place, "it has no layer called %s; give --layer one of: %s",
-                       SM_EXCERPT(sm_span_of(wanted)), (const char *)s->listed.data);
+                       SM_EXCERPT(sm_span_of(wanted)), choices);
     return sm_fail(error, SM_ERROR_DATA, s->place, "it holds %zu layers; give --layer one of: %s", s->layers,
-                   (const char *)s->listed.data);
+                   choices);
 }
 
 static void consider_part(search *s, sm_span name, sm_shp_role role, const sm_zip_entry *entry)

@@ -182,6 +182,7 @@ class EncodingTest(ShapefileCase):
         self.assertEqual(self.read(files).columns, expected)
         self.assertEqual(self.read(files | {"cpg": b"OEM"}).columns, expected)
         self.assertEqual(self.read(files | wrong_driver | {"CPG": b"ANSI 1251\r\n"}).columns, expected)
+        self.assertEqual(self.read(files | wrong_driver | {"cpg": b"LDID/201\n"}).columns, expected)
         self.assertEqual(self.read(files | {"cpg": b"UTF-8"}, "--encoding", "windows-1251").columns, expected)
 
     def test_language_drivers(self):
