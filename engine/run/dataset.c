@@ -13,6 +13,14 @@ typedef struct {
     unsigned depth;
 } level;
 
+bool sm_dataset_is_at(const char *path, const char *format_name)
+{
+    const sm_format *format;
+    sm_error ignored;
+    return sm_path_inspect(path, NULL) == SM_PATH_FOLDER &&
+           (!format_name || sm_format_for_output(path, format_name, &format, &ignored) == SM_OK);
+}
+
 static bool is_member(const sm_dataset_walk *walk, const char *name)
 {
     const sm_format *format;
@@ -74,9 +82,20 @@ sm_status sm_dataset_find_file(sm_budget *budget, const char *folder, const char
     if (!*path && !format_name)
         SM_TRY(sm_dataset_walk_files(&walk, error));
     if (!*path)
-        return sm_fail(error, SM_ERROR_DATA, folder, "the folder holds no %s file",
-                       format_name ? format_name : "Parquet, GeoPackage, CSV or GeoJSON");
+        return sm_fail(error, SM_ERROR_DATA, folder, "the folder holds no %s file%s",
+                       format_name ? format_name : "Parquet, GeoPackage, CSV or GeoJSON",
+                       format_name ? "" : "; for a shapefile, name its .shp");
     return sm_format_for_input(*path, format_name, format, error);
+}
+
+sm_status sm_dataset_has_manifest(sm_budget *budget, const char *folder, bool *has, sm_error *error)
+{
+    char *path = sm_path_format(budget, "%s/" SM_MANIFEST_NAME, folder);
+    if (!path)
+        return sm_fail_memory(error);
+    *has = sm_path_inspect(path, NULL) == SM_PATH_FILE;
+    sm_free(budget, path);
+    return SM_OK;
 }
 
 typedef struct {

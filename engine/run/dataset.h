@@ -14,6 +14,9 @@ typedef struct {
     const bool *stop; /* Optional: ends the walk once it is true. */
 } sm_dataset_walk;
 
+/* Whether `path` is a folder of outputs. A format that is only read takes a folder as one input. */
+bool sm_dataset_is_at(const char *path, const char *format_name);
+
 /* Visits the files in no particular order. */
 sm_status sm_dataset_walk_files(const sm_dataset_walk *walk, sm_error *error);
 
@@ -21,6 +24,9 @@ sm_status sm_dataset_walk_files(const sm_dataset_walk *walk, sm_error *error);
  * `format_name` is given, Parquet files make the dataset, whatever else lies among them. */
 sm_status sm_dataset_find_file(sm_budget *budget, const char *folder, const char *format_name,
                                const sm_format **format, char **path, sm_error *error);
+
+/* Whether one run wrote the whole folder, and so gave it a manifest. */
+sm_status sm_dataset_has_manifest(sm_budget *budget, const char *folder, bool *has, sm_error *error);
 
 /* If the folder has a manifest: checks that its files are all there, and are the ones that were read. */
 sm_status sm_dataset_check_manifest(sm_budget *budget, const char *folder, uint64_t files, uint64_t rows,

@@ -3,7 +3,6 @@
 
 #include "base/json.h"
 #include "base/number.h"
-#include "io/path.h"
 #include "run/dataset.h"
 #include "run/source.h"
 
@@ -272,7 +271,7 @@ static void keep_every_row(sm_options *options)
 static sm_status describe(description *info, sm_error *error)
 {
     keep_every_row(&info->job.options);
-    if (sm_path_inspect(info->path, NULL) == SM_PATH_FOLDER) {
+    if (sm_dataset_is_at(info->path, info->job.options.from)) {
         SM_TRY(add_folder(info, error));
     } else {
         SM_TRY(sm_format_for_input(info->path, info->job.options.from, &info->format, error));

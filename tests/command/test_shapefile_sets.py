@@ -48,6 +48,8 @@ class SetTest(SetCase):
         (self.dir / "in").mkdir()
         write(self.dir / "in/roads", THREE)
         self.check_three(self.dir / "in", "--from", "shp")
+        self.assertIn(b"Rows: 3\n", self.shapemill("info", "in", "--from", "shp").stdout)
+        self.assertIn(" 3 rows", self.shapemill("verify", "in", "--from", "shp").stderr)
 
     def test_a_shp_or_a_dbf_alone(self):
         result = self.read(without(THREE, "dbf", "shx"))
@@ -187,6 +189,15 @@ class ZipTest(SetCase):
         self.check_three(path, "--layer", "y/rivers")
         self.assertEqual(self.read(path, "--layer", "codes").columns, {"ID": ["1"]})
         self.refused(self.archive(zipped({"a": {"txt": b""}})), "no .shp")
+
+    def test_a_layer_is_chosen_by_the_name_that_the_list_shows(self):
+        path = self.archive(zipped({"stra_e": THREE, "b": points(1)}).replace(b"stra_e", b"stra\xe1e"))
+        self.refused(path, r"stra\xE1e, b")
+        self.check_three(path, "--layer", r"stra\xE1e")
+
+    def test_every_layer_of_a_long_list_is_named(self):
+        names = [f"gis_osm_theme_{n}_a_free_1" for n in range(30)]
+        self.refused(self.archive(zipped(dict.fromkeys(names, THREE))), "30 layers", *names)
 
     def test_damage_is_found(self):
         content = zipped({"a": THREE}, zipfile.ZIP_STORED)

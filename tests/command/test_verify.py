@@ -317,6 +317,14 @@ class Datasets(Case):
         (self.dir / "shards/0.parquet").unlink()
         self.fails("record 1 of .* is missing", "shards", "--source", source)
 
+    def test_a_partitioned_shard_is_held_to_its_own_range(self):
+        source = self.layer("in", records(10))
+        (self.dir / "shards").mkdir()
+        for k in range(2):
+            self.convert(source, f"shards/{k}", "--shard", f"{k}/2", "--partition-by", "NAME")
+        self.assertEqual(self.passes("shards/1", "--source", source)["rows_out"], 5)
+        self.assertEqual(self.passes("shards", "--source", source)["rows_out"], 10)
+
     def test_an_empty_folder_fails(self):
         (self.dir / "empty").mkdir()
         self.fails("holds no Parquet", "empty")

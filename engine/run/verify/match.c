@@ -1,5 +1,4 @@
 /* What it means for an output to match its source: the options to read each with, and their columns. */
-#include "io/path.h"
 #include "model/map.h"
 #include "run/dataset.h"
 #include "run/verify/verify.h"
@@ -40,14 +39,14 @@ static sm_options output_options(const sm_verification *check, const sm_options 
     return options;
 }
 
-static void settle_source_options(sm_verification *check, const sm_options *given)
+static void settle_source_options(sm_verification *check, const sm_options *given, bool is_one_run)
 {
     sm_options *options = &check->options[SM_SIDE_SOURCE];
     *options = *given;
     /* For --if-exists verify the question is whether the output is what this run would write. */
     if (given->if_exists != SM_IF_EXISTS_VERIFY) {
         sm_recipe_replay(&check->recipe, options);
-        if (check->is_dataset && !given->shard_count)
+        if (!is_one_run && !given->shard_count) /* A folder of shards stands for the whole source. */
             options->shard_index = options->shard_count = 0;
         if (check->recipe.crs_from_file && !given->crs && check->source_count) {
             check->losses.loses_crs = true;
@@ -69,7 +68,7 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     sm_budget *budget = &check->job.budget;
     char *member = NULL;
     bool has_recipe = false;
-    check->is_dataset = sm_path_inspect(check->path, NULL) == SM_PATH_FOLDER;
+    check->is_dataset = sm_dataset_is_at(check->path, format_name);
     check->options[SM_SIDE_OUTPUT] = output_options(check, &given);
     sm_status status =
         check->is_dataset
@@ -85,7 +84,10 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     check->digest.single_is_multi =
         check->losses.promotes_to_multi || (!has_recipe && !check->losses.loses_types);
     check->digest.infinity_is_null = check->losses.loses_infinity;
-    settle_source_options(check, &given);
+    bool is_one_run = true;
+    if (check->is_dataset)
+        SM_TRY(sm_dataset_has_manifest(budget, check->path, &is_one_run, error));
+    settle_source_options(check, &given, is_one_run);
     return SM_OK;
 }
 
