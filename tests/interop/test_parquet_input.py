@@ -157,7 +157,7 @@ class Input(CommandTest):
             "fixed": (pa.array([b"ab", None], pa.binary(2)), pa.array([b"ab", None])),
             "int96": (pa.array([when, None], pa.timestamp("ns")), pa.array([when, None], pa.timestamp("ns"))),
             "category": (pa.array(["a", "a"]).dictionary_encode(), pa.array(["a", "a"])),
-            "null": (pa.nulls(2), pa.nulls(2, pa.int32())),
+            "null": (pa.nulls(2), pa.nulls(2, pa.string())),
         }
         given = pa.table(
             {name: pair[0] for name, pair in cases.items()} | {"s": [{"a": 1, "b": {"c": "x"}}, None]}
