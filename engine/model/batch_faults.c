@@ -50,9 +50,10 @@ sm_status sm_batch_misfit(sm_batch *batch, size_t row, const sm_field *field, sm
         wider = SM_TYPE_TEXT;
     if (batch->misfit.status == SM_OK) {
         sm_error_set(&batch->misfit, SM_REDO, NULL,
-                     "\"%s\" does not fit the %s column \"%s\"; pass --column-type %s=%s", SM_EXCERPT(text),
+                     "\"%s\" does not fit the %s column \"%s\"; pass --column-type %s=%s%s", SM_EXCERPT(text),
                      field->type == SM_TYPE_UNKNOWN ? "so far empty" : sm_type_name(field->type),
-                     SM_EXCERPT(name), SM_EXCERPT(name), sm_type_name(wider));
+                     SM_EXCERPT(name), SM_EXCERPT(name), sm_type_name(wider),
+                     batch->job->options.shard_count ? " to every shard" : "");
         locate(batch, row, &batch->misfit);
     }
     return sm_schema_widen(&batch->hints.fields, sm_span_of(sm_field_source_name(field)), wider, error);

@@ -310,6 +310,8 @@ sm_status sm_convert(const char *const *inputs, size_t input_count, const char *
         status = face_existing(&run, error);
     if (status == SM_OK && !run.report.kept_existing)
         status = convert(&run, error);
+    if (status == SM_ERROR_MEMORY && input_count == 1) /* The message names a record, so say whose. */
+        sm_error_locate(error, sm_input_label(inputs[0]), 0);
     sm_report_deliver(report, run.report, &run.counts);
 
     sm_budget *budget = &run.job.budget;

@@ -61,6 +61,10 @@ static sm_status take_declarations(description *info, sm_source *source, sm_erro
     info->file_rows = reader->declared_rows;
     info->file_extent = reader->declares_extent ? reader->declared_extent : SM_EMPTY_EXTENT;
     info->own_facts.size = 0;
+    char difference[256];
+    if (info->files > 1 && !reader->retypable &&
+        !sm_schema_agrees(&info->schema, schema, difference, sizeof difference))
+        sm_job_warn(&info->job, "%s: its files do not make one table: %s", info->path, difference);
     sm_schema_free(&info->schema);
     SM_TRY(sm_schema_copy(schema, schema->count, &info->schema, error));
     if (reader->recipe && !info->recipe &&

@@ -146,7 +146,7 @@ class ShardTest(ShapefileCase):
 
     def test_a_shard_does_not_widen(self):
         files = points(2) | table([Field("A", "N", 3)], [[1], ["1.5"]])
-        self.refused(files, "--column-type", options=("--shard", "1/2"))
+        self.refused(files, "--column-type A=double to every shard", options=("--shard", "1/2"))
 
 
 class ZipTest(SetCase):

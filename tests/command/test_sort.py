@@ -157,7 +157,7 @@ class SpillTest(CommandTest):
         source = shapefiles.write(self.dir / "in", shapefiles.geometry(shapes) | shapefiles.ids(len(shapes)))
         command = [source, "out.parquet", "--sort", "hilbert", "--threads", 2, "--memory"]
         message = self.shapemill("convert", *command, "16M", expect=1).stderr
-        self.assertIn("record 51", message)
+        self.assertIn("in.shp: record 51", message)
         advice = int(re.search(r"--memory (\d+)M would do", message)[1])
         self.assertLess(advice, 90)
         self.convert(*command, f"{advice}M")
