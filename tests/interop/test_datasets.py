@@ -33,7 +33,9 @@ class DatasetTest(CommandTest):
 
         meta, _, geometries, fields = pyogrio.raw.read(f"PARQUET:{out}")
         columns = dict(zip(meta["fields"], fields, strict=True))
-        self.assertEqual(sorted(zip(columns["id"], columns[column], strict=True)), expected)
+        # GDAL gives Hive's name for a null as text, in pyarrow's datasets too.
+        values = [None if value == "__HIVE_DEFAULT_PARTITION__" else value for value in columns[column]]
+        self.assertEqual(sorted(zip(columns["id"], values, strict=True)), expected)
         self.assertEqual(len(set(geometries)), len(expected))
 
     def test_hive_folders(self):
