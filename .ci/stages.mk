@@ -32,11 +32,14 @@ lint interop:
 sanitizers:
 	$(MAKE) BUILD=build/fuzz test fuzz FUZZ_LIMIT=-runs=2000
 
+# TSan and qemu make tests ten times slower, so each gets those that bear on it. `test` runs all of them there.
 threads:
-	$(MAKE) BUILD=build/tsan test
+	$(MAKE) BUILD=build/tsan $(addprefix unit-,arrow faults sorter) \
+	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes sort)
 
 aarch64 armhf:
-	$(MAKE) BUILD=build/$@ CFLAGS=-O1 test
+	$(MAKE) BUILD=build/$@ CFLAGS=-O1 unit-tests \
+	    $(addprefix command-,convert csv_values gpkg_reader shapefile_geometry shapefile_sets sort)
 
 static:
 	$(MAKE) static

@@ -22,6 +22,13 @@
 #include "base/span.h"
 #include "shapemill.h"
 
+/* The thread sanitizer is slow, and has nothing to find in a job on one thread. */
+#ifdef __SANITIZE_THREAD__
+#define SEEKS_RACES true
+#else
+#define SEEKS_RACES false
+#endif
+
 /* Counts down to the one call that fails. */
 static atomic_long calls_left, allocations_left, allocations, live_bytes;
 
@@ -235,7 +242,8 @@ static void every_fault_gives_a_clean_error(void **state)
         { "in.parquet", NULL, NULL, { .threads = 1 } },
     };
     for (size_t i = 0; i < SM_COUNT(jobs); i++)
-        fail_each_in_turn(&jobs[i], *state);
+        if (jobs[i].options.threads > 1 || !SEEKS_RACES)
+            fail_each_in_turn(&jobs[i], *state);
 }
 
 static long allocations_for(uint32_t rows)
@@ -253,6 +261,8 @@ static long allocations_for(uint32_t rows)
 static void allocations_do_not_grow_with_rows(void **state)
 {
     (void)state;
+    if (SEEKS_RACES)
+        skip();
     long few = allocations_for(40000);
     assert_in_range(allocations_for(400000), few,
                     few + 4); /* A buffer may yet meet a slightly larger page. */

@@ -50,7 +50,8 @@ static void close_entry(entry *found, sm_buffer *result)
     sm_buffer_free(&found->json);
 }
 
-/* For a candidate that goes by the datum's name. Writers may drop the plus of "CH1903+", but never add one. */
+/* For a candidate that goes by the datum's name. Writers may drop the plus of "CH1903+", but never add one.
+ */
 static bool has_datum(const sm_crs_definition *candidate, const void *wanted)
 {
     const sm_crs_datum *known = &candidate->horizontal.datum, *datum = wanted;
@@ -89,8 +90,9 @@ static bool leads_to_part(const sm_crs_definition *base, const void *context)
     const search *wanted = context;
     sm_crs_part part = *wanted->part;
     part.datum.name = base->horizontal.datum.name;
-    return has_datum(base, &wanted->part->datum) && (find_by_id(wanted->found, part.id, is_part, &part) ||
-                                             find_by_name(wanted->found, "name:", part.name, is_part, &part));
+    return has_datum(base, &wanted->part->datum) &&
+           (find_by_id(wanted->found, part.id, is_part, &part) ||
+            find_by_name(wanted->found, "name:", part.name, is_part, &part));
 }
 
 /* For a part that the table lacks, although it has the datum: `base` is the plainest CRS that uses it. */
