@@ -48,6 +48,13 @@ static:
 	@$(MAKE) BUILD=$(patsubst %/,%,$(dir $(STATIC_BINARY))) $(STATIC_BINARY)
 	@wc -c $(STATIC_BINARY)
 
+ifdef STATIC
+# What runs once in a job is built for size.
+RUNS_ONCE := tools/% engine/model/crs/% engine/run/describe.o engine/run/recipe.o engine/run/resume.o
+$(filter $(addprefix $(BUILD)/obj/,$(RUNS_ONCE)),$(LIBRARY_OBJECTS) $(COMMAND_OBJECTS)): \
+    private SM_CFLAGS := $(filter-out $(ALIGN_JUMPS),$(SM_CFLAGS)) -Os
+endif
+
 $(BUILD)/obj/mk/musl/iconv.o $(BUILD)/tidy/mk/musl/iconv.ok: private SM_CPPFLAGS += -I$(BUILD)/obj
 $(BUILD)/obj/mk/musl/iconv.o $(BUILD)/tidy/mk/musl/iconv.ok: $(BUILD)/obj/code_pages.inc
 $(BUILD)/obj/code_pages.inc: mk/musl/code_pages.py

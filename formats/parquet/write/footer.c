@@ -33,7 +33,7 @@ static sm_status load_group(sm_groups *groups, uint64_t *offset, sm_group_entry 
 
 static bool next_chunk(sm_span *chunks, sm_span parts[SM_PARTS])
 {
-    sm_span sizes;
+    sm_span sizes = { 0 };
     bool is_whole = sm_span_take(chunks, 1, sizeof(sm_chunk_entry), &sizes);
     for (size_t part = 0; is_whole && part < SM_PARTS; part++)
         is_whole = sm_span_take(chunks, sm_load_u32(sizes.data + 4 * part), 1, &parts[part]);
