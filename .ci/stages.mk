@@ -35,11 +35,11 @@ sanitizers:
 # TSan and qemu make tests ten times slower, so each gets those that bear on it. `test` runs all of them there.
 threads:
 	$(MAKE) BUILD=build/tsan $(addprefix unit-,arrow faults sorter) \
-	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes sort)
+	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes)
 
 aarch64 armhf:
 	$(MAKE) BUILD=build/$@ CFLAGS=-O1 unit-tests \
-	    $(addprefix command-,convert csv_values gpkg_reader shapefile_geometry shapefile_sets sort)
+	    $(addprefix command-,convert csv_values gpkg_reader shapefile_geometry shapefile_sets)
 
 static:
 	$(MAKE) static

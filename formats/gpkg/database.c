@@ -87,7 +87,9 @@ sm_status sm_db_status(const sm_db *db, int result, sm_error *error)
                        "another program is writing it: close that, and try again");
     case SQLITE_NOTADB:
         return sm_fail(error, SM_ERROR_DATA, db->path, "not a GeoPackage: it is no SQLite database");
-    case SQLITE_CORRUPT:
+    case SQLITE_CORRUPT: /* Also SQLite's word for a read that the disk failed. */
+        if (errno == EIO)
+            return sm_fail_errno(error, db->path, "read");
         return sm_fail(error, SM_ERROR_DATA, db->path, "the database is damaged or truncated: %s", said);
     case SQLITE_TOOBIG:
         return sm_fail(error, SM_ERROR_UNSUPPORTED, db->path, "a row is past SQLite's limit of size");

@@ -117,7 +117,7 @@ class Bucket(unittest.TestCase):
     def test_postgis_loads_every_row_or_none(self):
         servers.start_postgres(self.box)
         self.box.shell(block("Loading PostGIS"))
-        copy = "COPY buildings (id) FROM STDIN WITH (FORMAT csv, HEADER true)"
+        copy = "COPY buildings (geom, id) FROM STDIN WITH (FORMAT csv, HEADER true)"
         failed = self.box.shell(
             f"shapemill convert - - --from csv --to csv --columns id < cut.csv.gz | psql -d maps -c '{copy}'",
             check=False,
