@@ -48,6 +48,17 @@ static void run_queued(sm_workers *workers, sm_task *task, size_t thread)
     pthread_cond_signal(&workers->finished);
 }
 
+/* Needs the lock. Data that stays on one core stays in its cache, so the caller prefers the tasks that feed
+ * it. The others leave those till last, and then take the one that it will need last. */
+static sm_task *choose(const sm_workers *workers, bool for_caller)
+{
+    sm_task *last = NULL;
+    for (sm_task *task = workers->head; task; last = task, task = task->next)
+        if (task->feeds_caller == for_caller)
+            return task;
+    return for_caller ? workers->head : last;
+}
+
 static void *serve(void *argument)
 {
     const worker *self = argument;
@@ -55,7 +66,7 @@ static void *serve(void *argument)
     pthread_mutex_lock(&workers->lock);
     while (!workers->stopping) {
         if (workers->head)
-            run_queued(workers, workers->head, self->index);
+            run_queued(workers, choose(workers, false), self->index);
         else
             pthread_cond_wait(&workers->queued, &workers->lock);
     }
@@ -140,7 +151,7 @@ void sm_workers_wait(sm_workers *workers, sm_task *task)
         return;
     pthread_mutex_lock(&workers->lock);
     while (task->state != TASK_DONE) {
-        sm_task *next = task->state == TASK_QUEUED ? task : workers->head;
+        sm_task *next = task->state == TASK_QUEUED ? task : choose(workers, true);
         if (next)
             run_queued(workers, next, 0);
         else

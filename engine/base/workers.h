@@ -12,6 +12,7 @@ typedef struct sm_task sm_task;
 struct sm_task {
     /* `thread` is below the job's thread count, for picking per-thread scratch. Must not wait on a task. */
     void (*run)(sm_task *task, size_t thread);
+    bool feeds_caller; /* The calling thread goes over all of its result. */
     sm_task *next;
     _Atomic int state;
 };

@@ -283,8 +283,9 @@ sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_sourc
         return status;
     }
     for (size_t i = 0; i < job->plan.pieces_ahead; i++)
-        source->slots[i] =
-            (batch_slot){ .task.run = run_decode, .source = source, .scratch = sm_buffer_on(&job->budget) };
+        source->slots[i] = (batch_slot){ .task = { .run = run_decode, .feeds_caller = true },
+                                         .source = source,
+                                         .scratch = sm_buffer_on(&job->budget) };
     begin_input(source);
     return SM_OK;
 }

@@ -30,7 +30,7 @@ sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error
     for (size_t i = 0; i < threads; i++)
         queue->encoders[i] = (sm_page_encoder){ sm_compressor_on(job), empty, empty };
 
-    size_t capacity = threads == 1 ? 1 : threads + 2;
+    size_t capacity = threads == 1 ? 1 : threads + SM_MAX(2, job->plan.layout_memory / (8 * SM_MIB));
     if (!(queue->tasks = sm_alloc_array(&job->budget, capacity, sizeof *queue->tasks)))
         return sm_fail_memory(error);
     for (queue->capacity = 0; queue->capacity < capacity; queue->capacity++)
