@@ -4,6 +4,7 @@
 #include <zstd_errors.h>
 
 #include "base/codecs.h"
+#include "base/crc32.h"
 
 #define INPUT_BYTES (64 * SM_KIB)
 #define GZIP_ONLY (16 + MAX_WBITS)
@@ -21,6 +22,8 @@ struct sm_stream {
     bool within_frame; /* The file may not end here. */
     sm_error failure;  /* Held back until all that came before it has been given. */
     z_stream gzip;
+    uint32_t crc;     /* Of what the gzip member has given so far. */
+    uint64_t trailer; /* The last 8 bytes that inflate took. */
     ZSTD_DCtx *zstd;
     uint8_t input[INPUT_BYTES];
 };
@@ -53,6 +56,16 @@ static sm_status fail_damaged(const sm_stream *stream, const char *kind, const c
                    "the %s stream is damaged (%s); fetch or compress the file again", kind, why);
 }
 
+/* Our CRC is several times as fast as zlib's, so zlib's own check is off. A member ends in its CRC and size.
+ */
+static bool matches_trailer(sm_stream *stream, sm_span taken, sm_span given)
+{
+    for (size_t i = taken.size - SM_MIN(taken.size, 8); i < taken.size; i++)
+        stream->trailer = stream->trailer >> 8 | (uint64_t)taken.data[i] << 56;
+    stream->crc = sm_crc32(stream->crc, given);
+    return stream->trailer == ((uint64_t)stream->gzip.total_out << 32 | stream->crc);
+}
+
 static sm_status gzip_step(sm_stream *stream, uint8_t *into, size_t size, size_t *got, sm_error *error)
 {
     z_stream *gzip = &stream->gzip;
@@ -62,19 +75,24 @@ static sm_status gzip_step(sm_stream *stream, uint8_t *into, size_t size, size_t
         if (!stream->unread.size)
             return SM_OK;
         inflateReset(gzip);
+        stream->crc = 0;
     }
     gzip->next_in = stream->unread.data;
     gzip->avail_in = (uInt)stream->unread.size;
     gzip->next_out = into;
     gzip->avail_out = (uInt)SM_MIN(size, UINT_MAX);
     int result = inflate(gzip, Z_NO_FLUSH);
-    consume(stream, stream->unread.size - gzip->avail_in);
+    sm_span taken = { stream->unread.data, stream->unread.size - gzip->avail_in };
+    consume(stream, taken.size);
     *got = (size_t)(gzip->next_out - into);
+    bool is_whole = matches_trailer(stream, taken, (sm_span){ into, *got });
     stream->within_frame = result != Z_STREAM_END;
     if (result == Z_MEM_ERROR)
         return sm_fail_memory(error);
     if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
         return fail_damaged(stream, "gzip", gzip->msg ? gzip->msg : "bad data", error);
+    if (result == Z_STREAM_END && !is_whole)
+        return fail_damaged(stream, "gzip", "its checksum or size does not match", error);
     return SM_OK;
 }
 
@@ -101,6 +119,7 @@ static sm_status start_gzip(sm_stream *stream, sm_error *error)
     stream->gzip = sm_zlib_stream(stream->budget);
     if (inflateInit2(&stream->gzip, GZIP_ONLY) != Z_OK)
         return sm_fail_memory(error);
+    inflateValidate(&stream->gzip, 0);
     stream->step = gzip_step;
     return SM_OK;
 }

@@ -58,6 +58,9 @@ static sm_span peek_word(parser *p)
 
 static bool accept_word(parser *p, const char *wanted)
 {
+    skip_blanks(p);
+    if (p->at == p->end || (*p->at | 0x20) != (*wanted | 0x20))
+        return false;
     sm_span word = peek_word(p);
     bool found = sm_span_is(word, wanted);
     p->at += found ? word.size : 0;
@@ -79,19 +82,28 @@ static uint32_t dimensions_of_tag(sm_span tag)
                                   : 0;
 }
 
+/* The size of `name` if `word` starts with it in any letter case, or 0. Both hold only letters. */
+static inline size_t match_name(sm_span word, const char *name)
+{
+    size_t size = 0;
+    while (size < word.size && (word.data[size] & ~0x20) == name[size])
+        size++;
+    return name[size] ? 0 : size;
+}
+
 /* Reads "POINT", "point z" or "POINTZ" as a type code, or gives 0. Kinds count along TYPE_NAMES. */
 static uint32_t take_type(parser *p)
 {
     sm_span word = peek_word(p);
     for (uint32_t i = 0; i < SM_COUNT(TYPE_NAMES); i++) {
-        sm_span tag = word, name;
-        if (!sm_span_take(&tag, strlen(TYPE_NAMES[i]), 1, &name) || !sm_span_is(name, TYPE_NAMES[i]) ||
-            (tag.size && !dimensions_of_tag(tag)))
+        size_t size = match_name(word, TYPE_NAMES[i]);
+        sm_span tag = { word.data + size, word.size - size };
+        if (!size || (tag.size && !dimensions_of_tag(tag)))
             continue;
         p->at += word.size;
-        if (!tag.size && dimensions_of_tag(peek_word(p))) {
+        if (!tag.size) {
             tag = peek_word(p);
-            p->at += tag.size;
+            p->at += dimensions_of_tag(tag) ? tag.size : 0;
         }
         return i + 1 + dimensions_of_tag(tag);
     }

@@ -132,6 +132,15 @@ class Faults(CsvCase):
         self.assertEqual((kept, report["rows_skipped"]), ([str(n) for n in range(report["rows_out"])], 1))
         self.assertGreater(len(kept), 1000)
 
+    def test_a_gzip_trailer_is_checked_wherever_a_read_ends(self):
+        overhead = len(gzip.compress(b"n\n", 0))
+        for past in (0, 3, 8):  # The file is read 64 KiB at a time.
+            cell = "x" * (65536 + past - overhead)
+            whole = gzip.compress(f"n\n{cell}".encode(), 0)
+            self.assertEqual((len(whole), self.read(whole).columns), (65536 + past, {"n": [cell]}))
+            for at in (1000, len(whole) - 8, len(whole) - 1):  # The data, its CRC and its size.
+                self.refused(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :], "damaged", "checksum")
+
     def test_too_many_columns(self):
         self.refused(",".join(f"c{n}" for n in range(5000)), "5000 columns", "4096")
 
