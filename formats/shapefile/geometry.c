@@ -89,7 +89,7 @@ static void put_lines(writer *w)
 }
 
 /* Sets the ring's points. Its `count` is 0 if it is too short to keep. */
-static inline sm_status take_ring(writer *w, size_t part, sm_shp_ring *ring, sm_error *error)
+static inline sm_status take_ring(writer *w, size_t part, sm_ring *ring, sm_error *error)
 {
     const sm_shp_shape *shape = &w->shape;
     size_t first = ring->first = sm_shp_part_start(shape, part);
@@ -113,7 +113,7 @@ static inline sm_status take_ring(writer *w, size_t part, sm_shp_ring *ring, sm_
     return SM_OK;
 }
 
-static inline void put_ring(writer *w, const sm_shp_ring *ring)
+static inline void put_ring(writer *w, const sm_ring *ring)
 {
     put_count(w, ring->count + ring->is_open);
     put_points(w, ring->first, ring->count);
@@ -124,7 +124,7 @@ static inline void put_ring(writer *w, const sm_shp_ring *ring)
 }
 
 /* Returns where the polygon's count of rings lies, for put_hole. */
-static inline uint8_t *put_shell(writer *w, const sm_shp_ring *ring)
+static inline uint8_t *put_shell(writer *w, const sm_ring *ring)
 {
     put_member(w, SM_WKB_POLYGON);
     uint8_t *polygon = w->at;
@@ -133,7 +133,7 @@ static inline uint8_t *put_shell(writer *w, const sm_shp_ring *ring)
     return polygon;
 }
 
-static void put_hole(writer *w, uint8_t *polygon, const sm_shp_ring *ring)
+static void put_hole(writer *w, uint8_t *polygon, const sm_ring *ring)
 {
     sm_store_u32(polygon, sm_load_u32(polygon) + 1);
     put_ring(w, ring);
@@ -141,7 +141,7 @@ static void put_hole(writer *w, uint8_t *polygon, const sm_shp_ring *ring)
 
 static sm_status put_polygons(writer *w, sm_error *error)
 {
-    sm_shp_ring ring;
+    sm_ring ring;
     if (w->shape.part_count == 1) { /* A lone ring is a shell, however it is wound. */
         SM_TRY(take_ring(w, 0, &ring, error));
         if (ring.count)
@@ -149,7 +149,7 @@ static sm_status put_polygons(writer *w, sm_error *error)
         return SM_OK;
     }
     size_t most = SM_MIN(w->shape.part_count, w->shape.point_count / 3);
-    sm_shp_ring *rings =
+    sm_ring *rings =
         (void *)sm_buffer_reserve(&w->scratch->rings, SM_MIN(most, SIZE_MAX / sizeof ring) * sizeof ring);
     if (!rings)
         return sm_fail_memory(error);
@@ -159,7 +159,8 @@ static sm_status put_polygons(writer *w, sm_error *error)
         if (ring.count)
             rings[count++] = ring;
     }
-    SM_TRY(sm_shp_nest_rings(&w->scratch->nesting, &w->shape, rings, count, error));
+    sm_ring_points points = { w->shape.xy, w->shape.z, w->shape.point_count };
+    SM_TRY(sm_nest_rings(&w->scratch->nesting, &points, rings, count, error));
     for (uint32_t i = 0; i < count; i++) {
         bool is_hole = rings[i].shell != SM_NO_RING;
         w->repairs[SM_REPAIR_RING_ROLE] +=
@@ -206,7 +207,7 @@ static sm_status put_patches(writer *w, sm_error *error)
             put_triangles(w, part, type == PATCH_FAN);
             continue;
         }
-        sm_shp_ring ring;
+        sm_ring ring;
         SM_TRY(take_ring(w, part, &ring, error));
         if (ring.count && is_hole)
             put_hole(w, polygon, &ring);
@@ -362,10 +363,7 @@ sm_status sm_shp_decode_geometry(sm_shp_form form, sm_span records, const uint32
 
 void sm_shp_geometry_scratch_reset(sm_shp_geometry_scratch *scratch, sm_budget *budget, size_t keep)
 {
-    sm_buffer *buffers[] = { &scratch->rings, &scratch->nesting.order, &scratch->nesting.tree,
-                             &scratch->nesting.chains };
-    for (size_t i = 0; i < SM_COUNT(buffers); i++) {
-        buffers[i]->budget = budget;
-        sm_buffer_reset(buffers[i], keep);
-    }
+    scratch->rings.budget = budget;
+    sm_buffer_reset(&scratch->rings, keep);
+    sm_nesting_reset(&scratch->nesting, budget, keep);
 }

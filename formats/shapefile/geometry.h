@@ -3,7 +3,8 @@
 #define SM_SHAPEFILE_GEOMETRY_H
 
 #include "model/batch.h"
-#include "shapefile/nesting.h"
+#include "model/nesting.h"
+#include "shapefile/shape.h"
 
 /* How a layer's shapes are written. */
 typedef struct {
@@ -17,7 +18,7 @@ uint32_t sm_shp_form_code(sm_shp_form form);
 
 typedef struct {
     sm_buffer rings;
-    sm_shp_nesting nesting;
+    sm_nesting nesting;
 } sm_shp_geometry_scratch;
 
 /* Fills the batch's geometry from `records`, which lie back to back, with `sizes` as in sm_shp_place. */

@@ -2,14 +2,14 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "shapefile/nesting.h"
+#include "model/nesting.h"
 
 #include <cmocka.h>
 
 typedef struct {
     sm_budget budget;
     sm_buffer points, rings, parents;
-    sm_shp_nesting scratch;
+    sm_nesting scratch;
 } polygon;
 
 static uint32_t below(uint32_t limit)
@@ -38,20 +38,20 @@ static int tear_down(void **state)
     return 0;
 }
 
-static sm_shp_ring *rings_of(polygon *p)
+static sm_ring *rings_of(polygon *p)
 {
     return (void *)p->rings.data;
 }
 
 static uint32_t ring_count(const polygon *p)
 {
-    return (uint32_t)(p->rings.size / sizeof(sm_shp_ring));
+    return (uint32_t)(p->rings.size / sizeof(sm_ring));
 }
 
 /* Starts a ring that is expected to be a hole of `shell`, or a shell for SM_NO_RING. */
 static uint32_t add_ring(polygon *p, uint32_t shell)
 {
-    sm_shp_ring ring = { .first = (uint32_t)(p->points.size / 16), .chains = SM_NO_RING };
+    sm_ring ring = { .first = (uint32_t)(p->points.size / 16), .chains = SM_NO_RING };
     sm_buffer_append(&p->rings, &ring, sizeof ring);
     sm_buffer_u32(&p->parents, shell);
     return ring_count(p) - 1;
@@ -74,9 +74,9 @@ static uint32_t add_square(polygon *p, double x, double y, double side, bool clo
 
 static sm_status nest(polygon *p)
 {
-    sm_shp_shape shape = { .xy = p->points.data, .point_count = (uint32_t)(p->points.size / 16) };
+    sm_ring_points points = { .xy = p->points.data, .count = (uint32_t)(p->points.size / 16) };
     sm_error error;
-    return sm_shp_nest_rings(&p->scratch, &shape, rings_of(p), ring_count(p), &error);
+    return sm_nest_rings(&p->scratch, &points, rings_of(p), ring_count(p), &error);
 }
 
 static void check(polygon *p)
@@ -172,15 +172,15 @@ static void locates_points_alike_with_and_without_the_edge_index(void **state)
     add_ring(p, SM_NO_RING);
     for (int i = 0, x = 0, y = 0; i < 3000; i++)
         add_point(p, x += (int)below(5) - 2, y += (int)below(5) - 2);
-    sm_shp_ring plain = rings_of(p)[0];
+    sm_ring plain = rings_of(p)[0];
     sm_buffer none = { .failed = true };
     uint64_t indexed_steps = 0, plain_steps = 0, seen[3] = { 0 };
     for (int i = 0; i < 3000; i++) {
         const uint8_t *near = p->points.data + 16 * below(3000);
         double x = sm_load_f64(near) + below(9) / 2.0, y = sm_load_f64(near + 8) + below(9) / 2.0;
-        sm_ring_side side = sm_shp_ring_locate(&plain, p->points.data, x, y, &none, &plain_steps);
+        sm_ring_side side = sm_ring_locate(&plain, p->points.data, x, y, &none, &plain_steps);
         assert_int_equal(
-            sm_shp_ring_locate(rings_of(p), p->points.data, x, y, &p->scratch.chains, &indexed_steps), side);
+            sm_ring_locate(rings_of(p), p->points.data, x, y, &p->scratch.chains, &indexed_steps), side);
         seen[side + 1]++;
     }
     assert_true(seen[0] > 100 && seen[1] > 100 && seen[2] > 100 && indexed_steps < plain_steps / 4);

@@ -1,4 +1,4 @@
-#include "shapefile/ring.h"
+#include "model/ring.h"
 
 #define SHORT_CHAIN 32 /* Edges that are tested one by one. */
 
@@ -56,7 +56,7 @@ static void box_chain(sm_box *boxes, size_t node, const uint8_t *start, size_t e
     sm_box_extend(&boxes[node], &boxes[2 * node + 2]);
 }
 
-static void index_edges(sm_shp_ring *ring, const uint8_t *points, sm_buffer *chains)
+static void index_edges(sm_ring *ring, const uint8_t *points, sm_buffer *chains)
 {
     size_t leaves = 1, edges = ring->count - 1;
     while (leaves * SHORT_CHAIN < edges)
@@ -70,8 +70,8 @@ static void index_edges(sm_shp_ring *ring, const uint8_t *points, sm_buffer *cha
     chains->size += size;
 }
 
-sm_ring_side sm_shp_ring_locate(sm_shp_ring *ring, const uint8_t *xy, double x, double y, sm_buffer *chains,
-                                uint64_t *steps)
+sm_ring_side sm_ring_locate(sm_ring *ring, const uint8_t *xy, double x, double y, sm_buffer *chains,
+                            uint64_t *steps)
 {
     ray r = { .points = xy + 16 * (size_t)ring->first, .x = x, .y = y };
     size_t edges = ring->count - 1;

@@ -1,6 +1,6 @@
 /* A ring's parent is the smallest larger ring around it. A ring whose parent is a shell is a hole, and any
  * other is a shell. Winding is only a presumption: to overrule it takes stronger evidence. */
-#include "shapefile/nesting.h"
+#include "model/nesting.h"
 
 #include "model/wkb.h"
 
@@ -19,14 +19,14 @@ typedef struct {
 } node;
 
 typedef struct {
-    sm_shp_nesting *scratch;
-    const sm_shp_shape *shape;
-    sm_shp_ring *rings;
+    sm_nesting *scratch;
+    const sm_ring_points *points;
+    sm_ring *rings;
     uint32_t *members;
     uint64_t steps;
 } nest;
 
-static bool comes_after(const sm_shp_ring *rings, uint32_t a, uint32_t b)
+static bool comes_after(const sm_ring *rings, uint32_t a, uint32_t b)
 {
     if (rings[a].area != rings[b].area)
         return rings[a].area < rings[b].area;
@@ -40,7 +40,7 @@ static void swap(uint32_t *a, uint32_t *b)
     *b = held;
 }
 
-static void sift(const sm_shp_ring *rings, uint32_t *heap, size_t at, size_t count)
+static void sift(const sm_ring *rings, uint32_t *heap, size_t at, size_t count)
 {
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && comes_after(rings, heap[child + 1], heap[child]);
@@ -51,7 +51,7 @@ static void sift(const sm_shp_ring *rings, uint32_t *heap, size_t at, size_t cou
 }
 
 /* A heap sort, because qsort allocates outside the budget. */
-static void order_by_area(const sm_shp_ring *rings, uint32_t *order, size_t count)
+static void order_by_area(const sm_ring *rings, uint32_t *order, size_t count)
 {
     for (size_t at = count / 2; at-- > 0;)
         sift(rings, order, at, count);
@@ -100,7 +100,7 @@ static void build(nest *n, uint32_t first, uint32_t count, unsigned depth) /* NO
 {
     node built = { SM_EMPTY_BOX, UINT32_MAX, 0, first, count, 0 };
     for (uint32_t i = first; i < first + count; i++) {
-        const sm_shp_ring *ring = &n->rings[n->members[i]];
+        const sm_ring *ring = &n->rings[n->members[i]];
         sm_box_extend(&built.box, &ring->box);
         built.low_rank = SM_MIN(built.low_rank, ring->rank);
         built.high_rank = SM_MAX(built.high_rank, ring->rank);
@@ -124,9 +124,9 @@ static bool box_holds(const sm_box *outer, const sm_box *inner)
 
 /* Tests points spread along `inner`, and the middles of its edges if those all lie on the border. A
  * majority decides, unless `strictly` is set: then none may lie outside. */
-static bool encloses(nest *n, sm_shp_ring *outer, const sm_shp_ring *inner, bool strictly)
+static bool encloses(nest *n, sm_ring *outer, const sm_ring *inner, bool strictly)
 {
-    const uint8_t *points = n->shape->xy + 16 * (size_t)inner->first;
+    const uint8_t *points = n->points->xy + 16 * (size_t)inner->first;
     size_t edges = inner->count - 1, samples = SM_MIN(edges, MAX_SAMPLES);
     int lead = 0;
     for (size_t across = 0; across < 2 && lead == 0; across++) {
@@ -134,9 +134,9 @@ static bool encloses(nest *n, sm_shp_ring *outer, const sm_shp_ring *inner, bool
             /* The step is prime, so that neighbours, which tend to agree, are not tested in a row. */
             const uint8_t *a = points + 16 * (size_t)((uint64_t)(i * 101 % samples) * edges / samples);
             const uint8_t *b = a + 16 * across;
-            sm_ring_side side = sm_shp_ring_locate(
-                outer, n->shape->xy, sm_load_f64(a) / 2 + sm_load_f64(b) / 2,
-                sm_load_f64(a + 8) / 2 + sm_load_f64(b + 8) / 2, &n->scratch->chains, &n->steps);
+            sm_ring_side side = sm_ring_locate(outer, n->points->xy, sm_load_f64(a) / 2 + sm_load_f64(b) / 2,
+                                               sm_load_f64(a + 8) / 2 + sm_load_f64(b + 8) / 2,
+                                               &n->scratch->chains, &n->steps);
             if (strictly && side == SM_RING_OUTSIDE)
                 return false;
             lead += side;
@@ -145,10 +145,10 @@ static bool encloses(nest *n, sm_shp_ring *outer, const sm_shp_ring *inner, bool
     return strictly ? lead > 0 : lead >= 0;
 }
 
-static bool is_parent(nest *n, sm_shp_ring *outer, const sm_shp_ring *inner)
+static bool is_parent(nest *n, sm_ring *outer, const sm_ring *inner)
 {
     bool makes_hole = outer->shell == SM_NO_RING, overrules = makes_hole != inner->runs_like_hole;
-    const uint8_t *z = n->shape->z;
+    const uint8_t *z = n->points->z;
     if (overrules && makes_hole && z &&
         sm_load_f64(z + 8 * (size_t)outer->first) != sm_load_f64(z + 8 * (size_t)inner->first))
         return false; /* A roof above a floor is not a hole in it. */
@@ -157,7 +157,7 @@ static bool is_parent(nest *n, sm_shp_ring *outer, const sm_shp_ring *inner)
 
 /* Improves on `parent` from the rings under one node, trying the smaller ones first. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static void find_parent(nest *n, size_t index, const sm_shp_ring *inner, sm_shp_ring **parent)
+static void find_parent(nest *n, size_t index, const sm_ring *inner, sm_ring **parent)
 {
     const node *at = node_at(n, index);
     n->steps++;
@@ -171,7 +171,7 @@ static void find_parent(nest *n, size_t index, const sm_shp_ring *inner, sm_shp_
         return;
     }
     for (uint32_t i = at->first; i < at->first + at->count; i++) {
-        sm_shp_ring *outer = &n->rings[n->members[i]];
+        sm_ring *outer = &n->rings[n->members[i]];
         if (outer->rank < inner->rank && (!*parent || outer->rank > (*parent)->rank) &&
             box_holds(&outer->box, &inner->box) && is_parent(n, outer, inner))
             *parent = outer;
@@ -183,8 +183,8 @@ static void measure_rings(nest *n, uint32_t count)
 {
     uint32_t last_shell = SM_NO_RING;
     for (uint32_t i = 0; i < count; i++) {
-        sm_shp_ring *ring = &n->rings[i];
-        const uint8_t *points = n->shape->xy + 16 * (size_t)ring->first;
+        sm_ring *ring = &n->rings[i];
+        const uint8_t *points = n->points->xy + 16 * (size_t)ring->first;
         double area = sm_ring_area(points, ring->count, 16);
         ring->runs_like_hole = area > 0;
         ring->area = isnan(area) ? 0 : fabs(area);
@@ -198,13 +198,13 @@ static void measure_rings(nest *n, uint32_t count)
         n->rings[i].next_hole = last_shell;
 }
 
-static void place_ring(nest *n, sm_shp_ring *ring)
+static void place_ring(nest *n, sm_ring *ring)
 {
-    sm_shp_ring *parent = NULL;
+    sm_ring *parent = NULL;
     find_parent(n, 0, ring, &parent);
     if (!parent && ring->runs_like_hole && ring->next_hole != SM_NO_RING) {
         /* A hole that pokes out of its shell's box is still a hole. */
-        sm_shp_ring *shell = &n->rings[ring->next_hole];
+        sm_ring *shell = &n->rings[ring->next_hole];
         if (shell->rank < ring->rank && sm_box_intersects(&shell->box, &ring->box) &&
             encloses(n, shell, ring, false))
             parent = shell;
@@ -213,7 +213,7 @@ static void place_ring(nest *n, sm_shp_ring *ring)
         ring->shell = (uint32_t)(parent - n->rings);
 }
 
-static void link_holes(sm_shp_ring *rings, uint32_t count)
+static void link_holes(sm_ring *rings, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
         rings[i].next_hole = SM_NO_RING;
@@ -225,14 +225,14 @@ static void link_holes(sm_shp_ring *rings, uint32_t count)
     }
 }
 
-sm_status sm_shp_nest_rings(sm_shp_nesting *scratch, const sm_shp_shape *shape, sm_shp_ring *rings,
-                            uint32_t count, sm_error *error)
+sm_status sm_nest_rings(sm_nesting *scratch, const sm_ring_points *points, sm_ring *rings, uint32_t count,
+                        sm_error *error)
 {
     scratch->tree.size = scratch->chains.size = 0;
     uint32_t *order = (void *)sm_buffer_reserve(&scratch->order, 2 * sizeof *order * count);
     if (!order)
         return sm_fail_memory(error);
-    nest n = { scratch, shape, rings, order + count, 0 };
+    nest n = { scratch, points, rings, order + count, 0 };
     measure_rings(&n, count);
     for (uint32_t i = 0; i < count; i++)
         order[i] = n.members[i] = i;
@@ -242,9 +242,9 @@ sm_status sm_shp_nest_rings(sm_shp_nesting *scratch, const sm_shp_shape *shape, 
     build(&n, 0, count, 0);
     SM_TRY(sm_buffer_status(&scratch->tree, error));
 
-    uint64_t allowed = BASE_STEPS + STEPS_PER_POINT * (uint64_t)shape->point_count;
+    uint64_t allowed = BASE_STEPS + STEPS_PER_POINT * (uint64_t)points->count;
     for (uint32_t i = 1; i < count; i++) {
-        sm_shp_ring *ring = &rings[order[i]];
+        sm_ring *ring = &rings[order[i]];
         if (n.steps > allowed)
             return sm_fail(error, SM_ERROR_DATA, NULL,
                            "the polygon's %u rings are too tangled to sort into shells and holes; split it",
@@ -254,4 +254,13 @@ sm_status sm_shp_nest_rings(sm_shp_nesting *scratch, const sm_shp_shape *shape, 
     }
     link_holes(rings, count);
     return sm_buffer_status(&scratch->chains, error);
+}
+
+void sm_nesting_reset(sm_nesting *scratch, sm_budget *budget, size_t keep)
+{
+    sm_buffer *buffers[] = { &scratch->order, &scratch->tree, &scratch->chains };
+    for (size_t i = 0; i < SM_COUNT(buffers); i++) {
+        buffers[i]->budget = budget;
+        sm_buffer_reset(buffers[i], keep);
+    }
 }

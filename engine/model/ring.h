@@ -1,6 +1,6 @@
 /* A polygon's ring, and where a point lies relative to it. */
-#ifndef SM_SHAPEFILE_RING_H
-#define SM_SHAPEFILE_RING_H
+#ifndef SM_MODEL_RING_H
+#define SM_MODEL_RING_H
 
 #include "base/bounds.h"
 #include "base/buffer.h"
@@ -8,7 +8,7 @@
 #define SM_NO_RING UINT32_MAX
 
 typedef struct {
-    uint32_t first, count; /* Of the shape's points. */
+    uint32_t first, count; /* Of the polygon's points. */
     bool is_open;          /* It lacks its closing point. */
     bool runs_like_hole;   /* Counter-clockwise. */
     uint32_t shell;        /* The ring that this is a hole of, or SM_NO_RING for a shell. */
@@ -17,13 +17,13 @@ typedef struct {
     uint32_t chains;       /* Where the boxes of its chains of edges start, or SM_NO_RING until needed. */
     double area;           /* Never negative. */
     sm_box box;
-} sm_shp_ring;
+} sm_ring;
 
 typedef enum { SM_RING_OUTSIDE = -1, SM_RING_BORDER, SM_RING_INSIDE } sm_ring_side;
 
-/* `xy` is the shape's points. A long ring's edges are indexed into `chains` at its first test, which makes
+/* `xy` is the polygon's points. A long ring's edges are indexed into `chains` at its first test, which makes
  * each test take about logarithmic time. `steps` is added to, as a measure of the work done. */
-sm_ring_side sm_shp_ring_locate(sm_shp_ring *ring, const uint8_t *xy, double x, double y, sm_buffer *chains,
-                                uint64_t *steps);
+sm_ring_side sm_ring_locate(sm_ring *ring, const uint8_t *xy, double x, double y, sm_buffer *chains,
+                            uint64_t *steps);
 
 #endif
