@@ -6,7 +6,7 @@
 sm_status sm_batch_init(sm_batch *batch, sm_job *job, const sm_schema *schema, sm_error *error)
 {
     sm_budget *budget = &job->budget;
-    *batch = (sm_batch){ .job = job, .schema = schema, .hints.fields.budget = budget };
+    *batch = (sm_batch){ .job = job, .schema = schema, .widenings.fields.budget = budget };
     batch->geometry.bytes = batch->rejects = batch->arena = sm_buffer_on(budget);
     batch->columns = sm_alloc_array(budget, schema->count, sizeof *batch->columns);
     if (!batch->columns)
@@ -27,7 +27,7 @@ void sm_batch_free(sm_batch *batch)
     sm_buffer_free(&batch->geometry.bytes);
     sm_buffer_free(&batch->rejects);
     sm_buffer_free(&batch->arena);
-    sm_schema_free(&batch->hints.fields);
+    sm_schema_free(&batch->widenings.fields);
     *batch = (sm_batch){ 0 };
 }
 
@@ -47,9 +47,9 @@ void sm_batch_clear(sm_batch *batch)
     for (size_t i = 0; i < column_count(batch); i++)
         sm_buffer_reset(&COLUMN_AT(batch, i)->bytes, held > keep ? 0 : keep);
     sm_buffer_reset(&batch->rejects, keep);
-    sm_schema_truncate(&batch->hints.fields, 0);
-    batch->hints.measures = false;
-    batch->hints.geometry_types = 0;
+    sm_schema_truncate(&batch->widenings.fields, 0);
+    batch->widenings.measures = false;
+    batch->widenings.geometry_types = 0;
     batch->misfit.status = SM_OK;
     batch->counts = (sm_counts){ 0 };
     batch->rows = 0;

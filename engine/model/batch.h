@@ -25,9 +25,9 @@ typedef struct {
     sm_schema fields;        /* By name, the type that each needs at least. */
     bool measures;           /* A real M turned up. */
     uint32_t geometry_types; /* All that a full scan saw, or in a batch those left unread; else 0. */
-} sm_hints;
+} sm_widenings;
 
-sm_status sm_hints_merge(sm_hints *hints, const sm_hints *more, sm_error *error);
+sm_status sm_widenings_merge(sm_widenings *widenings, const sm_widenings *more, sm_error *error);
 
 typedef struct {
     sm_job *job;
@@ -44,8 +44,8 @@ typedef struct {
 
     sm_counts counts;  /* Readers add their repairs. */
     sm_buffer rejects; /* CSV lines: the record and the cause. */
-    sm_hints hints;
-    sm_error misfit; /* What first added to `hints`, with a status of SM_OK while nothing has. */
+    sm_widenings widenings;
+    sm_error misfit; /* What first added to `widenings`, with a status of SM_OK while nothing has. */
     sm_mark mark;    /* Of the first row. */
     sm_buffer arena; /* Backs all that has a fixed size per row. */
 } sm_batch;

@@ -56,7 +56,7 @@ sm_status sm_batch_misfit(sm_batch *batch, size_t row, const sm_field *field, sm
                      batch->job->options.shard_count ? " to every shard" : "");
         locate(batch, row, &batch->misfit);
     }
-    return sm_schema_widen(&batch->hints.fields, sm_span_of(sm_field_source_name(field)), wider, error);
+    return sm_schema_widen(&batch->widenings.fields, sm_span_of(sm_field_source_name(field)), wider, error);
 }
 
 sm_status sm_batch_want_field(sm_batch *batch, size_t row, sm_span name, sm_type needed, sm_error *error)
@@ -71,7 +71,7 @@ sm_status sm_batch_want_field(sm_batch *batch, size_t row, sm_span name, sm_type
             SM_EXCERPT(name));
         locate(batch, row, &batch->misfit);
     }
-    return sm_schema_widen(&batch->hints.fields, name, needed, error);
+    return sm_schema_widen(&batch->widenings.fields, name, needed, error);
 }
 
 void sm_batch_want_measures(sm_batch *batch, size_t row)
@@ -83,16 +83,16 @@ void sm_batch_want_measures(sm_batch *batch, size_t row)
                      "the layer's first real measure is here; pass --drop-m to leave measures out");
         locate(batch, row, &batch->misfit);
     }
-    batch->hints.measures = true;
+    batch->widenings.measures = true;
 }
 
-sm_status sm_hints_merge(sm_hints *hints, const sm_hints *more, sm_error *error)
+sm_status sm_widenings_merge(sm_widenings *widenings, const sm_widenings *more, sm_error *error)
 {
-    hints->measures |= more->measures;
-    hints->geometry_types |= more->geometry_types;
+    widenings->measures |= more->measures;
+    widenings->geometry_types |= more->geometry_types;
     for (size_t i = 0; i < more->fields.count; i++) {
         const sm_field *field = &more->fields.fields[i];
-        SM_TRY(sm_schema_widen(&hints->fields, sm_span_of(field->name), field->type, error));
+        SM_TRY(sm_schema_widen(&widenings->fields, sm_span_of(field->name), field->type, error));
     }
     return SM_OK;
 }

@@ -19,15 +19,17 @@ static inline const char *sm_input_label(const char *path)
 
 typedef struct {
     const char *path;
-    const char *output;    /* Where the rows are going, or NULL. */
-    const sm_hints *hints; /* From an earlier pass, or empty. The job applies the field types itself. */
-    bool verbatim;         /* The output has this same format, so text can be copied with no inference. */
-    bool checking;         /* For verify: also fail where statistics or an index belie the data. */
+    const char *output; /* Where the rows are going, or NULL. */
+    const sm_widenings
+        *widenings; /* From an earlier pass, or empty. The job applies the field types itself. */
+    bool verbatim;  /* The output has this same format, so text can be copied with no inference. */
+    bool checking;  /* For verify: also fail where statistics or an index belie the data. */
 } sm_read_request;
 
 /* The reader's piece starts with this. Pieces are zeroed at first, and then reused. */
 typedef struct {
-    bool types_only; /* Set by the job when only `hints` matter: what cannot add to them may be left null. */
+    bool types_only; /* Set by the job when only `widenings` matter: what cannot add to them may be left null.
+                      */
     bool at_end;     /* Set by `claim` in place of cutting a piece. */
     uint64_t bytes;  /* Of input. A piece far over `piece_bytes` is decoded with no other in flight. */
     uint64_t record; /* Its first record or line; that of its huge feature if it has one. */

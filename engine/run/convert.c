@@ -11,7 +11,7 @@
 typedef struct {
     sm_job job;
     sm_source_request reading;
-    sm_hints hints;
+    sm_widenings widenings;
     const sm_format *format;
     char *output, *partial, *journal_path; /* The last two stay NULL for a pipe. */
     bool partitioned;
@@ -65,7 +65,7 @@ static sm_status open_source(conversion *run, bool is_first_pass, sm_error *erro
     sm_job *job = &run->job;
     sm_earlier_run earlier = { 0 };
     if (is_first_pass)
-        SM_TRY(sm_resume_load(job, run->journal, &earlier, &run->hints, error));
+        SM_TRY(sm_resume_load(job, run->journal, &earlier, &run->widenings, error));
     run->holds_progress = earlier.found;
     sm_status status = sm_source_open(job, &run->reading, &run->source, error);
     if (status != SM_OK) /* A slip in the command must not cost an earlier run's hours. */
@@ -77,8 +77,8 @@ static sm_status open_source(conversion *run, bool is_first_pass, sm_error *erro
         earlier.objection = from_pipe ? "a pipe cannot be resumed" : "the input has changed";
         if (!from_pipe) {
             close_stages(run, SM_OK);
-            sm_schema_free(&run->hints.fields);
-            run->hints = (sm_hints){ .fields = run->hints.fields };
+            sm_schema_free(&run->widenings.fields);
+            run->widenings = (sm_widenings){ .fields = run->widenings.fields };
             SM_TRY(sm_source_open(job, &run->reading, &run->source, error));
         }
     }
@@ -88,7 +88,7 @@ static sm_status open_source(conversion *run, bool is_first_pass, sm_error *erro
     discard_partial(run);
     if (from_pipe)
         return sm_journal_cut(run->journal, 0, error);
-    return sm_resume_begin(job, run->journal, sm_source_stamp(run->source), &run->hints, error);
+    return sm_resume_begin(job, run->journal, sm_source_stamp(run->source), &run->widenings, error);
 }
 
 static sm_status pump(conversion *run, sm_feed *feed, sm_error *error)
@@ -122,7 +122,7 @@ static sm_status write_output(conversion *run, sm_error *error)
         feed = run->sorted;
     }
     run->recipe.size = 0;
-    sm_recipe_write(&job->options, &run->hints, &run->recipe);
+    sm_recipe_write(&job->options, &run->widenings, &run->recipe);
     SM_TRY(sm_buffer_status(&run->recipe, error));
     sm_write_request request = { .path = run->partial ? run->partial : run->output,
                                  .final_path = run->output,
@@ -143,13 +143,13 @@ static sm_status run_passes(conversion *run, sm_error *error)
     for (bool is_first_pass = true;; is_first_pass = false) {
         SM_TRY(open_source(run, is_first_pass, error));
         if (!run->partial) /* What has gone down a pipe cannot be taken back. */
-            SM_TRY(sm_source_settle_types(&run->source, &run->reading, &run->hints, error));
+            SM_TRY(sm_source_settle_types(&run->source, &run->reading, &run->widenings, error));
         sm_status status = write_output(run, error);
         if (status != SM_REDO || !run->partial)
             return status;
         sm_writer_close(run->writer);
         run->writer = NULL;
-        SM_TRY(sm_source_scan(run->source, &run->hints, error));
+        SM_TRY(sm_source_scan(run->source, &run->widenings, error));
         close_stages(run, SM_REDO);
     }
 }
@@ -289,12 +289,12 @@ static sm_status plan(conversion *run, const char *output, const sm_options *giv
         heavy |= format->heavy;
     }
     SM_TRY(sm_job_begin(job, &options, sm_path_is_pipe(output) ? NULL : output, heavy, error));
-    run->hints.fields.budget = &job->budget;
+    run->widenings.fields.budget = &job->budget;
     run->recipe = sm_buffer_on(&job->budget);
     run->reading.from = options.from;
     run->reading.output = output;
     run->reading.target = run->format;
-    run->reading.hints = &run->hints;
+    run->reading.widenings = &run->widenings;
     return name_files(run, output, error);
 }
 
@@ -316,7 +316,7 @@ sm_status sm_convert(const char *const *inputs, size_t input_count, const char *
 
     sm_budget *budget = &run.job.budget;
     sm_buffer_free(&run.recipe);
-    sm_schema_free(&run.hints.fields);
+    sm_schema_free(&run.widenings.fields);
     sm_free(budget, run.output);
     sm_free(budget, run.partial);
     sm_free(budget, run.journal_path);

@@ -12,7 +12,7 @@ typedef struct {
     const char *file; /* The same, or the one being read from a folder. */
     bool as_json;
     const sm_format *format;
-    sm_hints hints;
+    sm_widenings widenings;
     sm_schema schema;
     uint64_t rows, file_rows, files; /* The last stays 0 unless `path` is a folder. */
     sm_extent extent, file_extent;
@@ -37,7 +37,7 @@ static sm_status scan(description *info, sm_source *source, sm_error *error)
         const sm_batch *batch;
         sm_status status = feed->next(feed, &batch, error);
         if (status == SM_REDO)
-            SM_TRY(sm_source_scan(source, &info->hints, error));
+            SM_TRY(sm_source_scan(source, &info->widenings, error));
         info->file_rows = feed->counts.rows_out + feed->counts.rows_skipped;
         if (status != SM_OK || !batch)
             return status;
@@ -49,7 +49,7 @@ static sm_status scan(description *info, sm_source *source, sm_error *error)
 static sm_status open_source(description *info, sm_source **source, sm_error *error)
 {
     sm_source_request request = {
-        .inputs = &info->file, .input_count = 1, .from = info->format->name, .hints = &info->hints
+        .inputs = &info->file, .input_count = 1, .from = info->format->name, .widenings = &info->widenings
     };
     return sm_source_open(&info->job, &request, source, error);
 }
@@ -293,7 +293,7 @@ sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
     description info = { .path = path, .as_json = as_json, .extent = SM_EMPTY_EXTENT };
     sm_budget *budget = &info.job.budget;
     sm_status status = sm_job_begin(&info.job, options, path, false, error);
-    info.hints.fields.budget = budget;
+    info.widenings.fields.budget = budget;
     info.own_facts = info.text = sm_buffer_on(budget);
     if (status == SM_OK && (!path || !print))
         status = sm_fail(error, SM_ERROR_USAGE, NULL, "there is no file to describe, or nowhere to print");
@@ -305,6 +305,6 @@ sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
     sm_buffer_free(&info.own_facts);
     sm_free(budget, info.recipe);
     sm_schema_free(&info.schema);
-    sm_schema_free(&info.hints.fields);
+    sm_schema_free(&info.widenings.fields);
     return sm_job_end(&info.job, status, error);
 }

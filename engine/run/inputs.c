@@ -47,7 +47,7 @@ static sm_status open_unshaped(void *context, sm_error *error)
     };
     sm_read_request read = { .path = path,
                              .output = request->output,
-                             .hints = &inputs->hints,
+                             .widenings = &inputs->widenings,
                              .verbatim = format == request->target,
                              .checking = request->checking };
     return reader->ops->open(reader, &read, error);
@@ -117,7 +117,7 @@ static sm_status join_types(sm_inputs *inputs, sm_error *error)
         SM_TRY(add_to_merged(inputs, error));
         const sm_schema *schema = &inputs->reader->schema;
         for (size_t f = 0; inputs->reader->retypable && f < schema->count; f++)
-            SM_TRY(sm_schema_widen(&inputs->hints.fields,
+            SM_TRY(sm_schema_widen(&inputs->widenings.fields,
                                    sm_span_of(sm_field_source_name(&schema->fields[f])),
                                    schema->fields[f].type, error));
     }
@@ -152,20 +152,21 @@ static sm_status warn_of_folder_columns(const sm_inputs *inputs, sm_error *error
 
 sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request *request, sm_error *error)
 {
-    *inputs = (sm_inputs){
-        .job = job, .request = *request, .hints.fields.budget = &job->budget, .merged.budget = &job->budget
-    };
+    *inputs = (sm_inputs){ .job = job,
+                           .request = *request,
+                           .widenings.fields.budget = &job->budget,
+                           .merged.budget = &job->budget };
     sm_shape *shape = &inputs->shape;
     shape->options = request->plain ? &inputs->plain_options : &job->options;
     shape->reserved = request->target ? request->target->reserved_columns : NULL;
-    shape->hints = &inputs->hints;
+    shape->widenings = &inputs->widenings;
     shape->merged = &inputs->merged;
     if (shape->options->flags & SM_MAKE_VALID)
         SM_TRY(sm_validator_open(job, &shape->validator, error));
     if (request->input_count > 1)
         SM_TRY(join_types(inputs, error));
-    if (request->hints)
-        SM_TRY(sm_hints_merge(&inputs->hints, request->hints, error));
+    if (request->widenings)
+        SM_TRY(sm_widenings_merge(&inputs->widenings, request->widenings, error));
 
     SM_TRY(reopen(inputs, 0, open_started, error));
     sm_schema *schema = &inputs->schema;
@@ -194,5 +195,5 @@ void sm_inputs_close(sm_inputs *inputs)
         sm_validator_close(inputs->shape.validator);
     sm_schema_free(&inputs->schema);
     sm_schema_free(&inputs->merged);
-    sm_schema_free(&inputs->hints.fields);
+    sm_schema_free(&inputs->widenings.fields);
 }

@@ -9,7 +9,7 @@ typedef struct {
     sm_job *job;
     sm_source_request request;
     sm_options plain_options;
-    sm_hints hints; /* The request's, widened so that every input gets the same types. */
+    sm_widenings widenings; /* The request's, widened so that every input gets the same types. */
     sm_schema merged;
     sm_shape shape;
     sm_schema schema; /* Of the rows that come out. */

@@ -60,18 +60,18 @@ static bool is_crs_code(const char *text)
            (sm_span_is(authority, "EPSG") || sm_span_is(authority, "ESRI") || sm_span_is(authority, "OGC"));
 }
 
-static void write_hints(const sm_hints *hints, sm_buffer *json)
+static void write_widenings(const sm_widenings *widenings, sm_buffer *json)
 {
-    for (size_t i = 0; i < hints->fields.count; i++) {
+    for (size_t i = 0; i < widenings->fields.count; i++) {
         sm_buffer_text(json, i ? "," : ",\"widened\":{");
-        sm_json_append_string(json, sm_span_of(hints->fields.fields[i].name));
-        sm_buffer_format(json, ":\"%s\"", sm_type_name(hints->fields.fields[i].type));
+        sm_json_append_string(json, sm_span_of(widenings->fields.fields[i].name));
+        sm_buffer_format(json, ":\"%s\"", sm_type_name(widenings->fields.fields[i].type));
     }
-    sm_buffer_text(json, hints->fields.count ? "}" : "");
-    sm_buffer_text(json, hints->measures ? ",\"measures\":true" : "");
+    sm_buffer_text(json, widenings->fields.count ? "}" : "");
+    sm_buffer_text(json, widenings->measures ? ",\"measures\":true" : "");
 }
 
-void sm_recipe_write(const sm_options *options, const sm_hints *hints, sm_buffer *json)
+void sm_recipe_write(const sm_options *options, const sm_widenings *widenings, sm_buffer *json)
 {
     sm_buffer_format(json, "{\"version\":%d", RECIPE_VERSION);
     for (size_t i = 0; i < SM_COUNT(texts); i++) {
@@ -95,8 +95,8 @@ void sm_recipe_write(const sm_options *options, const sm_hints *hints, sm_buffer
     if (options->shard_count)
         sm_buffer_format(json, ",\"shard\":[%" PRIu32 ",%" PRIu32 "]", options->shard_index,
                          options->shard_count);
-    if (hints)
-        write_hints(hints, json);
+    if (widenings)
+        write_widenings(widenings, json);
     sm_buffer_format(json, "}");
 }
 
@@ -147,12 +147,12 @@ static bool read_options(sm_span object, sm_recipe *recipe)
     return !options->crs || is_crs_code(options->crs); /* A file must not make us open a path. */
 }
 
-static sm_status read_hints(sm_span object, sm_budget *budget, sm_hints *hints, sm_error *error)
+static sm_status read_widenings(sm_span object, sm_budget *budget, sm_widenings *widenings, sm_error *error)
 {
     sm_span widened = sm_span_of(""), key, value;
     sm_buffer name = sm_buffer_on(budget);
     sm_status status = SM_OK;
-    hints->measures |= is_set(object, "measures");
+    widenings->measures |= is_set(object, "measures");
     bool has_any = sm_json_member(object, "widened", &widened) && widened.data[0] == '{';
     while (has_any && status == SM_OK && sm_json_next(&widened, &key, &value)) {
         sm_type type = SM_TYPE_UNKNOWN;
@@ -162,14 +162,14 @@ static sm_status read_hints(sm_span object, sm_budget *budget, sm_hints *hints, 
         sm_json_unquote(key, &name);
         status = sm_buffer_status(&name, error);
         if (status == SM_OK)
-            status = sm_schema_widen(&hints->fields, sm_buffer_span(&name), type, error);
+            status = sm_schema_widen(&widenings->fields, sm_buffer_span(&name), type, error);
     }
     sm_buffer_free(&name);
     return status;
 }
 
 sm_status sm_recipe_read(sm_budget *budget, const char *json, const char *path, sm_recipe *recipe,
-                         sm_hints *hints, sm_error *error)
+                         sm_widenings *widenings, sm_error *error)
 {
     sm_span text = sm_span_of(json), object, value;
     double version = 0;
@@ -183,7 +183,7 @@ sm_status sm_recipe_read(sm_budget *budget, const char *json, const char *path, 
                        "its options were recorded by a newer shapemill; verify it with that version");
     if (!is_sound || !read_options(object, recipe))
         return sm_fail(error, SM_ERROR_DATA, path, "its record of options is damaged; convert it again");
-    return read_hints(object, budget, hints, error);
+    return read_widenings(object, budget, widenings, error);
 }
 
 void sm_recipe_free(sm_recipe *recipe)

@@ -6,7 +6,7 @@
 
 /* Appends the recipe, and leaves a NUL after it. It holds no path, thread count or memory figure, so it is
  * the same wherever the job runs. */
-void sm_recipe_write(const sm_options *options, const sm_hints *hints, sm_buffer *json);
+void sm_recipe_write(const sm_options *options, const sm_widenings *widenings, sm_buffer *json);
 
 /* A recipe that has been read. Its `options` have only the recorded members, and borrow from it. */
 typedef struct {
@@ -16,9 +16,9 @@ typedef struct {
     sm_buffer strings;
 } sm_recipe;
 
-/* Fills a zeroed recipe, to be freed whatever the result, and widens `hints`. `path` is for messages. */
+/* Fills a zeroed recipe, to be freed whatever the result, and widens `widenings`. `path` is for messages. */
 sm_status sm_recipe_read(sm_budget *budget, const char *json, const char *path, sm_recipe *recipe,
-                         sm_hints *hints, sm_error *error);
+                         sm_widenings *widenings, sm_error *error);
 void sm_recipe_free(sm_recipe *recipe);
 
 /* Gives each recorded option to `options`, unless that is set already. */

@@ -6,7 +6,7 @@
 /* Raise it when any entry's layout changes, or the way that an input is cut into pieces. */
 #define JOURNAL_VERSION 1
 
-/* Hinted fields follow: a type byte, a u32 size and a name each. */
+/* Widened fields follow: a type byte, a u32 size and a name each. */
 typedef struct {
     uint32_t version, compressor;
     uint64_t options, stamp;
@@ -39,7 +39,7 @@ static uint64_t hash_options(const sm_job *job)
     return hash;
 }
 
-static sm_status parse(const sm_job *job, sm_span payload, sm_earlier_run *earlier, sm_hints *hints,
+static sm_status parse(const sm_job *job, sm_span payload, sm_earlier_run *earlier, sm_widenings *widenings,
                        sm_error *error)
 {
     job_entry entry = { 0 };
@@ -55,15 +55,15 @@ static sm_status parse(const sm_job *job, sm_span payload, sm_earlier_run *earli
     if (earlier->objection)
         return SM_OK;
     earlier->stamp = entry.stamp;
-    hints->measures = entry.measures;
-    hints->geometry_types = entry.geometry_types;
+    widenings->measures = entry.measures;
+    widenings->geometry_types = entry.geometry_types;
     while (sm_span_take(&payload, 1, 5, &part) && part.data[0] <= SM_TYPE_MAP &&
            sm_span_take(&payload, sm_load_u32(part.data + 1), 1, &name))
-        SM_TRY(sm_schema_add(&hints->fields, name, part.data[0], error));
+        SM_TRY(sm_schema_add(&widenings->fields, name, part.data[0], error));
     return SM_OK;
 }
 
-sm_status sm_resume_load(sm_job *job, sm_journal *journal, sm_earlier_run *earlier, sm_hints *hints,
+sm_status sm_resume_load(sm_job *job, sm_journal *journal, sm_earlier_run *earlier, sm_widenings *widenings,
                          sm_error *error)
 {
     *earlier = (sm_earlier_run){ 0 };
@@ -72,21 +72,21 @@ sm_status sm_resume_load(sm_job *job, sm_journal *journal, sm_earlier_run *earli
     if (earlier->found && sm_job_has(job, SM_RESTART))
         earlier->objection = "--restart was given";
     else if (earlier->found)
-        status = parse(job, sm_buffer_span(&entry.payload), earlier, hints, error);
+        status = parse(job, sm_buffer_span(&entry.payload), earlier, widenings, error);
     sm_buffer_free(&entry.payload);
     return status;
 }
 
-sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t stamp, const sm_hints *hints,
+sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t stamp, const sm_widenings *widenings,
                           sm_error *error)
 {
     SM_TRY(sm_journal_cut(journal, 0, error));
     job_entry entry = { JOURNAL_VERSION, ZSTD_versionNumber(), hash_options(job),
-                        stamp,           hints->measures,      hints->geometry_types };
+                        stamp,           widenings->measures,  widenings->geometry_types };
     sm_buffer payload = sm_buffer_on(&job->budget);
     sm_buffer_append(&payload, &entry, sizeof entry);
-    for (size_t i = 0; i < hints->fields.count; i++) {
-        const sm_field *field = &hints->fields.fields[i];
+    for (size_t i = 0; i < widenings->fields.count; i++) {
+        const sm_field *field = &widenings->fields.fields[i];
         sm_buffer_byte(&payload, (uint8_t)field->type);
         sm_buffer_u32(&payload, (uint32_t)strlen(field->name));
         sm_buffer_text(&payload, field->name);

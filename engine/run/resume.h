@@ -11,12 +11,12 @@ typedef struct {
     uint64_t stamp;
 } sm_earlier_run;
 
-/* Fills `hints`, which must be empty, if there is no objection. */
-sm_status sm_resume_load(sm_job *job, sm_journal *journal, sm_earlier_run *earlier, sm_hints *hints,
+/* Fills `widenings`, which must be empty, if there is no objection. */
+sm_status sm_resume_load(sm_job *job, sm_journal *journal, sm_earlier_run *earlier, sm_widenings *widenings,
                          sm_error *error);
 
 /* Empties the journal and makes it this job's. */
-sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t stamp, const sm_hints *hints,
+sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t stamp, const sm_widenings *widenings,
                           sm_error *error);
 
 #endif

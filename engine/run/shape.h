@@ -8,7 +8,7 @@
 typedef struct {
     const sm_options *options;
     const char *reserved; /* Column names that the output needs for itself; may be NULL. */
-    const sm_hints *hints;
+    const sm_widenings *widenings;
     const sm_schema *merged; /* The fields of all the inputs; empty if there is only one. */
     sm_validator *validator;
 

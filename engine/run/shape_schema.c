@@ -16,10 +16,10 @@ static sm_status add_field(sm_schema *schema, sm_span name, sm_type type, int32_
     return SM_OK;
 }
 
-static sm_status apply_hints(const sm_shape *shape, sm_reader *reader, sm_error *error)
+static sm_status apply_widenings(const sm_shape *shape, sm_reader *reader, sm_error *error)
 {
     sm_schema *schema = &reader->schema;
-    const sm_schema *hinted = &shape->hints->fields;
+    const sm_schema *hinted = &shape->widenings->fields;
     for (size_t i = 0; reader->open_schema && i < hinted->count; i++) {
         sm_span name = sm_span_of(hinted->fields[i].name);
         if (!sm_schema_find(schema, name))
@@ -205,14 +205,14 @@ static void settle_geometry(const sm_shape *shape, sm_schema *schema)
     uint32_t single_polygons = 0x01010101u << SM_WKB_POLYGON, single_lines = 0x01010101u << SM_WKB_LINESTRING;
     if (flags & SM_MAKE_VALID && types & (single_polygons | single_lines))
         types = 0; /* A repair may split one in parts. */
-    schema->geometry_types = shape->hints->geometry_types ? shape->hints->geometry_types : types;
+    schema->geometry_types = shape->widenings->geometry_types ? shape->widenings->geometry_types : types;
 }
 
 sm_status sm_shape_schema(sm_shape *shape, sm_reader *reader, sm_error *error)
 {
     const sm_options *options = shape->options;
     sm_schema *schema = &reader->schema;
-    SM_TRY(apply_hints(shape, reader, error));
+    SM_TRY(apply_widenings(shape, reader, error));
     follow_merged(shape->merged, schema);
     if (!reader->open_schema) /* So that options can tell repeated names apart. */
         SM_TRY(sm_schema_make_unique(reader->job, schema, NULL,

@@ -98,7 +98,7 @@ static sm_status decode(void *context, sm_error *error)
     SM_TRY(reader->ops->decode(reader, slot->piece, batch, error));
     slot->decoded_rows = batch->rows;
     SM_TRY(sm_shape_rows(&inputs->shape, slot->thread, batch, error));
-    slot->geometry_types = geometry_types_of(batch) | batch->hints.geometry_types;
+    slot->geometry_types = geometry_types_of(batch) | batch->widenings.geometry_types;
     if (slot->skip_rows) {
         sm_counts counts = batch->counts;
         memset(batch->fates, SM_ROW_FILTERED, (size_t)SM_MIN(slot->skip_rows, batch->rows));
@@ -330,47 +330,48 @@ uint64_t sm_source_stamp(const sm_source *source)
     return source->inputs.stamp;
 }
 
-sm_status sm_source_scan(sm_source *source, sm_hints *hints, sm_error *error)
+sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *error)
 {
     sm_job *job = source->job;
     if (source->inputs.reader->is_stream)
         return SM_ERROR_DATA;
-    bool had_measures = hints->measures;
+    bool had_measures = widenings->measures;
     const batch_slot *stopped_at = source->head_is_given ? slot_at(source, 0) : NULL;
     const sm_batch *batch = stopped_at ? &stopped_at->batch : NULL;
     source->next_mark.geometry_types |= stopped_at ? stopped_at->geometry_types : 0;
     source->scanning = true;
     do {
         /* Every shard must come to the same schema without seeing the others' rows. */
-        if (batch && batch->hints.fields.count && job->options.shard_count) {
+        if (batch && batch->widenings.fields.count && job->options.shard_count) {
             *error = batch->misfit;
             sm_error_locate(error, source->inputs.reader->path, 0);
             return SM_ERROR_DATA;
         }
         if (batch)
-            SM_TRY(sm_hints_merge(hints, &batch->hints, error));
+            SM_TRY(sm_widenings_merge(widenings, &batch->widenings, error));
         SM_TRY(sm_job_progress(job, "scanning types", source->feed.counts.rows_out, source->feed.fraction,
                                error));
         SM_TRY(next_batch(&source->feed, &batch, error));
     } while (batch);
-    hints->geometry_types = hints->measures == had_measures ? (uint32_t)source->next_mark.geometry_types : 0;
+    widenings->geometry_types =
+        widenings->measures == had_measures ? (uint32_t)source->next_mark.geometry_types : 0;
     return SM_OK;
 }
 
-sm_status sm_source_settle_types(sm_source **source, const sm_source_request *request, sm_hints *hints,
-                                 sm_error *error)
+sm_status sm_source_settle_types(sm_source **source, const sm_source_request *request,
+                                 sm_widenings *widenings, sm_error *error)
 {
     sm_job *job = (*source)->job;
     if ((*source)->inputs.reader->is_stream || !(*source)->inputs.may_widen)
         return SM_OK;
     for (size_t settled = 0;;) {
-        SM_TRY(sm_source_scan(*source, hints, error));
+        SM_TRY(sm_source_scan(*source, widenings, error));
         sm_source_close(*source);
         SM_TRY(sm_source_open(job, request, source, error));
         /* Integers that were fine may not fit the doubles that their column has just become. */
         size_t doubles = 0;
-        for (size_t i = 0; i < hints->fields.count; i++)
-            doubles += hints->fields.fields[i].type == SM_TYPE_DOUBLE;
+        for (size_t i = 0; i < widenings->fields.count; i++)
+            doubles += widenings->fields.fields[i].type == SM_TYPE_DOUBLE;
         if (!doubles || doubles == settled)
             return SM_OK;
         settled = doubles;

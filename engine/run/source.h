@@ -12,12 +12,12 @@ typedef struct sm_source sm_source;
 typedef struct {
     const char *const *inputs; /* Read one after another. Their columns and CRS must agree. */
     size_t input_count;
-    const char *from;        /* The inputs' format, or NULL to go by their names. */
-    const char *output;      /* As in sm_read_request. */
-    const sm_format *target; /* Whose reserved column names to avoid; may be NULL. */
-    const sm_hints *hints;   /* May be NULL. */
-    bool plain;              /* Ignore the job's options that select and shape rows. */
-    bool checking;           /* As in sm_read_request. */
+    const char *from;              /* The inputs' format, or NULL to go by their names. */
+    const char *output;            /* As in sm_read_request. */
+    const sm_format *target;       /* Whose reserved column names to avoid; may be NULL. */
+    const sm_widenings *widenings; /* May be NULL. */
+    bool plain;                    /* Ignore the job's options that select and shape rows. */
+    bool checking;                 /* As in sm_read_request. */
     /* Optional: more work for each finished batch, run on the worker that decoded it. `scratch` belongs
      * to that batch, and keeps what this left in it until sm_source_scratch. */
     sm_status (*prepare)(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error);
@@ -46,12 +46,13 @@ sm_reader *sm_source_reader(sm_source *source);
 uint64_t sm_source_stamp(const sm_source *source);
 
 /* After SM_REDO, with its message still in `error`: reads the rest of the input for its types alone, and
- * widens `hints`, with which to open a new source. Fails with that message if there can be no second pass. */
-sm_status sm_source_scan(sm_source *source, sm_hints *hints, sm_error *error);
+ * widens `widenings`, with which to open a new source. Fails with that message if there can be no second
+ * pass. */
+sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *error);
 
 /* For an output whose schema cannot change, before the first batch: if the types are not certain and the
- * input can be read twice, scans it and opens `source` again. `hints` are those of `request`. */
-sm_status sm_source_settle_types(sm_source **source, const sm_source_request *request, sm_hints *hints,
-                                 sm_error *error);
+ * input can be read twice, scans it and opens `source` again. `widenings` are those of `request`. */
+sm_status sm_source_settle_types(sm_source **source, const sm_source_request *request,
+                                 sm_widenings *widenings, sm_error *error);
 
 #endif

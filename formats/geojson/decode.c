@@ -112,7 +112,7 @@ static sm_status add_to_rest(decoder *d, sm_span key, const sm_geojson_property 
     return SM_OK;
 }
 
-/* Asks for each name and type once in a piece, as the batch looks its hints up one by one. */
+/* Asks for each name and type once in a piece, as the batch looks its widenings up one by one. */
 static sm_status want_field(decoder *d, sm_span name, sm_type type, sm_error *error)
 {
     sm_batch *batch = d->batch;
@@ -128,7 +128,7 @@ static sm_status want_field(decoder *d, sm_span name, sm_type type, sm_error *er
     if (slot->name.data && sm_type_join((sm_type)slot->number, type) == slot->number)
         return SM_OK;
     SM_TRY(sm_batch_want_field(batch, d->row, name, type, error));
-    const sm_field *hint = sm_schema_find(&batch->hints.fields, name);
+    const sm_field *hint = sm_schema_find(&batch->widenings.fields, name);
     *slot = (sm_geojson_name){ sm_span_of(hint->name), hint->type };
     return SM_OK;
 }

@@ -57,13 +57,13 @@ static sm_status search_measures(void *context, sm_error *error)
     return SM_OK;
 }
 
-static sm_status settle_form(shp_reader *reader, const sm_hints *hints, sm_error *error)
+static sm_status settle_form(shp_reader *reader, const sm_widenings *widenings, sm_error *error)
 {
     reader->form.shape_type = reader->layer.shape_type;
     if (!sm_shp_type_allows_m(reader->form.shape_type) ||
         sm_job_has(reader->base.job, SM_DROP_M | SM_FORCE_2D))
         return SM_OK;
-    reader->form.has_m = hints && hints->measures;
+    reader->form.has_m = widenings && widenings->measures;
     measure_search search = { .reader = reader };
     sm_status status = sm_window_guard(search_measures, &search, error);
     sm_shp_cut_free(&search.cut);
@@ -86,10 +86,10 @@ static sm_status read_crs(shp_reader *reader, sm_error *error)
     return status;
 }
 
-static sm_status open_geometry(shp_reader *reader, const sm_hints *hints, sm_error *error)
+static sm_status open_geometry(shp_reader *reader, const sm_widenings *widenings, sm_error *error)
 {
     sm_reader *base = &reader->base;
-    SM_TRY(settle_form(reader, hints, error));
+    SM_TRY(settle_form(reader, widenings, error));
     uint32_t code = sm_shp_form_code(reader->form);
     base->schema.geometry_types = code ? sm_wkb_type_bit(code) : 0;
 
@@ -110,7 +110,7 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     sm_shp_layer *layer = &reader->layer;
     SM_TRY(sm_shp_layer_open(layer, base->job, request->path, &base->schema, &base->counts, error));
     if (layer->has_shapes)
-        SM_TRY(open_geometry(reader, request->hints, error));
+        SM_TRY(open_geometry(reader, request->widenings, error));
 
     /* Counts and shard numbers have 32 bits, so the products fit. */
     uint64_t shards = SM_MAX(base->job->options.shard_count, 1), shard = base->job->options.shard_index;
@@ -187,7 +187,7 @@ static sm_status decode_shapes(const shp_reader *reader, shp_piece *piece, sm_ba
 {
     if (!reads_shapes(reader, &piece->base)) {
         sm_column_set_nulls(&batch->geometry, 0, batch->rows);
-        batch->hints.geometry_types = batch->schema->geometry_types;
+        batch->widenings.geometry_types = batch->schema->geometry_types;
         return SM_OK;
     }
     sm_span records;

@@ -53,9 +53,9 @@ static void check_batch(const sm_batch *batch)
     sm_buffer_free(&copy);
 }
 
-static sm_status read_pass(sm_job *job, const char *path, sm_hints *hints, sm_error *error)
+static sm_status read_pass(sm_job *job, const char *path, sm_widenings *widenings, sm_error *error)
 {
-    sm_source_request request = { .inputs = &path, .input_count = 1, .hints = hints };
+    sm_source_request request = { .inputs = &path, .input_count = 1, .widenings = widenings };
     sm_source *source;
     SM_TRY(sm_source_open(job, &request, &source, error));
     sm_feed *feed = sm_source_feed(source);
@@ -63,7 +63,7 @@ static sm_status read_pass(sm_job *job, const char *path, sm_hints *hints, sm_er
     sm_status status;
     while ((status = feed->next(feed, &batch, error)) == SM_OK && batch)
         check_batch(batch);
-    if (status == SM_REDO && sm_source_scan(source, hints, error) != SM_OK)
+    if (status == SM_REDO && sm_source_scan(source, widenings, error) != SM_OK)
         status = SM_ERROR_DATA;
     sm_source_close(source);
     return status;
@@ -87,10 +87,10 @@ static void read_files(sm_span input, const char *const *extensions, size_t coun
     sm_job job;
     sm_error error;
     sm_status status = sm_job_begin(&job, &options, path_of(extensions[0]), false, &error);
-    sm_hints hints = { .fields.budget = &job.budget };
+    sm_widenings widenings = { .fields.budget = &job.budget };
     for (bool again = status == SM_OK; again; again = status == SM_REDO)
-        status = read_pass(&job, path_of(extensions[0]), &hints, &error);
-    sm_schema_free(&hints.fields);
+        status = read_pass(&job, path_of(extensions[0]), &widenings, &error);
+    sm_schema_free(&widenings.fields);
     sm_job_end(&job, status, &error);
     assert(job.budget.used == 0);
     for (size_t i = 0; i < count; i++)

@@ -33,10 +33,10 @@ static void check_batch(const sm_batch *batch)
     sm_buffer_free(&copy);
 }
 
-static sm_status read_once(sm_job *job, const char *path, sm_hints *hints, sm_error *error)
+static sm_status read_once(sm_job *job, const char *path, sm_widenings *widenings, sm_error *error)
 {
     sm_source_request request = {
-        .inputs = &path, .input_count = 1, .from = job->options.from, .hints = hints
+        .inputs = &path, .input_count = 1, .from = job->options.from, .widenings = widenings
     };
     sm_source *source;
     SM_TRY(sm_source_open(job, &request, &source, error));
@@ -45,7 +45,7 @@ static sm_status read_once(sm_job *job, const char *path, sm_hints *hints, sm_er
     sm_status status;
     while ((status = feed->next(feed, &batch, error)) == SM_OK && batch)
         check_batch(batch);
-    if (status == SM_REDO && sm_source_scan(source, hints, error) != SM_OK)
+    if (status == SM_REDO && sm_source_scan(source, widenings, error) != SM_OK)
         status = SM_ERROR_DATA;
     sm_source_close(source);
     return status;
@@ -65,10 +65,10 @@ static void read_text(const uint8_t *data, size_t size, sm_options *options)
     require(status == SM_OK);
     job.plan.piece_bytes = 512;
     job.plan.layout_memory = 4096;
-    sm_hints hints = { .fields.budget = &job.budget };
-    for (int passes = 1; (status = read_once(&job, path, &hints, &error)) == SM_REDO; passes++)
+    sm_widenings widenings = { .fields.budget = &job.budget };
+    for (int passes = 1; (status = read_once(&job, path, &widenings, &error)) == SM_REDO; passes++)
         require(passes < 4);
-    sm_schema_free(&hints.fields);
+    sm_schema_free(&widenings.fields);
     sm_job_end(&job, status, &error);
     require(job.budget.used == 0);
     close(fd);

@@ -7,12 +7,12 @@
 
 #include "run/recipe.h"
 
-static sm_status read_recipe(sm_budget *budget, const char *json, sm_recipe *recipe, sm_hints *hints)
+static sm_status read_recipe(sm_budget *budget, const char *json, sm_recipe *recipe, sm_widenings *widenings)
 {
     sm_error error;
     *recipe = (sm_recipe){ 0 };
-    *hints = (sm_hints){ .fields.budget = budget };
-    return sm_recipe_read(budget, json, "out.parquet", recipe, hints, &error);
+    *widenings = (sm_widenings){ .fields.budget = budget };
+    return sm_recipe_read(budget, json, "out.parquet", recipe, widenings, &error);
 }
 
 static void options_come_back_but_paths_and_resources_do_not(void **state)
@@ -32,14 +32,14 @@ static void options_come_back_but_paths_and_resources_do_not(void **state)
                                .memory = 7,
                                .temp_dir = "/private",
                                .rejects = "/private/rejects.csv" };
-    sm_hints wanted = { .fields.budget = &budget, .measures = true }, hints;
+    sm_widenings wanted = { .fields.budget = &budget, .measures = true }, widenings;
     assert_int_equal(sm_schema_widen(&wanted.fields, sm_span_of("n\n"), SM_TYPE_DOUBLE, &error), SM_OK);
     sm_buffer json = sm_buffer_on(&budget);
     sm_recipe_write(&given, &wanted, &json);
     assert_null(strstr((char *)json.data, "private"));
 
     sm_recipe recipe;
-    assert_int_equal(read_recipe(&budget, (char *)json.data, &recipe, &hints), SM_OK);
+    assert_int_equal(read_recipe(&budget, (char *)json.data, &recipe, &widenings), SM_OK);
     sm_options options = { .crs = "EPSG:4326" };
     sm_recipe_replay(&recipe, &options);
     assert_string_equal(options.columns, given.columns);
@@ -49,11 +49,12 @@ static void options_come_back_but_paths_and_resources_do_not(void **state)
     assert_int_equal(options.flags, SM_FORCE_2D);
     assert_true(options.bbox[0] < -1e308 && options.bbox[2] == box[2]);
     assert_true(options.shard_index == 2 && options.shard_count == 3 && !options.threads && !options.memory);
-    assert_true(hints.measures && sm_schema_find(&hints.fields, sm_span_of("n\n"))->type == SM_TYPE_DOUBLE);
+    assert_true(widenings.measures &&
+                sm_schema_find(&widenings.fields, sm_span_of("n\n"))->type == SM_TYPE_DOUBLE);
 
     sm_recipe_free(&recipe);
     sm_buffer_free(&json);
-    sm_schema_free(&hints.fields);
+    sm_schema_free(&widenings.fields);
     sm_schema_free(&wanted.fields);
     assert_int_equal(budget.used, 0);
 }
@@ -73,8 +74,8 @@ static void unsound_recipes_are_refused(void **state)
     for (size_t i = 0; i < SM_COUNT(recipes); i++) {
         sm_budget budget = { 0 };
         sm_recipe recipe;
-        sm_hints hints;
-        assert_int_not_equal(read_recipe(&budget, recipes[i], &recipe, &hints), SM_OK);
+        sm_widenings widenings;
+        assert_int_not_equal(read_recipe(&budget, recipes[i], &recipe, &widenings), SM_OK);
         sm_recipe_free(&recipe);
     }
 }

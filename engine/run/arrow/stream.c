@@ -21,7 +21,7 @@ typedef struct {
     double bbox[4];
     char **inputs;
     sm_source_request request;
-    sm_hints hints;
+    sm_widenings widenings;
     sm_source *source; /* NULL after a failure, which ends the job. */
     bool at_end;
     sm_report *report;
@@ -53,12 +53,12 @@ static sm_status keep_arguments(reading *self, const char *const *inputs, size_t
     self->inputs = (char **)sm_alloc_array(budget, input_count, sizeof *self->inputs);
     if (!self->inputs)
         return sm_fail_memory(error);
-    self->hints.fields.budget = budget;
+    self->widenings.fields.budget = budget;
     self->request = (sm_source_request){ .inputs = (const char *const *)self->inputs,
                                          .input_count = input_count,
                                          .from = options->from,
                                          .target = &arrow,
-                                         .hints = &self->hints };
+                                         .widenings = &self->widenings };
     for (size_t i = 0; i < input_count; i++) {
         self->inputs[i] = sm_copy_text(budget, sm_span_of(inputs[i]));
         if (!self->inputs[i])
@@ -73,7 +73,7 @@ static sm_status end_job(reading *self, sm_status status, sm_error *error)
     sm_source_close(self->source);
     self->source = NULL;
     sm_arrow_block_drop(self->batches);
-    sm_schema_free(&self->hints.fields);
+    sm_schema_free(&self->widenings.fields);
     for (size_t i = 0; i < self->request.input_count; i++)
         sm_free(budget, self->inputs[i]);
     sm_free(budget, (void *)self->inputs);
@@ -171,7 +171,7 @@ sm_status sm_read_arrow(const char *const *inputs, size_t input_count, const sm_
     if (status == SM_OK)
         status = sm_source_open(&self->job, &self->request, &self->source, error);
     if (status == SM_OK)
-        status = sm_source_settle_types(&self->source, &self->request, &self->hints, error);
+        status = sm_source_settle_types(&self->source, &self->request, &self->widenings, error);
     if (status != SM_OK) {
         status = end_job(self, status, error);
         sm_arrow_block_drop(home);

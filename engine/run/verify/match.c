@@ -17,7 +17,7 @@ static sm_status peek(sm_verification *check, const char *path, bool *has_recipe
     sm_status status = sm_schema_copy(schema, schema->count, &check->schemas[SM_SIDE_OUTPUT], error);
     if (status == SM_OK && recipe)
         status = sm_recipe_read(&check->job.budget, recipe, path, &check->recipe,
-                                &check->hints[SM_SIDE_SOURCE], error);
+                                &check->widenings[SM_SIDE_SOURCE], error);
     sm_source_close(source);
     return status;
 }
@@ -132,7 +132,7 @@ sm_status sm_verify_adopt_source(sm_verification *check, const sm_schema *schema
         const sm_field *stored = sm_schema_lookup(&check->schemas[SM_SIDE_OUTPUT], name);
         if (losses->loses_types) {
             stored = check->is_dataset ? NULL : &as_read; /* Any field might be a folder's. */
-            SM_TRY(sm_schema_widen(&check->hints[SM_SIDE_OUTPUT].fields, name, as_read.type, error));
+            SM_TRY(sm_schema_widen(&check->widenings[SM_SIDE_OUTPUT].fields, name, as_read.type, error));
         }
         digest->fields[i] = (sm_digest_field){ .form = choose_form(losses, field, stored), .column = i };
     }

@@ -62,7 +62,7 @@ static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error 
         const sm_batch *batch;
         sm_status status = feed->next(feed, &batch, error);
         if (status == SM_REDO)
-            SM_TRY(sm_source_scan(source, &check->hints[pass->side], error));
+            SM_TRY(sm_source_scan(source, &check->widenings[pass->side], error));
         SM_TRY(status);
         if (!batch) {
             sm_counts_add(&check->counts[pass->side], &feed->counts);
@@ -92,7 +92,7 @@ static sm_status read_file(void *context, const char *path, sm_error *error)
                                   .input_count = 1,
                                   .from = check->format->name,
                                   .target = is_verbatim ? check->format : NULL,
-                                  .hints = &check->hints[SM_SIDE_OUTPUT],
+                                  .widenings = &check->widenings[SM_SIDE_OUTPUT],
                                   .checking = true };
     sm_source *source;
     uint64_t size = 0;
@@ -121,7 +121,7 @@ static sm_status read_sources(sm_verify_pass *pass, sm_error *error)
                                   .from = check->job.options.from,
                                   .output = check->path,
                                   .target = check->format,
-                                  .hints = &check->hints[SM_SIDE_SOURCE] };
+                                  .widenings = &check->widenings[SM_SIDE_SOURCE] };
     sm_source *source;
     SM_TRY(sm_source_open(&check->job, &request, &source, error));
     sm_status status = sm_verify_adopt_source(check, sm_source_feed(source)->schema, error);

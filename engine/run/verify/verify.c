@@ -65,7 +65,7 @@ sm_status sm_verify(const char *path, const char *const *sources, size_t source_
     sm_verification check = { .path = path, .sources = sources, .source_count = source_count };
     sm_budget *budget = &check.job.budget;
     sm_status status = sm_job_begin(&check.job, options, path, false, error);
-    check.hints[SM_SIDE_SOURCE].fields.budget = check.hints[SM_SIDE_OUTPUT].fields.budget = budget;
+    check.widenings[SM_SIDE_SOURCE].fields.budget = check.widenings[SM_SIDE_OUTPUT].fields.budget = budget;
     if (status == SM_OK && (!path || (source_count && !sources)))
         status = sm_fail(error, SM_ERROR_USAGE, NULL, "there is no file to verify");
     if (status == SM_OK)
@@ -73,7 +73,7 @@ sm_status sm_verify(const char *path, const char *const *sources, size_t source_
     sm_report_deliver(report, (sm_report){ .bytes_out = check.bytes, .files_out = check.files },
                       &check.counts[source_count ? SM_SIDE_SOURCE : SM_SIDE_OUTPUT]);
     for (size_t side = 0; side < 2; side++) {
-        sm_schema_free(&check.hints[side].fields);
+        sm_schema_free(&check.widenings[side].fields);
         sm_schema_free(&check.schemas[side]);
     }
     sm_free(budget, check.digest.fields);

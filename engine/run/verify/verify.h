@@ -30,7 +30,7 @@ typedef struct {
 
     /* By side. The job's options are set to those of the side that is being read. */
     sm_options options[2];
-    sm_hints hints[2];
+    sm_widenings widenings[2];
     sm_schema schemas[2]; /* The output's is that of its first file. */
     sm_counts counts[2];
     uint64_t files, bytes; /* Of the output. */
@@ -61,7 +61,7 @@ struct sm_verify_pass {
 sm_status sm_verify_prepare(sm_verification *check, sm_error *error);
 
 /* Reads a side, and holds each of the output's files to what it declares and to the source's schema.
- * SM_REDO means that the side's hints have widened, and that the pass must start again. */
+ * SM_REDO means that the side's widenings have widened, and that the pass must start again. */
 sm_status sm_verify_run_pass(sm_verify_pass *pass, sm_error *error);
 
 /* After the source is opened: keeps its schema, and settles how each field is hashed. */
