@@ -9,6 +9,21 @@ conda: $(if $(filter $(OWN_CONDA_ENV),$(CONDA_ENV)),$(OWN_CONDA_ENV)/ready)
 $(OWN_CONDA_ENV)/ready: mk/conda-packages.txt
 	@mk/conda.sh create $(abspath $(@D)) $< && touch $@
 
+# Spark needs an older Python, and Java, so it has an environment of its own. SPARK_ENV=DIR likewise reuses one.
+OWN_SPARK_ENV := build/spark
+SPARK_ENV ?= $(OWN_SPARK_ENV)
+NPM_DIR := build/npm
+
+.PHONY: spark npm
+spark: $(if $(filter $(OWN_SPARK_ENV),$(SPARK_ENV)),$(OWN_SPARK_ENV)/ready)
+$(OWN_SPARK_ENV)/ready: mk/spark-packages.txt | conda
+	@mk/conda.sh create $(abspath $(@D)) $< && touch $@
+
+npm: $(NPM_DIR)/ready
+$(NPM_DIR)/ready: mk/npm-packages.txt | conda
+	@$(IN_CONDA) npm install --prefix $(@D) --no-save --ignore-scripts --no-audit --no-fund --loglevel error \
+	    $(shell cat $<) && touch $@
+
 ## bench       compare with ogr2ogr, pyogrio and DuckDB (BENCH="--scale 0.1 convert"; see BENCH=--help)
 bench: all conda
 	@$(IN_CONDA) python bench/run.py --build $(BUILD) $(BENCH)

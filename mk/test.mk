@@ -36,7 +36,13 @@ $(COMMAND_TESTS): command-%: $(RUNNABLE)
 
 interop: $(INTEROP_TESTS)
 $(INTEROP_TESTS): interop-%: all conda
-	$(LOGGED) $(IN_CONDA) env $(TEST_ENV) python -m unittest discover -s tests/interop -p test_$*.py
+	$(LOGGED) $(IN_CONDA) env $(TEST_ENV) SPARK_ENV=$(abspath $(SPARK_ENV)) \
+	    python -m unittest discover -s tests/interop -p test_$*.py
+
+# Only the tests that use Spark or a package from npm wait for it to be installed.
+interop_calling = $(patsubst tests/interop/test_%.py,interop-%,$(shell grep -l $1 tests/interop/test_*.py))
+$(call interop_calling,read_in_spark): spark
+$(call interop_calling,run_in_node): npm
 
 fuzz: $(FUZZ_RUNS)
 ifeq ($(VARIANT),fuzz)
