@@ -29,8 +29,15 @@ try() (
 
     # shellcheck disable=SC1091
     . "$1/share/bash-completion/completions/shapemill"
-    COMP_CWORD=3 _shapemill shapemill ov --if-exists
-    [ "${COMPREPLY[*]}" = overwrite ]
+    completes() { # completes WORDS COMMAND PREVIOUS CURRENT
+        COMP_WORDS=(shapemill "$2" "$3" "$4") COMP_CWORD=3
+        _shapemill shapemill "$4" "$3"
+        [ "${COMPREPLY[*]}" = "$1" ]
+    }
+    completes overwrite convert --if-exists ov
+    completes gpkg convert --to gp
+    completes --sort convert a.shp --sor
+    completes "" info a.shp --sor
 )
 
 echo "-- From the tarball, built and tested by clang"

@@ -55,18 +55,27 @@ SM_API const char *sm_error_message(const sm_error *error, char *text, size_t si
 /* ---- Options ---- */
 
 enum { SM_IF_EXISTS_FAIL, SM_IF_EXISTS_OVERWRITE, SM_IF_EXISTS_SKIP, SM_IF_EXISTS_VERIFY };
+enum { SM_GEOMETRY_ANY, SM_GEOMETRY_POINT, SM_GEOMETRY_LINE, SM_GEOMETRY_POLYGON };
 
 /* Bits of sm_options.flags, and the command's options that they stand for. */
 enum {
-    SM_NO_COMPRESSION = 1 << 0, /* --compression none */
-    SM_NO_BBOX = 1 << 1,        /* --no-bbox */
-    SM_GEOPARQUET_2 = 1 << 2,   /* --geoparquet-version 2.0 */
-    SM_FORCE_2D = 1 << 3,       /* --force-2d */
-    SM_DROP_M = 1 << 4,         /* --drop-m */
-    SM_ORIENT_CCW = 1 << 5,     /* --orient ccw */
-    SM_MAKE_VALID = 1 << 6,     /* --make-valid */
-    SM_SKIP_BAD_ROWS = 1 << 7,  /* --on-error skip */
-    SM_RESTART = 1 << 8         /* --restart */
+    SM_NO_COMPRESSION = 1 << 0,    /* --compression none */
+    SM_NO_BBOX = 1 << 1,           /* --no-bbox */
+    SM_GEOPARQUET_2 = 1 << 2,      /* --geoparquet-version 2.0 */
+    SM_FORCE_2D = 1 << 3,          /* --force-2d */
+    SM_DROP_M = 1 << 4,            /* --drop-m */
+    SM_ORIENT_CCW = 1 << 5,        /* --orient ccw */
+    SM_MAKE_VALID = 1 << 6,        /* --make-valid */
+    SM_SKIP_BAD_ROWS = 1 << 7,     /* --on-error skip */
+    SM_RESTART = 1 << 8,           /* --restart */
+    SM_COMPACT_ENCODINGS = 1 << 9, /* --parquet-encodings compact */
+    SM_ONE_SCHEMA = 1 << 10,       /* --one-schema */
+    SM_ALL_LAYERS = 1 << 11,       /* --all-layers */
+    SM_ALLOW_BALLPARK = 1 << 12,   /* --allow-ballpark */
+    SM_NO_HEADER = 1 << 13,        /* --no-header */
+    SM_KEEP_NESTED = 1 << 14,      /* --nested keep */
+    SM_CUT_LONG_TEXT = 1 << 15,    /* --long-text cut */
+    SM_NO_INDEX = 1 << 16          /* --no-index */
 };
 
 /* Owned by the library, which may append fields. */
@@ -92,7 +101,8 @@ typedef struct {
 
     const char *from, *to;
     const char *temp_dir;
-    const char *layer, *output_layer;
+    const char *layer; /* Several are separated by newlines. */
+    const char *output_layer;
     const char *columns;
     const char *column_types; /* NAME=TYPE,... */
     const char *rest_as_map;
@@ -111,6 +121,16 @@ typedef struct {
     /* Both or neither. Called from any of the job's threads; blocks are aligned as malloc's are. */
     void *(*allocate)(void *context, size_t size);
     void (*release)(void *context, void *block, size_t size);
+
+    uint64_t limit;
+    uint32_t geometry_type; /* An SM_GEOMETRY_ value. */
+    const char *where;
+    const char *exclude;
+    const char *rename; /* OLD=NEW,... */
+    const char *source_column;
+    const char *to_crs;
+    const char *default_encoding;
+    const char *picture;
 } sm_options;
 
 /* clang-format off */
@@ -122,6 +142,35 @@ typedef struct {
 #define SM_REPORT_INIT { .struct_size = sizeof(sm_report) }
 #endif
 /* clang-format on */
+
+/* ---- Options by name, as the command spells them ---- */
+
+/* The commands, as bits. SM_READ is sm_read_arrow. */
+enum { SM_CONVERT = 1, SM_INFO = 2, SM_VERIFY = 4, SM_HEAD = 8, SM_READ = 16 };
+
+/* Owned by the library, which may append fields. */
+typedef struct {
+    const char *name;  /* Without its dashes. */
+    const char *value; /* What it takes, such as "SIZE" or "fail|skip"; NULL for a switch. */
+    const char *help;
+    const char *heading; /* Set on the first option of each group. */
+    uint32_t commands;   /* Those that take it. */
+    uint32_t adds_up;    /* 1 if a second value adds to the first, and does not replace it. */
+} sm_option;
+
+SM_API const sm_option *sm_option_at(size_t index); /* NULL past the last. */
+
+/* Options that own their strings, and are set from text. */
+typedef struct sm_settings sm_settings;
+
+SM_API sm_settings *sm_settings_new(void);           /* NULL when out of memory. */
+SM_API void sm_settings_free(sm_settings *settings); /* `settings` may be NULL. */
+
+/* Does what `--name value` does on a command line. `value` is NULL for a switch. */
+SM_API sm_status sm_settings_set(sm_settings *settings, const char *name, const char *value, sm_error *error);
+
+/* To pass to a job, or to set fields in. They last as long as the settings. */
+SM_API sm_options *sm_settings_options(sm_settings *settings);
 
 /* ---- Results ---- */
 
@@ -136,6 +185,7 @@ typedef struct {
     uint64_t resumed_from; /* Rows that an earlier run had already dealt with. */
     uint64_t bytes_out, files_out;
     uint64_t repairs[SM_REPAIR_SLOTS];
+    uint64_t rows_incomplete; /* OpenStreetMap ways and relations that the extract cuts. */
 } sm_report;
 
 /* The JSON key of repairs[index], and a phrase to follow its count. NULL past the last kind. */

@@ -1,14 +1,12 @@
-# Bash completion for shapemill. The options and their choices come from --help.
+# Bash completion for shapemill. The commands, their options and the options' choices come from --help.
 _shapemill() {
     local current=$2 previous=$3 words=
     if [[ $COMP_CWORD == 1 ]]; then
-        words="convert info verify --help --version"
+        words="$(shapemill --help | awk '/^$/ { exit } $1 == "shapemill" { print $2 }') --version"
     elif [[ $current == -* ]]; then
-        words=$(shapemill --help | awk '/^  --/ { print $1 }')
-    elif [[ $previous == --from ]]; then
-        words="shp csv geojsonseq parquet gpkg"
-    elif [[ $previous == --to ]]; then
-        words="parquet gpkg csv geojsonseq"
+        words=$(shapemill "${COMP_WORDS[1]}" --help | awk '/^  --/ { print $1 }')
+    elif [[ $previous == --from || $previous == --to ]]; then
+        words=$(shapemill --help | sed -n "s/^  $previous .*: //p" | sed 's/,//g; s/ or / /')
     elif [[ $previous == --* ]]; then
         words=$(shapemill --help | awk -v option="$previous" '$1 == option && $2 ~ /\|/ { print $2 }' |
             tr '|' '\n' | grep -v '[A-Z]')

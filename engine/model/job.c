@@ -21,32 +21,9 @@
 /* A huge feature is held as input, in a batch, as a page and compressed; as text it may triple. */
 #define FEATURE_COPIES 8
 
-/* An older caller's padding would be read as the member that a later version put there. */
-_Static_assert(sizeof(sm_options) == offsetof(sm_options, release) + sizeof(void (*)(void)),
-               "sm_options must end without padding");
-
 const char *sm_version(void)
 {
     return SM_VERSION;
-}
-
-sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error)
-{
-    *into = (sm_options)SM_OPTIONS_INIT;
-    if (!given)
-        return SM_OK;
-    if (given->struct_size < offsetof(sm_options, memory))
-        return sm_fail(error, SM_ERROR_USAGE, NULL, "options must start from SM_OPTIONS_INIT");
-    memcpy(into, given, SM_MIN(given->struct_size, sizeof *into));
-    bool unknown = into->flags >= 2 * SM_RESTART || into->if_exists > SM_IF_EXISTS_VERIFY;
-    for (size_t i = sizeof *into; i < given->struct_size; i++)
-        unknown |= ((const uint8_t *)given)[i] != 0;
-    into->struct_size = sizeof *into;
-    if (unknown)
-        return sm_fail(error, SM_ERROR_USAGE, NULL, "an option is set that version " SM_VERSION " lacks");
-    if (!into->allocate != !into->release)
-        return sm_fail(error, SM_ERROR_USAGE, NULL, "set both `allocate` and `release`, or neither");
-    return SM_OK;
 }
 
 static const char *options_fault(const sm_options *options, bool heavy)

@@ -3,6 +3,7 @@
 #define SM_MODEL_JOB_H
 
 #include "base/workers.h"
+#include "model/options.h"
 
 /* `layout_memory` and `piece_bytes` follow from explicit options alone, so they may shape an output's
  * bytes. The other figures vary with the thread count and must not. */
@@ -28,16 +29,6 @@ typedef struct {
     uint64_t warned[64]; /* Hashes, so that a pass that is redone does not repeat itself. */
     size_t warning_count;
 } sm_job;
-
-/* Copies a caller's options, which may be NULL. A shorter struct is from an older header, and a longer
- * one is fine if it sets nothing that we lack. */
-sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error);
-
-/* The caller's allocator with no ceiling, for the struct that holds a job: a job cannot move once begun. */
-static inline sm_budget sm_options_allocator(const sm_options *taken)
-{
-    return (sm_budget){ .context = taken->context, .allocate = taken->allocate, .release = taken->release };
-}
 
 /* Checks the options and starts the threads. Spill files go beside `near`, which may be NULL or "-".
  * `heavy` is for a sort or a GeoPackage, which need 16 MiB. Call sm_job_end whatever the result. */

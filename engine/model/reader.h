@@ -70,7 +70,7 @@ struct sm_reader {
     bool declares_rows, declares_extent;
     uint64_t declared_rows;
     sm_extent declared_extent;
-    char *recipe; /* The sm_write_request.recipe that the file was written with, or NULL. */
+    char *recorded; /* The sm_write_request.recorded that the file was written with, or NULL. */
 };
 
 #endif

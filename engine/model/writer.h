@@ -13,8 +13,8 @@ typedef struct {
     const char *path;       /* Where to write, or "-". It may hold an earlier run's bytes. */
     const char *final_path; /* The name that the output will take. */
     const sm_schema *schema;
-    const char *recipe;  /* JSON of the options that shaped the rows, to be stored if the format can. */
-    sm_journal *journal; /* NULL if the run cannot be resumed. */
+    const char *recorded; /* JSON of the options that shaped the rows, to be stored if the format can. */
+    sm_journal *journal;  /* NULL if the run cannot be resumed. */
 } sm_write_request;
 
 typedef struct {

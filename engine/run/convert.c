@@ -3,7 +3,7 @@
 
 #include "io/path.h"
 #include "run/partition/partition.h"
-#include "run/recipe.h"
+#include "run/recorded.h"
 #include "run/resume.h"
 #include "run/sort/sort.h"
 #include "run/source.h"
@@ -22,7 +22,7 @@ typedef struct {
     sm_source *source;
     sm_feed *sorted;
     sm_writer *writer;
-    sm_buffer recipe;
+    sm_buffer recorded;
 
     sm_report report;
     sm_counts counts;
@@ -121,13 +121,13 @@ static sm_status write_output(conversion *run, sm_error *error)
         SM_TRY(sm_sort_open(job, run->source, journal, run->output, &run->sorted, error));
         feed = run->sorted;
     }
-    run->recipe.size = 0;
-    sm_recipe_write(&job->options, &run->widenings, &run->recipe);
-    SM_TRY(sm_buffer_status(&run->recipe, error));
+    run->recorded.size = 0;
+    sm_recorded_write(&job->options, &run->widenings, &run->recorded);
+    SM_TRY(sm_buffer_status(&run->recorded, error));
     sm_write_request request = { .path = run->partial ? run->partial : run->output,
                                  .final_path = run->output,
                                  .schema = feed->schema,
-                                 .recipe = (const char *)run->recipe.data,
+                                 .recorded = (const char *)run->recorded.data,
                                  .journal = journal };
     const sm_writer_ops *ops = run->partitioned ? &sm_partition_writer : run->format->writer;
     SM_TRY(sm_writer_open(job, ops, &request, &run->writer, error));
@@ -218,9 +218,8 @@ static sm_status verify_existing(conversion *run, sm_error *error)
         return SM_OK;
     }
     run->report.kept_existing = status == SM_OK;
-    run->counts = (sm_counts){
-        verified.rows_out, verified.rows_skipped, verified.rows_deleted, verified.rows_filtered, { 0 }
-    };
+    run->counts = (sm_counts){ verified.rows_out,      verified.rows_skipped,    verified.rows_deleted,
+                               verified.rows_filtered, verified.rows_incomplete, { 0 } };
     return status;
 }
 
@@ -290,7 +289,7 @@ static sm_status plan(conversion *run, const char *output, const sm_options *giv
     }
     SM_TRY(sm_job_begin(job, &options, sm_path_is_pipe(output) ? NULL : output, heavy, error));
     run->widenings.fields.budget = &job->budget;
-    run->recipe = sm_buffer_on(&job->budget);
+    run->recorded = sm_buffer_on(&job->budget);
     run->reading.from = options.from;
     run->reading.output = output;
     run->reading.target = run->format;
@@ -315,7 +314,7 @@ sm_status sm_convert(const char *const *inputs, size_t input_count, const char *
     sm_report_deliver(report, run.report, &run.counts);
 
     sm_budget *budget = &run.job.budget;
-    sm_buffer_free(&run.recipe);
+    sm_buffer_free(&run.recorded);
     sm_schema_free(&run.widenings.fields);
     sm_free(budget, run.output);
     sm_free(budget, run.partial);

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t rows, file_rows, files; /* The last stays 0 unless `path` is a folder. */
     sm_extent extent, file_extent;
     bool is_scanned;
-    char *recipe;
+    char *recorded;
     sm_buffer own_facts; /* The format's. */
     sm_buffer text;
 } description;
@@ -67,8 +67,8 @@ static sm_status take_declarations(description *info, sm_source *source, sm_erro
         sm_job_warn(&info->job, "%s: its files do not make one table: %s", info->path, difference);
     sm_schema_free(&info->schema);
     SM_TRY(sm_schema_copy(schema, schema->count, &info->schema, error));
-    if (reader->recipe && !info->recipe &&
-        !(info->recipe = sm_copy_text(&info->job.budget, sm_span_of(reader->recipe))))
+    if (reader->recorded && !info->recorded &&
+        !(info->recorded = sm_copy_text(&info->job.budget, sm_span_of(reader->recorded))))
         return sm_fail_memory(error);
     if (info->files || !reader->ops->describe)
         return SM_OK;
@@ -208,8 +208,8 @@ static void put_json(const description *info, sm_buffer *into)
         sm_buffer_text(into, "\"}");
     }
     sm_buffer_text(into, "]");
-    sm_span recipe = sm_span_of(info->recipe ? info->recipe : ""), object;
-    if (sm_json_take(&recipe, &object)) {
+    sm_span recorded = sm_span_of(info->recorded ? info->recorded : ""), object;
+    if (sm_json_take(&recorded, &object)) {
         sm_buffer_text(into, ",\"recorded_options\":");
         sm_json_append_compact(into, object);
     }
@@ -257,24 +257,15 @@ static void put_text(const description *info, sm_buffer *into)
         put_type(&schema->fields[i], into);
         sm_buffer_text(into, "\n");
     }
-    if (info->recipe && strchr(info->recipe, ',')) { /* More than its version. */
-        put_safe("Recorded options: ", info->recipe, into);
+    if (info->recorded && strchr(info->recorded, ',')) { /* More than its version. */
+        put_safe("Recorded options: ", info->recorded, into);
         sm_buffer_text(into, "\n");
     }
     sm_buffer_append(into, info->own_facts.data, info->own_facts.size);
 }
 
-/* A count that the file declares cannot follow these options, so one from a scan must not either. */
-static void keep_every_row(sm_options *options)
-{
-    options->flags = options->shard_index = options->shard_count = 0;
-    options->bbox = NULL;
-    options->rejects = NULL;
-}
-
 static sm_status describe(description *info, sm_error *error)
 {
-    keep_every_row(&info->job.options);
     if (sm_dataset_is_at(info->path, info->job.options.from)) {
         SM_TRY(add_folder(info, error));
     } else {
@@ -292,7 +283,10 @@ sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
     error = error ? error : &unread;
     description info = { .path = path, .as_json = as_json, .extent = SM_EMPTY_EXTENT };
     sm_budget *budget = &info.job.budget;
-    sm_status status = sm_job_begin(&info.job, options, path, false, error);
+    sm_options taken;
+    SM_TRY(sm_options_take(&taken, options, error));
+    sm_options_narrow(&taken, SM_INFO); /* A count that the file declares could not follow a filter. */
+    sm_status status = sm_job_begin(&info.job, &taken, path, false, error);
     info.widenings.fields.budget = budget;
     info.own_facts = info.text = sm_buffer_on(budget);
     if (status == SM_OK && (!path || !print))
@@ -303,7 +297,7 @@ sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
         print(info.job.options.context, (const char *)info.text.data, info.text.size);
     sm_buffer_free(&info.text);
     sm_buffer_free(&info.own_facts);
-    sm_free(budget, info.recipe);
+    sm_free(budget, info.recorded);
     sm_schema_free(&info.schema);
     sm_schema_free(&info.widenings.fields);
     return sm_job_end(&info.job, status, error);

@@ -22,7 +22,7 @@ static void close_reader(sm_inputs *inputs)
     sm_inputs_rest(inputs);
     inputs->is_resting = false;
     sm_schema_free(&reader->schema);
-    sm_free(&inputs->job->budget, reader->recipe);
+    sm_free(&inputs->job->budget, reader->recorded);
     sm_free(&inputs->job->budget, reader);
     inputs->reader = NULL;
 }

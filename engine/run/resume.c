@@ -1,10 +1,9 @@
 #include "run/resume.h"
 
-#include <xxhash.h>
 #include <zstd.h>
 
 /* Raise it when any entry's layout changes, or the way that an input is cut into pieces. */
-#define JOURNAL_VERSION 1
+#define JOURNAL_VERSION 2
 
 /* Widened fields follow: a type byte, a u32 size and a name each. */
 typedef struct {
@@ -13,30 +12,9 @@ typedef struct {
     uint32_t measures, geometry_types;
 } job_entry;
 
-/* Covers every option that bears on the output's bytes or on the list of rejects. */
 static uint64_t hash_options(const sm_job *job)
 {
-    const sm_options *options = &job->options;
-    const uint64_t numbers[] = { options->flags & ~(uint32_t)SM_RESTART,
-                                 job->plan.layout_memory,
-                                 options->row_group_bytes,
-                                 options->partition_size,
-                                 options->row_group_rows,
-                                 (uint64_t)options->compression_level,
-                                 options->shard_index,
-                                 options->shard_count };
-    const char *const texts[] = {
-        options->from,          options->to,           options->layer,           options->output_layer,
-        options->columns,       options->column_types, options->rest_as_map,     options->row_id,
-        options->encoding,      options->crs,          options->geometry_column, options->x_column,
-        options->y_column,      options->delimiter,    options->null_text,       options->sort,
-        options->keep_together, options->partition_by, options->rejects
-    };
-    uint64_t hash = XXH3_64bits(numbers, sizeof numbers);
-    hash = XXH3_64bits_withSeed(options->bbox, options->bbox ? 4 * sizeof(double) : 0, hash);
-    for (size_t i = 0; i < SM_COUNT(texts); i++)
-        hash = XXH3_64bits_withSeed(texts[i], texts[i] ? strlen(texts[i]) + 1 : 0, hash);
-    return hash;
+    return sm_options_identity(&job->options, job->plan.layout_memory);
 }
 
 static sm_status parse(const sm_job *job, sm_span payload, sm_earlier_run *earlier, sm_widenings *widenings,

@@ -223,7 +223,7 @@ static sm_status add_metadata(const sm_gpkg_catalog *catalog, sm_db *db, const c
         "INSERT INTO gpkg_metadata VALUES (NULL, %Q, %Q, %Q, %Q);"
         "INSERT INTO gpkg_metadata_reference (reference_scope, table_name, column_name, md_file_id)"
         " VALUES (%Q, %Q, %Q, last_insert_rowid())",
-        column ? "attributeType" : "dataset", column ? SM_GPKG_TYPE_URI : SM_GPKG_RECIPE_URI,
+        column ? "attributeType" : "dataset", column ? SM_GPKG_TYPE_URI : SM_GPKG_RECORDED_URI,
         column ? "text/plain" : "application/json", text, column ? "column" : "table", catalog->table,
         column);
 }
@@ -242,8 +242,8 @@ sm_status sm_gpkg_describe_table(const sm_gpkg_catalog *catalog, sm_db *db, uint
     SM_TRY(run_template(catalog, db, sm_gpkg_counting_sql, error));
     if (schema->has_geometry)
         SM_TRY(describe_geometry(catalog, db, extent, kind, error));
-    if (catalog->request->recipe)
-        SM_TRY(add_metadata(catalog, db, NULL, catalog->request->recipe, error));
+    if (catalog->request->recorded)
+        SM_TRY(add_metadata(catalog, db, NULL, catalog->request->recorded, error));
     for (size_t i = 0; i < schema->count; i++) {
         char note[SM_GPKG_NOTE_SIZE];
         if (sm_gpkg_write_type_note(&schema->fields[i], note))

@@ -217,7 +217,7 @@ static bool is_listed(const char *list, const char *name)
 static bool is_row_number(const survey *file, const char *key)
 {
     return (sm_span_is(sm_span_of(key), "fid") ||
-            (file->reader->recipe && sqlite3_strglob("fid_*", key) == 0)) &&
+            (file->reader->recorded && sqlite3_strglob("fid_*", key) == 0)) &&
            !is_listed(file->reader->job->options.columns, key);
 }
 
@@ -284,7 +284,7 @@ static sm_status load(survey *file, sm_error *error)
     sm_gpkg_layer *layer = file->layer;
     SM_TRY(pick_table(file, error));
     SM_TRY(find_geometry(file, error));
-    SM_TRY(load_note(file, SM_GPKG_RECIPE_URI, NULL, &reader->recipe, error));
+    SM_TRY(load_note(file, SM_GPKG_RECORDED_URI, NULL, &reader->recorded, error));
     SM_TRY(load_columns(file, error));
     SM_TRY(load_row_count(file, error));
     layer->fields.has_geometry = layer->geometry != NULL;

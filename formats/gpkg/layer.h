@@ -18,7 +18,8 @@ typedef struct {
     sm_schema fields; /* Indexed by `origin`. */
 } sm_gpkg_layer;
 
-/* Picks the layer, by --layer if there are several. Fills in the reader's schema, recipe and row count. */
+/* Picks the layer, by --layer if there are several. Fills in the reader's schema, recorded options and row
+ * count. */
 sm_status sm_gpkg_layer_load(sm_gpkg_layer *layer, sm_db *db, sm_reader *reader, sm_error *error);
 void sm_gpkg_layer_free(sm_gpkg_layer *layer, sm_budget *budget);
 

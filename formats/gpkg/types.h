@@ -6,7 +6,7 @@
 #include "model/batch.h"
 
 /* The standards under which our rows of gpkg_metadata are filed. */
-#define SM_GPKG_RECIPE_URI "urn:shapemill:recipe"
+#define SM_GPKG_RECORDED_URI "urn:shapemill:recipe"
 #define SM_GPKG_TYPE_URI "urn:shapemill:column-type"
 
 const char *sm_gpkg_declared_type(const sm_field *field);

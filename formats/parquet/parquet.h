@@ -6,7 +6,7 @@
 
 /* Keys of the footer's key/value metadata. */
 #define SM_PARQUET_GEO_KEY "geo"
-#define SM_PARQUET_RECIPE_KEY "shapemill"
+#define SM_PARQUET_RECORDED_KEY "shapemill"
 #define SM_PARQUET_PRJ_KEY "shapemill:prj"
 
 typedef enum {

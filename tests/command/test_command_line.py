@@ -17,11 +17,17 @@ class Usage(CommandTest):
         self.assertEqual(self.shapemill("--version").stdout.decode(), f"shapemill {version}\n")
 
     def test_help_and_the_manual_list_the_same_options(self):
-        text = self.shapemill("convert", "--help").stdout.decode()
+        text = self.shapemill("--help").stdout.decode()
         self.assertIn("shapemill convert roads.shp roads.parquet", text)
         rows = [line for line in (ROOT / "docs/commands.md").read_text().splitlines() if line[:5] == "| `--"]
         documented = {name for row in rows for name in re.findall(r"`(--[\w-]+)", row.split(" | ")[0])}
         self.assertEqual(set(re.findall(r"^  (--[\w-]+)", text, re.MULTILINE)), documented)
+
+    def test_a_commands_help_lists_only_its_options(self):
+        text = self.shapemill("info", "--help").stdout.decode()
+        self.assertIn("\n  --layer NAME", text)
+        self.assertNotIn("\n  --sort", text)
+        self.assertNotIn("Order and partitions", text)
 
     def test_wrong_usage_names_the_cause(self):
         sf.write(self.dir / "a", sf.points(1) | sf.ids(1))

@@ -1,10 +1,13 @@
+#include "arguments.h"
+
+#include "help.h"
 #include "options.h"
 
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_SPEC = 256 }; /* getopt_long returns this plus an index in option_specs. */
+enum { FIRST_OPTION = 256 }; /* getopt_long returns this plus an index for option_at. */
 
 static const struct {
     const char *name;
@@ -12,19 +15,18 @@ static const struct {
     size_t least_paths, most_paths;
     const char *wanted;
 } commands[] = {
-    { "convert", CONVERT, 2, SIZE_MAX, "an INPUT and an OUTPUT" },
-    { "info", INFO, 1, 1, "one FILE" },
-    { "verify", VERIFY, 1, 1, "one FILE; give each input with --source" },
+    { "convert", SM_CONVERT, 2, SIZE_MAX, "an INPUT and an OUTPUT" },
+    { "info", SM_INFO, 1, 1, "one FILE" },
+    { "verify", SM_VERIFY, 1, 1, "one FILE; give each input with --source" },
 };
 
 static struct option *new_getopt_table(void)
 {
-    struct option *table = resize(NULL, option_spec_count + 3, sizeof *table), *next = table;
-    for (size_t i = 0; i < option_spec_count; i++) {
-        const option_spec *spec = &option_specs[i];
+    struct option *table = resize(NULL, option_count() + 3, sizeof *table), *next = table;
+    for (size_t i = 0; i < option_count(); i++) {
+        const sm_option *spec = option_at(i);
         int argument = spec->value ? required_argument : no_argument;
-        if (spec->name)
-            *next++ = (struct option){ spec->name, argument, NULL, FIRST_SPEC + (int)i };
+        *next++ = (struct option){ spec->name, argument, NULL, FIRST_OPTION + (int)i };
     }
     *next++ = (struct option){ "help", no_argument, NULL, 'h' };
     *next++ = (struct option){ "version", no_argument, NULL, 'V' };
@@ -32,10 +34,10 @@ static struct option *new_getopt_table(void)
     return table;
 }
 
-_Noreturn static void answer(int request)
+_Noreturn static void answer(int request, command topic)
 {
     if (request == 'h')
-        print_help();
+        print_help(topic);
     else
         printf("shapemill %s\n", sm_version());
     _Exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -51,15 +53,14 @@ static size_t shared_pairs(const char *word, size_t size, const char *name)
 }
 
 /* The option most like a mistyped one, or the one that has it as a choice; or NULL. */
-static const option_spec *nearest_option(const char *word)
+static const sm_option *nearest_option(const char *word)
 {
     word += strspn(word, "-");
     size_t size = strcspn(word, "=");
-    const option_spec *nearest = NULL;
+    const sm_option *nearest = NULL;
     double best = 0.5;
-    for (const option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++) {
-        if (!spec->name)
-            continue;
+    for (size_t i = 0; i < option_count(); i++) {
+        const sm_option *spec = option_at(i);
         if (size > 3 && spec->value && strchr(spec->value, '|') && strstr(spec->value, word))
             return spec;
         double likeness =
@@ -74,17 +75,40 @@ static const option_spec *nearest_option(const char *word)
 
 _Noreturn static void refuse_option(const char *word)
 {
-    if (optopt >= FIRST_SPEC) {
-        const option_spec *spec = &option_specs[optopt - FIRST_SPEC];
+    if (optopt >= FIRST_OPTION) {
+        const sm_option *spec = option_at((size_t)(optopt - FIRST_OPTION));
         quit(EXIT_USAGE, "--%s takes %s", spec->name, spec->value ? spec->value : "no value");
     }
     if (optopt)
         quit(EXIT_USAGE, "unknown option -%c; options are spelled in full, with two dashes", optopt);
-    const option_spec *nearest = nearest_option(word);
+    const sm_option *nearest = nearest_option(word);
     if (nearest)
         quit(EXIT_USAGE, "unknown option %s; did you mean --%s%s%s?", word, nearest->name,
              nearest->value ? " " : "", nearest->value ? nearest->value : "");
     quit(EXIT_USAGE, "unknown option %s", word);
+}
+
+/* 0 if there is none. */
+static command command_called(const char *name)
+{
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        if (strcmp(name, commands[i].name) == 0)
+            return commands[i].command;
+    }
+    return 0;
+}
+
+static void set_option(const char *name, const char *value, arguments *parsed)
+{
+    sm_error error;
+    if (strcmp(name, "source") == 0)
+        text_list_add(&parsed->sources, new_text("%s", value));
+    else if (strcmp(name, "json") == 0)
+        parsed->json = true;
+    else if (strcmp(name, "quiet") == 0)
+        parsed->quiet = true;
+    else if (sm_settings_set(parsed->settings, name, value, &error) != SM_OK)
+        quit(error.status == SM_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE, "%s", error.cause);
 }
 
 static void choose_command(const char *name, const bool *given, arguments *parsed)
@@ -95,35 +119,38 @@ static void choose_command(const char *name, const bool *given, arguments *parse
         parsed->command = commands[i].command;
         if (parsed->path_count < commands[i].least_paths || parsed->path_count > commands[i].most_paths)
             quit(EXIT_USAGE, "%s takes %s", name, commands[i].wanted);
-        for (size_t k = 0; k < option_spec_count; k++) {
-            if (given[k] && !(option_specs[k].commands & parsed->command))
-                quit(EXIT_USAGE, "--%s does not apply to %s", option_specs[k].name, name);
+        for (size_t k = 0; k < option_count(); k++) {
+            if (given[k] && !(option_at(k)->commands & parsed->command))
+                quit(EXIT_USAGE, "--%s does not apply to %s", option_at(k)->name, name);
         }
         return;
     }
     if (strcmp(name, "help") == 0)
-        answer('h');
+        answer('h', parsed->path_count ? command_called(parsed->paths[0]) : 0);
     quit(EXIT_USAGE, "unknown command '%s'; the commands are convert, info and verify", name);
 }
 
 void parse_arguments(int argc, char **argv, arguments *parsed)
 {
-    *parsed = (arguments){ .options = SM_OPTIONS_INIT };
+    *parsed = (arguments){ .settings = sm_settings_new() };
+    if (!parsed->settings)
+        quit(EXIT_FAILURE, "out of memory");
     struct option *table = new_getopt_table();
-    bool *given = memset(resize(NULL, option_spec_count, sizeof *given), 0, option_spec_count);
+    bool *given = memset(resize(NULL, option_count(), sizeof *given), 0, option_count());
     opterr = 0;
     for (int code; (code = getopt_long(argc, argv, "h", table, NULL)) != -1;) {
         if (code == 'h' || code == 'V')
-            answer(code);
-        if (code < FIRST_SPEC)
+            answer(code, command_called(argv[1]));
+        if (code < FIRST_OPTION)
             refuse_option(argv[optind - 1]);
-        const option_spec *spec = &option_specs[code - FIRST_SPEC];
-        spec->set(spec, spec->value ? optarg : NULL, parsed);
-        given[code - FIRST_SPEC] = true;
+        const sm_option *spec = option_at((size_t)(code - FIRST_OPTION));
+        set_option(spec->name, spec->value ? optarg : NULL, parsed);
+        given[code - FIRST_OPTION] = true;
     }
     if (optind >= argc)
         quit(EXIT_USAGE, "give a command: convert INPUT... OUTPUT, info FILE or verify FILE");
 
+    parsed->options = *sm_settings_options(parsed->settings);
     parsed->paths = argv + optind + 1;
     parsed->path_count = (size_t)(argc - optind - 1);
     choose_command(argv[optind], given, parsed);
@@ -138,5 +165,5 @@ void parse_arguments(int argc, char **argv, arguments *parsed)
 void free_arguments(arguments *parsed)
 {
     text_list_free(&parsed->sources);
-    text_list_free(&parsed->joined);
+    sm_settings_free(parsed->settings);
 }

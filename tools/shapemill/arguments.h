@@ -5,7 +5,7 @@
 #include "shapemill.h"
 #include "text.h"
 
-typedef enum { CONVERT = 1, INFO = 2, VERIFY = 4 } command;
+typedef uint32_t command; /* SM_CONVERT, SM_INFO and so on. */
 
 typedef struct {
     command command;
@@ -14,10 +14,7 @@ typedef struct {
     text_list sources;
     bool json, quiet;
     sm_options options;
-
-    /* What `options` points into. */
-    double bbox[4];
-    text_list joined;
+    sm_settings *settings; /* What `options` points into. */
 } arguments;
 
 /* Exits after --help or --version, and on wrong usage. */

@@ -15,7 +15,7 @@ bool is_batch(const arguments *parsed)
 {
     const char *output = parsed->paths[parsed->path_count - 1];
     bool partitioned = parsed->options.partition_by || parsed->options.partition_size;
-    return parsed->command == CONVERT && !partitioned &&
+    return parsed->command == SM_CONVERT && !partitioned &&
            (ends_with_any_case(output, "/") || is_folder(output));
 }
 
@@ -57,7 +57,7 @@ static void convert_one(arguments settings, const char *name, task *job)
     settings.options.rejects = rejects;
     run_task(&settings, job);
     if (job->status == SM_OK && !settings.quiet)
-        print_summary(CONVERT, job);
+        print_summary(SM_CONVERT, job);
     free(rejects);
 }
 

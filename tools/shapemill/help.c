@@ -1,5 +1,9 @@
 /* --help. The man page and the bash completion are made from this text. */
+#include "help.h"
+
 #include "options.h"
+
+#include <stdio.h>
 
 static const char usage[] =
     "Usage:\n"
@@ -31,14 +35,18 @@ static const char examples[] =
 
 enum { HELP_COLUMN = 30 };
 
-void print_help(void)
+void print_help(uint32_t topic)
 {
     fputs(usage, stdout);
-    for (const option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++) {
-        if (!spec->name) {
-            printf("\n%s:\n", spec->help);
+    const char *heading = NULL;
+    for (size_t i = 0; i < option_count(); i++) {
+        const sm_option *spec = option_at(i);
+        heading = spec->heading ? spec->heading : heading;
+        if (topic && !(spec->commands & topic))
             continue;
-        }
+        if (heading)
+            printf("\n%s:\n", heading);
+        heading = NULL;
         int width = printf("  --%s%s%s", spec->name, spec->value ? " " : "", spec->value ? spec->value : "");
         if (width > HELP_COLUMN - 2) {
             putchar('\n');

@@ -12,14 +12,14 @@ static int run_single(const arguments *parsed)
 {
     const char *file = parsed->paths[parsed->path_count - 1];
     input_filter filter = { .from = parsed->options.from, .output = file };
-    input_list inputs = parsed->command == CONVERT
+    input_list inputs = parsed->command == SM_CONVERT
                             ? find_inputs(parsed->paths, parsed->path_count - 1, filter)
                             : find_inputs(parsed->sources.items, parsed->sources.count, filter);
     task job = { .inputs = (const char *const *)inputs.paths.items,
                  .input_count = inputs.paths.count,
                  .file = file };
     run_task(parsed, &job);
-    if (job.status == SM_OK && parsed->command != INFO && !parsed->quiet && !json_has_stderr(parsed, &job))
+    if (job.status == SM_OK && parsed->command != SM_INFO && !parsed->quiet && !json_has_stderr(parsed, &job))
         print_summary(parsed->command, &job);
 
     int status = job.status == SM_OK            ? EXIT_SUCCESS

@@ -44,9 +44,9 @@ static void print_json_list(FILE *stream, const char *key, const char *const *it
 void print_json_report(FILE *stream, command kind, const task *job)
 {
     const sm_report *report = &job->report;
-    fprintf(stream, "{\"status\": \"%s\", \"%s\": ", outcome(job), kind == CONVERT ? "output" : "file");
+    fprintf(stream, "{\"status\": \"%s\", \"%s\": ", outcome(job), kind == SM_CONVERT ? "output" : "file");
     print_json_string(stream, job->file);
-    print_json_list(stream, kind == CONVERT ? "inputs" : "sources", job->inputs, job->input_count);
+    print_json_list(stream, kind == SM_CONVERT ? "inputs" : "sources", job->inputs, job->input_count);
 
     const struct {
         const char *key;
@@ -57,6 +57,7 @@ void print_json_report(FILE *stream, command kind, const task *job)
         { "rows_skipped", report->rows_skipped },
         { "rows_deleted", report->rows_deleted },
         { "rows_filtered", report->rows_filtered },
+        { "rows_incomplete", report->rows_incomplete },
         { "resumed_from", report->resumed_from },
         { "bytes_out", report->bytes_out },
         { "files_out", report->files_out },
@@ -107,7 +108,7 @@ void print_summary(command kind, const task *job)
         return;
     }
     fprintf(stderr, ": %s %s", count_figure(report->rows_out).text, report->rows_out == 1 ? "row" : "rows");
-    if (kind == VERIFY) {
+    if (kind == SM_VERIFY) {
         fprintf(stderr, ", %s, in %s\n", job->input_count ? "sound and equal to the source" : "sound",
                 duration_figure(job->seconds).text);
         return;
@@ -115,6 +116,7 @@ void print_summary(command kind, const task *job)
     print_count_if_any("", report->rows_skipped, " skipped");
     print_count_if_any("", report->rows_deleted, " marked deleted");
     print_count_if_any("", report->rows_filtered, " filtered out");
+    print_count_if_any("", report->rows_incomplete, " incomplete");
     print_count_if_any("resumed from row ", report->resumed_from, "");
     print_count_if_any("", report->files_out > 1 ? report->files_out : 0, " files");
     fprintf(stderr, ", %s in %s, peak memory %.1f MiB\n", size_figure(report->bytes_out).text,

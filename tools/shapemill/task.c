@@ -47,9 +47,9 @@ static void print_description(void *context, const char *text, size_t size)
 
 static sm_status call_library(const arguments *parsed, const sm_options *options, task *job, sm_error *error)
 {
-    if (parsed->command == CONVERT)
+    if (parsed->command == SM_CONVERT)
         return sm_convert(job->inputs, job->input_count, job->file, options, &job->report, error);
-    if (parsed->command == VERIFY)
+    if (parsed->command == SM_VERIFY)
         return sm_verify(job->file, job->inputs, job->input_count, options, &job->report, error);
     return sm_describe(job->file, parsed->json, options, print_description, error);
 }
@@ -67,7 +67,7 @@ static void record_failure(const arguments *parsed, const sm_error *error, task 
 {
     /* An interrupted system call fails in its own words, which would hide the cause. */
     if (stop_requested()) {
-        bool resumable = parsed->command == CONVERT && !uses_pipe(job);
+        bool resumable = parsed->command == SM_CONVERT && !uses_pipe(job);
         job->status = SM_CANCELLED;
         job->error = new_text("interrupted%s", resumable ? "; run the same command again to resume" : "");
         return;
@@ -79,7 +79,7 @@ static void record_failure(const arguments *parsed, const sm_error *error, task 
 
 bool json_has_stderr(const arguments *parsed, const task *job)
 {
-    return parsed->json && parsed->command == CONVERT && strcmp(job->file, "-") == 0;
+    return parsed->json && parsed->command == SM_CONVERT && strcmp(job->file, "-") == 0;
 }
 
 void run_task(const arguments *parsed, task *job)
@@ -104,7 +104,7 @@ void run_task(const arguments *parsed, task *job)
         record_failure(parsed, &error, job);
     if (job->error && watch.shows_messages)
         complain("%s", job->error);
-    if (parsed->json && parsed->command != INFO)
+    if (parsed->json && parsed->command != SM_INFO)
         print_json_report(watch.shows_messages ? stdout : stderr, parsed->command, job);
 }
 

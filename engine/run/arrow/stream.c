@@ -1,24 +1,15 @@
 /* sm_read_arrow: a job that its consumer drives, one batch at a time. */
 #include <errno.h>
 
+#include "model/settings.h"
 #include "run/arrow/export.h"
 #include "run/source.h"
-
-#define TEXT(member) offsetof(sm_options, member)
-
-/* The reading options that are strings. The stream outlives the call that lent them, so it keeps copies. */
-static const size_t text_options[] = {
-    TEXT(from),        TEXT(temp_dir), TEXT(layer),     TEXT(columns),   TEXT(column_types),
-    TEXT(rest_as_map), TEXT(row_id),   TEXT(encoding),  TEXT(crs),       TEXT(geometry_column),
-    TEXT(x_column),    TEXT(y_column), TEXT(delimiter), TEXT(null_text), TEXT(rejects),
-};
 
 static const sm_format arrow = { .name = "arrow", .reserved_columns = SM_ARROW_GEOMETRY };
 
 typedef struct {
     sm_job job;
-    char *texts[SM_COUNT(text_options)];
-    double bbox[4];
+    sm_settings settings; /* The stream outlives the call that lent its arguments, so it keeps copies. */
     char **inputs;
     sm_source_request request;
     sm_widenings widenings;
@@ -34,22 +25,11 @@ typedef struct {
 static sm_status keep_arguments(reading *self, const char *const *inputs, size_t input_count, sm_error *error)
 {
     sm_budget *budget = &self->job.budget;
-    sm_options *options = &self->job.options;
+    const sm_options *options = &self->job.options;
     if (!input_count)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "no input was given");
     if (options->sort || options->keep_together || options->partition_by || options->partition_size)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "an Arrow stream can be neither sorted nor partitioned");
-    options->to = options->output_layer = NULL;
-    if (options->bbox)
-        options->bbox = memcpy(self->bbox, options->bbox, sizeof self->bbox);
-    for (size_t i = 0; i < SM_COUNT(text_options); i++) {
-        const char **text = (const char **)(void *)((char *)options + text_options[i]);
-        if (!*text)
-            continue;
-        *text = self->texts[i] = sm_copy_text(budget, sm_span_of(*text));
-        if (!*text)
-            return sm_fail_memory(error);
-    }
     self->inputs = (char **)sm_alloc_array(budget, input_count, sizeof *self->inputs);
     if (!self->inputs)
         return sm_fail_memory(error);
@@ -77,9 +57,9 @@ static sm_status end_job(reading *self, sm_status status, sm_error *error)
     for (size_t i = 0; i < self->request.input_count; i++)
         sm_free(budget, self->inputs[i]);
     sm_free(budget, (void *)self->inputs);
-    for (size_t i = 0; i < SM_COUNT(self->texts); i++)
-        sm_free(budget, self->texts[i]);
-    return sm_job_end(&self->job, status, error);
+    status = sm_job_end(&self->job, status, error);
+    sm_settings_clear(&self->settings);
+    return status;
 }
 
 static sm_status export_next(reading *self, struct ArrowArray *into, sm_error *error)
@@ -165,7 +145,10 @@ sm_status sm_read_arrow(const char *const *inputs, size_t input_count, const sm_
     self->home = home;
     self->report = report;
 
-    sm_status status = sm_job_begin(&self->job, &taken, NULL, false, error);
+    taken.to = taken.output_layer = NULL;
+    sm_status status = sm_settings_copy(&self->settings, &taken, error);
+    if (status == SM_OK)
+        status = sm_job_begin(&self->job, &self->settings.options, NULL, false, error);
     if (status == SM_OK)
         status = keep_arguments(self, inputs, input_count, error);
     if (status == SM_OK)

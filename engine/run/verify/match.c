@@ -3,7 +3,7 @@
 #include "run/dataset.h"
 #include "run/verify/verify.h"
 
-static sm_status peek(sm_verification *check, const char *path, bool *has_recipe, sm_error *error)
+static sm_status peek(sm_verification *check, const char *path, bool *has_recorded, sm_error *error)
 {
     sm_source *source;
     check->job.options = check->options[SM_SIDE_OUTPUT];
@@ -12,12 +12,12 @@ static sm_status peek(sm_verification *check, const char *path, bool *has_recipe
     };
     SM_TRY(sm_source_open(&check->job, &request, &source, error));
     const sm_schema *schema = sm_source_feed(source)->schema;
-    const char *recipe = sm_source_reader(source)->recipe;
-    *has_recipe = recipe != NULL;
+    const char *recorded = sm_source_reader(source)->recorded;
+    *has_recorded = recorded != NULL;
     sm_status status = sm_schema_copy(schema, schema->count, &check->schemas[SM_SIDE_OUTPUT], error);
-    if (status == SM_OK && recipe)
-        status = sm_recipe_read(&check->job.budget, recipe, path, &check->recipe,
-                                &check->widenings[SM_SIDE_SOURCE], error);
+    if (status == SM_OK && recorded)
+        status = sm_recorded_read(&check->job.budget, recorded, path, &check->recorded,
+                                  &check->widenings[SM_SIDE_SOURCE], error);
     sm_source_close(source);
     return status;
 }
@@ -28,7 +28,7 @@ static sm_options output_options(const sm_verification *check, const sm_options 
 {
     sm_options options = *given;
     if (check->source_count) {
-        sm_recipe_unset(&options);
+        sm_recorded_unset(&options);
         options.layer = given->output_layer;
         options.null_text = given->null_text;
         options.on_warning = NULL;
@@ -45,10 +45,10 @@ static void settle_source_options(sm_verification *check, const sm_options *give
     *options = *given;
     /* For --if-exists verify the question is whether the output is what this run would write. */
     if (given->if_exists != SM_IF_EXISTS_VERIFY) {
-        sm_recipe_replay(&check->recipe, options);
+        sm_recorded_replay(&check->recorded, options);
         if (!is_one_run && !given->shard_count) /* A folder of shards stands for the whole source. */
             options->shard_index = options->shard_count = 0;
-        if (check->recipe.crs_from_file && !given->crs && check->source_count) {
+        if (check->recorded.crs_from_file && !given->crs && check->source_count) {
             check->losses.loses_crs = true;
             check->job.options = *given;
             sm_job_warn(&check->job,
@@ -67,7 +67,7 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     const char *format_name = check->source_count || given.to ? given.to : given.from;
     sm_budget *budget = &check->job.budget;
     char *member = NULL;
-    bool has_recipe = false;
+    bool has_recorded = false;
     check->is_dataset = sm_dataset_is_at(check->path, format_name);
     check->options[SM_SIDE_OUTPUT] = output_options(check, &given);
     sm_status status =
@@ -77,12 +77,12 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     if (status == SM_OK)
         check->losses = check->format->losses;
     if (status == SM_OK && !check->losses.loses_types)
-        status = peek(check, member ? member : check->path, &has_recipe, error);
+        status = peek(check, member ? member : check->path, &has_recorded, error);
     sm_free(budget, member);
     SM_TRY(status);
     /* Other writers promote as they please, or not at all. */
     check->digest.single_is_multi =
-        check->losses.promotes_to_multi || (!has_recipe && !check->losses.loses_types);
+        check->losses.promotes_to_multi || (!has_recorded && !check->losses.loses_types);
     check->digest.infinity_is_null = check->losses.loses_infinity;
     bool is_one_run = true;
     if (check->is_dataset)
@@ -183,7 +183,7 @@ static sm_status bind_field(sm_verification *check, size_t index, const char *pa
         return SM_OK;
     if (!stored)
         return sm_fail(error, SM_ERROR_MISMATCH, path, "it lacks the source's column %s%s", SM_EXCERPT(name),
-                       check->recipe.options.partition_by && !check->is_dataset
+                       check->recorded.settings.options.partition_by && !check->is_dataset
                            ? "; it is part of a dataset, so verify the whole folder"
                            : "");
     how->column = (size_t)(stored - schema->fields);

@@ -34,7 +34,7 @@ static sm_status check_declarations(const sm_reader *reader, const sm_counts *co
         return sm_fail(error, SM_ERROR_MISMATCH, reader->path,
                        "it declares %" PRIu64 " rows, but holds %" PRIu64, reader->declared_rows, rows);
     /* Others may declare more than they hold. We declare exactly that, wherever we declare an extent. */
-    bool exactly = reader->recipe && reader->declares_extent;
+    bool exactly = reader->recorded && reader->declares_extent;
     SM_TRY(check_types(reader, found, exactly, error));
     const sm_extent *declared = &reader->declared_extent;
     const sm_box *outer = &declared->box, *inner = &found->box;

@@ -79,6 +79,6 @@ sm_status sm_verify(const char *path, const char *const *sources, size_t source_
     sm_free(budget, check.digest.fields);
     sm_free(budget, check.buckets);
     sm_free(budget, check.column_sums);
-    sm_recipe_free(&check.recipe);
+    sm_recorded_free(&check.recorded);
     return sm_job_end(&check.job, status, error);
 }

@@ -5,7 +5,7 @@
 #ifndef SM_RUN_VERIFY_VERIFY_H
 #define SM_RUN_VERIFY_VERIFY_H
 
-#include "run/recipe.h"
+#include "run/recorded.h"
 #include "run/source.h"
 #include "run/verify/digest.h"
 
@@ -26,7 +26,7 @@ typedef struct {
     bool is_dataset;
     const sm_format *format;
     sm_format_losses losses;
-    sm_recipe recipe;
+    sm_recorded recorded;
 
     /* By side. The job's options are set to those of the side that is being read. */
     sm_options options[2];
@@ -57,7 +57,7 @@ struct sm_verify_pass {
     bool is_done;     /* Set it to end the pass early. */
 };
 
-/* Fills `format`, `losses`, `recipe`, both sides' options and the output's schema from its first file. */
+/* Fills `format`, `losses`, `recorded`, both sides' options and the output's schema from its first file. */
 sm_status sm_verify_prepare(sm_verification *check, sm_error *error);
 
 /* Reads a side, and holds each of the output's files to what it declares and to the source's schema.

@@ -212,8 +212,8 @@ static sm_status locate(const sm_file *file, sm_pqr_footer *footer, sm_error *er
 
 sm_status sm_pqr_footer_read(sm_thrift_in *in, sm_pqr_footer *footer, sm_error *error)
 {
-    const char *const keys[] = { SM_PARQUET_GEO_KEY, SM_PARQUET_RECIPE_KEY, SM_PARQUET_PRJ_KEY };
-    char **const values[] = { &footer->geo, &footer->recipe, &footer->prj };
+    const char *const keys[] = { SM_PARQUET_GEO_KEY, SM_PARQUET_RECORDED_KEY, SM_PARQUET_PRJ_KEY };
+    char **const values[] = { &footer->geo, &footer->recorded, &footer->prj };
     SM_TRY(locate(in->file, footer, error));
     sm_thrift_in_seek(in, footer->start, footer->end);
     for (sm_thrift_in_field field = { 0 }; sm_thrift_read_member(in, SM_THRIFT_IN_ROOT, &field);) {
@@ -265,6 +265,6 @@ void sm_pqr_footer_free(sm_budget *budget, sm_pqr_footer *footer)
     sm_free(budget, footer->elements);
     sm_free(budget, footer->created_by);
     sm_free(budget, footer->geo);
-    sm_free(budget, footer->recipe);
+    sm_free(budget, footer->recorded);
     sm_free(budget, footer->prj);
 }

@@ -33,7 +33,7 @@ typedef struct {
     uint64_t groups_offset;
     uint32_t group_count;
     char *created_by;
-    char *geo, *recipe, *prj; /* Key/value entries, or NULL. */
+    char *geo, *recorded, *prj; /* Key/value entries, or NULL. */
 } sm_pqr_footer;
 
 /* Fills a zeroed footer, which must be freed whatever the result. */

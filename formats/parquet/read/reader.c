@@ -108,8 +108,8 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     base->stamp = sm_file_stamp(&reader->file, 0);
     base->declares_rows = true;
     base->declared_rows = reader->footer.rows;
-    base->recipe = reader->footer.recipe;
-    reader->footer.recipe = NULL;
+    base->recorded = reader->footer.recorded;
+    reader->footer.recorded = NULL;
     SM_TRY(list_fields(reader, error));
     return reader->checking ? SM_OK : list_folder_fields(reader, request->output, error);
 }

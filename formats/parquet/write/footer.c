@@ -92,11 +92,11 @@ static void put_key_value(sm_buffer *out, const char *key, sm_span value)
     sm_thrift_end(&pair);
 }
 
-static sm_status put_key_values(sm_groups *groups, const char *recipe, sm_struct *file, sm_error *error)
+static sm_status put_key_values(sm_groups *groups, const char *recorded, sm_struct *file, sm_error *error)
 {
     const sm_schema *schema = groups->layout->schema;
     bool keeps_prj = schema->has_geometry && schema->crs.wkt && !schema->crs.projjson;
-    sm_thrift_list(file, 5, SM_THRIFT_STRUCT, (size_t)schema->has_geometry + keeps_prj + (recipe != NULL));
+    sm_thrift_list(file, 5, SM_THRIFT_STRUCT, (size_t)schema->has_geometry + keeps_prj + (recorded != NULL));
     sm_buffer *json = &groups->entry;
     json->size = 0;
     if (schema->has_geometry) {
@@ -105,12 +105,12 @@ static sm_status put_key_values(sm_groups *groups, const char *recipe, sm_struct
     }
     if (keeps_prj)
         put_key_value(file->out, SM_PARQUET_PRJ_KEY, sm_span_of(schema->crs.wkt));
-    if (recipe)
-        put_key_value(file->out, SM_PARQUET_RECIPE_KEY, sm_span_of(recipe));
+    if (recorded)
+        put_key_value(file->out, SM_PARQUET_RECORDED_KEY, sm_span_of(recorded));
     return sm_buffer_status(json, error);
 }
 
-static sm_status write_footer(footer_writer *footer, const char *recipe, sm_error *error)
+static sm_status write_footer(footer_writer *footer, const char *recorded, sm_error *error)
 {
     sm_groups *groups = footer->groups;
     const sm_layout *layout = groups->layout;
@@ -130,7 +130,7 @@ static sm_status write_footer(footer_writer *footer, const char *recipe, sm_erro
         put_group(footer, &group, chunks);
         SM_TRY(flush(footer, error));
     }
-    SM_TRY(put_key_values(groups, recipe, &file, error));
+    SM_TRY(put_key_values(groups, recorded, &file, error));
     sm_thrift_binary(&file, 6, sm_span_of("shapemill version " SM_VERSION));
     sm_thrift_list(&file, 7, SM_THRIFT_STRUCT, layout->leaf_count); /* Without these, bounds are ignored. */
     for (size_t i = 0; i < layout->leaf_count; i++) {
@@ -149,10 +149,10 @@ static sm_status write_footer(footer_writer *footer, const char *recipe, sm_erro
     return flush(footer, error);
 }
 
-sm_status sm_write_footer(sm_groups *groups, const char *recipe, sm_error *error)
+sm_status sm_write_footer(sm_groups *groups, const char *recorded, sm_error *error)
 {
     footer_writer footer = { .groups = groups, .out = sm_buffer_on(&groups->layout->job->budget) };
-    sm_status status = write_footer(&footer, recipe, error);
+    sm_status status = write_footer(&footer, recorded, error);
     sm_buffer_free(&footer.out);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "parquet/write/groups.h"
 #include "parquet/write/thrift.h"
 
-sm_status sm_write_footer(sm_groups *groups, const char *recipe, sm_error *error);
+sm_status sm_write_footer(sm_groups *groups, const char *recorded, sm_error *error);
 
 /* The list of SchemaElement, as field 2 of FileMetaData. */
 void sm_put_schema(const sm_layout *layout, sm_struct *file);

@@ -205,7 +205,7 @@ static sm_status finish(sm_writer *base, sm_error *error)
         status = sm_queue_collect(&writer->queue, true, error);
     base->resumable = writer->groups.is_resumable;
     SM_TRY(status);
-    SM_TRY(sm_write_footer(&writer->groups, base->request.recipe, error));
+    SM_TRY(sm_write_footer(&writer->groups, base->request.recorded, error));
     base->bytes_out = sm_output_position(writer->output);
     base->files_out = 1;
     return sm_output_finish(writer->output, error);

@@ -1,0 +1,112 @@
+/* Every option, in the order of --help. Parsing, help, the man page, completion, Python's keywords, the
+ * recorded options, a resume's identity and the "has no effect" warning all follow from these rows. */
+#include "model/options.h"
+
+/* The commands that take an option. */
+#define SHAPING (SM_CONVERT | SM_VERIFY | SM_HEAD | SM_READ)
+#define ANY (SHAPING | SM_INFO)
+#define FILES (SM_CONVERT | SM_VERIFY)
+
+#define OPTION(name_, value_, commands_, help_)                                                              \
+    .about.name = (name_), .about.value = (value_), .about.commands = (commands_), .about.help = (help_)
+
+/* Its kind of value, and where that goes in sm_options. */
+#define FIELD(kind_, member)                                                                                 \
+    .kind = SM_OPTION_##kind_, .offset = offsetof(sm_options, member), .size = sizeof((sm_options *)0)->member
+#define FLAG(bit) .kind = SM_OPTION_FLAG, .flag = (bit)
+#define JOINED(member, joint_) FIELD(TEXT, member), .joint = (joint_), .about.adds_up = 1
+#define LIST(member) JOINED(member, ",")
+
+/* clang-format off */
+const sm_option_row sm_option_table[] = {
+    { .about.heading = "Input",
+      OPTION("from", "FORMAT", ANY, "for a pipe or a folder: shp, csv, geojsonseq, parquet or gpkg"),
+      FIELD(TEXT, from) },
+    { OPTION("layer", "NAME", ANY, "the layer to read from a zip or a GeoPackage"),
+      FIELD(TEXT, layer), .recorded = "layer", .reading = "shp,gpkg" },
+    { OPTION("encoding", "NAME", ANY, "the text encoding, such as windows-1252"),
+      FIELD(TEXT, encoding), .recorded = "encoding", .reading = "shp,csv" },
+    { OPTION("crs", "EPSG:N|FILE", ANY, "the CRS that the coordinates are in; nothing is reprojected"),
+      FIELD(CRS, crs), .recorded = "crs" },
+    { OPTION("column-type", "NAME=TYPE", ANY, "fix a column's type; may be repeated"),
+      LIST(column_types), .recorded = "column_types" },
+    { OPTION("geometry-column", "NAME", ANY, "the CSV column that holds WKT or hex WKB"),
+      FIELD(TEXT, geometry_column), .recorded = "geometry_column" },
+    { OPTION("x-column", "NAME", ANY, "the CSV column that holds a point's x"),
+      FIELD(TEXT, x_column), .recorded = "x_column" },
+    { OPTION("y-column", "NAME", ANY, "the CSV column that holds a point's y"),
+      FIELD(TEXT, y_column), .recorded = "y_column" },
+    { OPTION("delimiter", "CHARACTER", ANY, "the CSV separator"),
+      FIELD(TEXT, delimiter), .recorded = "delimiter", .reading = "csv", .writing = "csv" },
+    { OPTION("null", "TEXT", ANY, "what stands for null in CSV"),
+      FIELD(TEXT, null_text), .recorded = "null_text", .reading = "csv", .writing = "csv" },
+
+    { .about.heading = "Rows and columns",
+      OPTION("columns", "A,B", ANY, "keep only these columns and the geometry"),
+      LIST(columns), .recorded = "columns" },
+    { OPTION("rest-as-map", "NAME", ANY, "put what --columns leaves out into one map column"),
+      FIELD(TEXT, rest_as_map), .recorded = "rest_as_map" },
+    { OPTION("row-id", "NAME", SHAPING, "add a column with each source record's index"),
+      FIELD(TEXT, row_id), .recorded = "row_id" },
+    { OPTION("bbox", "W,S,E,N", SHAPING, "keep rows whose envelope meets this box, in the input's CRS"),
+      FIELD(BOX, bbox), .recorded = "bbox" },
+    { OPTION("shard", "K/N", SHAPING, "convert the Kth of N ranges of a shapefile, counting from 0"),
+      .kind = SM_OPTION_SHARD, .offset = offsetof(sm_options, shard_index), .size = 2 * sizeof(uint32_t),
+      .recorded = "shard" },
+    { OPTION("force-2d", NULL, SHAPING, "drop Z and M"),
+      FLAG(SM_FORCE_2D), .recorded = "force_2d" },
+    { OPTION("drop-m", NULL, SHAPING, "drop M"),
+      FLAG(SM_DROP_M), .recorded = "drop_m" },
+    { OPTION("orient", "keep|ccw", SHAPING, "ccw winds shells counter-clockwise and holes clockwise"),
+      FLAG(SM_ORIENT_CCW), .recorded = "orient_ccw" },
+    { OPTION("make-valid", NULL, SHAPING, "repair invalid geometries with GEOS"),
+      FLAG(SM_MAKE_VALID), .recorded = "make_valid" },
+    { OPTION("on-error", "fail|skip", SHAPING, "what to do with a bad record"),
+      FLAG(SM_SKIP_BAD_ROWS), .recorded = "skip_bad_rows" },
+    { OPTION("rejects", "FILE", SM_CONVERT | SM_READ, "list the skipped records and their causes here"),
+      FIELD(TEXT, rejects) },
+
+    { .about.heading = "Order and partitions",
+      OPTION("sort", "hilbert|COLUMN,...", FILES, "sort by place or by columns; a list may end in hilbert"),
+      LIST(sort), .recorded = "sort" },
+    { OPTION("keep-together", "COLUMN", SM_CONVERT, "end a row group only where this column changes"),
+      FIELD(TEXT, keep_together), .recorded = "keep_together", .writing = "parquet", .with = "partition-size" },
+    { OPTION("partition-by", "COLUMN,...", SM_CONVERT, "write a Hive folder for each value"),
+      LIST(partition_by), .recorded = "partition_by" },
+    { OPTION("partition-size", "SIZE", SM_CONVERT, "write spatially compact files of about this size"),
+      FIELD(SIZE, partition_size) },
+
+    { .about.heading = "Output",
+      OPTION("to", "FORMAT", FILES, "for a pipe or a folder: parquet, gpkg, csv or geojsonseq"),
+      FIELD(TEXT, to) },
+    { OPTION("if-exists", "fail|overwrite|skip|verify", SM_CONVERT,
+             "verify redoes an output that does not match its source"),
+      FIELD(CHOICE, if_exists), .spares_resume = true },
+    { OPTION("restart", NULL, SM_CONVERT, "discard an interrupted run instead of resuming it"),
+      FLAG(SM_RESTART), .spares_resume = true },
+    { OPTION("output-layer", "NAME", FILES, "the name of the GeoPackage table"),
+      FIELD(TEXT, output_layer), .writing = "gpkg" },
+    { OPTION("compression", "zstd|none", SM_CONVERT, "Parquet compression"),
+      FLAG(SM_NO_COMPRESSION), .writing = "parquet" },
+    { OPTION("compression-level", "N", SM_CONVERT, "use plain zstd at this level"),
+      FIELD(COUNT, compression_level), .most = 22, .writing = "parquet" },
+    { OPTION("row-group-size", "ROWS", SM_CONVERT, "the most rows in a row group (65536)"),
+      FIELD(COUNT, row_group_rows), .writing = "parquet" },
+    { OPTION("row-group-bytes", "SIZE", SM_CONVERT, "the most bytes in a row group (128M)"),
+      FIELD(SIZE, row_group_bytes), .writing = "parquet" },
+    { OPTION("geoparquet-version", "1.1|2.0", SM_CONVERT, "2.0 writes Parquet's native GEOMETRY type"),
+      FLAG(SM_GEOPARQUET_2), .writing = "parquet" },
+    { OPTION("no-bbox", NULL, SM_CONVERT, "leave out the bbox covering column"),
+      FLAG(SM_NO_BBOX), .writing = "parquet" },
+
+    { .about.heading = "Resources",
+      OPTION("memory", "SIZE", ANY, "the ceiling on memory (32M, plus 8M a thread past two)"),
+      FIELD(SIZE, memory), .spares_resume = true }, /* But for the plan's `layout_memory`. */
+    { OPTION("threads", "N", ANY, "worker threads (one for each core, up to 8)"),
+      FIELD(COUNT, threads), .spares_resume = true },
+    { OPTION("temp-dir", "DIR", ANY, "where spill files go (beside the output)"),
+      FIELD(TEXT, temp_dir), .spares_resume = true },
+
+    { .about.name = NULL },
+};
+/* clang-format on */

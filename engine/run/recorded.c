@@ -1,0 +1,182 @@
+#include "run/recorded.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "base/number.h"
+
+#define RECORDED_VERSION 1
+
+/* A path means nothing on another machine, and a file must not make us open one. */
+static bool is_crs_code(const char *text)
+{
+    size_t colon = strcspn(text, ":");
+    sm_span authority = { (const uint8_t *)text, colon };
+    if (!text[colon])
+        return *text && !text[strspn(text, "0123456789+")];
+    return !strpbrk(text, "/.") &&
+           (sm_span_is(authority, "EPSG") || sm_span_is(authority, "ESRI") || sm_span_is(authority, "OGC"));
+}
+
+static void write_widenings(const sm_widenings *widenings, sm_buffer *json)
+{
+    for (size_t i = 0; i < widenings->fields.count; i++) {
+        sm_buffer_text(json, i ? "," : ",\"widened\":{");
+        sm_json_append_string(json, sm_span_of(widenings->fields.fields[i].name));
+        sm_buffer_format(json, ":\"%s\"", sm_type_name(widenings->fields.fields[i].type));
+    }
+    sm_buffer_text(json, widenings->fields.count ? "}" : "");
+    sm_buffer_text(json, widenings->measures ? ",\"measures\":true" : "");
+}
+
+static void write_option(const sm_option_row *row, const sm_options *options, sm_buffer *json)
+{
+    if (row->kind == SM_OPTION_CRS && !is_crs_code(sm_option_text(row, options))) {
+        sm_buffer_format(json, ",\"%s_from_file\":true", row->recorded);
+        return;
+    }
+    sm_buffer_format(json, ",\"%s\":", row->recorded);
+    switch (row->kind) {
+    case SM_OPTION_FLAG:
+        sm_buffer_text(json, "true");
+        break;
+    case SM_OPTION_TEXT:
+    case SM_OPTION_CRS:
+        sm_json_append_string(json, sm_span_of(sm_option_text(row, options)));
+        break;
+    case SM_OPTION_CHOICE:
+        sm_json_append_string(json, sm_option_choice(row, sm_option_number(row, options)));
+        break;
+    case SM_OPTION_COUNT:
+    case SM_OPTION_SIZE:
+        sm_buffer_format(json, "%" PRIu64, sm_option_number(row, options));
+        break;
+    case SM_OPTION_BOX:
+        for (size_t i = 0; i < 4; i++) { /* JSON has no infinity. */
+            sm_buffer_text(json, i ? "," : "[");
+            sm_buffer_double(json, SM_MAX(SM_MIN(options->bbox[i], DBL_MAX), -DBL_MAX));
+        }
+        sm_buffer_text(json, "]");
+        break;
+    case SM_OPTION_SHARD:
+        sm_buffer_format(json, "[%" PRIu32 ",%" PRIu32 "]", options->shard_index, options->shard_count);
+        break;
+    }
+}
+
+void sm_recorded_write(const sm_options *options, const sm_widenings *widenings, sm_buffer *json)
+{
+    sm_buffer_format(json, "{\"version\":%d", RECORDED_VERSION);
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++)
+        if (row->recorded && sm_option_is_set(row, options))
+            write_option(row, options, json);
+    if (widenings)
+        write_widenings(widenings, json);
+    sm_buffer_format(json, "}");
+}
+
+static bool is_set(sm_span object, const char *key)
+{
+    sm_span value;
+    return sm_json_member(object, key, &value) && sm_span_is(value, "true");
+}
+
+/* Appends a recorded value as a command line would spell it, and a NUL. */
+static bool spell(const sm_option_row *row, sm_span value, sm_buffer *text)
+{
+    bool is_sound = true;
+    if (row->kind == SM_OPTION_BOX || row->kind == SM_OPTION_SHARD) {
+        for (sm_span number; sm_json_next(&value, NULL, &number);) {
+            sm_buffer_text(text, !text->size ? "" : row->kind == SM_OPTION_BOX ? "," : "/");
+            sm_buffer_append(text, number.data, number.size);
+        }
+    } else if (row->kind == SM_OPTION_COUNT || row->kind == SM_OPTION_SIZE) {
+        sm_buffer_append(text, value.data, value.size);
+    } else {
+        is_sound = sm_json_unquote(value, text);
+    }
+    sm_buffer_byte(text, 0);
+    return is_sound;
+}
+
+/* Fails with SM_ERROR_USAGE for a value that the option does not take. */
+static sm_status read_option(const sm_option_row *row, sm_span value, sm_settings *settings, sm_error *error)
+{
+    if (row->kind == SM_OPTION_FLAG) {
+        settings->options.flags |= sm_span_is(value, "true") ? row->flag : 0;
+        return SM_OK;
+    }
+    sm_buffer text = sm_buffer_on(&settings->budget);
+    bool is_sound = spell(row, value, &text);
+    sm_status status = sm_buffer_status(&text, error);
+    if (status == SM_OK && (!is_sound || (row->kind == SM_OPTION_CRS && !is_crs_code((char *)text.data))))
+        status = SM_ERROR_USAGE;
+    if (status == SM_OK)
+        status = sm_settings_set(settings, row->about.name, (char *)text.data, error);
+    sm_buffer_free(&text);
+    return status;
+}
+
+static sm_status read_widenings(sm_span object, sm_budget *budget, sm_widenings *widenings, sm_error *error)
+{
+    sm_span widened = sm_span_of(""), key, value;
+    sm_buffer name = sm_buffer_on(budget);
+    sm_status status = SM_OK;
+    widenings->measures |= is_set(object, "measures");
+    bool has_any = sm_json_member(object, "widened", &widened) && widened.data[0] == '{';
+    while (has_any && status == SM_OK && sm_json_next(&widened, &key, &value)) {
+        sm_type type = SM_TYPE_UNKNOWN;
+        for (int known = SM_TYPE_UNKNOWN; known <= SM_TYPE_MAP; known++)
+            type = sm_json_is(value, sm_type_name((sm_type)known)) ? (sm_type)known : type;
+        name.size = 0;
+        sm_json_unquote(key, &name);
+        status = sm_buffer_status(&name, error);
+        if (status == SM_OK)
+            status = sm_schema_widen(&widenings->fields, sm_buffer_span(&name), type, error);
+    }
+    sm_buffer_free(&name);
+    return status;
+}
+
+sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path, sm_recorded *recorded,
+                           sm_widenings *widenings, sm_error *error)
+{
+    sm_span text = sm_span_of(json), object, value;
+    double version = 0;
+    recorded->settings.budget = sm_budget_unlimited(budget);
+    bool is_sound = sm_json_take(&text, &object) && sm_json_member(object, "version", &value) &&
+                    sm_json_number(value, &version);
+    if (version > RECORDED_VERSION)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, path,
+                       "its options were recorded by a newer shapemill; verify it with that version");
+    sm_status status = is_sound ? SM_OK : SM_ERROR_USAGE;
+    for (const sm_option_row *row = sm_option_table; row->about.name && status == SM_OK; row++)
+        if (row->recorded && sm_json_member(object, row->recorded, &value))
+            status = read_option(row, value, &recorded->settings, error);
+    if (status == SM_ERROR_USAGE)
+        return sm_fail(error, SM_ERROR_DATA, path, "its record of options is damaged; convert it again");
+    SM_TRY(status);
+    recorded->crs_from_file = is_set(object, "crs_from_file");
+    recorded->to_crs_from_file = is_set(object, "to_crs_from_file");
+    return read_widenings(object, budget, widenings, error);
+}
+
+void sm_recorded_free(sm_recorded *recorded)
+{
+    sm_settings_clear(&recorded->settings);
+}
+
+void sm_recorded_replay(const sm_recorded *recorded, sm_options *options)
+{
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++)
+        if (row->recorded && !sm_option_is_set(row, options))
+            sm_option_copy(row, &recorded->settings.options, options);
+}
+
+void sm_recorded_unset(sm_options *options)
+{
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++)
+        if (row->recorded)
+            sm_option_copy(row, &(sm_options){ 0 }, options);
+}
