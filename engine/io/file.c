@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -40,10 +41,11 @@ static sm_status adopt(sm_file *file, sm_budget *budget, int fd, const char *pat
     return SM_OK;
 }
 
-static sm_status open_standard(sm_file *file, sm_budget *budget, bool reading, sm_error *error)
+/* Opening it again by name would lose its position and its appending, and fails for a socket. */
+static sm_status open_inherited(sm_file *file, sm_budget *budget, int inherited, const char *name,
+                                sm_error *error)
 {
-    const char *name = reading ? "standard input" : "standard output";
-    int fd = fcntl(reading ? STDIN_FILENO : STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+    int fd = fcntl(inherited, F_DUPFD_CLOEXEC, 3);
     if (fd < 0)
         return sm_fail_errno(error, name, "open");
     SM_TRY(adopt(file, budget, fd, name, error));
@@ -56,7 +58,11 @@ sm_status sm_file_open(sm_file *file, sm_budget *budget, const char *path, sm_fi
 {
     *file = (sm_file){ 0 };
     if (strcmp(path, "-") == 0)
-        return open_standard(file, budget, mode == SM_FILE_READ, error);
+        return mode == SM_FILE_READ ? open_inherited(file, budget, STDIN_FILENO, "standard input", error)
+                                    : open_inherited(file, budget, STDOUT_FILENO, "standard output", error);
+    int inherited = sm_path_descriptor(path);
+    if (inherited >= 0 && (mode != SM_FILE_READ || sm_path_is_pipe(path)))
+        return open_inherited(file, budget, inherited, path, error);
     int flags = mode == SM_FILE_READ ? O_RDONLY : O_RDWR | O_CREAT | (mode == SM_FILE_CREATE ? O_TRUNC : 0);
     if (mode != SM_FILE_READ && sm_path_inspect(path, NULL) == SM_PATH_OTHER)
         flags = O_WRONLY; /* Holding a named pipe's reading end too would hide that its reader has left. */
@@ -128,10 +134,19 @@ sm_status sm_file_write_at(const sm_file *file, uint64_t offset, sm_span bytes, 
     return SM_OK;
 }
 
+/* After a failed transfer: if the pipe only had to be waited for, as whoever made it may have asked, waits.
+ */
+static bool await_pipe(const sm_file *file, short event)
+{
+    return errno == EAGAIN && poll(&(struct pollfd){ .fd = file->fd, .events = event }, 1, -1) > 0;
+}
+
 sm_status sm_file_read(const sm_file *file, void *into, size_t size, size_t *got, sm_error *error)
 {
     for (*got = 0; *got < size;) {
         ssize_t more = read(file->fd, (uint8_t *)into + *got, size - *got);
+        if (more < 0 && await_pipe(file, POLLIN))
+            continue;
         if (more < 0)
             return fail_transfer(file, "read", error);
         if (more == 0)
@@ -145,6 +160,8 @@ sm_status sm_file_write(const sm_file *file, sm_span bytes, sm_error *error)
 {
     for (size_t done = 0; done < bytes.size;) {
         ssize_t put = write(file->fd, bytes.data + done, bytes.size - done);
+        if (put < 0 && await_pipe(file, POLLOUT))
+            continue;
         if (put < 0)
             return fail_transfer(file, "write", error);
         done += (size_t)put;
@@ -157,9 +174,17 @@ sm_status sm_file_truncate(const sm_file *file, uint64_t size, sm_error *error)
     return ftruncate(file->fd, (off_t)size) == 0 ? SM_OK : sm_fail_errno(error, file->path, "truncate");
 }
 
+/* Whether the call that just failed is one that this file system lacks, as network and FUSE mounts may. */
+static bool is_unsupported(void)
+{
+    return errno == ENOSYS || errno == EOPNOTSUPP || errno == EINVAL || errno == ENOLCK;
+}
+
 sm_status sm_file_sync(const sm_file *file, sm_error *error)
 {
-    return file->is_stream || fdatasync(file->fd) == 0 ? SM_OK : sm_fail_errno(error, file->path, "sync");
+    if (file->is_stream || fdatasync(file->fd) == 0 || is_unsupported())
+        return SM_OK;
+    return sm_fail_errno(error, file->path, "sync");
 }
 
 void sm_file_start_writeback(const sm_file *file, uint64_t offset, uint64_t size)
@@ -175,7 +200,7 @@ sm_status sm_file_lock(const sm_file *file, bool *locked, sm_error *error)
 {
     struct stat facts;
     *locked = false;
-    if (flock(file->fd, LOCK_EX | LOCK_NB) != 0)
+    if (flock(file->fd, LOCK_EX | LOCK_NB) != 0 && !is_unsupported())
         return errno == EWOULDBLOCK ? SM_OK : sm_fail_errno(error, file->path, "lock");
     if (fstat(file->fd, &facts) != 0)
         return sm_fail_errno(error, file->path, "inspect");

@@ -43,7 +43,7 @@ sm_status sm_file_sync(const sm_file *file, sm_error *error);
 void sm_file_start_writeback(const sm_file *file, uint64_t offset, uint64_t size);
 
 /* Takes a lock that lasts until the file is closed. `locked` is false if someone else holds it, or
- * has removed the file since we opened it. */
+ * has removed the file since we opened it. On a file system with no locks, nobody holds it. */
 sm_status sm_file_lock(const sm_file *file, bool *locked, sm_error *error);
 
 /* Fails if the file has been written to since it was opened. Readers call it at the end of their input. */

@@ -3,12 +3,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
+
+#define MAX_LINKS 40 /* As many as Linux follows. */
 
 sm_path_kind sm_path_inspect(const char *path, uint64_t *size)
 {
@@ -20,9 +23,46 @@ sm_path_kind sm_path_inspect(const char *path, uint64_t *size)
     return S_ISREG(facts.st_mode) ? SM_PATH_FILE : S_ISDIR(facts.st_mode) ? SM_PATH_FOLDER : SM_PATH_OTHER;
 }
 
+/* The number that `path` ends in, if its folder is the system's list of our open files; else -1. */
+static int listed_descriptor(char *path)
+{
+    char *name = path + (sm_path_name(path) - path), *end, first = *name;
+    long number = strtol(name, &end, 10);
+    if (end == name || *end || number < 0 || number > INT_MAX)
+        return -1;
+    *name = '\0';
+    const char *folder = *path ? path : ".";
+    bool is_listed = sm_path_same_file(folder, "/dev/fd") || sm_path_same_file(folder, "/proc/self/fd");
+    *name = first;
+    return is_listed ? (int)number : -1;
+}
+
+int sm_path_descriptor(const char *path)
+{
+    char at[PATH_MAX], target[PATH_MAX];
+    size_t kept = 0, size = strlen(path);
+    for (int links = 0; links < MAX_LINKS && kept + size < sizeof at; links++) {
+        memcpy(at + kept, path, size);
+        at[kept + size] = '\0';
+        int descriptor = listed_descriptor(at);
+        ssize_t got = descriptor < 0 ? readlink(at, target, sizeof target) : 0;
+        if (got <= 0)
+            return descriptor;
+        path = target;
+        size = (size_t)got;
+        kept = *target == '/' ? 0 : (size_t)(sm_path_name(at) - at);
+    }
+    return -1;
+}
+
 bool sm_path_is_pipe(const char *path)
 {
-    return strcmp(path, "-") == 0 || sm_path_inspect(path, NULL) == SM_PATH_OTHER;
+    if (strcmp(path, "-") == 0 || sm_path_inspect(path, NULL) == SM_PATH_OTHER)
+        return true;
+    /* A file that a shell opened for our output has no name that we could give to another. */
+    int descriptor = sm_path_descriptor(path);
+    return descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO ||
+           (descriptor >= 0 && (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY);
 }
 
 bool sm_path_same_file(const char *a, const char *b)

@@ -10,6 +10,9 @@ typedef enum { SM_PATH_MISSING, SM_PATH_FILE, SM_PATH_FOLDER, SM_PATH_OTHER } sm
 /* `size` may be NULL. */
 sm_path_kind sm_path_inspect(const char *path, uint64_t *size);
 
+/* The open file that a name such as /dev/stdout or /dev/fd/3, or a link to one, stands for; else -1. */
+int sm_path_descriptor(const char *path);
+
 /* "-", or anything else that can only be read or written in sequence. */
 bool sm_path_is_pipe(const char *path);
 

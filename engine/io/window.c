@@ -42,9 +42,13 @@ sm_status sm_window_move(sm_window *window, const sm_file *file, uint64_t offset
     advise_ahead(file, start, end);
 
     /* Filling the page table in one call costs far less than a fault for every few pages. */
-    bool copies = start > LAST_MAPPED_OFFSET;
-    void *data = copies ? mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                        : mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, file->fd, (off_t)start);
+    void *data = start > LAST_MAPPED_OFFSET
+                     ? MAP_FAILED
+                     : mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, file->fd, (off_t)start);
+    bool copies =
+        data == MAP_FAILED; /* Some file systems cannot be mapped, such as FUSE mounts of buckets. */
+    if (copies)
+        data = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (data == MAP_FAILED) {
         sm_budget_give(file->budget, length);
         return sm_fail_errno(error, file->path, "map");

@@ -7,8 +7,10 @@ import json
 import os
 import pty
 import resource
+import socket
 import subprocess
 import threading
+import time
 
 from harness import HANG_SECONDS, INSTRUMENTED, SHAPEMILL, CommandTest
 
@@ -87,6 +89,46 @@ class Pipes(CommandTest):
     def test_formats_that_need_to_seek_are_refused(self):
         for source, target in (("parquet", "csv"), ("shp", "csv"), ("csv", "gpkg")):
             self.assertEqual(self.shapemill(*piped(source, target), input=HEADER, expect=2).stdout, b"")
+
+    def test_a_name_for_standard_output_is_written_through(self):
+        (self.dir / "in.csv").write_bytes(TABLE)
+        expected = self.shapemill("convert", "in.csv", "-", "--to", "csv").stdout
+        (self.dir / "stdout").symlink_to("/proc/self/fd/1")  # As /dev/stdout is, but harmless to replace.
+        (self.dir / "link").symlink_to("stdout")
+        for name in "stdout", "link", "/dev/fd/1":
+            (self.dir / "log").write_bytes(b"earlier\n")
+            with open(self.dir / "log", "ab") as log:
+                self.shapemill("convert", "in.csv", name, "--to", "csv", stdout=log)
+            self.assertTrue((self.dir / "log").read_bytes() == b"earlier\n" + expected)
+            self.assertTrue(self.shapemill("convert", "in.csv", name, "--to", "csv").stdout == expected)
+        self.assertEqual(sorted(os.listdir(self.dir)), ["in.csv", "link", "log", "stdout"])
+
+    def test_a_name_for_standard_input_reads_a_socket_or_seeks_in_a_file(self):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            ours.sendall(FEATURE)
+            ours.shutdown(socket.SHUT_WR)
+            self.convert("/dev/stdin", "a.parquet", "--from", "geojsonseq", stdin=theirs)
+        with open(self.dir / "a.parquet", "rb") as file:
+            report = self.convert("/dev/stdin", "b.csv", "--from", "parquet", stdin=file)
+        self.assertEqual(report["rows_out"], 1)
+
+    def test_pipes_that_do_not_block_are_waited_for(self):
+        source, feed = os.pipe()
+        drain, sink = os.pipe()
+        os.set_blocking(source, False)
+        os.set_blocking(sink, False)
+        with subprocess.Popen([SHAPEMILL, *piped("csv", "csv"), "--quiet"], stdin=source, stdout=sink) as run:
+            os.close(source)
+            os.close(sink)
+            with open(feed, "wb") as writing:
+                time.sleep(0.2)  # Lets it find one pipe empty, and then the other full.
+                writing.write(TABLE)
+            time.sleep(0.2)
+            with open(drain, "rb") as reading:
+                out = reading.read()
+        self.assertEqual(run.returncode, 0)
+        self.assertTrue(self.numbers(out, "csv") == list(range(ROWS)))
 
     def test_only_text_goes_to_a_terminal(self):
         screen, terminal = pty.openpty()

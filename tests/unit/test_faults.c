@@ -10,7 +10,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -19,7 +18,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/span.h"
+#include "scratch.h"
 #include "shapemill.h"
 
 /* The thread sanitizer is slow, and has nothing to find in a job on one thread. */
@@ -82,71 +81,6 @@ static void release(void *context, void *block, size_t size)
     (void)context;
     live_bytes -= (long)size;
     free(block);
-}
-
-static void write_text(const char *path, const char *text)
-{
-    FILE *file = fopen(path, "w");
-    fputs(text, file);
-    fclose(file);
-}
-
-static void put_header(FILE *file, uint32_t size)
-{
-    uint32_t words[25] = { __builtin_bswap32(9994), [6] = __builtin_bswap32(size / 2), 1000, 1 };
-    fwrite(words, sizeof words, 1, file);
-}
-
-/* Points with a number and a name. */
-static void write_layer(uint32_t rows)
-{
-    FILE *shp = fopen("in.shp", "w"), *shx = fopen("in.shx", "w"), *dbf = fopen("in.dbf", "w");
-    uint8_t table[97] = { 3,          [8] = 97, [10] = 18, [32] = 'I', 'D',        [43] = 'N', [48] = 9,
-                          [64] = 'N', 'A',      'M',       'E',        [75] = 'C', [80] = 8,   [96] = '\r' };
-    sm_store_u32(table + 4, rows);
-    fwrite(table, sizeof table, 1, dbf);
-    put_header(shp, 100 + 28 * rows);
-    put_header(shx, 100 + 8 * rows);
-    for (uint32_t row = 0; row < rows; row++) {
-        fwrite((uint32_t[]){ __builtin_bswap32(50 + 14 * row), __builtin_bswap32(10) }, 8, 1, shx);
-        fwrite((uint32_t[]){ __builtin_bswap32(row + 1), __builtin_bswap32(10), 1 }, 12, 1, shp);
-        fwrite((double[]){ row % 4096 * 0.01, row % 64 * 0.7 }, 16, 1, shp);
-        fprintf(dbf, " %9u%-8s", row, row % 4 ? "ash" : "elm");
-    }
-    fclose(shp);
-    fclose(shx);
-    fclose(dbf);
-    write_text("in.prj",
-               "GEOGCS[\"GCS_WGS_1984\",DATUM[\"D_WGS_1984\",SPHEROID[\"WGS_1984\",6378137,298.257223563]],"
-               "PRIMEM[\"Greenwich\",0],UNIT[\"Degree\",0.0174532925199433]]");
-}
-
-static int remove_one(const char *path, const struct stat *facts, int kind, struct FTW *place)
-{
-    (void)facts, (void)kind, (void)place;
-    return remove(path);
-}
-
-static void remove_tree(const char *path)
-{
-    nftw(path, remove_one, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-static char folder[256];
-
-static int enter_folder(void **state)
-{
-    (void)state;
-    snprintf(folder, sizeof folder, "%s/shapemill-faults-XXXXXX",
-             getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    return !mkdtemp(folder) || chdir(folder) != 0;
-}
-
-static int leave_folder(void **state)
-{
-    (void)state;
-    remove_tree(folder);
-    return 0;
 }
 
 static int open_files(void)
