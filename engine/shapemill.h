@@ -83,7 +83,10 @@ typedef struct {
     const char *phase; /* "converting", "sorting", "scanning types", "indexing", "verifying", ... */
     uint64_t rows;     /* Handled so far in this phase. */
     double fraction;   /* Of this phase, from 0 to 1; negative when unknown. */
+    const char *file;  /* The output, or the file being verified or described. NULL for a pipe. */
 } sm_progress;
+
+typedef struct sm_outcome sm_outcome;
 
 /* Fields are only ever appended, and take 0 or NULL as the default. Start from SM_OPTIONS_INIT.
  * A field with no comment is the command's option of that name; lists are comma-separated. */
@@ -131,6 +134,10 @@ typedef struct {
     const char *to_crs;
     const char *default_encoding;
     const char *picture;
+    /* Called once for each operation that --to-crs uses. The accuracy is negative if it is unknown. */
+    void (*on_transformation)(void *context, const char *name, double accuracy_m);
+    /* Called as each output of a conversion is finished or fails, and once for a verification. */
+    void (*on_outcome)(void *context, const sm_outcome *outcome);
 } sm_options;
 
 /* clang-format off */
@@ -188,6 +195,19 @@ typedef struct {
     uint64_t rows_incomplete; /* OpenStreetMap ways and relations that the extract cuts. */
 } sm_report;
 
+/* What came of one output. Owned by the library, which may append fields, and valid for the callback. */
+struct sm_outcome {
+    const char *file;
+    size_t input_count; /* After folders have been replaced by their files. */
+    const sm_report *report;
+    const sm_error *error; /* Its status is SM_OK on success. */
+    uint32_t in_batch;     /* 1 if the job makes an output for each input or layer. */
+    uint32_t ends_batch;   /* 1 if it failed in a way that every other would too. */
+};
+
+/* The path of an input, valid until the next call; NULL if it cannot be had. */
+SM_API const char *sm_outcome_input(const sm_outcome *outcome, size_t index);
+
 /* The JSON key of repairs[index], and a phrase to follow its count. NULL past the last kind. */
 SM_API const char *sm_repair_key(size_t index);
 SM_API const char *sm_repair_phrase(size_t index);
@@ -195,7 +215,11 @@ SM_API const char *sm_repair_phrase(size_t index);
 /* ---- Jobs. "-" is standard input or output. ---- */
 
 /* Converts the inputs, one after another, into one output or one partitioned dataset. The output takes
- * its name only when complete. After a cancel, a kill or a full disk, the same call resumes. */
+ * its name only when complete. After a cancel, a kill or a full disk, the same call resumes.
+ *
+ * An input may be a folder, which stands for the files under it. If the output is a folder or ends in a
+ * slash, each input gets an output of its own there: the batch goes on past a failure and returns the first,
+ * and `report` has the totals. */
 SM_API sm_status sm_convert(const char *const *inputs, size_t input_count, const char *output,
                             const sm_options *options, sm_report *report, sm_error *error);
 

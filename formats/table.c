@@ -22,6 +22,8 @@ static const sm_format formats[] = {
     { .name = "gpkg",
       .extensions = ".gpkg",
       .heavy = true,
+      .holds_tables = true,
+      .side_files = SM_GPKG_SIDE_FILES,
       .losses = { .loses_nan = true, .promotes_to_multi = true },
 #ifdef SM_HAVE_SQLITE
       .reader = &sm_gpkg_reader,
@@ -45,6 +47,7 @@ static const sm_format formats[] = {
                   .loses_nan = true,
                   .loses_infinity = true,
                   .loses_winding = true },
+      .needs_whole_rings = true,
       .reader = &sm_geojson_reader,
       .writer = &sm_geojson_writer,
       .reads_pipes = true,
@@ -85,6 +88,15 @@ const char *sm_format_of(const char *path, size_t *stem_size)
     size_t unwanted;
     const sm_format *format = by_extension(path, stem_size ? stem_size : &unwanted);
     return format ? format->name : NULL;
+}
+
+bool sm_format_is_foreign(sm_span name)
+{
+    size_t size = name.size;
+    return strip(
+        (const char *)name.data, &size,
+        ".gdb,.mdb,.kml,.kmz,.tab,.mif,.gml,.gpx,.dxf,.dwg,.dgn,.e00,.sqlite,.fgb,.pbf,.osm,.topojson,"
+        ".xls,.xlsx,.ods,.7z,.rar,.tar,.tgz,.tar.gz,.bz2,.xz");
 }
 
 /* "geojson", "tsv" and the like are accepted too, as the extensions that they are. */

@@ -1,4 +1,4 @@
-# Flags and libraries. SQLITE=no, GEOS=no or ZSTD_STATIC=no leaves that part out.
+# Flags and libraries. SQLITE=no, GEOS=no, PROJ=no or ZSTD_STATIC=no leaves that part out.
 VERSION := $(shell sed -n 's/^.define SM_VERSION "\(.*\)"/\1/p' engine/shapemill.h)
 SONAME := libshapemill.so.0
 
@@ -16,6 +16,7 @@ ZSTD_ARCHIVE := $(firstword $(wildcard $(if $(ARCHIVE_DIR),$(ARCHIVE_DIR)/libzst
 
 SQLITE ?= $(call have_package,sqlite3)
 GEOS ?= $(call have_package,geos)
+PROJ ?= $(call have_package,proj)
 ZSTD_STATIC ?= $(if $(ZSTD_ARCHIVE),yes)
 
 PACKAGES := libxxhash zlib
@@ -35,9 +36,12 @@ FEATURES += -DSM_HAVE_SQLITE
 PACKAGES += sqlite3
 endif
 
-# GEOS is loaded when --make-valid asks for it, so only its header is needed here.
+# GEOS and PROJ are loaded when an option asks for them, so only their headers are needed here.
 ifeq ($(GEOS),yes)
 FEATURES += -DSM_HAVE_GEOS $(call package_flags,--cflags geos)
+endif
+ifeq ($(PROJ),yes)
+FEATURES += -DSM_HAVE_PROJ $(call package_flags,--cflags proj)
 endif
 
 ifdef ARCHIVE_DIR

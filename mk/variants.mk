@@ -67,4 +67,5 @@ VARIANT_CPPFLAGS := -idirafter $(SYSROOT)/usr/include -idirafter $(SYSROOT)/usr/
 VARIANT_LDFLAGS += $(if $(STATIC),,-L$(ARCHIVE_DIR))
 SQLITE ?= $(if $(wildcard $(ARCHIVE_DIR)/libsqlite3.a),yes)
 GEOS := no
+PROJ := no
 endif

@@ -20,7 +20,7 @@ Architecture: $(dpkg --print-architecture)
 Maintainer: ${DEBFULLNAME:-The shapemill project}${DEBEMAIL:+ <$DEBEMAIL>}
 Installed-Size: $(du -sk $tree/usr | cut -f 1)
 Depends: ${depends#shlibs:Depends=}
-Recommends: libgeos-c1v5 | libgeos-c1t64
+Recommends: libgeos-c1v5 | libgeos-c1t64, libproj25 | libproj22
 Section: science
 Priority: optional
 Description: converts vector files to GeoParquet or GeoPackage in flat memory

@@ -40,6 +40,15 @@ static inline void sm_buffer_append(sm_buffer *buffer, const void *data, size_t 
     }
 }
 
+/* Both sides must lie in a buffer, whose slack a short value may spill into. */
+static inline void sm_copy_with_slack(uint8_t *to, const uint8_t *from, size_t size)
+{
+    if (size <= SM_BUFFER_SLACK)
+        memcpy(to, from, SM_BUFFER_SLACK);
+    else
+        memcpy(to, from, size);
+}
+
 static inline void sm_buffer_byte(sm_buffer *buffer, uint8_t value)
 {
     sm_buffer_append(buffer, &value, sizeof value);

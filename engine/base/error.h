@@ -17,6 +17,9 @@
 /* Internal: the job must scan its input and start again with a wider schema. No caller ever sees it. */
 #define SM_REDO ((sm_status)15)
 
+/* Internal, likewise: an earlier run cannot be continued after all, for the reason that the error gives. */
+#define SM_AFRESH ((sm_status)14)
+
 /* Resets `error` to this cause. `path` may be NULL: a caller that knows it adds it by sm_error_locate. */
 void sm_error_set(sm_error *error, sm_status status, const char *path, const char *format, ...) SM_PRINTF(4);
 

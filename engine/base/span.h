@@ -30,17 +30,22 @@ static inline bool sm_span_equal(sm_span a, sm_span b)
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
-/* Compares with `text`, ignoring the case of ASCII letters in any locale. */
-static inline bool sm_span_is(sm_span span, const char *text)
+/* Ignores the case of ASCII letters, in any locale. */
+static inline bool sm_span_equal_any_case(sm_span a, sm_span b)
 {
-    if (span.size != strlen(text))
+    if (a.size != b.size)
         return false;
-    for (size_t i = 0; i < span.size; i++) {
-        unsigned a = span.data[i], b = (uint8_t)text[i];
-        if (a != b && ((a ^ b) != 0x20 || (a | 0x20) - 'a' > 'z' - 'a'))
+    for (size_t i = 0; i < a.size; i++) {
+        unsigned x = a.data[i], y = b.data[i];
+        if (x != y && ((x ^ y) != 0x20 || (x | 0x20) - 'a' > 'z' - 'a'))
             return false;
     }
     return true;
+}
+
+static inline bool sm_span_is(sm_span span, const char *text)
+{
+    return sm_span_equal_any_case(span, sm_span_of(text));
 }
 
 /* Splits `count` items of `width` (> 0) bytes off the front. On false, nothing changes. */
@@ -56,6 +61,15 @@ static inline bool sm_span_take(sm_span *from, size_t count, size_t width, sm_sp
     return true;
 }
 
+static inline sm_span sm_span_trim(sm_span text)
+{
+    while (text.size && text.data[text.size - 1] == ' ')
+        text.size--;
+    while (text.size && text.data[0] == ' ')
+        text = (sm_span){ text.data + 1, text.size - 1 };
+    return text;
+}
+
 /* Splits the next item off a comma-separated list. False once the list, NULL at its end, is used up. */
 static inline bool sm_list_next(const char **list, sm_span *item)
 {
@@ -64,6 +78,15 @@ static inline bool sm_list_next(const char **list, sm_span *item)
     *item = (sm_span){ (const uint8_t *)*list, strcspn(*list, ",") };
     *list = (*list)[item->size] ? *list + item->size + 1 : NULL;
     return true;
+}
+
+/* Whether a comma-separated list, which may be NULL, has `name` in any letter case. */
+static inline bool sm_list_has(const char *list, sm_span name)
+{
+    for (sm_span item; sm_list_next(&list, &item);)
+        if (sm_span_equal_any_case(sm_span_trim(item), name))
+            return true;
+    return false;
 }
 
 /* Defines sm_load_NAME(at) and sm_store_NAME(at, value), both little-endian. */

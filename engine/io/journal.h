@@ -11,7 +11,13 @@
 typedef struct sm_journal sm_journal;
 
 /* Stored in journals: the numbers never change. */
-typedef enum { SM_ENTRY_JOB = 1, SM_ENTRY_SORT = 2, SM_ENTRY_DATASET = 3, SM_ENTRY_WRITER = 4 } sm_entry_kind;
+typedef enum {
+    SM_ENTRY_JOB = 1,
+    SM_ENTRY_SORT = 2,
+    SM_ENTRY_DATASET = 3,
+    SM_ENTRY_WRITER = 4,
+    SM_ENTRY_OUTPUT = 5
+} sm_entry_kind;
 
 /* A walk over the entries. Start with a zeroed one whose `payload` has a budget. */
 typedef struct {

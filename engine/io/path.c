@@ -72,6 +72,22 @@ bool sm_path_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
+bool sm_path_same_place(sm_budget *budget, const char *a, const char *b)
+{
+    char *first = sm_path_folder(budget, a), *second = sm_path_folder(budget, b);
+    bool share_folder = first && second && sm_path_same_file(first, second);
+    sm_free(budget, first);
+    sm_free(budget, second);
+    return strcmp(a, b) == 0 || sm_path_same_file(a, b) ||
+           (share_folder && strcmp(sm_path_name(a), sm_path_name(b)) == 0);
+}
+
+bool sm_path_is_link(const char *path)
+{
+    struct stat facts;
+    return lstat(path, &facts) == 0 && S_ISLNK(facts.st_mode);
+}
+
 char *sm_path_format(sm_budget *budget, const char *format, ...)
 {
     sm_buffer path = sm_buffer_on(budget);
@@ -80,6 +96,18 @@ char *sm_path_format(sm_budget *budget, const char *format, ...)
     sm_buffer_vformat(&path, format, arguments);
     va_end(arguments);
     return (char *)path.data;
+}
+
+char *sm_path_join(sm_budget *budget, const char *folder, const char *name)
+{
+    return sm_path_format(budget, "%s%s%s", folder, *folder && folder[strlen(folder) - 1] == '/' ? "" : "/",
+                          name);
+}
+
+char *sm_path_resolve(sm_budget *budget, const char *path)
+{
+    char real[PATH_MAX];
+    return sm_copy_text(budget, sm_span_of(realpath(path, real) ? real : path));
 }
 
 const char *sm_path_name(const char *path)
@@ -140,9 +168,34 @@ sm_status sm_path_make_folder(const char *path, sm_error *error)
     return sm_fail_errno(error, path, "create the folder");
 }
 
+sm_status sm_path_make_parents(char *path, sm_error *error)
+{
+    for (char *slash = path + 1; (slash = strchr(slash, '/')); slash++) {
+        *slash = '\0';
+        sm_status status =
+            sm_path_inspect(path, NULL) == SM_PATH_FOLDER ? SM_OK : sm_path_make_folder(path, error);
+        *slash = '/';
+        SM_TRY(status);
+    }
+    return SM_OK;
+}
+
 bool sm_path_remove(const char *path)
 {
     return remove(path) == 0 || errno == ENOENT;
+}
+
+sm_status sm_path_remove_side_files(sm_budget *budget, const char *path, const char *endings, sm_error *error)
+{
+    for (sm_span ending; sm_list_next(&endings, &ending);) {
+        char *side = sm_path_format(budget, "%s%.*s", path, (int)ending.size, (const char *)ending.data);
+        if (!side)
+            return sm_fail_memory(error);
+        sm_status status = sm_path_remove(side) ? SM_OK : sm_fail_errno(error, side, "remove");
+        sm_free(budget, side);
+        SM_TRY(status);
+    }
+    return SM_OK;
 }
 
 sm_status sm_path_rename(const char *from, const char *to, sm_error *error)

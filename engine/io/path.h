@@ -16,13 +16,20 @@ int sm_path_descriptor(const char *path);
 /* "-", or anything else that can only be read or written in sequence. */
 bool sm_path_is_pipe(const char *path);
 
+bool sm_path_is_link(const char *path);
+
 /* Whether it is a folder with nothing in it. */
 bool sm_path_is_empty(const char *path);
 
 bool sm_path_same_file(const char *a, const char *b);
 
+/* The same for files that need not exist yet. */
+bool sm_path_same_place(sm_budget *budget, const char *a, const char *b);
+
 /* New strings, to be freed by sm_free; NULL when out of memory. */
 char *sm_path_format(sm_budget *budget, const char *format, ...) SM_PRINTF(2);
+char *sm_path_join(sm_budget *budget, const char *folder, const char *name);
+char *sm_path_resolve(sm_budget *budget, const char *path); /* Through links, if it exists. */
 char *sm_path_folder(sm_budget *budget, const char *path);
 char *sm_path_temporary_folder(sm_budget *budget); /* $TMPDIR, else /tmp. */
 
@@ -37,8 +44,15 @@ sm_status sm_path_list(const char *folder,
 /* Succeeds if the folder is already there. */
 sm_status sm_path_make_folder(const char *path, sm_error *error);
 
+/* Makes every folder on the way to `path`. */
+sm_status sm_path_make_parents(char *path, sm_error *error);
+
 /* Removes a file or an empty folder. Returns whether it is now gone. */
 bool sm_path_remove(const char *path);
+
+/* Removes the files whose names are `path` and one of the comma-separated `endings`, which may be NULL. */
+sm_status sm_path_remove_side_files(sm_budget *budget, const char *path, const char *endings,
+                                    sm_error *error);
 
 sm_status sm_path_rename(const char *from, const char *to, sm_error *error);
 

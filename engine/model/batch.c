@@ -6,7 +6,9 @@
 sm_status sm_batch_init(sm_batch *batch, sm_job *job, const sm_schema *schema, sm_error *error)
 {
     sm_budget *budget = &job->budget;
-    *batch = (sm_batch){ .job = job, .schema = schema, .widenings.fields.budget = budget };
+    *batch = (sm_batch){
+        .job = job, .schema = schema, .column_count = schema->count, .widenings.fields.budget = budget
+    };
     batch->geometry.bytes = batch->rejects = batch->arena = sm_buffer_on(budget);
     batch->columns = sm_alloc_array(budget, schema->count, sizeof *batch->columns);
     if (!batch->columns)
@@ -21,7 +23,7 @@ void sm_batch_free(sm_batch *batch)
 {
     if (!batch->job)
         return;
-    for (size_t i = 0; batch->columns && i < batch->schema->count; i++)
+    for (size_t i = 0; batch->columns && i < batch->column_count; i++)
         sm_buffer_free(&batch->columns[i].bytes);
     sm_free(&batch->job->budget, batch->columns);
     sm_buffer_free(&batch->geometry.bytes);
@@ -34,10 +36,10 @@ void sm_batch_free(sm_batch *batch)
 /* The attribute columns, and then the geometry. */
 static size_t column_count(const sm_batch *batch)
 {
-    return batch->schema->count + batch->schema->has_geometry;
+    return batch->column_count + batch->schema->has_geometry;
 }
 
-#define COLUMN_AT(batch, i) ((i) < (batch)->schema->count ? &(batch)->columns[i] : &(batch)->geometry)
+#define COLUMN_AT(batch, i) ((i) < (batch)->column_count ? &(batch)->columns[i] : &(batch)->geometry)
 
 void sm_batch_clear(sm_batch *batch)
 {
@@ -50,18 +52,25 @@ void sm_batch_clear(sm_batch *batch)
     sm_schema_truncate(&batch->widenings.fields, 0);
     batch->widenings.measures = false;
     batch->widenings.geometry_types = 0;
-    batch->misfit.status = SM_OK;
+    batch->misfit.status = batch->fault.status = SM_OK;
+    batch->is_measured = false;
     batch->counts = (sm_counts){ 0 };
     batch->rows = 0;
 }
 
+/* A record, a fate, a box, and the geometry's validity and offset. */
+#define FIXED_ROW_COST (sizeof(uint64_t) + 1 + sizeof(sm_box) + 1 + sizeof(uint32_t))
+
+static size_t cost_of(size_t width)
+{
+    return 1 + (width ? width : sizeof(uint32_t));
+}
+
 size_t sm_batch_row_cost(const sm_schema *schema)
 {
-    size_t cost = sizeof(uint64_t) + 1 + sizeof(sm_box) + 1 + sizeof(uint32_t);
-    for (size_t i = 0; i < schema->count; i++) {
-        size_t width = sm_type_width(schema->fields[i].type);
-        cost += 1 + (width ? width : sizeof(uint32_t));
-    }
+    size_t cost = FIXED_ROW_COST;
+    for (size_t i = 0; i < schema->count; i++)
+        cost += cost_of(sm_type_width(schema->fields[i].type));
     return cost;
 }
 
@@ -86,7 +95,9 @@ static void move_column(uint8_t **arena, sm_column *column, size_t rows, size_t 
 
 static sm_status grow(sm_batch *batch, size_t rows, sm_error *error)
 {
-    size_t cost = sm_batch_row_cost(batch->schema), used = batch->rows;
+    size_t cost = FIXED_ROW_COST, used = batch->rows;
+    for (size_t i = 0; i < batch->column_count; i++)
+        cost += cost_of(batch->columns[i].width);
     if (rows > SIZE_MAX / 4 / cost)
         return sm_fail_memory(error);
     /* A multiple of 16 keeps each array aligned, and there is one more offset than there are rows. */
@@ -99,7 +110,7 @@ static sm_status grow(sm_batch *batch, size_t rows, sm_error *error)
     batch->fates = move_array(&at, batch->fates, used, capacity, 1);
     batch->boxes = move_array(&at, batch->boxes, used, capacity, sizeof(sm_box));
     move_column(&at, &batch->geometry, used, capacity);
-    for (size_t i = 0; i < batch->schema->count; i++)
+    for (size_t i = 0; i < batch->column_count; i++)
         move_column(&at, &batch->columns[i], used, capacity);
     sm_buffer_free(&batch->arena);
     batch->arena = arena;
@@ -139,26 +150,28 @@ sm_status sm_batch_status(const sm_batch *batch, sm_error *error)
     return sm_buffer_status(&batch->rejects, error);
 }
 
+/* Moves whole runs of kept rows. */
 static void compact_column(sm_column *column, const uint8_t *fates, size_t rows)
 {
-    size_t kept = 0;
-    uint32_t start = 0;
-    for (size_t row = 0; row < rows; row++) {
-        uint32_t end = column->width ? 0 : column->offsets[row + 1];
-        if (fates[row] == SM_ROW_KEPT) {
-            column->valid[kept] = column->valid[row];
-            if (column->width) {
-                memmove(column->values + kept * column->width, column->values + row * column->width,
-                        column->width);
-            } else {
-                memmove(column->bytes.data + column->offsets[kept], column->bytes.data + start, end - start);
-                column->offsets[kept + 1] = column->offsets[kept] + (end - start);
-            }
-            kept++;
+    size_t kept = 0, width = column->width;
+    for (size_t first = 0, end; first < rows; first = end + 1) {
+        for (end = first; end < rows && fates[end] == SM_ROW_KEPT;)
+            end++;
+        size_t count = end - first;
+        if (count && first != kept) {
+            memmove(column->valid + kept, column->valid + first, count);
+            uint32_t *offsets = column->offsets, gap = width ? 0 : offsets[first] - offsets[kept];
+            if (width)
+                memmove(column->values + kept * width, column->values + first * width, count * width);
+            else
+                memmove(column->bytes.data + offsets[kept], column->bytes.data + offsets[first],
+                        offsets[end] - offsets[first]);
+            for (size_t i = 1; !width && i <= count; i++)
+                offsets[kept + i] = offsets[first + i] - gap;
         }
-        start = end;
+        kept += count;
     }
-    if (!column->width)
+    if (!width)
         column->bytes.size = column->offsets[kept];
 }
 
@@ -169,8 +182,10 @@ void sm_batch_compact(sm_batch *batch)
         dropped |= batch->fates[row];
     if (!dropped)
         return;
-    for (size_t i = 0; i < column_count(batch); i++)
-        compact_column(COLUMN_AT(batch, i), batch->fates, batch->rows);
+    for (size_t i = 0; i < batch->schema->count; i++)
+        compact_column(&batch->columns[i], batch->fates, batch->rows);
+    if (batch->schema->has_geometry)
+        compact_column(&batch->geometry, batch->fates, batch->rows);
     size_t kept = 0;
     for (size_t row = 0; row < batch->rows; row++) {
         sm_row_fate fate = batch->fates[row];
@@ -187,6 +202,9 @@ void sm_batch_compact(sm_batch *batch)
 
 void sm_batch_measure(sm_batch *batch)
 {
+    if (batch->is_measured)
+        return;
+    batch->is_measured = true;
     for (size_t row = 0; row < batch->rows; row++) {
         sm_box *box = &batch->boxes[row];
         *box = SM_EMPTY_BOX;
@@ -200,6 +218,8 @@ void sm_batch_measure(sm_batch *batch)
         }
         for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);)
             sm_box_add_points(box, runs.vertices, runs.count, runs.stride);
+        if (batch->schema->edges[0])
+            sm_wkb_add_arcs(wkb, box);
     }
 }
 
@@ -238,9 +258,10 @@ void sm_batch_extend(const sm_batch *batch, size_t first, size_t count, sm_exten
 
 uint64_t sm_batch_bytes(const sm_batch *batch, size_t first, size_t count)
 {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < column_count(batch); i++) {
-        const sm_column *column = COLUMN_AT(batch, i);
+    const uint32_t *shapes = batch->geometry.offsets;
+    uint64_t bytes = batch->schema->has_geometry ? shapes[first + count] - shapes[first] : 0;
+    for (size_t i = 0; i < batch->schema->count; i++) {
+        const sm_column *column = &batch->columns[i];
         bytes +=
             column->width ? count * column->width : column->offsets[first + count] - column->offsets[first];
     }

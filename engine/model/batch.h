@@ -18,7 +18,8 @@ typedef struct {
     sm_buffer bytes;
 } sm_column;
 
-typedef enum { SM_ROW_KEPT, SM_ROW_DELETED, SM_ROW_FILTERED, SM_ROW_REJECTED } sm_row_fate;
+/* A row that is passed is counted elsewhere, or not at all. */
+typedef enum { SM_ROW_KEPT, SM_ROW_DELETED, SM_ROW_FILTERED, SM_ROW_REJECTED, SM_ROW_PASSED } sm_row_fate;
 
 /* Signs that the schema was too narrow, which the job gathers before it starts again. */
 typedef struct {
@@ -33,19 +34,22 @@ typedef struct {
     sm_job *job;
     const sm_schema *schema;
     size_t rows, capacity;
-    sm_column *columns; /* One for each of the schema's fields. */
+    sm_column *columns; /* One for each of the schema's fields, and then any that it no longer lists. */
+    size_t column_count;
     sm_column geometry; /* Unused unless the schema has one. */
 
     /* By row. The reader sets `records`, and `fates` for the rows it drops. */
     uint64_t *records; /* For messages: the record, or the line if `records_are_lines`. From 1. */
     uint8_t *fates;    /* An sm_row_fate. Writers see only kept rows. */
     sm_box *boxes;     /* Set by sm_batch_measure. Empty for a null or empty geometry. */
+    bool is_measured;  /* `boxes` are up to date. A reader that sets them says so. */
     bool records_are_lines;
 
     sm_counts counts;  /* Readers add their repairs. */
     sm_buffer rejects; /* CSV lines: the record and the cause. */
     sm_widenings widenings;
     sm_error misfit; /* What first added to `widenings`, with a status of SM_OK while nothing has. */
+    sm_error fault;  /* Likewise, the first bad row, where --limit may stop short of it. */
     sm_mark mark;    /* Of the first row. */
     sm_buffer arena; /* Backs all that has a fixed size per row. */
 } sm_batch;
@@ -123,13 +127,16 @@ sm_status sm_batch_misfit(sm_batch *batch, size_t row, const sm_field *field, sm
 /* The row has a value of type `needed` for a column that the schema lacks. */
 sm_status sm_batch_want_field(sm_batch *batch, size_t row, sm_span name, sm_type needed, sm_error *error);
 
+/* The row names a time zone, in a column that --column-type made timestamps without one. */
+sm_status sm_batch_want_zone(sm_batch *batch, size_t row, const sm_field *field, sm_error *error);
+
 /* The row has a real measure, in a layer that is being read without M. */
 void sm_batch_want_measures(sm_batch *batch, size_t row);
 
 /* Counts and removes the rows that are not kept. */
 void sm_batch_compact(sm_batch *batch);
 
-/* Computes `boxes`. */
+/* Computes `boxes`, unless they are up to date. */
 void sm_batch_measure(sm_batch *batch);
 
 /* Adds `count` measured rows from `first` on to `extent`. */

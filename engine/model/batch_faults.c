@@ -21,7 +21,10 @@ sm_status sm_batch_reject(sm_batch *batch, size_t row, sm_error *error, const ch
     if (!sm_job_has(batch->job, SM_SKIP_BAD_ROWS)) {
         sm_error_set(error, SM_ERROR_DATA, NULL, "%s (--on-error skip goes on past bad rows)", cause);
         locate(batch, row, error);
-        return SM_ERROR_DATA;
+        if (!batch->job->options.limit)
+            return SM_ERROR_DATA;
+        if (batch->fault.status == SM_OK || batch->records[row] < batch->fault.line + batch->fault.record)
+            batch->fault = *error;
     }
     batch->fates[row] = SM_ROW_REJECTED;
     if (!batch->job->options.rejects)
@@ -72,6 +75,19 @@ sm_status sm_batch_want_field(sm_batch *batch, size_t row, sm_span name, sm_type
         locate(batch, row, &batch->misfit);
     }
     return sm_schema_widen(&batch->widenings.fields, name, needed, error);
+}
+
+sm_status sm_batch_want_zone(sm_batch *batch, size_t row, const sm_field *field, sm_error *error)
+{
+    sm_span name = sm_span_of(sm_field_source_name(field));
+    if (batch->fates[row] != SM_ROW_KEPT)
+        return SM_OK;
+    if (batch->misfit.status == SM_OK) {
+        sm_error_set(&batch->misfit, SM_REDO, NULL,
+                     "this time names its zone; pass --column-type %s=timestamptz", SM_EXCERPT(name));
+        locate(batch, row, &batch->misfit);
+    }
+    return sm_schema_widen(&batch->widenings.fields, name, SM_TYPE_TIMESTAMP, error);
 }
 
 void sm_batch_want_measures(sm_batch *batch, size_t row)

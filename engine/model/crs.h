@@ -1,4 +1,4 @@
-/* Coordinate reference systems. We never reproject: we only carry the description across. */
+/* Coordinate reference systems. These only describe; reprojection is a stage, which PROJ does. */
 #ifndef SM_MODEL_CRS_H
 #define SM_MODEL_CRS_H
 
@@ -24,16 +24,20 @@ sm_status sm_crs_from_projjson(sm_job *job, sm_span text, sm_crs *crs, sm_error 
 /* From "EPSG:4326", "ESRI:54030" or "OGC:CRS84". An unknown code is SM_ERROR_UNSUPPORTED. */
 sm_status sm_crs_from_code(sm_job *job, const char *code, sm_crs *crs, sm_error *error);
 
-/* From --crs: a code, or a file of WKT or PROJJSON. */
-sm_status sm_crs_from_option(sm_job *job, const char *option, sm_crs *crs, sm_error *error);
+/* From the `value` of --crs or --to-crs: a code, or WKT or PROJJSON, or a file of those. */
+sm_status sm_crs_from_option(sm_job *job, const char *option, const char *value, sm_crs *crs,
+                             sm_error *error);
 
 sm_status sm_crs_copy(sm_budget *budget, const sm_crs *from, sm_crs *crs, sm_error *error);
 void sm_crs_free(sm_budget *budget, sm_crs *crs);
 
 /* Whether coordinates mean the same in both. Axis order does not count: EPSG:4326 equals OGC:CRS84. */
 bool sm_crs_equal(const sm_crs *a, const sm_crs *b);
+bool sm_crs_equal_in_plane(const sm_crs *a, const sm_crs *b); /* Nor do heights. */
 
 /* WKT 1 for a GeoPackage, as a new string, or NULL in `wkt` if the CRS cannot be written that way. */
 sm_status sm_crs_to_wkt(sm_job *job, const sm_crs *crs, char **wkt, sm_error *error);
+sm_status sm_crs_to_wkt2(sm_job *job, const sm_crs *crs, char **wkt,
+                         sm_error *error); /* The same in WKT 2. */
 
 #endif

@@ -19,13 +19,20 @@ typedef struct {
     const sm_writer_ops *writer;
     const char *missing; /* The library that this build lacks for it, or NULL. */
     bool reads_pipes, writes_pipes;
-    bool shards; /* Its reader takes --shard. */
-    bool heavy;  /* It needs 16 MiB. */
+    bool shards;            /* Its reader can take a range of records. */
+    bool heavy;             /* It needs 16 MiB. */
+    bool holds_tables;      /* One file can take several layers. */
+    bool needs_whole_rings; /* It has no way to hold an open ring, or a line of one point. */
+    const char *side_files; /* Endings of files that a reader would take as part of a new output; or NULL. */
     sm_format_losses losses;
 } sm_format;
 
 /* Picks the format by `name` if that is given, else by the path's extension. Fails with SM_ERROR_USAGE. */
 sm_status sm_format_for_input(const char *path, const char *name, const sm_format **format, sm_error *error);
 sm_status sm_format_for_output(const char *path, const char *name, const sm_format **format, sm_error *error);
+
+/* Whether the name is that of a dataset that we cannot read, such as a .kml or a .gdb. */
+bool sm_format_is_foreign(sm_span name);
+#define SM_PASSED_OVER "%s is passed over, as shapemill cannot read its format"
 
 #endif

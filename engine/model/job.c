@@ -1,22 +1,12 @@
 #include "model/job.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
-#include <xxhash.h>
 
 #include "io/path.h"
 
 #define MAX_THREADS 256
-#define MAX_DEFAULT_THREADS 8
-#define STANDARD_MEMORY (32 * SM_MIB)
-#define MEMORY_PER_THREAD (8 * SM_MIB)
-
-/* Resident memory that no allocation accounts for: code, libraries, stacks and malloc's own waste. */
-#define PROCESS_OVERHEAD (3 * SM_MIB)
-#define THREAD_OVERHEAD (128 * SM_KIB)
 
 /* A huge feature is held as input, in a batch, as a page and compressed; as text it may triple. */
 #define FEATURE_COPIES 8
@@ -49,49 +39,9 @@ static const char *options_fault(const sm_options *options, bool heavy)
     return NULL;
 }
 
-static size_t processors(void)
-{
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return (size_t)CPU_COUNT(&allowed);
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? (size_t)online : 1;
-}
-
-static uint64_t default_ceiling(size_t threads)
-{
-    return STANDARD_MEMORY + (uint64_t)MEMORY_PER_THREAD * (SM_MAX(threads, 2) - 2);
-}
-
-static size_t threads_wanted(const sm_options *options)
-{
-    return options->threads ? options->threads : SM_MIN(processors(), MAX_DEFAULT_THREADS);
-}
-
-static sm_plan make_plan(const sm_options *options)
-{
-    sm_plan plan = { .threads = threads_wanted(options) };
-    uint64_t ceiling = options->memory ? options->memory : default_ceiling(plan.threads);
-    plan.layout_memory = (size_t)SM_MIN(ceiling, STANDARD_MEMORY);
-    plan.piece_bytes = plan.layout_memory / 64;
-
-    uint64_t affordable = ceiling < STANDARD_MEMORY ? 2 : 2 + (ceiling - STANDARD_MEMORY) / MEMORY_PER_THREAD;
-    plan.threads = (size_t)SM_MIN(plan.threads, ceiling < 12 * SM_MIB ? 1 : affordable);
-    plan.pieces_ahead = plan.threads == 1 ? 1 : 2 * plan.threads;
-
-    size_t overhead = PROCESS_OVERHEAD + plan.threads * THREAD_OVERHEAD;
-    plan.total_memory = SM_MIN(ceiling, SIZE_MAX / 2) - overhead;
-    size_t shared = (size_t)SM_MIN(plan.total_memory, default_ceiling(plan.threads) - overhead);
-    plan.source_memory = shared / 3;
-    plan.writer_memory = shared - plan.source_memory;
-    return plan;
-}
-
 sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, bool heavy, sm_error *error)
 {
-    *job = (sm_job){ .heavy = heavy };
+    *job = (sm_job){ .heavy = heavy, .file = near };
     sm_options *options = &job->options;
     SM_TRY(sm_options_take(options, given, error));
     const char *fault = options_fault(options, heavy);
@@ -104,7 +54,7 @@ sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, b
     if (!options->row_group_bytes)
         options->row_group_bytes = 128 * SM_MIB;
 
-    job->plan = make_plan(options);
+    job->plan = sm_plan_make(options->memory, options->threads);
     job->budget = sm_options_allocator(options);
     job->budget.limit = options->memory ? job->plan.total_memory : 0;
 
@@ -125,7 +75,7 @@ static void explain_ceiling(const sm_job *job, sm_error *error)
     uint64_t extra = FEATURE_COPIES * SM_MAX(job->largest_feature, job->budget.refused / 2);
     if (job->heavy) /* A sort takes a quarter of whatever is added. */
         extra += extra / 3;
-    uint64_t enough = SM_MAX(default_ceiling(threads_wanted(&job->options)) + extra, 2 * given) / SM_MIB + 1;
+    uint64_t enough = SM_MAX(sm_plan_default_ceiling(job->options.threads) + extra, 2 * given) / SM_MIB + 1;
     sm_error before = *error;
     if (job->largest_feature > 2 * job->plan.piece_bytes) {
         sm_error_set(error, SM_ERROR_MEMORY, before.path,
@@ -142,6 +92,7 @@ static void explain_ceiling(const sm_job *job, sm_error *error)
 
 sm_status sm_job_end(sm_job *job, sm_status status, sm_error *error)
 {
+    sm_job_sum_up_warnings(job);
     sm_workers_stop(job->workers);
     sm_free(&job->budget, job->temp_dir);
     job->workers = NULL;
@@ -156,27 +107,24 @@ sm_status sm_job_end(sm_job *job, sm_status status, sm_error *error)
     return status;
 }
 
-void sm_job_warn(sm_job *job, const char *format, ...)
+sm_status sm_job_begin_whole(sm_job *job, const sm_options *options, const char *near, bool heavy,
+                             sm_error *error)
 {
-    char message[1024], safe[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    sm_options alone = *options;
+    alone.threads = options->threads > MAX_THREADS ? options->threads : 1;
+    return sm_job_begin(job, &alone, near, heavy, error);
+}
 
-    uint64_t hash = XXH3_64bits(message, strlen(message));
-    for (size_t i = 0; i < job->warning_count; i++)
-        if (job->warned[i] == hash)
-            return;
-    if (job->warning_count < SM_COUNT(job->warned))
-        job->warned[job->warning_count++] = hash;
-    if (job->options.on_warning)
-        job->options.on_warning(job->options.context, sm_printable(sm_span_of(message), safe, sizeof safe));
+sm_status sm_job_begin_part(sm_job *part, sm_job *whole, const sm_options *options, const char *near,
+                            bool heavy, sm_error *error)
+{
+    SM_TRY(sm_job_begin(part, options, near, heavy, error));
+    return sm_budget_take(&part->budget, (size_t)whole->budget.used) ? SM_OK : sm_fail_memory(error);
 }
 
 sm_status sm_job_progress(sm_job *job, const char *phase, uint64_t rows, double fraction, sm_error *error)
 {
-    sm_progress progress = { phase, rows, fraction };
+    sm_progress progress = { phase, rows, fraction, job->file };
     if (job->options.on_progress && !job->options.on_progress(job->options.context, &progress))
         return sm_fail(error, SM_CANCELLED, NULL, "interrupted");
     return SM_OK;

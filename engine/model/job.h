@@ -2,23 +2,25 @@
 #ifndef SM_MODEL_JOB_H
 #define SM_MODEL_JOB_H
 
+#include "base/plan.h"
 #include "base/workers.h"
 #include "model/options.h"
 
-/* `layout_memory` and `piece_bytes` follow from explicit options alone, so they may shape an output's
- * bytes. The other figures vary with the thread count and must not. */
-typedef struct {
-    size_t layout_memory; /* The ceiling, counted only up to 32 MiB. */
-    size_t piece_bytes;   /* Input bytes that a reader puts in one batch. */
-    size_t threads;
-    size_t pieces_ahead;  /* Batches in flight. Each may hold 2.5 * piece_bytes, its input included. */
-    size_t source_memory; /* For those, and for the reader's own state. */
-    size_t writer_memory;
-    uint64_t total_memory; /* At least their sum. A sort may use all but the share of the busy side. */
-} sm_plan;
+#define SM_WARNING_KINDS 24
+#define SM_WARNING_EXAMPLES 5
 
+/* Warnings that share a format. The first few are given, and the rest only counted. */
 typedef struct {
-    sm_options options; /* Checked, and with the row-group defaults filled in. */
+    const char *format;
+    uint64_t
+        examples[SM_WARNING_EXAMPLES]; /* Hashes, so that a pass that is redone does not repeat itself. */
+    uint64_t count;
+    char last[160];
+} sm_warning_kind;
+
+typedef struct sm_job sm_job;
+struct sm_job {
+    sm_options options; /* Checked, with the row-group defaults filled in, and never changed after that. */
     sm_budget budget;
     sm_plan plan;
     sm_workers *workers;
@@ -26,13 +28,24 @@ typedef struct {
 
     bool heavy;
     uint64_t largest_feature, largest_record;
-    uint64_t warned[64]; /* Hashes, so that a pass that is redone does not repeat itself. */
-    size_t warning_count;
-} sm_job;
+    const char *file; /* What progress is reported for. */
+    bool is_quiet;    /* While set, warnings are dropped. */
+    sm_warning_kind warnings[SM_WARNING_KINDS];
+    uint8_t counted[8 * SM_KIB]; /* A Bloom filter of the warnings that were only counted. */
+    sm_job *voice;               /* If set, the job whose warnings these count as. */
+};
 
 /* Checks the options and starts the threads. Spill files go beside `near`, which may be NULL or "-".
  * `heavy` is for a sort or a GeoPackage, which need 16 MiB. Call sm_job_end whatever the result. */
 sm_status sm_job_begin(sm_job *job, const sm_options *options, const char *near, bool heavy, sm_error *error);
+
+/* The same with no threads, for a job that leaves the rows to its parts. */
+sm_status sm_job_begin_whole(sm_job *job, const sm_options *options, const char *near, bool heavy,
+                             sm_error *error);
+
+/* The same for a job that runs inside another, whose memory it counts as spent. */
+sm_status sm_job_begin_part(sm_job *part, sm_job *whole, const sm_options *options, const char *near,
+                            bool heavy, sm_error *error);
 
 /* Returns `status`, after completing a memory error with the record and the ceiling that would do. */
 sm_status sm_job_end(sm_job *job, sm_status status, sm_error *error);
@@ -44,7 +57,9 @@ static inline bool sm_job_has(const sm_job *job, uint32_t flag)
 
 /* The rest are for the calling thread only. */
 
+/* `format` must be a literal: it is what tells one kind of warning from another. */
 void sm_job_warn(sm_job *job, const char *format, ...) SM_PRINTF(2);
+void sm_job_sum_up_warnings(sm_job *job); /* Gives the counts of those that were held back. */
 
 /* Gives SM_CANCELLED if the caller wants to stop. Call it every few milliseconds in any long loop. */
 sm_status sm_job_progress(sm_job *job, const char *phase, uint64_t rows, double fraction, sm_error *error);

@@ -1,13 +1,13 @@
 /* What a format does to be an input.
  *
- * The job calls open, then edits `schema` (selects and orders fields, widens and pins types, adds its
- * own), then calls start. From there on it calls `claim` in order on its own thread, to cut the next
+ * The job calls `open`, in which the reader declares what it has. It then says what is `wanted` of that, and
+ * calls `start`. From there on it calls `claim` in order on its own thread, to cut the next
  * piece off the input, and `decode` on any thread, to turn a piece into a batch. A resumed run claims
  * pieces again and skips their decoding, so cuts must follow from the input and `piece_bytes` alone. */
 #ifndef SM_MODEL_READER_H
 #define SM_MODEL_READER_H
 
-#include "model/batch.h"
+#include "model/condition.h"
 
 typedef struct sm_reader sm_reader;
 
@@ -17,13 +17,19 @@ static inline const char *sm_input_label(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
+/* Whether `typed` means `layer`, which in an archive is a path with no extension. */
+bool sm_layer_is_called(sm_span layer, sm_span typed);
+
 typedef struct {
     const char *path;
-    const char *output; /* Where the rows are going, or NULL. */
-    const sm_widenings
-        *widenings; /* From an earlier pass, or empty. The job applies the field types itself. */
-    bool verbatim;  /* The output has this same format, so text can be copied with no inference. */
-    bool checking;  /* For verify: also fail where statistics or an index belie the data. */
+    const char *layer;    /* In a container. NULL for its only one. */
+    const sm_span *names; /* Every column that the options mention. */
+    size_t name_count;
+    uint32_t shard_index, shard_count; /* The range of records to read. The count is at least 1. */
+    bool has_measures;                 /* An earlier pass found a real M. */
+    bool verbatim;                     /* The output has this same format, so text can be copied as it is. */
+    bool checking;         /* For verify: also fail where statistics or an index belie the data. */
+    bool has_checked_file; /* What its layers share was checked with another of them. */
 } sm_read_request;
 
 /* The reader's piece starts with this. Pieces are zeroed at first, and then reused. */
@@ -36,33 +42,54 @@ typedef struct {
     double fraction; /* Of the input, up to the piece's end; negative when unknown. */
 } sm_piece;
 
+/* Where a reader's types come from. */
+typedef enum {
+    SM_TYPES_STORED,   /* It gives each field the type that it declares, and no other. */
+    SM_TYPES_DECLARED, /* The file declares them, but values may belie that. It gives any type that is wanted.
+                        */
+    SM_TYPES_GUESSED   /* Likewise, but they are only what a sample showed. */
+} sm_typing;
+
+typedef sm_status sm_layer_visitor(void *context, sm_span name, sm_error *error);
+
 typedef struct {
     size_t reader_size, piece_size;
     /* Gets a zeroed reader with `job`, `path` and the schema's budget set. `close` follows even a failure. */
     sm_status (*open)(sm_reader *reader, const sm_read_request *request, sm_error *error);
     sm_status (*start)(sm_reader *reader, sm_error *error); /* Optional. */
     sm_status (*claim)(sm_reader *reader, sm_piece *piece, sm_error *error);
-    /* Gets an empty batch of `schema`. Runs for several pieces at once. */
+    /* Gets an empty batch of `wanted`. Runs for several pieces at once. */
     sm_status (*decode)(const sm_reader *reader, sm_piece *piece, sm_batch *batch, sm_error *error);
     /* Optional: appends the format's own facts for `info`, as lines or as `,"key":value` members. */
     sm_status (*describe)(sm_reader *reader, bool as_json, sm_buffer *into, sm_error *error);
+    /* Optional, for a container: visits the name of each layer, as --layer takes it. */
+    sm_status (*list_layers)(sm_job *job, const char *path, sm_layer_visitor *visit, void *context,
+                             sm_error *error);
     void (*free_piece)(sm_reader *reader, sm_piece *piece); /* Leaves it fit to be zeroed and reused. */
     void (*close)(sm_reader *reader);                       /* The job frees the members below. */
 } sm_reader_ops;
 
-/* The format's reader starts with this. `open` fills in all that follows `path`. */
+/* The format's reader starts with this. */
 struct sm_reader {
     const sm_reader_ops *ops;
     sm_job *job;
     const char *path;
 
-    sm_schema schema; /* Leave the CRS unknown if --crs is given: the job sets it. */
-    uint64_t stamp;   /* sm_file_stamp over every file that is read. */
-    bool is_stream;   /* It cannot be read twice. */
-    bool retypable;   /* `decode` follows whatever type the job gives a field. */
-    bool open_schema; /* Rows name their own fields, so the schema is only what has been seen so far. */
+    /* Set by the job before `start`. Each field has the `origin` that the reader gave it, and may occur
+     * twice. Only an open schema is asked for fields with SM_NO_ORIGIN, and for one with SM_ROLE_REST. */
+    const sm_schema *wanted;
+    size_t row_cost;  /* Bytes that each row takes in a batch, besides its own values of varying width. */
+    sm_filter filter; /* Over `wanted`. The reader may use it to pass over rows, and need not. */
+
+    /* Set by `open`. */
+    sm_schema schema; /* What it has. Under --crs, a CRS that cannot be made out is left unknown. */
+    sm_typing typing;
+    bool open_schema;  /* Rows name their own fields, so there may be more than it declares. */
+    bool has_seen_all; /* Unless its sample was the whole input. */
+    bool keeps_text;   /* Being `verbatim`, it is best asked for text. */
+    uint64_t stamp;    /* sm_file_stamp over every file that is read. */
+    bool is_stream;    /* It cannot be read twice. */
     bool records_are_lines;
-    bool keeps_text;       /* Being `verbatim`, it gives numbers as the text that they were. */
     uint64_t first_record; /* The index at which a shard starts. */
     sm_counts counts;      /* Repairs made while opening, and rows that `start` filtered out unread. */
 
@@ -72,5 +99,10 @@ struct sm_reader {
     sm_extent declared_extent;
     char *recorded; /* The sm_write_request.recorded that the file was written with, or NULL. */
 };
+
+/* Has `load` fill in the schema's CRS. Under --crs, one that cannot be made out is left unknown in silence.
+ */
+sm_status sm_reader_load_crs(sm_reader *reader, sm_status (*load)(void *context, sm_error *error),
+                             void *context, sm_error *error);
 
 #endif

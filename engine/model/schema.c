@@ -2,51 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/buffer.h"
-
-static const struct {
-    const char *name;
-    uint8_t width;
-} types[] = {
-    [SM_TYPE_UNKNOWN] = { "text", 0 },
-    [SM_TYPE_BOOL] = { "boolean", 1 },
-    [SM_TYPE_INT32] = { "int32", 4 },
-    [SM_TYPE_INT64] = { "int64", 8 },
-    [SM_TYPE_FLOAT] = { "float", 4 },
-    [SM_TYPE_DOUBLE] = { "double", 8 },
-    [SM_TYPE_DATE] = { "date", 4 },
-    [SM_TYPE_TIME] = { "time", 8 },
-    [SM_TYPE_TIMESTAMP] = { "timestamp", 8 },
-    [SM_TYPE_DECIMAL] = { "decimal", 16 },
-    [SM_TYPE_TEXT] = { "text", 0 },
-    [SM_TYPE_BINARY] = { "binary", 0 },
-    [SM_TYPE_MAP] = { "map", 0 },
-};
-
-size_t sm_type_width(sm_type type)
-{
-    return types[type].width;
-}
-
-const char *sm_type_name(sm_type type)
-{
-    return types[type].name;
-}
-
-static bool is_number(sm_type type)
-{
-    return type >= SM_TYPE_INT32 && type <= SM_TYPE_DOUBLE;
-}
-
-sm_type sm_type_join(sm_type a, sm_type b)
-{
-    if (a == b || a == SM_TYPE_UNKNOWN || b == SM_TYPE_UNKNOWN)
-        return SM_MAX(a, b);
-    if (!is_number(a) || !is_number(b))
-        return SM_TYPE_TEXT;
-    return SM_MAX(a, b) == SM_TYPE_INT64 ? SM_TYPE_INT64 : SM_TYPE_DOUBLE;
-}
-
 sm_status sm_schema_add(sm_schema *schema, sm_span name, sm_type type, sm_error *error)
 {
     if (schema->count == SM_MAX_FIELDS)
@@ -71,6 +26,35 @@ sm_status sm_schema_add(sm_schema *schema, sm_span name, sm_type type, sm_error 
     schema->fields[schema->count] =
         (sm_field){ .name = copy, .type = type, .origin = (int32_t)schema->count };
     schema->count++;
+    return SM_OK;
+}
+
+static bool copy_if_any(sm_budget *budget, char **text)
+{
+    return !*text || (*text = sm_copy_text(budget, sm_span_of(*text)));
+}
+
+sm_status sm_schema_append(sm_schema *schema, const sm_field *field, sm_error *error)
+{
+    sm_field copy = *field;
+    SM_TRY(sm_schema_add(schema, sm_span_of(copy.name), copy.type, error));
+    copy.name = sm_schema_last(schema)->name;
+    bool is_copied = copy_if_any(schema->budget, &copy.source_name);
+    is_copied &= copy_if_any(schema->budget, &copy.detail);
+    *sm_schema_last(schema) = copy;
+    return is_copied ? SM_OK : sm_fail_memory(error);
+}
+
+sm_status sm_field_rename(sm_budget *budget, sm_field *field, sm_span name, sm_error *error)
+{
+    char *copy = sm_copy_text(budget, name);
+    if (!copy)
+        return sm_fail_memory(error);
+    if (field->source_name)
+        sm_free(budget, field->name);
+    else
+        field->source_name = field->name;
+    field->name = copy;
     return SM_OK;
 }
 
@@ -123,10 +107,9 @@ sm_status sm_schema_widen(sm_schema *schema, sm_span name, sm_type type, sm_erro
 /* Whether `name` is empty, reserved, or that of one of the first `count` fields. */
 static bool is_taken(const sm_schema *schema, size_t count, const char *reserved, const char *name)
 {
-    for (sm_span item; sm_list_next(&reserved, &item);)
-        if (sm_span_is(item, name))
-            return true;
     sm_span wanted = sm_span_of(name);
+    if (sm_list_has(reserved, wanted))
+        return true;
     for (size_t i = 0; i < count; i++)
         if ((schema->fields[i].name[0] | 0x20) == (name[0] | 0x20) &&
             sm_span_is(wanted, schema->fields[i].name))
@@ -167,21 +150,22 @@ sm_status sm_schema_make_unique(sm_job *job, sm_schema *schema, const char *rese
     return SM_OK;
 }
 
-sm_status sm_schema_copy(const sm_schema *from, size_t count, sm_schema *to, sm_error *error)
+sm_status sm_schema_copy_geometry(const sm_schema *from, sm_schema *to, sm_error *error)
 {
-    to->budget = from->budget;
     to->has_geometry = from->has_geometry;
     to->geometry_types = from->geometry_types;
-    for (size_t i = 0; i < count; i++) {
-        sm_field field = from->fields[i];
-        SM_TRY(sm_schema_add(to, sm_span_of(field.name), field.type, error));
-        field.name = to->fields[i].name;
-        if (field.source_name &&
-            !(field.source_name = sm_copy_text(to->budget, sm_span_of(field.source_name))))
-            return sm_fail_memory(error);
-        to->fields[i] = field;
-    }
+    to->epoch = from->epoch;
+    memcpy(to->edges, from->edges, sizeof to->edges);
+    sm_crs_free(to->budget, &to->crs);
     return sm_crs_copy(to->budget, &from->crs, &to->crs, error);
+}
+
+sm_status sm_schema_copy(const sm_schema *from, size_t count, sm_schema *to, sm_error *error)
+{
+    to->budget = to->budget ? to->budget : from->budget;
+    for (size_t i = 0; i < count; i++)
+        SM_TRY(sm_schema_append(to, &from->fields[i], error));
+    return sm_schema_copy_geometry(from, to, error);
 }
 
 static const char *crs_label(const sm_crs *crs)
@@ -222,6 +206,7 @@ void sm_schema_truncate(sm_schema *schema, size_t count)
         sm_field *field = &schema->fields[--schema->count];
         sm_free(schema->budget, field->name);
         sm_free(schema->budget, field->source_name);
+        sm_free(schema->budget, field->detail);
     }
 }
 

@@ -2,6 +2,7 @@
 #ifndef SM_MODEL_SCHEMA_H
 #define SM_MODEL_SCHEMA_H
 
+#include "base/buffer.h"
 #include "model/crs.h"
 
 #define SM_MAX_FIELDS 4096
@@ -30,22 +31,33 @@ const char *sm_type_name(sm_type type);
 /* The narrowest type that holds the values of both: int32, int64, double, and else text. */
 sm_type sm_type_join(sm_type a, sm_type b);
 
-/* Values of `origin` for fields that the reader did not list. */
-enum {
-    SM_ORIGIN_LEARNED = -1, /* Asked for by sm_batch_want_field or by --columns. The reader fills it. */
-    SM_ORIGIN_REST = -2,    /* --rest-as-map. Only a reader with `open_schema` fills it. */
-    SM_ORIGIN_ROW_ID = -3   /* Readers leave it alone. */
-};
+/* What a column is, beyond its type. */
+typedef enum {
+    SM_ROLE_PLAIN,
+    SM_ROLE_FEATURE_ID, /* A GeoJSON feature's own id. */
+    SM_ROLE_JSON,       /* Text in which arrays and objects are JSON. */
+    SM_ROLE_UNTYPED,    /* Text that is copied as it was spelled, and may be numbers. */
+    SM_ROLE_TAG,        /* Text that a condition may compare with a number. */
+    SM_ROLE_GEOMETRY,   /* WKB beside the geometry. Its `detail` is members of GeoParquet's JSON. */
+    SM_ROLE_KEY,        /* From a Hive folder's name. */
+    SM_ROLE_SOURCE,     /* --source-column */
+    SM_ROLE_ROW_ID,     /* --row-id */
+    SM_ROLE_REST        /* --rest-as-map */
+} sm_role;
+
+#define SM_NO_ORIGIN (-1)
 
 typedef struct {
     char *name;
-    char *source_name; /* How the input spells it, if the job had to rename it; else NULL. */
+    char *source_name; /* How the input spells it, if it has been renamed; else NULL. */
+    char *detail;      /* See sm_role. NULL for most. */
     sm_type type;
-    int32_t origin; /* The reader's own number for it; by default its place when it was added. */
+    sm_role role;
+    int32_t origin; /* Its number in what it was made from: by default, its place when it was added. */
     uint8_t scale, precision;
     bool is_utc;    /* For a timestamp: an instant, not a reading of a local clock. */
     bool pinned;    /* By --column-type: a value that does not fit is a bad row, and widens nothing. */
-    bool retypable; /* As sm_reader's, for this field alone. */
+    bool is_peeked; /* It is only looked at, so it is not written as a column, and may still go in a map. */
 } sm_field;
 
 typedef struct {
@@ -55,6 +67,8 @@ typedef struct {
     bool has_geometry;
     uint32_t geometry_types; /* Every sm_wkb_type_bit that can occur, or 0 if that is not known. */
     sm_crs crs;
+    double epoch;   /* Of the coordinates, as a decimal year; 0 if there is none. */
+    char edges[16]; /* How they run over the globe, such as "spherical"; empty if they are straight. */
 } sm_schema;
 
 static inline const char *sm_field_source_name(const sm_field *field)
@@ -70,8 +84,27 @@ static inline void sm_field_copy_type(const sm_field *from, sm_field *to)
     to->is_utc = from->is_utc;
 }
 
+bool sm_field_same_type(const sm_field *a, const sm_field *b);
+
+/* Makes `field` the narrowest type that holds the values of `other` too, whatever the order. */
+void sm_field_widen(sm_field *field, const sm_field *other);
+
+/* "int32", "decimal(9,2)" or "timestamp(us,UTC)", and the reverse, which also takes other names for types. */
+void sm_field_format_type(const sm_field *field, sm_buffer *into);
+bool sm_field_parse_type(sm_span text, sm_field *field);
+
+sm_status sm_field_rename(sm_budget *budget, sm_field *field, sm_span name, sm_error *error);
+
 /* Appends a field, which is then fields[count - 1]. */
 sm_status sm_schema_add(sm_schema *schema, sm_span name, sm_type type, sm_error *error);
+
+/* The same for a copy of `field`, which may be one of the schema's own. */
+sm_status sm_schema_append(sm_schema *schema, const sm_field *field, sm_error *error);
+
+static inline sm_field *sm_schema_last(const sm_schema *schema)
+{
+    return &schema->fields[schema->count - 1];
+}
 
 /* The field with exactly this name, or NULL. */
 sm_field *sm_schema_find(const sm_schema *schema, sm_span name);
@@ -92,6 +125,9 @@ sm_status sm_schema_make_unique(sm_job *job, sm_schema *schema, const char *rese
 
 /* Fills a zeroed schema with the first `count` fields, and all the rest, of `from`. */
 sm_status sm_schema_copy(const sm_schema *from, size_t count, sm_schema *to, sm_error *error);
+
+/* Replaces all that `to` says of its geometry. */
+sm_status sm_schema_copy_geometry(const sm_schema *from, sm_schema *to, sm_error *error);
 
 /* Removes the fields from `count` on. */
 void sm_schema_truncate(sm_schema *schema, size_t count);

@@ -13,6 +13,10 @@ void sm_value_format(const sm_field *field, sm_span value, sm_buffer *into);
  */
 bool sm_value_parse(const sm_field *field, sm_span text, uint8_t *value);
 
+/* Fills `into` with `values` as another type. One that does not fit is reported by sm_batch_misfit. */
+sm_status sm_column_cast(sm_batch *batch, const sm_field *from, const sm_column *values, const sm_field *to,
+                         sm_column *into, sm_error *error);
+
 /* Appends the entries of a JSON object of strings and nulls. On false, `map` may have grown. */
 bool sm_value_parse_map(sm_span text, sm_buffer *map);
 

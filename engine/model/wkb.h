@@ -54,6 +54,7 @@ static inline uint32_t sm_wkb_code_of_bit(unsigned bit)
     return bit / 8 * 1000 + bit % 8;
 }
 
+#define SM_WKB_EVERY_DIMENSION 0x01010101u /* Shifted by a kind. */
 #define SM_WKB_ANY_Z 0xFF00FF00u
 #define SM_WKB_ANY_M 0xFFFF0000u
 
@@ -126,6 +127,9 @@ void sm_wkb_orient(uint8_t *wkb, size_t size);
 
 /* Writes `wkb` without M, and without Z unless `keep_z`. `to` may be at or before `wkb`. Returns the size. */
 size_t sm_wkb_flatten(sm_span wkb, bool keep_z, uint8_t *to);
+
+/* Extends the box of a geometry's vertices, in degrees, to hold its edges as arcs over the globe. */
+void sm_wkb_add_arcs(sm_span wkb, sm_box *box);
 
 /* What a set of geometries holds. Stored in journals. */
 typedef struct {

@@ -15,6 +15,11 @@ typedef struct {
     const sm_schema *schema;
     const char *recorded; /* JSON of the options that shaped the rows, to be stored if the format can. */
     sm_journal *journal;  /* NULL if the run cannot be resumed. */
+
+    /* For a format that holds tables: the name of this one, or NULL, and how many the file has already.
+     * If it has another number, `open` gives SM_AFRESH. */
+    const char *table;
+    size_t tables_before;
 } sm_write_request;
 
 typedef struct {

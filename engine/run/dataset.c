@@ -88,20 +88,11 @@ sm_status sm_dataset_find_file(sm_budget *budget, const char *folder, const char
     return sm_format_for_input(*path, format_name, format, error);
 }
 
-sm_status sm_dataset_has_manifest(sm_budget *budget, const char *folder, bool *has, sm_error *error)
-{
-    char *path = sm_path_format(budget, "%s/" SM_MANIFEST_NAME, folder);
-    if (!path)
-        return sm_fail_memory(error);
-    *has = sm_path_inspect(path, NULL) == SM_PATH_FILE;
-    sm_free(budget, path);
-    return SM_OK;
-}
-
 typedef struct {
     sm_budget *budget;
     const char *folder;
     uint64_t files, rows;
+    bool is_input;
 } listing;
 
 static sm_status check_listed_file(void *context, const sm_manifest_line *line, sm_error *error)
@@ -115,19 +106,31 @@ static sm_status check_listed_file(void *context, const sm_manifest_line *line, 
         return sm_fail_memory(error);
     uint64_t size = 0;
     sm_status status = SM_OK;
-    if (sm_path_inspect(path, &size) != SM_PATH_FILE)
+    bool is_missing = sm_path_inspect(path, &size) != SM_PATH_FILE;
+    if (is_missing && listed->is_input)
+        status = sm_fail(
+            error, SM_ERROR_DATA, path,
+            "this file of the dataset is missing; to read the rest without it, remove %s/" SM_MANIFEST_NAME,
+            listed->folder);
+    else if (is_missing)
         status = sm_fail(error, SM_ERROR_MISMATCH, path, "this file of the dataset is missing");
-    else if (size != line->bytes)
+    else if (size != line->bytes && !listed->is_input)
         status = sm_fail(error, SM_ERROR_MISMATCH, path,
                          "it has %" PRIu64 " bytes, but was written with %" PRIu64, size, line->bytes);
     sm_free(listed->budget, path);
     return status;
 }
 
+sm_status sm_dataset_check_whole(sm_budget *budget, const char *folder, sm_error *error)
+{
+    return sm_manifest_read(budget, folder, check_listed_file, &(listing){ budget, folder, 0, 0, true },
+                            error);
+}
+
 sm_status sm_dataset_check_manifest(sm_budget *budget, const char *folder, uint64_t files, uint64_t rows,
                                     sm_error *error)
 {
-    listing listed = { budget, folder, 0, 0 };
+    listing listed = { budget, folder, 0, 0, false };
     SM_TRY(sm_manifest_read(budget, folder, check_listed_file, &listed, error));
     if (!listed.files || (listed.files == files && listed.rows == rows))
         return SM_OK;

@@ -25,8 +25,8 @@ sm_status sm_dataset_walk_files(const sm_dataset_walk *walk, sm_error *error);
 sm_status sm_dataset_find_file(sm_budget *budget, const char *folder, const char *format_name,
                                const sm_format **format, char **path, sm_error *error);
 
-/* Whether one run wrote the whole folder, and so gave it a manifest. */
-sm_status sm_dataset_has_manifest(sm_budget *budget, const char *folder, bool *has, sm_error *error);
+/* Before a folder with a manifest is read as an input: fails if a file that it lists is gone. */
+sm_status sm_dataset_check_whole(sm_budget *budget, const char *folder, sm_error *error);
 
 /* If the folder has a manifest: checks that its files are all there, and are the ones that were read. */
 sm_status sm_dataset_check_manifest(sm_budget *budget, const char *folder, uint64_t files, uint64_t rows,

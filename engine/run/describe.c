@@ -3,14 +3,16 @@
 
 #include "base/json.h"
 #include "base/number.h"
+#include "io/path.h"
 #include "run/dataset.h"
+#include "run/inputs/names.h"
 #include "run/source.h"
 
 typedef struct {
-    sm_job job;
+    sm_job *job;
     const char *path;
-    const char *file; /* The same, or the one being read from a folder. */
-    bool as_json;
+    sm_input input; /* The same, or the file being read from a folder. */
+    bool as_json, is_one_of_many;
     const sm_format *format;
     sm_widenings widenings;
     sm_schema schema;
@@ -19,7 +21,6 @@ typedef struct {
     bool is_scanned;
     char *recorded;
     sm_buffer own_facts; /* The format's. */
-    sm_buffer text;
 } description;
 
 static bool declares_all(const sm_reader *reader)
@@ -42,16 +43,18 @@ static sm_status scan(description *info, sm_source *source, sm_error *error)
         if (status != SM_OK || !batch)
             return status;
         sm_batch_extend(batch, 0, batch->rows, &info->file_extent);
-        SM_TRY(sm_job_progress(&info->job, "scanning", info->file_rows, feed->fraction, error));
+        SM_TRY(sm_job_progress(info->job, "scanning", info->file_rows, feed->fraction, error));
     }
 }
 
-static sm_status open_source(description *info, sm_source **source, sm_error *error)
+static sm_status open_source(description *info, bool is_geometry_only, sm_source **source, sm_error *error)
 {
-    sm_source_request request = {
-        .inputs = &info->file, .input_count = 1, .from = info->format->name, .widenings = &info->widenings
-    };
-    return sm_source_open(&info->job, &request, source, error);
+    sm_source_request request = { .input = info->input,
+                                  .from = info->format->name,
+                                  .widenings = &info->widenings,
+                                  .is_geometry_only = is_geometry_only,
+                                  .is_for_looking = true };
+    return sm_source_open(info->job, &request, source, error);
 }
 
 static sm_status take_declarations(description *info, sm_source *source, sm_error *error)
@@ -62,15 +65,15 @@ static sm_status take_declarations(description *info, sm_source *source, sm_erro
     info->file_extent = reader->declares_extent ? reader->declared_extent : SM_EMPTY_EXTENT;
     info->own_facts.size = 0;
     char difference[256];
-    if (info->files > 1 && !reader->retypable &&
+    if (info->files > 1 && reader->typing == SM_TYPES_STORED &&
         !sm_schema_agrees(&info->schema, schema, difference, sizeof difference))
-        sm_job_warn(&info->job, "%s: its files do not make one table: %s", info->path, difference);
+        sm_job_warn(info->job, "%s: its files do not make one table: %s", info->path, difference);
     sm_schema_free(&info->schema);
     SM_TRY(sm_schema_copy(schema, schema->count, &info->schema, error));
     if (reader->recorded && !info->recorded &&
-        !(info->recorded = sm_copy_text(&info->job.budget, sm_span_of(reader->recorded))))
+        !(info->recorded = sm_copy_text(&info->job->budget, sm_span_of(reader->recorded))))
         return sm_fail_memory(error);
-    if (info->files || !reader->ops->describe)
+    if (info->files || info->is_one_of_many || !reader->ops->describe)
         return SM_OK;
     return reader->ops->describe(reader, info->as_json, &info->own_facts, error);
 }
@@ -78,28 +81,25 @@ static sm_status take_declarations(description *info, sm_source *source, sm_erro
 static sm_status gather(description *info, sm_error *error)
 {
     sm_source *source;
-    SM_TRY(open_source(info, &source, error));
+    SM_TRY(open_source(info, false, &source, error));
     const sm_reader *reader = sm_source_reader(source);
-    const char *columns = info->job.options.columns;
     bool needs_scan = !declares_all(reader);
     sm_status status = take_declarations(info, source, error);
-    if (status == SM_OK && needs_scan && !reader->retypable && !reader->is_stream &&
+    if (status == SM_OK && needs_scan && reader->typing == SM_TYPES_STORED && !reader->is_stream &&
         info->schema.has_geometry) {
         sm_source_close(source); /* The types are certain, so the geometry alone will do. */
-        info->job.options.columns = "";
-        status = open_source(info, &source, error);
+        status = open_source(info, true, &source, error);
     }
     if (status == SM_OK && needs_scan)
         status = scan(info, source, error);
     sm_source_close(source);
-    info->job.options.columns = columns;
     return status;
 }
 
 static sm_status add_file(void *context, const char *path, sm_error *error)
 {
     description *info = context;
-    info->file = path;
+    info->input.path = path;
     info->files += path != info->path;
     sm_status status;
     do
@@ -109,15 +109,15 @@ static sm_status add_file(void *context, const char *path, sm_error *error)
     info->rows += info->file_rows;
     info->extent.types |= info->file_extent.types;
     sm_box_extend(&info->extent.box, &info->file_extent.box);
-    return sm_job_progress(&info->job, "scanning", info->rows, -1, error);
+    return sm_job_progress(info->job, "scanning", info->rows, -1, error);
 }
 
 static sm_status add_folder(description *info, sm_error *error)
 {
-    sm_budget *budget = &info->job.budget;
+    sm_budget *budget = &info->job->budget;
     char *first;
     sm_status status =
-        sm_dataset_find_file(budget, info->path, info->job.options.from, &info->format, &first, error);
+        sm_dataset_find_file(budget, info->path, info->job->options.from, &info->format, &first, error);
     sm_free(budget, first);
     SM_TRY(status);
     SM_TRY(sm_dataset_walk_files(&(sm_dataset_walk){ budget, info->path, info->format, add_file, info, NULL },
@@ -125,16 +125,6 @@ static sm_status add_folder(description *info, sm_error *error)
     sm_buffer_format(&info->own_facts, info->as_json ? ",\"files\":%" PRIu64 : "Files: %" PRIu64 "\n",
                      info->files);
     return sm_buffer_status(&info->own_facts, error);
-}
-
-static void put_type(const sm_field *field, sm_buffer *into)
-{
-    const char *unit = field->scale == 3 ? "ms" : field->scale == 6 ? "us" : "ns";
-    sm_buffer_text(into, sm_type_name(field->type));
-    if (field->type == SM_TYPE_DECIMAL)
-        sm_buffer_format(into, "(%d,%d)", field->precision, field->scale);
-    else if (field->type == SM_TYPE_TIME || field->type == SM_TYPE_TIMESTAMP)
-        sm_buffer_format(into, "(%s%s)", unit, field->is_utc ? ",UTC" : "");
 }
 
 static void put_geometry_types(uint64_t types, const char *quote, const char *separator, sm_buffer *into)
@@ -184,7 +174,7 @@ static void put_json_crs(const sm_crs *crs, sm_buffer *into)
 static void put_json(const description *info, sm_buffer *into)
 {
     const sm_schema *schema = &info->schema;
-    sm_buffer_text(into, "{\"path\":");
+    sm_buffer_text(into, "\"path\":");
     sm_json_append_string(into, sm_span_of(info->path));
     sm_buffer_format(into,
                      ",\"format\":\"%s\",\"rows\":%" PRIu64
@@ -204,7 +194,7 @@ static void put_json(const description *info, sm_buffer *into)
         sm_buffer_text(into, i ? ",{\"name\":" : "{\"name\":");
         sm_json_append_string(into, sm_span_of(schema->fields[i].name));
         sm_buffer_text(into, ",\"type\":\"");
-        put_type(&schema->fields[i], into);
+        sm_field_format_type(&schema->fields[i], into);
         sm_buffer_text(into, "\"}");
     }
     sm_buffer_text(into, "]");
@@ -214,7 +204,6 @@ static void put_json(const description *info, sm_buffer *into)
         sm_json_append_compact(into, object);
     }
     sm_buffer_append(into, info->own_facts.data, info->own_facts.size);
-    sm_buffer_text(into, "}\n");
 }
 
 static void put_safe(const char *before, const char *text, sm_buffer *into)
@@ -243,7 +232,6 @@ static void put_text_geometry(const description *info, sm_buffer *into)
 static void put_text(const description *info, sm_buffer *into)
 {
     const sm_schema *schema = &info->schema;
-    put_safe("File: ", info->path, into);
     sm_buffer_format(into, "\nFormat: %s\nRows: %" PRIu64 "\nGeometry: ", info->format->name, info->rows);
     if (schema->has_geometry)
         put_text_geometry(info, into);
@@ -254,7 +242,7 @@ static void put_text(const description *info, sm_buffer *into)
         char safe[512];
         sm_buffer_format(into, "  %-28s ",
                          sm_printable(sm_span_of(schema->fields[i].name), safe, sizeof safe));
-        put_type(&schema->fields[i], into);
+        sm_field_format_type(&schema->fields[i], into);
         sm_buffer_text(into, "\n");
     }
     if (info->recorded && strchr(info->recorded, ',')) { /* More than its version. */
@@ -264,16 +252,120 @@ static void put_text(const description *info, sm_buffer *into)
     sm_buffer_append(into, info->own_facts.data, info->own_facts.size);
 }
 
-static sm_status describe(description *info, sm_error *error)
+typedef struct {
+    sm_job job;
+    const char *path;
+    bool as_json;
+    void (*print)(void *context, const char *text, size_t size);
+    sm_buffer text;
+    sm_input_list layers;
+} listing;
+
+static sm_status flush(listing *all, sm_error *error)
 {
-    if (sm_dataset_is_at(info->path, info->job.options.from)) {
-        SM_TRY(add_folder(info, error));
-    } else {
-        SM_TRY(sm_format_for_input(info->path, info->job.options.from, &info->format, error));
-        SM_TRY(add_file(info, info->path, error));
+    SM_TRY(sm_buffer_status(&all->text, error));
+    all->print(all->job.options.context, (const char *)all->text.data, all->text.size);
+    all->text.size = 0;
+    return SM_OK;
+}
+
+/* `input` is NULL for a folder that is one table. */
+static sm_status describe_table(listing *all, const sm_input *input, uint64_t *rows, sm_error *error)
+{
+    sm_budget *budget = &all->job.budget;
+    description info = { .job = &all->job,
+                         .path = input ? input->path : all->path,
+                         .input.layer = input ? input->layer : NULL,
+                         .as_json = all->as_json,
+                         .is_one_of_many = all->layers.count > 1,
+                         .widenings.fields.budget = budget,
+                         .extent = SM_EMPTY_EXTENT,
+                         .own_facts = sm_buffer_on(budget) };
+    sm_status status = input ? sm_format_for_input(info.path, all->job.options.from, &info.format, error)
+                             : add_folder(&info, error);
+    if (status == SM_OK && input)
+        status = add_file(&info, info.path, error);
+    if (status == SM_OK)
+        (all->as_json ? put_json : put_text)(&info, &all->text);
+    /* A GeoPackage has given its own list, of names alone, since 0.1.0. */
+    if (status == SM_OK && all->as_json && info.input.layer && !info.is_one_of_many &&
+        !info.format->holds_tables) {
+        sm_buffer_text(&all->text, ",\"layers\":[{\"name\":");
+        sm_json_append_string(&all->text, sm_span_of(info.input.layer));
+        sm_buffer_format(&all->text, ",\"rows\":%" PRIu64 "}]", info.rows);
     }
-    (info->as_json ? put_json : put_text)(info, &info->text);
-    return sm_buffer_status(&info->text, error);
+    *rows += info.rows;
+    sm_buffer_free(&info.own_facts);
+    sm_free(budget, info.recorded);
+    sm_schema_free(&info.schema);
+    sm_schema_free(&info.widenings.fields);
+    return status;
+}
+
+static sm_status describe_layers(listing *all, sm_outputs *layers, sm_error *error)
+{
+    sm_buffer *text = &all->text;
+    uint64_t rows = 0;
+    SM_TRY(sm_outputs_open(layers, &all->layers, NULL, error));
+    if (all->as_json) {
+        sm_buffer_text(text, "\"path\":");
+        sm_json_append_string(text, sm_span_of(all->path));
+    }
+    sm_buffer_format(text, all->as_json ? ",\"format\":\"%s\",\"layers\":[" : "\nFormat: %s\n",
+                     all->layers.formats);
+    for (size_t i = 0; i < all->layers.count; i++) {
+        SM_TRY(sm_outputs_move(layers, i, &all->job.options, error));
+        const char *name = layers->input.layer ? layers->input.layer : layers->input.label;
+        if (all->as_json) {
+            sm_buffer_text(text, i ? "},{\"name\":" : "{\"name\":");
+            sm_json_append_string(text, sm_span_of(name));
+            sm_buffer_text(text, ",");
+        } else {
+            put_safe("\nLayer: ", name, text);
+        }
+        SM_TRY(describe_table(all, &layers->input, &rows, error));
+        SM_TRY(flush(all, error));
+    }
+    sm_buffer_format(text,
+                     all->as_json ? "}],\"layer_count\":%zu,\"rows\":%" PRIu64
+                                  : "\nLayers: %zu, with %" PRIu64 " rows in all\n",
+                     all->layers.count, rows);
+    return SM_OK;
+}
+
+/* A folder with none of the formats that we write is taken as a container of layers. */
+static bool is_one_table(listing *all)
+{
+    const sm_format *format;
+    sm_error ignored;
+    char *first = NULL;
+    bool is_found = sm_dataset_is_at(all->path, all->job.options.from) &&
+                    sm_dataset_find_file(&all->job.budget, all->path, all->job.options.from, &format, &first,
+                                         &ignored) != SM_ERROR_DATA;
+    sm_free(&all->job.budget, first);
+    return is_found;
+}
+
+static sm_status describe(listing *all, sm_outputs *layers, sm_error *error)
+{
+    uint64_t rows = 0;
+    if (!all->path || !all->print)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "there is no file to describe, or nowhere to print");
+    if (all->as_json)
+        sm_buffer_text(&all->text, "{");
+    else
+        put_safe("File: ", all->path, &all->text);
+    if (!is_one_table(all))
+        SM_TRY(sm_input_list_find(&all->layers, &all->job, &all->path, 1, NULL, NULL, error));
+    if (all->layers.count == 1) {
+        layers->storage = sm_buffer_on(&all->job.budget);
+        SM_TRY(sm_input_list_get(&all->layers, 0, &layers->storage, &layers->input, error));
+    }
+    SM_TRY(all->layers.count > 1
+               ? describe_layers(all, layers, error)
+               : describe_table(all, all->layers.count ? &layers->input : NULL, &rows, error));
+    sm_buffer_text(&all->text, all->as_json ? "}\n" : "");
+    return flush(all, error);
 }
 
 sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
@@ -281,24 +373,17 @@ sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
 {
     sm_error unread;
     error = error ? error : &unread;
-    description info = { .path = path, .as_json = as_json, .extent = SM_EMPTY_EXTENT };
-    sm_budget *budget = &info.job.budget;
     sm_options taken;
     SM_TRY(sm_options_take(&taken, options, error));
     sm_options_narrow(&taken, SM_INFO); /* A count that the file declares could not follow a filter. */
-    sm_status status = sm_job_begin(&info.job, &taken, path, false, error);
-    info.widenings.fields.budget = budget;
-    info.own_facts = info.text = sm_buffer_on(budget);
-    if (status == SM_OK && (!path || !print))
-        status = sm_fail(error, SM_ERROR_USAGE, NULL, "there is no file to describe, or nowhere to print");
+    taken.flags |= taken.layer ? 0 : SM_ALL_LAYERS;
+    listing all = { .path = path, .as_json = as_json, .print = print, .text = sm_buffer_on(&all.job.budget) };
+    sm_outputs layers = { 0 };
+    sm_status status = sm_job_begin(&all.job, &taken, path, false, error);
     if (status == SM_OK)
-        status = describe(&info, error);
-    if (status == SM_OK)
-        print(info.job.options.context, (const char *)info.text.data, info.text.size);
-    sm_buffer_free(&info.text);
-    sm_buffer_free(&info.own_facts);
-    sm_free(budget, info.recorded);
-    sm_schema_free(&info.schema);
-    sm_schema_free(&info.widenings.fields);
-    return sm_job_end(&info.job, status, error);
+        status = describe(&all, &layers, error);
+    sm_outputs_close(&layers);
+    sm_input_list_free(&all.layers);
+    sm_buffer_free(&all.text);
+    return sm_job_end(&all.job, status, error);
 }

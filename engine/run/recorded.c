@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/number.h"
 
-#define RECORDED_VERSION 1
+#define RECORDED_VERSION 2
 
 /* A path means nothing on another machine, and a file must not make us open one. */
 static bool is_crs_code(const char *text)
@@ -65,14 +65,45 @@ static void write_option(const sm_option_row *row, const sm_options *options, sm
     }
 }
 
-void sm_recorded_write(const sm_options *options, const sm_widenings *widenings, sm_buffer *json)
+static void write_text(const char *key, const char *text, sm_buffer *json)
+{
+    if (!text)
+        return;
+    sm_buffer_format(json, ",\"%s\":", key);
+    sm_json_append_string(json, sm_span_of(text));
+}
+
+static void write_model(const sm_schema *model, sm_buffer *json)
+{
+    const char *separator = "";
+    sm_buffer_text(json, ",\"model\":{");
+    for (size_t i = 0; i < model->count; i++) {
+        if (model->fields[i].is_peeked)
+            continue;
+        sm_buffer_text(json, separator);
+        sm_json_append_string(json, sm_span_of(model->fields[i].name));
+        sm_buffer_text(json, ":\"");
+        sm_field_format_type(&model->fields[i], json);
+        sm_buffer_text(json, "\"");
+        separator = ",";
+    }
+    sm_buffer_text(json, "}");
+}
+
+void sm_recorded_write(const sm_options *options, const sm_source_request *reading, sm_span notes,
+                       sm_buffer *json)
 {
     sm_buffer_format(json, "{\"version\":%d", RECORDED_VERSION);
     for (const sm_option_row *row = sm_option_table; row->about.name; row++)
         if (row->recorded && sm_option_is_set(row, options))
             write_option(row, options, json);
-    if (widenings)
-        write_widenings(widenings, json);
+    if (reading->widenings)
+        write_widenings(reading->widenings, json);
+    write_text("source_layer", reading->input.layer, json);
+    write_text("source_name", options->source_column ? reading->input.label : NULL, json);
+    if (reading->model)
+        write_model(reading->model, json);
+    sm_buffer_append(json, notes.data, notes.size);
     sm_buffer_format(json, "}");
 }
 
@@ -118,25 +149,37 @@ static sm_status read_option(const sm_option_row *row, sm_span value, sm_setting
     return status;
 }
 
-static sm_status read_widenings(sm_span object, sm_budget *budget, sm_widenings *widenings, sm_error *error)
+/* Reads an object of names and types. */
+static sm_status read_fields(sm_span object, const char *member, sm_schema *fields, sm_error *error)
 {
-    sm_span widened = sm_span_of(""), key, value;
-    sm_buffer name = sm_buffer_on(budget);
+    sm_span listed = sm_span_of(""), key, value;
+    sm_buffer name = sm_buffer_on(fields->budget);
     sm_status status = SM_OK;
-    widenings->measures |= is_set(object, "measures");
-    bool has_any = sm_json_member(object, "widened", &widened) && widened.data[0] == '{';
-    while (has_any && status == SM_OK && sm_json_next(&widened, &key, &value)) {
-        sm_type type = SM_TYPE_UNKNOWN;
-        for (int known = SM_TYPE_UNKNOWN; known <= SM_TYPE_MAP; known++)
-            type = sm_json_is(value, sm_type_name((sm_type)known)) ? (sm_type)known : type;
+    bool has_any = sm_json_member(object, member, &listed) && listed.data[0] == '{';
+    while (has_any && status == SM_OK && sm_json_next(&listed, &key, &value)) {
+        sm_field type = { 0 };
+        if (value.data[0] == '"' && !sm_field_parse_type((sm_span){ value.data + 1, value.size - 2 }, &type))
+            type = (sm_field){ 0 };
         name.size = 0;
         sm_json_unquote(key, &name);
         status = sm_buffer_status(&name, error);
-        if (status == SM_OK)
-            status = sm_schema_widen(&widenings->fields, sm_buffer_span(&name), type, error);
+        if (status == SM_OK &&
+            (status = sm_schema_add(fields, sm_buffer_span(&name), type.type, error)) == SM_OK)
+            sm_field_copy_type(&type, sm_schema_last(fields));
     }
     sm_buffer_free(&name);
     return status;
+}
+
+static sm_status read_text(sm_span object, const char *member, sm_budget *budget, char **copy,
+                           sm_error *error)
+{
+    sm_span value;
+    sm_buffer text = sm_buffer_on(budget);
+    bool is_there = sm_json_member(object, member, &value) && sm_json_unquote(value, &text);
+    *copy = is_there && !text.failed ? sm_copy_text(budget, sm_buffer_span(&text)) : NULL;
+    sm_buffer_free(&text);
+    return is_there && !*copy ? sm_fail_memory(error) : SM_OK;
 }
 
 sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path, sm_recorded *recorded,
@@ -145,6 +188,7 @@ sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path
     sm_span text = sm_span_of(json), object, value;
     double version = 0;
     recorded->settings.budget = sm_budget_unlimited(budget);
+    recorded->model.budget = budget;
     bool is_sound = sm_json_take(&text, &object) && sm_json_member(object, "version", &value) &&
                     sm_json_number(value, &version);
     if (version > RECORDED_VERSION)
@@ -159,12 +203,20 @@ sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path
     SM_TRY(status);
     recorded->crs_from_file = is_set(object, "crs_from_file");
     recorded->to_crs_from_file = is_set(object, "to_crs_from_file");
-    return read_widenings(object, budget, widenings, error);
+    recorded->is_version_1 = version == 1;
+    widenings->measures |= is_set(object, "measures");
+    SM_TRY(read_text(object, "source_layer", budget, &recorded->source_layer, error));
+    SM_TRY(read_text(object, "source_name", budget, &recorded->source_name, error));
+    SM_TRY(read_fields(object, "model", &recorded->model, error));
+    return read_fields(object, "widened", &widenings->fields, error);
 }
 
 void sm_recorded_free(sm_recorded *recorded)
 {
     sm_settings_clear(&recorded->settings);
+    sm_free(recorded->model.budget, recorded->source_layer);
+    sm_free(recorded->model.budget, recorded->source_name);
+    sm_schema_free(&recorded->model);
 }
 
 void sm_recorded_replay(const sm_recorded *recorded, sm_options *options)

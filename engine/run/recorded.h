@@ -3,16 +3,22 @@
 #ifndef SM_RUN_RECORDED_H
 #define SM_RUN_RECORDED_H
 
-#include "model/batch.h"
 #include "model/settings.h"
+#include "run/inputs/inputs.h"
 
 /* Appends the JSON, and leaves a NUL after it. It holds no path, thread count or memory figure, so it is
  * the same wherever the job runs. */
-void sm_recorded_write(const sm_options *options, const sm_widenings *widenings, sm_buffer *json);
+void sm_recorded_write(const sm_options *options, const sm_source_request *reading, sm_span notes,
+                       sm_buffer *json);
 
 typedef struct {
     sm_settings settings;
     bool crs_from_file, to_crs_from_file; /* The option named a file, which is not recorded. */
+    bool is_version_1;
+
+    /* For one output of several: what it had from the others. Each may be NULL or empty. */
+    char *source_layer, *source_name;
+    sm_schema model;
 } sm_recorded;
 
 /* Fills a zeroed `recorded`, to be freed whatever the result, and adds to `widenings`. `path` is for

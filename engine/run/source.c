@@ -1,7 +1,8 @@
 #include "run/source.h"
 
+#include "base/task_ring.h"
 #include "io/window.h"
-#include "run/inputs.h"
+#include "run/limit.h"
 #include "run/rejects.h"
 
 /* One piece on its way to being a batch. */
@@ -25,23 +26,25 @@ struct sm_source {
     sm_job *job;
     sm_inputs inputs;
     sm_rejects rejects;
-    batch_slot *slots; /* A ring: `claimed` of them from `head` on are in use. */
-    size_t head, claimed;
+    sm_task_ring ring;
+    sm_status (*prepare)(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error);
+    void *context;
     bool head_is_given;   /* The caller holds its batch. */
     bool claims_are_over; /* For this input. */
     bool scanning;
+    size_t row_id; /* Its column, or SM_NO_PLACE. */
+    bool tests_row_id;
     sm_mark next_mark; /* Its `before` is not kept up: that is the feed's `counts`. */
 };
 
 static batch_slot *slot_at(const sm_source *source, size_t place)
 {
-    return &source->slots[(source->head + place) % source->job->plan.pieces_ahead];
+    return sm_task_ring_at(&source->ring, place);
 }
 
 static void empty_slot(sm_source *source, batch_slot *slot)
 {
     sm_reader *reader = source->inputs.reader;
-    sm_workers_withdraw(source->job->workers, &slot->task);
     if (slot->piece && reader->ops->free_piece)
         reader->ops->free_piece(reader, slot->piece);
     sm_free(&source->job->budget, slot->piece);
@@ -50,25 +53,27 @@ static void empty_slot(sm_source *source, batch_slot *slot)
     sm_buffer_free(&slot->scratch);
 }
 
-static void empty_slots(sm_source *source, size_t from_place)
+static void empty_idle_slots(sm_source *source)
 {
-    for (size_t i = from_place; source->slots && i < source->job->plan.pieces_ahead; i++)
+    for (size_t i = source->ring.count; i < source->ring.capacity; i++)
         empty_slot(source, slot_at(source, i));
 }
 
 /* Ids that count rows, and not lines, are only known once every earlier batch is decoded. */
 static bool numbers_rows_late(const sm_source *source)
 {
-    return source->inputs.shape.options->row_id && source->inputs.reader->records_are_lines;
+    return source->row_id != SM_NO_PLACE && source->inputs.reader->records_are_lines;
 }
 
-static sm_status prepare(batch_slot *slot, sm_error *error)
+/* These two say which of a batch's steps must wait for the batches before it. */
+static bool runs_stages_late(const sm_source *source)
 {
-    const sm_source_request *request = &slot->source->inputs.request;
-    if (!request->prepare || slot->batch.misfit.status != SM_OK)
-        return SM_OK;
-    slot->scratch.size = 0;
-    return request->prepare(request->context, &slot->batch, &slot->scratch, error);
+    return source->tests_row_id && numbers_rows_late(source);
+}
+
+static bool settles_late(const sm_source *source)
+{
+    return source->job->options.limit || numbers_rows_late(source);
 }
 
 static uint32_t geometry_types_of(const sm_batch *batch)
@@ -84,28 +89,55 @@ static uint32_t geometry_types_of(const sm_batch *batch)
     return types;
 }
 
+/* Leaves only the rows that are to be written. */
+static sm_status settle(batch_slot *slot, sm_error *error)
+{
+    const sm_source *source = slot->source;
+    sm_batch *batch = &slot->batch;
+    sm_batch_compact(batch);
+    slot->geometry_types = geometry_types_of(batch) | batch->widenings.geometry_types;
+    if (slot->skip_rows) {
+        memset(batch->fates, SM_ROW_PASSED, (size_t)SM_MIN(slot->skip_rows, batch->rows));
+        sm_counts counts = batch->counts;
+        sm_batch_compact(batch);
+        batch->counts = counts;
+    }
+    slot->scratch.size = 0;
+    if (!source->prepare || batch->misfit.status != SM_OK)
+        return SM_OK;
+    return source->prepare(source->context, batch, &slot->scratch, error);
+}
+
 static sm_status decode(void *context, sm_error *error)
 {
     batch_slot *slot = context;
     const sm_inputs *inputs = &slot->source->inputs;
     const sm_reader *reader = inputs->reader;
     sm_batch *batch = &slot->batch;
-    if (!batch->job)
-        SM_TRY(sm_batch_init(batch, reader->job, &reader->schema, error));
-    sm_batch_clear(batch);
-    SM_TRY(sm_batch_resize(batch, 0, error));
+    SM_TRY(sm_binding_begin_batch(&inputs->binding, reader->job, batch, error));
     batch->records_are_lines = reader->records_are_lines;
     SM_TRY(reader->ops->decode(reader, slot->piece, batch, error));
     slot->decoded_rows = batch->rows;
-    SM_TRY(sm_shape_rows(&inputs->shape, slot->thread, batch, error));
-    slot->geometry_types = geometry_types_of(batch) | batch->widenings.geometry_types;
-    if (slot->skip_rows) {
-        sm_counts counts = batch->counts;
-        memset(batch->fates, SM_ROW_FILTERED, (size_t)SM_MIN(slot->skip_rows, batch->rows));
-        sm_batch_compact(batch);
-        batch->counts = counts;
+    SM_TRY(sm_binding_apply(&inputs->binding, batch, error));
+    if (!runs_stages_late(slot->source))
+        SM_TRY(sm_stages_apply(inputs->stages, slot->thread, batch, error));
+    return settles_late(slot->source) ? SM_OK : settle(slot, error);
+}
+
+static sm_status settle_in_order(sm_source *source, batch_slot *slot, sm_error *error)
+{
+    sm_batch *batch = &slot->batch;
+    uint64_t limit = source->job->options.limit;
+    if (numbers_rows_late(source)) {
+        uint8_t *ids = batch->columns[source->row_id].values;
+        for (size_t row = 0; row < batch->rows; row++)
+            sm_store_u64(ids + 8 * row, row + source->next_mark.records);
     }
-    return numbers_rows_late(slot->source) ? SM_OK : prepare(slot, error);
+    if (runs_stages_late(source))
+        SM_TRY(sm_stages_apply(source->inputs.stages, 0, batch, error));
+    if (limit)
+        SM_TRY(sm_limit_rows(batch, limit - source->feed.counts.rows_out, error));
+    return settle(slot, error);
 }
 
 static void run_decode(sm_task *task, size_t thread)
@@ -121,71 +153,85 @@ static sm_status claim(void *context, sm_error *error)
     sm_reader *reader = slot->source->inputs.reader;
     if (!slot->piece && !(slot->piece = sm_alloc(&reader->job->budget, reader->ops->piece_size)))
         return sm_fail_memory(error);
-    *slot->piece = (sm_piece){ .types_only = slot->source->scanning, .fraction = -1 };
+    /* Which rows are kept, and so which can widen a type, may depend on any value. */
+    const sm_options *options = &reader->job->options;
+    bool selects_rows = options->where || options->limit || options->bbox || options->geometry_type;
+    *slot->piece = (sm_piece){ .types_only = slot->source->scanning && !selects_rows, .fraction = -1 };
     return reader->ops->claim(reader, slot->piece, error);
 }
 
 /* A failure waits in its slot, so that the first fault in the input is the one reported. */
+static void claim_next(sm_source *source)
+{
+    sm_task_ring *ring = &source->ring;
+    batch_slot *slot = slot_at(source, ring->count);
+    slot->skip_rows = ring->count ? 0 : source->next_mark.row;
+    slot->status = sm_window_guard(claim, slot, &slot->error);
+    source->claims_are_over = slot->status != SM_OK || slot->piece->at_end;
+    slot->is_huge = !source->claims_are_over && slot->piece->bytes > 2 * source->job->plan.piece_bytes;
+    if (slot->status != SM_OK || !slot->piece->at_end)
+        sm_task_ring_push(ring, !source->claims_are_over && !slot->is_huge);
+}
+
 static void claim_ahead(sm_source *source)
 {
-    sm_job *job = source->job;
-    while (!source->claims_are_over && source->claimed < job->plan.pieces_ahead &&
-           !(source->claimed && slot_at(source, source->claimed - 1)->is_huge)) {
-        batch_slot *slot = slot_at(source, source->claimed);
-        slot->is_huge = false;
-        slot->skip_rows = source->claimed ? 0 : source->next_mark.row;
-        slot->status = sm_window_guard(claim, slot, &slot->error);
-        source->claims_are_over = slot->status != SM_OK || slot->piece->at_end;
-        source->claimed += slot->status != SM_OK || !slot->piece->at_end;
-        if (source->claims_are_over)
-            return;
-        slot->is_huge = slot->piece->bytes > 2 * job->plan.piece_bytes;
-        if (!slot->is_huge)
-            sm_workers_submit(job->workers, &slot->task);
-    }
+    const sm_task_ring *ring = &source->ring;
+    while (!source->claims_are_over && !sm_task_ring_is_full(ring) &&
+           !(ring->count && slot_at(source, ring->count - 1)->is_huge))
+        claim_next(source);
 }
 
 static void release_head(sm_source *source)
 {
     if (!source->head_is_given)
         return;
-    batch_slot *head = slot_at(source, 0);
-    if (head->is_huge)
-        empty_slot(source, head);
-    source->head = (source->head + 1) % source->job->plan.pieces_ahead;
-    source->claimed--;
+    if (slot_at(source, 0)->is_huge)
+        empty_slot(source, slot_at(source, 0));
+    sm_task_ring_pop(&source->ring);
     source->head_is_given = false;
 }
 
 static void begin_input(sm_source *source)
 {
-    sm_counts_add(&source->feed.counts, &source->inputs.reader->counts);
-    source->claims_are_over = false;
-    source->next_mark.input = source->inputs.index;
+    const sm_inputs *inputs = &source->inputs;
+    source->claims_are_over = inputs->first == inputs->end;
+    if (!source->claims_are_over)
+        sm_counts_add(&source->feed.counts, &inputs->reader->counts);
+    source->next_mark.input = inputs->index;
     source->next_mark.piece = source->next_mark.records = 0;
 }
 
-/* Leaves a decoded batch at the head, or nothing claimed at the end of the last input. */
+static bool is_at_limit(const sm_source *source)
+{
+    return source->job->options.limit && source->feed.counts.rows_out >= source->job->options.limit;
+}
+
+/* Leaves a batch that is ready at the head, or nothing in the ring at the end of the last input. */
 static sm_status await_head(sm_source *source, sm_error *error)
 {
     sm_inputs *inputs = &source->inputs;
-    for (claim_ahead(source); !source->claimed; claim_ahead(source)) {
-        empty_slots(source, 0);
-        if (inputs->index + 1 == inputs->request.input_count) {
+    if (is_at_limit(source)) {
+        sm_task_ring_cancel(&source->ring);
+        source->claims_are_over = true;
+    }
+    for (claim_ahead(source); !source->ring.count; claim_ahead(source)) {
+        empty_idle_slots(source);
+        if (inputs->index + 1 >= inputs->end || is_at_limit(source)) {
             sm_inputs_rest(inputs);
             return SM_OK;
         }
         SM_TRY(sm_inputs_switch(inputs, inputs->index + 1, error));
         begin_input(source);
     }
-    batch_slot *head = slot_at(source, 0);
+    batch_slot *head = sm_task_ring_await(&source->ring);
     if (head->is_huge) {
         sm_job_note_feature(source->job, head->piece->bytes, head->piece->record);
-        empty_slots(source, 1);
+        empty_idle_slots(source);
         run_decode(&head->task, 0);
     }
-    sm_workers_wait(source->job->workers, &head->task);
     source->head_is_given = true;
+    if (head->status == SM_OK && settles_late(source))
+        head->status = settle_in_order(source, head, &head->error);
     if (head->status == SM_OK && head->batch.misfit.status != SM_OK && !source->scanning) {
         head->status = SM_REDO;
         head->error = head->batch.misfit;
@@ -197,8 +243,7 @@ static sm_status await_head(sm_source *source, sm_error *error)
     return head->status;
 }
 
-/* The part of a batch's work that depends on all those before it. */
-static sm_status place_batch(sm_source *source, batch_slot *slot, sm_error *error)
+static void count_batch(sm_source *source, batch_slot *slot)
 {
     sm_batch *batch = &slot->batch;
     sm_mark *next = &source->next_mark;
@@ -206,12 +251,8 @@ static sm_status place_batch(sm_source *source, batch_slot *slot, sm_error *erro
     batch->mark = *next;
     batch->mark.before = source->feed.counts;
     batch->mark.rejects_size = source->rejects.size;
-    if (numbers_rows_late(source)) {
-        uint8_t *ids = batch->columns[inputs->shape.row_id_column].values;
-        for (size_t row = 0; row < batch->rows; row++)
-            sm_store_u64(ids + 8 * row, sm_load_u64(ids + 8 * row) + next->records);
-        SM_TRY(prepare(slot, error));
-    }
+    batch->mark.piece_record = slot->piece->record;
+    batch->mark.piece_bytes = slot->piece->bytes;
     next->piece++;
     next->row = 0;
     next->records += slot->decoded_rows;
@@ -219,34 +260,34 @@ static sm_status place_batch(sm_source *source, batch_slot *slot, sm_error *erro
     sm_counts_add(&source->feed.counts, &batch->counts);
     double part = slot->piece->fraction;
     source->feed.fraction =
-        part < 0 ? -1 : ((double)inputs->index + part) / (double)inputs->request.input_count;
-    if (!source->rejects.file.path || source->scanning)
-        return SM_OK;
-    return sm_rejects_add(&source->rejects, batch, sm_input_label(inputs->reader->path), error);
+        part < 0 ? -1
+                 : ((double)(inputs->index - inputs->first) + part) / (double)(inputs->end - inputs->first);
 }
 
 static sm_status next_batch(sm_feed *feed, const sm_batch **batch, sm_error *error)
 {
     sm_source *source = (sm_source *)feed;
-    bool lists_rejects = source->inputs.shape.options->rejects && !source->scanning;
+    bool lists_rejects = source->job->options.rejects && !source->scanning;
     *batch = NULL;
     if (lists_rejects && !source->rejects.file.path)
         SM_TRY(
             sm_rejects_open(&source->rejects, source->job, source->inputs.reader->records_are_lines, error));
     release_head(source);
     SM_TRY(await_head(source, error));
-    if (!source->claimed)
+    if (!source->ring.count)
         return SM_OK;
-    SM_TRY(place_batch(source, slot_at(source, 0), error));
+    count_batch(source, slot_at(source, 0));
     *batch = &slot_at(source, 0)->batch;
-    return SM_OK;
+    return lists_rejects
+               ? sm_rejects_add(&source->rejects, *batch, sm_input_label(source->inputs.reader->path), error)
+               : SM_OK;
 }
 
 static sm_status seek(sm_feed *feed, const sm_mark *mark, sm_error *error)
 {
     sm_source *source = (sm_source *)feed;
     sm_inputs *inputs = &source->inputs;
-    bool is_there = mark->input < inputs->request.input_count;
+    bool is_there = mark->input >= inputs->first && mark->input < inputs->end;
     if (is_there && mark->input != inputs->index)
         SM_TRY(sm_inputs_switch(inputs, (size_t)mark->input, error));
     batch_slot *slot = slot_at(source, 0);
@@ -255,14 +296,27 @@ static sm_status seek(sm_feed *feed, const sm_mark *mark, sm_error *error)
         SM_TRY(sm_job_progress(source->job, "resuming", 0, (double)piece / (double)mark->piece, error));
         is_there = !slot->piece->at_end;
     }
-    if (!is_there)
-        return sm_fail(error, SM_ERROR_DATA, inputs->reader->path,
-                       "is shorter than it was in the run that is being resumed; run again to start afresh");
     source->next_mark = *mark;
+    if (is_there)
+        claim_next(source);
+    if (!source->ring.count || (slot->piece && (slot->piece->record != mark->piece_record ||
+                                                slot->piece->bytes != mark->piece_bytes)))
+        return sm_fail(error, SM_AFRESH, NULL, "the input is not cut into the same pieces as before");
     source->rejects.size = mark->rejects_size;
     feed->counts = mark->before;
     feed->resumed_rows = mark->before.rows_out + mark->before.rows_skipped + mark->row;
     return SM_OK;
+}
+
+static void find_row_id(sm_source *source)
+{
+    const sm_selection *selection = &source->inputs.selection;
+    source->row_id = SM_NO_PLACE;
+    for (size_t i = 0; i < selection->written.count; i++)
+        if (selection->written.fields[i].role == SM_ROLE_ROW_ID)
+            source->row_id = i;
+    for (size_t i = 0; i < sm_condition_column_count(selection->filter.condition); i++)
+        source->tests_row_id |= selection->filter.places[i] == source->row_id;
 }
 
 sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_source **opened, sm_error *error)
@@ -271,21 +325,25 @@ sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_sourc
     if (!source)
         return sm_fail_memory(error);
     source->job = job;
-    source->feed =
-        (sm_feed){ .next = next_batch, .seek = seek, .schema = &source->inputs.schema, .fraction = -1 };
+    source->feed = (sm_feed){
+        .next = next_batch, .seek = seek, .schema = &source->inputs.selection.written, .fraction = -1
+    };
     sm_status status = sm_inputs_open(&source->inputs, job, request, error);
-    if (status == SM_OK &&
-        !(source->slots = sm_alloc_array(&job->budget, job->plan.pieces_ahead, sizeof(batch_slot))))
-        status = sm_fail_memory(error);
+    if (status == SM_OK)
+        status = sm_task_ring_open(&source->ring, &job->budget, job->workers, job->plan.pieces_ahead,
+                                   sizeof(batch_slot), (sm_task){ .run = run_decode, .feeds_caller = true },
+                                   error);
     if (status != SM_OK) {
         sm_source_close(source);
         *opened = NULL;
         return status;
     }
-    for (size_t i = 0; i < job->plan.pieces_ahead; i++)
-        source->slots[i] = (batch_slot){ .task = { .run = run_decode, .feeds_caller = true },
-                                         .source = source,
-                                         .scratch = sm_buffer_on(&job->budget) };
+    for (size_t i = 0; i < source->ring.capacity; i++) {
+        slot_at(source, i)->source = source;
+        slot_at(source, i)->scratch = sm_buffer_on(&job->budget);
+    }
+    source->feed.counts.repairs[SM_REPAIR_COLUMN_RENAMED] = source->inputs.selection.renamed;
+    find_row_id(source);
     begin_input(source);
     return SM_OK;
 }
@@ -295,8 +353,9 @@ void sm_source_close(sm_source *source)
     if (!source)
         return;
     sm_budget *budget = &source->job->budget;
-    empty_slots(source, 0);
-    sm_free(budget, source->slots);
+    sm_task_ring_cancel(&source->ring);
+    empty_idle_slots(source);
+    sm_task_ring_close(&source->ring, budget);
     sm_inputs_close(&source->inputs);
     sm_file_close(&source->rejects.file);
     sm_free(budget, source);
@@ -311,8 +370,8 @@ void sm_source_prepare_with(sm_source *source,
                             sm_status (*prepare_batch)(void *, const sm_batch *, sm_buffer *, sm_error *),
                             void *context)
 {
-    source->inputs.request.prepare = prepare_batch;
-    source->inputs.request.context = context;
+    source->prepare = prepare_batch;
+    source->context = context;
 }
 
 sm_span sm_source_scratch(const sm_source *source)
@@ -325,9 +384,9 @@ sm_reader *sm_source_reader(sm_source *source)
     return source->inputs.reader;
 }
 
-uint64_t sm_source_stamp(const sm_source *source)
+const sm_inputs *sm_source_inputs(const sm_source *source)
 {
-    return source->inputs.stamp;
+    return &source->inputs;
 }
 
 sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *error)
@@ -335,10 +394,12 @@ sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *e
     sm_job *job = source->job;
     if (source->inputs.reader->is_stream)
         return SM_ERROR_DATA;
-    bool had_measures = widenings->measures;
+    bool had_measures = widenings->measures, had_misfit = false;
     const batch_slot *stopped_at = source->head_is_given ? slot_at(source, 0) : NULL;
     const sm_batch *batch = stopped_at ? &stopped_at->batch : NULL;
-    source->next_mark.geometry_types |= stopped_at ? stopped_at->geometry_types : 0;
+    if (stopped_at &&
+        stopped_at->status == SM_REDO) /* Else it is a writer that stopped, after it was counted. */
+        count_batch(source, slot_at(source, 0));
     source->scanning = true;
     do {
         /* Every shard must come to the same schema without seeing the others' rows. */
@@ -347,14 +408,16 @@ sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *e
             sm_error_locate(error, source->inputs.reader->path, 0);
             return SM_ERROR_DATA;
         }
+        had_misfit |= batch && batch->widenings.fields.count;
         if (batch)
             SM_TRY(sm_widenings_merge(widenings, &batch->widenings, error));
         SM_TRY(sm_job_progress(job, "scanning types", source->feed.counts.rows_out, source->feed.fraction,
                                error));
         SM_TRY(next_batch(&source->feed, &batch, error));
     } while (batch);
-    widenings->geometry_types =
-        widenings->measures == had_measures ? (uint32_t)source->next_mark.geometry_types : 0;
+    /* A value that did not fit was read as a null, so a condition may keep other rows next time. */
+    bool saw_all = widenings->measures == had_measures && !(job->options.where && had_misfit);
+    widenings->geometry_types = saw_all ? (uint32_t)source->next_mark.geometry_types : 0;
     return SM_OK;
 }
 

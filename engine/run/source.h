@@ -1,28 +1,11 @@
-/* The feed that reads a job's inputs: it keeps the workers decoding ahead, and applies the options that
- * select and shape rows. */
+/* The feed that reads a job's inputs: it keeps the workers decoding ahead, binding and running the stages. */
 #ifndef SM_RUN_SOURCE_H
 #define SM_RUN_SOURCE_H
 
-#include "model/format.h"
 #include "run/feed.h"
+#include "run/inputs/inputs.h"
 
 typedef struct sm_source sm_source;
-
-/* All of it must outlive the source. */
-typedef struct {
-    const char *const *inputs; /* Read one after another. Their columns and CRS must agree. */
-    size_t input_count;
-    const char *from;              /* The inputs' format, or NULL to go by their names. */
-    const char *output;            /* As in sm_read_request. */
-    const sm_format *target;       /* Whose reserved column names to avoid; may be NULL. */
-    const sm_widenings *widenings; /* May be NULL. */
-    bool plain;                    /* Ignore the job's options that select and shape rows. */
-    bool checking;                 /* As in sm_read_request. */
-    /* Optional: more work for each finished batch, run on the worker that decoded it. `scratch` belongs
-     * to that batch, and keeps what this left in it until sm_source_scratch. */
-    sm_status (*prepare)(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error);
-    void *context;
-} sm_source_request;
 
 /* Opens the first input and reads no rows yet. On failure `source` is NULL. */
 sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_source **source, sm_error *error);
@@ -31,7 +14,8 @@ void sm_source_close(sm_source *source); /* `source` may be NULL. */
 /* Its buffers are freed when it gives its last batch, so the next stage can have the memory. */
 sm_feed *sm_source_feed(sm_source *source);
 
-/* Sets the request's `prepare` and `context`, before the first batch. */
+/* Before the first batch: adds work for each finished batch, run on the worker that decoded it. `scratch`
+ * belongs to that batch, and keeps what this left in it until sm_source_scratch. */
 void sm_source_prepare_with(sm_source *source,
                             sm_status (*prepare)(void *, const sm_batch *, sm_buffer *, sm_error *),
                             void *context);
@@ -42,8 +26,8 @@ sm_span sm_source_scratch(const sm_source *source);
 /* The reader of the input now being read. */
 sm_reader *sm_source_reader(sm_source *source);
 
-/* Differs if any input has changed. */
-uint64_t sm_source_stamp(const sm_source *source);
+/* What the survey found. Its `stamp` differs if any input has changed. */
+const sm_inputs *sm_source_inputs(const sm_source *source);
 
 /* After SM_REDO, with its message still in `error`: reads the rest of the input for its types alone, and
  * widens `widenings`, with which to open a new source. Fails with that message if there can be no second

@@ -3,7 +3,7 @@
 
 #include "base/scan.h"
 #include "base/utf8.h"
-#include "csv/reader.h"
+#include "csv/input.h"
 #include "csv/wkt.h"
 
 #define LONGEST_NULL 6 /* Of the usual ways to spell one, such as \N, None and <Null>. */
@@ -85,7 +85,8 @@ static sm_status append_geometry(decoder *d, sm_error *error)
     SM_TRY(status);
     if (d->input->srid && notes.srid && notes.srid != d->input->srid)
         return sm_batch_reject(d->batch, d->row, error,
-                               "the SRID is %" PRIu32 " after rows with %" PRIu32 ", and we do not reproject",
+                               "the SRID is %" PRIu32 " after rows with %" PRIu32
+                               ", and one input can have only one CRS",
                                notes.srid, d->input->srid);
     for (size_t i = 0; i < SM_COUNT(notes.repairs); i++)
         d->batch->counts.repairs[i] += notes.repairs[i];
@@ -107,8 +108,6 @@ static sm_status store_row(decoder *d, sm_error *error)
             sm_column_set_null(geometry, d->row);
     }
     for (size_t i = 0; i < batch->schema->count; i++) {
-        if (batch->schema->fields[i].origin < 0) /* The job's own. */
-            continue;
         if (*fate == SM_ROW_KEPT)
             SM_TRY(store_value(d, i, error));
         else

@@ -2,13 +2,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "csv/reader.h"
+#include "csv/input.h"
 
 #define HOW_TO_SAY "--geometry-column, or --x-column and --y-column"
 
 static bool is_called(const sm_csv_input *input, size_t column, const char *names)
 {
-    sm_span name = sm_span_of(input->base.schema.fields[column].name);
+    sm_span name = sm_span_trim(sm_span_of(input->base.schema.fields[column].name));
     for (sm_span known; sm_list_next(&names, &known);)
         if (known.size == name.size && sm_span_is(name, memcpy((char[24]){ 0 }, known.data, known.size)))
             return true;
@@ -106,7 +106,7 @@ static bool needs_geometry(const sm_options *options)
     for (sm_span key; sm_list_next(&keys, &key);)
         if (sm_span_is(sm_csv_trim(key), "hilbert"))
             return true;
-    return options->bbox || options->partition_size ||
+    return options->bbox || options->partition_size || options->to_crs || options->geometry_type ||
            options->flags & (SM_FORCE_2D | SM_DROP_M | SM_ORIENT_CCW | SM_MAKE_VALID);
 }
 
@@ -159,6 +159,8 @@ static sm_status choose_crs(sm_csv_input *input, sm_error *error)
     snprintf(code, sizeof code, "EPSG:%" PRIu32, input->srid);
     sm_status status =
         input->srid ? sm_crs_from_code(reader->job, code, &reader->schema.crs, error) : SM_ERROR_UNSUPPORTED;
+    if (reader->job->options.crs) /* It overrules every row's SRID. */
+        input->srid = 0;
     if (status != SM_ERROR_UNSUPPORTED)
         return status;
     if (!reader->job->options.crs && !input->verbatim)

@@ -3,7 +3,7 @@
 
 #include "base/utf8.h"
 #include "csv/csv.h"
-#include "csv/reader.h"
+#include "csv/input.h"
 #include "csv/wkt.h"
 
 #define SURVEYED_RECORDS 200
@@ -164,7 +164,7 @@ static sm_status add_field(sm_csv_input *input, const sm_csv_cell *cell, sm_buff
     sm_schema *schema = &input->base.schema;
     name->size = 0;
     if (cell)
-        sm_csv_append(&(sm_csv_cell){ sm_csv_trim(cell->text), cell->quoted, cell->has_escapes }, name);
+        sm_csv_append(cell->quoted ? cell : &(sm_csv_cell){ .text = sm_csv_trim(cell->text) }, name);
     else
         sm_buffer_format(name, "field_%zu", schema->count + 1);
     SM_TRY(sm_buffer_status(name, error));

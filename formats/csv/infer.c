@@ -1,5 +1,5 @@
 /* Guesses each column's type from the sample, by reading it in each way that people spell values. */
-#include "csv/reader.h"
+#include "csv/input.h"
 #include "csv/wkt.h"
 
 enum { PLAIN, AMERICAN, EUROPEAN, STYLES };
@@ -17,19 +17,19 @@ typedef struct {
     sm_span first_word;
 } readings;
 
-static void note_geometry(const sm_csv_input *input, sm_span text, sm_csv_column *column)
+static void note_geometry(sm_span text, sm_csv_column *column)
 {
     bool is_hex = sm_hex_wkb_looks_like(text);
     if (!is_hex && !sm_wkt_looks_like(text))
         return;
-    if (!column->geometries++ && !input->base.job->options.crs)
+    if (!column->geometries++)
         column->srid = is_hex ? sm_hex_wkb_srid(text) : sm_wkt_srid(text);
 }
 
-static void note_cell(const sm_csv_input *input, sm_span text, sm_csv_column *column, readings *read)
+static void note_cell(sm_span text, sm_csv_column *column, readings *read)
 {
     column->values++;
-    note_geometry(input, text, column);
+    note_geometry(text, column);
     sm_type given = sm_csv_read(&(sm_csv_style){ .lenient = true }, text).type;
     bool is_number = given == SM_TYPE_INT64 || given == SM_TYPE_DOUBLE, is_word = !is_number;
     for (size_t style = 0; style < STYLES; style++) {
@@ -73,7 +73,7 @@ static void read_sample(sm_csv_input *input, const sm_csv_sample *sample, readin
         for (size_t i = 0; i < count; i++) {
             sm_span text = sm_csv_content(input, &sample->cells[i]);
             if (text.size)
-                note_cell(input, text, &input->columns[i], &read[i]);
+                note_cell(text, &input->columns[i], &read[i]);
         }
 }
 
@@ -161,7 +161,7 @@ sm_status sm_csv_infer_types(sm_csv_input *input, const sm_csv_sample *sample, s
     for (size_t i = 0; i < input->column_count; i++) {
         sm_csv_column *column = &input->columns[i];
         column->guess = settle_column(input, &read[i], file_marks, column);
-        input->base.schema.fields[i].type = input->verbatim ? SM_TYPE_TEXT : column->guess;
+        input->base.schema.fields[i].type = column->guess;
     }
     sm_free(budget, read);
     return SM_OK;

@@ -1,5 +1,5 @@
 /* The reader's sequential half: it opens the input and cuts it into pieces. */
-#include "csv/reader.h"
+#include "csv/input.h"
 
 #include <inttypes.h>
 
@@ -31,7 +31,8 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     const sm_file *file = sm_stream_file(input->splitter.stream);
     reader->stamp = sm_file_stamp(file, 0);
     reader->is_stream = file->is_stream;
-    reader->retypable = reader->records_are_lines = true;
+    reader->typing = SM_TYPES_GUESSED;
+    reader->records_are_lines = true;
     sm_csv_sample sample = { .cells = sm_alloc_array(&job->budget, SM_MAX_FIELDS, sizeof *sample.cells) };
     sm_status status = sample.cells ? study_sample(input, &sample, error) : sm_fail_memory(error);
     sm_free(&job->budget, sample.cells);
@@ -66,19 +67,15 @@ static sm_status start(sm_reader *reader, sm_error *error)
 {
     (void)error;
     sm_csv_input *input = (sm_csv_input *)reader;
-    bool goes_into_map = false; /* Those fields come after the map's own. */
-    for (size_t i = 0; i < reader->schema.count; i++) {
-        sm_field *field = &reader->schema.fields[i];
-        goes_into_map |= field->origin == SM_ORIGIN_REST;
-        if (field->origin >= 0 && field->pinned)
+    for (size_t i = 0; i < reader->wanted->count; i++) {
+        const sm_field *field = &reader->wanted->fields[i];
+        if (field->pinned)
             follow_given_type(field->type, &input->columns[field->origin]);
-        else if (field->origin >= 0 && goes_into_map)
-            field->type = SM_TYPE_TEXT; /* A guess could only respell a value, or fail on a late one. */
-        else if (field->origin >= 0 && field->type == SM_TYPE_TEXT && !input->verbatim)
+        else if (field->type == SM_TYPE_TEXT && field->role != SM_ROLE_UNTYPED)
             warn_of_text(reader, field, &input->columns[field->origin]);
     }
     /* Rows of a wide, empty table take more room in a batch than as text. */
-    size_t row_cost = sm_batch_row_cost(&reader->schema) + sizeof(sm_csv_item);
+    size_t row_cost = reader->row_cost + sizeof(sm_csv_item);
     input->most_rows = reader->job->plan.piece_bytes / 2 / row_cost + 1;
     return SM_OK;
 }

@@ -30,8 +30,8 @@ static sm_status recode(sm_csv_splitter *splitter, bool is_last, sm_error *error
     SM_TRY(sm_buffer_status(&splitter->text, error));
     if (outcome == SM_DECODED_INVALID || (outcome == SM_DECODED_CUT && is_last))
         return sm_fail(error, SM_ERROR_DATA, NULL,
-                       "\"%s\" is not %s, as --encoding says it is; name the real encoding", SM_EXCERPT(rest),
-                       splitter->job->options.encoding);
+                       "\"%s\" is not %s, as the options say it is; name the real encoding with --encoding",
+                       SM_EXCERPT(rest), splitter->encoding);
     memmove(encoded->data, rest.data, rest.size);
     encoded->size = rest.size;
     return SM_OK;
@@ -132,9 +132,9 @@ sm_status sm_csv_splitter_take(sm_csv_splitter *splitter, sm_buffer *into, sm_er
 static sm_status open_codepage(sm_csv_splitter *splitter, const char *label, sm_error *error)
 {
     char name[SM_CODEPAGE_NAME_MAX];
+    splitter->encoding = label;
     if (!sm_codepage_name(sm_span_of(label), name))
-        return sm_fail(error, SM_ERROR_USAGE, NULL,
-                       "--encoding %s names no one encoding; give one such as CP1252",
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "\"%s\" names no one encoding; give one such as CP1252",
                        SM_EXCERPT(sm_span_of(label)));
     if (strcmp(name, "UTF-8") == 0)
         return SM_OK;
@@ -142,6 +142,20 @@ static sm_status open_codepage(sm_csv_splitter *splitter, const char *label, sm_
     if (status == SM_ERROR_UNSUPPORTED)
         error->status = (int32_t)(status = SM_ERROR_USAGE);
     return status;
+}
+
+/* A byte order mark is the only way in which CSV declares an encoding. */
+static sm_status open_default_codepage(sm_csv_splitter *splitter, sm_error *error)
+{
+    uint8_t first[3];
+    size_t size = 0;
+    for (size_t got = 1; got && size < sizeof first; size += got)
+        SM_TRY(sm_stream_read(splitter->stream, first + size, sizeof first - size, &got, error));
+    if (sm_csv_without_bom((sm_span){ first, size }).size == size)
+        SM_TRY(open_codepage(splitter, splitter->job->options.default_encoding, error));
+    sm_buffer *into = splitter->codepage.budget ? &splitter->encoded : &splitter->text;
+    sm_buffer_append(into, first, size);
+    return sm_buffer_status(into, error);
 }
 
 sm_status sm_csv_splitter_open(sm_csv_splitter *splitter, sm_job *job, const char *path, sm_error *error)
@@ -152,7 +166,9 @@ sm_status sm_csv_splitter_open(sm_csv_splitter *splitter, sm_job *job, const cha
         SM_TRY(open_codepage(splitter, job->options.encoding, error));
     if (!sm_buffer_reserve(&splitter->text, SAMPLE_BYTES + READ_BYTES))
         return sm_fail_memory(error);
-    return sm_stream_open(&job->budget, path, &splitter->stream, error);
+    SM_TRY(sm_stream_open(&job->budget, path, &splitter->stream, error));
+    return !job->options.encoding && job->options.default_encoding ? open_default_codepage(splitter, error)
+                                                                   : SM_OK;
 }
 
 void sm_csv_splitter_close(sm_csv_splitter *splitter)

@@ -12,6 +12,7 @@
 typedef struct {
     sm_job *job;
     sm_stream *stream;
+    const char *encoding; /* As the options spell it. */
     sm_codepage codepage; /* Open only under --encoding. */
     sm_buffer encoded;    /* What has been read but not yet turned into UTF-8. */
     sm_csv_dialect dialect;

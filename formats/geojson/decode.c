@@ -1,5 +1,5 @@
 /* The reader's parallel half: it turns a piece's features into rows. */
-#include "geojson/reader.h"
+#include "geojson/input.h"
 
 #include "geojson/geojson.h"
 #include "model/map.h"
@@ -145,9 +145,17 @@ static sm_status store(decoder *d, sm_span name, sm_span key, const sm_geojson_p
     }
     if (d->filled[slot->number] > d->row)
         return reject_repeat(d, name, error);
-    fill_with_nulls(d, slot->number, d->row);
-    d->filled[slot->number]++;
-    return store_value(d, slot->number, property, error);
+    bool has_column = false;
+    for (size_t index = slot->number; index != SIZE_MAX; index = d->input->twins[index]) {
+        fill_with_nulls(d, index, d->row);
+        d->filled[index]++;
+        has_column |= !d->batch->schema->fields[index].is_peeked;
+        SM_TRY(store_value(d, index, property, error));
+    }
+    if (has_column || (d->input->selects_columns && d->input->rest == SIZE_MAX))
+        return SM_OK;
+    return d->input->rest != SIZE_MAX ? add_to_rest(d, key, property, error)
+                                      : want_field(d, name, property->type, error);
 }
 
 static sm_status store_properties(decoder *d, sm_error *error)
@@ -266,8 +274,7 @@ sm_status sm_geojson_decode(const sm_reader *reader, sm_piece *base, sm_batch *b
         SM_TRY(sm_batch_reject(batch, d.row++, error, "%s", piece->damage.cause));
     }
     for (size_t i = 0; i < schema->count; i++)
-        if (schema->fields[i].origin != SM_ORIGIN_ROW_ID)
-            fill_with_nulls(&d, i, d.row);
+        fill_with_nulls(&d, i, d.row);
     sm_buffer_reset(&piece->value, reader->job->plan.piece_bytes);
     return sm_batch_status(batch, error);
 }

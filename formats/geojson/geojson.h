@@ -10,12 +10,6 @@
 extern const sm_reader_ops sm_geojson_reader;
 extern const sm_writer_ops sm_geojson_writer;
 
-/* Origins by which the reader tells the writer what a column was, when GeoJSON is both input and output. */
-enum {
-    SM_GEOJSON_ORIGIN_ID = INT32_MAX,        /* The feature's id. */
-    SM_GEOJSON_ORIGIN_NESTED = INT32_MAX - 1 /* Arrays and objects, as JSON text. */
-};
-
 /* Whether a box can be longitude and latitude. Some data runs from 0 to 360, or a hair past a pole. */
 static inline bool sm_geojson_in_degrees(const sm_box *box)
 {

@@ -1,5 +1,5 @@
 /* The reader's sequential half: it opens the input and cuts it into pieces. */
-#include "geojson/reader.h"
+#include "geojson/input.h"
 
 #include <inttypes.h>
 
@@ -14,7 +14,6 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     sm_geojson_input *input = (sm_geojson_input *)reader;
     sm_job *job = reader->job;
     input->fields.slots = sm_buffer_on(&job->budget);
-    input->columns = job->options.columns;
     input->selects_columns = job->options.columns || job->options.rest_as_map;
     if (!job->options.crs)
         input->crs = (sm_geojson_code){ SM_GEOJSON_WGS84 };
@@ -23,24 +22,27 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     const sm_file *file = sm_stream_file(input->splitter.stream);
     reader->stamp = sm_file_stamp(file, 0);
     reader->is_stream = file->is_stream;
-    reader->retypable = reader->open_schema = reader->schema.has_geometry = true;
-    return sm_geojson_sample(input, error);
+    reader->typing = SM_TYPES_GUESSED;
+    reader->open_schema = reader->schema.has_geometry = true;
+    return sm_geojson_sample(input, request, error);
 }
 
 static sm_status start(sm_reader *reader, sm_error *error)
 {
     sm_geojson_input *input = (sm_geojson_input *)reader;
-    if (!sm_geojson_names_reset(&input->fields, 2 * reader->schema.count))
+    const sm_schema *wanted = reader->wanted;
+    input->twins = sm_alloc_array(&reader->job->budget, wanted->count, sizeof *input->twins);
+    if (!input->twins || !sm_geojson_names_reset(&input->fields, 2 * wanted->count))
         return sm_fail_memory(error);
     input->rest = SIZE_MAX;
-    input->row_cost = sm_batch_row_cost(&reader->schema) + sizeof(sm_geojson_item);
-    for (size_t i = 0; i < reader->schema.count; i++) {
-        const sm_field *field = &reader->schema.fields[i];
-        sm_span key = sm_span_of(sm_field_source_name(field));
-        if (field->origin == SM_ORIGIN_REST)
+    for (size_t i = wanted->count; i--;) {
+        sm_span key = sm_span_of(sm_field_source_name(&wanted->fields[i]));
+        sm_geojson_name *slot = sm_geojson_names_slot(&input->fields, key);
+        input->twins[i] = slot->name.data ? slot->number : SIZE_MAX;
+        if (wanted->fields[i].role == SM_ROLE_REST)
             input->rest = i;
-        else if (field->origin != SM_ORIGIN_ROW_ID)
-            *sm_geojson_names_slot(&input->fields, key) = (sm_geojson_name){ key, i };
+        else
+            *slot = (sm_geojson_name){ key, i };
     }
     return SM_OK;
 }
@@ -62,7 +64,8 @@ static sm_status gather_items(sm_geojson_input *input, sm_geojson_piece *piece, 
     sm_geojson_splitter *splitter = &input->splitter;
     sm_job *job = input->base.job;
     /* Rows of a wide, sparse table take more room in a batch than as text. */
-    size_t limit = job->plan.piece_bytes, most_rows = limit / 2 / input->row_cost + 1;
+    size_t limit = job->plan.piece_bytes,
+           most_rows = limit / 2 / (input->base.row_cost + sizeof(sm_geojson_item)) + 1;
     for (size_t rows = 0; !input->finished && splitter->place.at < limit && rows < most_rows;) {
         sm_geojson_item item;
         sm_status status = sm_geojson_split(splitter, &item, error);
@@ -94,8 +97,8 @@ static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
 {
     sm_geojson_input *input = (sm_geojson_input *)reader;
     sm_geojson_piece *piece = (sm_geojson_piece *)base;
-    if (!input->selects_columns && reader->schema.count > MAX_SPARSE_COLUMNS &&
-        reader->schema.count > SPARSE_RATIO * input->properties_per_feature)
+    if (!input->selects_columns && reader->wanted->count > MAX_SPARSE_COLUMNS &&
+        reader->wanted->count > SPARSE_RATIO * input->properties_per_feature)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, SM_GEOJSON_TOO_MANY_KEYS, MAX_SPARSE_COLUMNS);
     if (!piece->text.budget)
         piece->text = piece->items = piece->filled = piece->value = piece->rest_keys.slots =
@@ -136,6 +139,7 @@ static void close_input(sm_reader *reader)
     sm_geojson_input *input = (sm_geojson_input *)reader;
     sm_geojson_splitter_close(&input->splitter);
     sm_buffer_free(&input->fields.slots);
+    sm_free(&reader->job->budget, input->twins);
 }
 
 const sm_reader_ops sm_geojson_reader = {

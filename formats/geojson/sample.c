@@ -2,11 +2,13 @@
 #include <stdio.h>
 
 #include "geojson/geojson.h"
-#include "geojson/reader.h"
+#include "geojson/input.h"
 #include "model/wkb.h"
 
 typedef struct {
     sm_geojson_input *input;
+    const sm_read_request *request;
+    sm_geojson_code crs; /* What it declares, if anything. */
     sm_geojson_feature feature;
     sm_buffer wkb;
     sm_geojson_names fields;
@@ -16,27 +18,12 @@ typedef struct {
 } sample;
 
 /* Letter case is ignored, since the job may match a name in another case. */
-static bool is_listed(const char *list, const char *name)
-{
-    for (sm_span item; sm_list_next(&list, &item);) {
-        while (item.size && item.data[0] == ' ')
-            item = (sm_span){ item.data + 1, item.size - 1 };
-        if (sm_span_is(item, name))
-            return true;
-    }
-    return false;
-}
-
 static bool deserves_column(const sample *s, sm_span key)
 {
-    const sm_geojson_input *input = s->input;
-    char name[256];
-    if (memchr(key.data, 0, key.size))
-        return false;
-    if (!input->selects_columns || sm_geojson_is(key, "id"))
-        return true;
-    snprintf(name, sizeof name, "%.*s", (int)SM_MIN(key.size, sizeof name), key.data);
-    return is_listed(input->columns, name);
+    bool deserves = !s->input->selects_columns || sm_geojson_is(key, "id");
+    for (size_t i = 0; !deserves && i < s->request->name_count; i++)
+        deserves = sm_span_equal_any_case(sm_span_trim(s->request->names[i]), sm_span_trim(key));
+    return deserves && !memchr(key.data, 0, key.size);
 }
 
 static sm_status note_property(sample *s, const sm_geojson_property *property, sm_error *error)
@@ -56,18 +43,24 @@ static sm_status note_property(sample *s, const sm_geojson_property *property, s
     if (property->type == SM_TYPE_UNKNOWN)
         return SM_OK;
     if (property->form != SM_FORM_NESTED)
-        field->origin = (int32_t)slot->number;
+        field->role = SM_ROLE_PLAIN;
     else if (field->type == SM_TYPE_UNKNOWN)
-        field->origin = SM_GEOJSON_ORIGIN_NESTED;
+        field->role = SM_ROLE_JSON;
     field->type = sm_type_join(field->type, property->type);
     return SM_OK;
 }
 
 static sm_status settle_crs(sample *s, sm_span member, sm_error *error)
 {
-    bool open = !s->crs_settled && s->input->crs.text[0];
+    if (s->crs_settled)
+        return SM_OK;
     s->crs_settled = true;
-    return open ? sm_geojson_crs_code(member, &s->input->crs, error) : SM_OK;
+    if (!s->input->base.job->options.crs)
+        return sm_geojson_crs_code(member, &s->input->crs, error);
+    sm_error overruled;
+    if (member.size && sm_geojson_crs_code(member, &s->crs, &overruled) != SM_OK)
+        s->crs.text[0] = 0;
+    return SM_OK;
 }
 
 static void note_coordinates(sample *s)
@@ -117,7 +110,7 @@ static sm_status read_features(sample *s, sm_error *error)
     sm_geojson_splitter *splitter = &input->splitter;
     if (!sm_geojson_names_reset(&s->fields, SM_MAX_FIELDS))
         return sm_fail_memory(error);
-    sm_geojson_item item;
+    sm_geojson_item item = { .kind = SM_ITEM_FEATURE };
     sm_error met_again_later;
     while (splitter->place.at < input->base.job->plan.layout_memory / 32 &&
            sm_geojson_split(splitter, &item, &met_again_later) == SM_OK && item.kind != SM_ITEM_END) {
@@ -127,6 +120,7 @@ static sm_status read_features(sample *s, sm_error *error)
         else if (item.kind == SM_ITEM_FEATURE)
             SM_TRY(note_feature(s, sm_geojson_item_text(&splitter->text, &item), error));
     }
+    input->base.has_seen_all = item.kind == SM_ITEM_END;
     return SM_OK;
 }
 
@@ -154,7 +148,7 @@ static sm_status add_id_column(const sample *s, sm_error *error)
     SM_TRY(sm_schema_add(schema, sm_geojson_id_column(input), s->id_type, error));
     sm_field id = schema->fields[schema->count - 1];
     memmove(schema->fields + 1, schema->fields, (schema->count - 1) * sizeof id);
-    id.origin = SM_GEOJSON_ORIGIN_ID;
+    id.role = SM_ROLE_FEATURE_ID;
     schema->fields[0] = id;
     return SM_OK;
 }
@@ -165,8 +159,11 @@ static sm_status conclude(const sample *s, sm_error *error)
     sm_reader *reader = &input->base;
     SM_TRY(add_id_column(s, error));
     input->properties_per_feature = s->properties / SM_MAX(s->features, 1);
-    if (!input->crs.text[0])
-        return SM_OK;
+    if (!input->crs.text[0]) {
+        sm_status status =
+            s->crs.text[0] ? sm_crs_from_code(reader->job, s->crs.text, &reader->schema.crs, error) : SM_OK;
+        return status == SM_ERROR_UNSUPPORTED ? SM_OK : status;
+    }
     if (s->beyond_degrees && strcmp(input->crs.text, SM_GEOJSON_WGS84) == 0)
         sm_job_warn(
             reader->job,
@@ -176,10 +173,11 @@ static sm_status conclude(const sample *s, sm_error *error)
     return sm_crs_from_code(reader->job, input->crs.text, &reader->schema.crs, error);
 }
 
-sm_status sm_geojson_sample(sm_geojson_input *input, sm_error *error)
+sm_status sm_geojson_sample(sm_geojson_input *input, const sm_read_request *request, sm_error *error)
 {
     sm_buffer empty = sm_buffer_on(&input->base.job->budget);
     sample s = { .input = input,
+                 .request = request,
                  .feature = { .parser.keys = empty, .properties = empty },
                  .wkb = empty,
                  .fields.slots = empty };

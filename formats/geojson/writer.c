@@ -6,10 +6,10 @@
 #include "geojson/geojson.h"
 #include "geojson/legacy_crs.h"
 #include "io/path.h"
-#include "model/text_writer.h"
 #include "model/value.h"
+#include "run/text/text_writer.h"
 
-#define NOT_DEGREES "GeoJSON holds only longitude and latitude, and shapemill does not reproject"
+#define NOT_DEGREES "GeoJSON holds only longitude and latitude: pass --to-crs EPSG:4326"
 
 typedef struct {
     sm_text_writer text;
@@ -151,7 +151,7 @@ static void put_value(const sm_field *field, const sm_column *column, size_t row
     switch (field->type) {
     case SM_TYPE_UNKNOWN:
     case SM_TYPE_TEXT:
-        if (field->origin == SM_GEOJSON_ORIGIN_NESTED && is_container(value))
+        if (field->role == SM_ROLE_JSON && is_container(value))
             sm_json_append_compact(into, value);
         else
             sm_json_append_string(into, value);
@@ -220,7 +220,7 @@ static sm_status check_crs(sm_job *job, const sm_crs *crs, sm_error *error)
         return SM_OK;
     const char *name = crs->name ? crs->name : "projected";
     if (!crs->is_geographic)
-        return sm_fail(error, SM_ERROR_DATA, NULL, "the CRS is %s: " NOT_DEGREES "; choose another format",
+        return sm_fail(error, SM_ERROR_DATA, NULL, "the CRS is %s: " NOT_DEGREES ", or choose another format",
                        SM_EXCERPT(sm_span_of(name)));
     if (strcmp(crs->authority, "EPSG") == 0 && strcmp(crs->code, "4979") == 0) /* WGS 84 with heights. */
         return SM_OK;
@@ -243,7 +243,7 @@ static sm_status prepare_keys(geojson_writer *writer, const sm_schema *schema, s
         return sm_fail_memory(error);
     writer->id = SIZE_MAX;
     for (size_t i = 0; i < schema->count; i++) {
-        if (schema->fields[i].origin == SM_GEOJSON_ORIGIN_ID)
+        if (schema->fields[i].role == SM_ROLE_FEATURE_ID)
             writer->id = i;
         sm_json_append_string(&writer->keys, sm_span_of(schema->fields[i].name));
         sm_buffer_byte(&writer->keys, ':');

@@ -4,17 +4,14 @@
 
 #include <stdio.h>
 
-#include "base/number.h"
 #include "base/utf8.h"
 #include "gpkg/blob.h"
+#include "gpkg/srs.h"
 #include "gpkg/standard.h"
 #include "gpkg/types.h"
 #include "io/path.h"
 
 #define MAX_COLUMNS 2000 /* What a stock SQLite can open. */
-#define SRS_UNKNOWN (-1)
-#define SRS_WGS84 4326
-#define SRS_PRIVATE 100000
 
 static bool has_field(const sm_schema *schema, const char *name)
 {
@@ -38,9 +35,9 @@ static bool is_reserved(const char *name)
 
 static sm_status pick_table_name(sm_gpkg_catalog *catalog, sm_error *error)
 {
-    const char *given = catalog->job->options.output_layer;
-    const char *name = given ? given : sm_path_name(catalog->request->final_path);
-    const char *dot = given ? NULL : strrchr(name, '.');
+    const char *table = catalog->request->table, *given = table ? NULL : catalog->job->options.output_layer;
+    const char *name = table ? table : given ? given : sm_path_name(catalog->request->final_path);
+    const char *dot = table || given ? NULL : strrchr(name, '.');
     sm_span stem = { (const uint8_t *)name, dot ? (size_t)(dot - name) : strlen(name) };
     size_t sound = sm_utf8_prefix(stem);
     bool is_usable = sound && sound == stem.size && !is_reserved(name);
@@ -54,29 +51,11 @@ static sm_status pick_table_name(sm_gpkg_catalog *catalog, sm_error *error)
     return catalog->table ? SM_OK : sm_fail_memory(error);
 }
 
-/* The code as GeoPackage needs it, a positive 32-bit number, or else 0. */
-static int32_t numeric_code(const sm_crs *crs)
-{
-    int64_t code = 0;
-    sm_span text = sm_span_of(crs->code);
-    return sm_parse_int64(text, &code) == text.size && code > 0 && code <= INT32_MAX ? (int32_t)code : 0;
-}
-
-static int32_t pick_srs_id(const sm_crs *crs)
-{
-    if (!crs->projjson && !crs->wkt)
-        return SRS_UNKNOWN;
-    if (strcmp(crs->authority, "OGC") == 0 && strcmp(crs->code, "CRS84") == 0)
-        return SRS_WGS84; /* A GeoPackage has longitude first in any case. */
-    int32_t code = numeric_code(crs);
-    return code && (code != SRS_WGS84 || strcmp(crs->authority, "EPSG") == 0) ? code : SRS_PRIVATE;
-}
-
 sm_status sm_gpkg_catalog_init(sm_gpkg_catalog *catalog, sm_job *job, const sm_write_request *request,
                                sm_error *error)
 {
     const sm_schema *schema = request->schema;
-    *catalog = (sm_gpkg_catalog){ .job = job, .request = request, .srs_id = pick_srs_id(&schema->crs) };
+    *catalog = (sm_gpkg_catalog){ .job = job, .request = request, .srs_id = sm_gpkg_srs_id(schema) };
     size_t most = MAX_COLUMNS - 1 - (size_t)schema->has_geometry;
     if (schema->count > most)
         return sm_fail(
@@ -157,35 +136,13 @@ static sm_status run_template(const sm_gpkg_catalog *catalog, sm_db *db, const c
     return status;
 }
 
-static sm_status add_crs(const sm_gpkg_catalog *catalog, sm_db *db, sm_error *error)
-{
-    const sm_crs *crs = &catalog->request->schema->crs;
-    if (catalog->srs_id == SRS_UNKNOWN || catalog->srs_id == SRS_WGS84)
-        return SM_OK;
-    char *wkt = NULL;
-    if (crs->projjson)
-        SM_TRY(sm_crs_to_wkt(catalog->job, crs, &wkt, error));
-    const char *definition = wkt ? wkt : crs->wkt;
-    bool has_code = catalog->srs_id == numeric_code(crs);
-    if (!definition && !has_code)
-        sm_job_warn(catalog->job,
-                    "the CRS has no code and no form in WKT 1, so other programs will see no CRS "
-                    "in the GeoPackage: pass --crs with a code or a file of WKT");
-    /* The description keeps the PROJJSON, which says more than WKT 1 can. */
-    sm_status status = sm_db_run(
-        db, error, "INSERT INTO gpkg_spatial_ref_sys VALUES (%Q, %d, %Q, %d, %Q, %Q)",
-        crs->name ? crs->name : "Unknown", catalog->srs_id, has_code ? crs->authority : "NONE",
-        catalog->srs_id, definition ? definition : "undefined", has_code && wkt ? NULL : crs->projjson);
-    sm_free(&catalog->job->budget, wkt);
-    return status;
-}
-
-static sm_status set_extent(sm_db *db, const sm_box *box, sm_error *error)
+static sm_status set_extent(sm_db *db, const char *table, const sm_box *box, sm_error *error)
 {
     const double sides[] = { box->xmin, box->ymin, box->xmax, box->ymax };
     sqlite3_stmt *update;
-    SM_TRY(sm_db_prepare(db, &update, error,
-                         "UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?"));
+    SM_TRY(sm_db_prepare(
+        db, &update, error,
+        "UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ? WHERE table_name = %Q", table));
     for (int i = 0; i < 4; i++)
         sqlite3_bind_double(update, i + 1, sides[i]);
     sm_status status = sm_db_status(db, sqlite3_step(update), error);
@@ -202,15 +159,15 @@ static int presence(uint64_t types, uint32_t with_dimension)
 static sm_status describe_geometry(const sm_gpkg_catalog *catalog, sm_db *db, const sm_extent *extent,
                                    uint32_t kind, sm_error *error)
 {
-    SM_TRY(add_crs(catalog, db, error));
+    SM_TRY(sm_gpkg_srs_add(db, catalog->request->schema, catalog->srs_id, error));
     SM_TRY(sm_db_run(db, error,
-                     "UPDATE gpkg_contents SET data_type = 'features', srs_id = %d;"
+                     "UPDATE gpkg_contents SET data_type = 'features', srs_id = %d WHERE table_name = %Q;"
                      "INSERT INTO gpkg_geometry_columns VALUES (%Q, %Q, %Q, %d, %d, %d)",
-                     catalog->srs_id, catalog->table, catalog->geometry, sm_gpkg_kind_name(kind),
-                     catalog->srs_id, presence(extent->types, SM_WKB_ANY_Z),
+                     catalog->srs_id, catalog->table, catalog->table, catalog->geometry,
+                     sm_gpkg_kind_name(kind), catalog->srs_id, presence(extent->types, SM_WKB_ANY_Z),
                      presence(extent->types, SM_WKB_ANY_M)));
     if (!sm_box_is_empty(&extent->box))
-        SM_TRY(set_extent(db, &extent->box, error));
+        SM_TRY(set_extent(db, catalog->table, &extent->box, error));
     return run_template(catalog, db, sm_gpkg_rtree_sql, error);
 }
 
@@ -232,7 +189,8 @@ sm_status sm_gpkg_describe_table(const sm_gpkg_catalog *catalog, sm_db *db, uint
                                  const sm_extent *extent, uint32_t kind, sm_error *error)
 {
     const sm_schema *schema = catalog->request->schema;
-    SM_TRY(sm_db_run(db, error, "%s", sm_gpkg_tables_sql));
+    if (!catalog->request->tables_before)
+        SM_TRY(sm_db_run(db, error, "%s", sm_gpkg_tables_sql));
     SM_TRY(sm_db_run(
         db, error,
         "INSERT INTO gpkg_contents (table_name, data_type, identifier) VALUES (%Q, 'attributes', %Q);"

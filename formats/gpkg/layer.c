@@ -13,11 +13,14 @@
 #include "model/value.h"
 
 #define VECTOR_LAYERS "FROM gpkg_contents WHERE lower(data_type) IN ('features', 'attributes', 'aspatial')"
+/* QGIS keeps a layer's styles and its projects in tables that nobody thinks of as layers. */
+#define IS_DATA "table_name NOT IN ('layer_styles', 'qgis_projects')"
 
 typedef struct {
     sm_gpkg_layer *layer;
     sm_db *db;
     sm_reader *reader;
+    const sm_read_request *request;
     sm_budget *budget;
     sm_buffer row; /* The last query's result. */
 } survey;
@@ -40,22 +43,52 @@ static sm_status copy_column(const survey *file, size_t index, char **text, sm_e
     return *text ? SM_OK : sm_fail_memory(error);
 }
 
-sm_status sm_gpkg_list_layers(sm_db *db, bool as_json, sm_buffer *names, size_t *count, sm_error *error)
+static sm_status check_is_geopackage(sm_db *db, sm_error *error)
+{
+    bool found;
+    SM_TRY(sm_db_has_table(db, "gpkg_contents", &found, error));
+    return found ? SM_OK
+                 : sm_fail(error, SM_ERROR_DATA, db->path, "not a GeoPackage: it has no table gpkg_contents");
+}
+
+sm_status sm_gpkg_visit_layers(sm_db *db, bool all, sm_layer_visitor *visit, void *context, sm_error *error)
 {
     sqlite3_stmt *list;
     sm_status status;
     bool has_row;
-    SM_TRY(sm_db_prepare(db, &list, error, "SELECT table_name " VECTOR_LAYERS " ORDER BY 1"));
-    for (*count = 0; (status = sm_db_step(db, list, &has_row, error)) == SM_OK && has_row; ++*count) {
-        sm_span name = sm_span_of(sm_db_text(list, 0));
-        sm_buffer_text(names, !*count ? "" : as_json ? "," : ", ");
-        if (as_json)
-            sm_json_append_string(names, name);
-        else
-            sm_buffer_format(names, "%s", SM_EXCERPT(name));
-    }
+    SM_TRY(check_is_geopackage(db, error));
+    SM_TRY(sm_db_prepare(db, &list, error,
+                         "SELECT table_name " VECTOR_LAYERS " AND (%d OR " IS_DATA ") ORDER BY 1", all));
+    while ((status = sm_db_step(db, list, &has_row, error)) == SM_OK && has_row &&
+           (status = visit(context, sm_span_of(sm_db_text(list, 0)), error)) == SM_OK)
+        continue;
     sqlite3_finalize(list);
-    return status == SM_OK ? sm_buffer_status(names, error) : status;
+    return status;
+}
+
+typedef struct {
+    bool as_json;
+    sm_buffer *names;
+    size_t count;
+} name_list;
+
+static sm_status add_name(void *context, sm_span name, sm_error *error)
+{
+    name_list *list = context;
+    sm_buffer_text(list->names, !list->count++ ? "" : list->as_json ? "," : ", ");
+    if (list->as_json)
+        sm_json_append_string(list->names, name);
+    else
+        sm_buffer_format(list->names, "%s", SM_EXCERPT(name));
+    return sm_buffer_status(list->names, error);
+}
+
+sm_status sm_gpkg_list_layers(sm_db *db, bool as_json, sm_buffer *names, size_t *count, sm_error *error)
+{
+    name_list list = { as_json, names, 0 };
+    sm_status status = sm_gpkg_visit_layers(db, true, add_name, &list, error);
+    *count = list.count;
+    return status;
 }
 
 static sm_status fail_to_pick(survey *file, const char *wanted, sm_error *error)
@@ -70,23 +103,17 @@ static sm_status fail_to_pick(survey *file, const char *wanted, sm_error *error)
     if (wanted)
         return sm_fail(error, SM_ERROR_DATA, path, "it has no layer \"%s\": pass --layer with one of: %s",
                        SM_EXCERPT(sm_span_of(wanted)), file->row.data);
-    return sm_fail(error, SM_ERROR_DATA, path, "it has %zu layers: pass --layer with one of: %s", count,
-                   file->row.data);
+    return sm_fail(error, SM_ERROR_DATA, path,
+                   "it has %zu layers: pass --all-layers, or --layer with one of: %s", count, file->row.data);
 }
 
 static sm_status pick_table(survey *file, sm_error *error)
 {
-    const char *wanted = file->reader->job->options.layer;
-    bool is_geopackage;
-    SM_TRY(sm_db_has_table(file->db, "gpkg_contents", &is_geopackage, error));
-    if (!is_geopackage)
-        return sm_fail(error, SM_ERROR_DATA, file->db->path,
-                       "not a GeoPackage: it has no table gpkg_contents");
-    /* QGIS keeps a layer's styles and its projects in tables that nobody thinks of as layers. */
+    const char *wanted = file->request->layer;
+    SM_TRY(check_is_geopackage(file->db, error));
     SM_TRY(sm_db_first_row(file->db, &file->row, error,
                            "SELECT count(*), table_name, min_x, min_y, max_x, max_y " VECTOR_LAYERS
-                           " AND coalesce(table_name = %Q COLLATE NOCASE,"
-                           " table_name NOT IN ('layer_styles', 'qgis_projects'))",
+                           " AND coalesce(table_name = %Q COLLATE NOCASE, " IS_DATA ")",
                            wanted));
     if (column_of(file, 0).integer != 1 || column_of(file, 1).tag != SM_CELL_TEXT)
         return fail_to_pick(file, wanted, error);
@@ -135,22 +162,31 @@ static bool is_definition(sm_span text)
     return text.size && !sm_span_is(text, "undefined");
 }
 
-static sm_status load_crs(survey *file, sm_error *error)
+static sm_status has_srs_column(survey *file, const char *name, int64_t *found, sm_error *error)
 {
+    return sm_db_integer(file->db, found, error,
+                         "SELECT 1 FROM pragma_table_info('gpkg_spatial_ref_sys') WHERE name = %Q", name);
+}
+
+static sm_status load_crs(void *context, sm_error *error)
+{
+    survey *file = context;
     sm_job *job = file->reader->job;
     sm_crs *crs = &file->reader->schema.crs;
-    int64_t has_wkt2;
-    SM_TRY(sm_db_integer(
-        file->db, &has_wkt2, error,
-        "SELECT 1 FROM pragma_table_info('gpkg_spatial_ref_sys') WHERE name = 'definition_12_063'"));
+    int64_t has_wkt2, has_epoch;
+    SM_TRY(has_srs_column(file, "definition_12_063", &has_wkt2, error));
+    SM_TRY(has_srs_column(file, "epoch", &has_epoch, error));
     SM_TRY(sm_db_first_row(file->db, &file->row, error,
                            "SELECT upper(organization) || ':' || organization_coordsys_id, definition, %s,"
-                           " description, srs_name FROM gpkg_spatial_ref_sys WHERE srs_id = %lld",
-                           has_wkt2 ? "definition_12_063" : "NULL", (long long)file->layer->srs_id));
+                           " description, %s FROM gpkg_spatial_ref_sys WHERE srs_id = %lld",
+                           has_wkt2 ? "definition_12_063" : "NULL", has_epoch ? "epoch" : "NULL",
+                           (long long)file->layer->srs_id));
     sm_span code = column_of(file, 0).bytes, wkt = column_of(file, 1).bytes, wkt2 = column_of(file, 2).bytes;
     sm_span description = column_of(file, 3).bytes, object, type;
     if (file->layer->srs_id == 0 || file->layer->srs_id == -1 || sm_span_is(code, "GDAL:99999"))
         return SM_OK; /* The three ways of saying that it is unknown. */
+    if (column_of(file, 4).tag == SM_CELL_REAL && isfinite(column_of(file, 4).real))
+        file->reader->schema.epoch = column_of(file, 4).real;
     if (description.size && sm_json_take(&description, &object) && sm_json_member(object, "type", &type))
         return sm_crs_from_projjson(job, object, crs, error);
 
@@ -164,7 +200,7 @@ static sm_status load_crs(survey *file, sm_error *error)
         *crs = (sm_crs){ 0 };
     }
     if (is_definition(wkt) || is_definition(wkt2))
-        return sm_crs_from_wkt(job, is_definition(wkt) ? wkt : wkt2, file->db->path, crs, error);
+        return sm_crs_from_wkt(job, is_definition(wkt2) ? wkt2 : wkt, file->db->path, crs, error);
     sm_job_warn(job, "%s: its CRS (srs_id %" PRId64 ") has no definition, so it is unknown: pass --crs",
                 SM_EXCERPT(sm_span_of(file->db->path)), file->layer->srs_id);
     return SM_OK;
@@ -205,10 +241,10 @@ static sm_status refine_type(survey *file, sm_field *field, sm_error *error)
     return SM_OK;
 }
 
-static bool is_listed(const char *list, const char *name)
+static bool is_mentioned(const sm_read_request *request, const char *name)
 {
-    for (sm_span item; sm_list_next(&list, &item);)
-        if (sm_span_is(item, name))
+    for (size_t i = 0; i < request->name_count; i++)
+        if (sm_span_is(sm_span_trim(request->names[i]), name))
             return true;
     return false;
 }
@@ -218,7 +254,7 @@ static bool is_row_number(const survey *file, const char *key)
 {
     return (sm_span_is(sm_span_of(key), "fid") ||
             (file->reader->recorded && sqlite3_strglob("fid_*", key) == 0)) &&
-           !is_listed(file->reader->job->options.columns, key);
+           !is_mentioned(file->request, key);
 }
 
 static sm_status add_column(survey *file, sqlite3_stmt *column, bool *has_geometry, sm_error *error)
@@ -240,7 +276,7 @@ static sm_status add_column(survey *file, sqlite3_stmt *column, bool *has_geomet
             return SM_OK;
     }
     SM_TRY(sm_schema_add(&layer->fields, sm_span_of(name), sm_gpkg_type_declared_as(declared), error));
-    return refine_type(file, &layer->fields.fields[layer->fields.count - 1], error);
+    return refine_type(file, sm_schema_last(&layer->fields), error);
 }
 
 static sm_status load_columns(survey *file, sm_error *error)
@@ -289,13 +325,14 @@ static sm_status load(survey *file, sm_error *error)
     SM_TRY(load_row_count(file, error));
     layer->fields.has_geometry = layer->geometry != NULL;
     SM_TRY(sm_schema_copy(&layer->fields, layer->fields.count, &reader->schema, error));
-    return layer->geometry && !reader->job->options.crs ? load_crs(file, error) : SM_OK;
+    return layer->geometry ? sm_reader_load_crs(reader, load_crs, file, error) : SM_OK;
 }
 
-sm_status sm_gpkg_layer_load(sm_gpkg_layer *layer, sm_db *db, sm_reader *reader, sm_error *error)
+sm_status sm_gpkg_layer_load(sm_gpkg_layer *layer, sm_db *db, sm_reader *reader,
+                             const sm_read_request *request, sm_error *error)
 {
     sm_budget *budget = &reader->job->budget;
-    survey file = { layer, db, reader, budget, sm_buffer_on(budget) };
+    survey file = { layer, db, reader, request, budget, sm_buffer_on(budget) };
     layer->fields.budget = budget;
     sm_status status = load(&file, error);
     sm_buffer_free(&file.row);

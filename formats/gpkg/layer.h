@@ -18,13 +18,16 @@ typedef struct {
     sm_schema fields; /* Indexed by `origin`. */
 } sm_gpkg_layer;
 
-/* Picks the layer, by --layer if there are several. Fills in the reader's schema, recorded options and row
- * count. */
-sm_status sm_gpkg_layer_load(sm_gpkg_layer *layer, sm_db *db, sm_reader *reader, sm_error *error);
+/* Fills in the reader's schema, recorded options and row count too. */
+sm_status sm_gpkg_layer_load(sm_gpkg_layer *layer, sm_db *db, sm_reader *reader,
+                             const sm_read_request *request, sm_error *error);
 void sm_gpkg_layer_free(sm_gpkg_layer *layer, sm_budget *budget);
 
 /* The sm_wkb_type_bit set that the layer's declaration allows. */
 uint32_t sm_gpkg_layer_types(const sm_gpkg_layer *layer);
+
+/* Visits the file's vector layers, by name. QGIS's own tables are among them only if `all` is set. */
+sm_status sm_gpkg_visit_layers(sm_db *db, bool all, sm_layer_visitor *visit, void *context, sm_error *error);
 
 /* Appends the names of the file's vector layers, as JSON strings or printable text, with commas between. */
 sm_status sm_gpkg_list_layers(sm_db *db, bool as_json, sm_buffer *names, size_t *count, sm_error *error);

@@ -1,8 +1,10 @@
-/* The database while it is being written: starting one, or taking over that of a stopped run. */
 #ifdef SM_HAVE_SQLITE
 
+#include "gpkg/partial.h"
+
 #include "gpkg/blob.h"
-#include "gpkg/writer.h"
+#include "gpkg/gpkg.h"
+#include "gpkg/srs.h"
 #include "io/path.h"
 
 static sm_status index_stored_row(sm_gpkg_output *writer, sm_buffer *scratch, int64_t key, sm_error *error)
@@ -135,16 +137,7 @@ static sm_status forget_journal_entries(sm_writer *base, sm_error *error)
 
 static sm_status remove_side_files(const sm_writer *base, sm_error *error)
 {
-    static const char *const suffixes[] = { "-journal", "-wal", "-shm" };
-    for (size_t i = 0; i < SM_COUNT(suffixes); i++) {
-        char *path = sm_path_format(&base->job->budget, "%s%s", base->request.path, suffixes[i]);
-        if (!path)
-            return sm_fail_memory(error);
-        sm_status status = sm_path_remove(path) ? SM_OK : sm_fail_errno(error, path, "remove");
-        sm_free(&base->job->budget, path);
-        SM_TRY(status);
-    }
-    return SM_OK;
+    return sm_path_remove_side_files(&base->job->budget, base->request.path, SM_GPKG_SIDE_FILES, error);
 }
 
 static sm_status start_afresh(sm_gpkg_output *writer, sm_error *error)
@@ -159,8 +152,27 @@ static sm_status start_afresh(sm_gpkg_output *writer, sm_error *error)
     return sm_gpkg_create_table(&writer->catalog, &writer->db, error);
 }
 
+static sm_status add_to_finished(sm_gpkg_output *writer, sm_error *error)
+{
+    sm_writer *base = &writer->base;
+    int64_t tables = 0;
+    base->resumable = true;
+    writer->held.extent = SM_EMPTY_EXTENT;
+    sm_status status =
+        sm_path_inspect(base->request.path, NULL) == SM_PATH_FILE ? connect(writer, error) : SM_ERROR_DATA;
+    if (status == SM_OK)
+        status = sm_db_integer(&writer->db, &tables, error, "SELECT count(*) FROM gpkg_contents");
+    if (status == SM_ERROR_DATA || (status == SM_OK && (uint64_t)tables != base->request.tables_before))
+        return sm_fail(error, SM_AFRESH, NULL, "the partial GeoPackage is not as the last run left it");
+    SM_TRY(status);
+    SM_TRY(sm_gpkg_srs_avoid_others(&writer->db, base->request.schema, &writer->catalog.srs_id, error));
+    return sm_gpkg_create_table(&writer->catalog, &writer->db, error);
+}
+
 sm_status sm_gpkg_partial_open(sm_gpkg_output *writer, sm_error *error)
 {
+    if (writer->base.request.tables_before)
+        return add_to_finished(writer, error);
     SM_TRY(try_resuming(writer, error));
     return writer->base.resumed ? SM_OK : start_afresh(writer, error);
 }

@@ -1,8 +1,9 @@
-/* Keeps a layer to one geometry type where single and multi geometries are mixed. */
 #ifdef SM_HAVE_SQLITE
 
+#include "gpkg/promotion.h"
+
 #include "gpkg/blob.h"
-#include "gpkg/writer.h"
+#include "gpkg/partial.h"
 
 /* Up to here, promoting rows in place is quicker than reading the input again. */
 #define EARLY_BYTES (16 * SM_MIB)
@@ -74,7 +75,7 @@ sm_status sm_gpkg_admit_types(sm_gpkg_output *writer, uint64_t types, bool *prom
     *promote = needs_promotion(before | types);
     if (!stored || *promote == needs_promotion(before))
         return SM_OK;
-    bool can_redo = request->journal && !request->schema->geometry_types;
+    bool can_redo = (request->journal || request->table) && !request->schema->geometry_types;
     if (*promote && (!can_redo || writer->held.bytes <= EARLY_BYTES))
         return promote_in_place(writer, error);
     if (can_redo)

@@ -31,21 +31,44 @@ typedef struct {
     sm_buffer cells; /* If the index is being checked, each row starts with its sm_box from there. */
 } gpkg_piece;
 
-/* SQLite's side files show that a program has the database open, or was killed while it had. */
-static sm_status note_side_file(sm_reader *base, const char *suffix, bool *found, sm_error *error)
+/* SQLite's side files show that a program has the database open, or was killed while it had. They lie beside
+ * the file itself, and not beside a link to it. */
+static sm_status choose_mode(sm_budget *budget, const char *path, uint64_t *stamp, sm_db_mode *mode,
+                             sm_error *error)
 {
-    char *path = sm_path_format(&base->job->budget, "%s%s", base->path, suffix);
-    if (!path)
-        return sm_fail_memory(error);
-    sm_file side = { 0 };
-    if (sm_path_inspect(path, NULL) == SM_PATH_FILE &&
-        sm_file_open(&side, &base->job->budget, path, SM_FILE_READ, error) == SM_OK) {
-        *found = true;
-        base->stamp = sm_file_stamp(&side, base->stamp);
+    static const char *const endings[] = { "-wal", "-journal" };
+    char *real = sm_path_resolve(budget, path);
+    sm_status status = SM_OK;
+    *mode = SM_DB_READ_ONLY;
+    for (size_t i = 0; i < SM_COUNT(endings); i++) {
+        char *name = real ? sm_path_format(budget, "%s%s", real, endings[i]) : NULL;
+        sm_file side = { 0 };
+        if (!name)
+            status = sm_fail_memory(error);
+        else if (sm_path_inspect(name, NULL) == SM_PATH_FILE &&
+                 sm_file_open(&side, budget, name, SM_FILE_READ, error) == SM_OK) {
+            *mode = SM_DB_READ;
+            *stamp = sm_file_stamp(&side, *stamp);
+        }
+        sm_file_close(&side);
+        sm_free(budget, name);
     }
-    sm_file_close(&side);
-    sm_free(&base->job->budget, path);
-    return SM_OK;
+    sm_free(budget, real);
+    return status;
+}
+
+static sm_status list_layers(sm_job *job, const char *path, sm_layer_visitor *visit, void *context,
+                             sm_error *error)
+{
+    sm_db db = { 0 };
+    sm_db_mode mode;
+    uint64_t stamp = 0;
+    SM_TRY(choose_mode(&job->budget, path, &stamp, &mode, error));
+    sm_status status = sm_db_open(&db, job, path, mode, error);
+    if (status == SM_OK)
+        status = sm_gpkg_visit_layers(&db, false, visit, context, error);
+    sm_db_close(&db);
+    return status;
 }
 
 /* From SQLite 3.44 its R-tree module would repeat rtree_check.c, with a look-up for each row. A view may need
@@ -67,24 +90,22 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
 {
     gpkg_reader *reader = (gpkg_reader *)base;
     const sm_gpkg_layer *layer = &reader->layer;
-    bool is_in_use = false;
+    sm_db_mode mode;
     SM_TRY(sm_file_open(&reader->file, &base->job->budget, base->path, SM_FILE_READ, error));
     if (reader->file.is_stream)
         return sm_fail(error, SM_ERROR_USAGE, base->path,
                        "a GeoPackage cannot be read from a pipe: save it first");
     base->stamp = sm_file_stamp(&reader->file, 0);
-    SM_TRY(note_side_file(base, "-wal", &is_in_use, error));
-    SM_TRY(note_side_file(base, "-journal", &is_in_use, error));
-    sm_db_mode mode = is_in_use ? SM_DB_READ : SM_DB_READ_ONLY;
+    SM_TRY(choose_mode(&base->job->budget, base->path, &base->stamp, &mode, error));
     reader->checking = request->checking;
-    if (reader->checking)
+    if (reader->checking && !request->has_checked_file)
         SM_TRY(check_pages(base, mode, error));
     SM_TRY(sm_db_open(&reader->db, base->job, base->path, mode, error));
     sm_db_watch(&reader->db, "opening");
     SM_TRY(sm_db_run(&reader->db, error, "BEGIN"));
-    SM_TRY(sm_gpkg_layer_load(&reader->layer, &reader->db, base, error));
+    SM_TRY(sm_gpkg_layer_load(&reader->layer, &reader->db, base, request, error));
 
-    base->retypable = true;
+    base->typing = SM_TYPES_DECLARED;
     reader->hides_key = layer->key && !sm_schema_find(&layer->fields, sm_span_of(layer->key));
     reader->allowed_types = sm_gpkg_layer_types(layer);
     /* The declared extent may be loose after edits, so `verify` leaves it to check_geometry. */
@@ -108,12 +129,9 @@ static sm_status start(sm_reader *base, sm_error *error)
         sm_buffer_byte(&sql, ',');
         sm_sql_append_name(&sql, layer->geometry);
     }
-    for (size_t i = 0; i < base->schema.count; i++) {
-        int32_t origin = base->schema.fields[i].origin;
-        if (origin >= 0) {
-            sm_buffer_byte(&sql, ',');
-            sm_sql_append_name(&sql, layer->fields.fields[origin].name);
-        }
+    for (size_t i = 0; i < base->wanted->count; i++) {
+        sm_buffer_byte(&sql, ',');
+        sm_sql_append_name(&sql, layer->fields.fields[base->wanted->fields[i].origin].name);
     }
     sm_status status = sm_buffer_status(&sql, error);
     if (status == SM_OK)
@@ -194,7 +212,7 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
 {
     gpkg_reader *reader = (gpkg_reader *)base;
     gpkg_piece *piece = (gpkg_piece *)base_piece;
-    size_t wanted = base->job->plan.piece_bytes, row_cost = sm_batch_row_cost(&base->schema);
+    size_t wanted = base->job->plan.piece_bytes, row_cost = base->row_cost;
     piece->cells.budget = &base->job->budget;
     sm_buffer_reset(&piece->cells, 2 * wanted);
     piece->rows = 0;
@@ -294,8 +312,7 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
             SM_TRY(decode_geometry(reader, sm_cell_next(&at), reader->index.db ? &indexed : NULL, batch, row,
                                    error));
         for (size_t i = 0; i < schema->count; i++)
-            if (schema->fields[i].origin >= 0)
-                SM_TRY(sm_gpkg_unpack_value(sm_cell_next(&at), batch, i, row, error));
+            SM_TRY(sm_gpkg_unpack_value(sm_cell_next(&at), batch, i, row, error));
     }
     return sm_batch_status(batch, error);
 }
@@ -347,6 +364,7 @@ const sm_reader_ops sm_gpkg_reader = {
     .claim = claim,
     .decode = decode,
     .describe = describe,
+    .list_layers = list_layers,
     .free_piece = free_piece,
     .close = close_reader,
 };

@@ -4,13 +4,16 @@
 #define NOW "(strftime('%Y-%m-%dT%H:%M:%fZ','now'))"
 #define SPECIFICATION "http://www.geopackage.org/spec140/"
 
+#define CREATE_SRS_TABLE \
+    "CREATE TABLE gpkg_spatial_ref_sys (srs_name TEXT NOT NULL, srs_id INTEGER NOT NULL PRIMARY KEY," \
+    " organization TEXT NOT NULL, organization_coordsys_id INTEGER NOT NULL, definition TEXT NOT NULL," \
+    " description TEXT"
+
 const char sm_gpkg_tables_sql[] =
     "PRAGMA application_id = 0x47504B47;"
     "PRAGMA user_version = 10400;"
 
-    "CREATE TABLE gpkg_spatial_ref_sys (srs_name TEXT NOT NULL, srs_id INTEGER NOT NULL PRIMARY KEY,"
-    " organization TEXT NOT NULL, organization_coordsys_id INTEGER NOT NULL, definition TEXT NOT NULL,"
-    " description TEXT);"
+    CREATE_SRS_TABLE ");"
     "INSERT INTO gpkg_spatial_ref_sys VALUES"
     " ('Undefined Cartesian SRS', -1, 'NONE', -1, 'undefined', NULL),"
     " ('Undefined geographic SRS', 0, 'NONE', 0, 'undefined', NULL),"
@@ -46,6 +49,20 @@ const char sm_gpkg_tables_sql[] =
 
     /* Not in the standard: with it, GDAL and QGIS open a large layer without counting its rows. */
     "CREATE TABLE gpkg_ogr_contents (table_name TEXT NOT NULL PRIMARY KEY, feature_count INTEGER DEFAULT NULL)";
+
+/* ALTER TABLE could add a NOT NULL column only with a default, which the standard does not have. */
+const char sm_gpkg_wkt2_sql[] =
+    "CREATE TABLE gpkg_old_srs AS SELECT * FROM gpkg_spatial_ref_sys;"
+    "DROP TABLE gpkg_spatial_ref_sys;"
+    CREATE_SRS_TABLE ", definition_12_063 TEXT NOT NULL, epoch DOUBLE);"
+    "INSERT INTO gpkg_spatial_ref_sys SELECT *, 'undefined', NULL FROM gpkg_old_srs;"
+    "DROP TABLE gpkg_old_srs;"
+    "UPDATE gpkg_spatial_ref_sys SET definition_12_063 = 'GEODCRS[\"WGS 84\",DATUM[\"World Geodetic System 1984\","
+    "ELLIPSOID[\"WGS 84\",6378137,298.257223563]],CS[ellipsoidal,2],AXIS[\"latitude\",north],"
+    "AXIS[\"longitude\",east],ANGLEUNIT[\"degree\",0.0174532925199433],ID[\"EPSG\",4326]]' WHERE srs_id = 4326;"
+    "INSERT INTO gpkg_extensions VALUES"
+    " ('gpkg_spatial_ref_sys', 'definition_12_063', 'gpkg_crs_wkt_1_1', '" SPECIFICATION "#extension_crs_wkt', 'read-write'),"
+    " ('gpkg_spatial_ref_sys', 'epoch', 'gpkg_crs_wkt_1_1', '" SPECIFICATION "#extension_crs_wkt', 'read-write')";
 
 #define HAS(row) "(" row ".\"$c\" NOTNULL AND NOT ST_IsEmpty(" row ".\"$c\"))"
 #define LACKS(row) "(" row ".\"$c\" ISNULL OR ST_IsEmpty(" row ".\"$c\"))"

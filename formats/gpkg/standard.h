@@ -6,6 +6,9 @@
 /* Marks the file, and creates the standard's tables with the rows that every file has. */
 extern const char sm_gpkg_tables_sql[];
 
+/* Gives gpkg_spatial_ref_sys the columns for WKT 2 and for an epoch. */
+extern const char sm_gpkg_wkt2_sql[];
+
 /* A template: registers the R-tree, and creates the triggers that keep it true through later edits. */
 extern const char sm_gpkg_rtree_sql[];
 

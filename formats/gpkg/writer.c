@@ -2,12 +2,12 @@
  * the R-tree and everything else that makes the database a GeoPackage. */
 #ifdef SM_HAVE_SQLITE
 
-#include "gpkg/writer.h"
-
 #include <inttypes.h>
 
 #include "gpkg/blob.h"
 #include "gpkg/gpkg.h"
+#include "gpkg/partial.h"
+#include "gpkg/promotion.h"
 #include "gpkg/types.h"
 
 #define MAX_ROW_BYTES (950 * SM_MIB) /* A stock SQLite stops at 10^9. */

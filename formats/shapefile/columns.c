@@ -204,8 +204,7 @@ static sm_status decode_tile(const tile *t, sm_span ahead, sm_error *error)
     for (size_t field = 0; field < schema->count; field++) {
         for (; fetched < (field + 1) * share; fetched += CACHE_LINE)
             __builtin_prefetch(ahead.data + fetched);
-        if (schema->fields[field].origin >= 0)
-            SM_TRY(decode_column(t, field, error));
+        SM_TRY(decode_column(t, field, error));
     }
     return SM_OK;
 }
@@ -229,8 +228,7 @@ sm_status sm_dbf_decode_columns(sm_dbf_columns *columns, sm_span rows, sm_batch 
         first = end;
     }
     for (size_t field = 0; field < batch->schema->count; field++)
-        if (batch->schema->fields[field].origin >= 0)
-            sm_column_set_nulls(&batch->columns[field], count, batch->rows);
+        sm_column_set_nulls(&batch->columns[field], count, batch->rows);
     return SM_OK;
 }
 

@@ -30,9 +30,8 @@ static sm_status open_cursor(sm_cursor *cursor, const char *path, const sm_optio
     sm_shp_layer *layer = &cursor->layer;
     sm_shp_part *parts = layer->set.parts;
     SM_TRY(sm_job_begin(job, options, NULL, false, error));
-    job->options.flags &= ~(uint32_t)SM_SKIP_BAD_ROWS;
     cursor->schema.budget = &job->budget;
-    SM_TRY(sm_shp_layer_open(layer, job, path, &cursor->schema, &(sm_counts){ 0 }, error));
+    SM_TRY(sm_shp_layer_open(layer, job, path, options->layer, &cursor->schema, &(sm_counts){ 0 }, error));
     for (size_t role = SM_SHP; role <= SM_DBF; role++)
         SM_TRY(sm_shp_part_unpack(&parts[role], error));
     SM_TRY(sm_dbf_memo_open(&cursor->memo, &parts[SM_DBT], &parts[SM_FPT], layer->table.version, error));
@@ -52,6 +51,7 @@ sm_status sm_cursor_open(const char *path, const sm_options *options, sm_cursor 
     sm_options taken;
     SM_TRY(sm_options_take(&taken, options, error));
     taken.threads = 1;
+    taken.flags &= ~(uint32_t)SM_SKIP_BAD_ROWS;
     sm_budget owner = sm_options_allocator(&taken);
     sm_cursor *opened = *cursor = sm_alloc(&owner, sizeof *opened);
     if (!opened)

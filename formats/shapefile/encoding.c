@@ -62,17 +62,18 @@ static sm_span label_of_cpg(sm_span cpg)
 sm_status sm_dbf_choose_encoding(sm_job *job, sm_span cpg, uint8_t driver, sm_dbf_encoding *encoding,
                                  sm_error *error)
 {
-    const char *option = job->options.encoding;
+    const char *option = job->options.encoding, *fallback = job->options.default_encoding;
     const sm_span labels[] = { sm_span_of(option ? option : ""), label_of_cpg(cpg), label_of_driver(driver),
-                               sm_span_of("UTF-8") };
+                               sm_span_of(fallback ? fallback : ""), sm_span_of("UTF-8") };
     encoding->authority = SM_DBF_BY_OPTION;
     while (!sm_codepage_name(labels[encoding->authority], encoding->name))
         encoding->authority++;
     encoding->is_utf8 = !strcmp(encoding->name, "UTF-8");
-    if (option && encoding->authority != SM_DBF_BY_OPTION)
-        return sm_fail(error, SM_ERROR_USAGE, NULL,
-                       "--encoding %s names no one encoding; give one such as CP1252", SM_EXCERPT(labels[0]));
-    if (!option || encoding->is_utf8)
+    sm_dbf_authority given = option ? SM_DBF_BY_OPTION : fallback ? SM_DBF_BY_FALLBACK : SM_DBF_UNDECLARED;
+    if (encoding->authority > given)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "%s %s names no one encoding; give one such as CP1252",
+                       sm_dbf_authority_name(given), SM_EXCERPT(labels[given]));
+    if (encoding->authority != given || encoding->is_utf8)
         return SM_OK;
     sm_codepage trial = { 0 };
     sm_status status = sm_codepage_open(&trial, &job->budget, encoding->name, error);
@@ -84,7 +85,8 @@ sm_status sm_dbf_choose_encoding(sm_job *job, sm_span cpg, uint8_t driver, sm_db
 
 const char *sm_dbf_authority_name(sm_dbf_authority authority)
 {
-    static const char *const names[] = { "--encoding", ".cpg", "language driver", "default" };
+    static const char *const names[] = { "--encoding", ".cpg", "language driver", "--default-encoding",
+                                         "default" };
     return names[authority];
 }
 
@@ -148,11 +150,12 @@ sm_status sm_dbf_fail_text(const sm_dbf_encoding *encoding, const char *where, s
     if (encoding->authority == SM_DBF_UNDECLARED)
         return sm_fail(error, SM_ERROR_DATA, NULL,
                        "%s holds \"%s\", which is not UTF-8, and no encoding is declared; name it with "
-                       "--encoding, such as --encoding CP1252",
+                       "--encoding, such as --encoding CP1252, or with --default-encoding if other inputs "
+                       "declare theirs",
                        where, SM_EXCERPT(text));
     return sm_fail(error, SM_ERROR_DATA, NULL,
                    "%s holds \"%s\", which is not %s as %s%s says; name the real encoding with --encoding",
                    where, SM_EXCERPT(text), encoding->name,
-                   encoding->authority == SM_DBF_BY_OPTION ? "" : "the ",
+                   sm_dbf_authority_name(encoding->authority)[0] == '-' ? "" : "the ",
                    sm_dbf_authority_name(encoding->authority));
 }

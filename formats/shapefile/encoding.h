@@ -6,7 +6,13 @@
 #include "model/job.h"
 
 /* In order of precedence. */
-typedef enum { SM_DBF_BY_OPTION, SM_DBF_BY_CPG, SM_DBF_BY_DRIVER, SM_DBF_UNDECLARED } sm_dbf_authority;
+typedef enum {
+    SM_DBF_BY_OPTION,
+    SM_DBF_BY_CPG,
+    SM_DBF_BY_DRIVER,
+    SM_DBF_BY_FALLBACK,
+    SM_DBF_UNDECLARED
+} sm_dbf_authority;
 
 typedef struct {
     char name[SM_CODEPAGE_NAME_MAX];

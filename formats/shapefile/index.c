@@ -70,6 +70,8 @@ void sm_shp_index_close(sm_shp_index *index)
 const char *sm_shp_place_fault(uint32_t size)
 {
     switch (size) {
+    case SM_SHP_ZEROED:
+        return "its entry in the .shx is zeroed; move the .shx away to read the .shp without it";
     case SM_SHP_PAST_END:
         return "the .shp is truncated: this record runs past its end";
     case SM_SHP_MISPLACED:

@@ -33,7 +33,7 @@ sm_status sm_shp_index_view(sm_shp_index *index, uint64_t record, sm_span *entri
 void sm_shp_index_close(sm_shp_index *index);
 
 /* What stands for the size of a record that has no bytes to read. */
-enum { SM_SHP_EMPTY, SM_SHP_PAST_END, SM_SHP_MISPLACED, SM_SHP_TOO_LARGE };
+enum { SM_SHP_EMPTY, SM_SHP_ZEROED, SM_SHP_PAST_END, SM_SHP_MISPLACED, SM_SHP_TOO_LARGE };
 
 typedef struct {
     uint64_t offset;
@@ -45,7 +45,7 @@ static inline sm_shp_place sm_shp_place_of(const uint8_t *entry, uint64_t shp_si
     uint64_t offset = 2 * (uint64_t)sm_load_u32_big(entry);
     uint64_t size = SM_SHP_RECORD_HEADER + 2 * (uint64_t)sm_load_u32_big(entry + 4);
     if (offset < SM_SHP_HEADER)
-        size = size == SM_SHP_RECORD_HEADER ? SM_SHP_EMPTY : SM_SHP_MISPLACED;
+        size = size == SM_SHP_RECORD_HEADER ? SM_SHP_ZEROED : SM_SHP_MISPLACED;
     else if (offset + size > shp_size) /* Some writers count the header twice. */
         size = offset + size == shp_size + SM_SHP_RECORD_HEADER && size >= 2 * SM_SHP_RECORD_HEADER + 4
                    ? size - SM_SHP_RECORD_HEADER

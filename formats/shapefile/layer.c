@@ -102,10 +102,10 @@ static sm_status settle_count(sm_shp_layer *layer, sm_job *job, sm_error *error)
     return SM_OK;
 }
 
-sm_status sm_shp_layer_open(sm_shp_layer *layer, sm_job *job, const char *path, sm_schema *schema,
-                            sm_counts *counts, sm_error *error)
+sm_status sm_shp_layer_open(sm_shp_layer *layer, sm_job *job, const char *path, const char *name,
+                            sm_schema *schema, sm_counts *counts, sm_error *error)
 {
-    SM_TRY(sm_shp_set_open(&layer->set, job, path, error));
+    SM_TRY(sm_shp_set_open(&layer->set, job, path, name, error));
     layer->has_shapes = schema->has_geometry = layer->set.parts[SM_SHP].path != NULL;
     if (layer->has_shapes)
         SM_TRY(open_shapes(layer, error));

@@ -18,9 +18,10 @@ typedef struct {
     uint32_t shape_type;
 } sm_shp_layer;
 
-/* Adds the fields to `schema`. The layer must not move, and must be closed whatever the result. */
-sm_status sm_shp_layer_open(sm_shp_layer *layer, sm_job *job, const char *path, sm_schema *schema,
-                            sm_counts *counts, sm_error *error);
+/* `name` is as for sm_shp_set_open. Adds the fields to `schema`. The layer must not move, and must be closed
+ * whatever the result. */
+sm_status sm_shp_layer_open(sm_shp_layer *layer, sm_job *job, const char *path, const char *name,
+                            sm_schema *schema, sm_counts *counts, sm_error *error);
 
 /* After the last record, which ends at byte `end` of the .shp: checks that nothing was missed. */
 sm_status sm_shp_layer_finish(sm_shp_layer *layer, uint64_t end, sm_error *error);

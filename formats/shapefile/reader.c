@@ -27,6 +27,7 @@ typedef struct {
 
 typedef struct {
     shp_reader *reader;
+    bool is_shard;
     sm_shp_cut cut;
 } measure_search;
 
@@ -36,7 +37,7 @@ static sm_status search_measures(void *context, sm_error *error)
     shp_reader *reader = search->reader;
     sm_job *job = reader->base.job;
     /* Shards must agree with no word between them, so each looks until it finds one. */
-    uint64_t limit = job->options.shard_count > 1 ? UINT64_MAX : MEASURE_PROBE;
+    uint64_t limit = search->is_shard ? UINT64_MAX : MEASURE_PROBE;
     sm_shp_cutter cutter = { .end = reader->layer.count, .row_cost = 32, .with_shapes = true };
     while (cutter.next < cutter.end && cutter.shape_bytes < limit && !reader->form.has_m) {
         sm_span records, record;
@@ -57,14 +58,14 @@ static sm_status search_measures(void *context, sm_error *error)
     return SM_OK;
 }
 
-static sm_status settle_form(shp_reader *reader, const sm_widenings *widenings, sm_error *error)
+static sm_status settle_form(shp_reader *reader, const sm_read_request *request, sm_error *error)
 {
     reader->form.shape_type = reader->layer.shape_type;
     if (!sm_shp_type_allows_m(reader->form.shape_type) ||
         sm_job_has(reader->base.job, SM_DROP_M | SM_FORCE_2D))
         return SM_OK;
-    reader->form.has_m = widenings && widenings->measures;
-    measure_search search = { .reader = reader };
+    reader->form.has_m = request->has_measures;
+    measure_search search = { .reader = reader, .is_shard = request->shard_count > 1 };
     sm_status status = sm_window_guard(search_measures, &search, error);
     sm_shp_cut_free(&search.cut);
     sm_shp_part_rewind(&reader->layer.set.parts[SM_SHP]);
@@ -72,11 +73,10 @@ static sm_status settle_form(shp_reader *reader, const sm_widenings *widenings, 
     return status;
 }
 
-static sm_status read_crs(shp_reader *reader, sm_error *error)
+static sm_status read_crs(void *context, sm_error *error)
 {
+    shp_reader *reader = context;
     sm_job *job = reader->base.job;
-    if (job->options.crs)
-        return SM_OK;
     sm_buffer text = sm_buffer_on(&job->budget);
     sm_status status = sm_shp_set_read_text(&reader->layer.set, SM_PRJ, &text, error);
     if (status == SM_OK && text.size)
@@ -86,10 +86,10 @@ static sm_status read_crs(shp_reader *reader, sm_error *error)
     return status;
 }
 
-static sm_status open_geometry(shp_reader *reader, const sm_widenings *widenings, sm_error *error)
+static sm_status open_geometry(shp_reader *reader, const sm_read_request *request, sm_error *error)
 {
     sm_reader *base = &reader->base;
-    SM_TRY(settle_form(reader, widenings, error));
+    SM_TRY(settle_form(reader, request, error));
     uint32_t code = sm_shp_form_code(reader->form);
     base->schema.geometry_types = code ? sm_wkb_type_bit(code) : 0;
 
@@ -101,22 +101,24 @@ static sm_status open_geometry(shp_reader *reader, const sm_widenings *widenings
     const sm_box *stated = &base->declared_extent.box;
     base->declares_extent =
         code && reader->layer.count && isfinite(stated->xmin + stated->ymin + stated->xmax + stated->ymax);
-    return read_crs(reader, error);
+    return sm_reader_load_crs(base, read_crs, reader, error);
 }
 
 static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm_error *error)
 {
     shp_reader *reader = (shp_reader *)base;
     sm_shp_layer *layer = &reader->layer;
-    SM_TRY(sm_shp_layer_open(layer, base->job, request->path, &base->schema, &base->counts, error));
+    SM_TRY(sm_shp_layer_open(layer, base->job, request->path, request->layer, &base->schema, &base->counts,
+                             error));
     if (layer->has_shapes)
-        SM_TRY(open_geometry(reader, request->widenings, error));
+        SM_TRY(open_geometry(reader, request, error));
 
     /* Counts and shard numbers have 32 bits, so the products fit. */
-    uint64_t shards = SM_MAX(base->job->options.shard_count, 1), shard = base->job->options.shard_index;
+    uint64_t shards = request->shard_count, shard = request->shard_index;
     base->first_record = reader->cutter.next = layer->count * shard / shards;
     reader->cutter.end = layer->count * (shard + 1) / shards;
-    base->declares_rows = base->retypable = true;
+    base->typing = SM_TYPES_DECLARED;
+    base->declares_rows = true;
     base->declared_rows = layer->count;
     base->stamp = sm_shp_set_stamp(&layer->set);
     return SM_OK;
@@ -127,10 +129,8 @@ static sm_status start_reader(sm_reader *base, sm_error *error)
     shp_reader *reader = (shp_reader *)base;
     sm_shp_layer *layer = &reader->layer;
     bool reads_memos = false;
-    for (size_t i = 0; i < base->schema.count; i++) {
-        const sm_field *field = &base->schema.fields[i];
-        if (field->origin < 0)
-            continue;
+    for (size_t i = 0; i < base->wanted->count; i++) {
+        const sm_field *field = &base->wanted->fields[i];
         const sm_dbf_field *stored = &layer->table.fields[field->origin];
         SM_TRY(sm_dbf_check_type(stored, field, error));
         reads_memos |= stored->storage == SM_DBF_MEMO || stored->storage == SM_DBF_BINARY_MEMO;
@@ -139,8 +139,7 @@ static sm_status start_reader(sm_reader *base, sm_error *error)
         SM_TRY(sm_dbf_memo_open(&reader->memo, &layer->set.parts[SM_DBT], &layer->set.parts[SM_FPT],
                                 layer->table.version, error));
     uint64_t memo_cost = reader->memo.file ? reader->memo.file->size / (layer->count + 1) : 0;
-    reader->cutter.row_cost =
-        sizeof(uint32_t) + sm_batch_row_cost(&base->schema) + layer->table.row_size + memo_cost;
+    reader->cutter.row_cost = sizeof(uint32_t) + base->row_cost + layer->table.row_size + memo_cost;
     reader->cutter.with_rows = layer->has_rows;
     reader->cutter.furthest = SM_SHP_HEADER;
     return SM_OK;
@@ -281,6 +280,7 @@ const sm_reader_ops sm_shapefile_reader = {
     .claim = claim_piece,
     .decode = decode_piece,
     .describe = describe_reader,
+    .list_layers = sm_shp_list_layers,
     .free_piece = free_piece,
     .close = close_reader,
 };

@@ -1,11 +1,13 @@
 #include "shapefile/set.h"
 
 #include "io/path.h"
+#include "model/format.h"
 
 #define MAX_TEXT_FILE SM_MIB
 #define MAX_LISTED 400 /* Bytes of layer names that an error has room for. */
 #define MAX_SHOWN_NAME 400
 #define EXTENSION_SIZE 4
+#define MAX_VISITED 1000 /* Names that are searched for an unlikely spelling: one read of a folder. */
 
 static const char *const extensions[SM_SHP_ROLES] = {
     ".shp", ".shx", ".dbf", ".prj", ".cpg", ".dbt", ".fpt"
@@ -23,6 +25,7 @@ struct search {
     sm_job *job;
     sm_shp_set *set;
     const char *place; /* The archive or the folder. */
+    const char *layer; /* The one that is wanted, or NULL. */
     void (*consider)(search *s, sm_span name, sm_shp_role role, const sm_zip_entry *entry);
 
     sm_shp_role layer_role; /* What counts as a layer: a .shp, or failing any, a .dbf. */
@@ -32,6 +35,7 @@ struct search {
     sm_buffer listed, stem;
 
     candidate found[SM_SHP_ROLES];
+    size_t visited;
     bool has_twin; /* Another set's name differs from ours only in case. */
 };
 
@@ -71,12 +75,34 @@ static void keep(sm_buffer *buffer, sm_span text)
     sm_buffer_format(buffer, "%.*s", (int)text.size, (const char *)text.data);
 }
 
+static void consider_layer(search *s, sm_span name, sm_shp_role role, const sm_zip_entry *entry);
+
+/* A member is another dataset, or lies in a folder that is one, as with a .gdb. */
+static void warn_of_foreign(search *s, sm_span name)
+{
+    for (sm_span start = { name.data, 1 }; start.size <= name.size && !is_mac_litter(name); start.size++) {
+        bool is_whole = start.size == name.size;
+        if (!is_whole && name.data[start.size] != '/')
+            continue;
+        char shown[MAX_SHOWN_NAME];
+        sm_printable(start, shown, sizeof shown);
+        if (sm_format_is_foreign(start)) {
+            sm_job_warn(s->job, SM_PASSED_OVER, shown);
+            return;
+        }
+        if (is_whole && sm_format_of(shown, NULL))
+            sm_job_warn(s->job, "%s: %s is passed over; unpack the archive to read it", s->place, shown);
+    }
+}
+
 static sm_status visit_member(void *context, sm_span name, const sm_zip_entry *entry, sm_error *error)
 {
     search *s = context;
     sm_shp_role role = role_of(name);
     if (role < SM_SHP_ROLES)
         s->consider(s, name, role, entry);
+    else if (s->set->archive.path && s->consider == consider_layer && s->layer_role == SM_SHP)
+        warn_of_foreign(s, name);
     return sm_buffer_status(&s->stem, error);
 }
 
@@ -94,16 +120,7 @@ static sm_status visit_all(search *s, sm_error *error)
 
 static bool is_called(sm_span name, const char *wanted)
 {
-    sm_span last = last_component(name);
-    const sm_span spellings[] = { name, stem_of(name), last, stem_of(last) };
-    for (size_t i = 0; i < SM_COUNT(spellings); i++) {
-        /* A zip from Windows has names in a code page, which can only be typed as messages show them. */
-        char shown[MAX_SHOWN_NAME];
-        if (sm_span_is(spellings[i], wanted) ||
-            !strcmp(sm_printable(spellings[i], shown, sizeof shown), wanted))
-            return true;
-    }
-    return false;
+    return sm_layer_is_called(stem_of(name), sm_span_of(wanted));
 }
 
 static void consider_layer(search *s, sm_span name, sm_shp_role role, const sm_zip_entry *entry)
@@ -116,7 +133,7 @@ static void consider_layer(search *s, sm_span name, sm_shp_role role, const sm_z
         sm_buffer_format(&s->listed, "%s%s", s->layers ? ", " : "",
                          sm_printable(stem_of(name), shown, sizeof shown));
     s->layers += !s->quiet;
-    const char *wanted = s->job->options.layer;
+    const char *wanted = s->layer;
     if (s->exact || (wanted && !is_called(name, wanted)))
         return;
     s->exact = wanted && sm_span_equal(stem_of(name), sm_span_of(wanted));
@@ -134,7 +151,7 @@ static void announce_layer(search *s, sm_span name, sm_shp_role role, const sm_z
 
 static sm_status choose_layer(search *s, sm_error *error)
 {
-    const char *wanted = s->job->options.layer;
+    const char *wanted = s->layer;
     s->consider = consider_layer;
     SM_TRY(visit_all(s, error));
     if (!s->matches) {
@@ -158,8 +175,8 @@ static sm_status choose_layer(search *s, sm_error *error)
     if (wanted && !s->matches)
         return sm_fail(error, SM_ERROR_DATA, s->place, "it has no layer called %s; give --layer one of: %s",
                        SM_EXCERPT(sm_span_of(wanted)), choices);
-    return sm_fail(error, SM_ERROR_DATA, s->place, "it holds %zu layers; give --layer one of: %s", s->layers,
-                   choices);
+    return sm_fail(error, SM_ERROR_DATA, s->place,
+                   "it holds %zu layers; pass --all-layers, or give --layer one of: %s", s->layers, choices);
 }
 
 static void consider_part(search *s, sm_span name, sm_shp_role role, const sm_zip_entry *entry)
@@ -203,11 +220,67 @@ static sm_status open_part(search *s, sm_shp_role role, sm_error *error)
     return SM_OK;
 }
 
+typedef enum { AS_GIVEN, LOWER, UPPER, CAPITALISED, LETTER_CASES } letter_case;
+
+static void append_in_case(sm_buffer *path, sm_span text, letter_case wanted)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.data[i], lower = byte | 0x20;
+        bool is_upper = wanted == UPPER || (wanted == CAPITALISED && !i);
+        sm_buffer_byte(path, wanted == AS_GIVEN || lower < 'a' || lower > 'z' ? byte
+                             : is_upper                                       ? lower ^ 0x20
+                                                                              : lower);
+    }
+}
+
+/* Asks the folder for a part under each of its likely spellings. */
+static void probe(search *s, sm_shp_role role, sm_buffer *path)
+{
+    size_t size = s->stem.size + EXTENSION_SIZE;
+    for (letter_case stem = AS_GIVEN; stem < LETTER_CASES; stem++) {
+        for (letter_case extension = LOWER; extension < LETTER_CASES; extension++) {
+            path->size = 0;
+            sm_buffer_format(path, "%s/", s->place);
+            append_in_case(path, sm_buffer_span(&s->stem), stem);
+            sm_buffer_byte(path, '.');
+            append_in_case(path, sm_span_of(extensions[role] + 1), extension);
+            sm_buffer_byte(path, 0);
+            if (!path->failed && sm_path_inspect((const char *)path->data, NULL) != SM_PATH_MISSING) {
+                consider_part(s, (sm_span){ path->data + path->size - 1 - size, size }, role,
+                              &(sm_zip_entry){ 0 });
+                return;
+            }
+        }
+    }
+}
+
+static sm_status visit_early_file(void *context, const char *name, sm_error *error)
+{
+    search *s = context;
+    return ++s->visited > MAX_VISITED ? SM_CANCELLED : visit_file(context, name, error);
+}
+
+/* To list a whole folder for each of its shapefiles would take time in the square of their number. */
+static sm_status find_in_folder(search *s, sm_error *error)
+{
+    sm_buffer path = sm_buffer_on(&s->job->budget);
+    bool is_usual = true;
+    for (sm_shp_role role = SM_SHP; role < SM_SHP_ROLES; role++) {
+        probe(s, role, &path);
+        is_usual &= s->found[role].name.size ? s->found[role].same_case : role > SM_PRJ;
+    }
+    sm_status status = sm_buffer_status(&path, error);
+    sm_buffer_free(&path);
+    if (status == SM_OK && !is_usual)
+        status = sm_path_list(s->place, visit_early_file, s, error);
+    return s->visited > MAX_VISITED ? SM_OK : status;
+}
+
 static sm_status open_parts(search *s, sm_error *error)
 {
     s->consider = consider_part;
     SM_TRY(sm_buffer_status(&s->stem, error));
-    SM_TRY(visit_all(s, error));
+    SM_TRY(s->set->archive.path ? visit_all(s, error) : find_in_folder(s, error));
     for (sm_shp_role role = SM_SHP; role < SM_SHP_ROLES; role++)
         SM_TRY(open_part(s, role, error));
     if (!s->set->parts[SM_SHP].path && s->set->parts[SM_SHX].path && s->set->parts[SM_DBF].path)
@@ -247,7 +320,7 @@ static sm_status open_set(search *s, const char *path, char **folder, sm_error *
         return open_parts(s, error);
     }
     sm_span name = sm_span_of(sm_path_name(path));
-    const char *wanted = s->job->options.layer;
+    const char *wanted = s->layer;
     if (wanted && !is_called(name, wanted))
         return sm_fail(error, SM_ERROR_DATA, path, "it has no layer called %s; leave out --layer",
                        SM_EXCERPT(sm_span_of(wanted)));
@@ -258,9 +331,9 @@ static sm_status open_set(search *s, const char *path, char **folder, sm_error *
     return open_parts(s, error);
 }
 
-sm_status sm_shp_set_open(sm_shp_set *set, sm_job *job, const char *path, sm_error *error)
+sm_status sm_shp_set_open(sm_shp_set *set, sm_job *job, const char *path, const char *layer, sm_error *error)
 {
-    search s = { .job = job, .set = set, .place = path };
+    search s = { .job = job, .set = set, .place = path, .layer = layer };
     s.listed = s.stem = sm_buffer_on(&job->budget);
     for (size_t role = 0; role < SM_SHP_ROLES; role++)
         s.found[role].name = sm_buffer_on(&job->budget);
@@ -271,6 +344,40 @@ sm_status sm_shp_set_open(sm_shp_set *set, sm_job *job, const char *path, sm_err
     sm_buffer_free(&s.listed);
     sm_buffer_free(&s.stem);
     sm_free(&job->budget, folder);
+    return status;
+}
+
+typedef struct {
+    sm_layer_visitor *visit;
+    void *context;
+    sm_shp_role role;
+    bool has_any;
+} layer_listing;
+
+static sm_status list_member(void *context, sm_span name, const sm_zip_entry *entry, sm_error *error)
+{
+    (void)entry;
+    layer_listing *listing = context;
+    if (role_of(name) != listing->role || is_mac_litter(name))
+        return SM_OK;
+    listing->has_any = true;
+    return listing->visit(listing->context, stem_of(name), error);
+}
+
+sm_status sm_shp_list_layers(sm_job *job, const char *path, sm_layer_visitor *visit, void *context,
+                             sm_error *error)
+{
+    if (role_of(sm_span_of(path)) < SM_SHP_ROLES || sm_path_inspect(path, NULL) != SM_PATH_FILE)
+        return SM_OK;
+    sm_shp_set set = { 0 };
+    layer_listing listing = { visit, context, SM_SHP, false };
+    sm_status status = detect_archive(&(search){ .job = job, .set = &set }, path, error);
+    if (status == SM_OK)
+        status = sm_zip_list(&set.archive, list_member, &listing, error);
+    listing.role = SM_DBF;
+    if (status == SM_OK && !listing.has_any)
+        status = sm_zip_list(&set.archive, list_member, &listing, error);
+    sm_file_close(&set.archive);
     return status;
 }
 

@@ -2,7 +2,7 @@
 #ifndef SM_SHAPEFILE_SET_H
 #define SM_SHAPEFILE_SET_H
 
-#include "base/buffer.h"
+#include "model/reader.h"
 #include "shapefile/part.h"
 
 typedef enum { SM_SHP, SM_SHX, SM_DBF, SM_PRJ, SM_CPG, SM_DBT, SM_FPT, SM_SHP_ROLES } sm_shp_role;
@@ -12,9 +12,13 @@ typedef struct {
     sm_shp_part parts[SM_SHP_ROLES];
 } sm_shp_set;
 
-/* `path` is one of the set's files, or an archive or folder in which --layer picks the set. The set then
- * has a .shp, a .dbf or both. It must not move, and must be closed whatever the result. */
-sm_status sm_shp_set_open(sm_shp_set *set, sm_job *job, const char *path, sm_error *error);
+/* `path` is one of the set's files, or an archive or folder in which `layer`, or NULL, picks the set. The set
+ * then has a .shp, a .dbf or both. It must not move, and must be closed whatever the result. */
+sm_status sm_shp_set_open(sm_shp_set *set, sm_job *job, const char *path, const char *layer, sm_error *error);
+
+/* As sm_reader_ops has it. Only an archive has layers to list. */
+sm_status sm_shp_list_layers(sm_job *job, const char *path, sm_layer_visitor *visit, void *context,
+                             sm_error *error);
 
 /* Appends the whole of a small file, such as the .prj. An absent one adds nothing. */
 sm_status sm_shp_set_read_text(sm_shp_set *set, sm_shp_role role, sm_buffer *into, sm_error *error);

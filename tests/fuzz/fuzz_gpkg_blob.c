@@ -4,7 +4,7 @@
 
 #include "gpkg/blob.h"
 #include "model/value.h"
-#include "run/make_valid_plane.h"
+#include "run/stages/make_valid_plane.h"
 
 static void require(bool holds)
 {

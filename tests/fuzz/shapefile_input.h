@@ -55,7 +55,7 @@ static void check_batch(const sm_batch *batch)
 
 static sm_status read_pass(sm_job *job, const char *path, sm_widenings *widenings, sm_error *error)
 {
-    sm_source_request request = { .inputs = &path, .input_count = 1, .widenings = widenings };
+    sm_source_request request = { .input.path = path, .widenings = widenings };
     sm_source *source;
     SM_TRY(sm_source_open(job, &request, &source, error));
     sm_feed *feed = sm_source_feed(source);

@@ -24,29 +24,48 @@ static uint64_t peak_rss_bytes(void)
     return kib * 1024;
 }
 
-static const char *outcome(const task *job)
+const char *result_word(const result *done)
 {
-    if (job->status == SM_OK)
-        return job->report.kept_existing ? "kept" : "done";
-    return job->status == SM_CANCELLED ? "interrupted" : "failed";
+    if (!done->error)
+        return done->outcome->report->kept_existing ? "kept" : "done";
+    return done->is_interrupted ? "interrupted" : "failed";
 }
 
-static void print_json_list(FILE *stream, const char *key, const char *const *items, size_t count)
+const char *result_input(const result *done, size_t index)
 {
-    fprintf(stream, ", \"%s\": [", key);
-    for (size_t i = 0; i < count; i++) {
+    const char *path = done->given ? done->given[index] : sm_outcome_input(done->outcome, index);
+    return path ? path : "";
+}
+
+static void print_json_notes(FILE *stream, const result *done)
+{
+    fputs(", \"transformations\": [", stream);
+    for (size_t i = 0; i < done->transformations.count; i++) {
+        fputs(i ? ", {\"name\": " : "{\"name\": ", stream);
+        print_json_string(stream, done->transformations.items[i]);
+        fprintf(stream, done->accuracies[i] < 0 ? ", \"accuracy_m\": null}" : ", \"accuracy_m\": %g}",
+                done->accuracies[i]);
+    }
+    fputs("], \"warnings\": [", stream);
+    for (size_t i = 0; i < done->warnings.count; i++) {
         fputs(i ? ", " : "", stream);
-        print_json_string(stream, items[i]);
+        print_json_string(stream, done->warnings.items[i]);
     }
     fputc(']', stream);
 }
 
-void print_json_report(FILE *stream, command kind, const task *job)
+void print_json_report(FILE *stream, command kind, const result *done)
 {
-    const sm_report *report = &job->report;
-    fprintf(stream, "{\"status\": \"%s\", \"%s\": ", outcome(job), kind == SM_CONVERT ? "output" : "file");
-    print_json_string(stream, job->file);
-    print_json_list(stream, kind == SM_CONVERT ? "inputs" : "sources", job->inputs, job->input_count);
+    const sm_report *report = done->outcome->report;
+    fprintf(stream, "{\"status\": \"%s\", \"%s\": ", result_word(done),
+            kind == SM_CONVERT ? "output" : "file");
+    print_json_string(stream, done->outcome->file);
+    fprintf(stream, ", \"%s\": [", kind == SM_CONVERT ? "inputs" : "sources");
+    for (size_t i = 0; i < done->outcome->input_count; i++) {
+        fputs(i ? ", " : "", stream);
+        print_json_string(stream, result_input(done, i));
+    }
+    fputc(']', stream);
 
     const struct {
         const char *key;
@@ -66,7 +85,7 @@ void print_json_report(FILE *stream, command kind, const task *job)
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         fprintf(stream, ", \"%s\": %" PRIu64, counts[i].key, counts[i].value);
 
-    fprintf(stream, ", \"seconds\": %.3f, \"repairs\": {", job->seconds);
+    fprintf(stream, ", \"seconds\": %.3f, \"repairs\": {", done->seconds);
     const char *separator = "";
     for (size_t i = 0; sm_repair_key(i); i++) {
         if (report->repairs[i]) {
@@ -75,10 +94,10 @@ void print_json_report(FILE *stream, command kind, const task *job)
         }
     }
     fputc('}', stream);
-    print_json_list(stream, "warnings", (const char *const *)job->warnings.items, job->warnings.count);
-    if (job->error) {
+    print_json_notes(stream, done);
+    if (done->error) {
         fputs(", \"error\": ", stream);
-        print_json_string(stream, job->error);
+        print_json_string(stream, done->error);
     }
     fputs("}\n", stream);
     fflush(stream);
@@ -90,27 +109,42 @@ static void print_count_if_any(const char *before, uint64_t count, const char *a
         fprintf(stderr, ", %s%s%s", before, count_figure(count).text, after);
 }
 
-static void print_repairs(const sm_report *report)
+void print_repairs(FILE *stream, const sm_report *report)
 {
     for (size_t i = 0; sm_repair_key(i); i++) {
         if (report->repairs[i])
-            fprintf(stderr, "  repaired: %s (%s)\n", sm_repair_phrase(i),
+            fprintf(stream, "  repaired: %s (%s)\n", sm_repair_phrase(i),
                     count_figure(report->repairs[i]).text);
     }
 }
 
-void print_summary(command kind, const task *job)
+static void print_transformations(const result *done)
 {
-    const sm_report *report = &job->report;
-    print_escaped(stderr, strcmp(job->file, "-") == 0 ? "standard output" : job->file);
+    for (size_t i = 0; i < done->transformations.count; i++) {
+        fputs("  reprojected: ", stderr);
+        print_escaped(stderr, done->transformations.items[i]);
+        double accuracy = done->accuracies[i];
+        fprintf(stderr,
+                accuracy < 0   ? " (of unknown accuracy)\n"
+                : accuracy > 0 ? " (accurate to %g m)\n"
+                               : " (exact)\n",
+                accuracy);
+    }
+}
+
+void print_summary(command kind, const result *done)
+{
+    const sm_report *report = done->outcome->report;
+    print_escaped(stderr, strcmp(done->outcome->file, "-") == 0 ? "standard output" : done->outcome->file);
     if (report->kept_existing) {
         fputs(": kept as it is\n", stderr);
         return;
     }
     fprintf(stderr, ": %s %s", count_figure(report->rows_out).text, report->rows_out == 1 ? "row" : "rows");
     if (kind == SM_VERIFY) {
-        fprintf(stderr, ", %s, in %s\n", job->input_count ? "sound and equal to the source" : "sound",
-                duration_figure(job->seconds).text);
+        fprintf(stderr, ", %s, in %s\n",
+                done->outcome->input_count ? "sound and equal to the source" : "sound",
+                duration_figure(done->seconds).text);
         return;
     }
     print_count_if_any("", report->rows_skipped, " skipped");
@@ -120,75 +154,7 @@ void print_summary(command kind, const task *job)
     print_count_if_any("resumed from row ", report->resumed_from, "");
     print_count_if_any("", report->files_out > 1 ? report->files_out : 0, " files");
     fprintf(stderr, ", %s in %s, peak memory %.1f MiB\n", size_figure(report->bytes_out).text,
-            duration_figure(job->seconds).text, (double)peak_rss_bytes() / (1 << 20));
-    print_repairs(report);
-}
-
-static void print_row(int width, const char *name, const char *rows_in, const char *rows_out,
-                      const char *skipped, const char *result)
-{
-    int padding = width - print_escaped(stderr, name);
-    fprintf(stderr, "%*s %14s %14s %10s  %s\n", padding, "", rows_in, rows_out, skipped, result);
-}
-
-static void print_counts(int width, const char *name, const sm_report *report, const char *result)
-{
-    print_row(width, name, count_figure(report->rows_in).text, count_figure(report->rows_out).text,
-              count_figure(report->rows_skipped).text, result);
-}
-
-static void print_note(const char *kind, const char *text)
-{
-    fprintf(stderr, "  %s: ", kind);
-    print_escaped(stderr, text);
-    fputc('\n', stderr);
-}
-
-static void print_notes(const task *job)
-{
-    bool repaired = false;
-    for (size_t i = 0; i < SM_REPAIR_SLOTS; i++)
-        repaired |= job->report.repairs[i] != 0;
-    if (!repaired && !job->warnings.count && !job->error)
-        return;
-    fputc('\n', stderr);
-    print_escaped(stderr, job->inputs[0]);
-    fputc('\n', stderr);
-    for (size_t i = 0; i < job->warnings.count; i++)
-        print_note("warning", job->warnings.items[i]);
-    if (job->error)
-        print_note("error", job->error);
-    else
-        print_repairs(&job->report);
-}
-
-void print_batch_table(const task *jobs, size_t count)
-{
-    int width = (int)strlen("input");
-    for (const task *job = jobs; job < jobs + count; job++) {
-        int needed = print_escaped(NULL, job->inputs[0]);
-        width = needed > width ? needed : width;
-    }
-    fputc('\n', stderr);
-    print_row(width, "input", "rows in", "rows out", "skipped", "result");
-
-    sm_report total = SM_REPORT_INIT;
-    size_t kept = 0, failed = 0;
-    for (const task *job = jobs; job < jobs + count; job++) {
-        if (job->error || job->report.kept_existing) {
-            print_row(width, job->inputs[0], "-", "-", "-", outcome(job));
-            failed += job->error != NULL;
-            kept += job->error == NULL;
-            continue;
-        }
-        print_counts(width, job->inputs[0], &job->report, outcome(job));
-        total.rows_in += job->report.rows_in;
-        total.rows_out += job->report.rows_out;
-        total.rows_skipped += job->report.rows_skipped;
-    }
-    char *result = new_text("%zu done, %zu kept, %zu failed", count - kept - failed, kept, failed);
-    print_counts(width, "total", &total, result);
-    free(result);
-    for (const task *job = jobs; job < jobs + count; job++)
-        print_notes(job);
+            duration_figure(done->seconds).text, (double)peak_rss_bytes() / (1 << 20));
+    print_transformations(done);
+    print_repairs(stderr, report);
 }

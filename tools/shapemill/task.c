@@ -1,17 +1,22 @@
 #include "task.h"
 
 #include "progress.h"
-#include "report.h"
 #include "signals.h"
+#include "table.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 typedef struct {
-    task *job;
+    const arguments *parsed;
+    const char *file; /* The output, or the file to verify or describe. */
     progress_meter meter;
     bool shows_progress, shows_messages;
+    double began;
+    result next; /* Gathers the warnings until its outcome comes. */
+    batch_table table;
+    bool has_failed, has_bad_options;
 } watcher;
 
 static double steady_seconds(void)
@@ -24,15 +29,24 @@ static double steady_seconds(void)
 static void on_warning(void *context, const char *message)
 {
     watcher *watch = context;
-    text_list_add(&watch->job->warnings, new_text("%s", message));
+    text_list_add(&watch->next.warnings, new_text("%s", message));
     progress_clear(&watch->meter);
     if (watch->shows_messages)
         complain("warning: %s", message);
 }
 
+static void on_transformation(void *context, const char *name, double accuracy_m)
+{
+    result *next = &((watcher *)context)->next;
+    text_list_add(&next->transformations, new_text("%s", name));
+    next->accuracies = resize(next->accuracies, next->transformations.count, sizeof *next->accuracies);
+    next->accuracies[next->transformations.count - 1] = accuracy_m;
+}
+
 static bool on_progress(void *context, const sm_progress *progress)
 {
     watcher *watch = context;
+    watch->meter.label = progress->file ? progress->file : watch->file;
     if (watch->shows_progress)
         progress_update(&watch->meter, progress, steady_seconds());
     return !stop_requested();
@@ -45,71 +59,105 @@ static void print_description(void *context, const char *text, size_t size)
     fwrite(text, 1, size, stdout);
 }
 
-static sm_status call_library(const arguments *parsed, const sm_options *options, task *job, sm_error *error)
+static bool uses_pipe(const arguments *parsed)
 {
-    if (parsed->command == SM_CONVERT)
-        return sm_convert(job->inputs, job->input_count, job->file, options, &job->report, error);
-    if (parsed->command == SM_VERIFY)
-        return sm_verify(job->file, job->inputs, job->input_count, options, &job->report, error);
-    return sm_describe(job->file, parsed->json, options, print_description, error);
-}
-
-static bool uses_pipe(const task *job)
-{
-    for (size_t i = 0; i < job->input_count; i++) {
-        if (strcmp(job->inputs[i], "-") == 0)
+    for (size_t i = 0; i < parsed->path_count; i++) {
+        if (strcmp(parsed->paths[i], "-") == 0)
             return true;
     }
-    return strcmp(job->file, "-") == 0;
+    return false;
 }
 
-static void record_failure(const arguments *parsed, const sm_error *error, task *job)
+static void record_failure(const arguments *parsed, const sm_error *error, result *done)
 {
-    /* An interrupted system call fails in its own words, which would hide the cause. */
-    if (stop_requested()) {
-        bool resumable = parsed->command == SM_CONVERT && !uses_pipe(job);
-        job->status = SM_CANCELLED;
-        job->error = new_text("interrupted%s", resumable ? "; run the same command again to resume" : "");
-        return;
-    }
     char message[4 * sizeof *error];
-    job->error = new_text("%s", sm_error_message(error, message, sizeof message));
-    job->bad_options = job->status == SM_ERROR_USAGE && (!*error->path || !strcmp(error->path, job->file));
+    /* An interrupted system call fails in its own words, which would hide the cause. */
+    done->is_interrupted = stop_requested();
+    if (done->is_interrupted)
+        done->error = new_text("interrupted%s", parsed->command == SM_CONVERT && !uses_pipe(parsed)
+                                                    ? "; run the same command again to resume"
+                                                    : "");
+    else
+        done->error = new_text("%s", sm_error_message(error, message, sizeof message));
 }
 
-bool json_has_stderr(const arguments *parsed, const task *job)
+static void free_result(result *done)
 {
-    return parsed->json && parsed->command == SM_CONVERT && strcmp(job->file, "-") == 0;
+    free(done->error);
+    free(done->accuracies);
+    text_list_free(&done->warnings);
+    text_list_free(&done->transformations);
+    *done = (result){ 0 };
 }
 
-void run_task(const arguments *parsed, task *job)
+static void on_outcome(void *context, const sm_outcome *outcome)
 {
-    double began = steady_seconds();
-    watcher watch = { .job = job, .meter = progress_begin(stderr, job->file, began) };
-    watch.shows_messages = !json_has_stderr(parsed, job);
-    watch.shows_progress = watch.shows_messages && !parsed->quiet;
+    watcher *watch = context;
+    const arguments *parsed = watch->parsed;
+    result *done = &watch->next;
+    done->outcome = outcome;
+    done->seconds = steady_seconds() - watch->began;
+    progress_clear(&watch->meter);
+    if (outcome->error->status != SM_OK)
+        record_failure(parsed, outcome->error, done);
+    watch->has_failed |= done->error != NULL;
+    watch->has_bad_options |=
+        outcome->in_batch ? outcome->ends_batch : outcome->error->status == SM_ERROR_USAGE;
+    if (done->error && watch->shows_messages)
+        complain("%s", done->error);
+    if (parsed->json && parsed->command != SM_INFO)
+        print_json_report(watch->shows_messages ? stdout : stderr, parsed->command, done);
+    if (!done->error && watch->shows_progress)
+        print_summary(parsed->command, done);
+    if (outcome->in_batch && !parsed->quiet)
+        add_to_table(&watch->table, done);
+    free_result(done);
+    watch->began = steady_seconds();
+    watch->meter = progress_begin(stderr, watch->file, watch->began);
+}
 
+static sm_status call_library(watcher *watch, sm_error *error)
+{
+    const arguments *parsed = watch->parsed;
     sm_options options = parsed->options;
-    options.context = &watch;
+    options.context = watch;
     options.on_warning = on_warning;
     options.on_progress = on_progress;
-
-    sm_error error = { 0 };
-    job->report = (sm_report)SM_REPORT_INIT;
-    job->status = call_library(parsed, &options, job, &error);
-    job->seconds = steady_seconds() - began;
-    progress_clear(&watch.meter);
-
-    if (job->status != SM_OK)
-        record_failure(parsed, &error, job);
-    if (job->error && watch.shows_messages)
-        complain("%s", job->error);
-    if (parsed->json && parsed->command != SM_INFO)
-        print_json_report(watch.shows_messages ? stdout : stderr, parsed->command, job);
+    options.on_transformation = on_transformation;
+    options.on_outcome = on_outcome;
+    if (parsed->command == SM_CONVERT)
+        return sm_convert((const char *const *)parsed->paths, parsed->path_count - 1, watch->file, &options,
+                          NULL, error);
+    if (parsed->command == SM_VERIFY)
+        return sm_verify(watch->file, (const char *const *)parsed->sources.items, parsed->sources.count,
+                         &options, NULL, error);
+    return sm_describe(watch->file, parsed->json, &options, print_description, error);
 }
 
-void free_task(task *job)
+int run_task(const arguments *parsed)
 {
-    free(job->error);
-    text_list_free(&job->warnings);
+    watcher watch = { .parsed = parsed,
+                      .file = parsed->paths[parsed->path_count - 1],
+                      .began = steady_seconds() };
+    watch.meter = progress_begin(stderr, watch.file, watch.began);
+    /* Standard error holds the JSON alone when the data has standard output. */
+    watch.shows_messages = !(parsed->json && parsed->command == SM_CONVERT && strcmp(watch.file, "-") == 0);
+    watch.shows_progress = watch.shows_messages && !parsed->quiet;
+
+    sm_error error = { 0 };
+    sm_status status = call_library(&watch, &error);
+    progress_clear(&watch.meter);
+    if (status != SM_OK && !watch.has_failed) { /* It failed before it came to any output. */
+        bool converts = parsed->command == SM_CONVERT;
+        watch.next.given = converts ? parsed->paths : parsed->sources.items;
+        error.status = (int32_t)status;
+        on_outcome(&watch,
+                   &(sm_outcome){ .file = watch.file,
+                                  .input_count = converts ? parsed->path_count - 1 : parsed->sources.count,
+                                  .report = &(sm_report)SM_REPORT_INIT,
+                                  .error = &error });
+    }
+    end_table(&watch.table, !watch.has_bad_options);
+    free_result(&watch.next);
+    return status == SM_OK ? EXIT_SUCCESS : watch.has_bad_options ? EXIT_USAGE : EXIT_FAILURE;
 }

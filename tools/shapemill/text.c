@@ -81,12 +81,6 @@ void text_list_free(text_list *list)
     *list = (text_list){ 0 };
 }
 
-bool ends_with_any_case(const char *text, const char *end)
-{
-    size_t size = strlen(text), end_size = strlen(end);
-    return size >= end_size && strcasecmp(text + size - end_size, end) == 0;
-}
-
 /* The size of the UTF-8 character at `text`, or 0 if there is none. */
 static size_t decode(const char *text, uint32_t *code)
 {

@@ -29,8 +29,6 @@ typedef struct {
 void text_list_add(text_list *list, char *owned);
 void text_list_free(text_list *list);
 
-bool ends_with_any_case(const char *text, const char *end);
-
 /* Writes control characters and broken UTF-8 as \xNN, so that a file name cannot drive the terminal.
  * Returns the number of characters. With no stream it only counts. */
 int print_escaped(FILE *stream, const char *text);

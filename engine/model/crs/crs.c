@@ -204,6 +204,11 @@ static const char *translate_wkt(sm_span text, sm_buffer *json)
     if (sm_crs_keywords_to_wkt(text, &rewritten))
         text = sm_buffer_span(&rewritten);
     const char *fault = sm_crs_read_wkt(text, &definition);
+    /* GDAL gives these names to GeoPackage's two ways of having no CRS. */
+    bool is_undefined =
+        sm_crs_name_holds(text, "undefinedgeographicsrs") || sm_crs_name_holds(text, "undefinedcartesiansrs");
+    if (is_undefined)
+        fault = "it is marked as undefined";
     if (!fault && !sm_crs_identify(&definition, json))
         fault = "its projection, or one of its parameters, is not one that we know";
     json->failed |= rewritten.failed;
@@ -248,7 +253,7 @@ sm_status sm_crs_from_wkt(sm_job *job, sm_span text, const char *path, sm_crs *c
 {
     const char *fault;
     SM_TRY(from_text(job, text, path, crs, &fault, error));
-    if (fault)
+    if (fault && !job->options.crs)
         sm_job_warn(job, "%s%sthe CRS is left unknown because %s: %s; name it with --crs", path ? path : "",
                     path ? ": " : "", fault, SM_EXCERPT(sm_span_of(crs->wkt)));
     return SM_OK;
@@ -284,28 +289,27 @@ static sm_status read_whole(sm_budget *budget, const char *path, sm_buffer *text
     return status;
 }
 
-sm_status sm_crs_from_option(sm_job *job, const char *option, sm_crs *crs, sm_error *error)
+sm_status sm_crs_from_option(sm_job *job, const char *option, const char *value, sm_crs *crs, sm_error *error)
 {
     codes code;
-    if (spell_code(sm_span_of(option), &code))
-        return sm_crs_from_code(job, option, crs, error);
+    if (spell_code(sm_span_of(value), &code))
+        return sm_crs_from_code(job, value, crs, error);
     sm_buffer text = sm_buffer_on(&job->budget);
     const char *fault = NULL;
-    bool is_inline = option[0] == '{' || (strstr(option, "[\"") && strchr(option, ','));
-    sm_status status = is_inline ? SM_OK : read_whole(&job->budget, option, &text, error);
+    bool is_inline = value[0] == '{' || (strstr(value, "[\"") && strchr(value, ','));
+    sm_status status = is_inline ? SM_OK : read_whole(&job->budget, value, &text, error);
     if (status == SM_ERROR_IO && error->os_errno == ENOENT)
-        status =
-            sm_fail(error, SM_ERROR_USAGE, NULL, "--crs %s is neither a code such as EPSG:4326 nor a file",
-                    SM_EXCERPT(sm_span_of(option)));
-    const char *path = is_inline ? NULL : option;
+        status = sm_fail(error, SM_ERROR_USAGE, NULL, "%s %s is neither a code such as EPSG:4326 nor a file",
+                         option, SM_EXCERPT(sm_span_of(value)));
+    const char *path = is_inline ? NULL : value;
     if (status == SM_OK)
         status =
-            from_text(job, is_inline ? sm_span_of(option) : sm_buffer_span(&text), path, crs, &fault, error);
+            from_text(job, is_inline ? sm_span_of(value) : sm_buffer_span(&text), path, crs, &fault, error);
     sm_buffer_free(&text);
     if (status != SM_OK || crs->projjson)
         return status;
-    return sm_fail(error, SM_ERROR_DATA, path, "--crs cannot use this because %s; give a code or PROJJSON",
-                   fault ? fault : "it is empty");
+    return sm_fail(error, SM_ERROR_DATA, path, "%s cannot use this because %s; give a code or PROJJSON",
+                   option, fault ? fault : "it is empty");
 }
 
 /* ---- The rest ---- */
@@ -329,7 +333,7 @@ void sm_crs_free(sm_budget *budget, sm_crs *crs)
     *crs = (sm_crs){ 0 };
 }
 
-bool sm_crs_equal(const sm_crs *a, const sm_crs *b)
+static bool are_equal(const sm_crs *a, const sm_crs *b, bool in_plane)
 {
     sm_crs_definition first, second;
     if (!a->projjson || !b->projjson)
@@ -345,21 +349,45 @@ bool sm_crs_equal(const sm_crs *a, const sm_crs *b)
             !sm_crs_same_unit(first.horizontal.datum.to_wgs84[i], second.horizontal.datum.to_wgs84[i]))
             return false;
     }
+    if (in_plane && first.horizontal.kind == SM_CRS_GEOGRAPHIC)
+        first.horizontal.length = second.horizontal.length;
     return sm_crs_same_part(&first.horizontal, &second.horizontal) &&
-           sm_crs_same_part(&first.vertical, &second.vertical);
+           (in_plane || sm_crs_same_part(&first.vertical, &second.vertical));
+}
+
+bool sm_crs_equal(const sm_crs *a, const sm_crs *b)
+{
+    return are_equal(a, b, false);
+}
+
+bool sm_crs_equal_in_plane(const sm_crs *a, const sm_crs *b)
+{
+    return are_equal(a, b, true);
+}
+
+/* Frees `text`, after making a string of it if it `is_whole`. */
+static sm_status deliver(sm_buffer *text, bool is_whole, char **wkt, sm_error *error)
+{
+    *wkt = NULL;
+    sm_status status = sm_buffer_status(text, error);
+    if (status == SM_OK && is_whole)
+        status = keep_text(text->budget, sm_buffer_span(text), wkt, error);
+    sm_buffer_free(text);
+    return status;
 }
 
 sm_status sm_crs_to_wkt(sm_job *job, const sm_crs *crs, char **wkt, sm_error *error)
 {
     sm_crs_definition definition;
     sm_buffer text = sm_buffer_on(&job->budget);
-    *wkt = NULL;
-    if (!crs->projjson || !sm_crs_read_projjson(sm_span_of(crs->projjson), &definition) ||
-        !sm_crs_write_wkt(&definition, &text))
-        return SM_OK;
-    sm_status status = sm_buffer_status(&text, error);
-    if (status == SM_OK)
-        status = keep_text(&job->budget, sm_buffer_span(&text), wkt, error);
-    sm_buffer_free(&text);
-    return status;
+    return deliver(&text,
+                   crs->projjson && sm_crs_read_projjson(sm_span_of(crs->projjson), &definition) &&
+                       sm_crs_write_wkt(&definition, &text),
+                   wkt, error);
+}
+
+sm_status sm_crs_to_wkt2(sm_job *job, const sm_crs *crs, char **wkt, sm_error *error)
+{
+    sm_buffer text = sm_buffer_on(&job->budget);
+    return deliver(&text, crs->projjson && sm_crs_write_wkt2(sm_span_of(crs->projjson), &text), wkt, error);
 }

@@ -3,6 +3,7 @@
 
 #include "model/settings.h"
 #include "run/arrow/export.h"
+#include "run/inputs/agreement.h"
 #include "run/source.h"
 
 static const sm_format arrow = { .name = "arrow", .reserved_columns = SM_ARROW_GEOMETRY };
@@ -10,7 +11,7 @@ static const sm_format arrow = { .name = "arrow", .reserved_columns = SM_ARROW_G
 typedef struct {
     sm_job job;
     sm_settings settings; /* The stream outlives the call that lent its arguments, so it keeps copies. */
-    char **inputs;
+    sm_input_list inputs;
     sm_source_request request;
     sm_widenings widenings;
     sm_source *source; /* NULL after a failure, which ends the job. */
@@ -22,7 +23,7 @@ typedef struct {
     sm_arrow_block *batches; /* Where the next one goes. */
 } reading;
 
-static sm_status keep_arguments(reading *self, const char *const *inputs, size_t input_count, sm_error *error)
+static sm_status find_inputs(reading *self, const char *const *inputs, size_t input_count, sm_error *error)
 {
     sm_budget *budget = &self->job.budget;
     const sm_options *options = &self->job.options;
@@ -30,33 +31,22 @@ static sm_status keep_arguments(reading *self, const char *const *inputs, size_t
         return sm_fail(error, SM_ERROR_USAGE, NULL, "no input was given");
     if (options->sort || options->keep_together || options->partition_by || options->partition_size)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "an Arrow stream can be neither sorted nor partitioned");
-    self->inputs = (char **)sm_alloc_array(budget, input_count, sizeof *self->inputs);
-    if (!self->inputs)
-        return sm_fail_memory(error);
     self->widenings.fields.budget = budget;
-    self->request = (sm_source_request){ .inputs = (const char *const *)self->inputs,
-                                         .input_count = input_count,
-                                         .from = options->from,
-                                         .target = &arrow,
-                                         .widenings = &self->widenings };
-    for (size_t i = 0; i < input_count; i++) {
-        self->inputs[i] = sm_copy_text(budget, sm_span_of(inputs[i]));
-        if (!self->inputs[i])
-            return sm_fail_memory(error);
-    }
+    self->request = (sm_source_request){
+        .list = &self->inputs, .from = options->from, .target = &arrow, .widenings = &self->widenings
+    };
+    SM_TRY(sm_input_list_find(&self->inputs, &self->job, inputs, input_count, NULL, NULL, error));
+    sm_warn_of_idle_options(&self->inputs, &self->settings.options, &arrow);
     return SM_OK;
 }
 
 static sm_status end_job(reading *self, sm_status status, sm_error *error)
 {
-    sm_budget *budget = &self->job.budget;
     sm_source_close(self->source);
     self->source = NULL;
     sm_arrow_block_drop(self->batches);
     sm_schema_free(&self->widenings.fields);
-    for (size_t i = 0; i < self->request.input_count; i++)
-        sm_free(budget, self->inputs[i]);
-    sm_free(budget, (void *)self->inputs);
+    sm_input_list_free(&self->inputs);
     status = sm_job_end(&self->job, status, error);
     sm_settings_clear(&self->settings);
     return status;
@@ -69,6 +59,8 @@ static sm_status export_next(reading *self, struct ArrowArray *into, sm_error *e
         const sm_batch *batch;
         SM_TRY(feed->next(feed, &batch, error));
         self->at_end = !batch;
+        if (self->at_end)
+            sm_stages_report(sm_source_inputs(self->source)->stages);
         sm_report_deliver(self->report, (sm_report){ 0 }, &feed->counts);
         SM_TRY(sm_job_progress(&self->job, "reading", feed->counts.rows_out, feed->fraction, error));
         if (batch && batch->rows)
@@ -150,7 +142,7 @@ sm_status sm_read_arrow(const char *const *inputs, size_t input_count, const sm_
     if (status == SM_OK)
         status = sm_job_begin(&self->job, &self->settings.options, NULL, false, error);
     if (status == SM_OK)
-        status = keep_arguments(self, inputs, input_count, error);
+        status = find_inputs(self, inputs, input_count, error);
     if (status == SM_OK)
         status = sm_source_open(&self->job, &self->request, &self->source, error);
     if (status == SM_OK)

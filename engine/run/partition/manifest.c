@@ -8,6 +8,28 @@
 
 #define LONGEST_LINE (8 * SM_KIB) /* No path can be so long. */
 
+#define TITLE "shapemill dataset "
+
+void sm_manifest_append_title(const sm_schema *schema, const char *partition_by, sm_buffer *text)
+{
+    sm_buffer_text(text, TITLE "2");
+    for (sm_span name; sm_list_next(&partition_by, &name);) {
+        const sm_field *field = sm_schema_lookup(schema, name);
+        field = field ? field : sm_schema_lookup(schema, sm_span_trim(name));
+        sm_buffer_byte(text, ' ');
+        sm_field_format_type(field ? field : &(sm_field){ .type = SM_TYPE_TEXT }, text);
+    }
+    sm_buffer_byte(text, '\n');
+}
+
+/* Leaves the types, each after a blank. */
+static bool take_title(sm_span *line)
+{
+    sm_span title;
+    return sm_span_take(line, strlen(TITLE "1"), 1, &title) &&
+           (sm_span_is(title, TITLE "1") || sm_span_is(title, TITLE "2"));
+}
+
 void sm_manifest_append(const sm_manifest_line *line, sm_buffer *text)
 {
     sm_buffer_format(text, "%" PRIu64 " %" PRIu64 " %.*s\n", line->bytes, line->rows, (int)line->path.size,
@@ -28,6 +50,21 @@ static sm_status fail_damaged(const sm_file *file, sm_error *error)
     return sm_fail(error, SM_ERROR_DATA, file->path, "the manifest is damaged; convert the dataset again");
 }
 
+static void apply_types(sm_span types, sm_schema *keys)
+{
+    for (size_t key = keys->count, end = types.size, start = end; key && start--;) {
+        sm_field type = { 0 };
+        if (types.data[start] != ' ')
+            continue;
+        key--;
+        if (sm_field_parse_type((sm_span){ types.data + start + 1, end - start - 1 }, &type) &&
+            sm_type_width(type.type))
+            sm_field_copy_type(&type, &keys->fields[key]);
+        end = start;
+    }
+}
+
+/* With no `visit`, it stops after the title, and `context` is the keys. */
 static sm_status read_lines(const sm_file *file, sm_manifest_visitor *visit, void *context, sm_error *error)
 {
     for (uint64_t offset = 0; offset < file->size;) {
@@ -40,8 +77,12 @@ static sm_status read_lines(const sm_file *file, sm_manifest_visitor *visit, voi
         size = (size_t)(end - text) + 1;
         sm_manifest_line line = { .path = { text, size - 1 } };
         if (offset ? !take_count(&line.path, &line.bytes) || !take_count(&line.path, &line.rows)
-                   : !sm_span_equal((sm_span){ text, size }, sm_span_of(SM_MANIFEST_TITLE)))
+                   : !take_title(&line.path))
             return fail_damaged(file, error);
+        if (!visit) {
+            apply_types(line.path, context);
+            break;
+        }
         if (offset)
             SM_TRY(visit(context, &line, error));
         offset += size;
@@ -64,4 +105,20 @@ sm_status sm_manifest_read(sm_budget *budget, const char *folder, sm_manifest_vi
     sm_file_close(&file);
     sm_free(budget, path);
     return status;
+}
+
+sm_status sm_manifest_read_types(const char *folder, sm_schema *keys, bool *is_found, sm_error *error)
+{
+    SM_TRY(sm_manifest_exists(keys->budget, folder, is_found, error));
+    return *is_found ? sm_manifest_read(keys->budget, folder, NULL, keys, error) : SM_OK;
+}
+
+sm_status sm_manifest_exists(sm_budget *budget, const char *folder, bool *exists, sm_error *error)
+{
+    char *path = sm_path_join(budget, folder, SM_MANIFEST_NAME);
+    if (!path)
+        return sm_fail_memory(error);
+    *exists = sm_path_inspect(path, NULL) == SM_PATH_FILE;
+    sm_free(budget, path);
+    return SM_OK;
 }

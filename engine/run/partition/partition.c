@@ -118,7 +118,11 @@ static sm_status restore(dataset_writer *dataset, sm_journal_entry *entry, sm_er
     SM_TRY(adopt_parts(dataset, entry, &count, error));
     SM_TRY(sm_dataset_sweep(budget, dataset->writer.request.path, count, error));
     SM_TRY(sm_file_open(&dataset->manifest, budget, dataset->open_manifest_path, SM_FILE_CREATE, error));
-    SM_TRY(sm_file_write(&dataset->manifest, sm_span_of(SM_MANIFEST_TITLE), error));
+    dataset->scratch.size = 0;
+    sm_manifest_append_title(dataset->writer.request.schema, dataset->writer.job->options.partition_by,
+                             &dataset->scratch);
+    SM_TRY(sm_buffer_status(&dataset->scratch, error));
+    SM_TRY(sm_file_write(&dataset->manifest, sm_buffer_span(&dataset->scratch), error));
     return adopt_parts(dataset, entry, &count, error);
 }
 

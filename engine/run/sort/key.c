@@ -6,24 +6,15 @@
 /* The first byte for each column, which puts nulls last. */
 enum { HAS_VALUE, IS_NULL };
 
-static sm_span trimmed(sm_span text)
-{
-    while (text.size && text.data[text.size - 1] == ' ')
-        text.size--;
-    while (text.size && text.data[0] == ' ')
-        text = (sm_span){ text.data + 1, text.size - 1 };
-    return text;
-}
-
 static sm_status add_column(sm_sort_key *key, const sm_schema *schema, sm_span name, const char *option,
                             sm_error *error)
 {
     const sm_field *field = sm_schema_lookup(schema, name);
     if (!field)
-        field = sm_schema_lookup(schema, trimmed(name));
-    if (!field && !trimmed(name).size)
+        field = sm_schema_lookup(schema, sm_span_trim(name));
+    if (!field && !sm_span_trim(name).size)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "%s has an empty column name", option);
-    if (!field && sm_span_is(trimmed(name), "hilbert"))
+    if (!field && sm_span_is(sm_span_trim(name), "hilbert"))
         return sm_fail(error, SM_ERROR_USAGE, NULL, "hilbert can only come last in --sort");
     if (!field)
         return sm_schema_fail_lookup(schema, name, option, error);
@@ -50,7 +41,7 @@ sm_status sm_sort_key_init(sm_sort_key *key, const sm_options *options, const sm
         SM_TRY(add_column(key, schema, name, "--partition-by", error));
     key->partition_count = key->count;
     for (const char *list = options->sort; sm_list_next(&list, &name);) {
-        key->spatial = !list && sm_span_is(trimmed(name), "hilbert");
+        key->spatial = !list && sm_span_is(sm_span_trim(name), "hilbert");
         if (!key->spatial)
             SM_TRY(add_column(key, schema, name, "--sort", error));
     }
@@ -97,7 +88,7 @@ static void append_bytes(sm_span value, sm_buffer *into)
 
 static void append_number_or_text(sm_span text, sm_buffer *into)
 {
-    sm_span digits = trimmed(text);
+    sm_span digits = sm_span_trim(text);
     double real;
     bool is_number = digits.size && (sm_parse_double(digits, '.', &real) == digits.size ||
                                      sm_parse_double(digits, ',', &real) == digits.size);
@@ -140,7 +131,7 @@ void sm_sort_key_append(const sm_sort_key *key, const sm_batch *batch, size_t ro
             append_real((double)sm_load_f32(value.data), i < key->partition_count, into);
         else if (column->width)
             append_integer(value, into);
-        else if (key->numbers_in_text && !field->pinned && i >= key->partition_count)
+        else if (field->role == SM_ROLE_UNTYPED && i >= key->partition_count)
             append_number_or_text(value, into);
         else
             append_bytes(value, into);

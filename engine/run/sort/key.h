@@ -10,7 +10,6 @@ typedef struct {
     size_t fields[SM_MAX_KEY_COLUMNS]; /* Indexes into the schema. */
     size_t count;
     size_t partition_count; /* How many of the first are --partition-by's. */
-    bool numbers_in_text;   /* In --sort's text columns, numbers come first, by value. */
     bool spatial;           /* The key ends in a Hilbert key, which is still to be completed. */
 } sm_sort_key;
 

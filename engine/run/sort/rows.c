@@ -23,15 +23,6 @@ static inline const uint8_t *get_varint(const uint8_t *from, uint64_t *value)
     return from;
 }
 
-/* Both sides must lie in an sm_buffer, whose slack a short value may spill into. */
-static inline void copy_bytes(uint8_t *to, const uint8_t *from, size_t size)
-{
-    if (size <= SM_BUFFER_SLACK)
-        memcpy(to, from, SM_BUFFER_SLACK);
-    else
-        memcpy(to, from, size);
-}
-
 static inline void copy_fixed(uint8_t *to, const uint8_t *from, size_t width)
 {
     if (width == 8)
@@ -53,7 +44,7 @@ static inline uint8_t *pack_value(uint8_t *to, const sm_column *column, size_t r
     size_t start = column->offsets[row], size = column->offsets[row + 1] - start;
     to = put_varint(to, size + valid);
     if (column->bytes.data)
-        copy_bytes(to, column->bytes.data + start, size);
+        sm_copy_with_slack(to, column->bytes.data + start, size);
     return to + size;
 }
 
@@ -108,7 +99,7 @@ static inline const uint8_t *unpack_value(const uint8_t *from, sm_column *column
     size_t size = (size_t)stored - (stored != 0);
     uint8_t *to = sm_buffer_reserve(&column->bytes, size);
     if (to) {
-        copy_bytes(to, from, size);
+        sm_copy_with_slack(to, from, size);
         column->bytes.size += size;
     }
     column->valid[row] = stored != 0;

@@ -1,5 +1,6 @@
 #include "run/sort/sort.h"
 
+#include "base/task_ring.h"
 #include "io/path.h"
 #include "io/sorter.h"
 #include "model/hilbert.h"
@@ -43,8 +44,8 @@ typedef struct {
     bool merging;
     size_t batch_bytes;
     uint64_t position; /* Of the next row to take from the sorter. */
-    sort_slot slots[SLOTS];
-    size_t oldest, queued;
+    sm_task_ring ring;
+    bool head_is_given; /* The caller holds its batch. */
 } sorted_feed;
 
 bool sm_sort_wanted(const sm_options *options)
@@ -176,7 +177,7 @@ static sm_status fill_slot(sorted_feed *sort, sort_slot *slot, sm_error *error)
     slot->batch.records_are_lines = sort->read.records_are_lines;
     slot->batch.mark = (sm_mark){ .row = sort->position };
     sort->position += slot->rows;
-    sm_workers_submit(sort->job->workers, &slot->task);
+    sm_task_ring_push(&sort->ring, true);
     return SM_OK;
 }
 
@@ -184,13 +185,12 @@ static sm_status fill_slot(sorted_feed *sort, sort_slot *slot, sm_error *error)
 static sm_status fill_queue(sorted_feed *sort, sm_error *error)
 {
     size_t size;
-    while (sort->queued < SLOTS && sm_sorter_peek(sort->sorter, &size)) {
-        sort_slot *slot = &sort->slots[(sort->oldest + sort->queued) % SLOTS];
+    while (!sm_task_ring_is_full(&sort->ring) && sm_sorter_peek(sort->sorter, &size)) {
+        sort_slot *slot = sm_task_ring_at(&sort->ring, sort->ring.count);
         slot->huge = size > sort->batch_bytes;
-        if (slot->huge && sort->queued)
+        if (slot->huge && sort->ring.count)
             break;
         SM_TRY(fill_slot(sort, slot, error));
-        sort->queued++;
     }
     return SM_OK;
 }
@@ -201,15 +201,17 @@ static sm_status next_batch(sm_feed *feed, const sm_batch **batch, sm_error *err
     *batch = NULL;
     if (!sort->merging)
         SM_TRY(sort_source(sort, error));
-    sm_batch_clear(&sort->slots[(sort->oldest + SLOTS - 1) % SLOTS].batch);
+    if (sort->head_is_given) {
+        sm_batch_clear(&((sort_slot *)sm_task_ring_at(&sort->ring, 0))->batch);
+        sm_task_ring_pop(&sort->ring);
+        sort->head_is_given = false;
+    }
     SM_TRY(fill_queue(sort, error));
-    if (!sort->queued)
+    if (!sort->ring.count)
         return SM_OK;
 
-    sort_slot *slot = &sort->slots[sort->oldest];
-    sort->oldest = (sort->oldest + 1) % SLOTS;
-    sort->queued--;
-    sm_workers_wait(sort->job->workers, &slot->task);
+    sort_slot *slot = sm_task_ring_await(&sort->ring);
+    sort->head_is_given = true;
     if (slot->status != SM_OK) {
         *error = slot->error;
         return slot->status;
@@ -274,12 +276,13 @@ static sm_status open_feed(sorted_feed *sort, sm_journal *journal, const char *o
     sort->awaits_column = status == SM_ERROR_DATA && reader->open_schema && !reader->is_stream;
     if (status != SM_OK && !sort->awaits_column)
         return status;
-    sort->key.numbers_in_text = reader->keeps_text;
     sort->batch_bytes = job->plan.piece_bytes / 2;
+    SM_TRY(sm_task_ring_open(&sort->ring, &job->budget, job->workers, SLOTS, sizeof(sort_slot),
+                             (sm_task){ .run = unpack_slot }, error));
     for (size_t i = 0; i < SLOTS; i++) {
-        sort->slots[i].task.run = unpack_slot;
-        sort->slots[i].payloads = sm_buffer_on(&job->budget);
-        SM_TRY(sm_batch_init(&sort->slots[i].batch, job, sort->feed.schema, error));
+        sort_slot *slot = sm_task_ring_at(&sort->ring, i);
+        slot->payloads = sm_buffer_on(&job->budget);
+        SM_TRY(sm_batch_init(&slot->batch, job, sort->feed.schema, error));
     }
     SM_TRY(open_sorter(sort, journal, output, error));
     sm_source_prepare_with(sort->source, pack_batch, sort);
@@ -315,11 +318,13 @@ void sm_sort_close(sm_feed *feed, bool keep_for_resume)
     sorted_feed *sort = (sorted_feed *)feed;
     if (!sort)
         return;
-    for (size_t i = 0; i < SLOTS; i++) {
-        sm_workers_withdraw(sort->job->workers, &sort->slots[i].task);
-        sm_buffer_free(&sort->slots[i].payloads);
-        sm_batch_free(&sort->slots[i].batch);
+    sm_task_ring_cancel(&sort->ring);
+    for (size_t i = 0; i < sort->ring.capacity; i++) {
+        sort_slot *slot = sm_task_ring_at(&sort->ring, i);
+        sm_buffer_free(&slot->payloads);
+        sm_batch_free(&slot->batch);
     }
+    sm_task_ring_close(&sort->ring, &sort->job->budget);
     sm_sorter_close(sort->sorter, keep_for_resume);
     sm_schema_free(&sort->schema);
     sm_free(&sort->job->budget, sort->spill_path);

@@ -4,7 +4,7 @@
 
 #include "io/path.h"
 #include "model/value.h"
-#include "run/verify/verify.h"
+#include "run/verify/check.h"
 
 #define SLOTS 32768
 #define MAX_SUSPECTS (SLOTS / 2)
@@ -199,14 +199,13 @@ static size_t surest_bucket(const inquiry *search)
 static sm_status investigate(inquiry *search, bool counts_agree, sm_error *error)
 {
     sm_verification *check = search->pass.check;
-    bool has_pipe = sm_path_is_pipe(check->path);
-    for (size_t i = 0; i < check->source_count; i++)
-        has_pipe |= sm_path_is_pipe(check->sources[i]);
-    if (has_pipe)
+    const sm_source_request *source = &check->source;
+    if (sm_path_is_pipe(check->path) ||
+        (source->list ? source->list->has_pipe : sm_path_is_pipe(source->input.path)))
         return SM_OK;
-    search->suspects = sm_alloc_array(&check->job.budget, SLOTS, sizeof *search->suspects);
+    search->suspects = sm_alloc_array(&check->job->budget, SLOTS, sizeof *search->suspects);
     search->culprit_cells =
-        sm_alloc_array(&check->job.budget, check->digest.count + 1, sizeof *search->culprit_cells);
+        sm_alloc_array(&check->job->budget, check->digest.count + 1, sizeof *search->culprit_cells);
     if (!search->suspects || !search->culprit_cells)
         return sm_fail_memory(error);
     SM_TRY(find_culprit(search, error));
@@ -281,7 +280,7 @@ static void report(const inquiry *search, uint64_t source_rows, uint64_t output_
 
 sm_status sm_verify_explain(sm_verification *check, sm_error *error)
 {
-    sm_budget *budget = &check->job.budget;
+    sm_budget *budget = &check->job->budget;
     const sm_counts source = check->counts[SM_SIDE_SOURCE];
     uint64_t output_rows = check->counts[SM_SIDE_OUTPUT].rows_out;
     inquiry search = { .pass.check = check,

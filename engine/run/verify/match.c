@@ -1,25 +1,37 @@
 /* What it means for an output to match its source: the options to read each with, and their columns. */
 #include "model/map.h"
 #include "run/dataset.h"
-#include "run/verify/verify.h"
+#include "run/partition/manifest.h"
+#include "run/verify/check.h"
 
-static sm_status peek(sm_verification *check, const char *path, bool *has_recorded, sm_error *error)
+static sm_status peek_with(sm_verification *check, sm_job *job, const char *path, bool *has_recorded,
+                           sm_error *error)
 {
     sm_source *source;
-    check->job.options = check->options[SM_SIDE_OUTPUT];
-    sm_source_request request = {
-        .inputs = &path, .input_count = 1, .from = check->format->name, .checking = true
-    };
-    SM_TRY(sm_source_open(&check->job, &request, &source, error));
+    sm_source_request request = { .input = { .path = path, .layer = check->table },
+                                  .from = check->format->name,
+                                  .checking = true,
+                                  .has_checked_file = true };
+    SM_TRY(sm_source_open(job, &request, &source, error));
     const sm_schema *schema = sm_source_feed(source)->schema;
     const char *recorded = sm_source_reader(source)->recorded;
     *has_recorded = recorded != NULL;
     sm_status status = sm_schema_copy(schema, schema->count, &check->schemas[SM_SIDE_OUTPUT], error);
     if (status == SM_OK && recorded)
-        status = sm_recorded_read(&check->job.budget, recorded, path, &check->recorded,
+        status = sm_recorded_read(&check->job->budget, recorded, path, &check->recorded,
                                   &check->widenings[SM_SIDE_SOURCE], error);
     sm_source_close(source);
     return status;
+}
+
+static sm_status peek(sm_verification *check, const char *path, bool *has_recorded, sm_error *error)
+{
+    sm_job job;
+    sm_status status =
+        sm_job_begin_part(&job, check->job, &check->options[SM_SIDE_OUTPUT], check->job->file, false, error);
+    job.voice = check->job;
+    return sm_job_end(&job, status == SM_OK ? peek_with(check, &job, path, has_recorded, error) : status,
+                      error);
 }
 
 /* The options that select and shape rows are for the source. Without one, those that say how to read a
@@ -27,7 +39,7 @@ static sm_status peek(sm_verification *check, const char *path, bool *has_record
 static sm_options output_options(const sm_verification *check, const sm_options *given)
 {
     sm_options options = *given;
-    if (check->source_count) {
+    if (check->has_source) {
         sm_recorded_unset(&options);
         options.layer = given->output_layer;
         options.null_text = given->null_text;
@@ -35,37 +47,57 @@ static sm_options output_options(const sm_verification *check, const sm_options 
     }
     options.rejects = NULL;
     options.bbox = NULL;
-    options.flags = 0;
+    options.where = options.to_crs = NULL;
+    options.limit = options.geometry_type = options.flags = 0;
     return options;
 }
 
-static void settle_source_options(sm_verification *check, const sm_options *given, bool is_one_run)
+static void replay(sm_verification *check, bool is_one_run)
+{
+    const sm_recorded *recorded = &check->recorded;
+    const sm_options *given = &check->given;
+    sm_options *options = &check->options[SM_SIDE_SOURCE];
+    sm_recorded_replay(recorded, options);
+    if (!is_one_run && !given->shard_count) /* A folder of shards stands for the whole source. */
+        options->shard_index = options->shard_count = 0;
+    check->source.follows_version_1 = recorded->is_version_1;
+    check->source.is_one_of_many |= !given->exclude;
+    check->source.model = recorded->model.count ? &recorded->model : NULL;
+    if (recorded->crs_from_file && !given->crs && check->has_source) {
+        check->losses.loses_crs = true;
+        sm_job_warn(check->job,
+                    "%s: the CRS came from a file, and is compared only if --crs names that again",
+                    check->path);
+    }
+}
+
+static sm_status settle_source_options(sm_verification *check, bool is_one_run, sm_error *error)
 {
     sm_options *options = &check->options[SM_SIDE_SOURCE];
-    *options = *given;
+    *options = check->given;
     /* For --if-exists verify the question is whether the output is what this run would write. */
-    if (given->if_exists != SM_IF_EXISTS_VERIFY) {
-        sm_recorded_replay(&check->recorded, options);
-        if (!is_one_run && !given->shard_count) /* A folder of shards stands for the whole source. */
-            options->shard_index = options->shard_count = 0;
-        if (check->recorded.crs_from_file && !given->crs && check->source_count) {
-            check->losses.loses_crs = true;
-            check->job.options = *given;
-            sm_job_warn(&check->job,
-                        "%s: the CRS came from a file, and is compared only if --crs names that again",
-                        check->path);
-        }
-    }
+    if (options->if_exists != SM_IF_EXISTS_VERIFY)
+        replay(check, is_one_run);
+    /* The output itself has the CRS that it was brought into. */
+    if (check->recorded.to_crs_from_file && !options->to_crs && options->if_exists != SM_IF_EXISTS_VERIFY)
+        options->to_crs = check->schemas[SM_SIDE_OUTPUT].crs.projjson;
+    if (check->recorded.crs_from_file && !options->crs && options->to_crs && check->has_source &&
+        options->if_exists != SM_IF_EXISTS_VERIFY)
+        return sm_fail(error, SM_ERROR_USAGE, check->path,
+                       "it was reprojected from a CRS that came from a file; name that again with --crs");
     options->flags |= check->losses.loses_winding ? SM_ORIENT_CCW : 0;
     options->rejects = NULL;
     options->on_warning = NULL; /* The conversion has said all that there is to say about the source. */
+    return SM_OK;
 }
 
 sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
 {
-    const sm_options given = check->job.options;
-    const char *format_name = check->source_count || given.to ? given.to : given.from;
-    sm_budget *budget = &check->job.budget;
+    const sm_options given = check->given;
+    const char *format_name = check->has_source || given.to ? given.to : given.from;
+    sm_budget *budget = &check->job->budget;
+    for (size_t side = 0; side < 2; side++)
+        check->widenings[side].fields.budget = check->schemas[side].budget = budget;
     char *member = NULL;
     bool has_recorded = false;
     check->is_dataset = sm_dataset_is_at(check->path, format_name);
@@ -86,9 +118,8 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     check->digest.infinity_is_null = check->losses.loses_infinity;
     bool is_one_run = true;
     if (check->is_dataset)
-        SM_TRY(sm_dataset_has_manifest(budget, check->path, &is_one_run, error));
-    settle_source_options(check, &given, is_one_run);
-    return SM_OK;
+        SM_TRY(sm_manifest_exists(budget, check->path, &is_one_run, error));
+    return settle_source_options(check, is_one_run, error);
 }
 
 static bool is_number(sm_type type)
@@ -122,8 +153,8 @@ sm_status sm_verify_adopt_source(sm_verification *check, const sm_schema *schema
     const sm_format_losses *losses = &check->losses;
     sm_schema_free(&check->schemas[SM_SIDE_SOURCE]);
     SM_TRY(sm_schema_copy(schema, schema->count, &check->schemas[SM_SIDE_SOURCE], error));
-    sm_free(&check->job.budget, digest->fields);
-    if (!(digest->fields = sm_alloc_array(&check->job.budget, schema->count + 1, sizeof *digest->fields)))
+    sm_free(&check->job->budget, digest->fields);
+    if (!(digest->fields = sm_alloc_array(&check->job->budget, schema->count + 1, sizeof *digest->fields)))
         return sm_fail_memory(error);
     digest->count = schema->count;
     for (size_t i = 0; i < schema->count; i++) {
@@ -152,9 +183,9 @@ static sm_status compare_crs(sm_verification *check, const char *path, const sm_
     /* A format that stores WKT may give back less than it was given. */
     char *wkt = NULL;
     if (crs->wkt)
-        SM_TRY(sm_crs_to_wkt(&check->job, expected, &wkt, error));
+        SM_TRY(sm_crs_to_wkt(check->job, expected, &wkt, error));
     bool is_same = wkt && strcmp(wkt, crs->wkt) == 0;
-    sm_free(&check->job.budget, wkt);
+    sm_free(&check->job->budget, wkt);
     if (is_same)
         return SM_OK;
     bool differ_by_name = strcmp(crs_name(crs), crs_name(expected)) != 0;
@@ -189,8 +220,8 @@ static sm_status bind_field(sm_verification *check, size_t index, const char *pa
     how->column = (size_t)(stored - schema->fields);
     bool is_comparable =
         how->form == SM_DIGEST_TEXT || how->form == choose_form(&check->losses, field, stored);
-    bool needs_same_type = check->job.options.if_exists == SM_IF_EXISTS_VERIFY &&
-                           !check->losses.loses_types && field->type != SM_TYPE_UNKNOWN;
+    bool needs_same_type = check->given.if_exists == SM_IF_EXISTS_VERIFY && !check->losses.loses_types &&
+                           field->type != SM_TYPE_UNKNOWN;
     if (needs_same_type ? stored->type == field->type : is_comparable)
         return SM_OK;
     return sm_fail(error, SM_ERROR_MISMATCH, path, "column %s is %s, but is %s in the source",
@@ -201,7 +232,7 @@ sm_status sm_verify_adopt_file(sm_verification *check, const char *path, const s
                                sm_span partition, sm_error *error)
 {
     const sm_schema *expected = &check->schemas[SM_SIDE_SOURCE];
-    if (!check->source_count) {
+    if (!check->has_source) {
         char difference[256];
         if (check->losses.loses_types ||
             sm_schema_agrees(schema, &check->schemas[SM_SIDE_OUTPUT], difference, sizeof difference))

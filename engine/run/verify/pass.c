@@ -4,7 +4,7 @@
 #include "io/path.h"
 #include "model/hive.h"
 #include "run/dataset.h"
-#include "run/verify/verify.h"
+#include "run/verify/check.h"
 
 static bool range_holds(double low, double high, double least, double greatest, bool exactly)
 {
@@ -75,7 +75,7 @@ static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error 
         if (pass->visit)
             SM_TRY(pass->visit(pass, batch, (const uint64_t *)sm_source_scratch(source).data, error));
         pass->rows += batch->rows;
-        SM_TRY(sm_job_progress(&check->job, phase, pass->rows,
+        SM_TRY(sm_job_progress(pass->job, phase, pass->rows,
                                is_output && check->is_dataset ? -1 : feed->fraction, error));
     }
     return SM_OK;
@@ -87,20 +87,21 @@ static sm_status read_file(void *context, const char *path, sm_error *error)
     sm_verification *check = pass->check;
     /* A table with no geometry is text all through, whatever its columns look like. */
     bool is_verbatim =
-        check->source_count && check->losses.loses_types && !check->schemas[SM_SIDE_SOURCE].has_geometry;
-    sm_source_request request = { .inputs = &path,
-                                  .input_count = 1,
+        check->has_source && check->losses.loses_types && !check->schemas[SM_SIDE_SOURCE].has_geometry;
+    sm_source_request request = { .input = { .path = path, .layer = check->table },
                                   .from = check->format->name,
                                   .target = is_verbatim ? check->format : NULL,
                                   .widenings = &check->widenings[SM_SIDE_OUTPUT],
-                                  .checking = true };
+                                  .checking = true,
+                                  .has_checked_file = check->has_checked_file,
+                                  .is_for_looking = check->recorded.is_version_1 };
     sm_source *source;
     uint64_t size = 0;
     sm_path_inspect(path, &size);
     check->files++;
     check->bytes += size;
-    SM_TRY(sm_source_open(&check->job, &request, &source, error));
-    sm_buffer levels = sm_buffer_on(&check->job.budget);
+    SM_TRY(sm_source_open(pass->job, &request, &source, error));
+    sm_buffer levels = sm_buffer_on(&check->job->budget);
     sm_hive_read_levels(check->is_dataset ? path : "", &levels);
     sm_status status = sm_buffer_status(&levels, error);
     if (status == SM_OK)
@@ -116,14 +117,13 @@ static sm_status read_file(void *context, const char *path, sm_error *error)
 static sm_status read_sources(sm_verify_pass *pass, sm_error *error)
 {
     sm_verification *check = pass->check;
-    sm_source_request request = { .inputs = check->sources,
-                                  .input_count = check->source_count,
-                                  .from = check->job.options.from,
-                                  .output = check->path,
-                                  .target = check->format,
-                                  .widenings = &check->widenings[SM_SIDE_SOURCE] };
+    sm_source_request request = check->source;
+    request.from = pass->job->options.from;
+    request.output = check->path;
+    request.target = check->format;
+    request.widenings = &check->widenings[SM_SIDE_SOURCE];
     sm_source *source;
-    SM_TRY(sm_source_open(&check->job, &request, &source, error));
+    SM_TRY(sm_source_open(pass->job, &request, &source, error));
     sm_status status = sm_verify_adopt_source(check, sm_source_feed(source)->schema, error);
     if (status == SM_OK)
         status = read_batches(pass, source, error);
@@ -131,10 +131,9 @@ static sm_status read_sources(sm_verify_pass *pass, sm_error *error)
     return status;
 }
 
-sm_status sm_verify_run_pass(sm_verify_pass *pass, sm_error *error)
+static sm_status read_side(sm_verify_pass *pass, sm_error *error)
 {
     sm_verification *check = pass->check;
-    check->job.options = check->options[pass->side];
     check->counts[pass->side] = (sm_counts){ 0 };
     pass->rows = 0;
     if (pass->side == SM_SIDE_SOURCE)
@@ -143,7 +142,23 @@ sm_status sm_verify_run_pass(sm_verify_pass *pass, sm_error *error)
     if (!check->is_dataset)
         return read_file(pass, check->path, error);
     sm_dataset_walk walk = {
-        &check->job.budget, check->path, check->format, read_file, pass, &pass->is_done
+        &check->job->budget, check->path, check->format, read_file, pass, &pass->is_done
     };
     return sm_dataset_walk_files(&walk, error);
+}
+
+sm_status sm_verify_run_pass(sm_verify_pass *pass, sm_error *error)
+{
+    sm_verification *check = pass->check;
+    sm_job job;
+    sm_status status =
+        sm_job_begin_part(&job, check->job, &check->options[pass->side], check->job->file, false, error);
+    job.voice = check->job;
+    job.file = check->path;
+    pass->job = &job;
+    if (status == SM_OK)
+        status = read_side(pass, error);
+    pass->job = NULL;
+    sm_status ended = sm_job_end(&job, status, error);
+    return status == SM_REDO ? status : ended;
 }

@@ -65,8 +65,7 @@ static sm_status load_dictionary(sm_pqr_cursor *cursor, sm_error *error)
     SM_TRY(sm_pqr_pages_dictionary(&cursor->pages, error));
     sm_status status = SM_ERROR_UNSUPPORTED;
     if (page->header.encoding == SM_PQ_PLAIN || page->header.encoding == SM_PQ_PLAIN_DICTIONARY)
-        status = sm_pqr_values_set_dictionary(
-            &cursor->values, (sm_span){ page->block.data, page->header.size }, page->header.entries);
+        status = sm_pqr_values_set_dictionary(&cursor->values, sm_pqr_page_bytes(page), page->header.entries);
     return status == SM_OK ? SM_OK : sm_pqr_pages_fail(&cursor->pages, page, status, error);
 }
 
@@ -93,7 +92,7 @@ static sm_status take_levels(sm_span *page, bool is_version_2, uint32_t size, ui
 static sm_status begin_page(sm_pqr_cursor *cursor)
 {
     const sm_pqr_page_header *header = &cursor->page->header;
-    sm_span rest = { cursor->page->block.data, header->size };
+    sm_span rest = sm_pqr_page_bytes(cursor->page);
     bool is_version_2 = header->type == SM_PQ_DATA_PAGE_V2;
     cursor->page_left = header->entries;
     SM_TRY(take_levels(&rest, is_version_2, header->repetition_bytes, header->repetition_encoding,
@@ -118,6 +117,7 @@ static sm_status ensure_page(sm_pqr_cursor *cursor, sm_error *error)
     if (cursor->wants_dictionary)
         SM_TRY(load_dictionary(cursor, error));
     SM_TRY(report(cursor, begin_page(cursor), error));
+    sm_pqr_pages_rest(&cursor->pages);
     return cursor->checking ? sm_pqr_audit_page(&cursor->audit, &cursor->page->header, error) : SM_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "parquet/read/codec.h"
+#include "parquet/read/prune.h"
 
 /* The query that pruning is judged by spans this share of the extent on each axis. */
 #define QUERY_SIDE 0.05
@@ -45,7 +46,7 @@ static sm_status add_up(summary *sum, sm_error *error)
             sum->totals[i].encodings |= chunk->encodings;
         }
         sm_box box;
-        if (sm_pqr_geo_group_box(sum->geo, sum->layout, group, &box))
+        if (sm_pqr_group_box(sum->geo, sum->layout, group, &box))
             sm_box_extend(&sum->extent, &box);
     }
     return SM_OK;
@@ -70,7 +71,7 @@ static sm_status judge_pruning(summary *sum, sm_error *error)
         for (size_t i = 0; i < group->chunk_count; i++)
             size += (double)group->chunks[i].size;
         sm_box box;
-        if (sm_pqr_geo_group_box(sum->geo, sum->layout, group, &box))
+        if (sm_pqr_group_box(sum->geo, sum->layout, group, &box))
             chance = chance_to_meet(box.xmin, box.xmax, all->xmin, all->xmax) *
                      chance_to_meet(box.ymin, box.ymax, all->ymin, all->ymax);
         bytes += size;

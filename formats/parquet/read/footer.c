@@ -46,6 +46,8 @@ static void read_logical_detail(sm_thrift_in *in, sm_thrift_in_field field, sm_p
         element->is_unsigned = !sm_thrift_read_bool(in, field);
     else if (sm_pqr_is_native_geometry(element) && field.id == 1)
         keep_text(in, field, &element->crs);
+    else if (type == SM_PQ_LOGICAL_GEOGRAPHY && field.id == 2)
+        element->algorithm = sm_thrift_read_u32(in, field);
     else
         sm_thrift_read_past(in, field);
 }

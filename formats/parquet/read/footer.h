@@ -16,6 +16,7 @@ typedef struct {
     uint32_t type_length, repetition, children;
     uint32_t logical;          /* 0 for none. */
     uint32_t scale, precision; /* Of a decimal. A time's `scale` is 3, 6 or 9. */
+    uint32_t algorithm;        /* Of GEOGRAPHY's edges. */
     bool is_utc, is_unsigned, is_interval;
     bool is_narrow; /* An integer of 8 or 16 bits. */
 } sm_pqr_element;

@@ -246,8 +246,9 @@ static sm_status check_native_crs(parser *parse, const char *text, sm_error *err
     return status;
 }
 
-static sm_status read_crs(parser *parse, sm_error *error)
+static sm_status read_crs(void *context, sm_error *error)
 {
+    parser *parse = context;
     sm_reader *reader = parse->reader;
     sm_crs *crs = &reader->schema.crs;
     const sm_pqr_element *element = parse->layout->leaves[parse->geo->first_leaf].element;
@@ -301,6 +302,23 @@ static bool has_column(const sm_pqr_layout *layout, const char *name)
     return sm_pqr_layout_find(layout, name, NULL) || sm_pqr_layout_find(layout, name, "x");
 }
 
+static void read_edges_and_epoch(const parser *parse)
+{
+    sm_schema *schema = &parse->reader->schema;
+    uint32_t algorithm = parse->layout->leaves[parse->geo->first_leaf].element->algorithm;
+    sm_span value;
+    bool is_named =
+        sm_json_member(parse->entry, "edges", &value) && value.data[0] == '"' && !sm_json_is(value, "planar");
+    for (uint32_t i = 0; is_named && sm_pq_edges_name(i); i++)
+        algorithm = sm_json_is(value, sm_pq_edges_name(i)) ? i : algorithm;
+    if (parse->geo->is_spherical |= is_named)
+        snprintf(schema->edges, sizeof schema->edges, "%s",
+                 sm_pq_edges_name(sm_pq_edges_name(algorithm) ? algorithm : 0));
+    if (!sm_json_member(parse->entry, "epoch", &value) || !sm_json_number(value, &schema->epoch) ||
+        !isfinite(schema->epoch))
+        schema->epoch = 0;
+}
+
 static sm_status read_all(parser *parse, sm_error *error)
 {
     sm_pqr_geo *geo = parse->geo;
@@ -322,14 +340,13 @@ static sm_status read_all(parser *parse, sm_error *error)
     SM_TRY(read_covering(parse, name, error));
     sm_printable(sm_span_of(unquote(version, &parse->text)), geo->version, sizeof geo->version);
     SM_TRY(sm_buffer_status(&parse->text, error));
-    geo->is_spherical |=
-        sm_json_member(parse->entry, "edges", &value) && value.data[0] == '"' && !sm_json_is(value, "planar");
     geo->is_counterclockwise =
         sm_json_member(parse->entry, "orientation", &value) && sm_json_is(value, "counterclockwise");
     if (parse->entry.size)
         SM_TRY(read_extent(parse, error));
     parse->reader->schema.has_geometry = true;
-    return parse->reader->job->options.crs ? SM_OK : read_crs(parse, error);
+    read_edges_and_epoch(parse);
+    return sm_reader_load_crs(parse->reader, read_crs, parse, error);
 }
 
 sm_status sm_pqr_geo_read(sm_reader *reader, sm_thrift_in *in, const sm_pqr_footer *footer,
@@ -349,34 +366,4 @@ bool sm_pqr_geo_owns(const sm_pqr_geo *geo, const sm_pqr_column *column)
         if (column == geo->box[i])
             return true;
     return column->first_leaf >= geo->first_leaf && column->first_leaf < geo->first_leaf + geo->leaf_count;
-}
-
-static double bound_of(const sm_pqr_layout *layout, const sm_pqr_group *group, size_t leaf, bool upper)
-{
-    const sm_pqr_statistics *statistics = &group->chunks[leaf].statistics;
-    sm_pqr_bound bound = upper ? statistics->max : statistics->min;
-    if (!bound.known || bound.size != layout->leaves[leaf].width)
-        return NAN;
-    const uint8_t *at = group->bounds.data + bound.start;
-    return bound.size == 4 ? sm_load_f32(at) : sm_load_f64(at);
-}
-
-bool sm_pqr_geo_group_box(const sm_pqr_geo *geo, const sm_pqr_layout *layout, const sm_pqr_group *group,
-                          sm_box *box)
-{
-    if (!geo->leaf_count)
-        return false;
-    const sm_pqr_chunk *chunk = &group->chunks[geo->first_leaf];
-    if (chunk->has_box && chunk->box.xmin <= chunk->box.xmax) {
-        *box = chunk->box;
-        return true;
-    }
-    if (!geo->box_is_declared && !geo->coordinates_code)
-        return false;
-    double sides[4];
-    for (size_t i = 0; i < 4; i++)
-        sides[i] = bound_of(layout, group,
-                            geo->box_is_declared ? geo->box[i]->first_leaf : geo->first_leaf + i % 2, i >= 2);
-    *box = (sm_box){ sides[0], sides[1], sides[2], sides[3] };
-    return box->xmin <= box->xmax && box->ymin <= box->ymax;
 }

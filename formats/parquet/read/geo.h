@@ -21,8 +21,8 @@ sm_status sm_pqr_geo_read(sm_reader *reader, sm_thrift_in *in, const sm_pqr_foot
 /* Whether `column` is part of the geometry or of its box, and so not an attribute. */
 bool sm_pqr_geo_owns(const sm_pqr_geo *geo, const sm_pqr_column *column);
 
-/* A box that holds all the row group's geometries, if its statistics give one. */
-bool sm_pqr_geo_group_box(const sm_pqr_geo *geo, const sm_pqr_layout *layout, const sm_pqr_group *group,
-                          sm_box *box);
+/* Gives SM_ROLE_GEOMETRY to the reader's fields that the file declares to be geometry too. */
+sm_status sm_pqr_mark_other_geometries(sm_reader *reader, const sm_pqr_footer *footer,
+                                       const sm_pqr_layout *layout, sm_error *error);
 
 #endif

@@ -7,6 +7,7 @@
 
 #define HEADER_REACH 256
 #define KEPT_SCRATCH (2 * SM_MIB)
+#define LEAST_SHELVED (8 * SM_KIB) /* A smaller page would cost more in system calls than it saves. */
 
 /* No codec of ours packs tighter, so a header that claims more is refused before memory is spent on it. */
 #define MAX_RATIO 40000
@@ -30,7 +31,10 @@ static bool block_fit(sm_budget *budget, sm_pqr_block *block, size_t size)
 
 sm_status sm_pqr_loader_init(sm_pqr_loader *loader, sm_job *job, const sm_file *file, sm_error *error)
 {
-    *loader = (sm_pqr_loader){ .job = job, .file = file, .headers = sm_thrift_in_on(file, HEADER_REACH) };
+    *loader = (sm_pqr_loader){ .job = job,
+                               .file = file,
+                               .headers = sm_thrift_in_on(file, HEADER_REACH),
+                               .shelf = { &job->budget, job->temp_dir } };
     if (!(loader->scratch = sm_alloc_array(&job->budget, job->plan.threads, sizeof *loader->scratch)))
         return sm_fail_memory(error);
     for (size_t i = 0; i < job->plan.threads; i++)
@@ -48,16 +52,18 @@ void sm_pqr_loader_free(sm_pqr_loader *loader)
     }
     sm_free(&loader->job->budget, loader->scratch);
     loader->scratch = NULL;
+    block_free(&loader->job->budget, &loader->unpacked);
+    sm_file_close(&loader->shelf.file);
     sm_thrift_in_free(&loader->headers);
 }
 
-static sm_status load(sm_pqr_page *page, sm_pqr_scratch *scratch)
+static sm_status load(sm_pqr_page *page, sm_pqr_scratch *scratch, uint8_t *into)
 {
     const sm_pqr_page_header *header = &page->header;
     sm_error error;
     if (!header->is_raw && !block_fit(scratch->codecs.budget, &scratch->stored, header->stored_size))
         return SM_ERROR_MEMORY;
-    uint8_t *stored = header->is_raw ? page->block.data : scratch->stored.data;
+    uint8_t *stored = header->is_raw ? into : scratch->stored.data;
     if (sm_file_read_at(page->loader->file, header->body, stored, header->stored_size, &error) != SM_OK) {
         page->os_errno = error.os_errno;
         return SM_ERROR_IO;
@@ -68,17 +74,17 @@ static sm_status load(sm_pqr_page *page, sm_pqr_scratch *scratch)
     if (header->is_raw)
         return SM_OK;
     size_t levels = header->definition_bytes + header->repetition_bytes; /* Version 2 leaves them raw. */
-    memcpy(page->block.data, stored, levels);
+    memcpy(into, stored, levels);
     return sm_pqr_decompress(&scratch->codecs, page->codec,
-                             (sm_span){ stored + levels, header->stored_size - levels },
-                             page->block.data + levels, header->size - levels);
+                             (sm_span){ stored + levels, header->stored_size - levels }, into + levels,
+                             header->size - levels);
 }
 
 static void run_load(sm_task *task, size_t thread)
 {
     sm_pqr_page *page = (sm_pqr_page *)task;
     sm_pqr_scratch *scratch = &page->loader->scratch[thread];
-    page->status = load(page, scratch);
+    page->status = load(page, scratch, page->block.data);
     if (scratch->stored.capacity > KEPT_SCRATCH)
         block_free(scratch->codecs.budget, &scratch->stored);
 }
@@ -178,23 +184,48 @@ static void drop_block(sm_pqr_page *page)
     block_free(&page->loader->job->budget, &page->block);
 }
 
-static sm_status submit(sm_pqr_pages *pages, sm_pqr_page *page, sm_error *error)
+/* With many columns, a page of each may be more than fits. A huge one gains nothing: it is unpacked whole. */
+static bool belongs_on_shelf(const sm_pqr_page *page)
 {
-    sm_pqr_loader *loader = pages->loader;
+    const sm_pqr_loader *loader = page->loader;
+    size_t size = page->header.size;
+    return size > page->block.capacity && size >= LEAST_SHELVED && size <= loader->most &&
+           loader->held - page->block.capacity + size > loader->most;
+}
+
+static sm_status shelve(sm_pqr_page *page, sm_error *error)
+{
+    sm_pqr_loader *loader = page->loader;
+    drop_block(page);
+    if (!block_fit(&loader->job->budget, &loader->unpacked, page->header.size))
+        return sm_fail_memory(error);
+    page->status = load(page, &loader->scratch[0], loader->unpacked.data);
+    if (page->status != SM_OK) /* It is reported when the page's turn comes. */
+        return SM_OK;
+    return sm_shelf_put(&loader->shelf,
+                        (sm_span){ loader->unpacked.data, page->header.size + SM_BUFFER_SLACK },
+                        &page->shelved, error);
+}
+
+/* Makes `page` the upcoming one. Either loads it now, or leaves that to its task. */
+static sm_status prepare(sm_pqr_pages *pages, sm_pqr_page *page, bool *needs_task, sm_error *error)
+{
+    sm_pqr_loader *loader = page->loader = pages->loader;
     size_t size = pages->upcoming.size;
     page->header = pages->upcoming;
     page->codec = pages->codec;
     pages->upcoming.body = 0;
+    sm_shelved_drop(&page->shelved);
     sm_job_note_feature(loader->job, size, pages->record);
+    *needs_task = !belongs_on_shelf(page);
+    if (!*needs_task)
+        return shelve(page, error);
     if (page->block.capacity / 2 > size && loader->held > loader->allowance)
         drop_block(page);
     loader->held -= page->block.capacity;
     bool fits = block_fit(&loader->job->budget, &page->block, size);
     loader->held += page->block.capacity;
-    if (!fits)
-        return sm_fail_memory(error);
-    sm_workers_submit(loader->job->workers, &page->task);
-    return SM_OK;
+    return fits ? SM_OK : sm_fail_memory(error);
 }
 
 /* Makes `upcoming` the next data page that has entries. A dictionary on the way starts to load. */
@@ -207,7 +238,10 @@ static sm_status find_data_page(sm_pqr_pages *pages, bool at_start, sm_error *er
             if (!at_start || pages->has_dictionary)
                 return sm_pqr_pages_fail(pages, &(sm_pqr_page){ .header = *header }, SM_ERROR_DATA, error);
             pages->has_dictionary = true;
-            SM_TRY(submit(pages, &pages->dictionary, error));
+            bool needs_task;
+            SM_TRY(prepare(pages, &pages->dictionary, &needs_task, error));
+            if (needs_task)
+                sm_workers_submit(pages->loader->job->workers, &pages->dictionary.task);
         } else if (header->type == SM_PQ_INDEX_PAGE || !header->entries) {
             header->body = 0;
         }
@@ -217,14 +251,15 @@ static sm_status find_data_page(sm_pqr_pages *pages, bool at_start, sm_error *er
 
 static sm_pqr_page *free_slot(const sm_pqr_pages *pages)
 {
-    return &pages->ring[(pages->first + pages->count) % pages->depth];
+    return sm_task_ring_at(&pages->ring, pages->ring.count);
 }
 
 static sm_status submit_data_page(sm_pqr_pages *pages, sm_error *error)
 {
     uint32_t entries = pages->upcoming.entries;
-    SM_TRY(submit(pages, free_slot(pages), error));
-    pages->count++;
+    bool needs_task;
+    SM_TRY(prepare(pages, free_slot(pages), &needs_task, error));
+    sm_task_ring_push(&pages->ring, needs_task);
     pages->entries_left -= entries;
     pages->record += entries;
     return SM_OK;
@@ -233,26 +268,26 @@ static sm_status submit_data_page(sm_pqr_pages *pages, sm_error *error)
 sm_status sm_pqr_pages_init(sm_pqr_pages *pages, sm_pqr_loader *loader, const char *name, size_t depth,
                             sm_error *error)
 {
-    const sm_pqr_page idle = { .task.run = run_load, .loader = loader };
-    *pages = (sm_pqr_pages){ .loader = loader, .name = name, .dictionary = idle, .depth = depth };
-    if (!(pages->ring = sm_alloc_array(&loader->job->budget, depth, sizeof *pages->ring)))
-        return sm_fail_memory(error);
-    for (size_t i = 0; i < depth; i++)
-        pages->ring[i] = idle;
-    return SM_OK;
+    const sm_task task = { .run = run_load };
+    *pages =
+        (sm_pqr_pages){ .loader = loader, .name = name, .dictionary = { .task = task, .loader = loader } };
+    return sm_task_ring_open(&pages->ring, &loader->job->budget, loader->job->workers, depth,
+                             sizeof(sm_pqr_page), task, error);
 }
 
 void sm_pqr_pages_free(sm_pqr_pages *pages)
 {
-    if (!pages->ring)
+    if (!pages->loader)
         return;
-    for (size_t i = 0; i <= pages->depth; i++) {
-        sm_pqr_page *page = i < pages->depth ? &pages->ring[i] : &pages->dictionary;
-        sm_workers_withdraw(pages->loader->job->workers, &page->task);
-        drop_block(page);
+    sm_job *job = pages->loader->job;
+    sm_task_ring_cancel(&pages->ring);
+    sm_workers_withdraw(job->workers, &pages->dictionary.task);
+    for (size_t i = 0; i <= pages->ring.capacity; i++) {
+        sm_pqr_page *page = i < pages->ring.capacity ? sm_task_ring_at(&pages->ring, i) : &pages->dictionary;
+        block_free(&job->budget, &page->block);
+        sm_shelved_drop(&page->shelved);
     }
-    sm_free(&pages->loader->job->budget, pages->ring);
-    pages->ring = NULL;
+    sm_task_ring_close(&pages->ring, &job->budget);
 }
 
 static void aim_at(sm_pqr_pages *pages, const sm_pqr_chunk *chunk)
@@ -274,50 +309,55 @@ sm_status sm_pqr_pages_start(sm_pqr_pages *pages, const sm_pqr_chunk *chunk, uin
     return submit_data_page(pages, error);
 }
 
-uint64_t sm_pqr_pages_need(sm_pqr_pages *pages, const sm_pqr_chunk *chunk)
+uint64_t sm_pqr_pages_largest(sm_pqr_pages *pages, const sm_pqr_chunk *chunk)
 {
-    uint64_t dictionary = 0, largest = 0;
+    uint64_t largest = 0;
     sm_pqr_page_header header;
     sm_error ignored;
     aim_at(pages, chunk);
-    while (pages->offset < pages->end && read_header(pages, &header, &ignored) == SM_OK) {
-        uint64_t *most = header.type == SM_PQ_DICTIONARY_PAGE ? &dictionary : &largest;
-        *most = SM_MAX(*most, header.size);
-    }
-    return dictionary + largest;
+    while (pages->offset < pages->end && read_header(pages, &header, &ignored) == SM_OK)
+        largest = SM_MAX(largest, header.size);
+    return largest;
 }
 
-static sm_status await(sm_pqr_pages *pages, sm_pqr_page *page, sm_error *error)
+static sm_status status_of(const sm_pqr_pages *pages, const sm_pqr_page *page, sm_error *error)
 {
-    sm_workers_wait(pages->loader->job->workers, &page->task);
     return page->status == SM_OK ? SM_OK : sm_pqr_pages_fail(pages, page, page->status, error);
 }
 
 sm_status sm_pqr_pages_dictionary(sm_pqr_pages *pages, sm_error *error)
 {
-    return await(pages, &pages->dictionary, error);
+    sm_workers_wait(pages->loader->job->workers, &pages->dictionary.task);
+    return status_of(pages, &pages->dictionary, error);
 }
 
 sm_status sm_pqr_pages_take(sm_pqr_pages *pages, const sm_pqr_page **page, sm_error *error)
 {
     const sm_pqr_loader *loader = pages->loader;
-    while (!pages->count || (pages->count < pages->depth && pages->entries_left)) {
+    sm_task_ring *ring = &pages->ring;
+    while (!ring->count || (!sm_task_ring_is_full(ring) && pages->entries_left)) {
         SM_TRY(find_data_page(pages, false, error));
         size_t size = pages->upcoming.size, capacity = free_slot(pages)->block.capacity;
-        if (pages->count && size > capacity && loader->held - capacity + size > loader->allowance)
+        if (ring->count && size > capacity && loader->held - capacity + size > loader->allowance)
             break;
         SM_TRY(submit_data_page(pages, error));
     }
-    *page = &pages->ring[pages->first];
-    return await(pages, &pages->ring[pages->first], error);
+    *page = sm_task_ring_await(ring);
+    return status_of(pages, *page, error);
 }
 
 void sm_pqr_pages_release(sm_pqr_pages *pages)
 {
-    sm_pqr_page *page = &pages->ring[pages->first];
-    bool is_only = --pages->count == 0; /* Then the next page takes the same slot, and its block. */
-    if (!is_only)
-        pages->first = (pages->first + 1) % pages->depth;
+    sm_pqr_page *page = sm_task_ring_at(&pages->ring, 0);
+    sm_task_ring_pop(&pages->ring);
+    sm_shelved_drop(&page->shelved);
+    bool is_only = !pages->ring.count; /* Then the next page takes the same slot, and its block. */
     if (pages->loader->held > pages->loader->allowance && (!is_only || page->block.capacity > KEPT_SCRATCH))
         drop_block(page);
+}
+
+void sm_pqr_pages_rest(const sm_pqr_pages *pages)
+{
+    sm_shelved_rest(&pages->dictionary.shelved);
+    sm_shelved_rest(&((const sm_pqr_page *)sm_task_ring_at(&pages->ring, 0))->shelved);
 }

@@ -3,6 +3,8 @@
 #ifndef SM_PARQUET_READ_PAGES_H
 #define SM_PARQUET_READ_PAGES_H
 
+#include "base/task_ring.h"
+#include "io/shelf.h"
 #include "model/job.h"
 #include "parquet/read/codec.h"
 #include "parquet/read/footer.h"
@@ -26,6 +28,9 @@ typedef struct {
     sm_pqr_scratch *scratch; /* One for each thread. */
     uint64_t held;           /* By all pages. */
     uint64_t allowance;      /* No page is loaded early if that would take `held` past this. */
+    uint64_t most;           /* Nor is one that is needed now kept in memory, if it would pass this. */
+    sm_shelf shelf;          /* It goes here, */
+    sm_pqr_block unpacked;   /* by way of this. */
 } sm_pqr_loader;
 
 sm_status sm_pqr_loader_init(sm_pqr_loader *loader, sm_job *job, const sm_file *file, sm_error *error);
@@ -44,19 +49,24 @@ typedef struct {
     sm_pqr_loader *loader;
     sm_pqr_page_header header;
     uint32_t codec;
-    sm_pqr_block block; /* The page, unpacked. */
+    sm_pqr_block block; /* The page, unpacked, unless it is in `shelved`. */
+    sm_shelved shelved;
     sm_status status;
     int os_errno;
     bool fails_crc;
 } sm_pqr_page;
+
+static inline sm_span sm_pqr_page_bytes(const sm_pqr_page *page)
+{
+    return (sm_span){ page->shelved.data ? page->shelved.data : page->block.data, page->header.size };
+}
 
 typedef struct {
     sm_pqr_loader *loader;
     const char *name; /* Of the column. */
     sm_pqr_page dictionary;
     bool has_dictionary;
-    sm_pqr_page *ring; /* Data pages: the one in use, then those that are loading. */
-    size_t depth, first, count;
+    sm_task_ring ring;             /* Of data pages: the one in use, then those that are loading. */
     sm_pqr_page_header upcoming;   /* Read, but not loading yet, if its `body` is not 0. */
     uint64_t offset, end;          /* The part of the chunk whose headers are still to be read. */
     uint64_t entries_left, record; /* Likewise. */
@@ -78,9 +88,11 @@ sm_status sm_pqr_pages_dictionary(sm_pqr_pages *pages, sm_error *error);
 sm_status sm_pqr_pages_take(sm_pqr_pages *pages, const sm_pqr_page **page, sm_error *error);
 void sm_pqr_pages_release(sm_pqr_pages *pages);
 
-/* The most that a chunk needs at once: its dictionary and its largest page. Leaves `pages` fit only to be
- * freed. */
-uint64_t sm_pqr_pages_need(sm_pqr_pages *pages, const sm_pqr_chunk *chunk);
+/* For after a read from the dictionary or the page: frees the memory that shelved ones took. */
+void sm_pqr_pages_rest(const sm_pqr_pages *pages);
+
+/* The size of the largest page in a chunk. Leaves `pages` fit only to be freed. */
+uint64_t sm_pqr_pages_largest(sm_pqr_pages *pages, const sm_pqr_chunk *chunk);
 
 /* Words a failure of `page` as an error. `status` is not SM_OK. */
 sm_status sm_pqr_pages_fail(const sm_pqr_pages *pages, const sm_pqr_page *page, sm_status status,

@@ -3,18 +3,14 @@
  * the values after it. */
 #include "parquet/read/reader.h"
 
-#include <xxhash.h>
-
-#include "base/utf8.h"
-#include "model/hive.h"
-#include "model/map.h"
-#include "model/value.h"
 #include "parquet/read/columns.h"
 #include "parquet/read/cursor.h"
 #include "parquet/read/describe.h"
+#include "parquet/read/prune.h"
 
 #define UNREAD SIZE_MAX
 #define MAX_GEOMETRY_PAGES 8
+#define UNSHELVED_BYTES (8 * SM_MIB) /* Without --memory: enough that a narrow table never spills. */
 #define SCRATCH_PER_THREAD (SM_MIB + 192 * SM_KIB) /* A stored page, and zstd's state. */
 
 typedef struct {
@@ -25,12 +21,12 @@ typedef struct {
     sm_pqr_footer footer;
     sm_pqr_layout layout;
     sm_pqr_geo geo;
-    sm_buffer levels; /* The NAME=VALUE folders around the file, as a map. */
 
     sm_pqr_loader loader;
     size_t *slots; /* By leaf: its place among the cursors, and among a piece's vectors; or UNREAD. */
     sm_pqr_cursor *cursors;
-    size_t cursor_count, row_cost;
+    size_t cursor_count;
+    sm_value_range *ranges; /* Scratch, for each of the condition's columns. */
     sm_pqr_group group;
     uint64_t rows_left; /* In the group. */
 } parquet_reader;
@@ -61,32 +57,8 @@ static sm_status list_fields(parquet_reader *reader, sm_error *error)
         if (column->is_map || column->obstacle || holds_only_nulls(reader, column))
             model = (sm_field){ .type = column->is_map ? SM_TYPE_MAP : SM_TYPE_UNKNOWN };
         SM_TRY(sm_schema_add(schema, sm_span_of(column->name), model.type, error));
-        sm_field *field = &schema->fields[schema->count - 1];
-        field->origin = (int32_t)i;
-        field->retypable = holds_only_nulls(reader, column);
-        sm_field_copy_type(&model, field);
-    }
-    return SM_OK;
-}
-
-/* The origin of such a field is the count of the file's columns, plus its entry's offset in `levels`. */
-static sm_status list_folder_fields(parquet_reader *reader, const char *output, sm_error *error)
-{
-    sm_reader *base = &reader->base;
-    reader->levels = sm_buffer_on(&base->job->budget);
-    sm_hive_read_new_levels(base->path, output, &reader->levels);
-    SM_TRY(sm_buffer_status(&reader->levels, error));
-    base->stamp ^= XXH3_64bits(reader->levels.data, reader->levels.size);
-    sm_span rest = sm_buffer_span(&reader->levels), name, value;
-    for (size_t at = 0; sm_map_next(&rest, &name, &value); at = reader->levels.size - rest.size) {
-        if (sm_schema_lookup(&base->schema, name))
-            continue;
-        if (sm_utf8_prefix(name) != name.size || (value.size && sm_utf8_prefix(value) != value.size))
-            return sm_fail(error, SM_ERROR_DATA, base->path, "a NAME=VALUE folder is not UTF-8; rename it");
-        SM_TRY(sm_schema_add(&base->schema, name, SM_TYPE_TEXT, error));
-        sm_field *field = &base->schema.fields[base->schema.count - 1];
-        field->origin = (int32_t)(reader->layout.column_count + at);
-        field->retypable = true;
+        sm_schema_last(schema)->origin = (int32_t)i;
+        sm_field_copy_type(&model, sm_schema_last(schema));
     }
     return SM_OK;
 }
@@ -111,17 +83,14 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     base->recorded = reader->footer.recorded;
     reader->footer.recorded = NULL;
     SM_TRY(list_fields(reader, error));
-    return reader->checking ? SM_OK : list_folder_fields(reader, request->output, error);
+    return sm_pqr_mark_other_geometries(base, &reader->footer, &reader->layout, error);
 }
 
-/* Whether the current row group can have a row inside --bbox. */
+/* Whether --bbox and --where can keep a row of the current group. */
 static bool is_wanted(const parquet_reader *reader)
 {
-    const double *wanted = reader->base.job->options.bbox;
-    sm_box box;
-    if (!wanted || !sm_pqr_geo_group_box(&reader->geo, &reader->layout, &reader->group, &box))
-        return true;
-    return sm_box_intersects(&box, &(sm_box){ wanted[0], wanted[1], wanted[2], wanted[3] });
+    return sm_pqr_group_may_match(&reader->base, &reader->geo, &reader->layout, &reader->group,
+                                  reader->ranges);
 }
 
 static sm_status count_skipped_rows(parquet_reader *reader, sm_error *error)
@@ -136,19 +105,18 @@ static sm_status count_skipped_rows(parquet_reader *reader, sm_error *error)
 
 static const sm_pqr_column *column_of(const parquet_reader *reader, const sm_field *field)
 {
-    bool is_stored = field->origin >= 0 && (size_t)field->origin < reader->layout.column_count;
-    return is_stored ? &reader->layout.columns[field->origin] : NULL;
+    return &reader->layout.columns[field->origin];
 }
 
 static void choose_leaves(parquet_reader *reader)
 {
-    const sm_schema *schema = &reader->base.schema;
+    const sm_schema *schema = reader->base.wanted;
     for (size_t i = 0; i < reader->layout.leaf_count; i++)
         reader->slots[i] =
             reader->checking || i - reader->geo.first_leaf < reader->geo.leaf_count ? 0 : UNREAD;
     for (size_t i = 0; i < schema->count; i++) {
         const sm_pqr_column *column = column_of(reader, &schema->fields[i]);
-        for (size_t leaf = 0; column && leaf < column->leaf_count; leaf++)
+        for (size_t leaf = 0; leaf < column->leaf_count; leaf++)
             reader->slots[column->first_leaf + leaf] = 0;
     }
     /* Without a column to read, nothing would vouch for the footer's count of rows. */
@@ -168,17 +136,20 @@ static sm_status start(sm_reader *base, sm_error *error)
     reader->group = (sm_pqr_group){ .chunk_count = leaves, .bounds = sm_buffer_on(&job->budget) };
     reader->group.chunks = sm_alloc_array(&job->budget, leaves + 1, sizeof *reader->group.chunks);
     reader->slots = sm_alloc_array(&job->budget, leaves + 1, sizeof *reader->slots);
-    if (!reader->group.chunks || !reader->slots)
+    reader->ranges = sm_alloc_array(&job->budget, sm_condition_column_count(base->filter.condition),
+                                    sizeof *reader->ranges);
+    if (!reader->group.chunks || !reader->slots || !reader->ranges)
         return sm_fail_memory(error);
     choose_leaves(reader);
     if (!(reader->cursors = sm_alloc_array(&job->budget, reader->cursor_count + 1, sizeof *reader->cursors)))
         return sm_fail_memory(error);
-    reader->row_cost = sm_batch_row_cost(&base->schema) + reader->levels.size;
 
     SM_TRY(sm_pqr_loader_init(&reader->loader, job, &reader->file, error));
     uint64_t share = plan->source_memory + (reader->checking ? plan->writer_memory / 2 : 0);
     uint64_t spoken_for = plan->pieces_ahead * plan->piece_bytes * 5 / 2 + plan->threads * SCRATCH_PER_THREAD;
     reader->loader.allowance = share > spoken_for ? share - spoken_for : 0;
+    reader->loader.most =
+        SM_MAX(reader->loader.allowance, job->budget.limit ? job->budget.limit / 8 : UNSHELVED_BYTES);
     for (size_t i = 0; i < leaves; i++) {
         bool is_geometry = reader->geo.leaf_count && i == reader->geo.first_leaf;
         size_t depth = plan->threads == 1 ? 1
@@ -188,20 +159,21 @@ static sm_status start(sm_reader *base, sm_error *error)
             SM_TRY(sm_pqr_cursor_init(&reader->cursors[reader->slots[i]], &reader->loader,
                                       &reader->layout.leaves[i], depth, reader->checking, error));
     }
-    return job->options.bbox ? count_skipped_rows(reader, error) : SM_OK;
+    return job->options.bbox || base->filter.condition ? count_skipped_rows(reader, error) : SM_OK;
 }
 
 /* Comes with the first row and not in `start`, so that `info` can describe what `convert` refuses. */
 static sm_status admit_columns(parquet_reader *reader, sm_error *error)
 {
     sm_job *job = reader->base.job;
-    const sm_schema *schema = &reader->base.schema;
+    const sm_schema *schema = reader->base.wanted;
     const char *path = reader->base.path;
     for (size_t i = 0; i < schema->count; i++) {
         const sm_pqr_column *column = column_of(reader, &schema->fields[i]);
-        if (column && column->obstacle)
+        if (column->obstacle)
             return sm_fail(error, SM_ERROR_UNSUPPORTED, path,
-                           "column %s is %s, which we cannot carry; name the columns to keep with --columns",
+                           "column %s is %s, which we cannot carry; leave it out with --exclude, or name the "
+                           "columns to keep with --columns",
                            SM_EXCERPT(sm_span_of(column->name)), column->obstacle);
     }
     const sm_pqr_column *unmarked = sm_pqr_layout_find(&reader->layout, "geometry", NULL);
@@ -216,8 +188,6 @@ static sm_status admit_columns(parquet_reader *reader, sm_error *error)
         sm_job_warn(job,
                     "%s: column %s and its fellows are taken to be the geometry's box, and are not copied",
                     path, SM_EXCERPT(sm_span_of(reader->geo.box[0]->name)));
-    if (reader->geo.is_spherical)
-        sm_job_warn(job, "%s: edges follow the globe here, but the output will declare them straight", path);
     return SM_OK;
 }
 
@@ -262,15 +232,16 @@ static sm_status empty_piece(parquet_reader *reader, parquet_piece *piece, sm_er
 /* Adds as many rows as should fill the piece, going by the pages in hand, and at least one. */
 static sm_status add_rows(parquet_reader *reader, parquet_piece *piece, bool *is_full, sm_error *error)
 {
-    uint64_t target = reader->base.job->plan.piece_bytes, cost = reader->row_cost + 1,
+    uint64_t target = reader->base.job->plan.piece_bytes, cost = reader->base.row_cost + 1,
              rows = reader->rows_left;
     for (size_t i = 0; i < reader->cursor_count; i++)
         SM_TRY(sm_pqr_cursor_forecast(&reader->cursors[i], &cost, &rows, error));
     rows = SM_MIN(rows, SM_MAX((target - piece->base.bytes) / cost, 1));
     piece->rows += (size_t)rows;
-    piece->base.bytes = (uint64_t)piece->rows * (reader->row_cost + 1);
+    piece->base.bytes = (uint64_t)piece->rows * (reader->base.row_cost + 1);
     for (size_t i = 0; i < reader->cursor_count; i++) {
         SM_TRY(sm_pqr_cursor_read(&reader->cursors[i], (size_t)rows, &piece->vectors[i], error));
+        sm_pqr_pages_rest(&reader->cursors[i].pages);
         piece->base.bytes += sm_pqr_vector_bytes(&piece->vectors[i]);
     }
     reader->rows_left -= rows;
@@ -309,11 +280,16 @@ static sm_status claim(sm_reader *base, sm_piece *piece, sm_error *error)
     sm_status status = cut_piece(reader, (parquet_piece *)piece, error);
     if (status != SM_ERROR_MEMORY || !budget->refused)
         return status;
-    /* The advice on --memory goes by the last refusal, so ask for the pages of all columns together. */
+    /* The advice on --memory goes by the last refusal, so ask for all the pages that are too large to shelve.
+     */
     uint64_t need = budget->refused;
-    for (size_t i = 0; i < reader->group.chunk_count; i++)
-        if (reader->slots[i] != UNREAD)
-            need += sm_pqr_pages_need(&reader->cursors[reader->slots[i]].pages, &reader->group.chunks[i]);
+    for (size_t i = 0; i < reader->group.chunk_count; i++) {
+        uint64_t size =
+            reader->slots[i] == UNREAD
+                ? 0
+                : sm_pqr_pages_largest(&reader->cursors[reader->slots[i]].pages, &reader->group.chunks[i]);
+        need += size > reader->loader.most ? size : 0;
+    }
     need = SM_MIN(need, SIZE_MAX / 2);
     if (sm_budget_take(budget, (size_t)need))
         sm_budget_give(budget, (size_t)need);
@@ -333,29 +309,6 @@ static sm_status check_geometry(const parquet_reader *reader, const parquet_piec
     return sm_pqr_check_geometry(&promises, batch, error);
 }
 
-static sm_status fill_from_folder(const parquet_reader *reader, const sm_field *field, size_t rows,
-                                  sm_column *column, sm_error *error)
-{
-    size_t at = (size_t)field->origin - reader->layout.column_count;
-    sm_span entry = { reader->levels.data + at, reader->levels.size - at }, name, value = { 0 };
-    sm_map_next(&entry, &name, &value);
-    uint8_t typed[sizeof(int64_t)]; /* The widest that --column-type can ask for. */
-    if (value.data && field->type != SM_TYPE_TEXT) {
-        if (!sm_value_parse(field, value, typed))
-            return sm_fail(error, SM_ERROR_DATA, reader->base.path,
-                           "column \"%s\" is %s by --column-type, but its folder says \"%s\"",
-                           SM_EXCERPT(name), sm_type_name(field->type), SM_EXCERPT(value));
-        value = (sm_span){ typed, column->width };
-    }
-    for (size_t row = 0; row < rows; row++) {
-        if (value.data)
-            sm_column_set(column, row, value);
-        else
-            sm_column_set_null(column, row);
-    }
-    return SM_OK;
-}
-
 static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *batch, sm_error *error)
 {
     const parquet_reader *reader = (const parquet_reader *)base;
@@ -364,17 +317,12 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
     SM_TRY(sm_batch_resize(batch, piece->rows, error));
     for (size_t row = 0; row < piece->rows; row++)
         batch->records[row] = piece->first_row + row + 1;
-    for (size_t i = 0; i < base->schema.count; i++) {
-        const sm_pqr_column *column = column_of(reader, &base->schema.fields[i]);
-        if (!column && base->schema.fields[i].origin >= 0)
-            SM_TRY(fill_from_folder(reader, &base->schema.fields[i], piece->rows, &batch->columns[i], error));
-        if (!column)
-            continue;
+    for (size_t i = 0; i < base->wanted->count; i++) {
+        const sm_pqr_column *column = column_of(reader, &base->wanted->fields[i]);
         const sm_pqr_vector *vectors = &piece->vectors[reader->slots[column->first_leaf]];
         /* Only verify gets this far with an obstacle, and has checked its pages. */
         if (column->obstacle || holds_only_nulls(reader, column)) {
-            for (size_t row = 0; row < piece->rows; row++)
-                sm_column_set_null(&batch->columns[i], row);
+            sm_column_set_nulls(&batch->columns[i], 0, piece->rows);
         } else {
             SM_TRY((column->is_map ? sm_pqr_fill_map : sm_pqr_fill_flat)(&leaves[column->first_leaf], vectors,
                                                                          batch, i, error));
@@ -415,7 +363,7 @@ static void close_reader(sm_reader *base)
     sm_free(budget, reader->slots);
     sm_free(budget, reader->group.chunks);
     sm_buffer_free(&reader->group.bounds);
-    sm_buffer_free(&reader->levels);
+    sm_free(budget, reader->ranges);
     sm_pqr_loader_free(&reader->loader);
     sm_pqr_layout_free(budget, &reader->layout);
     sm_pqr_footer_free(budget, &reader->footer);

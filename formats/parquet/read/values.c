@@ -61,10 +61,7 @@ static inline sm_status put_bytes(sm_buffer *buffer, sm_span value, uint8_t *end
 {
     uint8_t *to;
     SM_TRY(extend(buffer, value.size, &to));
-    if (value.size <= SM_BUFFER_SLACK)
-        memcpy(to, value.data, SM_BUFFER_SLACK);
-    else
-        memcpy(to, value.data, value.size);
+    sm_copy_with_slack(to, value.data, value.size);
     sm_store_u32(end, (uint32_t)buffer->size);
     return SM_OK;
 }

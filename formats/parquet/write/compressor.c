@@ -127,6 +127,15 @@ sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer 
     return compress_at(compressor, body, level ? level : body->is_thorough ? 3 : 1, frame, error);
 }
 
+/* Level 1 finds no match shorter than six bytes, and so misses what doubles made from short decimals share.
+ */
+sm_status sm_compress_doubles(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
+                              sm_error *error)
+{
+    int level = compressor->job->options.compression_level;
+    return compress_at(compressor, body, level ? level : 3, frame, error);
+}
+
 #if defined(SM_HAVE_ZSTD_STATIC) && ZSTD_VERSION_NUMBER >= 10504
 #define TAKES_MATCHES true
 
@@ -173,7 +182,7 @@ sm_status sm_compress_geometry_by(sm_compressor *compressor, const sm_body *body
 {
     if (method == SM_SEARCHED)
         return compress_at(compressor, body, 3, frame, error);
-    if (!sm_match_geometry(&compressor->matcher, body->bytes, geometry_start(body)))
+    if (!sm_match_geometry(&compressor->matcher, body->bytes, geometry_start(body), body->has_lengths))
         return sm_fail_memory(error);
     if (method == SM_MATCHED_HUFFMAN)
         return hand_over_matches(compressor, body, frame, error);
@@ -187,10 +196,12 @@ static sm_body sample_of(const sm_body *body, size_t size)
 {
     sm_span wkb = { body->bytes.data + geometry_start(body), body->bytes.size - geometry_start(body) };
     size_t end = 0;
-    for (sm_wkb_runs runs = sm_wkb_walk(wkb); end < size && sm_wkb_next_run(&runs);)
+    while (body->has_lengths && end < SM_MIN(size, wkb.size))
+        end += 4 + sm_load_u32(wkb.data + end);
+    for (sm_wkb_runs runs = sm_wkb_walk(wkb); !body->has_lengths && end < size && sm_wkb_next_run(&runs);)
         if (!runs.rings_left)
             end = (size_t)(runs.at - wkb.data);
-    return (sm_body){ .bytes = { wkb.data, end <= 8 * size ? end : 0 } };
+    return (sm_body){ .bytes = { wkb.data, end <= 8 * size ? end : 0 }, .has_lengths = body->has_lengths };
 }
 
 /* Each method takes about twice as long as the one before, so on a mere sample it has to win clearly. */

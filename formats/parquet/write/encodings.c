@@ -92,7 +92,8 @@ static uint8_t *put_miniblock(uint8_t *at, const uint64_t *deltas, unsigned bits
 }
 
 /* Takes the `count` steps from values[0] to values[count]. */
-SM_SPECIALISED uint8_t *put_block(uint8_t *at, const uint8_t *values, size_t count, size_t width)
+SM_SPECIALISED uint8_t *put_block(uint8_t *at, const uint8_t *values, size_t count, size_t width,
+                                  unsigned *widest)
 {
     uint64_t deltas[BLOCK];
     int64_t least = INT64_MAX;
@@ -111,23 +112,27 @@ SM_SPECIALISED uint8_t *put_block(uint8_t *at, const uint8_t *values, size_t cou
         for (size_t i = 0; i < MINIBLOCK; i++)
             all |= miniblock[i] -= (uint64_t)least;
         widths[m] = (uint8_t)sm_bit_width(all);
+        *widest = SM_MAX(*widest, widths[m]);
         at = put_miniblock(at, miniblock, widths[m]);
     }
     return at;
 }
 
-void sm_encode_delta(sm_buffer *out, const uint8_t *values, size_t count, size_t width)
+unsigned sm_encode_delta(sm_buffer *out, const uint8_t *values, size_t count, size_t width)
 {
+    unsigned widest = 0;
     uint8_t *at = sm_buffer_reserve(out, (count / BLOCK + 1) * (BLOCK * width + 16) + 32);
     if (!at)
-        return;
+        return widest;
     at = sm_put_varint(sm_put_varint(sm_put_varint(at, BLOCK), MINIBLOCKS), count);
     at = sm_put_varint(at, sm_zigzag(count ? integer_at(values, 0, width) : 0));
     for (size_t i = 0; i + 1 < count; i += BLOCK) {
         size_t steps = SM_MIN(count - 1 - i, BLOCK);
-        at = width == 4 ? put_block(at, values + 4 * i, steps, 4) : put_block(at, values + 8 * i, steps, 8);
+        at = width == 4 ? put_block(at, values + 4 * i, steps, 4, &widest)
+                        : put_block(at, values + 8 * i, steps, 8, &widest);
     }
     out->size = (size_t)(at - out->data);
+    return widest;
 }
 
 SM_SPECIALISED void split(uint8_t *restrict to, const uint8_t *restrict values, size_t count, size_t width)

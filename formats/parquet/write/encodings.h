@@ -9,8 +9,8 @@
 void sm_encode_hybrid_u8(sm_buffer *out, const uint8_t *values, size_t count, unsigned bits);
 void sm_encode_hybrid_u16(sm_buffer *out, const uint8_t *values, size_t count, unsigned bits);
 
-/* DELTA_BINARY_PACKED, of integers that are 4 or 8 bytes wide. */
-void sm_encode_delta(sm_buffer *out, const uint8_t *values, size_t count, size_t width);
+/* DELTA_BINARY_PACKED, of integers that are 4 or 8 bytes wide. Returns the bits of its widest miniblock. */
+unsigned sm_encode_delta(sm_buffer *out, const uint8_t *values, size_t count, size_t width);
 
 /* BYTE_STREAM_SPLIT, of values that are 4 or 8 bytes wide. */
 void sm_encode_split(sm_buffer *out, const uint8_t *values, size_t count, size_t width);

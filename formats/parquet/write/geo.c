@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "base/number.h"
 #include "parquet/write/footer.h"
 
@@ -40,7 +41,8 @@ static void put_box(const sm_layout *layout, const sm_extent *extent, sm_buffer 
 
 void sm_put_geo(const sm_layout *layout, const sm_extent *extent, sm_buffer *json)
 {
-    const char *crs = layout->schema->crs.projjson;
+    const sm_schema *schema = layout->schema;
+    const char *crs = schema->crs.projjson;
     sm_buffer_format(json,
                      "{\"version\":\"%s\",\"primary_column\":\"" SM_PQ_GEOMETRY_NAME
                      "\",\"columns\":{\"" SM_PQ_GEOMETRY_NAME "\":{\"encoding\":\"WKB\"",
@@ -49,9 +51,22 @@ void sm_put_geo(const sm_layout *layout, const sm_extent *extent, sm_buffer *jso
     sm_buffer_format(json, ",\"crs\":%s", crs ? crs : "null"); /* Leaving the key out would claim WGS 84. */
     if (sm_job_has(layout->job, SM_ORIENT_CCW))
         sm_buffer_text(json, ",\"orientation\":\"counterclockwise\"");
+    if (schema->edges[0]) /* Version 1.1 knows only the sphere. */
+        sm_buffer_format(json, ",\"edges\":\"%s\"", layout->is_version_2 ? schema->edges : "spherical");
+    if (schema->epoch) {
+        sm_buffer_text(json, ",\"epoch\":");
+        sm_buffer_double(json, schema->epoch);
+    }
     put_box(layout, extent, json);
     if (layout->has_covering)
         sm_buffer_text(json, ",\"covering\":{\"bbox\":{" SIDE("xmin") "," SIDE("ymin") "," SIDE(
                                  "xmax") "," SIDE("ymax") "}}");
+    for (size_t i = 0; i < schema->count; i++) {
+        if (schema->fields[i].role != SM_ROLE_GEOMETRY)
+            continue;
+        sm_buffer_text(json, "},");
+        sm_json_append_string(json, sm_span_of(schema->fields[i].name));
+        sm_buffer_format(json, ":{\"encoding\":\"WKB\",\"geometry_types\":[]%s", schema->fields[i].detail);
+    }
     sm_buffer_text(json, "}}}");
 }

@@ -74,6 +74,7 @@ sm_status sm_layout_plan(sm_layout *layout, sm_job *job, const sm_schema *schema
                            .has_covering = schema->has_geometry && !sm_job_has(job, SM_NO_BBOX),
                            .is_version_2 = sm_job_has(job, SM_GEOPARQUET_2),
                            .has_page_index = !to_pipe,
+                           .is_portable = !sm_job_has(job, SM_COMPACT_ENCODINGS),
                            .codec = sm_job_has(job, SM_NO_COMPRESSION) ? SM_PQ_UNCOMPRESSED : SM_PQ_ZSTD,
                            .page_bytes = job->plan.layout_memory / 64,
                            .held_bytes = spare / (to_pipe ? 7 : 14),

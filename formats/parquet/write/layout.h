@@ -33,6 +33,7 @@ typedef struct {
     sm_leaf *leaves;
     size_t leaf_count;
     bool has_covering, is_version_2, has_page_index;
+    bool is_portable; /* Only the encodings that Spark and fastparquet read right. */
     sm_pq_codec codec;
     size_t page_bytes;    /* Of the largest ordinary page. */
     size_t held_bytes;    /* Memory for finished pages that wait for their row group to end. */

@@ -121,7 +121,19 @@ SM_SPECIALISED void follow_header(cursor *at, uint32_t *headers, uint32_t positi
     at->start = end;
 }
 
-bool sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start)
+/* Steps over the length before a geometry, which is then matched as a part of its header. */
+SM_SPECIALISED bool next_run(sm_wkb_runs *runs, const uint8_t *page_end)
+{
+    while (!sm_wkb_next_run(runs)) {
+        if (runs->end == page_end)
+            return false;
+        runs->at = runs->end + 4;
+        runs->end = runs->at + sm_load_u32(runs->end);
+    }
+    return true;
+}
+
+bool sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start, bool has_lengths)
 {
     unsigned seen_bits = 8;
     while (seen_bits < MAX_SEEN_BITS && (size_t)16 << seen_bits < page.size)
@@ -140,8 +152,8 @@ bool sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start)
         return false;
     const sm_match *first = at.next;
     at.last = at.next + room - MOST_MATCHES_PER_STEP;
-    for (sm_wkb_runs runs = sm_wkb_walk((sm_span){ page.data + start, page.size - start });
-         at.next < at.last && sm_wkb_next_run(&runs);) {
+    sm_wkb_runs runs = sm_wkb_walk((sm_span){ page.data + start, has_lengths ? 0 : page.size - start });
+    while (at.next < at.last && next_run(&runs, page.data + page.size)) {
         uint32_t vertices = (uint32_t)(runs.vertices - page.data), end = (uint32_t)(runs.at - page.data);
         follow_header(&at, headers, position, vertices, runs.count);
         if (runs.stride != previous_stride)

@@ -19,7 +19,7 @@ typedef struct {
 } sm_matcher;
 
 /* `page` lies in a buffer, whose slack is read, and holds geometries back to back from `start` to its
- * end. False if an allocation failed. */
-bool sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start);
+ * end, each after its length if it `has_lengths`. False if an allocation failed. */
+bool sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start, bool has_lengths);
 
 #endif

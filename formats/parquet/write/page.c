@@ -7,6 +7,9 @@
 /* How many values are tried both ways where the better encoding cannot be told by looking. */
 #define SAMPLE_VALUES 512
 
+/* fastparquet reads wrong values from any wider miniblock. */
+#define PORTABLE_DELTA_BITS 28
+
 sm_page sm_page_on(sm_budget *budget, const sm_leaf *leaf)
 {
     sm_buffer empty = sm_buffer_on(budget);
@@ -40,6 +43,7 @@ size_t sm_page_value_count(const sm_page *page)
 
 /* A page's body while it is being built. */
 typedef struct {
+    const sm_layout *layout;
     sm_page_encoder *encoder;
     sm_page *page;
     size_t count;
@@ -97,12 +101,20 @@ static void put_plain(page_draft *draft)
         sm_buffer_append(draft->out, page->values.data, page->values.size);
         return;
     }
-    for (size_t i = 0, at = 0; i < draft->count; i++) {
-        uint32_t size = sm_load_u32(page->lengths.data + 4 * i);
-        sm_buffer_u32(draft->out, size);
-        sm_buffer_append(draft->out, page->values.data + at, size);
-        at += size;
+    cut(draft);
+    draft->body.has_lengths = true;
+    uint8_t *to = sm_buffer_reserve(draft->out, page->values.size + page->lengths.size);
+    if (!to)
+        return;
+    const uint8_t *from = page->values.data, *lengths = page->lengths.data;
+    for (size_t i = 0, count = draft->count; i < count; i++) {
+        uint32_t size = sm_load_u32(lengths + 4 * i);
+        sm_store_u32(to, size);
+        sm_copy_with_slack(to + 4, from, size);
+        to += 4 + size;
+        from += size;
     }
+    draft->out->size += page->values.size + page->lengths.size;
 }
 
 static size_t common_prefix(const uint8_t *a, const uint8_t *b, size_t most)
@@ -169,7 +181,13 @@ static void put_transformed(page_draft *draft, size_t count)
     const sm_leaf *leaf = draft->page->leaf;
     if (leaf->type == SM_PQ_INT32 || leaf->type == SM_PQ_INT64) {
         draft->encoding = SM_PQ_DELTA_BINARY_PACKED;
-        sm_encode_delta(draft->out, draft->page->values.data, count, leaf->width);
+        size_t start = draft->out->size;
+        unsigned bits = sm_encode_delta(draft->out, draft->page->values.data, count, leaf->width);
+        if (bits > PORTABLE_DELTA_BITS && draft->layout->is_portable) {
+            draft->out->size = start;
+            draft->encoding = SM_PQ_PLAIN;
+            sm_buffer_append(draft->out, draft->page->values.data, count * leaf->width);
+        }
         return;
     }
     draft->encoding = SM_PQ_BYTE_STREAM_SPLIT;
@@ -227,7 +245,8 @@ static sm_status put_values(page_draft *draft, bool is_compressed, sm_buffer *fr
     else if (page->kind == SM_PAGE_INDEXES)
         put_indexes(draft, is_compressed);
     else if (page->kind == SM_PAGE_DICTIONARY || type == SM_PQ_FIXED_LEN_BYTE_ARRAY ||
-             (is_real && !is_compressed))
+             (is_real && !is_compressed) ||
+             (draft->layout->is_portable && (is_real || type == SM_PQ_BYTE_ARRAY)))
         put_plain(draft);
     else if (type == SM_PQ_BOOLEAN)
         sm_encode_booleans(draft->out, page->values.data, draft->count);
@@ -265,7 +284,8 @@ sm_status sm_page_encode(const sm_layout *layout, sm_page_encoder *encoder, sm_p
 {
     const sm_leaf *leaf = page->leaf;
     bool is_compressed = layout->codec != SM_PQ_UNCOMPRESSED;
-    page_draft draft = { .encoder = encoder,
+    page_draft draft = { .layout = layout,
+                         .encoder = encoder,
                          .page = page,
                          .count = sm_page_value_count(page),
                          .out = is_compressed ? &encoder->body : &encoded->body,
@@ -290,6 +310,8 @@ sm_status sm_page_encode(const sm_layout *layout, sm_page_encoder *encoder, sm_p
 
     if (is_compressed && leaf->role == SM_LEAF_GEOMETRY && draft.count)
         SM_TRY(sm_compress_geometry(&encoder->compressor, &draft.body, &encoded->body, error));
+    else if (is_compressed && draft.encoding == SM_PQ_PLAIN && leaf->type == SM_PQ_DOUBLE)
+        SM_TRY(sm_compress_doubles(&encoder->compressor, &draft.body, &encoded->body, error));
     else if (is_compressed)
         SM_TRY(sm_compress(&encoder->compressor, &draft.body, &encoded->body, error));
     sm_buffer_reset(&encoder->body, keep);

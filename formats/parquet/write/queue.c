@@ -1,6 +1,6 @@
 #include "parquet/write/queue.h"
 
-struct sm_page_task {
+typedef struct {
     sm_task task;
     const sm_page_queue *queue;
     sm_page page;
@@ -10,11 +10,11 @@ struct sm_page_task {
     sm_group_end end;
     sm_status status;
     sm_error error;
-};
+} page_task;
 
 static void run_encode(sm_task *task, size_t thread)
 {
-    sm_page_task *self = (sm_page_task *)task;
+    page_task *self = (page_task *)task;
     self->status = sm_page_encode(self->queue->layout, &self->queue->encoders[thread], &self->page,
                                   &self->encoded, &self->error);
 }
@@ -31,22 +31,21 @@ sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error
         queue->encoders[i] = (sm_page_encoder){ sm_compressor_on(job), empty, empty };
 
     size_t capacity = threads == 1 ? 1 : threads + SM_MAX(2, job->plan.layout_memory / (8 * SM_MIB));
-    if (!(queue->tasks = sm_alloc_array(&job->budget, capacity, sizeof *queue->tasks)))
-        return sm_fail_memory(error);
-    for (queue->capacity = 0; queue->capacity < capacity; queue->capacity++)
-        queue->tasks[queue->capacity] = (sm_page_task){ .task.run = run_encode,
-                                                        .queue = queue,
-                                                        .page = sm_page_on(&job->budget, NULL),
-                                                        .encoded = { .header = empty, .body = empty } };
+    SM_TRY(sm_task_ring_open(&queue->tasks, &job->budget, job->workers, capacity, sizeof(page_task),
+                             (sm_task){ .run = run_encode }, error));
+    for (size_t i = 0; i < capacity; i++) {
+        page_task *task = sm_task_ring_at(&queue->tasks, i);
+        task->queue = queue;
+        task->page = sm_page_on(&job->budget, NULL);
+        task->encoded = (sm_encoded_page){ .header = empty, .body = empty };
+    }
     return SM_OK;
 }
 
 static sm_status pass_on_head(sm_page_queue *queue, sm_error *error)
 {
-    sm_page_task *head = &queue->tasks[queue->head];
-    sm_workers_wait(queue->layout->job->workers, &head->task);
-    queue->head = (queue->head + 1) % queue->capacity;
-    queue->count--;
+    page_task *head = sm_task_ring_await(&queue->tasks);
+    sm_task_ring_pop(&queue->tasks);
     queue->bytes -= head->size;
     if (head->status != SM_OK) {
         *error = head->error;
@@ -61,7 +60,7 @@ static sm_status pass_on_head(sm_page_queue *queue, sm_error *error)
 
 sm_status sm_queue_collect(sm_page_queue *queue, bool wait, sm_error *error)
 {
-    while (queue->count && (wait || sm_task_done(&queue->tasks[queue->head].task)))
+    while (queue->tasks.count && (wait || sm_task_done(sm_task_ring_at(&queue->tasks, 0))))
         SM_TRY(pass_on_head(queue, error));
     return SM_OK;
 }
@@ -82,12 +81,12 @@ static void hand_over(sm_buffer *from, sm_buffer *to, bool may_trade)
 sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error)
 {
     const sm_layout *layout = queue->layout;
-    size_t size = sm_page_size(page), most_bytes = queue->capacity * (layout->page_bytes / 4 * 5);
+    size_t size = sm_page_size(page), most_bytes = queue->tasks.capacity * (layout->page_bytes / 4 * 5);
     SM_TRY(sm_page_status(page, error));
-    while (queue->count == queue->capacity || (queue->count && queue->bytes + size > most_bytes))
+    while (sm_task_ring_is_full(&queue->tasks) || (queue->tasks.count && queue->bytes + size > most_bytes))
         SM_TRY(pass_on_head(queue, error));
 
-    sm_page_task *task = &queue->tasks[(queue->head + queue->count) % queue->capacity];
+    page_task *task = sm_task_ring_at(&queue->tasks, queue->tasks.count);
     sm_page spare = task->page;
     task->page = *page;
     task->page.levels = spare.levels;
@@ -102,15 +101,14 @@ sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error)
 
     task->size = size;
     task->ends_group = false;
-    queue->count++;
     queue->bytes += size;
-    sm_workers_submit(layout->job->workers, &task->task);
+    sm_task_ring_push(&queue->tasks, true);
     return SM_OK;
 }
 
 void sm_queue_group_end(sm_page_queue *queue, const sm_group_end *end)
 {
-    sm_page_task *last = &queue->tasks[(queue->head + queue->count - 1) % queue->capacity];
+    page_task *last = sm_task_ring_at(&queue->tasks, queue->tasks.count - 1);
     last->ends_group = true;
     last->end = *end;
 }
@@ -120,9 +118,9 @@ void sm_queue_close(sm_page_queue *queue)
     if (!queue->layout)
         return;
     sm_job *job = queue->layout->job;
-    for (size_t i = 0; i < queue->capacity; i++) {
-        sm_page_task *task = &queue->tasks[i];
-        sm_workers_withdraw(job->workers, &task->task);
+    sm_task_ring_cancel(&queue->tasks);
+    for (size_t i = 0; i < queue->tasks.capacity; i++) {
+        page_task *task = sm_task_ring_at(&queue->tasks, i);
         sm_page_reset(&task->page, 0);
         sm_buffer_free(&task->encoded.header);
         sm_buffer_free(&task->encoded.body);
@@ -132,6 +130,6 @@ void sm_queue_close(sm_page_queue *queue)
         sm_buffer_free(&queue->encoders[i].body);
         sm_buffer_free(&queue->encoders[i].scratch);
     }
-    sm_free(&job->budget, queue->tasks);
+    sm_task_ring_close(&queue->tasks, &job->budget);
     sm_free(&job->budget, queue->encoders);
 }

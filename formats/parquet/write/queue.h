@@ -2,16 +2,14 @@
 #ifndef SM_PARQUET_WRITE_QUEUE_H
 #define SM_PARQUET_WRITE_QUEUE_H
 
+#include "base/task_ring.h"
 #include "parquet/write/groups.h"
-
-typedef struct sm_page_task sm_page_task;
 
 typedef struct {
     const sm_layout *layout;
     sm_groups *groups;
     sm_page_encoder *encoders; /* One for each thread. */
-    sm_page_task *tasks;       /* A ring: `count` of them from `head` on are in flight. */
-    size_t capacity, head, count;
+    sm_task_ring tasks;
     size_t bytes; /* Of the pages in flight. */
     bool is_thorough;
 } sm_page_queue;

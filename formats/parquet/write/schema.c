@@ -8,7 +8,8 @@ typedef struct {
     sm_pq_repetition repetition;
     sm_pq_logical logical;
     const sm_field *field; /* For the parameters of a logical type. */
-    const char *crs;
+    sm_span crs;           /* Empty for the default, WGS 84. */
+    uint32_t algorithm;    /* Of GEOGRAPHY's edges. */
 } schema_element;
 
 static sm_pq_logical logical_type(sm_type type)
@@ -63,9 +64,11 @@ static void put_logical_type(sm_struct *in, const schema_element *element)
         sm_struct unit = sm_thrift_struct(&parameters, 2);
         sm_thrift_empty_struct(&unit, element->field->scale / 3);
         sm_thrift_end(&unit);
-    } else if (element->crs) {
-        sm_thrift_binary(&parameters, 1, sm_span_of(element->crs));
+    } else if (element->crs.size) {
+        sm_thrift_binary(&parameters, 1, element->crs);
     }
+    if (element->algorithm)
+        sm_thrift_i32(&parameters, 2, element->algorithm);
     sm_thrift_end(&parameters);
     sm_thrift_end(&choice);
 }
@@ -92,6 +95,16 @@ static void put_element(sm_buffer *out, schema_element element)
     sm_thrift_end(&in);
 }
 
+#define UNKNOWN_CRS "srid:0" /* No CRS at all would claim WGS 84. */
+
+static void describe_geometry(const sm_schema *schema, schema_element *element)
+{
+    element->logical = schema->edges[0] ? SM_PQ_LOGICAL_GEOGRAPHY : SM_PQ_LOGICAL_GEOMETRY;
+    element->crs = sm_span_of(schema->crs.projjson ? schema->crs.projjson : UNKNOWN_CRS);
+    for (uint32_t i = 0; sm_pq_edges_name(i); i++)
+        element->algorithm = strcmp(schema->edges, sm_pq_edges_name(i)) == 0 ? i : element->algorithm;
+}
+
 /* Writes a leaf, after any groups that it is the first of. */
 static void put_leaf(const sm_layout *layout, const sm_leaf *leaf, sm_buffer *out)
 {
@@ -101,8 +114,7 @@ static void put_leaf(const sm_layout *layout, const sm_leaf *leaf, sm_buffer *ou
         own.field = &schema->fields[leaf->index];
         own.logical = logical_type(own.field->type);
     } else if (leaf->role == SM_LEAF_GEOMETRY && layout->is_version_2) {
-        own.logical = SM_PQ_LOGICAL_GEOMETRY;
-        own.crs = schema->crs.projjson ? schema->crs.projjson : "srid:0"; /* No CRS would claim WGS 84. */
+        describe_geometry(schema, &own);
     } else if (leaf->role == SM_LEAF_BOX) {
         if (leaf->index == 0)
             put_element(

@@ -1,0 +1,91 @@
+/* A column's values as another type, with nothing lost. */
+#include "base/date.h"
+#include "model/value.h"
+
+static bool integer_of(const sm_field *field, const uint8_t *value, int64_t *integer)
+{
+    if (field->type != SM_TYPE_INT32 && field->type != SM_TYPE_INT64)
+        return false;
+    *integer = field->type == SM_TYPE_INT32 ? sm_load_i32(value) : sm_load_i64(value);
+    return true;
+}
+
+static bool cast_moment(const sm_field *from, const uint8_t *value, const sm_field *to, uint8_t *into)
+{
+    int64_t ticks =
+        from->type == SM_TYPE_DATE ? (int64_t)sm_load_i32(value) * SM_SECONDS_PER_DAY : sm_load_i64(value);
+    bool fits = true;
+    for (unsigned scale = from->scale; scale < to->scale; scale++)
+        fits &= !__builtin_mul_overflow(ticks, 10, &ticks);
+    sm_store_i64(into, ticks);
+    return fits;
+}
+
+/* For a type of fixed width. The usual widenings are done directly, and any other by way of `text`. */
+static bool cast_fixed(const sm_field *from, sm_span value, const sm_field *to, uint8_t *into,
+                       sm_buffer *text)
+{
+    int64_t integer;
+    if (to->type == SM_TYPE_INT64 && integer_of(from, value.data, &integer)) {
+        sm_store_i64(into, integer);
+        return true;
+    }
+    if (to->type == SM_TYPE_DOUBLE && integer_of(from, value.data, &integer)) {
+        double real = (double)integer;
+        sm_store_f64(into, real);
+        return to->pinned || (real < 0x1p63 && (int64_t)real == integer);
+    }
+    if (to->type == SM_TYPE_DOUBLE && from->type == SM_TYPE_FLOAT) {
+        sm_store_f64(into, sm_load_f32(value.data));
+        return true;
+    }
+    if (to->type == SM_TYPE_TIMESTAMP && from->scale <= to->scale &&
+        (from->type == SM_TYPE_DATE || (from->type == SM_TYPE_TIMESTAMP && from->is_utc == to->is_utc)))
+        return cast_moment(from, value.data, to, into);
+    text->size = 0;
+    sm_value_format(from, value, text);
+    return !text->failed && sm_value_parse(to, sm_span_trim(sm_buffer_span(text)), into);
+}
+
+/* A column that --column-type calls a timestamp turns out to be in UTC when a value names its zone. */
+static sm_status report_misfit(sm_batch *batch, size_t row, const sm_field *to, sm_span text, sm_error *error)
+{
+    sm_field zoned = *to;
+    zoned.is_utc = true;
+    if (to->pinned && to->type == SM_TYPE_TIMESTAMP && !to->is_utc &&
+        sm_value_parse(&zoned, text, (uint8_t[8]){ 0 }))
+        return sm_batch_want_zone(batch, row, to, error);
+    return sm_batch_misfit(batch, row, to, SM_TYPE_TEXT, text, error);
+}
+
+static sm_status cast_rows(sm_batch *batch, const sm_field *from, const sm_column *values, const sm_field *to,
+                           sm_column *into, sm_buffer *text, sm_error *error)
+{
+    for (size_t row = 0; row < batch->rows; row++) {
+        sm_span value = sm_column_get(values, row);
+        sm_column_set_null(into, row);
+        if (!values->valid[row] || (into->width && !sm_span_trim(value).size && !values->width))
+            continue;
+        if (!into->width) {
+            sm_value_format(from, value, &into->bytes);
+            sm_column_end_value(into, row);
+        } else if (cast_fixed(from, value, to, into->values + row * into->width, text)) {
+            into->valid[row] = 1;
+        } else {
+            text->size = 0;
+            sm_value_format(from, value, text);
+            SM_TRY(sm_buffer_status(text, error));
+            SM_TRY(report_misfit(batch, row, to, sm_span_trim(sm_buffer_span(text)), error));
+        }
+    }
+    return SM_OK;
+}
+
+sm_status sm_column_cast(sm_batch *batch, const sm_field *from, const sm_column *values, const sm_field *to,
+                         sm_column *into, sm_error *error)
+{
+    sm_buffer text = sm_buffer_on(&batch->job->budget);
+    sm_status status = cast_rows(batch, from, values, to, into, &text, error);
+    sm_buffer_free(&text);
+    return status;
+}

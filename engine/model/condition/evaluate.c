@@ -1,0 +1,176 @@
+/* Runs a condition's steps, on rows a column at a time or on ranges of values.
+ *
+ * An outcome says whether a test may be true and whether it may be false. Neither is SQL's unknown, and both
+ * is what comes of a column that is only partly known. */
+#include "model/condition/tree.h"
+
+enum { UNKNOWN = 0, MAY_BE_TRUE = 1, MAY_BE_FALSE = 2, EITHER = 3 };
+
+/* Each level of parentheses holds an OR's and an AND's left side, and a test needs two places. */
+#define STACK_DEPTH (2 * SM_CONDITION_MAX_DEPTH + 4)
+#define STRIDE 128 /* Rows at a time: enough to pay for a step's setting up, with a stack of 17 KB. */
+
+typedef struct {
+    const sm_condition *condition;
+    size_t count;
+    /* Either rows or ranges. */
+    const size_t *places;
+    const sm_batch *batch;
+    size_t first;
+    const sm_value_range *ranges;
+} subject;
+
+static uint8_t outcome_of(bool is_true)
+{
+    return is_true ? MAY_BE_TRUE : MAY_BE_FALSE;
+}
+
+static uint8_t compare(const sm_step *step, const sm_scalar *left, const sm_scalar *right)
+{
+    if (left->kind == SM_SCALAR_NULL || right->kind == SM_SCALAR_NULL)
+        return UNKNOWN;
+    return outcome_of(step->orders & sm_scalar_order(left, right));
+}
+
+/* Whether an IN has a literal from `least` to `most`. */
+static bool lists_between(const sm_step *step, const sm_term *terms, const sm_scalar *least,
+                          const sm_scalar *most)
+{
+    size_t low = 1, high = step->term_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (sm_scalar_order(&terms[middle].value, least) == SM_LESS)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < step->term_count && sm_scalar_order(&terms[low].value, most) != SM_GREATER;
+}
+
+/* ---- Rows ---- */
+
+static const sm_column *column_of(const subject *s, const sm_term *term)
+{
+    size_t place = s->places[term->column];
+    return place == SM_GEOMETRY_PLACE ? &s->batch->geometry
+           : place == SM_NO_PLACE     ? NULL
+                                      : &s->batch->columns[place];
+}
+
+static void test_rows(const subject *s, const sm_step *step, const sm_term *terms, uint8_t *outcomes)
+{
+    bool has_two = step->kind == SM_STEP_COMPARE && terms[1].kind == SM_TERM_COLUMN;
+    const sm_column *left = column_of(s, &terms[0]), *right = has_two ? column_of(s, &terms[1]) : left;
+    const sm_field *field = &sm_column_of(s->condition, terms[0].column)->field;
+    if (!left || !right) {
+        memset(outcomes, EITHER, s->count);
+        return;
+    }
+    for (size_t i = 0, row = s->first; i < s->count; i++, row++) {
+        if (step->kind == SM_STEP_IS_NULL) {
+            outcomes[i] = outcome_of(!left->valid[row]);
+        } else if (!left->valid[row] || !right->valid[row]) {
+            outcomes[i] = UNKNOWN;
+        } else if (step->kind == SM_STEP_LIKE) {
+            outcomes[i] = outcome_of(sm_value_is_like(field, sm_column_get(left, row), terms[1].text,
+                                                      step->escape, step->ignores_case));
+        } else {
+            sm_scalar value = sm_scalar_load(field, step->domain, sm_column_get(left, row)), other;
+            if (has_two)
+                other = sm_scalar_load(&sm_column_of(s->condition, terms[1].column)->field, step->domain,
+                                       sm_column_get(right, row));
+            if (step->kind == SM_STEP_IN && value.kind != SM_SCALAR_NULL)
+                outcomes[i] = outcome_of(lists_between(step, terms, &value, &value));
+            else
+                outcomes[i] = compare(step, &value, has_two ? &other : &terms[1].value);
+        }
+    }
+}
+
+/* ---- Ranges ---- */
+
+static uint8_t test_range(const subject *s, const sm_step *step, const sm_term *terms)
+{
+    const sm_value_range *range = &s->ranges[terms[0].column];
+    const sm_field *field = &sm_column_of(s->condition, terms[0].column)->field;
+    if (step->kind == SM_STEP_IS_NULL)
+        return range->has_only_nulls ? MAY_BE_TRUE : range->has_no_nulls ? MAY_BE_FALSE : EITHER;
+    if (range->has_only_nulls)
+        return UNKNOWN;
+    if (!range->has_bounds || step->kind == SM_STEP_LIKE || terms[1].kind == SM_TERM_COLUMN ||
+        step->domain != sm_domain_of(field->type))
+        return EITHER;
+    sm_scalar least = sm_scalar_load(field, step->domain, range->least);
+    sm_scalar most = sm_scalar_load(field, step->domain, range->most);
+    if (least.kind == SM_SCALAR_NULL || most.kind == SM_SCALAR_NULL)
+        return EITHER;
+    if (step->kind == SM_STEP_IN)
+        return lists_between(step, terms, &least, &most) ? EITHER : MAY_BE_FALSE;
+    unsigned low = sm_scalar_order(&least, &terms[1].value), high = sm_scalar_order(&most, &terms[1].value);
+    unsigned possible = low | high | (low != high ? SM_EQUAL : 0);
+    return (possible & step->orders ? MAY_BE_TRUE : 0) | (possible & ~step->orders ? MAY_BE_FALSE : 0);
+}
+
+/* ---- Both ---- */
+
+static void run_test(const subject *s, const sm_step *step, uint8_t *outcomes)
+{
+    const sm_term *terms = sm_terms_of(s->condition, step);
+    bool is_constant = terms[0].kind != SM_TERM_COLUMN;
+    if (step->kind == SM_STEP_IS_NULL && is_constant)
+        memset(outcomes, outcome_of(terms[0].kind == SM_TERM_NULL), s->count);
+    else if (step->kind != SM_STEP_IS_NULL && step->domain == SM_DOMAIN_NONE)
+        memset(outcomes, UNKNOWN, s->count);
+    else if (is_constant)
+        memset(outcomes, compare(step, &terms[0].value, &terms[1].value), s->count);
+    else if (s->batch)
+        test_rows(s, step, terms, outcomes);
+    else
+        *outcomes = test_range(s, step, terms);
+}
+
+/* AND may be true if both sides may be, and false if either may be. OR is the reverse. */
+static void combine(uint8_t *left, const uint8_t *right, size_t count, uint8_t needs_both)
+{
+    for (size_t i = 0; i < count; i++)
+        left[i] = (uint8_t)((left[i] & right[i]) | ((left[i] | right[i]) & ~needs_both));
+}
+
+/* Leaves the outcomes in stack[0]. */
+static void run_steps(const subject *s, uint8_t (*stack)[STRIDE])
+{
+    size_t count, depth = 0;
+    const sm_step *steps = sm_steps_of(s->condition, &count);
+    for (const sm_step *step = steps; step < steps + count; step++) {
+        if (step->kind == SM_STEP_AND || step->kind == SM_STEP_OR) {
+            depth--;
+            combine(stack[depth - 1], stack[depth], s->count,
+                    step->kind == SM_STEP_AND ? MAY_BE_TRUE : MAY_BE_FALSE);
+        } else if (step->kind == SM_STEP_NOT) {
+            for (uint8_t *outcome = stack[depth - 1]; outcome < stack[depth - 1] + s->count; outcome++)
+                *outcome = (uint8_t)((*outcome << 1 | *outcome >> 1) & EITHER);
+        } else {
+            run_test(s, step, stack[depth++]);
+        }
+    }
+}
+
+void sm_filter_rows(const sm_filter *filter, sm_batch *batch)
+{
+    uint8_t stack[STACK_DEPTH][STRIDE] = { 0 };
+    subject s = { .condition = filter->condition, .places = filter->places, .batch = batch };
+    for (; s.first < batch->rows; s.first += s.count) {
+        s.count = SM_MIN(batch->rows - s.first, STRIDE);
+        run_steps(&s, stack);
+        uint8_t *fates = batch->fates + s.first;
+        for (size_t i = 0; i < s.count; i++)
+            fates[i] = fates[i] == SM_ROW_KEPT && !(stack[0][i] & MAY_BE_TRUE) ? SM_ROW_FILTERED : fates[i];
+    }
+}
+
+bool sm_condition_may_match(const sm_condition *condition, const sm_value_range *ranges)
+{
+    uint8_t stack[STACK_DEPTH][STRIDE] = { 0 };
+    run_steps(&(subject){ .condition = condition, .count = 1, .ranges = ranges }, stack);
+    return stack[0][0] & MAY_BE_TRUE;
+}

@@ -1,0 +1,237 @@
+/* WKT 2, straight from PROJJSON: the two say the same things in nearly the same order. */
+#include "base/json.h"
+#include "base/number.h"
+#include "model/crs/definition.h"
+
+#define MAX_DEPTH 4 /* A bound CRS in a compound one has a projected one, which has a base. */
+
+/* An empty span if there is none. */
+static sm_span member(sm_span object, const char *key)
+{
+    sm_span value;
+    return sm_json_member(object, key, &value) ? value : (sm_span){ NULL, 0 };
+}
+
+static void put_text(sm_buffer *wkt, sm_span value)
+{
+    sm_buffer plain = sm_buffer_on(wkt->budget);
+    if (!sm_json_unquote(value, &plain))
+        sm_buffer_text(&plain, "unknown");
+    sm_buffer_byte(wkt, '"');
+    for (size_t i = 0; i < plain.size; i++) {
+        if (plain.data[i] == '"')
+            sm_buffer_byte(wkt, '"');
+        sm_buffer_byte(wkt, SM_MAX(plain.data[i], (uint8_t)' '));
+    }
+    sm_buffer_byte(wkt, '"');
+    wkt->failed |= plain.failed;
+    sm_buffer_free(&plain);
+}
+
+static void put_number(sm_buffer *wkt, const char *before, sm_span value)
+{
+    double number;
+    sm_buffer_text(wkt, before);
+    if (sm_json_number(value, &number))
+        sm_buffer_append(wkt, value.data, value.size);
+    else
+        sm_buffer_byte(wkt, '0');
+}
+
+/* An unquoted word, such as a direction. */
+static void put_word(sm_buffer *wkt, const char *before, sm_span value)
+{
+    sm_buffer_text(wkt, before);
+    for (size_t i = 0; i < value.size; i++)
+        if ((value.data[i] | 0x20) >= 'a' && (value.data[i] | 0x20) <= 'z')
+            sm_buffer_byte(wkt, value.data[i]);
+}
+
+static void open_node(sm_buffer *wkt, const char *keyword, sm_span object)
+{
+    sm_buffer_format(wkt, "%s[", keyword);
+    put_text(wkt, member(object, "name"));
+}
+
+static void close_node(sm_buffer *wkt, sm_span object)
+{
+    sm_span id = member(object, "id"), code = member(id, "code");
+    if (code.size) {
+        sm_buffer_text(wkt, ",ID[");
+        put_text(wkt, member(id, "authority"));
+        sm_buffer_byte(wkt, ',');
+        if (code.data[0] == '"')
+            put_text(wkt, code);
+        else
+            put_number(wkt, "", code);
+        sm_buffer_byte(wkt, ']');
+    }
+    sm_buffer_byte(wkt, ']');
+}
+
+static void put_unit(sm_buffer *wkt, sm_span unit)
+{
+    sm_span type = member(unit, "type");
+    if (sm_json_is(unit, "degree")) {
+        sm_buffer_text(wkt, ",ANGLEUNIT[\"degree\",0.0174532925199433]");
+    } else if (sm_json_is(unit, "metre")) {
+        sm_buffer_text(wkt, ",LENGTHUNIT[\"metre\",1]");
+    } else if (sm_json_is(unit, "unity")) {
+        sm_buffer_text(wkt, ",SCALEUNIT[\"unity\",1]");
+    } else if (type.size) {
+        open_node(wkt,
+                  sm_json_is(type, "LinearUnit")    ? ",LENGTHUNIT"
+                  : sm_json_is(type, "AngularUnit") ? ",ANGLEUNIT"
+                  : sm_json_is(type, "ScaleUnit")   ? ",SCALEUNIT"
+                  : sm_json_is(type, "TimeUnit")    ? ",TIMEUNIT"
+                                                    : ",UNIT",
+                  unit);
+        put_number(wkt, ",", member(unit, "conversion_factor"));
+        sm_buffer_byte(wkt, ']');
+    }
+}
+
+/* A measure is a bare number in a usual unit, or an object with a unit of its own. */
+static sm_span value_of(sm_span measure)
+{
+    return member(measure, "value").size ? member(measure, "value") : measure;
+}
+
+static void put_unit_of(sm_buffer *wkt, sm_span measure, const char *usual)
+{
+    put_unit(wkt, member(measure, "unit").size ? member(measure, "unit") : sm_span_of(usual));
+}
+
+static void put_ellipsoid(sm_buffer *wkt, sm_span ellipsoid)
+{
+    sm_span size = member(ellipsoid, member(ellipsoid, "radius").size ? "radius" : "semi_major_axis");
+    double major, minor;
+    open_node(wkt, ",ELLIPSOID", ellipsoid);
+    put_number(wkt, ",", value_of(size));
+    if (sm_json_number(value_of(member(ellipsoid, "semi_minor_axis")), &minor) &&
+        sm_json_number(value_of(size), &major) && major > minor) {
+        sm_buffer_byte(wkt, ',');
+        sm_buffer_double(wkt, major / (major - minor));
+    } else {
+        put_number(wkt, ",", member(ellipsoid, "inverse_flattening"));
+    }
+    put_unit_of(wkt, size, "\"metre\"");
+    sm_buffer_byte(wkt, ']');
+}
+
+static void put_datum(sm_buffer *wkt, sm_span crs)
+{
+    bool is_ensemble = !member(crs, "datum").size;
+    sm_span datum = member(crs, is_ensemble ? "datum_ensemble" : "datum"), rest = member(datum, "members"),
+            one;
+    sm_span ellipsoid = member(datum, "ellipsoid"), meridian = member(datum, "prime_meridian");
+    if (member(datum, "frame_reference_epoch").size) {
+        put_number(wkt, ",DYNAMIC[FRAMEEPOCH[", member(datum, "frame_reference_epoch"));
+        sm_buffer_text(wkt, "]]");
+    }
+    open_node(wkt,
+              is_ensemble                                         ? ",ENSEMBLE"
+              : ellipsoid.size                                    ? ",DATUM"
+              : sm_json_is(member(crs, "type"), "EngineeringCRS") ? ",EDATUM"
+                                                                  : ",VDATUM",
+              datum);
+    while (sm_json_next(&rest, NULL, &one)) {
+        open_node(wkt, ",MEMBER", one);
+        close_node(wkt, one);
+    }
+    if (ellipsoid.size)
+        put_ellipsoid(wkt, ellipsoid);
+    if (is_ensemble) {
+        put_number(wkt, ",ENSEMBLEACCURACY[", sm_crs_unquoted(member(datum, "accuracy")));
+        sm_buffer_byte(wkt, ']');
+    }
+    close_node(wkt, datum);
+    if (meridian.size) {
+        open_node(wkt, ",PRIMEM", meridian);
+        put_number(wkt, ",", value_of(member(meridian, "longitude")));
+        put_unit_of(wkt, member(meridian, "longitude"), "\"degree\"");
+        sm_buffer_byte(wkt, ']');
+    }
+}
+
+static void put_axes(sm_buffer *wkt, sm_span system)
+{
+    sm_span axis;
+    size_t count = 0;
+    for (sm_span rest = member(system, "axis"); sm_json_next(&rest, NULL, &axis);)
+        count++;
+    put_word(wkt, ",CS[", member(system, "subtype"));
+    sm_buffer_format(wkt, ",%zu]", count);
+    for (sm_span rest = member(system, "axis"); sm_json_next(&rest, NULL, &axis);) {
+        sm_span meridian = member(member(axis, "meridian"), "longitude");
+        open_node(wkt, ",AXIS", axis);
+        wkt->size -= !wkt->failed; /* The abbreviation goes inside the name's quotes. */
+        put_word(wkt, " (", member(axis, "abbreviation"));
+        put_word(wkt, ")\",", member(axis, "direction"));
+        if (meridian.size) {
+            put_number(wkt, ",MERIDIAN[", value_of(meridian));
+            put_unit_of(wkt, meridian, "\"degree\"");
+            sm_buffer_byte(wkt, ']');
+        }
+        put_unit(wkt, member(axis, "unit"));
+        sm_buffer_byte(wkt, ']');
+    }
+}
+
+static void put_conversion(sm_buffer *wkt, sm_span conversion)
+{
+    sm_span method = member(conversion, "method"), parameter;
+    open_node(wkt, ",CONVERSION", conversion);
+    open_node(wkt, ",METHOD", method);
+    close_node(wkt, method);
+    for (sm_span rest = member(conversion, "parameters"); sm_json_next(&rest, NULL, &parameter);) {
+        open_node(wkt, ",PARAMETER", parameter);
+        put_number(wkt, ",", member(parameter, "value"));
+        put_unit(wkt, member(parameter, "unit"));
+        close_node(wkt, parameter);
+    }
+    sm_buffer_byte(wkt, ']');
+}
+
+/* A bound CRS loses its shift to WGS 84 here, which is a hint and no part of the CRS. WKT 1 keeps it. */
+static bool put_crs(sm_buffer *wkt, sm_span crs, unsigned depth)
+{
+    static const char *const keywords[][2] = {
+        { "GeographicCRS", "GEOGCRS" }, { "GeodeticCRS", "GEODCRS" },     { "ProjectedCRS", "PROJCRS" },
+        { "VerticalCRS", "VERTCRS" },   { "CompoundCRS", "COMPOUNDCRS" }, { "EngineeringCRS", "ENGCRS" }
+    };
+    if (member(crs, "source_crs").size)
+        crs = member(crs, "source_crs");
+    size_t kind = 0;
+    while (kind < SM_COUNT(keywords) && !sm_json_is(member(crs, "type"), keywords[kind][0]))
+        kind++;
+    if (kind == SM_COUNT(keywords) || depth > MAX_DEPTH)
+        return false;
+    open_node(wkt, keywords[kind][1], crs);
+    sm_span base = member(crs, "base_crs"), parts = member(crs, "components");
+    if (base.size) {
+        open_node(wkt, ",BASEGEOGCRS", base);
+        put_datum(wkt, base);
+        sm_span axes = member(member(base, "coordinate_system"), "axis"), first;
+        if (sm_json_next(&axes, NULL, &first))
+            put_unit(wkt, member(first, "unit"));
+        close_node(wkt, base);
+        put_conversion(wkt, member(crs, "conversion"));
+    } else if (!parts.size) {
+        put_datum(wkt, crs);
+    }
+    if (!parts.size)
+        put_axes(wkt, member(crs, "coordinate_system"));
+    for (sm_span part; sm_json_next(&parts, NULL, &part);) {
+        sm_buffer_byte(wkt, ',');
+        if (!put_crs(wkt, part, depth + 1))
+            return false;
+    }
+    close_node(wkt, crs);
+    return true;
+}
+
+bool sm_crs_write_wkt2(sm_span projjson, sm_buffer *wkt)
+{
+    return put_crs(wkt, projjson, 0);
+}

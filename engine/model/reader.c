@@ -1,0 +1,38 @@
+#include "model/reader.h"
+
+static bool is_spelled(sm_span name, sm_span typed)
+{
+    /* A zip from Windows has names in a code page, which can only be typed as messages show them. */
+    char shown[400];
+    return sm_span_equal_any_case(name, typed) ||
+           sm_span_equal(sm_span_of(sm_printable(name, shown, sizeof shown)), typed);
+}
+
+bool sm_layer_is_called(sm_span layer, sm_span typed)
+{
+    size_t start = layer.size, stem_size = typed.size - SM_MIN(typed.size, strlen(".shp"));
+    while (start && layer.data[start - 1] != '/' && layer.data[start - 1] != '\\')
+        start--;
+    sm_span last = { layer.data + start, layer.size - start }, stem = { typed.data, stem_size };
+    bool has_extension =
+        sm_list_has(".shp,.dbf", (sm_span){ typed.data + stem_size, typed.size - stem_size });
+    return is_spelled(layer, typed) || is_spelled(last, typed) ||
+           (has_extension && (is_spelled(layer, stem) || is_spelled(last, stem)));
+}
+
+sm_status sm_reader_load_crs(sm_reader *reader, sm_status (*load)(void *context, sm_error *error),
+                             void *context, sm_error *error)
+{
+    sm_job *job = reader->job;
+    if (!job->options.crs)
+        return load(context, error);
+    bool was_quiet = job->is_quiet;
+    job->is_quiet = true;
+    sm_status status = load(context, error);
+    job->is_quiet = was_quiet;
+    if (status != SM_ERROR_DATA && status != SM_ERROR_UNSUPPORTED)
+        return status;
+    sm_crs_free(&job->budget, &reader->schema.crs);
+    reader->schema.crs = (sm_crs){ 0 };
+    return SM_OK;
+}

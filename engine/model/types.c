@@ -1,0 +1,124 @@
+/* The types of columns: their names, and the one rule by which they widen. */
+#include <stdio.h>
+
+#include "model/schema.h"
+
+#define MAX_DECIMAL_DIGITS 38
+
+static const struct {
+    const char *name;
+    uint8_t width;
+    const char *other_names;
+} types[] = {
+    [SM_TYPE_UNKNOWN] = { "text", 0, NULL },
+    [SM_TYPE_BOOL] = { "boolean", 1, "bool" },
+    [SM_TYPE_INT32] = { "int32", 4, NULL },
+    [SM_TYPE_INT64] = { "int64", 8, "int,integer,bigint" },
+    [SM_TYPE_FLOAT] = { "float", 4, "float32" },
+    [SM_TYPE_DOUBLE] = { "double", 8, "float64,real" },
+    [SM_TYPE_DATE] = { "date", 4, NULL },
+    [SM_TYPE_TIME] = { "time", 8, NULL },
+    [SM_TYPE_TIMESTAMP] = { "timestamp", 8, "datetime,timestamptz" },
+    [SM_TYPE_DECIMAL] = { "decimal", 16, NULL },
+    [SM_TYPE_TEXT] = { "text", 0, "string,varchar" },
+    [SM_TYPE_BINARY] = { "binary", 0, NULL },
+    [SM_TYPE_MAP] = { "map", 0, NULL },
+};
+
+size_t sm_type_width(sm_type type)
+{
+    return types[type].width;
+}
+
+const char *sm_type_name(sm_type type)
+{
+    return types[type].name;
+}
+
+static bool is_number(sm_type type)
+{
+    return type >= SM_TYPE_INT32 && type <= SM_TYPE_DOUBLE;
+}
+
+sm_type sm_type_join(sm_type a, sm_type b)
+{
+    if (a == b || a == SM_TYPE_UNKNOWN || b == SM_TYPE_UNKNOWN)
+        return SM_MAX(a, b);
+    if (!is_number(a) || !is_number(b))
+        return SM_TYPE_TEXT;
+    return SM_MAX(a, b) == SM_TYPE_INT64 ? SM_TYPE_INT64 : SM_TYPE_DOUBLE;
+}
+
+bool sm_field_same_type(const sm_field *a, const sm_field *b)
+{
+    return a->type == b->type && a->scale == b->scale && a->precision == b->precision &&
+           a->is_utc == b->is_utc;
+}
+
+/* Before the point. More than a decimal can have, for a type that is no exact number. */
+static int whole_digits(const sm_field *field)
+{
+    if (field->type == SM_TYPE_DECIMAL)
+        return field->precision - field->scale;
+    return field->type == SM_TYPE_INT32 ? 10 : field->type == SM_TYPE_INT64 ? 19 : MAX_DECIMAL_DIGITS + 1;
+}
+
+static sm_field wider_of(const sm_field *low, const sm_field *high)
+{
+    sm_field wider = { .type = high->type, .scale = SM_MAX(low->scale, high->scale), .is_utc = high->is_utc };
+    int digits = SM_MAX(whole_digits(low), whole_digits(high)) + wider.scale;
+    if (low->type == SM_TYPE_UNKNOWN || (low->type == SM_TYPE_DATE && high->type == SM_TYPE_TIMESTAMP))
+        return *high;
+    if (high->type == SM_TYPE_DECIMAL) {
+        wider.precision = (uint8_t)digits;
+        return digits <= MAX_DECIMAL_DIGITS ? wider : (sm_field){ .type = SM_TYPE_TEXT };
+    }
+    if (low->type == high->type) /* An instant and a reading of a local clock share no type. */
+        return low->is_utc == high->is_utc ? wider : (sm_field){ .type = SM_TYPE_TEXT };
+    return (sm_field){ .type = sm_type_join(low->type, high->type) };
+}
+
+void sm_field_widen(sm_field *field, const sm_field *other)
+{
+    sm_field wider = field->type < other->type ? wider_of(field, other) : wider_of(other, field);
+    sm_field_copy_type(&wider, field);
+}
+
+void sm_field_format_type(const sm_field *field, sm_buffer *into)
+{
+    const char *unit = field->scale == 3 ? "ms" : field->scale == 6 ? "us" : "ns";
+    sm_buffer_format(into, "%s", sm_type_name(field->type));
+    if (field->type == SM_TYPE_DECIMAL)
+        sm_buffer_format(into, "(%d,%d)", field->precision, field->scale);
+    else if (field->type == SM_TYPE_TIME || field->type == SM_TYPE_TIMESTAMP)
+        sm_buffer_format(into, "(%s%s)", unit, field->is_utc ? ",UTC" : "");
+}
+
+static bool parse_parameters(const char *text, sm_field *field)
+{
+    if (field->type == SM_TYPE_DECIMAL)
+        return sscanf(text, "(%2hhu,%2hhu)", &field->precision, &field->scale) == 2 && field->precision &&
+               field->precision <= MAX_DECIMAL_DIGITS && field->scale <= field->precision;
+    if (field->type != SM_TYPE_TIME && field->type != SM_TYPE_TIMESTAMP)
+        return !*text;
+    field->scale = strstr(text, "(ns") ? 9 : strstr(text, "(ms") && field->type == SM_TYPE_TIMESTAMP ? 3 : 6;
+    field->is_utc |= field->type == SM_TYPE_TIMESTAMP && strstr(text, "UTC");
+    return true;
+}
+
+bool sm_field_parse_type(sm_span text, sm_field *field)
+{
+    char spelled[32] = { 0 };
+    if (!text.size || text.size >= sizeof spelled)
+        return false;
+    memcpy(spelled, text.data, text.size);
+    sm_span word = { text.data, strcspn(spelled, "(") };
+    for (size_t type = SM_TYPE_BOOL; type < SM_COUNT(types); type++) {
+        if (!sm_span_is(word, types[type].name) && !sm_list_has(types[type].other_names, word))
+            continue;
+        sm_field_copy_type(&(sm_field){ .type = (sm_type)type, .is_utc = sm_span_is(word, "timestamptz") },
+                           field);
+        return parse_parameters(spelled + word.size, field);
+    }
+    return false;
+}

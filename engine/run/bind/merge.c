@@ -1,0 +1,100 @@
+/* The union of the inputs' columns, by name in any letter case. */
+#include "run/bind/bind.h"
+
+/* Inputs mostly list their columns in one order, so the search starts at `guess`. */
+static size_t find_from(const sm_schema *merged, size_t guess, const char *name, const bool *is_taken)
+{
+    sm_span wanted = sm_span_of(name);
+    for (size_t i = 0; i < merged->count; i++) {
+        size_t place = (guess + i) % merged->count;
+        const char *known = merged->fields[place].name;
+        if (is_taken ? !is_taken[place] && sm_span_is(wanted, known) : strcmp(name, known) == 0)
+            return place;
+    }
+    return SM_NO_PLACE;
+}
+
+size_t *sm_merge_match(const sm_merge *merge, const sm_schema *offered)
+{
+    const sm_schema *merged = &merge->schema;
+    size_t *places = sm_alloc(merged->budget, offered->count * sizeof *places + merged->count * sizeof(bool));
+    if (!places)
+        return NULL;
+    bool *is_taken = (bool *)(places + offered->count);
+    for (int any_case = 0; any_case <= 1; any_case++) {
+        for (size_t i = 0, guess = 0; i < offered->count; i++) {
+            if (!any_case || places[i] == SM_NO_PLACE)
+                places[i] = find_from(merged, guess, offered->fields[i].name, any_case ? is_taken : NULL);
+            if (places[i] != SM_NO_PLACE) {
+                is_taken[places[i]] = true;
+                guess = places[i] + 1;
+            }
+        }
+    }
+    return places;
+}
+
+static sm_status add_field(sm_merge *merge, const sm_field *offered, size_t *place, sm_error *error)
+{
+    /* Only a rename can give two of one input's fields the same name. */
+    const sm_field *twin =
+        offered->source_name ? sm_schema_find(&merge->schema, sm_span_of(offered->name)) : NULL;
+    for (size_t i = 0; !twin && i < merge->schema.count; i++)
+        if (merge->schema.fields[i].source_name && strcmp(merge->schema.fields[i].name, offered->name) == 0)
+            twin = &merge->schema.fields[i];
+    *place = twin ? (size_t)(twin - merge->schema.fields) : merge->schema.count;
+    if (twin)
+        return SM_OK;
+    sm_merged_field facts = { .last_holder = SIZE_MAX, .first_lacker = merge->offers ? 0 : SIZE_MAX };
+    sm_buffer_append(&merge->facts, &facts, sizeof facts);
+    SM_TRY(sm_buffer_status(&merge->facts, error));
+    return sm_schema_append(&merge->schema, offered, error);
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static sm_status join_field(sm_merge *merge, sm_field *field, const sm_field *offered, sm_error *error)
+{
+    if (field->role == SM_ROLE_GEOMETRY && offered->role == SM_ROLE_GEOMETRY &&
+        !is_same_text(field->detail, offered->detail))
+        return sm_fail(error, SM_ERROR_DATA, NULL,
+                       "its geometry column \"%s\" has another CRS than in the inputs before it; leave it "
+                       "out with --exclude",
+                       SM_EXCERPT(sm_span_of(offered->name)));
+    merge->types_differ |= !sm_field_same_type(field, offered);
+    if (field->type == SM_TYPE_UNKNOWN)
+        field->role = offered->role == SM_ROLE_GEOMETRY ? SM_ROLE_PLAIN : offered->role;
+    else if (offered->type != SM_TYPE_UNKNOWN && offered->role != field->role)
+        field->role = SM_ROLE_PLAIN;
+    sm_field_widen(field, offered);
+    field->pinned &= offered->pinned;
+    field->is_peeked &= offered->is_peeked;
+    return SM_OK;
+}
+
+sm_status sm_merge_add(sm_merge *merge, const sm_schema *offered, sm_error *error)
+{
+    size_t *places = sm_merge_match(merge, offered);
+    sm_status status = places ? SM_OK : sm_fail_memory(error);
+    for (size_t i = 0; status == SM_OK && i < offered->count; i++) {
+        if (places[i] == SM_NO_PLACE &&
+            (status = add_field(merge, &offered->fields[i], &places[i], error)) != SM_OK)
+            break;
+        sm_merged_field *facts = sm_merge_facts(merge, places[i]);
+        facts->holders += facts->last_holder != merge->offers;
+        facts->last_holder = merge->offers;
+        status = join_field(merge, &merge->schema.fields[places[i]], &offered->fields[i], error);
+    }
+    sm_free(merge->schema.budget, places);
+    SM_TRY(status);
+    for (size_t i = 0; i < merge->schema.count; i++) {
+        sm_merged_field *facts = sm_merge_facts(merge, i);
+        if (facts->last_holder != merge->offers)
+            facts->first_lacker = SM_MIN(facts->first_lacker, merge->offers);
+    }
+    merge->offers++;
+    return SM_OK;
+}

@@ -1,0 +1,168 @@
+/* What one input has to offer: its fields, with the types and the names that the options give them. */
+#include "run/bind/bind.h"
+
+typedef struct {
+    sm_reader *reader;
+    sm_schema *schema;
+    sm_mentions *mentions;
+    const sm_widenings *widenings;
+} offering;
+
+/* Adds a field that no row has had so far. A reader that cannot retype its fields gives such a one as text.
+ */
+static sm_status learn(const offering *o, sm_span name, sm_error *error)
+{
+    bool is_tag = o->reader->typing == SM_TYPES_STORED;
+    SM_TRY(sm_schema_add(o->schema, name, is_tag ? SM_TYPE_TEXT : SM_TYPE_UNKNOWN, error));
+    sm_schema_last(o->schema)->origin = SM_NO_ORIGIN;
+    sm_schema_last(o->schema)->role = is_tag ? SM_ROLE_TAG : SM_ROLE_PLAIN;
+    return SM_OK;
+}
+
+static sm_status add_keys(const offering *o, const sm_schema *keys, sm_error *error)
+{
+    for (size_t i = 0; i < keys->count; i++)
+        if (!sm_schema_lookup(o->schema, sm_span_of(keys->fields[i].name)))
+            SM_TRY(sm_schema_append(o->schema, &keys->fields[i], error));
+    return SM_OK;
+}
+
+static sm_status apply_widenings(const offering *o, sm_error *error)
+{
+    const sm_schema *needed = &o->widenings->fields;
+    for (size_t i = 0; o->reader->open_schema && o->reader->typing != SM_TYPES_STORED && i < needed->count;
+         i++)
+        if (!sm_schema_find(o->schema, sm_span_of(needed->fields[i].name)))
+            SM_TRY(learn(o, sm_span_of(needed->fields[i].name), error));
+    for (size_t i = 0; i < o->schema->count; i++) {
+        sm_field *field = &o->schema->fields[i];
+        const sm_field *wider = sm_schema_find(needed, sm_span_of(sm_field_source_name(field)));
+        if (wider && wider->type != SM_TYPE_TIMESTAMP) /* That one is for pin_type. */
+            sm_field_widen(field, wider);
+    }
+    return SM_OK;
+}
+
+static bool is_mentioned_exactly(const sm_mentions *all, const char *name)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (sm_span_equal(all->names[i], sm_span_of(name)))
+            return true;
+    return false;
+}
+
+static bool is_own_column(const sm_options *options, sm_span name)
+{
+    return sm_list_has(options->source_column, name) || sm_list_has(options->row_id, name) ||
+           sm_list_has(options->rest_as_map, name) || sm_span_is(name, "geometry");
+}
+
+/* Whether a name that is not there yet needs a field now. With no list of columns, any that turns up later
+ * is added then, and a mere guess must not become a column of nulls. */
+static bool is_worth_learning(const offering *o, sm_named_by option)
+{
+    const sm_options *options = &o->reader->job->options;
+    bool selects = options->columns || options->rest_as_map, is_tagged = o->reader->typing == SM_TYPES_STORED;
+    if (option == SM_NAMED_BY_ORDER)
+        return is_tagged;
+    if (option == SM_NAMED_BY_RENAME)
+        return selects || is_tagged;
+    return option == SM_NAMED_BY_COLUMNS || option == SM_NAMED_BY_TYPE || !o->reader->has_seen_all;
+}
+
+/* Where rows name their own fields, another letter case may be another key. It surely is if both are named.
+ */
+static sm_status learn_mentioned(const offering *o, sm_span name, sm_named_by option, sm_error *error)
+{
+    sm_job *job = o->reader->job;
+    name = sm_schema_find(o->schema, name) ? name : sm_span_trim(name);
+    const sm_field *alike = sm_schema_lookup(o->schema, name);
+    if (!name.size || sm_schema_find(o->schema, name) || is_own_column(&job->options, name))
+        return SM_OK;
+    if (alike && !is_mentioned_exactly(o->mentions, alike->name)) {
+        sm_job_warn(job, "\"%s\" is taken to mean \"%s\"; if both occur, list both", SM_EXCERPT(name),
+                    SM_EXCERPT(sm_span_of(alike->name)));
+        return SM_OK;
+    }
+    if (!is_worth_learning(o, option))
+        return SM_OK;
+    SM_TRY(learn(o, name, error));
+    /* A pipe has no second pass in which to show a column that was hidden. */
+    sm_schema_last(o->schema)->is_peeked =
+        (option == SM_NAMED_BY_WHERE && !o->reader->is_stream) || option == SM_NAMED_BY_EXCLUDE;
+    return SM_OK;
+}
+
+static void pin_type(const offering *o, sm_field *field, sm_mention *mention)
+{
+    const sm_field *needed = sm_schema_find(&o->widenings->fields, sm_span_of(sm_field_source_name(field)));
+    bool was_utc = field->type == SM_TYPE_TIMESTAMP && field->is_utc;
+    sm_field_copy_type(&mention->type, field);
+    if (field->type == SM_TYPE_TIMESTAMP)
+        field->is_utc |= was_utc || (needed && needed->type == SM_TYPE_TIMESTAMP);
+    field->role = field->role == SM_ROLE_GEOMETRY ? SM_ROLE_PLAIN : field->role;
+    field->pinned = mention->is_met = true;
+}
+
+/* A type is given by a column's own name. Failing that, it is for every column that takes this name. */
+static void pin_types(const offering *o)
+{
+    sm_mentions *all = o->mentions;
+    for (size_t i = 0; i < all->count && all->mentions[i].option == SM_NAMED_BY_TYPE; i++) {
+        sm_field *field = sm_schema_lookup(o->schema, all->names[i]);
+        if (field)
+            pin_type(o, field, &all->mentions[i]);
+        for (size_t k = 0; k < all->count; k++)
+            if (all->mentions[k].option == SM_NAMED_BY_RENAME &&
+                sm_span_equal_any_case(all->mentions[k].new_name, sm_span_trim(all->names[i])) &&
+                (field = sm_schema_lookup(o->schema, all->names[k])) && !field->pinned)
+                pin_type(o, field, &all->mentions[i]);
+    }
+}
+
+/* All are found before any is renamed, so that two columns can swap their names. */
+static sm_status rename_fields(const offering *o, sm_error *error)
+{
+    sm_mentions *all = o->mentions;
+    sm_budget *budget = o->schema->budget;
+    size_t *found = sm_alloc_array(budget, all->count, sizeof *found);
+    sm_status status = found ? SM_OK : sm_fail_memory(error);
+    for (size_t i = 0; found && i < all->count; i++) {
+        const sm_field *field = NULL;
+        if (all->mentions[i].option == SM_NAMED_BY_RENAME &&
+            !(field = sm_schema_lookup(o->schema, all->names[i])))
+            field = sm_schema_lookup(o->schema, sm_span_trim(all->names[i]));
+        found[i] = field ? (size_t)(field - o->schema->fields) : SM_NO_PLACE;
+        all->mentions[i].is_met |= field != NULL;
+    }
+    for (size_t i = 0; status == SM_OK && i < all->count; i++)
+        if (found[i] != SM_NO_PLACE)
+            status = sm_field_rename(budget, &o->schema->fields[found[i]], all->mentions[i].new_name, error);
+    sm_free(budget, found);
+    return status;
+}
+
+sm_status sm_offer_make(sm_offer *offer, sm_reader *reader, sm_mentions *mentions,
+                        const sm_widenings *widenings, sm_error *error)
+{
+    sm_schema *schema = &offer->schema;
+    const offering o = { reader, schema, mentions, widenings };
+    SM_TRY(sm_schema_copy(&reader->schema, reader->schema.count, schema, error));
+    SM_TRY(add_keys(&o, &offer->keys, error));
+    SM_TRY(apply_widenings(&o, error));
+    if (!reader->open_schema) /* So that options can tell repeated names apart. */
+        SM_TRY(sm_schema_make_unique(reader->job, schema, NULL,
+                                     &reader->counts.repairs[SM_REPAIR_COLUMN_RENAMED], error));
+    for (size_t i = 0; reader->open_schema && i < mentions->count; i++)
+        SM_TRY(learn_mentioned(&o, mentions->names[i], mentions->mentions[i].option, error));
+    pin_types(&o);
+
+    /* A pipe has no second pass, so a column that has been empty so far must be ready for anything. */
+    for (size_t i = 0; reader->is_stream && i < schema->count; i++) {
+        if (schema->fields[i].type == SM_TYPE_UNKNOWN) {
+            schema->fields[i].type = SM_TYPE_TEXT;
+            schema->fields[i].role = SM_ROLE_TAG;
+        }
+    }
+    return reader->job->options.rename ? rename_fields(&o, error) : SM_OK;
+}

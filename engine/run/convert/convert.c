@@ -1,0 +1,127 @@
+/* sm_convert: finds the inputs, and decides how many outputs they make. */
+#include <xxhash.h>
+
+#include "io/path.h"
+#include "run/convert/conversion.h"
+#include "run/inputs/agreement.h"
+#include "run/partition/partition.h"
+#include "run/sort/sort.h"
+
+typedef struct {
+    const char *const *paths;
+    size_t path_count;
+    bool is_batch;
+    sm_job job;
+    sm_input_list list;
+    sm_conversion run;
+} command;
+
+static sm_status pick_format(command *asked, sm_error *error)
+{
+    sm_conversion *run = &asked->run;
+    const char *output = run->reading.output;
+    run->partitioned = sm_partition_wanted(&run->options);
+    if (run->partitioned)
+        return sm_partition_format(&run->options, output, &run->reading.target, error);
+    asked->is_batch = output[strlen(output) - 1] == '/' ||
+                      (strcmp(output, "-") != 0 && sm_path_inspect(output, NULL) == SM_PATH_FOLDER);
+    if (asked->is_batch && !run->options.to)
+        run->options.to = "parquet";
+    return sm_format_for_output(output, run->options.to, &run->reading.target, error);
+}
+
+static sm_status check_paths(const command *asked, sm_error *error)
+{
+    for (size_t i = 0; i < asked->path_count; i++) {
+        const char *path = asked->paths[i];
+        const sm_format *format;
+        if (!sm_path_is_pipe(path) && sm_path_same_file(path, asked->run.reading.output))
+            return sm_fail(error, SM_ERROR_USAGE, path, "is both read and written; choose another name");
+        if (asked->path_count == 1 && sm_path_inspect(path, NULL) != SM_PATH_FOLDER)
+            SM_TRY(sm_format_for_input(path, asked->run.options.from, &format, error));
+    }
+    return SM_OK;
+}
+
+static sm_status find_inputs(command *asked, sm_error *error)
+{
+    const sm_conversion *run = &asked->run;
+    const char *output = run->reading.output;
+    bool heavy = run->reading.target->heavy || sm_sort_wanted(&run->options);
+    bool has_place =
+        !sm_path_is_pipe(output) && (!asked->is_batch || sm_path_inspect(output, NULL) == SM_PATH_FOLDER);
+    SM_TRY(sm_job_begin_whole(&asked->job, &run->options, has_place ? output : NULL, heavy, error));
+    if (!asked->is_batch)
+        SM_TRY(check_paths(asked, error));
+    SM_TRY(sm_input_list_find(&asked->list, &asked->job, asked->paths, asked->path_count, output,
+                              asked->is_batch ? run->reading.target : NULL, error));
+    asked->job.heavy |= asked->list.is_heavy;
+    return SM_OK;
+}
+
+static uint64_t identify(const command *asked)
+{
+    uint64_t hash = sm_options_identity(&asked->run.options, asked->run.options.if_exists);
+    for (size_t i = 0; i < asked->path_count; i++)
+        hash = XXH3_64bits_withSeed(asked->paths[i], strlen(asked->paths[i]), hash);
+    return hash;
+}
+
+static void warn_of_single_output(command *asked)
+{
+    const sm_conversion *run = &asked->run;
+    if (run->options.flags & SM_ONE_SCHEMA)
+        sm_job_warn(&asked->job,
+                    "--one-schema has no effect here; it is for an output in a folder for each input");
+    if (run->has_tables && run->options.output_layer)
+        sm_job_warn(&asked->job, "--output-layer has no effect here, as each table takes its layer's name");
+    if (asked->list.has_layers && asked->list.count > 1 && !run->has_tables)
+        sm_job_warn(
+            &asked->job,
+            "the %zu layers are merged into one table; to keep them apart, write to a folder or a GeoPackage",
+            asked->list.count);
+}
+
+static sm_status make_single_output(command *asked, sm_error *error)
+{
+    sm_conversion *run = &asked->run;
+    run->has_tables = asked->list.has_layers && run->reading.target->holds_tables && !run->partitioned &&
+                      (asked->list.count > 1 || !run->options.output_layer);
+    warn_of_single_output(asked);
+    sm_status status = sm_conversion_run(run, &asked->job, error);
+    if (status == SM_ERROR_MEMORY && asked->list.count == 1) /* The message names a record, so say whose. */
+        sm_error_locate(error, sm_input_label(asked->paths[0]), 0);
+    sm_report report = sm_conversion_report(run);
+    sm_outcome_deliver(&asked->job,
+                       (sm_outcome){ .file = run->reading.output, .report = &report, .error = error },
+                       &asked->list, NULL);
+    return status;
+}
+
+static sm_status convert(command *asked, const sm_options *options, sm_error *error)
+{
+    sm_conversion *run = &asked->run;
+    SM_TRY(sm_options_take(&run->options, options, error));
+    if (!asked->path_count || !run->reading.output || !*run->reading.output)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "a conversion needs an input and an output");
+    SM_TRY(pick_format(asked, error));
+    SM_TRY(find_inputs(asked, error));
+    run->reading.list = &asked->list;
+    run->reading.from = run->options.from;
+    sm_warn_of_idle_options(&asked->list, &run->options, run->reading.target);
+    return asked->is_batch ? sm_conversion_fill_folder(run, &asked->job, identify(asked), error)
+                           : make_single_output(asked, error);
+}
+
+sm_status sm_convert(const char *const *inputs, size_t input_count, const char *output,
+                     const sm_options *options, sm_report *report, sm_error *error)
+{
+    sm_error unread;
+    error = error ? error : &unread;
+    SM_TRY(sm_report_check(report, error));
+    command asked = { .paths = inputs, .path_count = input_count, .run.reading.output = output };
+    sm_status status = convert(&asked, options, error);
+    sm_report_deliver(report, asked.run.report, &asked.run.counts);
+    sm_input_list_free(&asked.list);
+    return sm_job_end(&asked.job, status, error);
+}

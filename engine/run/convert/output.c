@@ -1,0 +1,144 @@
+/* An output's way to its name: what is there already, the lock, and what a failure leaves behind. */
+#include <errno.h>
+
+#include "io/path.h"
+#include "run/convert/conversion.h"
+#include "run/partition/partition.h"
+#include "run/sort/sort.h"
+#include "run/verify/verify.h"
+
+static sm_status publish(sm_conversion *run, sm_error *error)
+{
+    sm_budget *budget = &run->job.budget;
+    bool replace =
+        run->options.if_exists == SM_IF_EXISTS_OVERWRITE || run->options.if_exists == SM_IF_EXISTS_VERIFY;
+    if (run->partitioned)
+        return sm_partition_publish(&run->job, run->partial, run->output, replace, error);
+    if (replace || sm_path_inspect(run->output, NULL) == SM_PATH_MISSING)
+        SM_TRY(sm_path_remove_side_files(budget, run->output, run->reading.target->side_files, error));
+    return sm_path_publish(budget, run->partial, run->output, replace, error);
+}
+
+static sm_status lock_output(sm_conversion *run, const char *journal_path, sm_error *error)
+{
+    sm_status status = sm_journal_open(&run->job.budget, journal_path, &run->journal, error);
+    if (status == SM_ERROR_IO && error->os_errno == ENOENT)
+        return sm_fail(error, SM_ERROR_IO, run->output, "its folder does not exist; make that first");
+    return status;
+}
+
+static sm_status make_file(sm_conversion *run, const char *journal_path, sm_error *error)
+{
+    SM_TRY(lock_output(run, journal_path, error));
+    sm_status status =
+        run->has_tables ? sm_conversion_write_tables(run, error) : sm_conversion_write(run, error);
+    if (status == SM_OK)
+        status = publish(run, error);
+    bool keep = status != SM_OK && run->holds_progress && (!run->has_begun || sm_is_worth_resuming(status));
+    if (!keep)
+        sm_conversion_discard(run);
+    if (keep && run->has_begun && status != SM_ERROR_EXISTS) {
+        size_t used = strlen(error->cause);
+        strncat(error->cause, "; the same command will resume from here", sizeof error->cause - used - 1);
+    }
+    sm_journal_close(run->journal, !keep);
+    return status;
+}
+
+/* A kill just after an output took its name leaves the journal behind. */
+static void remove_spent_journal(sm_conversion *run, const char *journal_path)
+{
+    sm_error ignored;
+    sm_journal *journal;
+    if (sm_path_inspect(journal_path, NULL) == SM_PATH_FILE &&
+        sm_journal_open(&run->job.budget, journal_path, &journal, &ignored) == SM_OK)
+        sm_journal_close(journal, sm_path_inspect(run->partial, NULL) == SM_PATH_MISSING);
+}
+
+static sm_status verify_existing(sm_conversion *run, sm_error *error)
+{
+    if (run->reading.list && run->reading.list->has_pipe)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "--if-exists verify cannot read a pipe twice");
+    sm_verified verified = { 0 };
+    sm_status status = sm_verify_against(&run->job, &run->options, run->output, &run->reading,
+                                         run->has_tables, &verified, error);
+    if (status == SM_ERROR_MISMATCH || status == SM_ERROR_DATA || status == SM_ERROR_UNSUPPORTED) {
+        char reason[768];
+        sm_job_warn(&run->job, "redoing %s, which fails verification: %s", run->output,
+                    sm_error_message(error, reason, sizeof reason));
+        return SM_OK;
+    }
+    run->report.kept_existing = status == SM_OK;
+    run->counts = verified.counts;
+    memset(run->counts.repairs, 0, sizeof run->counts.repairs);
+    return status;
+}
+
+/* Sets `kept_existing` if there is nothing to do. */
+static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_error *error)
+{
+    uint32_t policy = run->options.if_exists;
+    sm_path_kind kind = sm_path_inspect(run->output, &run->report.bytes_out);
+    if (kind == SM_PATH_MISSING ||
+        (kind == SM_PATH_FOLDER && run->partitioned && sm_path_is_empty(run->output)))
+        return SM_OK;
+    if (kind == SM_PATH_FOLDER && !run->partitioned)
+        return sm_fail(error, SM_ERROR_EXISTS, run->output, "is a folder, not a file");
+    remove_spent_journal(run, journal_path);
+    if (policy == SM_IF_EXISTS_FAIL)
+        return sm_fail(error, SM_ERROR_EXISTS, run->output,
+                       "already exists; pass --if-exists overwrite to replace it");
+    run->report.kept_existing = policy == SM_IF_EXISTS_SKIP;
+    if (policy == SM_IF_EXISTS_VERIFY)
+        SM_TRY(verify_existing(run, error));
+    if (run->partitioned && !run->report.kept_existing)
+        return sm_partition_check_replaceable(&run->job, run->output, error);
+    return SM_OK;
+}
+
+static sm_status check_names(sm_conversion *run, sm_error *error)
+{
+    const char *rejects = run->options.rejects, *input = run->reading.input.path;
+    if (input && sm_path_same_file(input, run->output))
+        return sm_fail(error, SM_ERROR_USAGE, input, "is both read and written; choose another name");
+    if (rejects && (sm_path_same_place(&run->job.budget, rejects, run->output) ||
+                    (run->partial && sm_path_same_place(&run->job.budget, rejects, run->partial))))
+        return sm_fail(error, SM_ERROR_USAGE, run->output,
+                       "is both the output and --rejects; choose another name");
+    if (run->partitioned && !run->partial)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "partitions need a folder to go into, not a pipe");
+    return SM_OK;
+}
+
+static sm_status make_output(sm_conversion *run, sm_error *error)
+{
+    sm_budget *budget = &run->job.budget;
+    sm_span name = sm_span_of(run->reading.output);
+    while (run->partitioned && name.size > 1 && name.data[name.size - 1] == '/')
+        name.size--;
+    if (!(run->output = sm_copy_text(budget, name)) ||
+        (!sm_path_is_pipe(run->output) &&
+         !(run->partial = sm_path_format(budget, "%s.partial", run->output))))
+        return sm_fail_memory(error);
+    SM_TRY(check_names(run, error));
+    if (!run->partial)
+        return sm_conversion_write(run, error);
+    char *journal_path = sm_path_format(budget, "%s.journal", run->output);
+    sm_status status = journal_path ? face_existing(run, journal_path, error) : sm_fail_memory(error);
+    if (status == SM_OK && !run->report.kept_existing)
+        status = make_file(run, journal_path, error);
+    sm_free(budget, journal_path);
+    return status;
+}
+
+sm_status sm_conversion_run(sm_conversion *run, sm_job *whole, sm_error *error)
+{
+    const char *output = run->reading.output;
+    sm_status status = sm_job_begin_part(&run->job, whole, &run->options,
+                                         sm_path_is_pipe(output) ? NULL : output, whole->heavy, error);
+    if (status == SM_OK)
+        status = make_output(run, error);
+    sm_free(&run->job.budget, run->output);
+    sm_free(&run->job.budget, run->partial);
+    return sm_job_end(&run->job, status, error);
+}

@@ -1,0 +1,184 @@
+/* The passes over the input. One is enough unless a late value widens a type. */
+#include <xxhash.h>
+
+#include "io/path.h"
+#include "run/convert/conversion.h"
+#include "run/convert/resume.h"
+#include "run/partition/partition.h"
+#include "run/recorded.h"
+#include "run/sort/sort.h"
+#include "run/source.h"
+
+typedef struct {
+    sm_conversion *run;
+    sm_source_request reading;
+    sm_widenings widenings;
+    sm_source *source;
+    sm_feed *sorted;
+    sm_writer *writer;
+    sm_buffer recorded;
+} pass;
+
+void sm_conversion_discard(sm_conversion *run)
+{
+    if (!run->journal) /* Without its lock, the files may be another run's. */
+        return;
+    if (sm_path_inspect(run->partial, NULL) == SM_PATH_FOLDER)
+        sm_partition_discard(&run->job, run->partial);
+    else if (sm_path_remove(run->partial))
+        (void)sm_path_remove_side_files(&run->job.budget, run->partial, run->reading.target->side_files,
+                                        &(sm_error){ 0 });
+    sm_sort_discard(&run->job, run->output);
+    run->holds_progress = false;
+}
+
+void sm_conversion_warn_afresh(sm_conversion *run, const char *reason)
+{
+    sm_job_warn(&run->job, "%s: starting afresh instead of resuming, because %s", run->output, reason);
+}
+
+static void close_pass(pass *now, sm_status status)
+{
+    sm_conversion *run = now->run;
+    run->holds_progress |= (now->writer && now->writer->resumable) || sm_sort_resumable(now->sorted);
+    sm_writer_close(now->writer);
+    sm_source_close(now->source); /* Before the sort, whose state its tasks use. */
+    sm_sort_close(now->sorted, run->holds_progress && sm_is_worth_resuming(status));
+    now->writer = NULL;
+    now->source = NULL;
+    now->sorted = NULL;
+}
+
+static void forget_widenings(pass *now)
+{
+    sm_schema_free(&now->widenings.fields);
+    now->widenings = (sm_widenings){ .fields = now->widenings.fields };
+}
+
+/* Opens the source, and makes the journal vouch only for what this very job wrote. */
+static sm_status open_source(pass *now, bool is_first_pass, sm_error *error)
+{
+    sm_conversion *run = now->run;
+    sm_job *job = &run->job;
+    sm_earlier_run earlier = { 0 };
+    if (is_first_pass)
+        SM_TRY(sm_resume_load(job, run->journal, &earlier, &now->widenings, error));
+    run->holds_progress = earlier.found; /* A slip in the command must not cost an earlier run's hours. */
+    SM_TRY(sm_source_open(job, &now->reading, &now->source, error));
+    run->has_begun = true;
+    bool from_pipe = sm_source_reader(now->source)->is_stream;
+    if (earlier.found && !earlier.objection) {
+        if (earlier.stamp == sm_source_inputs(now->source)->stamp && !from_pipe)
+            return SM_OK;
+        earlier.objection = from_pipe ? "a pipe cannot be resumed" : "the input has changed";
+        if (!from_pipe) {
+            close_pass(now, SM_OK);
+            forget_widenings(now);
+            SM_TRY(sm_source_open(job, &now->reading, &now->source, error));
+        }
+    }
+    if (earlier.found)
+        sm_conversion_warn_afresh(run, earlier.objection);
+    sm_conversion_discard(run);
+    if (from_pipe)
+        return sm_journal_cut(run->journal, 0, error);
+    return sm_resume_begin(job, run->journal, sm_source_inputs(now->source)->stamp, &now->widenings, error);
+}
+
+static uint64_t hash_columns(const sm_schema *schema)
+{
+    uint64_t sum = 1;
+    for (size_t i = 0; i < schema->count; i++) {
+        const sm_field *field = &schema->fields[i];
+        uint64_t type = (uint64_t)field->type << 16 | (uint64_t)field->scale << 8 | field->is_utc;
+        sum += XXH3_64bits_withSeed(field->name, strlen(field->name), type);
+    }
+    return sum;
+}
+
+static sm_status pump(pass *now, sm_feed *feed, sm_error *error)
+{
+    sm_conversion *run = now->run;
+    sm_writer *writer = now->writer;
+    if (writer->resumed)
+        SM_TRY(feed->seek(feed, &writer->resume, error));
+    for (const sm_batch *batch;;) {
+        SM_TRY(feed->next(feed, &batch, error));
+        if (!batch)
+            break;
+        if (batch->rows)
+            SM_TRY(writer->ops->write(writer, batch, 0, batch->rows, error));
+        SM_TRY(sm_job_progress(&run->job, "converting", feed->counts.rows_out, feed->fraction, error));
+    }
+    SM_TRY(writer->ops->finish(writer, error));
+    sm_stages_report(sm_source_inputs(now->source)->stages);
+    run->counts = feed->counts;
+    run->columns_hash = hash_columns(feed->schema);
+    run->report.resumed_from = feed->resumed_rows;
+    run->report.bytes_out = writer->bytes_out;
+    run->report.files_out = writer->files_out;
+    return SM_OK;
+}
+
+static sm_status write_output(pass *now, sm_error *error)
+{
+    sm_conversion *run = now->run;
+    sm_job *job = &run->job;
+    const sm_inputs *inputs = sm_source_inputs(now->source);
+    sm_journal *journal = inputs->reader->is_stream ? NULL : run->journal;
+    sm_feed *feed = sm_source_feed(now->source);
+    if (sm_sort_wanted(&job->options)) {
+        SM_TRY(sm_sort_open(job, now->source, journal, run->output, &now->sorted, error));
+        feed = now->sorted;
+    }
+    now->recorded.size = 0;
+    sm_recorded_write(&job->options, &now->reading, sm_buffer_span(&inputs->notes), &now->recorded);
+    SM_TRY(sm_buffer_status(&now->recorded, error));
+    sm_write_request request = { .path = run->partial ? run->partial : run->output,
+                                 .final_path = run->output,
+                                 .schema = feed->schema,
+                                 .recorded = (const char *)now->recorded.data,
+                                 .journal = journal,
+                                 .table = run->table,
+                                 .tables_before = run->tables_before };
+    const sm_writer_ops *ops = run->partitioned ? &sm_partition_writer : run->reading.target->writer;
+    SM_TRY(sm_writer_open(job, ops, &request, &now->writer, error));
+    sm_status status = pump(now, feed, error);
+    /* A writer that refuses a row knows its number, but not its file. */
+    if (status != SM_OK && (error->line || error->record) && (inputs->count == 1 || !now->sorted))
+        sm_error_locate(error, sm_input_label(inputs->input.path), 0);
+    return status;
+}
+
+static sm_status run_passes(pass *now, sm_error *error)
+{
+    sm_conversion *run = now->run;
+    for (bool is_first_pass = true;; is_first_pass = false) {
+        SM_TRY(open_source(now, is_first_pass, error));
+        if (!run->partial) /* What has gone down a pipe cannot be taken back. */
+            SM_TRY(sm_source_settle_types(&now->source, &now->reading, &now->widenings, error));
+        sm_status status = write_output(now, error);
+        if (status == SM_AFRESH && run->journal) {
+            sm_conversion_warn_afresh(run, error->cause);
+        } else if (status == SM_REDO && run->partial) {
+            sm_writer_close(now->writer);
+            now->writer = NULL;
+            SM_TRY(sm_source_scan(now->source, &now->widenings, error));
+        } else {
+            return status;
+        }
+        close_pass(now, status);
+    }
+}
+
+sm_status sm_conversion_write(sm_conversion *run, sm_error *error)
+{
+    sm_budget *budget = &run->job.budget;
+    pass now = { run, run->reading, .widenings.fields.budget = budget, .recorded = sm_buffer_on(budget) };
+    now.reading.widenings = &now.widenings;
+    sm_status status = run_passes(&now, error);
+    close_pass(&now, status);
+    sm_buffer_free(&now.recorded);
+    sm_schema_free(&now.widenings.fields);
+    return status;
+}

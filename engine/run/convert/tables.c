@@ -1,0 +1,102 @@
+/* Several layers into one file, a table at a time. A stopped run resumes after the last finished table. */
+#include <xxhash.h>
+
+#include "run/convert/conversion.h"
+#include "run/convert/resume.h"
+#include "run/inputs/names.h"
+
+static sm_status stamp_inputs(sm_conversion *run, sm_outputs *tables, uint64_t *stamp, sm_error *error)
+{
+    for (size_t i = 0; i < tables->list->count; i++) {
+        SM_TRY(sm_outputs_move(tables, i, &run->options, error));
+        sm_input_measure(&run->job.budget, tables->input.path, stamp);
+        *stamp = XXH3_64bits_withSeed(tables->output, strlen(tables->output), *stamp);
+    }
+    return SM_OK;
+}
+
+/* Each finished table has an entry, with the counts so far. */
+static sm_status count_finished(sm_conversion *run, sm_error *error)
+{
+    sm_journal_entry entry = { .payload = sm_buffer_on(&run->job.budget) };
+    sm_status status;
+    for (bool found;
+         (status = sm_journal_next(run->journal, SM_ENTRY_OUTPUT, &entry, &found, error)) == SM_OK && found &&
+         entry.payload.size == sizeof run->counts;
+         run->tables_before++)
+        memcpy(&run->counts, entry.payload.data, sizeof run->counts);
+    sm_buffer_free(&entry.payload);
+    run->report.resumed_from = run->counts.rows_out + run->counts.rows_skipped;
+    return status;
+}
+
+static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_error *error)
+{
+    sm_conversion part = { run->options,
+                           run->reading,
+                           .table = tables->output,
+                           .tables_before = run->tables_before,
+                           .output = run->output,
+                           .partial = run->partial };
+    part.options.rejects = tables->rejects;
+    part.reading.list = NULL;
+    part.reading.input = tables->input;
+    part.reading.is_one_of_many = true;
+    sm_status status = sm_job_begin_part(&part.job, &run->job, &part.options, run->output, true, error);
+    part.job.voice = &run->job;
+    if (status == SM_OK)
+        status = sm_conversion_write(&part, error);
+    sm_counts_add(&run->counts, &part.counts);
+    run->report.bytes_out = part.report.bytes_out;
+    return sm_job_end(&part.job, status, error);
+}
+
+static sm_status write_remaining(sm_conversion *run, sm_outputs *tables, sm_error *error)
+{
+    for (; run->tables_before < tables->list->count; run->tables_before++) {
+        run->holds_progress = run->tables_before > 0;
+        SM_TRY(sm_outputs_move(tables, run->tables_before, &run->options, error));
+        SM_TRY(write_table(run, tables, error));
+        if (run->tables_before + 1 <
+            tables->list->count) /* So that a resumed run always has a table to write. */
+            SM_TRY(sm_journal_append(run->journal, SM_ENTRY_OUTPUT,
+                                     (sm_span){ (const uint8_t *)&run->counts, sizeof run->counts }, error));
+    }
+    run->report.files_out = 1;
+    return SM_OK;
+}
+
+static sm_status write_tables(sm_conversion *run, sm_outputs *tables, sm_widenings *none, sm_error *error)
+{
+    sm_earlier_run earlier;
+    uint64_t stamp = 0;
+    SM_TRY(sm_outputs_open(tables, run->reading.list, NULL, error));
+    SM_TRY(stamp_inputs(run, tables, &stamp, error));
+    SM_TRY(sm_resume_load(&run->job, run->journal, &earlier, none, error));
+    run->has_begun = true;
+    if (earlier.found && !earlier.objection && earlier.stamp == stamp) {
+        SM_TRY(count_finished(run, error));
+        sm_status status = write_remaining(run, tables, error);
+        if (status != SM_AFRESH)
+            return status;
+        earlier.objection = error->cause;
+    }
+    if (earlier.found)
+        sm_conversion_warn_afresh(run, earlier.objection ? earlier.objection : "the input has changed");
+    sm_conversion_discard(run);
+    run->tables_before = 0;
+    run->counts = (sm_counts){ 0 };
+    run->report.resumed_from = 0;
+    SM_TRY(sm_resume_begin(&run->job, run->journal, stamp, none, error));
+    return write_remaining(run, tables, error);
+}
+
+sm_status sm_conversion_write_tables(sm_conversion *run, sm_error *error)
+{
+    sm_outputs tables = { 0 };
+    sm_widenings none = { .fields.budget = &run->job.budget };
+    sm_status status = write_tables(run, &tables, &none, error);
+    sm_outputs_close(&tables);
+    sm_schema_free(&none.fields);
+    return status;
+}

@@ -1,0 +1,136 @@
+#include "run/inputs/agreement.h"
+
+#define MAX_LISTED 200 /* Bytes of column names in one warning. */
+
+static const char *crs_name(const sm_crs *crs)
+{
+    return crs->name ? crs->name : crs->projjson ? "unnamed" : "unknown";
+}
+
+sm_status sm_apply_crs_option(sm_job *job, const char *path, sm_schema *schema, sm_error *error)
+{
+    if (!job->options.crs)
+        return SM_OK;
+    sm_crs own = schema->crs;
+    schema->crs = (sm_crs){ 0 };
+    sm_status status = sm_crs_from_option(job, "--crs", job->options.crs, &schema->crs, error);
+    if (status == SM_OK && own.projjson && !sm_crs_equal_in_plane(&own, &schema->crs))
+        sm_job_warn(job,
+                    "%s says that it is in %s, but --crs calls it %s and changes no coordinate; to "
+                    "reproject, use --to-crs",
+                    path, crs_name(&own), crs_name(&schema->crs));
+    sm_crs_free(&job->budget, &own);
+    return status;
+}
+
+static void describe_difference(const sm_schema *a, const sm_schema *b, sm_buffer *into)
+{
+    if (a->has_geometry != b->has_geometry)
+        sm_buffer_format(into, "there is a geometry in one and none in the other");
+    else if (!a->has_geometry)
+        return;
+    else if (!sm_crs_equal(&a->crs, &b->crs))
+        sm_buffer_format(into, "the CRS is %s in one and %s in the other; %s", crs_name(&a->crs),
+                         crs_name(&b->crs),
+                         a->crs.projjson && b->crs.projjson ? "bring them into one with --to-crs"
+                                                            : "if they are in the same, name it with --crs");
+    else if (a->epoch != b->epoch)
+        sm_buffer_format(into, "their coordinates have different epochs");
+    else if (strcmp(a->edges, b->edges) != 0)
+        sm_buffer_format(into, "edges are %s in one and %s in the other", *a->edges ? a->edges : "straight",
+                         *b->edges ? b->edges : "straight");
+}
+
+sm_status sm_join_geometry(const sm_input_list *list, const sm_schema *input, sm_schema *merged,
+                           sm_error *error)
+{
+    sm_buffer difference = sm_buffer_on(merged->budget), storage = difference;
+    sm_input first;
+    describe_difference(merged, input, &difference);
+    sm_status status = sm_buffer_status(&difference, error);
+    if (difference.size && (status = sm_input_list_get(list, 0, &storage, &first, error)) == SM_OK)
+        status =
+            sm_fail(error, SM_ERROR_DATA, NULL, "cannot be merged with %s: %s", first.path, difference.data);
+    merged->geometry_types =
+        merged->geometry_types && input->geometry_types ? merged->geometry_types | input->geometry_types : 0;
+    sm_buffer_free(&difference);
+    sm_buffer_free(&storage);
+    return status;
+}
+
+static bool is_lacked_alike(const sm_merged_field *a, const sm_merged_field *b)
+{
+    return a->use == b->use && a->first_lacker == b->first_lacker && a->holders == b->holders;
+}
+
+/* Lists the columns that are lacked as this one is, unless it is not the first of them. */
+static void list_alike(const sm_merge *merge, size_t field, sm_buffer *names)
+{
+    size_t unlisted = 0;
+    names->size = 0;
+    for (size_t i = 0; i < merge->schema.count; i++) {
+        if (!is_lacked_alike(sm_merge_facts(merge, i), sm_merge_facts(merge, field)))
+            continue;
+        if (i < field)
+            return;
+        if (names->size < MAX_LISTED)
+            sm_buffer_format(names, "%s\"%s\"", names->size ? ", " : "",
+                             SM_EXCERPT(sm_span_of(merge->schema.fields[i].name)));
+        else
+            unlisted++;
+    }
+    if (unlisted)
+        sm_buffer_format(names, " and %zu more", unlisted);
+}
+
+sm_status sm_warn_of_lacks(sm_job *job, const sm_input_list *list, const sm_merge *merge, sm_error *error)
+{
+    sm_buffer names = sm_buffer_on(&job->budget), storage = names;
+    sm_status status = SM_OK;
+    for (size_t i = 0; status == SM_OK && i < merge->schema.count; i++) {
+        const sm_merged_field *facts = sm_merge_facts(merge, i);
+        sm_input lacker;
+        if (facts->use != SM_USE_WRITTEN || facts->holders == merge->offers)
+            continue;
+        list_alike(merge, i, &names);
+        if (names.size &&
+            (status = sm_input_list_get(list, facts->first_lacker, &storage, &lacker, error)) == SM_OK)
+            sm_job_warn(job,
+                        "%s: null for %zu of the %zu inputs, which have no such column; the first is %s%s%s",
+                        names.data, merge->offers - facts->holders, merge->offers, lacker.path,
+                        lacker.layer ? ", layer " : "", lacker.layer ? lacker.layer : "");
+    }
+    sm_buffer_free(&names);
+    sm_buffer_free(&storage);
+    return status;
+}
+
+static bool has_effect(const sm_option_row *row, const sm_input_list *list, const sm_options *given,
+                       const sm_format *target)
+{
+    const char *formats = list->formats;
+    for (sm_span format; sm_list_next(&formats, &format);)
+        if (sm_list_has(row->reading, format))
+            return true;
+    return (!row->reading && !row->writing && !row->with) ||
+           sm_list_has(row->writing, sm_span_of(target->name)) ||
+           (row->with && sm_option_is_set(sm_option_find(row->with), given));
+}
+
+void sm_warn_of_idle_options(const sm_input_list *list, const sm_options *given, const sm_format *target)
+{
+    for (const sm_option_row *row = sm_option_table; *list->formats && row->about.name; row++) {
+        if (!sm_option_is_set(row, given) || has_effect(row, list, given, target))
+            continue;
+        const char *const ways[][2] = { { "reading ", row->reading },
+                                        { "writing ", row->writing },
+                                        { "use with --", row->with } };
+        sm_buffer uses = sm_buffer_on(&list->job->budget);
+        for (size_t i = 0; i < SM_COUNT(ways); i++)
+            if (ways[i][1])
+                sm_buffer_format(&uses, "%s%s%s", uses.size ? " or " : "", ways[i][0], ways[i][1]);
+        sm_job_warn(list->job, "--%s has no effect here; it is for %s", row->about.name,
+                    uses.failed ? "other jobs" : (char *)uses.data);
+        sm_buffer_free(&uses);
+    }
+}

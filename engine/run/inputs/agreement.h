@@ -1,0 +1,21 @@
+/* Where inputs disagree with each other, or with the options. */
+#ifndef SM_RUN_INPUTS_AGREEMENT_H
+#define SM_RUN_INPUTS_AGREEMENT_H
+
+#include "run/bind/bind.h"
+#include "run/inputs/list.h"
+
+/* Gives the schema the CRS of --crs, if that is set, with a warning if it had another. */
+sm_status sm_apply_crs_option(sm_job *job, const char *path, sm_schema *schema, sm_error *error);
+
+/* Adds an input's geometry types to those of the inputs before it, if the two can be in one table. */
+sm_status sm_join_geometry(const sm_input_list *list, const sm_schema *input, sm_schema *merged,
+                           sm_error *error);
+
+/* Says which inputs lack which of the columns that are written. */
+sm_status sm_warn_of_lacks(sm_job *job, const sm_input_list *list, const sm_merge *merge, sm_error *error);
+
+/* Names each of the options, as they were given, that suits neither the inputs nor the output's format. */
+void sm_warn_of_idle_options(const sm_input_list *list, const sm_options *given, const sm_format *target);
+
+#endif

@@ -1,0 +1,258 @@
+#include "run/inputs/inputs.h"
+
+#include <xxhash.h>
+
+#include "base/utf8.h"
+#include "io/path.h"
+#include "io/window.h"
+#include "run/inputs/agreement.h"
+#include "run/inputs/keys.h"
+#include "run/inputs/names.h"
+
+void sm_inputs_rest(sm_inputs *inputs)
+{
+    if (!inputs->is_resting)
+        inputs->reader->ops->close(inputs->reader);
+    inputs->is_resting = true;
+}
+
+static void close_reader(sm_inputs *inputs)
+{
+    sm_reader *reader = inputs->reader;
+    if (!reader)
+        return;
+    sm_inputs_rest(inputs);
+    inputs->is_resting = false;
+    sm_binding_free(&inputs->binding);
+    sm_schema_free(&inputs->offer.schema);
+    sm_schema_free(&inputs->offer.keys);
+    sm_schema_free(&inputs->geometry);
+    sm_schema_free(&reader->schema);
+    sm_free(&inputs->job->budget, reader->recorded);
+    sm_free(&inputs->job->budget, reader);
+    inputs->reader = NULL;
+}
+
+static bool shards_the_list(const sm_inputs *inputs)
+{
+    return inputs->job->options.shard_count && inputs->count > 1 && !inputs->request.follows_version_1;
+}
+
+static sm_status open_reader(sm_inputs *inputs, const sm_format *format, sm_error *error)
+{
+    const sm_source_request *request = &inputs->request;
+    const sm_options *options = &inputs->job->options;
+    const char *path = inputs->input.path;
+    bool shards_records = options->shard_count && !shards_the_list(inputs);
+    if (shards_records && !format->shards)
+        return sm_fail(error, SM_ERROR_USAGE, path, "--shard works on shapefiles only, or on several inputs");
+    if (inputs->count > 1 && sm_path_is_pipe(path))
+        return sm_fail(error, SM_ERROR_USAGE, path, "a pipe cannot be merged with other inputs");
+    if (options->rejects && !sm_path_is_pipe(path) && sm_path_same_file(path, options->rejects))
+        return sm_fail(error, SM_ERROR_USAGE, path, "is both an input and --rejects; choose another name");
+    sm_reader *reader = inputs->reader = sm_alloc(&inputs->job->budget, format->reader->reader_size);
+    if (!reader)
+        return sm_fail_memory(error);
+    *reader = (sm_reader){
+        .ops = format->reader, .job = inputs->job, .path = path, .schema.budget = &inputs->job->budget
+    };
+    bool has_one_format = !request->list || strcmp(request->list->formats, format->name) == 0;
+    bool picks_layers = request->list && request->list->has_layers;
+    sm_read_request read = { .path = path,
+                             .layer =
+                                 inputs->input.layer || picks_layers ? inputs->input.layer : options->layer,
+                             .names = inputs->mentions.names,
+                             .name_count = inputs->mentions.count,
+                             .shard_index = shards_records ? options->shard_index : 0,
+                             .shard_count = shards_records ? options->shard_count : 1,
+                             .has_measures = inputs->widenings.measures,
+                             .verbatim = format == request->target && has_one_format,
+                             .checking = request->checking,
+                             .has_checked_file = request->has_checked_file };
+    if (read.layer && !inputs->input.layer && strchr(read.layer, '\n'))
+        read.layer = NULL; /* The file as a whole is one of several layers. */
+    return reader->ops->open(reader, &read, error);
+}
+
+static sm_status open_input(void *context, sm_error *error)
+{
+    sm_inputs *inputs = context;
+    const sm_source_request *request = &inputs->request;
+    const sm_format *format;
+    SM_TRY(sm_format_for_input(inputs->input.path, request->from, &format, error));
+    SM_TRY(open_reader(inputs, format, error));
+    sm_reader *reader = inputs->reader;
+    const char *label = sm_input_label(reader->path);
+    if (!request->checking && (!request->follows_version_1 || strcmp(format->name, "parquet") == 0))
+        SM_TRY(sm_keys_read(reader->path, request->output, !request->follows_version_1, &inputs->offer.keys,
+                            error));
+    SM_TRY(sm_offer_make(&inputs->offer, reader, &inputs->mentions, &inputs->widenings, error));
+    SM_TRY(sm_apply_crs_option(inputs->job, label, &reader->schema, error));
+    SM_TRY(sm_schema_copy_geometry(&reader->schema, &inputs->geometry, error));
+    inputs->extent = reader->declares_extent ? reader->declared_extent.box : SM_EMPTY_BOX;
+    return sm_stages_bind(inputs->stages, &inputs->geometry, label, error);
+}
+
+static sm_status start_input(void *context, sm_error *error)
+{
+    sm_inputs *inputs = context;
+    sm_reader *reader = inputs->reader;
+    const sm_input_list *list = inputs->request.list;
+    char safe[512];
+    sm_names_put(&inputs->input, inputs->index, list ? list->label_styles : NULL, false, &inputs->label);
+    SM_TRY(sm_buffer_status(&inputs->label, error));
+    const char *label = inputs->input.label ? inputs->input.label : (const char *)inputs->label.data;
+    if (sm_utf8_prefix(sm_span_of(label)) != strlen(label))
+        label = sm_printable(sm_span_of(label), safe, sizeof safe);
+    SM_TRY(sm_binding_make(&inputs->binding, reader, &inputs->offer, &inputs->merge, &inputs->selection,
+                           label, error));
+    return reader->ops->start ? reader->ops->start(reader, error) : SM_OK;
+}
+
+static sm_status locate(const sm_inputs *inputs, sm_status status, sm_error *error)
+{
+    if (status != SM_OK && status != SM_ERROR_USAGE)
+        sm_error_locate(error, sm_input_label(inputs->input.path), 0);
+    return status;
+}
+
+static sm_status reopen(sm_inputs *inputs, size_t index, sm_error *error)
+{
+    close_reader(inputs);
+    inputs->index = index;
+    if (inputs->request.list)
+        SM_TRY(sm_input_list_get(inputs->request.list, index, &inputs->storage, &inputs->input, error));
+    return locate(inputs, sm_window_guard(open_input, inputs, error), error);
+}
+
+sm_status sm_inputs_switch(sm_inputs *inputs, size_t index, sm_error *error)
+{
+    SM_TRY(reopen(inputs, index, error));
+    return locate(inputs, sm_window_guard(start_input, inputs, error), error);
+}
+
+static void stamp_text(sm_inputs *inputs, const char *text)
+{
+    if (text)
+        inputs->stamp = XXH3_64bits_withSeed(text, strlen(text), inputs->stamp);
+}
+
+static void stamp_fields(sm_inputs *inputs, const sm_schema *schema)
+{
+    for (const sm_field *field = schema->fields; schema->count && field < schema->fields + schema->count;
+         field++) {
+        inputs->stamp += (uint64_t)field->type << 8 | field->scale;
+        stamp_text(inputs, field->name);
+        stamp_text(inputs, field->detail);
+    }
+}
+
+static sm_status survey_input(sm_inputs *inputs, sm_error *error)
+{
+    const sm_reader *reader = inputs->reader;
+    inputs->stamp = XXH3_64bits_withSeed(&reader->stamp, sizeof reader->stamp, inputs->stamp);
+    stamp_text(inputs, sm_path_name(reader->path));
+    stamp_text(inputs, inputs->input.layer);
+    stamp_text(inputs, reader->schema.crs.projjson);
+    stamp_text(inputs, inputs->geometry.crs.projjson);
+    stamp_fields(inputs, &inputs->offer.keys);
+    inputs->keeps_text = reader->keeps_text;
+    inputs->may_widen |=
+        reader->typing != SM_TYPES_STORED && (!reader->keeps_text || inputs->job->options.where);
+    SM_TRY(sm_merge_add(&inputs->merge, &inputs->offer.schema, error));
+    if (!inputs->index)
+        return sm_schema_copy_geometry(&inputs->geometry, &inputs->merge.schema, error);
+    inputs->merge.schema.has_geometry |= inputs->request.is_for_columns && inputs->geometry.has_geometry;
+    return inputs->request.is_for_columns
+               ? SM_OK
+               : sm_join_geometry(inputs->request.list, &inputs->geometry, &inputs->merge.schema, error);
+}
+
+/* Finding a stranger among the inputs now is better than finding it in an hour. */
+static sm_status survey(sm_inputs *inputs, sm_error *error)
+{
+    const sm_source_request *request = &inputs->request;
+    if (request->model) {
+        SM_TRY(sm_merge_add(&inputs->merge, request->model, error));
+        stamp_fields(inputs, request->model);
+    }
+    for (size_t i = 0; i < inputs->count; i++) {
+        SM_TRY(reopen(inputs, i, error));
+        SM_TRY(locate(inputs, survey_input(inputs, error), error));
+        if (inputs->count > 1)
+            SM_TRY(
+                sm_job_progress(inputs->job, "reading columns", 0, (double)i / (double)inputs->count, error));
+    }
+    inputs->may_widen |= inputs->merge.types_differ && !inputs->keeps_text;
+    if (inputs->widenings.geometry_types)
+        inputs->merge.schema.geometry_types = inputs->widenings.geometry_types;
+    for (size_t i = 0; request->is_one_of_many && i < inputs->mentions.count; i++)
+        inputs->mentions.mentions[i].is_met |=
+            request->model || inputs->mentions.mentions[i].option == SM_NAMED_BY_RENAME;
+    return SM_OK;
+}
+
+static sm_status select_columns(sm_inputs *inputs, sm_error *error)
+{
+    const sm_source_request *request = &inputs->request;
+    sm_selection_rules rules = { request->target ? request->target->reserved_columns : NULL,
+                                 inputs->keeps_text, request->is_one_of_many, request->is_geometry_only };
+    sm_status status =
+        sm_selection_make(&inputs->selection, inputs->job, &inputs->merge, &inputs->mentions, rules, error);
+    if (inputs->count == 1)
+        return locate(inputs, status, error);
+    return status != SM_OK || request->is_for_columns
+               ? status
+               : sm_warn_of_lacks(inputs->job, request->list, &inputs->merge, error);
+}
+
+sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request *request, sm_error *error)
+{
+    sm_buffer empty = sm_buffer_on(&job->budget);
+    sm_schema none = { .budget = &job->budget };
+    *inputs = (sm_inputs){ .job = job,
+                           .request = *request,
+                           .count = request->list ? request->list->count : 1,
+                           .widenings.fields = none,
+                           .merge = { .schema = none, .facts = empty },
+                           .notes = empty,
+                           .input = request->input,
+                           .storage = empty,
+                           .label = empty,
+                           .offer = { none, none },
+                           .geometry = none };
+    inputs->end = inputs->count;
+    if (shards_the_list(inputs))
+        SM_TRY(sm_input_list_shard(request->list, &job->options, &inputs->first, &inputs->end, error));
+    if (request->widenings)
+        SM_TRY(sm_widenings_merge(&inputs->widenings, request->widenings, error));
+    SM_TRY(sm_mentions_parse(&inputs->mentions, job, error));
+    SM_TRY(sm_stages_open(
+        &inputs->stages,
+        (sm_stage){ .job = job,
+                    .filter = &inputs->selection.filter,
+                    .notes = &inputs->notes,
+                    .target = request->target,
+                    .extent = &inputs->extent,
+                    .takes_any_vertex = request->is_for_looking || request->follows_version_1 },
+        error));
+    SM_TRY(survey(inputs, error));
+    SM_TRY(select_columns(inputs, error));
+    if (inputs->count > 1) /* An empty shard still needs a reader to speak for it. */
+        return sm_inputs_switch(inputs, SM_MIN(inputs->first, inputs->count - 1), error);
+    return locate(inputs, sm_window_guard(start_input, inputs, error), error);
+}
+
+void sm_inputs_close(sm_inputs *inputs)
+{
+    close_reader(inputs);
+    sm_stages_close(inputs->stages);
+    sm_selection_free(&inputs->selection);
+    sm_mentions_free(&inputs->mentions, &inputs->job->budget);
+    sm_schema_free(&inputs->merge.schema);
+    sm_schema_free(&inputs->widenings.fields);
+    sm_buffer_free(&inputs->merge.facts);
+    sm_buffer_free(&inputs->notes);
+    sm_buffer_free(&inputs->storage);
+    sm_buffer_free(&inputs->label);
+}

@@ -1,0 +1,63 @@
+/* A job's inputs as one table: surveys them all for its schema, and then binds one at a time to that. */
+#ifndef SM_RUN_INPUTS_INPUTS_H
+#define SM_RUN_INPUTS_INPUTS_H
+
+#include "run/bind/bind.h"
+#include "run/inputs/list.h"
+#include "run/stages/stage.h"
+
+/* All of it must outlive the source. */
+typedef struct {
+    const sm_input_list *list;     /* Read one after another. */
+    sm_input input;                /* The only one, if there is no list. */
+    const char *from;              /* The inputs' format, or NULL to go by their names. */
+    const char *output;            /* NAME=VALUE folders that hold it too are not columns. May be NULL. */
+    const sm_format *target;       /* Whose reserved column names to avoid; may be NULL. */
+    const sm_widenings *widenings; /* May be NULL. */
+    const sm_schema *model;        /* Columns to have, whether or not an input does; may be NULL. */
+    bool checking;                 /* As in sm_read_request. */
+    bool has_checked_file;         /* Likewise. */
+    bool is_geometry_only;
+    bool is_one_of_many;    /* The options were written for other inputs too. */
+    bool is_for_columns;    /* The rows are not kept, so the inputs' geometries need not agree. */
+    bool is_for_looking;    /* No row is refused for its vertices. */
+    bool follows_version_1; /* Of the recorded options: the rows are to be those that 0.1.0 read. */
+} sm_source_request;
+
+typedef struct {
+    sm_job *job;
+    sm_source_request request;
+    size_t count, first, end; /* All are surveyed, and those from `first` up to `end` are read. */
+    sm_mentions mentions;
+    sm_widenings widenings;
+    sm_merge merge;
+    sm_selection selection;
+    sm_stage *stages;
+    sm_box extent;   /* What the open input declares, for the stages. */
+    sm_buffer notes; /* The stages'. */
+    uint64_t stamp;
+    bool may_widen, keeps_text;
+
+    /* Of the input that is open. */
+    size_t index;
+    sm_input input;
+    sm_buffer storage, label;
+    sm_reader *reader;
+    sm_offer offer;
+    sm_schema geometry; /* What the stages make of it. */
+    sm_binding binding;
+    bool is_resting;
+} sm_inputs;
+
+/* Leaves the first input started. Close them whatever the result. */
+sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request *request, sm_error *error);
+
+/* Closes the reader, whose pieces and batches must be gone, and starts another. */
+sm_status sm_inputs_switch(sm_inputs *inputs, size_t index, sm_error *error);
+
+/* Has the reader let go of its files and memory. What sm_reader says of the input stays. */
+void sm_inputs_rest(sm_inputs *inputs);
+
+void sm_inputs_close(sm_inputs *inputs);
+
+#endif

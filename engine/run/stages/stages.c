@@ -1,0 +1,72 @@
+#include "run/stages/stage.h"
+
+extern const sm_stage_ops sm_bbox_stage, sm_geometry_type_stage, sm_where_stage, sm_reproject_stage,
+    sm_force_2d_stage, sm_drop_m_stage, sm_make_valid_stage, sm_mend_stage, sm_orient_stage, sm_finite_stage;
+
+/* In the order in which they apply: first rows are selected, and then their geometry is changed. */
+static const sm_stage_ops *const all_stages[] = {
+    &sm_bbox_stage,   &sm_geometry_type_stage, &sm_where_stage, &sm_reproject_stage, &sm_force_2d_stage,
+    &sm_drop_m_stage, &sm_make_valid_stage,    &sm_mend_stage,  &sm_orient_stage,    &sm_finite_stage,
+};
+
+sm_status sm_stages_open(sm_stage **stages, sm_stage model, sm_error *error)
+{
+    for (size_t i = 0; i < SM_COUNT(all_stages); i++) {
+        const sm_stage_ops *ops = model.ops = all_stages[i];
+        if (ops->option ? !sm_option_is_set(sm_option_find(ops->option), &model.job->options)
+                        : model.takes_any_vertex || !ops->is_needed(&model))
+            continue;
+        if (!(*stages = sm_alloc(&model.job->budget, SM_MAX(ops->stage_size, sizeof model))))
+            return sm_fail_memory(error);
+        **stages = model;
+        stages = &(*stages)->next;
+    }
+    return SM_OK;
+}
+
+sm_status sm_stages_bind(sm_stage *stages, sm_schema *schema, const char *path, sm_error *error)
+{
+    for (sm_stage *stage = stages; stage; stage = stage->next) {
+        const sm_stage_ops *ops = stage->ops;
+        if (schema->has_geometry || !ops->needs_geometry)
+            SM_TRY(ops->bind ? ops->bind(stage, schema, path, error) : SM_OK);
+        else if (ops->drops_rows)
+            return sm_fail(error, SM_ERROR_DATA, NULL, "--%s needs a geometry, and this input has none",
+                           ops->option);
+        else if (ops->option)
+            sm_job_warn(stage->job, "--%s has no effect on %s, which has no geometry", ops->option, path);
+    }
+    return SM_OK;
+}
+
+sm_status sm_stages_apply(sm_stage *stages, size_t thread, sm_batch *batch, sm_error *error)
+{
+    for (sm_stage *stage = stages; stage; stage = stage->next) {
+        if (stage->ops->needs_geometry && !batch->schema->has_geometry)
+            continue;
+        if (stage->ops->needs_boxes)
+            sm_batch_measure(batch);
+        SM_TRY(stage->ops->apply(stage, thread, batch, error));
+        SM_TRY(sm_batch_status(batch, error));
+        batch->is_measured &= !stage->ops->moves_vertices;
+    }
+    sm_batch_measure(batch);
+    return SM_OK;
+}
+
+void sm_stages_report(const sm_stage *stages)
+{
+    for (const sm_stage *stage = stages; stage; stage = stage->next)
+        if (stage->ops->report)
+            stage->ops->report(stage);
+}
+
+void sm_stages_close(sm_stage *stages)
+{
+    for (sm_stage *next; stages; stages = next) {
+        next = stages->next;
+        if (stages->ops->close)
+            stages->ops->close(stages);
+        sm_free(&stages->job->budget, stages);
+    }
+}

@@ -1,0 +1,11 @@
+/* --where: keeps the rows for which the condition is true. */
+#include "run/stages/stage.h"
+
+static sm_status apply(sm_stage *stage, size_t thread, sm_batch *batch, sm_error *error)
+{
+    (void)thread, (void)error;
+    sm_filter_rows(stage->filter, batch);
+    return SM_OK;
+}
+
+const sm_stage_ops sm_where_stage = { .option = "where", .drops_rows = true, .apply = apply };

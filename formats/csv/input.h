@@ -1,0 +1,93 @@
+/* What the parts of the reader share. */
+#ifndef SM_CSV_INPUT_H
+#define SM_CSV_INPUT_H
+
+#include "csv/cell.h"
+#include "csv/splitter.h"
+#include "model/reader.h"
+
+#define SM_CSV_NO_COLUMN SIZE_MAX
+#define SM_CSV_NOT_UTF8                                                                                      \
+    "\"%s\" is not UTF-8; name the encoding, such as --encoding CP1252 or --encoding UTF-16"
+
+/* What the sample shows of a column of the file. */
+typedef struct {
+    sm_csv_style style;
+    sm_type guess;
+    const char *doubt; /* Why it stays text, though it looks like numbers or dates; or NULL. */
+    sm_span example;   /* A value that shows that. It lasts until the first piece is claimed. */
+    size_t values, geometries, numbers;
+    uint32_t srid; /* Of its first geometry. */
+} sm_csv_column;
+
+typedef struct {
+    sm_reader base;
+    sm_csv_splitter splitter;
+    sm_span null;
+    bool verbatim; /* The output is CSV too. */
+
+    sm_buffer header; /* Its record, which comes again where files were joined. Empty if there is none. */
+    sm_csv_column *columns;
+    size_t column_count;
+    bool quotes_all;       /* So quotes do not tell empty text from a null. */
+    size_t geometry, x, y; /* Columns, or SM_CSV_NO_COLUMN. */
+    uint32_t srid;         /* That the CRS came from, or 0. */
+
+    size_t most_rows; /* In a piece. */
+    bool finished;
+} sm_csv_input;
+
+/* The input's first lines, while it is being opened. */
+typedef struct {
+    sm_span text;
+    bool is_all;
+    sm_csv_cell *cells; /* Scratch for SM_MAX_FIELDS. */
+} sm_csv_sample;
+
+typedef struct {
+    uint32_t start, size; /* In the piece's text. */
+    uint64_t line;
+} sm_csv_item;
+
+typedef struct {
+    sm_piece base;
+    sm_buffer text, items;
+    bool lacks_newline; /* After its last record. */
+    sm_error damage;    /* What ended the input after them, to be counted as a bad row. */
+    sm_buffer cells, scratch;
+} sm_csv_piece;
+
+/* The steps of opening, in order. The first finds the dialect, adds a field for each column, and moves both
+ * the sample and the splitter on to the first row. The last takes the geometry's field out again. */
+sm_status sm_csv_read_header(sm_csv_input *input, sm_csv_sample *sample, sm_error *error);
+sm_status sm_csv_infer_types(sm_csv_input *input, const sm_csv_sample *sample, sm_error *error);
+sm_status sm_csv_find_geometry(sm_csv_input *input, sm_error *error);
+
+sm_status sm_csv_decode(const sm_reader *reader, sm_piece *piece, sm_batch *batch, sm_error *error);
+
+static inline bool sm_csv_is_null(const sm_csv_input *input, const sm_csv_cell *cell)
+{
+    return (!cell->quoted || input->quotes_all) &&
+           (!cell->text.size || sm_span_equal(cell->text, input->null));
+}
+
+/* The text of a cell that is to be parsed: empty for a null. */
+static inline sm_span sm_csv_content(const sm_csv_input *input, const sm_csv_cell *cell)
+{
+    return sm_csv_is_null(input, cell) ? (sm_span){ cell->text.data, 0 } : sm_csv_trim(cell->text);
+}
+
+/* Whether a row is too short to be one that merely leaves out its last, empty cells. */
+static inline bool sm_csv_is_cut(const sm_csv_input *input, sm_csv_row row)
+{
+    size_t last = input->x == SM_CSV_NO_COLUMN ? input->geometry : SM_MAX(input->x, input->y);
+    return (row.count == 1 && input->column_count > 2) || (last != SM_CSV_NO_COLUMN && row.count <= last);
+}
+
+static inline bool sm_csv_repeats_header(const sm_csv_input *input, sm_span record)
+{
+    return sm_span_equal(record, sm_buffer_span(&input->header)) && record.size &&
+           (input->column_count > 1 || input->geometry != SM_CSV_NO_COLUMN);
+}
+
+#endif

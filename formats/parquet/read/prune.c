@@ -1,0 +1,67 @@
+#include "parquet/read/prune.h"
+
+static double bound_of(const sm_pqr_layout *layout, const sm_pqr_group *group, size_t leaf, bool upper)
+{
+    const sm_pqr_statistics *statistics = &group->chunks[leaf].statistics;
+    sm_pqr_bound bound = upper ? statistics->max : statistics->min;
+    if (!bound.known || bound.size != layout->leaves[leaf].width)
+        return NAN;
+    const uint8_t *at = group->bounds.data + bound.start;
+    return bound.size == 4 ? sm_load_f32(at) : sm_load_f64(at);
+}
+
+bool sm_pqr_group_box(const sm_pqr_geo *geo, const sm_pqr_layout *layout, const sm_pqr_group *group,
+                      sm_box *box)
+{
+    if (!geo->leaf_count || geo->is_spherical) /* Writers differ on whether a box holds the arcs. */
+        return false;
+    const sm_pqr_chunk *chunk = &group->chunks[geo->first_leaf];
+    if (chunk->has_box && chunk->box.xmin <= chunk->box.xmax) {
+        *box = chunk->box;
+        return true;
+    }
+    if (!geo->box_is_declared && !geo->coordinates_code)
+        return false;
+    double sides[4];
+    for (size_t i = 0; i < 4; i++)
+        sides[i] = bound_of(layout, group,
+                            geo->box_is_declared ? geo->box[i]->first_leaf : geo->first_leaf + i % 2, i >= 2);
+    *box = (sm_box){ sides[0], sides[1], sides[2], sides[3] };
+    return box->xmin <= box->xmax && box->ymin <= box->ymax;
+}
+
+static sm_value_range range_of(const sm_pqr_layout *layout, const sm_pqr_group *group,
+                               const sm_pqr_column *column)
+{
+    const sm_pqr_leaf *leaf = &layout->leaves[column->first_leaf];
+    const sm_pqr_statistics *known = &group->chunks[column->first_leaf].statistics;
+    if (column->obstacle || leaf->max_repetition)
+        return (sm_value_range){ 0 };
+    sm_value_range range = { .has_no_nulls = known->has_nulls && !known->nulls,
+                             .has_only_nulls = known->has_nulls && known->nulls == group->rows };
+    size_t width = sm_type_width(leaf->field.type);
+    range.has_bounds =
+        known->min.known && known->max.known && group->bounds.data && leaf->conversion == SM_PQR_AS_STORED &&
+        (width ? known->min.size == width && known->max.size == width : leaf->field.type == SM_TYPE_TEXT);
+    if (range.has_bounds) {
+        range.least = (sm_span){ group->bounds.data + known->min.start, known->min.size };
+        range.most = (sm_span){ group->bounds.data + known->max.start, known->max.size };
+    }
+    return range;
+}
+
+bool sm_pqr_group_may_match(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
+                            const sm_pqr_group *group, sm_value_range *ranges)
+{
+    const double *wanted = reader->job->options.bbox;
+    const sm_filter *filter = &reader->filter;
+    sm_box box;
+    if (wanted && sm_pqr_group_box(geo, layout, group, &box) &&
+        !sm_box_intersects(&box, &(sm_box){ wanted[0], wanted[1], wanted[2], wanted[3] }))
+        return false;
+    for (size_t i = 0; i < sm_condition_column_count(filter->condition); i++)
+        if (filter->places[i] != SM_NO_PLACE)
+            ranges[i] =
+                range_of(layout, group, &layout->columns[reader->wanted->fields[filter->places[i]].origin]);
+    return !filter->condition || sm_condition_may_match(filter->condition, ranges);
+}
