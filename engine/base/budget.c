@@ -47,6 +47,12 @@ static void *obtain(const sm_budget *budget, size_t size)
     return block == MAP_FAILED ? NULL : block;
 }
 
+/* Small blocks that grow leave holes in malloc's heap: with 2,000 columns, up to a third as much again. */
+static size_t cost_of(size_t size)
+{
+    return size < MAP_FROM && MAP_FROM != SIZE_MAX ? size + size / 3 + HEADER : size;
+}
+
 void *sm_alloc(sm_budget *budget, size_t size)
 {
     if (size > SIZE_MAX / 2)
@@ -54,11 +60,11 @@ void *sm_alloc(sm_budget *budget, size_t size)
     size += HEADER;
     if (size >= MAP_FROM)
         size = (size + PAGE - 1) / PAGE * PAGE;
-    if (!sm_budget_take(budget, size))
+    if (!sm_budget_take(budget, cost_of(size)))
         return NULL;
     uint8_t *block = obtain(budget, size);
     if (!block) {
-        sm_budget_give(budget, size);
+        sm_budget_give(budget, cost_of(size));
         return NULL;
     }
     sm_store_u64(block, size);
@@ -77,7 +83,7 @@ void sm_free(sm_budget *budget, void *block)
         free(start);
     else
         munmap(start, size);
-    sm_budget_give(budget, size);
+    sm_budget_give(budget, cost_of(size));
 }
 
 void *sm_alloc_array(sm_budget *budget, size_t count, size_t width)

@@ -8,8 +8,10 @@
 
 #define MAX_THREADS 256
 
-/* A huge feature is held as input, in a batch, as a page and compressed; as text it may triple. */
-#define FEATURE_COPIES 8
+/* A huge feature is held as input, in a batch, as a page and compressed. Where it is also text, twice that.
+ */
+#define FEATURE_COPIES 4
+#define COLUMN_BYTES (4 * SM_KIB) /* Its least pages, and its part of each batch in flight. */
 
 const char *sm_version(void)
 {
@@ -72,10 +74,14 @@ sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, b
 static void explain_ceiling(const sm_job *job, sm_error *error)
 {
     uint64_t given = job->options.memory;
-    uint64_t extra = FEATURE_COPIES * SM_MAX(job->largest_feature, job->budget.refused / 2);
-    if (job->heavy) /* A sort takes a quarter of whatever is added. */
+    uint64_t copies = job->handles_text ? 2 * FEATURE_COPIES : FEATURE_COPIES;
+    uint64_t extra =
+        SM_MAX(copies * job->largest_feature, 2 * job->budget.refused) + job->most_columns * COLUMN_BYTES;
+    if (job->options.sort || job->options.partition_by ||
+        job->options.partition_size) /* A sort takes a quarter of whatever is added. */
         extra += extra / 3;
-    uint64_t enough = SM_MAX(sm_plan_default_ceiling(job->options.threads) + extra, 2 * given) / SM_MIB + 1;
+    uint64_t enough =
+        SM_MAX(sm_plan_default_ceiling(job->options.threads) + extra, given + given / 2) / SM_MIB + 1;
     sm_error before = *error;
     if (job->largest_feature > 2 * job->plan.piece_bytes) {
         sm_error_set(error, SM_ERROR_MEMORY, before.path,

@@ -27,7 +27,9 @@ struct sm_job {
     char *temp_dir; /* Where spill files go. */
 
     bool heavy;
-    uint64_t largest_feature, largest_record;
+    uint64_t largest_feature, largest_record,
+        most_columns; /* These and the next are for advice on --memory. */
+    bool handles_text;
     const char *file; /* What progress is reported for. */
     bool is_quiet;    /* While set, warnings are dropped. */
     sm_warning_kind warnings[SM_WARNING_KINDS];

@@ -6,7 +6,13 @@
 #include "base/json.h"
 #include "base/number.h"
 
+/* `version` is the oldest that can replay a record, so 0.1.0 still verifies an output that used nothing
+ * newer. `written_in` is the writer's own, and says by which rules the rows were read. */
 #define RECORDED_VERSION 2
+#define VERSION_1_KEYS                                                                                       \
+    "layer,encoding,crs,geometry_column,x_column,y_column,delimiter,null_text,columns,column_types,"         \
+    "rest_as_map,row_id,sort,keep_together,partition_by,force_2d,drop_m,orient_ccw,make_valid,skip_bad_"     \
+    "rows,bbox,shard"
 
 /* A path means nothing on another machine, and a file must not make us open one. */
 static bool is_crs_code(const char *text)
@@ -93,7 +99,12 @@ static void write_model(const sm_schema *model, sm_buffer *json)
 void sm_recorded_write(const sm_options *options, const sm_source_request *reading, sm_span notes,
                        sm_buffer *json)
 {
-    sm_buffer_format(json, "{\"version\":%d", RECORDED_VERSION);
+    bool is_newer = reading->input.layer || reading->model;
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++)
+        is_newer |= row->recorded && sm_option_is_set(row, options) &&
+                    !sm_list_has(VERSION_1_KEYS, sm_span_of(row->recorded));
+    sm_buffer_format(json, "{\"version\":%d,\"written_in\":%d", is_newer ? RECORDED_VERSION : 1,
+                     RECORDED_VERSION);
     for (const sm_option_row *row = sm_option_table; row->about.name; row++)
         if (row->recorded && sm_option_is_set(row, options))
             write_option(row, options, json);
@@ -203,7 +214,7 @@ sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path
     SM_TRY(status);
     recorded->crs_from_file = is_set(object, "crs_from_file");
     recorded->to_crs_from_file = is_set(object, "to_crs_from_file");
-    recorded->is_version_1 = version == 1;
+    recorded->is_version_1 = !sm_json_member(object, "written_in", &value);
     widenings->measures |= is_set(object, "measures");
     SM_TRY(read_text(object, "source_layer", budget, &recorded->source_layer, error));
     SM_TRY(read_text(object, "source_name", budget, &recorded->source_name, error));

@@ -95,6 +95,7 @@ static sm_status settle(batch_slot *slot, sm_error *error)
     const sm_source *source = slot->source;
     sm_batch *batch = &slot->batch;
     sm_batch_compact(batch);
+    batch->counts.rows_out = batch->rows;
     slot->geometry_types = geometry_types_of(batch) | batch->widenings.geometry_types;
     if (slot->skip_rows) {
         memset(batch->fates, SM_ROW_PASSED, (size_t)SM_MIN(slot->skip_rows, batch->rows));

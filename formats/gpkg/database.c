@@ -17,27 +17,62 @@ static void append_uri(sm_buffer *uri, const char *path, const char *parameters)
     sm_buffer_format(uri, "%s", parameters);
 }
 
-sm_status sm_db_open(sm_db *db, sm_job *job, const char *path, sm_db_mode mode, sm_error *error)
+static sm_status attach(sm_db *db, const char *uri, sm_error *error)
 {
-    *db = (sm_db){ .path = path, .is_output = mode == SM_DB_WRITE };
-    if (!sm_budget_take(&job->budget, SM_DB_MEMORY))
-        return sm_fail_memory(error);
-    db->job = job;
+    db->schema = "input";
+    return sm_db_run(db, error,
+                     "ATTACH %Q AS input; PRAGMA input.cache_size = -%d; PRAGMA input.mmap_size = 0", uri,
+                     CACHE_KIB);
+}
 
-    sm_buffer uri = sm_buffer_on(&job->budget);
-    append_uri(&uri, path, mode == SM_DB_WRITE ? "?nolock=1" : mode == SM_DB_READ_ONLY ? "?immutable=1" : "");
-    int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE |
-                (db->is_output ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
-    int result = uri.failed ? SQLITE_NOMEM : sqlite3_open_v2((char *)uri.data, &db->handle, flags, NULL);
-    sm_buffer_free(&uri);
-    SM_TRY(sm_db_status(db, result, error));
-
+static sm_status configure(sm_db *db, sm_error *error)
+{
     /* The writer fills the R-tree's own tables. An input's views and triggers are a stranger's SQL. */
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_DEFENSIVE, !db->is_output, NULL);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     /* Else a quoted name that matches no column would be read as a string. */
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     return sm_db_run(db, error, "PRAGMA cache_size = -%d; PRAGMA mmap_size = 0", CACHE_KIB);
+}
+
+static sm_status connect(sm_db *db, bool attaches, sm_error *error)
+{
+    sm_buffer uri = sm_buffer_on(&db->job->budget);
+    append_uri(&uri, db->path,
+               db->is_output                 ? "?nolock=1"
+               : db->mode == SM_DB_READ_ONLY ? "?immutable=1"
+                                             : "");
+    int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE |
+                (db->is_output ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
+    int result = uri.failed
+                     ? SQLITE_NOMEM
+                     : sqlite3_open_v2(attaches ? ":memory:" : (char *)uri.data, &db->handle, flags, NULL);
+    sm_status status = sm_db_status(db, result, error);
+    if (status == SM_OK)
+        status = configure(db, error);
+    if (status == SM_OK && attaches)
+        status = attach(db, (char *)uri.data, error);
+    sm_buffer_free(&uri);
+    return status;
+}
+
+sm_status sm_db_open(sm_db *db, sm_job *job, const char *path, sm_db_mode mode, sm_error *error)
+{
+    *db = (sm_db){ .path = path, .schema = "main", .mode = mode, .is_output = mode == SM_DB_WRITE };
+    if (!sm_budget_take(&job->budget, SM_DB_MEMORY))
+        return sm_fail_memory(error);
+    db->job = job;
+    return connect(db, false, error);
+}
+
+/* SQLite's sorter holds at least 250 pages of the main database, which may be 16 MiB, and only a process-wide
+ * setting changes that. So the main database becomes an empty one with small pages. */
+sm_status sm_db_reopen_for_view(sm_db *db, sm_error *error)
+{
+    sqlite3_close(db->handle);
+    db->handle = NULL;
+    SM_TRY(connect(db, true, error));
+    return sm_db_run(db, error, "BEGIN");
 }
 
 void sm_db_close(sm_db *db)
@@ -177,8 +212,8 @@ sm_status sm_db_has_table(sm_db *db, const char *name, bool *found, sm_error *er
 {
     int64_t count;
     SM_TRY(sm_db_integer(db, &count, error,
-                         "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = %Q COLLATE NOCASE",
-                         name));
+                         "SELECT 1 FROM %s.sqlite_master WHERE type = 'table' AND name = %Q COLLATE NOCASE",
+                         db->schema, name));
     *found = count != 0;
     return SM_OK;
 }

@@ -10,23 +10,28 @@
 /* What a connection is counted as: its page cache, its statements and the library's code. */
 #define SM_DB_MEMORY (2 * SM_MIB)
 
-/* A zeroed database is closed. */
-typedef struct {
-    sqlite3 *handle;
-    sm_job *job;
-    const char *path; /* For messages. */
-    const char *phase;
-    bool is_output, cancelled;
-} sm_db;
-
 typedef enum {
     SM_DB_WRITE,    /* With no locks: the job already has the output to itself. */
     SM_DB_READ,     /* Beside other users of the file. */
     SM_DB_READ_ONLY /* With no locks and no side files, for a file that nobody is writing. */
 } sm_db_mode;
 
+/* A zeroed database is closed. */
+typedef struct {
+    sqlite3 *handle;
+    sm_job *job;
+    const char *path; /* For messages. */
+    const char *phase;
+    const char *schema; /* What SQL calls the file. */
+    sm_db_mode mode;
+    bool is_output, cancelled;
+} sm_db;
+
 /* `path` must outlive the connection. Close it whatever the result. */
 sm_status sm_db_open(sm_db *db, sm_job *job, const char *path, sm_db_mode mode, sm_error *error);
+
+/* Opens an input again, so that a view which sorts takes little memory. No statement may be open. */
+sm_status sm_db_reopen_for_view(sm_db *db, sm_error *error);
 
 /* Rolls back what is not committed. Every statement must have been finalized. */
 void sm_db_close(sm_db *db);

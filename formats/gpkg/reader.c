@@ -120,6 +120,8 @@ static sm_status start(sm_reader *base, sm_error *error)
 {
     gpkg_reader *reader = (gpkg_reader *)base;
     const sm_gpkg_layer *layer = &reader->layer;
+    if (!layer->key)
+        SM_TRY(sm_db_reopen_for_view(&reader->db, error));
     sm_buffer sql = sm_buffer_on(&base->job->budget);
     if (layer->key)
         sm_sql_append_name(&sql, layer->key);
@@ -323,7 +325,7 @@ static sm_status describe(sm_reader *base, bool as_json, sm_buffer *into, sm_err
     const sm_gpkg_layer *layer = &reader->layer;
     int64_t version;
     size_t count;
-    SM_TRY(sm_db_integer(&reader->db, &version, error, "PRAGMA user_version"));
+    SM_TRY(sm_db_integer(&reader->db, &version, error, "PRAGMA %s.user_version", reader->db.schema));
     int major = version >= 10000 ? (int)(version / 10000) : 1,
         minor = version >= 10000 ? (int)(version / 100 % 100) : 0;
     if (as_json) {

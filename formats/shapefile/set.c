@@ -4,7 +4,7 @@
 #include "model/format.h"
 
 #define MAX_TEXT_FILE SM_MIB
-#define MAX_LISTED 400 /* Bytes of layer names that an error has room for. */
+#define MAX_LISTED 240 /* Bytes of layer names that an error has room for. */
 #define MAX_SHOWN_NAME 400
 #define EXTENSION_SIZE 4
 #define MAX_VISITED 1000 /* Names that are searched for an unlikely spelling: one read of a folder. */
@@ -141,14 +141,6 @@ static void consider_layer(search *s, sm_span name, sm_shp_role role, const sm_z
     keep(&s->stem, stem_of(name));
 }
 
-static void announce_layer(search *s, sm_span name, sm_shp_role role, const sm_zip_entry *entry)
-{
-    (void)entry;
-    if (role == (s->quiet ? SM_SHP : s->layer_role) && !is_mac_litter(name))
-        sm_job_warn(s->job, "%s: there is a layer %.*s", s->place, (int)stem_of(name).size,
-                    (const char *)name.data);
-}
-
 static sm_status choose_layer(search *s, sm_error *error)
 {
     const char *wanted = s->layer;
@@ -159,19 +151,16 @@ static sm_status choose_layer(search *s, sm_error *error)
         s->quiet = s->layers > 0;
         SM_TRY(visit_all(s, error));
     }
+    if (s->listed.size > MAX_LISTED)
+        sm_buffer_format(&s->listed, " ... (shapemill info lists them all)");
     SM_TRY(sm_buffer_status(&s->listed, error));
+    const char *choices = (const char *)s->listed.data;
     if (s->matches == 1)
         return SM_OK;
     if (!s->layers)
         return sm_fail(
             error, SM_ERROR_DATA, s->place,
             "there is no .shp or .dbf in it; if it holds other archives or formats, unpack it first");
-    const char *choices = (const char *)s->listed.data;
-    if (s->listed.size > MAX_LISTED) {
-        s->consider = announce_layer;
-        SM_TRY(visit_all(s, error));
-        choices = "those named in the warnings";
-    }
     if (wanted && !s->matches)
         return sm_fail(error, SM_ERROR_DATA, s->place, "it has no layer called %s; give --layer one of: %s",
                        SM_EXCERPT(sm_span_of(wanted)), choices);

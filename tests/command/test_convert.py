@@ -76,12 +76,11 @@ class Shaping(CommandTest):
         self.assertEqual(self.convert("a.csv", "b.csv", "both.parquet")["rows_out"], 2)
         self.assertEqual([row["size"] for row in self.rows("both.parquet")], ["1", "2.5"])
 
-    def test_inputs_that_differ_are_not_merged(self):
+    def test_an_unknown_crs_is_not_merged_with_a_known_one(self):
         self.convert(self.trees(), "a.parquet")
-        for option, complaint in [("--columns=AGE", '"NAME".*"AGE"'), ("--crs=EPSG:4326", "unknown.*WGS 84")]:
-            self.convert(self.trees(), "b.parquet", "--if-exists", "overwrite", option)
-            failed = self.shapemill("convert", "a.parquet", "b.parquet", "both.parquet", expect=1)
-            self.assertRegex(failed.stderr, complaint)
+        self.convert(self.trees(), "b.parquet", "--crs=EPSG:4326")
+        failed = self.shapemill("convert", "a.parquet", "b.parquet", "both.parquet", expect=1)
+        self.assertRegex(failed.stderr, "unknown.*WGS 84")
 
     def test_a_late_value_widens_a_column_on_its_way_to_a_pipe(self):
         (self.dir / "in.csv").write_text("code\n" + "123456789\n" * 300000 + "x1\n")

@@ -213,7 +213,7 @@ class Geometry(CsvCase):
             self.assertEqual(self.read(geometries(text)).columns["geometry"], ["POINT (1 2)"])
             self.assertIn("EPSG:3857", self.crs())
         self.refused(geometries(extended, "SRID=4326;POINT (1 2)"), "line 3", "SRID is 4326")
-        self.assertNotIn("warning", self.read(geometries(extended), "--crs", "EPSG:25832").messages)
+        self.assertIn("--to-crs", self.read(geometries(extended), "--crs", "EPSG:25832").messages)
         self.assertIn("EPSG:25832", self.crs())
 
     def test_points_from_two_columns(self):

@@ -415,6 +415,6 @@ class Writing(GeoJSONTest):
         measured = lines([feature({}, {"type": "Point", "coordinates": [1, 2, 3, 4]})])
         self.assertIn("--drop-m", self.piped(measured, expect=1).stderr)
         self.assertEqual(self.through(measured, "--drop-m")[0]["geometry"]["coordinates"], [1, 2, 3])
-        self.assertIn("reproject", self.piped(lines(MANY[:1]), "--crs", "EPSG:3857", expect=1).stderr)
+        self.assertIn("--to-crs", self.piped(lines(MANY[:1]), "--crs", "EPSG:3857", expect=1).stderr)
         beyond = lines([feature({}), feature({}, point(45, 120))])
-        self.assertRegex(self.piped(beyond, expect=1).stderr, "standard input: line 2.*reproject")
+        self.assertRegex(self.piped(beyond, expect=1).stderr, "standard input: line 2.*--to-crs")

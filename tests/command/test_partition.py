@@ -95,9 +95,10 @@ class PartitionTest(CommandTest):
             self.assertEqual((self.dir / folder / "zone=0" / name).read_bytes()[: len(start)], start)
             self.shapemill("verify", folder, "--source", source)
 
-    def test_merging_a_dataset_of_another_format_warns_of_its_folders(self):
+    def test_merging_a_dataset_of_another_format_keeps_its_keys(self):
         self.convert(towns.write(self.dir / "in.csv", 50), "out", "--partition-by", "zone", "--to", "csv")
-        self.assertRegex(self.convert("out", "whole.csv")["warnings"][0], '"zone" are only in the folders')
+        self.assertEqual(self.convert("out", "whole.csv")["warnings"], [])
+        self.assertIn("zone", (self.dir / "whole.csv").read_text().splitlines()[0].split(","))
 
     def test_a_value_too_long_for_a_name_leaves_nothing(self):
         (self.dir / "in.csv").write_text(f"id,v\n1,a\n2,{'b' * 300}\n")

@@ -123,7 +123,11 @@ class SetTest(SetCase):
 
     def test_a_shp_of_nearly_8_gib_and_a_dbf_past_4_gib(self):
         count, width, far = 70000, 65000, 2**33 - 28
-        index = header(1, 100 + 8 * count) + bytes(8 * (count - 1)) + struct.pack(">2I", far // 2, 10)
+        index = (
+            header(1, 100 + 8 * count)
+            + struct.pack(">2I", 50, 2) * (count - 1)
+            + struct.pack(">2I", far // 2, 10)
+        )
         head = patched(table([Field("A", "C", width)], [])["dbf"], 4, "<I", count)
         path = self.place({"shp": header(1, 2**33 - 2), "shx": index, "dbf": head[:-1]})
         with open(path, "r+b") as shp, open(path.with_suffix(".dbf"), "r+b") as dbf:
@@ -197,7 +201,10 @@ class ZipTest(SetCase):
 
     def test_every_layer_of_a_long_list_is_named(self):
         names = [f"gis_osm_theme_{n}_a_free_1" for n in range(30)]
-        self.refused(self.archive(zipped(dict.fromkeys(names, THREE))), "30 layers", *names)
+        path = self.archive(zipped(dict.fromkeys(names, THREE)))
+        self.refused(path, "30 layers", names[0], "shapemill info")
+        listing = self.shapemill("info", path).stdout.decode()
+        self.assertEqual([name for name in names if name not in listing], [])
 
     def test_damage_is_found(self):
         content = zipped({"a": THREE}, zipfile.ZIP_STORED)

@@ -57,7 +57,7 @@ static void start_again(void)
 {
     sm_crs_free(&job.budget, &crs);
     job.options.on_warning = note_warning;
-    job.warning_count = 0;
+    memset(job.warnings, 0, sizeof job.warnings);
     warning[0] = 0;
 }
 
@@ -76,7 +76,7 @@ static const char *identify(const char *text)
 static const char *from_option(const char *text)
 {
     start_again();
-    return sm_crs_from_option(&job, text, &crs, &error) == SM_OK ? code_found() : "refused";
+    return sm_crs_from_option(&job, "--crs", text, &crs, &error) == SM_OK ? code_found() : "refused";
 }
 
 static void assert_holds(const char *text, const char *part)

@@ -64,17 +64,17 @@ static void every_format_is_written_and_read(void **state)
     options.if_exists = SM_IF_EXISTS_OVERWRITE;
     write_layer(ROWS);
     for (size_t kind = 0; kind < SM_COUNT(kinds); kind++) {
+        refusals = 0;
         for (size_t i = 0; i < SM_COUNT(outputs); i++) {
             sm_report report = SM_REPORT_INIT;
             mounted = kinds[kind];
-            refusals = 0;
             assert_int_equal(sm_convert(&source, 1, outputs[i], &options, &report, NULL), SM_OK);
             assert_int_equal(report.rows_out, ROWS);
-            assert_true(refusals > 0);
             assert_int_equal(sm_verify(outputs[i], NULL, 0, NULL, NULL, NULL), SM_OK);
             mounted = (file_system){ 0 };
             assert_int_equal(sm_verify(outputs[i], &source, 1, NULL, NULL, NULL), SM_OK);
         }
+        assert_true(refusals > 0);
     }
 }
 

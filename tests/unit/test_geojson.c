@@ -86,7 +86,7 @@ static void release(void *context, void *block, size_t size)
 
 static sm_status count_rows(sm_job *job, const char *path, uint64_t *rows, sm_error *error)
 {
-    sm_source_request request = { .inputs = &path, .input_count = 1, .from = "geojsonseq" };
+    sm_source_request request = { .input.path = path, .from = "geojsonseq" };
     sm_source *source;
     SM_TRY(sm_source_open(job, &request, &source, error));
     sm_feed *feed = sm_source_feed(source);

@@ -25,7 +25,7 @@ static void open_screen(screen *shown, int columns)
 
 static void report(screen *shown, double now, const char *phase, uint64_t rows, double fraction)
 {
-    progress_update(&shown->meter, &(sm_progress){ phase, rows, fraction }, now);
+    progress_update(&shown->meter, &(sm_progress){ phase, rows, fraction, NULL }, now);
 }
 
 static void a_log_gets_a_line_each_minute(void **state)

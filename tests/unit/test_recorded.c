@@ -36,7 +36,7 @@ static void options_come_back_but_paths_and_resources_do_not(void **state)
     sm_widenings wanted = { .fields.budget = &budget, .measures = true }, widenings;
     assert_int_equal(sm_schema_widen(&wanted.fields, sm_span_of("n\n"), SM_TYPE_DOUBLE, &error), SM_OK);
     sm_buffer json = sm_buffer_on(&budget);
-    sm_recorded_write(&given, &wanted, &json);
+    sm_recorded_write(&given, &(sm_source_request){ .widenings = &wanted }, sm_span_of(""), &json);
     assert_null(strstr((char *)json.data, "private"));
 
     sm_recorded recorded;
@@ -66,7 +66,7 @@ static void unsound_records_are_refused(void **state)
     const char *const records[] = {
         "",
         "{}",
-        "{\"version\":2}",
+        "{\"version\":3}",
         "{\"version\":1,\"columns\":5}",
         "{\"version\":1,\"bbox\":[1,2]}",
         "{\"version\":1,\"shard\":[3,3]}",

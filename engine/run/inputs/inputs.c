@@ -80,6 +80,8 @@ static sm_status open_input(void *context, sm_error *error)
     const sm_source_request *request = &inputs->request;
     const sm_format *format;
     SM_TRY(sm_format_for_input(inputs->input.path, request->from, &format, error));
+    inputs->job->handles_text |=
+        format->losses.loses_types || (request->target && request->target->losses.loses_types);
     SM_TRY(open_reader(inputs, format, error));
     sm_reader *reader = inputs->reader;
     const char *label = sm_input_label(reader->path);
@@ -160,6 +162,7 @@ static sm_status survey_input(sm_inputs *inputs, sm_error *error)
     inputs->may_widen |=
         reader->typing != SM_TYPES_STORED && (!reader->keeps_text || inputs->job->options.where);
     SM_TRY(sm_merge_add(&inputs->merge, &inputs->offer.schema, error));
+    inputs->job->most_columns = inputs->merge.schema.count;
     if (!inputs->index)
         return sm_schema_copy_geometry(&inputs->geometry, &inputs->merge.schema, error);
     inputs->merge.schema.has_geometry |= inputs->request.is_for_columns && inputs->geometry.has_geometry;

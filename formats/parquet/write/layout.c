@@ -2,6 +2,7 @@
 
 /* Small enough for the page index to be of use, large enough for zstd's tables to pay for themselves. */
 #define MAX_PAGE_ENTRIES 32768
+#define BYTES_PER_PAGE 256 /* Its facts, and its part of the page index. */
 
 static sm_pq_type physical_type(sm_type type)
 {
@@ -78,6 +79,7 @@ sm_status sm_layout_plan(sm_layout *layout, sm_job *job, const sm_schema *schema
                            .codec = sm_job_has(job, SM_NO_COMPRESSION) ? SM_PQ_UNCOMPRESSED : SM_PQ_ZSTD,
                            .page_bytes = job->plan.layout_memory / 64,
                            .held_bytes = spare / (to_pipe ? 7 : 14),
+                           .group_pages = spare / 10 / BYTES_PER_PAGE,
                            .catalog_bytes = to_pipe ? spare / 9 : 64 * SM_KIB };
     layout->leaves = sm_alloc_array(&job->budget, 1 + 2 * schema->count + SM_COUNT(sides), sizeof(sm_leaf));
     if (!layout->leaves)

@@ -38,6 +38,7 @@ typedef struct {
     size_t page_bytes;    /* Of the largest ordinary page. */
     size_t held_bytes;    /* Memory for finished pages that wait for their row group to end. */
     size_t catalog_bytes; /* Memory for footer entries. */
+    size_t group_pages; /* A row group ends once it has so many, as what is known of each stays in memory. */
 } sm_layout;
 
 sm_status sm_layout_plan(sm_layout *layout, sm_job *job, const sm_schema *schema, bool to_pipe,

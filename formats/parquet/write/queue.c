@@ -101,6 +101,7 @@ sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error)
 
     task->size = size;
     task->ends_group = false;
+    queue->group_pages++;
     queue->bytes += size;
     sm_task_ring_push(&queue->tasks, true);
     return SM_OK;
@@ -111,6 +112,7 @@ void sm_queue_group_end(sm_page_queue *queue, const sm_group_end *end)
     page_task *last = sm_task_ring_at(&queue->tasks, queue->tasks.count - 1);
     last->ends_group = true;
     last->end = *end;
+    queue->group_pages = 0;
 }
 
 void sm_queue_close(sm_page_queue *queue)

@@ -10,7 +10,8 @@ typedef struct {
     sm_groups *groups;
     sm_page_encoder *encoders; /* One for each thread. */
     sm_task_ring tasks;
-    size_t bytes; /* Of the pages in flight. */
+    size_t bytes;       /* Of the pages in flight. */
+    size_t group_pages; /* Queued for the open row group. */
     bool is_thorough;
 } sm_page_queue;
 

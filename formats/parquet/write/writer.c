@@ -162,8 +162,9 @@ static sm_status fill_group(parquet_writer *writer, const sm_batch *batch, size_
     SM_TRY(add_rows(writer, batch, first, *count, error));
     writer->bytes += all_bytes(writer, batch, first, *count);
     writer->room -= SM_MIN(held_bytes(writer, batch, first, *count), writer->room);
-    writer->is_full =
-        writer->group.rows == options->row_group_rows || writer->bytes >= options->row_group_bytes;
+    writer->is_full = writer->group.rows == options->row_group_rows ||
+                      writer->bytes >= options->row_group_bytes ||
+                      writer->queue.group_pages >= writer->layout.group_pages;
     return writer->is_full || writer->room ? SM_OK : find_room(writer, error);
 }
 
