@@ -1,10 +1,10 @@
 # CI's stages. They share one pool of jobs, so that no core idles while the last test of a stage ends.
-STAGES := test lint sanitizers interop aarch64 armhf threads static install corpus bench
+STAGES := test lint sanitizers interop aarch64 armhf threads static install compatible corpus bench
 .PHONY: all $(STAGES) packages conda build
 all: $(STAGES)
 $(STAGES) build: packages
 lint interop corpus bench: conda
-test lint interop static install corpus bench: build
+test lint interop static install compatible corpus bench: build
 
 # The one that `make deps` installs.
 export PYTHON := /usr/bin/python3
@@ -35,7 +35,7 @@ sanitizers:
 # TSan and qemu make tests ten times slower, so each gets those that bear on it. `test` runs all of them there.
 threads:
 	$(MAKE) BUILD=build/tsan $(addprefix unit-,arrow faults sorter) \
-	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes)
+	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes reproject)
 
 aarch64 armhf:
 	$(MAKE) BUILD=build/$@ CFLAGS=-O1 unit-tests \
@@ -49,10 +49,17 @@ install:
 	$(MAKE) dist deb
 	+mk/logged.sh build/logs/install.log .ci/try_install.sh
 
+# A stage that lacks what it needs fails if it was asked for by name. Else .ci/run ends by saying that it did not run.
+not_run = echo "$@: $1" | tee -a build/not-run; $(if $(filter $@,$(MAKECMDGOALS)),false,true)
+
+compatible:
+	if git cat-file -e $$(sed -n 's/^RELEASE_COMMIT := //p' mk/test.mk) 2>/dev/null; then $(MAKE) compatible; \
+	else $(call not_run,the git history lacks the last release); fi
+
 # The acceptance checks and real files are not part of the project, and run only where they lie beside it.
 corpus:
-ifeq ($(wildcard ../shared/checks),)
-	echo "  skip  corpus: there is no ../shared"
+ifneq ($(words $(wildcard ../shared/checks ../shared/corpus)),2)
+	$(call not_run,there is no corpus in ../shared)
 else
 	mk/logged.sh build/logs/corpus.log mk/conda.sh run $(abspath $(or $(CONDA_ENV),build/conda)) \
 	    .ci/try_corpus.sh ../shared

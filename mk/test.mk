@@ -1,6 +1,8 @@
 ## test        run the unit and command tests (one file: unit-NAME or command-NAME)
 ## interop     read our output with other programs, from conda-forge (one file: interop-NAME)
 ## fuzz        run each fuzz target for FUZZ_SECONDS (one target: fuzz-NAME)
+## compatible  check against the last release, which is built from the git history
+RELEASE_COMMIT := e184242efb0451b9413e2f156e45ec5e6b189e14
 FUZZ_SECONDS ?= 10
 FUZZ_LIMIT ?= -max_total_time=$(FUZZ_SECONDS)
 
@@ -10,7 +12,7 @@ COMMAND_TESTS := $(addprefix command-,$(call names_in,tests/command/test_,.py))
 INTEROP_TESTS := $(addprefix interop-,$(call names_in,tests/interop/test_,.py))
 FUZZ_RUNS := $(addprefix fuzz-,$(call names_in,tests/fuzz/fuzz_,.c))
 
-.PHONY: test unit-tests command-tests interop fuzz $(UNIT_TESTS) $(COMMAND_TESTS) $(INTEROP_TESTS) $(FUZZ_RUNS)
+.PHONY: compatible test unit-tests command-tests interop fuzz $(UNIT_TESTS) $(COMMAND_TESTS) $(INTEROP_TESTS) $(FUZZ_RUNS)
 test: unit-tests command-tests
 	@echo "All tests passed."
 unit-tests: $(UNIT_TESTS)
@@ -33,6 +35,15 @@ $(UNIT_TESTS): unit-%: $(BUILD)/tests/test_%
 
 $(COMMAND_TESTS): command-%: $(RUNNABLE)
 	$(LOGGED) env $(TEST_ENV) $(PYTHON) -m unittest discover -s tests/command -p test_$*.py
+
+RELEASE := $(abspath $(BUILD))/release-$(RELEASE_COMMIT)
+$(RELEASE)/build/shapemill:
+	git archive --prefix=$(notdir $(RELEASE))/ $(RELEASE_COMMIT) | tar -x -C $(BUILD)
+	$(MAKE) -C $(RELEASE) BUILD=build CFLAGS=-O1 WERROR= all
+
+$(RELEASE)/build/shapemill: | $(RUNNABLE)
+compatible: all $(RELEASE)/build/shapemill
+	$(LOGGED) env $(TEST_ENV) RELEASE=$(RELEASE) $(PYTHON) -m unittest discover -s tests/release
 
 interop: $(INTEROP_TESTS)
 $(INTEROP_TESTS): interop-%: all conda

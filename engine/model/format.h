@@ -9,6 +9,8 @@
 typedef struct {
     bool loses_crs, loses_types, loses_number_types, loses_nan, loses_infinity, loses_winding,
         promotes_to_multi;
+    bool loses_geo_metadata; /* What only GeoParquet says: how edges run, and that other columns are geometry.
+                              */
 } sm_format_losses;
 
 typedef struct {

@@ -3,9 +3,10 @@
 import csv
 import os
 import resource
+import subprocess
 
 import shapefiles as shp
-from harness import INSTRUMENTED, CommandTest
+from harness import INSTRUMENTED, SHAPEMILL, CommandTest
 from layers import write_lines
 from shapefiles import Field
 
@@ -92,15 +93,26 @@ class Shaping(CommandTest):
 class Promises(CommandTest):
     def test_any_thread_count_gives_the_same_bytes(self):
         source = write_lines(self.dir / "in", 30000, deleted_every=97)
-        for options in [[], ["--row-group-size", "7001"], ["--row-group-bytes", "1M", "--memory", "16M"]]:
+        for options in [[], ["--row-group-size", "7001"], ["--row-group-bytes", "1M"], ["--memory", "16M"]]:
             outputs = set()
-            for threads in (1, 2, 8):
+            # A ceiling under 80M cannot pay for eight threads, and would lower the count.
+            for threads in (1, 2) if "--memory" in options else (1, 2, 8):
                 self.convert(
                     source, "out.parquet", "--threads", threads, "--if-exists", "overwrite", *options
                 )
                 outputs.add((self.dir / "out.parquet").read_bytes())
             self.assertEqual(len(outputs), 1)
             self.shapemill("verify", "out.parquet", "--source", source)
+
+    def test_eight_threads_are_really_started(self):
+        command = [SHAPEMILL, "convert", "-", "-", "--from", "csv", "--to", "csv", "--threads", "8"]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as job:
+            job.stdin.write(
+                b"n\n" * 500000
+            )  # More than a pipe holds, so the job has begun once this returns.
+            self.assertGreaterEqual(len(os.listdir(f"/proc/{job.pid}/task")), 8)
 
     def test_the_bytes_do_not_depend_on_how_rows_were_batched(self):
         self.convert(write_lines(self.dir / "in", 30000), "a.parquet", "--row-group-size", "777")

@@ -47,6 +47,12 @@ class MakeValid(CommandTest):
         self.assertEqual(flat, "")
         self.assertEqual(self.repairs["made_valid"], 3)
 
+    def test_a_hole_may_come_before_its_shell(self):
+        holes, shell = "(2 2,3 2,3 3,2 2),(5 5,6 5,6 6,5 5)", "(0 0,9 0,9 9,0 9,0 0)"
+        (repaired,) = self.repair(f"POLYGON({holes},{shell})")
+        self.assertEqual(vertices(repaired.split("),")[0]), vertices(shell))
+        self.assertEqual(vertices(repaired), vertices(holes + shell))
+
     def test_z_and_m_are_kept_and_interpolated(self):
         original = "POLYGON ZM((0 0 10 1,2 2 30 7,2 0 15 3,0 2 25 5,0 0 10 1))"
         [repaired] = self.repair(original)

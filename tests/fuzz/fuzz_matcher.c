@@ -5,15 +5,15 @@
 #include "model/wkb.h"
 #include "parquet/write/compressor.h"
 
-static void round_trip(sm_job *job, sm_span page)
+static void round_trip(sm_job *job, sm_span page, bool has_lengths)
 {
     sm_compressor compressor = sm_compressor_on(job);
     sm_buffer frame = sm_buffer_on(&job->budget);
     uint8_t *back = malloc(page.size);
     sm_error error;
     for (sm_geometry_method method = SM_MATCHED_RAW; method < SM_SEARCHED; method++)
-        if (sm_compress_geometry_by(&compressor, &(sm_body){ .bytes = page }, method, &frame, &error) !=
-                SM_OK ||
+        if (sm_compress_geometry_by(&compressor, &(sm_body){ .bytes = page, .has_lengths = has_lengths },
+                                    method, &frame, &error) != SM_OK ||
             ZSTD_decompress(back, page.size, frame.data, frame.size) != page.size ||
             memcmp(back, page.data, page.size) != 0)
             abort();
@@ -30,7 +30,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sm_buffer page = sm_buffer_on(&job.budget);
     sm_span rest = { data + 3, size - 3 };
     sm_error error;
+    bool has_lengths = data[0] & 8;
+    if (has_lengths)
+        sm_buffer_u32(&page, 0);
     bool is_wkb = sm_wkb_import(rest, &page, &error) == SM_OK;
+    if (!is_wkb)
+        page.size = 0;
+    else if (has_lengths)
+        sm_store_u32(page.data, (uint32_t)page.size - 4);
 
     /* Otherwise the bytes are the vertices of lines. Slightly changed copies carry a page past a block. */
     uint32_t code = SM_WKB_LINESTRING + 1000u * (data[0] & 3);
@@ -38,6 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t copy = 0; !is_wkb && copy < copies && page.size < SM_MIB; copy++) {
         sm_span left = rest, vertices;
         while (sm_span_take(&left, per_line, sm_wkb_stride(code), &vertices)) {
+            if (has_lengths)
+                sm_buffer_u32(&page, (uint32_t)(SM_WKB_HEADER + 4 + vertices.size));
             sm_buffer_byte(&page, 1);
             sm_buffer_u32(&page, code);
             sm_buffer_u32(&page, (uint32_t)per_line);
@@ -47,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         }
     }
     if (page.size && page.size <= SM_MATCHER_MAX_PAGE)
-        round_trip(&job, sm_buffer_span(&page));
+        round_trip(&job, sm_buffer_span(&page), has_lengths);
     sm_buffer_free(&page);
     return 0;
 }

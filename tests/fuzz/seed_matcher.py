@@ -10,3 +10,5 @@ def seeds(folder: Path):
     (folder / "collection").write_bytes(bytes(3) + struct.pack("<BII", 1, 7, 3) + polygon + point + polygon)
     (folder / "lines").write_bytes(bytes([0, 0, 9]) + walk)
     (folder / "blocks").write_bytes(bytes([0xF4, 200, 59]) + walk)
+    (folder / "plain_polygon").write_bytes(bytes([8, 0, 0]) + polygon)
+    (folder / "plain_blocks").write_bytes(bytes([0xFC, 200, 59]) + walk)

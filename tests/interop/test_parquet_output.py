@@ -71,7 +71,12 @@ class ParquetOutput(CommandTest):
         pq.write_table(table, self.dir / "in.parquet", row_group_size=9000)
         output = self.dir / "out.parquet"
         expected = duckdb.read_parquet(str(self.dir / "in.parquet"))
-        for options in [[], ["--compression", "none"], ["--memory", "12M", "--row-group-size", "20000"]]:
+        for options in [
+            [],
+            ["--parquet-encodings", "compact"],
+            ["--compression", "none"],
+            ["--memory", "12M", "--row-group-size", "20000"],
+        ]:
             with self.subTest(options):
                 self.convert("in.parquet", output, "--if-exists", "overwrite", *options)
                 ours = pq.ParquetFile(output, page_checksum_verification=True).read()
@@ -105,7 +110,7 @@ class ParquetOutput(CommandTest):
 
     def test_each_column_gets_an_encoding_that_suits_it(self):
         pq.write_table(awkward_table(30000), self.dir / "in.parquet")
-        self.convert("in.parquet", "out.parquet")
+        self.convert("in.parquet", "out.parquet", "--parquet-encodings", "compact")
         for name, expected in {
             "serial": {"DELTA_BINARY_PACKED"},
             "few": {"RLE_DICTIONARY"},

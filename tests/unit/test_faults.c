@@ -17,6 +17,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "scratch.h"
 #include "shapemill.h"
@@ -100,6 +101,7 @@ typedef struct {
     const char *input, *output; /* With no output, the input is verified against `source`, or described. */
     const char *source;
     sm_options options;
+    uint64_t rows;
 } scenario;
 
 static sm_status run(const scenario *job, sm_report *report, sm_error *error)
@@ -116,6 +118,18 @@ static sm_status run(const scenario *job, sm_report *report, sm_error *error)
     return sm_describe(job->input, false, &options, ignore_text, error);
 }
 
+/* A run that got over a fault must have made just what any other makes. */
+static bool has_sound_output(const scenario *job, const sm_report *report)
+{
+    if (!job->output)
+        return !job->source || report->rows_out == job->rows;
+    scenario check = { job->output, NULL, job->input, job->options, job->rows };
+    check.options.rejects = NULL;
+    sm_report checked = SM_REPORT_INIT;
+    return report->rows_out == job->rows && run(&check, &checked, NULL) == SM_OK &&
+           checked.rows_out == job->rows;
+}
+
 static void fail_each_in_turn(const scenario *job, atomic_long *countdown)
 {
     int files = open_files();
@@ -128,10 +142,9 @@ static void fail_each_in_turn(const scenario *job, atomic_long *countdown)
         sm_status status = run(job, &report, &error);
         bool was_reached = atomic_exchange(countdown, 0) <= 0;
         bool has_output = job->output && access(job->output, F_OK) == 0;
-        bool is_clean =
-            status == SM_OK
-                ? (has_output || !job->output) && (report.rows_out == 6 || !(job->output || job->source))
-                : (status == SM_ERROR_MEMORY || status == SM_ERROR_IO) && error.cause[0] && !has_output;
+        bool is_clean = status == SM_OK ? has_sound_output(job, &report)
+                                        : (status == SM_ERROR_MEMORY || status == SM_ERROR_IO) &&
+                                              error.cause[0] && !has_output;
         if (!is_clean || live_bytes || open_files() != files)
             fail_msg("%s to %s, fault %ld: status %d, %ld bytes and %d files leaked: %s", job->input,
                      job->output ? job->output : "nothing", nth, status, (long)live_bytes,
@@ -144,6 +157,50 @@ static void fail_each_in_turn(const scenario *job, atomic_long *countdown)
     }
 }
 
+/* The layer's files in a zip, deflated. Without a .shx, its index is rebuilt too. */
+static void write_zip(void)
+{
+    static const char *const names[] = { "in.shp", "in.dbf" };
+    uint8_t directory[SM_COUNT(names)][52] = { 0 }, plain[1024], packed[1024];
+    FILE *zip = fopen("in.zip", "w");
+    for (size_t i = 0; i < SM_COUNT(names); i++) {
+        FILE *member = fopen(names[i], "r");
+        uLongf size = fread(plain, 1, sizeof plain, member), packed_size = sizeof packed;
+        fclose(member);
+        compress(packed, &packed_size, plain, size);
+        packed_size -= 6; /* zlib's header and checksum. */
+        uint8_t local[36] = { 'P', 'K', 3, 4, 20, [8] = 8, [26] = 6 };
+        memcpy(local + 14, (uint32_t[]){ crc32(0, plain, size), packed_size, size }, 12);
+        memcpy(local + 30, names[i], 6);
+        memcpy(directory[i], (uint8_t[]){ 'P', 'K', 1, 2 }, 4);
+        memcpy(directory[i] + 6, local + 4, 26);
+        sm_store_u32(directory[i] + 42, (uint32_t)ftell(zip));
+        memcpy(directory[i] + 46, names[i], 6);
+        fwrite(local, sizeof local, 1, zip);
+        fwrite(packed + 2, packed_size, 1, zip);
+    }
+    uint8_t end[22] = {
+        'P', 'K', 5, 6, [8] = SM_COUNT(names), [10] = SM_COUNT(names), [12] = sizeof directory
+    };
+    sm_store_u32(end + 16, (uint32_t)ftell(zip));
+    fwrite(directory, sizeof directory, 1, zip);
+    fwrite(end, sizeof end, 1, zip);
+    fclose(zip);
+}
+
+/* Rows of noise, which no codec shrinks. */
+static void write_noise(const char *path, const char *mode, int rows, int row_bytes)
+{
+    gzFile file = gzopen(path, mode);
+    uint32_t state = 1;
+    gzputs(file, "word\n");
+    for (int row = 0; row < rows; row++)
+        for (int i = 0; i <= row_bytes; i++)
+            gzputc(file,
+                   i == row_bytes ? '\n' : 'a' + (int)((state = state * 1664525 + 1013904223) >> 16) % 26);
+    gzclose(file);
+}
+
 static void every_fault_gives_a_clean_error(void **state)
 {
     const char *feature = "{\"type\":\"Feature\",\"properties\":{\"a\":1,\"b\":\"x\"},\"geometry\":null}\n";
@@ -153,27 +210,44 @@ static void every_fault_gives_a_clean_error(void **state)
     write_text("in.csv",
                "id,id,wkt\n1,a,POINT (1 2)\n2,b,\n3,c,POINT (3 4)\n4,,\nbad,row,POINT (\n5,,\n6,,\n");
     write_layer(6);
+    write_zip();
+    write_noise("in.csv.gz", "w", 6, 9);
+    write_noise("spills.csv", "wT", 400, 1000);
+    mkdir("many", 0777);
+    write_text("many/a.csv", "n,lon,lat\n1,1,1\n2,2,2\n3,3,3\n0,0,0\n");
+    write_text("many/b.csv", "m,word,lon,lat\n4.5,x,1,1\n5,y,2,2\n6,z,3,3\n");
     sm_error error;
+#ifdef SM_HAVE_SQLITE
+    remove("in.gpkg");
+    assert_int_equal(run(&(scenario){ .input = "in.shp", .output = "in.gpkg" }, NULL, &error), SM_OK);
+#endif
     remove("in.parquet");
     assert_int_equal(run(&(scenario){ .input = "in.shp", .output = "in.parquet" }, NULL, &error), SM_OK);
     const scenario jobs[] = {
-        { "in.shp", "out/a.parquet", NULL, { .row_group_rows = 4, .threads = 2 } },
+        { "in.shp", "out/a.parquet", NULL, { .row_group_rows = 4, .threads = 2 }, 6 },
         { "in.shp",
           "out/a.parquet",
           NULL,
-          { .sort = "hilbert", .columns = "ID", .rest_as_map = "rest", .row_id = "n" } },
-        { "in.shp", "out/parts", NULL, { .partition_by = "NAME" } },
+          { .sort = "hilbert", .columns = "ID", .rest_as_map = "rest", .row_id = "n" },
+          6 },
+        { "in.shp", "out/parts", NULL, { .partition_by = "NAME" }, 6 },
+        { "in.zip", "out/a.parquet", NULL, { .threads = 1 }, 6 },
         { "in.csv",
           "out/a.geojsonl",
           NULL,
-          { .crs = "EPSG:4326", .flags = SM_SKIP_BAD_ROWS, .rejects = "out/bad.csv" } },
-        { "in.geojsonl", "out/a.parquet", NULL, { .columns = "a", .rest_as_map = "tags" } },
-        { "in.parquet", "out/a.csv", NULL, { .threads = 1 } },
+          { .crs = "EPSG:4326", .flags = SM_SKIP_BAD_ROWS, .rejects = "out/bad.csv" },
+          6 },
+        { "in.csv.gz", "out/a.csv.gz", NULL, { .threads = 1 }, 6 },
+        { "spills.csv", "out/a.parquet", NULL, { .memory = 8 * SM_MIB }, 400 }, /* Its pages wait on disk. */
+        { "many", "out/a.parquet", NULL, { .rename = "m=n", .where = "n > 0", .source_column = "file" }, 6 },
+        { "in.geojsonl", "out/a.parquet", NULL, { .columns = "a", .rest_as_map = "tags" }, 6 },
+        { "in.parquet", "out/a.csv", NULL, { .threads = 1 }, 6 },
 #ifdef SM_HAVE_SQLITE
-        { "in.shp", "out/a.gpkg", NULL, { .threads = 1 } },
+        { "in.shp", "out/a.gpkg", NULL, { .threads = 1 }, 6 },
+        { "in.gpkg", "out/a.parquet", NULL, { .threads = 1 }, 6 },
 #endif
-        { "in.parquet", NULL, "in.shp", { .threads = 1 } },
-        { "in.parquet", NULL, NULL, { .threads = 1 } },
+        { "in.parquet", NULL, "in.shp", { .threads = 1 }, 6 },
+        { "in.parquet", NULL, NULL, { .threads = 1 }, 0 },
     };
     for (size_t i = 0; i < SM_COUNT(jobs); i++)
         if (jobs[i].options.threads > 1 || !SEEKS_RACES)
@@ -186,7 +260,7 @@ static long allocations_for(uint32_t rows)
     write_layer(rows);
     allocations = 0;
     scenario job = {
-        "in.shp", "many.parquet", NULL, { .if_exists = SM_IF_EXISTS_OVERWRITE, .row_group_rows = 8192 }
+        "in.shp", "many.parquet", NULL, { .if_exists = SM_IF_EXISTS_OVERWRITE, .row_group_rows = 8192 }, rows
     };
     assert_int_equal(run(&job, NULL, &error), SM_OK);
     return allocations;
@@ -214,7 +288,7 @@ static void a_shrinking_input_is_an_error(void **state)
     sm_error error;
     write_layer(100000);
     sm_catch_shrinking_inputs();
-    scenario job = { "in.shp", "shrunk.parquet", NULL, { .on_progress = shrink_input, .threads = 2 } };
+    scenario job = { "in.shp", "shrunk.parquet", NULL, { .on_progress = shrink_input, .threads = 2 }, 0 };
     assert_int_not_equal(run(&job, NULL, &error), SM_OK);
     assert_non_null(strstr(error.cause, "shrank"));
     assert_int_equal(access("shrunk.parquet", F_OK), -1);
@@ -225,16 +299,16 @@ static void *run_on_thread(void *job)
 {
     sm_error error;
     sm_report report = SM_REPORT_INIT;
-    return run(job, &report, &error) == SM_OK && report.rows_out == 30000 ? job : NULL;
+    return run(job, &report, &error) == SM_OK && has_sound_output(job, &report) ? job : NULL;
 }
 
 static void separate_jobs_run_on_separate_threads(void **state)
 {
     (void)state;
     write_layer(30000);
-    scenario jobs[] = { { "in.shp", "one.parquet", NULL, { .threads = 2 } },
-                        { "in.shp", "two.parquet", NULL, { .threads = 2, .sort = "hilbert" } },
-                        { "in.shp", "three.csv", NULL, { .threads = 2 } } };
+    scenario jobs[] = { { "in.shp", "one.parquet", NULL, { .threads = 2 }, 30000 },
+                        { "in.shp", "two.parquet", NULL, { .threads = 2, .sort = "hilbert" }, 30000 },
+                        { "in.shp", "three.csv", NULL, { .threads = 2 }, 30000 } };
     pthread_t threads[SM_COUNT(jobs)];
     for (size_t i = 0; i < SM_COUNT(jobs); i++)
         assert_int_equal(pthread_create(&threads[i], NULL, run_on_thread, &jobs[i]), 0);

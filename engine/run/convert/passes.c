@@ -4,6 +4,7 @@
 #include "io/path.h"
 #include "run/convert/conversion.h"
 #include "run/convert/resume.h"
+#include "run/inputs/agreement.h"
 #include "run/partition/partition.h"
 #include "run/recorded.h"
 #include "run/sort/sort.h"
@@ -131,6 +132,7 @@ static sm_status write_output(pass *now, sm_error *error)
         SM_TRY(sm_sort_open(job, now->source, journal, run->output, &now->sorted, error));
         feed = now->sorted;
     }
+    sm_warn_of_losses(job, feed->schema, run->reading.target);
     now->recorded.size = 0;
     sm_recorded_write(&job->options, &now->reading, sm_buffer_span(&inputs->notes), &now->recorded);
     SM_TRY(sm_buffer_status(&now->recorded, error));

@@ -134,3 +134,18 @@ void sm_warn_of_idle_options(const sm_input_list *list, const sm_options *given,
         sm_buffer_free(&uses);
     }
 }
+
+void sm_warn_of_losses(sm_job *job, const sm_schema *schema, const sm_format *target)
+{
+    if (schema->epoch != 0 && target->losses.loses_crs)
+        sm_job_warn(job, "the coordinate epoch is dropped, as %s has no place for it", target->name);
+    if (!target->losses.loses_geo_metadata)
+        return;
+    if (schema->edges[0])
+        sm_job_warn(job, "the edges are %s, which %s cannot say, so readers will draw them straight",
+                    schema->edges, target->name);
+    for (size_t i = 0; i < schema->count; i++)
+        if (schema->fields[i].role == SM_ROLE_GEOMETRY)
+            sm_job_warn(job, "\"%s\" is a second geometry, which %s keeps only as WKB with no CRS",
+                        SM_EXCERPT(sm_span_of(schema->fields[i].name)), target->name);
+}

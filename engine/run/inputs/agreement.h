@@ -18,4 +18,7 @@ sm_status sm_warn_of_lacks(sm_job *job, const sm_input_list *list, const sm_merg
 /* Names each of the options, as they were given, that suits neither the inputs nor the output's format. */
 void sm_warn_of_idle_options(const sm_input_list *list, const sm_options *given, const sm_format *target);
 
+/* Of what `schema` says about its geometry that `target` has no place for. */
+void sm_warn_of_losses(sm_job *job, const sm_schema *schema, const sm_format *target);
+
 #endif

@@ -1,0 +1,14 @@
+from pathlib import Path
+
+# By its first letter, a is an int32, d a double, e a date, g a timestamp, h a decimal, i text and l a boolean.
+CONDITIONS = [
+    "a > 0 AND NOT (d BETWEEN -1.5e3 AND 2 OR h <> 0.000001)",
+    "i LIKE 'a_%' or \"i\" NOT ILIKE '%''É' and l",
+    "e >= '1970-01-02' AND g < '2000-01-01T00:00:00' AND a NOT IN (1, NULL, 3.5)",
+    "h IS NOT NULL AND a = d AND l = true",
+]
+
+
+def seeds(folder: Path):
+    for number, text in enumerate(CONDITIONS):
+        (folder / str(number)).write_text(text)
