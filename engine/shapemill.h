@@ -71,11 +71,7 @@ enum {
     SM_COMPACT_ENCODINGS = 1 << 9, /* --parquet-encodings compact */
     SM_ONE_SCHEMA = 1 << 10,       /* --one-schema */
     SM_ALL_LAYERS = 1 << 11,       /* --all-layers */
-    SM_ALLOW_BALLPARK = 1 << 12,   /* --allow-ballpark */
-    SM_NO_HEADER = 1 << 13,        /* --no-header */
-    SM_KEEP_NESTED = 1 << 14,      /* --nested keep */
-    SM_CUT_LONG_TEXT = 1 << 15,    /* --long-text cut */
-    SM_NO_INDEX = 1 << 16          /* --no-index */
+    SM_ALLOW_BALLPARK = 1 << 12    /* --allow-ballpark */
 };
 
 /* Owned by the library, which may append fields. */
@@ -133,7 +129,6 @@ typedef struct {
     const char *source_column;
     const char *to_crs;
     const char *default_encoding;
-    const char *picture;
     /* Called once for each operation that --to-crs uses. The accuracy is negative if it is unknown. */
     void (*on_transformation)(void *context, const char *name, double accuracy_m);
     /* Called as each output of a conversion is finished or fails, and once for a verification. */
@@ -153,7 +148,7 @@ typedef struct {
 /* ---- Options by name, as the command spells them ---- */
 
 /* The commands, as bits. SM_READ is sm_read_arrow. */
-enum { SM_CONVERT = 1, SM_INFO = 2, SM_VERIFY = 4, SM_HEAD = 8, SM_READ = 16 };
+enum { SM_CONVERT = 1, SM_INFO = 2, SM_VERIFY = 4, SM_READ = 8 };
 
 /* Owned by the library, which may append fields. */
 typedef struct {
@@ -192,7 +187,6 @@ typedef struct {
     uint64_t resumed_from; /* Rows that an earlier run had already dealt with. */
     uint64_t bytes_out, files_out;
     uint64_t repairs[SM_REPAIR_SLOTS];
-    uint64_t rows_incomplete; /* OpenStreetMap ways and relations that the extract cuts. */
 } sm_report;
 
 /* What came of one output. Owned by the library, which may append fields, and valid for the callback. */

@@ -3,7 +3,7 @@
 #include "model/options.h"
 
 /* The commands that take an option. */
-#define SHAPING (SM_CONVERT | SM_VERIFY | SM_HEAD | SM_READ)
+#define SHAPING (SM_CONVERT | SM_VERIFY | SM_READ)
 #define ANY (SHAPING | SM_INFO)
 #define FILES (SM_CONVERT | SM_VERIFY)
 

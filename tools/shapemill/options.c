@@ -1,6 +1,6 @@
 #include "options.h"
 
-#define EVERY_COMMAND (SM_CONVERT | SM_INFO | SM_VERIFY | SM_HEAD)
+#define EVERY_COMMAND (SM_CONVERT | SM_INFO | SM_VERIFY)
 
 static const sm_option own_options[] = {
     { "source", "INPUT", "verify: compare every row with this input; may be repeated",
