@@ -15,6 +15,8 @@ SANITIZE := $(SANITIZE_MEMORY) -fsanitize=fuzzer-no-link
 endif
 ifdef SANITIZE
 CFLAGS ?= -O1 -g1
+# PROJ throws C++ exceptions, which a sanitizer can follow only if their library is loaded from the start.
+VARIANT_LDFLAGS += -Wl,--push-state,--no-as-needed -l:libstdc++.so.6 -Wl,--pop-state
 endif
 ifneq ($(filter fuzz clang,$(VARIANT)),)
 CC := clang

@@ -30,7 +30,7 @@ int32_t sm_gpkg_srs_id(const sm_schema *schema)
         return SRS_UNKNOWN;
     srs_code code = code_of(&schema->crs);
     bool is_taken = code.number == SRS_WGS84 && strcmp(code.organization, "EPSG") != 0;
-    return code.number && !is_taken && !schema->epoch ? code.number : SRS_PRIVATE;
+    return code.number && !is_taken && schema->epoch == 0 ? code.number : SRS_PRIVATE;
 }
 
 sm_status sm_gpkg_srs_avoid_others(sm_db *db, const sm_schema *schema, int32_t *id, sm_error *error)
@@ -60,7 +60,7 @@ static sm_status add_row(sm_db *db, const sm_schema *schema, int32_t id, const c
     int64_t is_extended;
     SM_TRY(sm_db_integer(db, &is_extended, error,
                          "SELECT 1 FROM gpkg_extensions WHERE column_name = 'definition_12_063'"));
-    if (!is_extended && (schema->epoch || (wkt2 && !wkt))) {
+    if (!is_extended && (schema->epoch != 0 || (wkt2 && !wkt))) {
         SM_TRY(sm_db_run(db, error, "%s", sm_gpkg_wkt2_sql));
         is_extended = true;
     }

@@ -62,7 +62,7 @@ class Reproject(TableCase):
             self.assert_warned(self.report, "grid", "OSTN15")
 
     def test_a_ballpark_shift_has_to_be_allowed(self):
-        datum = 'GEOGCS["Own",DATUM["Own",SPHEROID["Own",6378000,299]],PRIMEM["Greenwich",0],UNIT["degree",0.0174532925199433]]'
+        datum = 'GEOGCS["Own",DATUM["Own",SPHEROID["Own",6378000,299]]]'
         self.move("POINT (1 2)", datum, "4326", "--allow-ballpark")
         self.assert_warned(self.report, "ballpark")
         self.assertIsNone(self.report["transformations"][0]["accuracy_m"])

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-# By its first letter, a is an int32, d a double, e a date, g a timestamp, h a decimal, i text and l a boolean.
+# Types go by first letters: a int32, d double, e date, g timestamp, h decimal, i text, l boolean.
 CONDITIONS = [
     "a > 0 AND NOT (d BETWEEN -1.5e3 AND 2 OR h <> 0.000001)",
     "i LIKE 'a_%' or \"i\" NOT ILIKE '%''É' and l",

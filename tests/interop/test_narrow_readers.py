@@ -7,10 +7,10 @@ import pandas
 import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
+from test_parquet_output import awkward_table, chunks
 
 from harness import CommandTest
 from runtimes import read_in_spark, run_in_node
-from test_parquet_output import awkward_table, chunks
 
 ROWS = 20000
 FLAT = [
@@ -35,7 +35,8 @@ import { compressors } from "hyparquet-compressors";
 const file = await asyncBufferFromFile(process.argv[1]);
 const rows = await parquetReadObjects({ file, compressors, geoparquet: false, utf8: false });
 const plain = (key, value) =>
-    typeof value === "bigint" ? String(value) : value instanceof Uint8Array ? Buffer.from(value).toString("hex") : value;
+    typeof value === "bigint" ? String(value) :
+    value instanceof Uint8Array ? Buffer.from(value).toString("hex") : value;
 console.log(JSON.stringify(rows, plain));
 """
 

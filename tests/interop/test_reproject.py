@@ -11,7 +11,6 @@ import parquets
 from harness import SHAPEMILL, CommandTest
 from recipes import Sandbox, block
 
-
 pyproj.network.set_network_enabled(False)  # conda-forge turns it on.
 
 

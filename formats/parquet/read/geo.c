@@ -311,7 +311,8 @@ static void read_edges_and_epoch(const parser *parse)
         sm_json_member(parse->entry, "edges", &value) && value.data[0] == '"' && !sm_json_is(value, "planar");
     for (uint32_t i = 0; is_named && sm_pq_edges_name(i); i++)
         algorithm = sm_json_is(value, sm_pq_edges_name(i)) ? i : algorithm;
-    if (parse->geo->is_spherical |= is_named)
+    parse->geo->is_spherical |= is_named;
+    if (parse->geo->is_spherical)
         snprintf(schema->edges, sizeof schema->edges, "%s",
                  sm_pq_edges_name(sm_pq_edges_name(algorithm) ? algorithm : 0));
     if (!sm_json_member(parse->entry, "epoch", &value) || !sm_json_number(value, &schema->epoch) ||

@@ -34,7 +34,7 @@ sm_status sm_pqr_loader_init(sm_pqr_loader *loader, sm_job *job, const sm_file *
     *loader = (sm_pqr_loader){ .job = job,
                                .file = file,
                                .headers = sm_thrift_in_on(file, HEADER_REACH),
-                               .shelf = { &job->budget, job->temp_dir } };
+                               .shelf = { .budget = &job->budget, .folder = job->temp_dir } };
     if (!(loader->scratch = sm_alloc_array(&job->budget, job->plan.threads, sizeof *loader->scratch)))
         return sm_fail_memory(error);
     for (size_t i = 0; i < job->plan.threads; i++)

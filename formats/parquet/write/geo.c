@@ -53,7 +53,7 @@ void sm_put_geo(const sm_layout *layout, const sm_extent *extent, sm_buffer *jso
         sm_buffer_text(json, ",\"orientation\":\"counterclockwise\"");
     if (schema->edges[0]) /* Version 1.1 knows only the sphere. */
         sm_buffer_format(json, ",\"edges\":\"%s\"", layout->is_version_2 ? schema->edges : "spherical");
-    if (schema->epoch) {
+    if (schema->epoch != 0) {
         sm_buffer_text(json, ",\"epoch\":");
         sm_buffer_double(json, schema->epoch);
     }
