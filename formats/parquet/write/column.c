@@ -145,6 +145,36 @@ static void add_fixed(sm_page *page, const sm_column *from, size_t first, size_t
     page->values.size = (size_t)(at - page->values.data);
 }
 
+/* Takes as many rows as fit, each after its length. */
+static void add_plain_byte_arrays(sm_page *page, const sm_column *from, size_t first, size_t *count)
+{
+    const uint32_t *offsets = from->offsets + first;
+    const uint8_t *valid = from->valid + first, *bytes = from->bytes.data;
+    size_t start = SM_MAX(page->values.size, page->leaf->headroom), most = page->leaf->page_bytes;
+    size_t room =
+        SM_MAX(most - SM_MIN(start, most), page->value_count ? 0 : 4 + (size_t)(offsets[1] - offsets[0]));
+    size_t needed = offsets[*count] - offsets[0] + 4 * *count;
+    if (!sm_buffer_reserve(&page->values, start - page->values.size + SM_MIN(room, needed)))
+        return;
+    uint8_t *at = page->values.data + start;
+    size_t row = 0, values = 0;
+    for (size_t rows = *count; row < rows; row++) {
+        if (!valid[row])
+            continue;
+        size_t size = offsets[row + 1] - offsets[row];
+        if (4 + size > room)
+            break;
+        sm_store_u32(at, (uint32_t)size);
+        sm_copy_with_slack(at + 4, bytes + offsets[row], size);
+        at += 4 + size;
+        room -= 4 + size;
+        values++;
+    }
+    page->values.size = (size_t)(at - page->values.data);
+    page->value_count += values;
+    *count = row;
+}
+
 static void add_byte_arrays(sm_page *page, const sm_column *from, size_t first, size_t *count)
 {
     const uint32_t *offsets = from->offsets + first;
@@ -188,6 +218,8 @@ static sm_status gather_flat(sm_gatherer *column, const sm_column *from, size_t 
             SM_TRY(add_indexes(column, from, first, &taken, error));
         else if (from->width)
             add_fixed(page, from, first, taken);
+        else if (page->leaf->headroom)
+            add_plain_byte_arrays(page, from, first, &taken);
         else
             add_byte_arrays(page, from, first, &taken);
         sm_buffer_append(&page->levels, from->valid + first, taken);
@@ -198,7 +230,9 @@ static sm_status gather_flat(sm_gatherer *column, const sm_column *from, size_t 
         if (taken < offered && page->kind == SM_PAGE_INDEXES)
             SM_TRY(fall_back(column, error));
         else if (taken < offered &&
-                 page->values.size + sm_column_get(from, first).size > page->leaf->page_bytes)
+                 (page->leaf->headroom
+                      ? page->value_count > 0
+                      : page->values.size + sm_column_get(from, first).size > page->leaf->page_bytes))
             SM_TRY(end_page(column, error));
     }
     return SM_OK;

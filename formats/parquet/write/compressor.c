@@ -11,7 +11,10 @@
 
 /* A stretch shorter than this does not pay for a Huffman table of its own. */
 #define LEAST_BLOCK 2048
-#define SAMPLE_BYTES 4096
+#define SAMPLE_BYTES 4096 /* Enough to tell the ways apart, and under a hundredth of a full page. */
+
+/* zstd's default, for a search that has to find coordinates or that a small file can afford. */
+#define THOROUGH_LEVEL 3
 
 sm_compressor sm_compressor_on(sm_job *job)
 {
@@ -102,6 +105,9 @@ static sm_status compress_at(sm_compressor *compressor, const sm_body *body, int
     size_t size = body->bytes.size;
     SM_TRY(begin(compressor, size, level, frame, error));
     ZSTD_CCtx *zstd = compressor->zstd;
+    /* Level 1 finds no match shorter than six bytes, and doubles made from short decimals share five. */
+    if (body->is_plain_real && level == 1)
+        ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 5);
     ZSTD_inBuffer in = { body->bytes.data, 0, 0 };
     ZSTD_outBuffer out = { frame->data, frame->capacity, 0 };
     ZSTD_CCtx_setPledgedSrcSize(zstd, size);
@@ -121,19 +127,31 @@ static sm_status compress_at(sm_compressor *compressor, const sm_body *body, int
     return SM_OK;
 }
 
+/* Floats in no order shrink by a fifth at best, which does not pay for a tenth of a job's time. */
+static sm_status is_worth_compressing(sm_compressor *compressor, sm_span reals, bool *is_worth_it,
+                                      sm_buffer *frame, sm_error *error)
+{
+    sm_body sample = { .bytes = { reals.data + reals.size - SAMPLE_BYTES, SAMPLE_BYTES },
+                       .is_plain_real = true };
+    SM_TRY(compress_at(compressor, &sample, 1, frame, error));
+    *is_worth_it = frame->size < SAMPLE_BYTES / 5 * 4;
+    return SM_OK;
+}
+
 sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer *frame, sm_error *error)
 {
     int level = compressor->job->options.compression_level;
-    return compress_at(compressor, body, level ? level : body->is_thorough ? 3 : 1, frame, error);
-}
-
-/* Level 1 finds no match shorter than six bytes, and so misses what doubles made from short decimals share.
- */
-sm_status sm_compress_doubles(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
-                              sm_error *error)
-{
-    int level = compressor->job->options.compression_level;
-    return compress_at(compressor, body, level ? level : 3, frame, error);
+    bool is_worth_it = true;
+    if (body->is_covering && !level && !body->is_thorough && body->bytes.size > 4 * SAMPLE_BYTES)
+        SM_TRY(is_worth_compressing(compressor, body->bytes, &is_worth_it, frame, error));
+    if (is_worth_it)
+        return compress_at(compressor, body,
+                           level               ? level
+                           : body->is_thorough ? THOROUGH_LEVEL
+                                               : 1,
+                           frame, error);
+    sm_write_frame(body->bytes, &(sm_match){ 0 }, 0, frame);
+    return sm_buffer_status(frame, error);
 }
 
 #if defined(SM_HAVE_ZSTD_STATIC) && ZSTD_VERSION_NUMBER >= 10504
@@ -168,7 +186,7 @@ static sm_status hand_over_matches(sm_compressor *compressor, const sm_body *bod
 static sm_status hand_over_matches(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
                                    sm_error *error)
 {
-    return compress_at(compressor, body, 3, frame, error);
+    return compress_at(compressor, body, THOROUGH_LEVEL, frame, error);
 }
 #endif
 
@@ -181,7 +199,7 @@ sm_status sm_compress_geometry_by(sm_compressor *compressor, const sm_body *body
                                   sm_buffer *frame, sm_error *error)
 {
     if (method == SM_SEARCHED)
-        return compress_at(compressor, body, 3, frame, error);
+        return compress_at(compressor, body, THOROUGH_LEVEL, frame, error);
     if (!sm_match_geometry(&compressor->matcher, body->bytes, geometry_start(body), body->has_lengths))
         return sm_fail_memory(error);
     if (method == SM_MATCHED_HUFFMAN)

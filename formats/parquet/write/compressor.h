@@ -23,6 +23,7 @@ typedef struct {
     size_t cuts[SM_MAX_CUTS]; /* Where one kind of bytes gives way to another, in rising order. */
     size_t cut_count;
     bool has_lengths; /* From its last cut on, each value follows its length, as in a PLAIN page. */
+    bool is_plain_real, is_covering;
     bool is_thorough; /* The whole file is small, so a harder try costs nothing that anyone would notice. */
 } sm_body;
 
@@ -31,9 +32,6 @@ void sm_compressor_free(sm_compressor *compressor);
 
 /* Each replaces what `frame` held. */
 sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer *frame, sm_error *error);
-
-sm_status sm_compress_doubles(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
-                              sm_error *error);
 
 /* For a body that is WKB from its last cut on. Uses our own matches, unless zstd's search does better. */
 sm_status sm_compress_geometry(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,

@@ -62,6 +62,9 @@ static void share_out(sm_layout *layout, size_t memory)
         leaf->dictionary_bytes = room;
         leaf->page_bytes = leaf->width || leaf->role == SM_LEAF_GEOMETRY ? room : room / 4 * 3;
         leaf->page_entries = SM_MIN(room / (leaf->width ? leaf->width + 1 : 16), MAX_PAGE_ENTRIES);
+        /* That spares the bulk of the file a copy. At worst, levels take two bytes for eight rows. */
+        if (leaf->role == SM_LEAF_GEOMETRY && layout->is_portable && layout->codec != SM_PQ_UNCOMPRESSED)
+            leaf->headroom = leaf->page_entries / 4 + 64;
     }
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     size_t width; /* Of a value in a batch; 0 for a byte array. */
     bool tries_dictionary, has_bounds;
     size_t page_entries, page_bytes, dictionary_bytes; /* The most of each. */
+    size_t headroom; /* If not 0, a page is gathered as PLAIN has it, after so many bytes for its levels. */
 } sm_leaf;
 
 typedef struct {

@@ -133,7 +133,7 @@ SM_SPECIALISED bool next_run(sm_wkb_runs *runs, const uint8_t *page_end)
     return true;
 }
 
-bool sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start, bool has_lengths)
+SM_SPECIALISED bool match_geometry(sm_matcher *matcher, sm_span page, size_t start, bool has_lengths)
 {
     unsigned seen_bits = 8;
     while (seen_bits < MAX_SEEN_BITS && (size_t)16 << seen_bits < page.size)
@@ -167,4 +167,22 @@ bool sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start, bool has
     end_match(&at, position);
     matcher->matches.size = (size_t)(at.next - first) * sizeof(sm_match);
     return true;
+}
+
+#if defined(__x86_64__)
+/* The same code, with bit counts and shifts that take one step each. */
+__attribute__((target("bmi,bmi2,lzcnt"))) static bool match_geometry_bmi2(sm_matcher *matcher, sm_span page,
+                                                                          size_t start, bool has_lengths)
+{
+    return match_geometry(matcher, page, start, has_lengths);
+}
+#endif
+
+bool sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start, bool has_lengths)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("bmi2")) /* Every such processor has the other two. */
+        return match_geometry_bmi2(matcher, page, start, has_lengths);
+#endif
+    return match_geometry(matcher, page, start, has_lengths);
 }

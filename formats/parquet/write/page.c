@@ -23,7 +23,7 @@ size_t sm_page_size(const sm_page *page)
 
 void sm_page_reset(sm_page *page, size_t keep)
 {
-    page->rows = 0;
+    page->rows = page->value_count = 0;
     sm_buffer_reset(&page->levels, keep);
     sm_buffer_reset(&page->lengths, keep);
     sm_buffer_reset(&page->values, keep);
@@ -36,6 +36,8 @@ sm_status sm_page_status(const sm_page *page, sm_error *error)
 
 size_t sm_page_value_count(const sm_page *page)
 {
+    if (page->leaf->headroom)
+        return page->value_count;
     if (page->kind == SM_PAGE_INDEXES)
         return page->values.size / 2;
     return page->leaf->width ? page->values.size / page->leaf->width : page->lengths.size / 4;
@@ -98,6 +100,8 @@ static void put_plain(page_draft *draft)
     const sm_page *page = draft->page;
     draft->encoding = SM_PQ_PLAIN;
     if (page->leaf->width) {
+        draft->body.is_plain_real = page->leaf->type == SM_PQ_DOUBLE || page->leaf->type == SM_PQ_FLOAT;
+        draft->body.is_covering = page->leaf->role == SM_LEAF_BOX;
         sm_buffer_append(draft->out, page->values.data, page->values.size);
         return;
     }
@@ -259,6 +263,17 @@ static sm_status put_values(page_draft *draft, bool is_compressed, sm_buffer *fr
     return SM_OK;
 }
 
+/* The values are in place already, so the levels join them. */
+static sm_span join_levels(page_draft *draft)
+{
+    const sm_buffer *values = &draft->page->values;
+    size_t start = draft->page->leaf->headroom - draft->out->size;
+    memcpy(values->data + start, draft->out->data, draft->out->size);
+    cut(draft);
+    draft->body.has_lengths = true;
+    return (sm_span){ values->data + start, values->size - start };
+}
+
 static void put_header(const page_draft *draft, size_t full_size, sm_encoded_page *encoded)
 {
     bool is_dictionary = draft->page->kind == SM_PAGE_DICTIONARY;
@@ -296,22 +311,21 @@ sm_status sm_page_encode(const sm_layout *layout, sm_page_encoder *encoder, sm_p
         page->range = sm_range_of(leaf, page->values.data, page->lengths.data, NULL, draft.count);
 
     draft.out->size = 0;
-    if (!sm_buffer_reserve(draft.out,
-                           sm_page_size(page) + SM_MIN(sm_page_size(page) / 16, 64 * SM_KIB) + 2 * SM_KIB))
+    size_t size = leaf->headroom ? leaf->headroom : sm_page_size(page), keep = 2 * layout->page_bytes;
+    if (!sm_buffer_reserve(draft.out, size + SM_MIN(size / 16, 64 * SM_KIB) + 2 * SM_KIB))
         return sm_fail_memory(error);
     if (page->kind != SM_PAGE_DICTIONARY)
         put_levels(&draft);
-    SM_TRY(put_values(&draft, is_compressed, &encoded->body, error));
+    if (!leaf->headroom)
+        SM_TRY(put_values(&draft, is_compressed, &encoded->body, error));
     SM_TRY(sm_buffer_status(draft.out, error));
     SM_TRY(sm_buffer_status(&encoder->scratch, error));
-    draft.body.bytes = sm_buffer_span(draft.out);
-    size_t keep = 2 * layout->page_bytes;
-    sm_buffer_reset(&page->values, keep); /* One copy fewer of a huge feature. */
+    draft.body.bytes = leaf->headroom ? join_levels(&draft) : sm_buffer_span(draft.out);
+    if (!leaf->headroom)
+        sm_buffer_reset(&page->values, keep); /* One copy fewer of a huge feature. */
 
     if (is_compressed && leaf->role == SM_LEAF_GEOMETRY && draft.count)
         SM_TRY(sm_compress_geometry(&encoder->compressor, &draft.body, &encoded->body, error));
-    else if (is_compressed && draft.encoding == SM_PQ_PLAIN && leaf->type == SM_PQ_DOUBLE)
-        SM_TRY(sm_compress_doubles(&encoder->compressor, &draft.body, &encoded->body, error));
     else if (is_compressed)
         SM_TRY(sm_compress(&encoder->compressor, &draft.body, &encoded->body, error));
     sm_buffer_reset(&encoder->body, keep);

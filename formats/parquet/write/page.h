@@ -14,9 +14,10 @@ typedef struct {
     const sm_leaf *leaf;
     sm_page_kind kind;
     size_t rows;
-    sm_buffer levels;  /* A byte for each entry, null or not. */
-    sm_buffer lengths; /* A u32 for each byte array. */
-    sm_buffer values;  /* Those that are not null, back to back; or a u16 index for each. */
+    sm_buffer levels;   /* A byte for each entry, null or not. */
+    sm_buffer lengths;  /* A u32 for each byte array. */
+    sm_buffer values;   /* Those that are not null, back to back; or a u16 index for each. */
+    size_t value_count; /* Where the leaf has headroom, and so `lengths` is not used. */
     size_t dictionary_count;
     sm_range range; /* Set already for indexes, which mean nothing without their dictionary. */
     bool is_thorough;
