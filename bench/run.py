@@ -128,6 +128,13 @@ def sort(bench: Bench) -> Iterator[Row]:
         yield row | {"a box query reads": f"{percent_read(entrant.output):.1f}%"}
 
 
+def reproject(bench: Bench) -> Iterator[Row]:
+    """Reprojecting to GeoParquet"""
+    for name, crs in [("parcels", "EPSG:4326"), ("buildings", "EPSG:3857")]:
+        entrants = [bench.ours(name, "--to-crs", crs), bench.ogr2ogr(name, "-t_srs", crs)]
+        yield from standings(f"{name} to {crs}", entrants, bench.rounds)
+
+
 def gpkg(bench: Bench) -> Iterator[Row]:
     """To GeoPackage, with its R-tree"""
     for name in ("buildings", "footprints"):
@@ -169,6 +176,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     convert: SHAPEFILES,
     limits: SHAPEFILES,
     sort: ["buildings"],
+    reproject: ["parcels", "buildings"],
     gpkg: ["buildings", "footprints"],
     csv: ["footprints"],
     geojson: ["features"],

@@ -101,6 +101,11 @@ sm_status sm_job_end(sm_job *job, sm_status status, sm_error *error)
     sm_job_sum_up_warnings(job);
     sm_workers_stop(job->workers);
     sm_free(&job->budget, job->temp_dir);
+    for (size_t i = 0; i < SM_KEPT_TRANSLATIONS; i++) {
+        sm_free(&job->budget, job->translations[i].wkt);
+        sm_free(&job->budget, job->translations[i].projjson);
+        job->translations[i] = (sm_translation){ 0 };
+    }
     job->workers = NULL;
     job->temp_dir = NULL;
     if (status == SM_ERROR_MEMORY && job->budget.refused)
@@ -125,6 +130,7 @@ sm_status sm_job_begin_part(sm_job *part, sm_job *whole, const sm_options *optio
                             bool heavy, sm_error *error)
 {
     SM_TRY(sm_job_begin(part, options, near, heavy, error));
+    part->whole = whole;
     return sm_budget_take(&part->budget, (size_t)whole->budget.used) ? SM_OK : sm_fail_memory(error);
 }
 

@@ -18,6 +18,13 @@ typedef struct {
     char last[160];
 } sm_warning_kind;
 
+/* A CRS's description that was translated, which takes over a millisecond. A delivery has thousands, in a few
+ * zones. */
+#define SM_KEPT_TRANSLATIONS 16
+typedef struct {
+    char *wkt, *projjson;
+} sm_translation;
+
 typedef struct sm_job sm_job;
 struct sm_job {
     sm_options options; /* Checked, with the row-group defaults filled in, and never changed after that. */
@@ -32,8 +39,11 @@ struct sm_job {
     bool handles_text;
     const char *file; /* What progress is reported for. */
     bool is_quiet;    /* While set, warnings are dropped. */
+    sm_translation translations[SM_KEPT_TRANSLATIONS];
+    size_t translation_count;
     sm_warning_kind warnings[SM_WARNING_KINDS];
     uint8_t counted[8 * SM_KIB]; /* A Bloom filter of the warnings that were only counted. */
+    sm_job *whole;               /* If set, the job that this is a part of, which keeps the translations. */
     sm_job *voice;               /* If set, the job whose warnings these count as. */
 };
 

@@ -25,6 +25,7 @@ class Reproject(TableCase):
 
     def test_easting_is_first_whatever_the_axes(self):
         self.assert_near(self.move("POINT (10 52)", "4258", "EPSG:3035"), [4321000, 3210000])
+        self.assertEqual(self.report["transformations"][0]["accuracy_m"], 0)
         self.assert_near(self.info("out.parquet")["extent"], [4321000, 3210000] * 2)
         self.assertEqual(
             self.metadata("out.parquet", "geo")["columns"]["geometry"]["crs"]["id"]["code"], 3035

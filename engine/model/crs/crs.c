@@ -249,10 +249,37 @@ static sm_status from_text(sm_job *job, sm_span raw, const char *path, sm_crs *c
     return status;
 }
 
+static const sm_translation *recall(const sm_job *job, sm_span text)
+{
+    for (const sm_translation *known = job->translations; known < job->translations + SM_KEPT_TRANSLATIONS;
+         known++)
+        if (known->projjson && sm_span_equal(trimmed(text), sm_span_of(known->wkt)))
+            return known;
+    return NULL;
+}
+
+static sm_status remember(sm_job *job, const sm_crs *crs, sm_error *error)
+{
+    sm_translation *oldest = &job->translations[job->translation_count++ % SM_KEPT_TRANSLATIONS];
+    sm_free(&job->budget, oldest->wkt);
+    sm_free(&job->budget, oldest->projjson);
+    *oldest = (sm_translation){ 0 };
+    SM_TRY(keep_text(&job->budget, sm_span_of(crs->wkt), &oldest->wkt, error));
+    return keep_text(&job->budget, sm_span_of(crs->projjson), &oldest->projjson, error);
+}
+
 sm_status sm_crs_from_wkt(sm_job *job, sm_span text, const char *path, sm_crs *crs, sm_error *error)
 {
     const char *fault;
+    sm_job *keeper = job->whole ? job->whole : job;
+    const sm_translation *known = recall(keeper, text);
+    if (known) {
+        SM_TRY(keep_text(&job->budget, sm_span_of(known->wkt), &crs->wkt, error));
+        return adopt(&job->budget, sm_span_of(known->projjson), crs, error);
+    }
     SM_TRY(from_text(job, text, path, crs, &fault, error));
+    if (job->workers && crs->wkt && crs->projjson) /* Only a job that has begun will end, and free it. */
+        SM_TRY(remember(keeper, crs, error));
     if (fault && !job->options.crs)
         sm_job_warn(job, "%s%sthe CRS is left unknown because %s: %s; name it with --crs", path ? path : "",
                     path ? ": " : "", fault, SM_EXCERPT(sm_span_of(crs->wkt)));

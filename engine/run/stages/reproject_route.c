@@ -138,9 +138,11 @@ sm_status sm_route_open(sm_route *route, sm_budget *budget, const sm_crs *source
         PJ *listed = proj->proj_list_get(route->context, route->list, (int)route->count);
         if (!listed)
             return sm_fail_memory(error);
+        bool is_exact =
+            proj->proj_get_type(listed) == PJ_TYPE_CONVERSION; /* PROJ gives such a one no figure. */
         route->operations[route->count] = (sm_operation){
             .listed = listed,
-            .accuracy = proj->proj_coordoperation_get_accuracy(route->context, listed),
+            .accuracy = is_exact ? 0 : proj->proj_coordoperation_get_accuracy(route->context, listed),
             .is_ballpark = proj->proj_coordoperation_has_ballpark_transformation(route->context, listed)
         };
     }
