@@ -94,15 +94,6 @@ const char *sm_format_of(const char *path, size_t *stem_size)
     return format ? format->name : NULL;
 }
 
-bool sm_format_is_foreign(sm_span name)
-{
-    size_t size = name.size;
-    return strip(
-        (const char *)name.data, &size,
-        ".gdb,.mdb,.kml,.kmz,.tab,.mif,.gml,.gpx,.dxf,.dwg,.dgn,.e00,.sqlite,.fgb,.pbf,.osm,.topojson,"
-        ".xls,.xlsx,.ods,.7z,.rar,.tar,.tgz,.tar.gz,.bz2,.xz");
-}
-
 /* "geojson", "tsv" and the like are accepted too, as the extensions that they are. */
 static const sm_format *by_name(const char *name)
 {

@@ -56,10 +56,6 @@ CFLAGS ?= -O2
 VARIANT_LDFLAGS := -static -s -Wl,-z,stack-size=1048576 -Wl,-T,mk/musl/discard.ld
 VARIANT_SOURCES := mk/musl/compat.c mk/musl/iconv.c
 VARIANT_LDFLAGS += -Wl,--wrap=iconv_open,--wrap=iconv,--wrap=iconv_close
-ifeq ($(TRIPLET),x86_64-linux-gnu)
-VARIANT_SOURCES += mk/musl/copy.c
-VARIANT_LDFLAGS += -Wl,--wrap=memcpy,--wrap=memmove
-endif
 endif
 
 # These variants take every library from Debian's static archives, without pkg-config.

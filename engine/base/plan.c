@@ -3,9 +3,9 @@
 #include <sched.h>
 #include <unistd.h>
 
-#define MAX_DEFAULT_THREADS 8
-#define STANDARD_MEMORY (32 * SM_MIB)
-#define MEMORY_PER_THREAD (8 * SM_MIB)
+#define MAX_DEFAULT_THREADS 8          /* More would only wait for the calling thread. */
+#define STANDARD_MEMORY (32 * SM_MIB)  /* The default ceiling. Pages gain nothing from more. */
+#define MEMORY_PER_THREAD (8 * SM_MIB) /* Two batches, a page and a compressor, with room to spare. */
 
 /* Resident memory that no allocation accounts for: code, libraries, stacks and malloc's own waste. */
 #define PROCESS_OVERHEAD (3 * SM_MIB)

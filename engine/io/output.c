@@ -2,8 +2,8 @@
 
 #include <xxhash.h>
 
-#define BUFFER_BYTES (64 * SM_KIB)
-#define WRITEBACK_BYTES (4 * SM_MIB)
+#define BUFFER_BYTES (64 * SM_KIB)   /* What a pipe holds. Journals' hashes depend on it. */
+#define WRITEBACK_BYTES (4 * SM_MIB) /* Keeps the disk busy, so that the last sync is short. */
 
 struct sm_output {
     sm_file file;

@@ -1,6 +1,6 @@
 #include "io/spool.h"
 
-#define TRANSFER_BYTES (128 * SM_KIB)
+#define TRANSFER_BYTES (128 * SM_KIB) /* Few system calls, yet it stays in cache. */
 
 sm_spool sm_spool_on(sm_budget *budget, size_t memory, const char *folder)
 {

@@ -6,7 +6,7 @@
 #include "base/codecs.h"
 #include "base/crc32.h"
 
-#define INPUT_BYTES (64 * SM_KIB)
+#define INPUT_BYTES (64 * SM_KIB) /* What a pipe holds. */
 #define GZIP_ONLY (16 + MAX_WBITS)
 #define ZSTD_ESTIMATE (5 * SM_MIB / 2) /* A decoder with the default level's window. */
 

@@ -33,8 +33,4 @@ typedef struct {
 sm_status sm_format_for_input(const char *path, const char *name, const sm_format **format, sm_error *error);
 sm_status sm_format_for_output(const char *path, const char *name, const sm_format **format, sm_error *error);
 
-/* Whether the name is that of a dataset that we cannot read, such as a .kml or a .gdb. */
-bool sm_format_is_foreign(sm_span name);
-#define SM_PASSED_OVER "%s is passed over, as shapemill cannot read its format"
-
 #endif

@@ -4,9 +4,10 @@
 
 #include "model/wkb.h"
 
-#define LEAF_RINGS 8
+#define LEAF_RINGS 8 /* So few boxes are tested faster than they are split. */
 #define MAX_DEPTH 64
 #define MAX_SAMPLES 64 /* Points of one ring that are tested against another. */
+/* With the next, caps the work on one shape, which could else be quadratic. */
 #define BASE_STEPS 50000000
 #define STEPS_PER_POINT 500
 

@@ -20,6 +20,16 @@ bool sm_layer_is_called(sm_span layer, sm_span typed)
            (has_extension && (is_spelled(layer, stem) || is_spelled(last, stem)));
 }
 
+bool sm_name_ends_in(sm_span name, const char *extensions)
+{
+    for (sm_span extension; sm_list_next(&extensions, &extension);)
+        if (name.size >= extension.size &&
+            sm_span_equal_any_case((sm_span){ name.data + name.size - extension.size, extension.size },
+                                   extension))
+            return true;
+    return false;
+}
+
 sm_status sm_reader_load_crs(sm_reader *reader, sm_status (*load)(void *context, sm_error *error),
                              void *context, sm_error *error)
 {

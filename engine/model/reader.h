@@ -20,6 +20,15 @@ static inline const char *sm_input_label(const char *path)
 /* Whether `typed` means `layer`, which in an archive is a path with no extension. */
 bool sm_layer_is_called(sm_span layer, sm_span typed);
 
+/* Whether the name ends in one of the comma-separated `extensions`, in any letter case. */
+bool sm_name_ends_in(sm_span name, const char *extensions);
+
+/* Datasets that we cannot read, which are named in a warning when a folder or an archive holds them. */
+#define SM_FOREIGN_EXTENSIONS                                                                                \
+    ".gdb,.mdb,.kml,.kmz,.tab,.mif,.gml,.gpx,.dxf,.dwg,.dgn,.e00,.sqlite,.fgb,.pbf,.osm,.topojson,"          \
+    ".xls,.xlsx,.ods,.7z,.rar,.tar,.tgz,.tar.gz,.bz2,.xz"
+#define SM_PASSED_OVER "%s is passed over, as shapemill cannot read its format"
+
 typedef struct {
     const char *path;
     const char *layer;    /* In a container. NULL for its only one. */

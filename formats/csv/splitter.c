@@ -1,7 +1,7 @@
 #include "csv/splitter.h"
 
-#define READ_BYTES (32 * SM_KIB)
-#define SAMPLE_BYTES (512 * SM_KIB)
+#define READ_BYTES (32 * SM_KIB)    /* Small, as what is read past a piece's end must be copied. */
+#define SAMPLE_BYTES (512 * SM_KIB) /* Thousands of rows to guess types from, within the least ceiling. */
 
 static sm_span unsplit(const sm_csv_splitter *splitter)
 {

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "geojson/geojson.h"
 
-#define READ_BYTES (32 * SM_KIB)
+#define READ_BYTES (32 * SM_KIB) /* Small, as what is read past a piece's end must be copied. */
 #define BOM "\xEF\xBB\xBF"
 #define NO_BYTE (-1)
 

@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <stdarg.h>
 
-#define CACHE_KIB 512
-#define STEPS_BETWEEN_CHECKS 100000
+#define CACHE_KIB 512 /* Rows are read and written in order, so a larger cache would not be hit. */
+#define STEPS_BETWEEN_CHECKS 100000 /* A few milliseconds of SQLite's work. */
 
 /* Some builds of SQLite take any name that starts with "file:" for a URI, so every name is made one. */
 static void append_uri(sm_buffer *uri, const char *path, const char *parameters)

@@ -4,7 +4,7 @@
 
 /* Starting a statement costs more than inserting a row, so each one takes about this many values. */
 #define VALUES_AT_ONCE 256
-#define FULL_LOAD (SM_GPKG_LOAD_MEMORY / 8 * 7)
+#define FULL_LOAD (SM_GPKG_LOAD_MEMORY / 8 * 7) /* Leaves room for the row that fills it. */
 
 static void append_values(sm_buffer *sql, size_t columns)
 {

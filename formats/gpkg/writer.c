@@ -12,8 +12,8 @@
 
 #define MAX_ROW_BYTES (950 * SM_MIB) /* A stock SQLite stops at 10^9. */
 #define INDEX_BYTES_PER_ROW 38
-#define CATALOG_PAGES 20
-#define WRITEBACK_BYTES (4 * SM_MIB)
+#define CATALOG_PAGES 20             /* About what the standard's own tables take. */
+#define WRITEBACK_BYTES (4 * SM_MIB) /* Keeps the disk busy, so that a commit is short. */
 
 /* A commit waits for the disk, so commits grow apart as the file grows. */
 #define LEAST_COMMIT_BYTES (4 * SM_MIB)

@@ -5,6 +5,7 @@
 #include "base/scan.h"
 #include "shapefile/cell.h"
 
+/* Rows that stay in the first-level cache while each column passes over them. */
 #define TILE_BYTES (12 * SM_KIB)
 #define MIN_TILE_ROWS 12
 #define MAX_TILE_ROWS 512

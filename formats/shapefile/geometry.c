@@ -4,7 +4,7 @@
 
 #include "shapefile/index.h"
 
-#define FETCH_AHEAD (2 * SM_KIB)
+#define FETCH_AHEAD (2 * SM_KIB) /* The processor's own prefetching stops at each page. */
 #define COUNTED_HEADER (SM_WKB_HEADER + 4)
 
 enum { PATCH_STRIP, PATCH_FAN, PATCH_OUTER_RING, PATCH_INNER_RING, PATCH_FIRST_RING, PATCH_RING };

@@ -1,6 +1,6 @@
 #include "shapefile/index.h"
 
-#define REBUILT_IN_MEMORY (256 * SM_KIB)
+#define REBUILT_IN_MEMORY (256 * SM_KIB) /* 32,768 records; the rest of an index spills. */
 
 static uint64_t entries_in(uint64_t size)
 {

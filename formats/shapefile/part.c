@@ -1,6 +1,6 @@
 #include "shapefile/part.h"
 
-#define STEP (128 * SM_KIB)
+#define STEP (128 * SM_KIB) /* Few system calls, yet it stays in cache. */
 
 /* Moves a packed part on to `offset`, and copies what it passes into `file` if `through` is given. */
 static sm_status advance(sm_shp_part *part, uint64_t offset, uint8_t *through, sm_error *error)

@@ -1,7 +1,6 @@
 #include "shapefile/set.h"
 
 #include "io/path.h"
-#include "model/format.h"
 
 #define MAX_TEXT_FILE SM_MIB
 #define MAX_LISTED 240 /* Bytes of layer names that an error has room for. */
@@ -86,11 +85,11 @@ static void warn_of_foreign(search *s, sm_span name)
             continue;
         char shown[MAX_SHOWN_NAME];
         sm_printable(start, shown, sizeof shown);
-        if (sm_format_is_foreign(start)) {
+        if (sm_name_ends_in(start, SM_FOREIGN_EXTENSIONS)) {
             sm_job_warn(s->job, SM_PASSED_OVER, shown);
             return;
         }
-        if (is_whole && sm_format_of(shown, NULL))
+        if (is_whole && sm_name_ends_in(name, ".zip,.gpkg,.parquet,.geojson,.geojsonl,.csv"))
             sm_job_warn(s->job, "%s: %s is passed over; unpack the archive to read it", s->place, shown);
     }
 }

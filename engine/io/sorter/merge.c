@@ -1,5 +1,6 @@
 #include "io/sorter/merge.h"
 
+/* Below this a merge spends its time in system calls; above the next it gains nothing. */
 #define SHORTEST_READ (16 * SM_KIB)
 #define LONGEST_READ (256 * SM_KIB)
 

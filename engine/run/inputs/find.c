@@ -76,7 +76,7 @@ static sm_status visit_path(finder *find, const char *path, const char *name, sm
 {
     if (find->output && sm_path_same_file(path, find->output))
         return SM_OK; /* An earlier run's result. */
-    if (!sm_format_of(name, NULL) && sm_format_is_foreign(sm_span_of(name))) {
+    if (!sm_format_of(name, NULL) && sm_name_ends_in(sm_span_of(name), SM_FOREIGN_EXTENSIONS)) {
         sm_job_warn(find->job, SM_PASSED_OVER, path);
         return SM_OK;
     }

@@ -5,7 +5,7 @@
 
 #define SEAL_BYTES (8 * SM_MIB) /* How much a killed run may have to write again. */
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
-#define ZSTD_LEVEL 3
+#define ZSTD_LEVEL 3 /* The zstd command's own default. */
 #define ZSTD_ESTIMATE SM_MIB
 
 /* Makes each slice a gzip member or a zstd frame of its own, so that slices pack in parallel. */

@@ -6,7 +6,7 @@
 #include "model/value.h"
 #include "run/verify/check.h"
 
-#define SLOTS 32768
+#define SLOTS 32768 /* Enough suspects for thousands of differences, within the least ceiling. */
 #define MAX_SUSPECTS (SLOTS / 2)
 #define ALL_BUCKETS SIZE_MAX
 

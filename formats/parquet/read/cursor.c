@@ -1,6 +1,6 @@
 #include "parquet/read/cursor.h"
 
-#define LOOKAHEAD 256
+#define LOOKAHEAD 256 /* Levels that are read at once to find where a map's rows end. */
 
 sm_status sm_pqr_cursor_init(sm_pqr_cursor *cursor, sm_pqr_loader *loader, const sm_pqr_leaf *leaf,
                              size_t depth, bool checking, sm_error *error)

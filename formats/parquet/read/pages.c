@@ -6,7 +6,7 @@
 #include "base/crc32.h"
 
 #define HEADER_REACH 256
-#define KEPT_SCRATCH (2 * SM_MIB)
+#define KEPT_SCRATCH (2 * SM_MIB)  /* Holds the usual page of 1 MiB. A buffer that is larger is let go. */
 #define LEAST_SHELVED (8 * SM_KIB) /* A smaller page would cost more in system calls than it saves. */
 
 /* No codec of ours packs tighter, so a header that claims more is refused before memory is spent on it. */

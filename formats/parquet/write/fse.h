@@ -1,4 +1,5 @@
-/* The tables of zstd's finite state entropy coder (RFC 8878, section 4.1). */
+/* The tables of zstd's finite state entropy coder (RFC 8878, section 4.1). zstd does not export its own, and
+ * the gain that frame.h states depends on them. */
 #ifndef SM_PARQUET_WRITE_FSE_H
 #define SM_PARQUET_WRITE_FSE_H
 

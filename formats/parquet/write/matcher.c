@@ -9,7 +9,7 @@
 /* An entry of `seen` is a position, under spare bits of the hash that save most visits to it. */
 #define POSITION_BITS 21
 #define POSITION_MASK ((1u << POSITION_BITS) - 1)
-#define MAX_SEEN_BITS 15
+#define MAX_SEEN_BITS 15 /* A slot for each vertex of a full page. */
 #define HEADER_SLOTS 64
 #define MOST_MATCHES_PER_STEP 8
 
