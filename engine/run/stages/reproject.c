@@ -236,8 +236,11 @@ static bool transform_run(shape_task *task, const sm_wkb_runs *run, uint8_t *ver
     PJ_COORD places[CHUNK];
     bool has_z = task->route->converts_z && sm_wkb_has_z(run->code);
     double last_x = NAN, last_moved_x = NAN;
-    for (size_t first = 0; first < run->count; first += CHUNK) {
-        size_t count = SM_MIN(run->count - first, (size_t)CHUNK);
+    uint8_t *last = vertices + (run->count - 1) * run->stride;
+    /* A ring's last vertex is copied from its first.  */
+    bool is_closed = run->count > 3 && memcmp(vertices, last, run->stride) == 0;
+    for (size_t first = 0, end = run->count - is_closed; first < end; first += CHUNK) {
+        size_t count = SM_MIN(end - first, (size_t)CHUNK);
         uint8_t *vertex = vertices + first * run->stride;
         for (size_t i = 0; i < count; i++) {
             const uint8_t *from = vertex + i * run->stride;
@@ -261,6 +264,11 @@ static bool transform_run(shape_task *task, const sm_wkb_runs *run, uint8_t *ver
             if (has_z && !isnan(sm_load_f64(vertex + 16)))
                 memcpy(vertex + 16, &moved[2], 8);
         }
+    }
+    if (is_closed) {
+        task->crosses |= fabs(sm_load_f64(vertices) - last_moved_x) > task->target_half &&
+                         fabs(sm_load_f64(last) - last_x) < task->source_half;
+        memcpy(last, vertices, run->stride);
     }
     return true;
 }

@@ -184,19 +184,59 @@ sm_operation *sm_route_choose(const sm_route *route, double x, double y)
     return route->operations;
 }
 
+/* The commonest pipeline is one projection and a change between degrees and radians. PROJ spends about as
+ * long handing each point from step to step as in projecting it, so that projection is run on its own. */
+static void take_lone_projection(const sm_route *route, sm_operation *operation)
+{
+    static const char *const ends[][2] = {
+        [SM_FROM_DEGREES] = { "+proj=pipeline +step +proj=unitconvert +xy_in=deg +xy_out=rad +step ", "" },
+        [SM_TO_DEGREES] = { "+proj=pipeline +step +inv ", " +step +proj=unitconvert +xy_in=rad +xy_out=deg" },
+    };
+    const char *text = route->proj->proj_as_proj_string(route->context, operation->ready, PJ_PROJ_5, NULL);
+    for (unsigned form = SM_FROM_DEGREES; text && form <= SM_TO_DEGREES; form++) {
+        char step[512];
+        size_t size = strlen(text), head = strlen(ends[form][0]), tail = strlen(ends[form][1]);
+        if (size <= head + tail || size >= sizeof step || strncmp(text, ends[form][0], head) != 0 ||
+            strcmp(text + size - tail, ends[form][1]) != 0)
+            continue;
+        (void)snprintf(step, sizeof step, "%.*s", (int)(size - head - tail), text + head);
+        /* Anything but a plain projection stays in its pipeline. */
+        bool is_alone = !strstr(step, "+step") && !strstr(step, "+inv") && !strstr(step, "+pm=") &&
+                        !strstr(step, "+axis=");
+        PJ *lone = is_alone ? route->proj->proj_create(route->context, step) : NULL;
+        operation->form = lone ? form : SM_WHOLE_PIPELINE;
+        replace(route->proj, &operation->ready, lone);
+        return;
+    }
+}
+
+static void scale(PJ_COORD *places, size_t count, double factor)
+{
+    for (size_t i = 0; i < count; i++) {
+        places[i].v[0] *= factor;
+        places[i].v[1] *= factor;
+    }
+}
+
 void sm_route_transform(const sm_route *route, sm_operation *operation, PJ_COORD *places, size_t count)
 {
     const sm_proj *proj = route->proj;
     size_t step = sizeof *places;
-    if (!operation->ready)
-        operation->ready = proj->proj_normalize_for_visualization(route->context, operation->listed);
+    if (!operation->ready &&
+        (operation->ready = proj->proj_normalize_for_visualization(route->context, operation->listed)))
+        take_lone_projection(route, operation);
     if (!operation->ready) {
         places->v[0] = HUGE_VAL;
         return;
     }
-    proj->proj_trans_generic(operation->ready, PJ_FWD, &places->v[0], step, count, &places->v[1], step, count,
-                             &places->v[2], step, count, &places->v[3], step, count);
+    if (operation->form == SM_FROM_DEGREES)
+        scale(places, count, M_PI / 180);
+    proj->proj_trans_generic(operation->ready, operation->form == SM_TO_DEGREES ? PJ_INV : PJ_FWD,
+                             &places->v[0], step, count, &places->v[1], step, count, &places->v[2], step,
+                             count, &places->v[3], step, count);
     proj->proj_errno_reset(operation->ready);
+    if (operation->form == SM_TO_DEGREES)
+        scale(places, count, 1 / (M_PI / 180));
 }
 
 void sm_route_name_missing_grid(const sm_route *route, const sm_operation *operation, const double *place,

@@ -13,6 +13,7 @@
 
 /* clang-format off */
 #define EACH_PROJ_FUNCTION(X)                                   \
+    X(proj_as_proj_string)                                      \
     X(proj_as_projjson)                                         \
     X(proj_context_create)                                      \
     X(proj_context_destroy)                                     \
@@ -61,7 +62,12 @@ sm_status sm_proj_read_crs(const sm_proj *proj, PJ_CONTEXT *context, sm_job *job
 
 typedef struct {
     PJ *listed;
-    PJ *ready;       /* With easting first; made when it is first needed. */
+    PJ *ready; /* With easting first; made when it is first needed. */
+    enum {
+        SM_WHOLE_PIPELINE,
+        SM_FROM_DEGREES,
+        SM_TO_DEGREES
+    } form;          /* In the last two, `ready` works in radians. */
     double accuracy; /* In metres; negative if it is not known. */
     bool is_ballpark;
     bool is_used;
