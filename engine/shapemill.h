@@ -122,7 +122,7 @@ typedef struct {
     void (*release)(void *context, void *block, size_t size);
 
     uint64_t limit;
-    uint32_t geometry_type; /* An SM_GEOMETRY_ value. */
+    uint64_t geometry_type; /* An SM_GEOMETRY_ value. */
     const char *where;
     const char *exclude;
     const char *rename; /* OLD=NEW,... */

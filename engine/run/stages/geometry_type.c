@@ -5,7 +5,8 @@ static uint32_t family_types(const sm_stage *stage)
 {
     _Static_assert((int)SM_GEOMETRY_POLYGON == (int)SM_WKB_POLYGON,
                    "a family has the number of its single kind");
-    uint32_t single = stage->job->options.geometry_type, multi = single + SM_WKB_MULTIPOINT - SM_WKB_POINT;
+    uint32_t single = (uint32_t)stage->job->options.geometry_type,
+             multi = single + SM_WKB_MULTIPOINT - SM_WKB_POINT;
     return SM_WKB_EVERY_DIMENSION << single | SM_WKB_EVERY_DIMENSION << multi;
 }
 
