@@ -197,6 +197,7 @@ struct sm_outcome {
     const sm_error *error; /* Its status is SM_OK on success. */
     uint32_t in_batch;     /* 1 if the job makes an output for each input or layer. */
     uint32_t ends_batch;   /* 1 if it failed in a way that every other would too. */
+    const char *layer;     /* Of its input, in a batch of layers; else NULL. */
 };
 
 /* The path of an input, valid until the next call; NULL if it cannot be had. */

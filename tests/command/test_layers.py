@@ -57,6 +57,24 @@ class Layers(TableCase):
                     "piers", self.refusal(source, "no.gpkg", "--layer", "parks", "--layer", "piers")
                 )
 
+    def test_a_slash_in_a_name_stays_in_a_table_and_leads_to_no_folder(self):
+        self.containers()
+        for sql in (
+            'ALTER TABLE docks RENAME TO "../a / b"',
+            *(
+                f"UPDATE {table} SET table_name = '../a / b' WHERE table_name = 'docks'"
+                for table in ("gpkg_contents", "gpkg_geometry_columns")
+            ),
+        ):
+            geopackages.edit(self.dir / "in.gpkg", sql)
+        self.convert("in.gpkg", "out.gpkg", "--all-layers")
+        self.assertEqual(self.tables("out.gpkg"), ["../a / b", "lanes", "parks"])
+        self.shapemill("verify", "out.gpkg", "--source", "in.gpkg")
+        self.assertIn(
+            "in.gpkg: ../a / b", self.shapemill("convert", "in.gpkg", "out/", "--all-layers").stderr
+        )
+        self.assertTrue((self.dir / "out/_._a _ b.parquet").exists())
+
     def test_a_bad_layer_leaves_no_geopackage(self):
         self.containers()
         self.save("folder/parks.shp", (self.dir / "folder/parks.shp").read_bytes()[:-9])

@@ -19,6 +19,17 @@ static void print_note(FILE *stream, const char *kind, const char *text)
     fputc('\n', stream);
 }
 
+/* Returns its width. */
+static int print_input(FILE *file, const result *done)
+{
+    int width = print_escaped(file, result_input(done, 0));
+    if (done->outcome->layer) {
+        width += print_escaped(file, ": ");
+        width += print_escaped(file, done->outcome->layer);
+    }
+    return width;
+}
+
 static void add_notes(batch_table *table, const result *done)
 {
     bool has_notes = done->warnings.count;
@@ -27,7 +38,7 @@ static void add_notes(batch_table *table, const result *done)
     if (!done->error && (!has_notes || ++table->noted > MOST_NOTED))
         return;
     fputc('\n', table->notes);
-    print_escaped(table->notes, result_input(done, 0));
+    print_input(table->notes, done);
     fputc('\n', table->notes);
     for (size_t i = 0; i < done->warnings.count; i++)
         print_note(table->notes, "warning", done->warnings.items[i]);
@@ -54,7 +65,7 @@ void add_to_table(batch_table *table, const result *done)
     }
     if (!table->rows || !table->notes) /* All but the total has been printed once already. */
         return;
-    int width = print_escaped(table->rows, result_input(done, 0));
+    int width = print_input(table->rows, done);
     table->width = width > table->width ? width : table->width;
     fputc('\t', table->rows);
     print_figures(table->rows, is_made ? report : NULL, result_word(done));

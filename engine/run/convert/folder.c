@@ -89,8 +89,8 @@ static sm_status take_turn(folder_job *batch, size_t index, sm_error *error)
     batch->is_worth_resuming |= status == SM_CANCELLED || status == SM_ERROR_IO || status == SM_ERROR_MEMORY;
     sm_report report = sm_conversion_report(&run);
     sm_outcome_deliver(batch->job,
-                       (sm_outcome){ run.reading.output, 1, &report, error, true, has_bad_options }, NULL,
-                       &run.reading.input);
+                       (sm_outcome){ run.reading.output, 1, &report, error, true, has_bad_options, NULL },
+                       NULL, &run.reading.input);
     return SM_OK;
 }
 

@@ -124,6 +124,7 @@ typedef struct {
 
 void sm_outcome_deliver(sm_job *job, sm_outcome outcome, const sm_input_list *list, const sm_input *input)
 {
+    outcome.layer = input && !list ? input->layer : NULL;
     sm_buffer storage = sm_buffer_on(&job->budget);
     outcome.input_count = list ? list->count : input != NULL;
     sm_job_sum_up_warnings(job);

@@ -45,9 +45,16 @@ void sm_names_put(const sm_input *input, size_t index, const uint8_t *styles, bo
     if (!layer || style != STEM)
         put_file(input->path, layer ? style - 1 : style, into);
     if (layer) {
+        /* In an archive a layer is a path. In a database a slash is part of its name, which only a file
+         * cannot have. */
+        const char *format = sm_format_of(input->path, NULL);
+        bool is_path = format && strcmp(format, "shp") == 0;
         sm_buffer_text(into, style == STEM && *layer ? "" : "_");
-        put_flattened(style == STEM && *sm_path_name(layer) ? sm_path_name(layer) : layer,
-                      layer + strlen(layer), "/\\", into);
+        if (is_path || with_subfolders)
+            put_flattened(is_path && style == STEM && *sm_path_name(layer) ? sm_path_name(layer) : layer,
+                          layer + strlen(layer), "/\\", into);
+        else
+            sm_buffer_text(into, layer);
     }
     if (style == NUMBERED)
         sm_buffer_format(into, "-%zu", index + 1);
