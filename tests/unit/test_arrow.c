@@ -100,6 +100,43 @@ static void children_outlive_their_parents_and_the_stream(void **state)
     assert_int_equal(blocks_held, 0);
 }
 
+static void a_delivery_is_shaped_as_in_a_conversion(void **state)
+{
+    (void)state;
+    sm_options options = options_with(2);
+    options.rename = "id=n";
+    options.where = "n BETWEEN 90 AND 92";
+    options.exclude = "flag,name";
+    options.source_column = "file";
+    options.limit = 5;
+    double x = 90;
+#ifdef SM_HAVE_PROJ
+    options.crs = "EPSG:4326";
+    options.to_crs = "EPSG:3857";
+    x = 10018754.171; /* A quarter of the equator. */
+#endif
+    struct ArrowArrayStream stream;
+    struct ArrowSchema schema;
+    struct ArrowArray batch;
+    int64_t rows = 0;
+    assert_int_equal(sm_read_arrow((const char *[]){ path, path }, 2, &options, &stream, NULL, &error),
+                     SM_OK);
+    assert_int_equal(stream.get_schema(&stream, &schema), 0);
+    assert_int_equal(schema.n_children, 3);
+    assert_string_equal(schema.children[1]->name, "n");
+    assert_string_equal(schema.children[2]->name, "file");
+    while (stream.get_next(&stream, &batch) == 0 && batch.release) {
+        double first_x = sm_load_f64((const char *)batch.children[0]->buffers[2] + 5);
+        assert_true(first_x > x - 0.01 && first_x < x + 0.01);
+        rows += batch.length;
+        batch.release(&batch);
+    }
+    assert_int_equal(rows, 5);
+    schema.release(&schema);
+    stream.release(&stream);
+    assert_int_equal(blocks_held, 0);
+}
+
 /* Reads to the end or to a failure, whose errno it returns. */
 static int drain(struct ArrowArrayStream *stream, int64_t *rows)
 {
@@ -205,6 +242,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(children_outlive_their_parents_and_the_stream),
         cmocka_unit_test(arguments_need_not_outlive_the_call),
+        cmocka_unit_test(a_delivery_is_shaped_as_in_a_conversion),
         cmocka_unit_test(progress_can_cancel),
         cmocka_unit_test(wrong_arguments_are_refused),
         cmocka_unit_test(each_allocation_may_fail),
