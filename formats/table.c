@@ -64,16 +64,9 @@ static const sm_format formats[] = {
 /* Shortens `size` by the first of the comma-separated `extensions` that ends `path`, in any letter case. */
 static bool strip(const char *path, size_t *size, const char *extensions)
 {
-    for (sm_span extension; sm_list_next(&extensions, &extension);) {
-        char text[16] = { 0 };
-        memcpy(text, extension.data, extension.size);
-        if (*size >= extension.size &&
-            sm_span_is((sm_span){ (const uint8_t *)path + *size - extension.size, extension.size }, text)) {
-            *size -= extension.size;
-            return true;
-        }
-    }
-    return false;
+    size_t found = sm_name_ends_in((sm_span){ (const uint8_t *)path, *size }, extensions);
+    *size -= found;
+    return found > 0;
 }
 
 static const sm_format *by_extension(const char *path, size_t *stem_size)

@@ -45,6 +45,13 @@ bool sm_json_next(sm_span *rest, sm_span *key, sm_span *value);
 /* Finds the member called `key`. */
 bool sm_json_member(sm_span object, const char *key, sm_span *value);
 
+/* The same, with an empty span if there is none. */
+static inline sm_span sm_json_get(sm_span object, const char *key)
+{
+    sm_span value;
+    return sm_json_member(object, key, &value) ? value : (sm_span){ NULL, 0 };
+}
+
 /* Appends what a quoted string means. False if `value` is not a string. */
 bool sm_json_unquote(sm_span value, sm_buffer *into);
 

@@ -8,26 +8,30 @@ static bool is_spelled(sm_span name, sm_span typed)
            sm_span_equal(sm_span_of(sm_printable(name, shown, sizeof shown)), typed);
 }
 
-bool sm_layer_is_called(sm_span layer, sm_span typed)
+sm_span sm_name_last_part(sm_span name)
 {
-    size_t start = layer.size, stem_size = typed.size - SM_MIN(typed.size, strlen(".shp"));
-    while (start && layer.data[start - 1] != '/' && layer.data[start - 1] != '\\')
+    size_t start = name.size;
+    while (start && name.data[start - 1] != '/' && name.data[start - 1] != '\\')
         start--;
-    sm_span last = { layer.data + start, layer.size - start }, stem = { typed.data, stem_size };
-    bool has_extension =
-        sm_list_has(".shp,.dbf", (sm_span){ typed.data + stem_size, typed.size - stem_size });
-    return is_spelled(layer, typed) || is_spelled(last, typed) ||
-           (has_extension && (is_spelled(layer, stem) || is_spelled(last, stem)));
+    return (sm_span){ name.data + start, name.size - start };
 }
 
-bool sm_name_ends_in(sm_span name, const char *extensions)
+bool sm_layer_is_called(sm_span layer, sm_span typed)
+{
+    sm_span last = sm_name_last_part(layer),
+            stem = { typed.data, typed.size - sm_name_ends_in(typed, ".shp,.dbf") };
+    return is_spelled(layer, typed) || is_spelled(last, typed) || is_spelled(layer, stem) ||
+           is_spelled(last, stem);
+}
+
+size_t sm_name_ends_in(sm_span name, const char *extensions)
 {
     for (sm_span extension; sm_list_next(&extensions, &extension);)
         if (name.size >= extension.size &&
             sm_span_equal_any_case((sm_span){ name.data + name.size - extension.size, extension.size },
                                    extension))
-            return true;
-    return false;
+            return extension.size;
+    return 0;
 }
 
 sm_status sm_reader_load_crs(sm_reader *reader, sm_status (*load)(void *context, sm_error *error),

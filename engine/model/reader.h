@@ -20,8 +20,11 @@ static inline const char *sm_input_label(const char *path)
 /* Whether `typed` means `layer`, which in an archive is a path with no extension. */
 bool sm_layer_is_called(sm_span layer, sm_span typed);
 
-/* Whether the name ends in one of the comma-separated `extensions`, in any letter case. */
-bool sm_name_ends_in(sm_span name, const char *extensions);
+/* What follows the last slash or backslash, as archives from Windows have either. */
+sm_span sm_name_last_part(sm_span name);
+
+/* The size of the first of the comma-separated `extensions` that ends the name, in any letter case; or 0. */
+size_t sm_name_ends_in(sm_span name, const char *extensions);
 
 /* Datasets that we cannot read, which are named in a warning when a folder or an archive holds them. */
 #define SM_FOREIGN_EXTENSIONS                                                                                \

@@ -43,14 +43,6 @@ static sm_span stem_of(sm_span name)
     return (sm_span){ name.data, name.size - EXTENSION_SIZE };
 }
 
-static sm_span last_component(sm_span name)
-{
-    size_t start = name.size;
-    while (start && name.data[start - 1] != '/' && name.data[start - 1] != '\\')
-        start--;
-    return (sm_span){ name.data + start, name.size - start };
-}
-
 static sm_shp_role role_of(sm_span name)
 {
     sm_shp_role role = SM_SHP;
@@ -63,7 +55,7 @@ static sm_shp_role role_of(sm_span name)
 
 static bool is_mac_litter(sm_span name)
 {
-    sm_span last = last_component(name);
+    sm_span last = sm_name_last_part(name);
     return (last.size >= 2 && !memcmp(last.data, "._", 2)) || memmem(name.data, name.size, "__MACOSX", 8);
 }
 

@@ -5,16 +5,9 @@
 
 #define ARC_SECOND (SM_CRS_DEGREE / 3600)
 
-/* An empty span if there is none. */
-static sm_span member(sm_span object, const char *key)
-{
-    sm_span value;
-    return sm_json_member(object, key, &value) ? value : (sm_span){ NULL, 0 };
-}
-
 static sm_span text_of(sm_span object, const char *key)
 {
-    return sm_crs_unquoted(member(object, key));
+    return sm_crs_unquoted(sm_json_get(object, key));
 }
 
 static double number_of(sm_span value)
@@ -25,7 +18,7 @@ static double number_of(sm_span value)
 
 sm_crs_id sm_crs_read_json_id(sm_span object)
 {
-    sm_span id = member(object, "id"), ids = member(object, "ids");
+    sm_span id = sm_json_get(object, "id"), ids = sm_json_get(object, "ids");
     if (!id.size && !sm_json_next(&ids, NULL, &id))
         return (sm_crs_id){ 0 };
     return (sm_crs_id){ text_of(id, "authority"), text_of(id, "code") };
@@ -40,51 +33,51 @@ static int epsg_code_of(sm_span object)
 
 static sm_crs_unit unit_of(sm_span object)
 {
-    sm_span unit = member(object, "unit");
+    sm_span unit = sm_json_get(object, "unit");
     if (sm_json_is(unit, "degree"))
         return (sm_crs_unit){ sm_crs_unquoted(unit), SM_CRS_DEGREE };
     if (sm_json_is(unit, "metre") || sm_json_is(unit, "unity") || !unit.size)
         return (sm_crs_unit){ sm_crs_unquoted(unit), 1 };
-    return (sm_crs_unit){ text_of(unit, "name"), number_of(member(unit, "conversion_factor")) };
+    return (sm_crs_unit){ text_of(unit, "name"), number_of(sm_json_get(unit, "conversion_factor")) };
 }
 
 /* A bare number is in `plain_unit`, and so is the result. */
 static double measure_of(sm_span value, double plain_unit)
 {
-    sm_span inner = member(value, "value");
+    sm_span inner = sm_json_get(value, "value");
     return inner.size ? number_of(inner) * unit_of(value).size / plain_unit : number_of(value);
 }
 
 bool sm_crs_read_json_parameter(sm_span object, sm_crs_parameter *parameter)
 {
-    sm_span unit = member(object, "unit"), type = member(unit, "type");
+    sm_span unit = sm_json_get(object, "unit"), type = sm_json_get(unit, "type");
     *parameter =
         (sm_crs_parameter){ text_of(object, "name"), epsg_code_of(object), SM_CRS_SCALE, 0, unit_of(object) };
     if (sm_json_is(unit, "degree") || sm_json_is(type, "AngularUnit"))
         parameter->quantity = SM_CRS_ANGLE;
     else if (sm_json_is(unit, "metre") || sm_json_is(type, "LinearUnit"))
         parameter->quantity = SM_CRS_LENGTH;
-    return sm_json_number(member(object, "value"), &parameter->value) && parameter->unit.size > 0 &&
+    return sm_json_number(sm_json_get(object, "value"), &parameter->value) && parameter->unit.size > 0 &&
            isfinite(sm_crs_parameter_value(parameter));
 }
 
 void sm_crs_read_json_method(sm_span conversion, sm_crs_part *part)
 {
-    sm_span method = member(conversion, "method");
+    sm_span method = sm_json_get(conversion, "method");
     part->method = text_of(method, "name");
     part->method_code = epsg_code_of(method);
 }
 
 static sm_span datum_of(sm_span crs)
 {
-    sm_span datum = member(crs, "datum");
-    return datum.size ? datum : member(crs, "datum_ensemble");
+    sm_span datum = sm_json_get(crs, "datum");
+    return datum.size ? datum : sm_json_get(crs, "datum_ensemble");
 }
 
 /* Notes the axes' directions, and gives the first one's unit. `third` has a size of 0 if there are two. */
 static sm_crs_unit read_axes(sm_span crs, sm_crs_part *part, sm_crs_unit *third)
 {
-    sm_span rest = member(member(crs, "coordinate_system"), "axis"), axes[3] = { 0 }, axis;
+    sm_span rest = sm_json_get(sm_json_get(crs, "coordinate_system"), "axis"), axes[3] = { 0 }, axis;
     for (size_t i = 0; i < SM_COUNT(axes) && sm_json_next(&rest, NULL, &axis); i++)
         axes[i] = axis;
     sm_crs_set_axes(part, text_of(axes[0], "direction"), text_of(axes[1], "direction"));
@@ -94,30 +87,32 @@ static sm_crs_unit read_axes(sm_span crs, sm_crs_part *part, sm_crs_unit *third)
 
 static bool read_geographic(sm_span crs, sm_crs_part *part)
 {
-    sm_span datum = datum_of(crs), ellipsoid = member(datum, "ellipsoid");
-    sm_span meridian = member(datum, "prime_meridian"), radius = member(ellipsoid, "radius");
-    double major = measure_of(radius.size ? radius : member(ellipsoid, "semi_major_axis"), 1);
-    double minor = measure_of(member(ellipsoid, "semi_minor_axis"), 1);
+    sm_span datum = datum_of(crs), ellipsoid = sm_json_get(datum, "ellipsoid");
+    sm_span meridian = sm_json_get(datum, "prime_meridian"), radius = sm_json_get(ellipsoid, "radius");
+    double major = measure_of(radius.size ? radius : sm_json_get(ellipsoid, "semi_major_axis"), 1);
+    double minor = measure_of(sm_json_get(ellipsoid, "semi_minor_axis"), 1);
     part->base_name = text_of(crs, "name");
     part->datum = (sm_crs_datum){
         .name = text_of(datum, "name"),
         .ellipsoid = text_of(ellipsoid, "name"),
         .meridian = text_of(meridian, "name"),
         .semi_major = major,
-        .inverse_flattening = minor > 0 && minor < major ? major / (major - minor)
-                                                         : number_of(member(ellipsoid, "inverse_flattening")),
-        .meridian_degrees = measure_of(member(meridian, "longitude"), SM_CRS_DEGREE),
+        .inverse_flattening = minor > 0 && minor < major
+                                  ? major / (major - minor)
+                                  : number_of(sm_json_get(ellipsoid, "inverse_flattening")),
+        .meridian_degrees = measure_of(sm_json_get(meridian, "longitude"), SM_CRS_DEGREE),
     };
     part->angle = read_axes(crs, part, &part->length);
     return major > 0 && isfinite(major + part->datum.meridian_degrees) && part->angle.size > 0 &&
-           sm_json_is(member(member(crs, "coordinate_system"), "subtype"), "ellipsoidal");
+           sm_json_is(sm_json_get(sm_json_get(crs, "coordinate_system"), "subtype"), "ellipsoidal");
 }
 
 static bool read_projected(sm_span crs, sm_crs_part *part)
 {
-    sm_span conversion = member(crs, "conversion"), rest = member(conversion, "parameters"), parameter;
+    sm_span conversion = sm_json_get(crs, "conversion"), rest = sm_json_get(conversion, "parameters"),
+            parameter;
     sm_crs_unit height;
-    if (!read_geographic(member(crs, "base_crs"), part))
+    if (!read_geographic(sm_json_get(crs, "base_crs"), part))
         return false;
     memset(part->axes, 0, sizeof part->axes);
     part->length = read_axes(crs, part, &height);
@@ -134,10 +129,10 @@ static bool read_projected(sm_span crs, sm_crs_part *part)
 static void read_shift(sm_span bound, sm_crs_datum *datum)
 {
     enum { FIRST_PARAMETER = 8605, TRANSLATIONS = 9603, POSITION_VECTOR = 9606, COORDINATE_FRAME = 9607 };
-    sm_span shift = member(bound, "transformation"), rest = member(shift, "parameters"), item;
-    int method = epsg_code_of(member(shift, "method"));
+    sm_span shift = sm_json_get(bound, "transformation"), rest = sm_json_get(shift, "parameters"), item;
+    int method = epsg_code_of(sm_json_get(shift, "method"));
     datum->has_shift = (method == TRANSLATIONS || method == POSITION_VECTOR || method == COORDINATE_FRAME) &&
-                       epsg_code_of(member(bound, "target_crs")) == 4326;
+                       epsg_code_of(sm_json_get(bound, "target_crs")) == 4326;
     for (sm_crs_parameter parameter; sm_json_next(&rest, NULL, &item);) {
         int place = sm_crs_read_json_parameter(item, &parameter) ? parameter.code - FIRST_PARAMETER : -1;
         double rotation = method == COORDINATE_FRAME ? -ARC_SECOND : ARC_SECOND;
@@ -149,8 +144,8 @@ static void read_shift(sm_span bound, sm_crs_datum *datum)
 
 static bool read_part(sm_span text, sm_crs_part *part)
 {
-    sm_span source = member(text, "source_crs"), crs = source.size ? source : text;
-    sm_span type = member(crs, "type");
+    sm_span source = sm_json_get(text, "source_crs"), crs = source.size ? source : text;
+    sm_span type = sm_json_get(crs, "type");
     sm_crs_unit unused;
     part->name = text_of(crs, "name");
     part->id = sm_crs_read_json_id(crs);
@@ -169,7 +164,7 @@ static bool read_part(sm_span text, sm_crs_part *part)
 
 bool sm_crs_read_projjson(sm_span text, sm_crs_definition *definition)
 {
-    sm_span rest = member(text, "components"), first, second;
+    sm_span rest = sm_json_get(text, "components"), first, second;
     *definition = (sm_crs_definition){ .name = text_of(text, "name"), .id = sm_crs_read_json_id(text) };
     if (!rest.size)
         return read_part(text, &definition->horizontal);

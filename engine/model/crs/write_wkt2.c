@@ -5,13 +5,6 @@
 
 #define MAX_DEPTH 4 /* A bound CRS in a compound one has a projected one, which has a base. */
 
-/* An empty span if there is none. */
-static sm_span member(sm_span object, const char *key)
-{
-    sm_span value;
-    return sm_json_member(object, key, &value) ? value : (sm_span){ NULL, 0 };
-}
-
 static void put_text(sm_buffer *wkt, sm_span value)
 {
     sm_buffer plain = sm_buffer_on(wkt->budget);
@@ -50,15 +43,15 @@ static void put_word(sm_buffer *wkt, const char *before, sm_span value)
 static void open_node(sm_buffer *wkt, const char *keyword, sm_span object)
 {
     sm_buffer_format(wkt, "%s[", keyword);
-    put_text(wkt, member(object, "name"));
+    put_text(wkt, sm_json_get(object, "name"));
 }
 
 static void close_node(sm_buffer *wkt, sm_span object)
 {
-    sm_span id = member(object, "id"), code = member(id, "code");
+    sm_span id = sm_json_get(object, "id"), code = sm_json_get(id, "code");
     if (code.size) {
         sm_buffer_text(wkt, ",ID[");
-        put_text(wkt, member(id, "authority"));
+        put_text(wkt, sm_json_get(id, "authority"));
         sm_buffer_byte(wkt, ',');
         if (code.data[0] == '"')
             put_text(wkt, code);
@@ -71,7 +64,7 @@ static void close_node(sm_buffer *wkt, sm_span object)
 
 static void put_unit(sm_buffer *wkt, sm_span unit)
 {
-    sm_span type = member(unit, "type");
+    sm_span type = sm_json_get(unit, "type");
     if (sm_json_is(unit, "degree")) {
         sm_buffer_text(wkt, ",ANGLEUNIT[\"degree\",0.0174532925199433]");
     } else if (sm_json_is(unit, "metre")) {
@@ -86,7 +79,7 @@ static void put_unit(sm_buffer *wkt, sm_span unit)
                   : sm_json_is(type, "TimeUnit")    ? ",TIMEUNIT"
                                                     : ",UNIT",
                   unit);
-        put_number(wkt, ",", member(unit, "conversion_factor"));
+        put_number(wkt, ",", sm_json_get(unit, "conversion_factor"));
         sm_buffer_byte(wkt, ']');
     }
 }
@@ -94,26 +87,27 @@ static void put_unit(sm_buffer *wkt, sm_span unit)
 /* A measure is a bare number in a usual unit, or an object with a unit of its own. */
 static sm_span value_of(sm_span measure)
 {
-    return member(measure, "value").size ? member(measure, "value") : measure;
+    return sm_json_get(measure, "value").size ? sm_json_get(measure, "value") : measure;
 }
 
 static void put_unit_of(sm_buffer *wkt, sm_span measure, const char *usual)
 {
-    put_unit(wkt, member(measure, "unit").size ? member(measure, "unit") : sm_span_of(usual));
+    put_unit(wkt, sm_json_get(measure, "unit").size ? sm_json_get(measure, "unit") : sm_span_of(usual));
 }
 
 static void put_ellipsoid(sm_buffer *wkt, sm_span ellipsoid)
 {
-    sm_span size = member(ellipsoid, member(ellipsoid, "radius").size ? "radius" : "semi_major_axis");
+    sm_span size =
+        sm_json_get(ellipsoid, sm_json_get(ellipsoid, "radius").size ? "radius" : "semi_major_axis");
     double major, minor;
     open_node(wkt, ",ELLIPSOID", ellipsoid);
     put_number(wkt, ",", value_of(size));
-    if (sm_json_number(value_of(member(ellipsoid, "semi_minor_axis")), &minor) &&
+    if (sm_json_number(value_of(sm_json_get(ellipsoid, "semi_minor_axis")), &minor) &&
         sm_json_number(value_of(size), &major) && major > minor) {
         sm_buffer_byte(wkt, ',');
         sm_buffer_double(wkt, major / (major - minor));
     } else {
-        put_number(wkt, ",", member(ellipsoid, "inverse_flattening"));
+        put_number(wkt, ",", sm_json_get(ellipsoid, "inverse_flattening"));
     }
     put_unit_of(wkt, size, "\"metre\"");
     sm_buffer_byte(wkt, ']');
@@ -121,19 +115,19 @@ static void put_ellipsoid(sm_buffer *wkt, sm_span ellipsoid)
 
 static void put_datum(sm_buffer *wkt, sm_span crs)
 {
-    bool is_ensemble = !member(crs, "datum").size;
-    sm_span datum = member(crs, is_ensemble ? "datum_ensemble" : "datum"), rest = member(datum, "members"),
-            one;
-    sm_span ellipsoid = member(datum, "ellipsoid"), meridian = member(datum, "prime_meridian");
-    if (member(datum, "frame_reference_epoch").size) {
-        put_number(wkt, ",DYNAMIC[FRAMEEPOCH[", member(datum, "frame_reference_epoch"));
+    bool is_ensemble = !sm_json_get(crs, "datum").size;
+    sm_span datum = sm_json_get(crs, is_ensemble ? "datum_ensemble" : "datum"),
+            rest = sm_json_get(datum, "members"), one;
+    sm_span ellipsoid = sm_json_get(datum, "ellipsoid"), meridian = sm_json_get(datum, "prime_meridian");
+    if (sm_json_get(datum, "frame_reference_epoch").size) {
+        put_number(wkt, ",DYNAMIC[FRAMEEPOCH[", sm_json_get(datum, "frame_reference_epoch"));
         sm_buffer_text(wkt, "]]");
     }
     open_node(wkt,
-              is_ensemble                                         ? ",ENSEMBLE"
-              : ellipsoid.size                                    ? ",DATUM"
-              : sm_json_is(member(crs, "type"), "EngineeringCRS") ? ",EDATUM"
-                                                                  : ",VDATUM",
+              is_ensemble                                              ? ",ENSEMBLE"
+              : ellipsoid.size                                         ? ",DATUM"
+              : sm_json_is(sm_json_get(crs, "type"), "EngineeringCRS") ? ",EDATUM"
+                                                                       : ",VDATUM",
               datum);
     while (sm_json_next(&rest, NULL, &one)) {
         open_node(wkt, ",MEMBER", one);
@@ -142,14 +136,14 @@ static void put_datum(sm_buffer *wkt, sm_span crs)
     if (ellipsoid.size)
         put_ellipsoid(wkt, ellipsoid);
     if (is_ensemble) {
-        put_number(wkt, ",ENSEMBLEACCURACY[", sm_crs_unquoted(member(datum, "accuracy")));
+        put_number(wkt, ",ENSEMBLEACCURACY[", sm_crs_unquoted(sm_json_get(datum, "accuracy")));
         sm_buffer_byte(wkt, ']');
     }
     close_node(wkt, datum);
     if (meridian.size) {
         open_node(wkt, ",PRIMEM", meridian);
-        put_number(wkt, ",", value_of(member(meridian, "longitude")));
-        put_unit_of(wkt, member(meridian, "longitude"), "\"degree\"");
+        put_number(wkt, ",", value_of(sm_json_get(meridian, "longitude")));
+        put_unit_of(wkt, sm_json_get(meridian, "longitude"), "\"degree\"");
         sm_buffer_byte(wkt, ']');
     }
 }
@@ -158,36 +152,36 @@ static void put_axes(sm_buffer *wkt, sm_span system)
 {
     sm_span axis;
     size_t count = 0;
-    for (sm_span rest = member(system, "axis"); sm_json_next(&rest, NULL, &axis);)
+    for (sm_span rest = sm_json_get(system, "axis"); sm_json_next(&rest, NULL, &axis);)
         count++;
-    put_word(wkt, ",CS[", member(system, "subtype"));
+    put_word(wkt, ",CS[", sm_json_get(system, "subtype"));
     sm_buffer_format(wkt, ",%zu]", count);
-    for (sm_span rest = member(system, "axis"); sm_json_next(&rest, NULL, &axis);) {
-        sm_span meridian = member(member(axis, "meridian"), "longitude");
+    for (sm_span rest = sm_json_get(system, "axis"); sm_json_next(&rest, NULL, &axis);) {
+        sm_span meridian = sm_json_get(sm_json_get(axis, "meridian"), "longitude");
         open_node(wkt, ",AXIS", axis);
         wkt->size -= !wkt->failed; /* The abbreviation goes inside the name's quotes. */
-        put_word(wkt, " (", member(axis, "abbreviation"));
-        put_word(wkt, ")\",", member(axis, "direction"));
+        put_word(wkt, " (", sm_json_get(axis, "abbreviation"));
+        put_word(wkt, ")\",", sm_json_get(axis, "direction"));
         if (meridian.size) {
             put_number(wkt, ",MERIDIAN[", value_of(meridian));
             put_unit_of(wkt, meridian, "\"degree\"");
             sm_buffer_byte(wkt, ']');
         }
-        put_unit(wkt, member(axis, "unit"));
+        put_unit(wkt, sm_json_get(axis, "unit"));
         sm_buffer_byte(wkt, ']');
     }
 }
 
 static void put_conversion(sm_buffer *wkt, sm_span conversion)
 {
-    sm_span method = member(conversion, "method"), parameter;
+    sm_span method = sm_json_get(conversion, "method"), parameter;
     open_node(wkt, ",CONVERSION", conversion);
     open_node(wkt, ",METHOD", method);
     close_node(wkt, method);
-    for (sm_span rest = member(conversion, "parameters"); sm_json_next(&rest, NULL, &parameter);) {
+    for (sm_span rest = sm_json_get(conversion, "parameters"); sm_json_next(&rest, NULL, &parameter);) {
         open_node(wkt, ",PARAMETER", parameter);
-        put_number(wkt, ",", member(parameter, "value"));
-        put_unit(wkt, member(parameter, "unit"));
+        put_number(wkt, ",", sm_json_get(parameter, "value"));
+        put_unit(wkt, sm_json_get(parameter, "unit"));
         close_node(wkt, parameter);
     }
     sm_buffer_byte(wkt, ']');
@@ -200,28 +194,28 @@ static bool put_crs(sm_buffer *wkt, sm_span crs, unsigned depth)
         { "GeographicCRS", "GEOGCRS" }, { "GeodeticCRS", "GEODCRS" },     { "ProjectedCRS", "PROJCRS" },
         { "VerticalCRS", "VERTCRS" },   { "CompoundCRS", "COMPOUNDCRS" }, { "EngineeringCRS", "ENGCRS" }
     };
-    if (member(crs, "source_crs").size)
-        crs = member(crs, "source_crs");
+    if (sm_json_get(crs, "source_crs").size)
+        crs = sm_json_get(crs, "source_crs");
     size_t kind = 0;
-    while (kind < SM_COUNT(keywords) && !sm_json_is(member(crs, "type"), keywords[kind][0]))
+    while (kind < SM_COUNT(keywords) && !sm_json_is(sm_json_get(crs, "type"), keywords[kind][0]))
         kind++;
     if (kind == SM_COUNT(keywords) || depth > MAX_DEPTH)
         return false;
     open_node(wkt, keywords[kind][1], crs);
-    sm_span base = member(crs, "base_crs"), parts = member(crs, "components");
+    sm_span base = sm_json_get(crs, "base_crs"), parts = sm_json_get(crs, "components");
     if (base.size) {
         open_node(wkt, ",BASEGEOGCRS", base);
         put_datum(wkt, base);
-        sm_span axes = member(member(base, "coordinate_system"), "axis"), first;
+        sm_span axes = sm_json_get(sm_json_get(base, "coordinate_system"), "axis"), first;
         if (sm_json_next(&axes, NULL, &first))
-            put_unit(wkt, member(first, "unit"));
+            put_unit(wkt, sm_json_get(first, "unit"));
         close_node(wkt, base);
-        put_conversion(wkt, member(crs, "conversion"));
+        put_conversion(wkt, sm_json_get(crs, "conversion"));
     } else if (!parts.size) {
         put_datum(wkt, crs);
     }
     if (!parts.size)
-        put_axes(wkt, member(crs, "coordinate_system"));
+        put_axes(wkt, sm_json_get(crs, "coordinate_system"));
     for (sm_span part; sm_json_next(&parts, NULL, &part);) {
         sm_buffer_byte(wkt, ',');
         if (!put_crs(wkt, part, depth + 1))

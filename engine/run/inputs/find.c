@@ -32,8 +32,7 @@ typedef struct {
 
 static bool ends_with(const char *text, const char *end)
 {
-    size_t size = strlen(text);
-    return size >= strlen(end) && sm_span_is(sm_span_of(text + size - strlen(end)), end);
+    return sm_name_ends_in(sm_span_of(text), end) > 0;
 }
 
 /* Writes the .shp that the file would belong to, if any: roads.dbf and roads.shp.xml, but not roads.csv. */

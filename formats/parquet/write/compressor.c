@@ -141,15 +141,13 @@ static sm_status is_worth_compressing(sm_compressor *compressor, sm_span reals, 
 sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer *frame, sm_error *error)
 {
     int level = compressor->job->options.compression_level;
+    if (level || body->is_thorough)
+        return compress_at(compressor, body, level ? level : THOROUGH_LEVEL, frame, error);
     bool is_worth_it = true;
-    if (body->is_covering && !level && !body->is_thorough && body->bytes.size > 4 * SAMPLE_BYTES)
+    if (body->is_covering && body->bytes.size > 4 * SAMPLE_BYTES)
         SM_TRY(is_worth_compressing(compressor, body->bytes, &is_worth_it, frame, error));
     if (is_worth_it)
-        return compress_at(compressor, body,
-                           level               ? level
-                           : body->is_thorough ? THOROUGH_LEVEL
-                                               : 1,
-                           frame, error);
+        return compress_at(compressor, body, 1, frame, error);
     sm_write_frame(body->bytes, &(sm_match){ 0 }, 0, frame);
     return sm_buffer_status(frame, error);
 }
