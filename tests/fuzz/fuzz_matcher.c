@@ -1,4 +1,4 @@
-/* Any WKB that sm_wkb_import accepts must come back whole from each way of compressing it. */
+/* Any WKB that sm_wkb_import accepts must come back whole from the matcher. */
 #include <stdlib.h>
 #include <zstd.h>
 
@@ -11,12 +11,11 @@ static void round_trip(sm_job *job, sm_span page, bool has_lengths)
     sm_buffer frame = sm_buffer_on(&job->budget);
     uint8_t *back = malloc(page.size);
     sm_error error;
-    for (sm_geometry_method method = SM_MATCHED_RAW; method < SM_SEARCHED; method++)
-        if (sm_compress_geometry_by(&compressor, &(sm_body){ .bytes = page, .has_lengths = has_lengths },
-                                    method, &frame, &error) != SM_OK ||
-            ZSTD_decompress(back, page.size, frame.data, frame.size) != page.size ||
-            memcmp(back, page.data, page.size) != 0)
-            abort();
+    if (sm_compress_geometry_by(&compressor, &(sm_body){ .bytes = page, .has_lengths = has_lengths },
+                                SM_MATCHED, &frame, &error) != SM_OK ||
+        ZSTD_decompress(back, page.size, frame.data, frame.size) != page.size ||
+        memcmp(back, page.data, page.size) != 0)
+        abort();
     free(back);
     sm_buffer_free(&frame);
     sm_compressor_free(&compressor);

@@ -73,13 +73,13 @@ static void assert_unpacks_to(const sm_buffer *frame, sm_span page)
 }
 
 /* Checks every method, and the choice among them, and gives their sizes. */
-static void round_trip(sm_job *job, const sm_buffer *page, size_t start, size_t sizes[4])
+static void round_trip(sm_job *job, const sm_buffer *page, size_t start, size_t sizes[3])
 {
     sm_compressor compressor = sm_compressor_on(job);
     sm_buffer frame = sm_buffer_on(&job->budget);
     sm_body body = { .bytes = sm_buffer_span(page), .cuts = { start }, .cut_count = 1 };
     sm_error error;
-    for (sm_geometry_method method = SM_MATCHED_RAW; method <= SM_SEARCHED + 1; method++) {
+    for (sm_geometry_method method = SM_MATCHED; method <= SM_SEARCHED + 1; method++) {
         assert_int_equal(method > SM_SEARCHED
                              ? sm_compress_geometry(&compressor, &body, &frame, &error)
                              : sm_compress_geometry_by(&compressor, &body, method, &frame, &error),
@@ -87,6 +87,13 @@ static void round_trip(sm_job *job, const sm_buffer *page, size_t start, size_t 
         assert_unpacks_to(&frame, body.bytes);
         sizes[method] = frame.size;
     }
+
+    sm_buffer scalar = sm_buffer_on(&job->budget);
+    assert_int_equal(sm_compress_geometry_by(&compressor, &body, SM_MATCHED, &frame, &error), SM_OK);
+    compressor.matcher->is_scalar = true;
+    assert_int_equal(sm_compress_geometry_by(&compressor, &body, SM_MATCHED, &scalar, &error), SM_OK);
+    assert_true(sm_span_equal(sm_buffer_span(&scalar), sm_buffer_span(&frame)));
+    sm_buffer_free(&scalar);
     sm_buffer_free(&frame);
     sm_compressor_free(&compressor);
 }
@@ -115,7 +122,7 @@ static void random_pages_round_trip(void **state)
         maker make = {
             seed, seed % STYLES, vertex_limits[seed % 5], { 10.7, 53.1 }, sm_buffer_on(&job->budget)
         };
-        size_t start = random_below(&make.seed, 2) * random_below(&make.seed, 40), sizes[4];
+        size_t start = random_below(&make.seed, 2) * random_below(&make.seed, 40), sizes[3];
         for (size_t i = 0; i < start; i++)
             sm_buffer_byte(&make.page, (uint8_t)random_bits(&make.seed));
         bool mixed = random_below(&make.seed, 3) == 0;
@@ -128,7 +135,7 @@ static void random_pages_round_trip(void **state)
     }
 }
 
-static void one_line(sm_job *job, style first, style second, size_t vertices, size_t sizes[4])
+static void one_line(sm_job *job, style first, style second, size_t vertices, size_t sizes[3])
 {
     maker make = { 1, first, 0, { 10.7, 53.1 }, sm_buffer_on(&job->budget) };
     sm_buffer_byte(&make.page, 1);
@@ -143,28 +150,28 @@ static void one_line(sm_job *job, style first, style second, size_t vertices, si
 
 static void literals_and_matches_may_outgrow_a_block(void **state)
 {
-    size_t sizes[4];
+    size_t sizes[3];
     for (size_t vertices = 8190; vertices < 30000; vertices += vertices < 8195 ? 1 : 8189) {
         one_line(*state, NOISE, ONE_PLACE, vertices, sizes);
-        assert_in_range(sizes[SM_MATCHED_RAW], 16 * vertices, 16 * vertices + 200);
+        assert_in_range(sizes[SM_MATCHED], 16 * vertices, 16 * vertices + 200);
         one_line(*state, ONE_PLACE, NOISE, vertices, sizes);
-        assert_in_range(sizes[SM_MATCHED_RAW], 16 * vertices, 16 * vertices + 200);
+        assert_in_range(sizes[SM_MATCHED], 16 * vertices, 16 * vertices + 200);
     }
 }
 
 static void our_matches_beat_the_search_on_a_survey(void **state)
 {
-    size_t sizes[4];
+    size_t sizes[3];
     one_line(*state, WALK, WALK, 10000, sizes);
-    assert_true(sizes[SM_MATCHED_RAW] < sizes[SM_SEARCHED] * 9 / 10);
-    assert_true(sizes[3] < sizes[SM_SEARCHED] * 9 / 10);
+    assert_true(sizes[SM_MATCHED] < sizes[SM_SEARCHED] * 9 / 10);
+    assert_true(sizes[SM_SEARCHED + 1] < sizes[SM_SEARCHED] * 9 / 10);
 }
 
 static void a_vertex_met_before_costs_little(void **state)
 {
-    size_t sizes[4];
+    size_t sizes[3];
     one_line(*state, FEW_PLACES, FEW_PLACES, 10000, sizes);
-    assert_true(sizes[SM_MATCHED_RAW] < 3 * 20000);
+    assert_true(sizes[SM_MATCHED] < 3 * 20000);
 }
 
 int main(void)

@@ -7,7 +7,6 @@
 #include <zstd_errors.h>
 
 #include "model/wkb.h"
-#include "parquet/write/frame.h"
 
 /* A stretch shorter than this does not pay for a Huffman table of its own. */
 #define LEAST_BLOCK 2048
@@ -16,10 +15,12 @@
 /* zstd's default, for a search that has to find coordinates or that a small file can afford. */
 #define THOROUGH_LEVEL 3
 
+#define PATTERN_SKEW 13 /* Noise stays below it. */
+#define HUFFMAN_SKEW 25 /* Below it, Huffman's code saves under 5% for a quarter of the job's time. */
+
 sm_compressor sm_compressor_on(sm_job *job)
 {
-    sm_buffer empty = sm_buffer_on(&job->budget);
-    return (sm_compressor){ .job = job, .matcher = { empty, empty } };
+    return (sm_compressor){ .job = job, .spare = sm_buffer_on(&job->budget) };
 }
 
 void sm_compressor_free(sm_compressor *compressor)
@@ -27,8 +28,8 @@ void sm_compressor_free(sm_compressor *compressor)
     ZSTD_freeCCtx(compressor->zstd);
     sm_free(&compressor->job->budget, compressor->workspace);
     sm_budget_give(&compressor->job->budget, compressor->counted);
-    sm_buffer_free(&compressor->matcher.matches);
-    sm_buffer_free(&compressor->matcher.seen);
+    sm_free(&compressor->job->budget, compressor->matcher);
+    sm_buffer_free(&compressor->spare);
     *compressor = sm_compressor_on(compressor->job);
 }
 
@@ -148,45 +149,61 @@ sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer 
         SM_TRY(is_worth_compressing(compressor, body->bytes, &is_worth_it, frame, error));
     if (is_worth_it)
         return compress_at(compressor, body, 1, frame, error);
-    sm_write_frame(body->bytes, &(sm_match){ 0 }, 0, frame);
+    sm_frame_store(body->bytes, frame);
     return sm_buffer_status(frame, error);
 }
 
 #if defined(SM_HAVE_ZSTD_STATIC) && ZSTD_VERSION_NUMBER >= 10504
-#define TAKES_MATCHES true
-
-_Static_assert(sizeof(sm_match) == sizeof(ZSTD_Sequence) &&
-                   offsetof(sm_match, literals) == offsetof(ZSTD_Sequence, litLength) &&
-                   offsetof(sm_match, length) == offsetof(ZSTD_Sequence, matchLength),
-               "sm_match must mirror ZSTD_Sequence");
-
-static sm_status hand_over_matches(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
-                                   sm_error *error)
+/* zstd makes a frame of the literals with no match, and the section is lifted out of its one block. */
+static sm_span lift_literals(sm_compressor *compressor, sm_span literals)
 {
-    const sm_buffer *matches = &compressor->matcher.matches;
-    SM_TRY(begin(compressor, body->bytes.size, 1, frame, error));
-    ZSTD_CCtx *zstd = compressor->zstd;
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, SM_MIN_MATCH);
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog, 21);
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_stableInBuffer, 1);
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_stableOutBuffer, 1);
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_searchForExternalRepcodes, ZSTD_ps_enable);
-    size_t size =
-        ZSTD_compressSequences(zstd, frame->data, frame->capacity, (const void *)matches->data,
-                               matches->size / sizeof(sm_match), body->bytes.data, body->bytes.size);
-    SM_TRY(check(size, error));
-    frame->size = size;
-    return SM_OK;
+    enum { BLOCK_HEADER = 3, BLOCK_TYPE = 6, COMPRESSED = 4 };
+    sm_buffer *frame = &compressor->spare;
+    size_t size = 0;
+    if (begin(compressor, literals.size, 1, frame, &(sm_error){ 0 }) == SM_OK) {
+        ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
+        ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_stableInBuffer, 1);
+        ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_stableOutBuffer, 1);
+        size = ZSTD_compressSequences(compressor->zstd, frame->data, frame->capacity, &(ZSTD_Sequence){ 0 },
+                                      0, literals.data, literals.size);
+    }
+    frame->failed |= !size || ZSTD_isError(size);
+    size_t start = frame->failed ? 0 : ZSTD_frameHeaderSize(frame->data, size) + BLOCK_HEADER;
+    if (!start || (frame->data[start - BLOCK_HEADER] & BLOCK_TYPE) != COMPRESSED ||
+        (sm_load_u32(frame->data + start - BLOCK_HEADER) & 0xFFFFFF) >> 3 != size - start)
+        return (sm_span){ 0 };
+    return (sm_span){ frame->data + start, size - start - 1 }; /* The last byte counts the matches. */
 }
 #else
-#define TAKES_MATCHES false
-
-static sm_status hand_over_matches(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
-                                   sm_error *error)
+static sm_span lift_literals(sm_compressor *compressor, sm_span literals)
 {
-    return compress_at(compressor, body, THOROUGH_LEVEL, frame, error);
+    (void)compressor, (void)literals;
+    return (sm_span){ 0 };
 }
 #endif
+
+/* How many times as often as in noise two bytes are alike, in tenths. */
+static size_t skew_of(sm_span bytes)
+{
+    enum { PLACES = 8, EACH = 128, TAKEN = PLACES * EACH };
+    uint16_t counts[256] = { 0 };
+    size_t pairs = 0;
+    if (bytes.size < TAKEN)
+        return bytes.size > EACH ? SIZE_MAX : 0;
+    for (size_t place = 0; place < PLACES; place++)
+        for (size_t i = 0; i < EACH; i++)
+            pairs += counts[bytes.data[bytes.size / PLACES * place + i]]++;
+    return 10 * pairs / (TAKEN * TAKEN / 2 / 256);
+}
+
+static sm_span code_literals(void *context, sm_span literals)
+{
+    sm_compressor *compressor = context;
+    size_t skew = skew_of(literals);
+    compressor->met_patterns |= skew >= PATTERN_SKEW;
+    return skew >= (compressor->is_thorough ? 0 : HUFFMAN_SKEW) ? lift_literals(compressor, literals)
+                                                                : (sm_span){ 0 };
+}
 
 static size_t geometry_start(const sm_body *body)
 {
@@ -198,12 +215,15 @@ sm_status sm_compress_geometry_by(sm_compressor *compressor, const sm_body *body
 {
     if (method == SM_SEARCHED)
         return compress_at(compressor, body, THOROUGH_LEVEL, frame, error);
-    if (!sm_match_geometry(&compressor->matcher, body->bytes, geometry_start(body), body->has_lengths))
+    if (!compressor->matcher &&
+        !(compressor->matcher = sm_alloc(&compressor->job->budget, sizeof(sm_matcher))))
         return sm_fail_memory(error);
-    if (method == SM_MATCHED_HUFFMAN)
-        return hand_over_matches(compressor, body, frame, error);
-    const sm_buffer *matches = &compressor->matcher.matches;
-    sm_write_frame(body->bytes, (void *)matches->data, matches->size / sizeof(sm_match), frame);
+    compressor->matcher->frame.code_literals = code_literals;
+    compressor->matcher->frame.context = compressor;
+    compressor->met_patterns = false;
+    compressor->is_thorough = body->is_thorough;
+    sm_match_geometry(compressor->matcher, body->bytes, geometry_start(body), body->has_lengths, frame);
+    SM_TRY(sm_buffer_status(&compressor->spare, error));
     return sm_buffer_status(frame, error);
 }
 
@@ -220,21 +240,22 @@ static sm_body sample_of(const sm_body *body, size_t size)
     return (sm_body){ .bytes = { wkb.data, end <= 8 * size ? end : 0 }, .has_lengths = body->has_lengths };
 }
 
-/* Each method takes about twice as long as the one before, so on a mere sample it has to win clearly. */
-static sm_status choose_method(sm_compressor *compressor, const sm_body *trial, sm_geometry_method *best,
-                               sm_buffer *frame, sm_error *error)
+/* Replaces `frame` if zstd's own search does better, which it can where single coordinates recur. */
+static sm_status try_search(sm_compressor *compressor, const sm_body *body, sm_buffer *frame, sm_error *error)
 {
-    size_t best_size = SIZE_MAX;
-    for (sm_geometry_method method = SM_MATCHED_RAW; method <= SM_SEARCHED; method++) {
-        if (method == SM_MATCHED_HUFFMAN && !TAKES_MATCHES)
-            continue;
-        SM_TRY(sm_compress_geometry_by(compressor, trial, method, frame, error));
-        if (frame->size + (trial->is_thorough || method == SM_MATCHED_RAW ? 0 : frame->size / 16) <
-            best_size) {
-            best_size = frame->size;
-            *best = method;
-        }
+    sm_buffer *searched = &compressor->spare;
+    if (!body->is_thorough) {
+        sm_body sample = sample_of(body, SAMPLE_BYTES);
+        if (!sample.bytes.size)
+            return SM_OK;
+        SM_TRY(compress_at(compressor, &sample, THOROUGH_LEVEL, searched, error));
+        /* It takes several times as long, so it has to win clearly. */
+        if ((uint64_t)searched->size * body->bytes.size / sample.bytes.size > frame->size / 8 * 7)
+            return SM_OK;
     }
+    SM_TRY(compress_at(compressor, body, THOROUGH_LEVEL, searched, error));
+    if (searched->size < frame->size)
+        memcpy(frame->data, searched->data, frame->size = searched->size);
     return SM_OK;
 }
 
@@ -244,12 +265,11 @@ sm_status sm_compress_geometry(sm_compressor *compressor, const sm_body *body, s
     const sm_job *job = compressor->job;
     if (job->options.compression_level)
         return sm_compress(compressor, body, frame, error);
-    sm_geometry_method method = SM_SEARCHED; /* For one huge feature, whose matches would not fit. */
-    if (body->bytes.size <= SM_MIN(SM_MATCHER_MAX_PAGE, job->plan.layout_memory / 32)) {
-        sm_body trial = body->is_thorough ? *body : sample_of(body, SAMPLE_BYTES);
-        method = SM_MATCHED_HUFFMAN;
-        if (trial.bytes.size)
-            SM_TRY(choose_method(compressor, &trial, &method, frame, error));
-    }
-    return sm_compress_geometry_by(compressor, body, method, frame, error);
+    if (body->bytes.size > SM_MATCHER_MAX_PAGE)
+        return sm_compress_geometry_by(compressor, body, SM_SEARCHED, frame, error);
+    SM_TRY(sm_compress_geometry_by(compressor, body, SM_MATCHED, frame, error));
+    bool may_lose = compressor->met_patterns || body->is_thorough;
+    return may_lose && body->bytes.size <= job->plan.layout_memory / 32
+               ? try_search(compressor, body, frame, error)
+               : SM_OK;
 }

@@ -15,7 +15,10 @@ typedef struct {
     size_t workspace_size;
     bool is_lent;
     size_t counted; /* What the budget was told of zstd's memory, where zstd cannot use the budget itself. */
-    sm_matcher matcher;
+    sm_matcher *matcher;
+    sm_buffer spare;   /* For a frame that may not be used. */
+    bool is_thorough;  /* As the body that the matcher has. */
+    bool met_patterns; /* What the matcher left of its last page was not just noise. */
 } sm_compressor;
 
 typedef struct {
@@ -37,12 +40,8 @@ sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer 
 sm_status sm_compress_geometry(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
                                sm_error *error);
 
-/* The ways that sm_compress_geometry chooses from, fastest first. */
-typedef enum {
-    SM_MATCHED_RAW,     /* Our matches, in a frame that leaves the other bytes as they are. */
-    SM_MATCHED_HUFFMAN, /* Our matches, given to zstd. On a build without its static library, SM_SEARCHED. */
-    SM_SEARCHED         /* Plain zstd. */
-} sm_geometry_method;
+/* The ways that sm_compress_geometry chooses from. */
+typedef enum { SM_MATCHED, SM_SEARCHED } sm_geometry_method;
 
 sm_status sm_compress_geometry_by(sm_compressor *compressor, const sm_body *body, sm_geometry_method method,
                                   sm_buffer *frame, sm_error *error);

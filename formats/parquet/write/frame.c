@@ -1,11 +1,7 @@
 #include "parquet/write/frame.h"
 
-#include "parquet/write/fse.h"
-
 #define MAGIC 0xFD2FB528u
 #define SINGLE_SEGMENT_WITH_U32_SIZE 0xA0
-#define MAX_BLOCK ((uint32_t)128 << 10)
-#define MAX_BLOCK_MATCHES 0x7EFF /* The most that a two-byte count holds. */
 #define BLOCK_HEADER 3
 #define LITERALS_HEADER 3
 
@@ -13,175 +9,127 @@
 #define BLOCK_OVERSHOOT (3 * SM_FSE_DESCRIPTION_MAX + 64)
 
 enum { BLOCK_RAW = 0, BLOCK_COMPRESSED = 2 };
-enum { LITERALS, OFFSETS, LENGTHS, CODERS }; /* In the order of their descriptions. */
 
-typedef struct {
-    const uint8_t *from; /* The first byte that no block holds yet. */
-    sm_match *next, *end;
-    uint32_t recent[3]; /* The last three offsets, which have short codes. */
-} frame_state;
-
-/* The extra bits that follow each code for a count of literals, and for a match's length less three.
- * A code covers as many values as its bits can tell apart, starting where the one before it ends. */
-static const uint8_t literal_bits[36] = { [16] = 1, 1, 1, 1,  2,  2,  3,  3,  4,  6,
-                                          7,        8, 9, 10, 11, 12, 13, 14, 15, 16 };
-static const uint8_t length_bits[53] = { [32] = 1, 1, 1, 1,  2,  2,  3,  3,  4,  4, 5,
-                                         7,        8, 9, 10, 11, 12, 13, 14, 15, 16 };
-
-/* Returns the code for `value`, and leaves its extra bits there. Values below `first` are their own code. */
-SM_SPECIALISED uint32_t split_code(uint32_t *value, const uint8_t *bits, uint32_t first)
+static void count_codes(sm_frame *frame, size_t count, uint32_t (*counts)[SM_FSE_SYMBOLS])
 {
-    uint32_t code = SM_MIN(*value, first);
-    *value -= code;
-    while (*value && *value >> bits[code])
-        *value -= 1u << bits[code++];
-    return code;
-}
-
-/* 1 to 3 name a recent offset, shifted by one if there are no literals. Anything higher is the offset + 3. */
-SM_SPECIALISED uint32_t offset_value(uint32_t *recent, uint32_t offset, bool has_literals)
-{
-    uint32_t first = recent[0], second = recent[1], third = recent[2];
-    if (offset == first && has_literals)
-        return 1;
-    recent[0] = offset;
-    recent[1] = first;
-    recent[2] = offset == second ? third : second;
-    return offset == second ? 1u + has_literals : offset == third ? 2u + has_literals : offset + 3;
-}
-
-/* Most matches are plain: at the offset of the one before, and so short that their two counts are their
- * codes. A match's `spare` gets its codes, a byte each, and a flag if it is not plain. */
-#define PLAIN_CODES 16
-#define NOT_PLAIN ((uint32_t)1 << 24)
-
-typedef struct {
-    uint32_t codes[CODERS][SM_FSE_SYMBOLS];
-    uint32_t plain[PLAIN_CODES][PLAIN_CODES]; /* By length and literals: one count instead of three. */
-} tally;
-
-/* Leaves only the extra bits in the match's other members. */
-static inline void take_other_match(sm_match *match, uint32_t *recent, tally *counts)
-{
-    uint32_t literals = match->literals, length = match->length - SM_MIN_MATCH;
-    uint32_t offset = offset_value(recent, match->offset, literals != 0);
-    uint32_t offset_code = 31 - (uint32_t)__builtin_clz(offset);
-    uint32_t literal_code = split_code(&literals, literal_bits, 16);
-    uint32_t length_code = split_code(&length, length_bits, 32);
-    counts->codes[LITERALS][literal_code]++;
-    counts->codes[OFFSETS][offset_code]++;
-    counts->codes[LENGTHS][length_code]++;
-    match->offset = offset ^ 1u << offset_code;
-    match->literals = literals;
-    match->length = length;
-    match->spare = literal_code | length_code << 8 | offset_code << 16 | NOT_PLAIN;
-}
-
-/* Takes as many matches as fit in a block: copies their literals to `at`, and counts their codes. Returns
- * the end of the literals. */
-static uint8_t *take_matches(frame_state *state, uint8_t *at, tally *counts)
-{
-    sm_match *match = state->next, *last = match + SM_MIN(state->end - match, MAX_BLOCK_MATCHES);
-    const uint8_t *start = state->from;
-    size_t taken = 0;
-    for (uint32_t offset = state->recent[0]; match < last; match++) {
-        size_t literals = match->literals, excess = match->length - SM_MIN_MATCH;
-        size_t next = taken + literals + excess + SM_MIN_MATCH;
-        if (next > MAX_BLOCK)
-            break;
-        memcpy(at, start + taken, 16);
-        if (__builtin_expect(
-                match->offset == offset && literals - 1 < PLAIN_CODES - 1 && excess < PLAIN_CODES, 1)) {
-            counts->plain[excess][literals]++;
-            match->spare = (uint32_t)(literals | excess << 8);
-        } else {
-            if (literals > 16)
-                memcpy(at, start + taken, literals);
-            offset = match->offset;
-            take_other_match(match, state->recent, counts);
+    /* Neighbours are mostly alike, and would wait for each other, so each row has four copies of its counts.
+     */
+    enum { COPY = 64, LITERAL_CODES = 40 /* There are 36, but this fills vectors. */ };
+    uint16_t *pairs = frame->pair_counts;
+    const uint64_t *match = frame->matches, *end = match + count;
+    for (; end - match >= 4; match += 4)
+        _Pragma("GCC unroll 4") for (size_t i = 0; i < 4; i++) pairs[(uint16_t)match[i] + i * COPY]++;
+    for (; match < end; match++)
+        pairs[(uint16_t)*match]++;
+    for (size_t length = 0; length < SM_FSE_SYMBOLS; length++, pairs += 4 * COPY) {
+        uint32_t sum = 0;
+        for (size_t i = 0; i < LITERAL_CODES; i++) {
+            uint16_t both =
+                (uint16_t)(pairs[i] + pairs[COPY + i] + pairs[2 * COPY + i] + pairs[3 * COPY + i]);
+            counts[SM_CODER_LITERALS][i] += both;
+            sum += both;
         }
-        at += literals;
-        taken = next;
+        counts[SM_CODER_LENGTHS][length] = sum;
+        if (sum)
+            memset(pairs, 0, sizeof *pairs * 4 * COPY);
     }
-    state->next = match;
-    state->from = start + taken;
-    for (size_t length = 0; length < PLAIN_CODES; length++)
-        for (size_t literals = 0; literals < PLAIN_CODES; literals++) {
-            counts->codes[LITERALS][literals] += counts->plain[length][literals];
-            counts->codes[OFFSETS][0] += counts->plain[length][literals];
-            counts->codes[LENGTHS][length] += counts->plain[length][literals];
-        }
-    return at;
+    for (size_t code = 1; code < SM_FSE_SYMBOLS; code++)
+        count -= counts[SM_CODER_OFFSETS][code] = frame->offset_counts[code];
+    counts[SM_CODER_OFFSETS][0] = (uint32_t)count;
 }
 
-SM_SPECIALISED void shed(const sm_fse *table, uint32_t *state, uint32_t code, sm_packer *to)
+SM_SPECIALISED void shed(const sm_fse *table, size_t *state, size_t code, sm_packer *to)
 {
-    uint32_t before = *state;
-    unsigned count = sm_fse_step(table, state, code);
-    sm_pack_later(to, before & ((1u << count) - 1), count);
+    const sm_fse_step *step = &table->steps[code * SM_FSE_STATES + *state];
+    sm_pack_later(to, *state & (((uint64_t)1 << step->bits) - 1), step->bits);
+    *state = step->next;
 }
 
-SM_SPECIALISED void put_extra_bits(const sm_match *match, sm_packer *to)
+SM_SPECIALISED void put_match(const sm_fse *tables, size_t *states, const uint8_t *match, sm_packer *to)
 {
-    uint8_t literal_code = (uint8_t)match->spare, length_code = (uint8_t)(match->spare >> 8);
-    if (literal_code >= 16 || length_code >= 32) {
-        sm_pack(to, match->literals, literal_bits[literal_code]);
-        sm_pack_later(to, match->length, length_bits[length_code]);
-    }
-    sm_pack_later(to, match->offset, match->spare >> 16 & 0xFF);
+    shed(&tables[SM_CODER_OFFSETS], &states[SM_CODER_OFFSETS], match[2], to);
+    shed(&tables[SM_CODER_LENGTHS], &states[SM_CODER_LENGTHS], match[1], to);
+    shed(&tables[SM_CODER_LITERALS], &states[SM_CODER_LITERALS], match[0], to);
+}
+
+SM_SPECIALISED void put_plain_match(const sm_fse *tables, size_t *states, const uint8_t *match, sm_packer *to)
+{
+    shed(&tables[SM_CODER_OFFSETS], &states[SM_CODER_OFFSETS], 0, to);
+    shed(&tables[SM_CODER_LENGTHS], &states[SM_CODER_LENGTHS], match[1], to);
+    shed(&tables[SM_CODER_LITERALS], &states[SM_CODER_LITERALS], match[0], to);
+}
+
+SM_SPECIALISED void put_extra_bits(const uint64_t *match, sm_packer *to)
+{
+    const uint8_t *bytes = (const void *)match;
+    sm_pack(to, sm_load_u32(bytes + 4), bytes[3]);
 }
 
 /* The decoder reads this stream from its end, so it is written from the last match to the first.
  * Gives up, with NULL, at `limit`. */
-SM_SPECIALISED uint8_t *put_codes(const sm_fse *tables, const sm_match *first, const sm_match *match,
-                                  uint8_t *at, const uint8_t *limit)
+SM_SPECIALISED uint8_t *put_codes(const sm_frame *frame, const uint64_t *match, uint8_t *at,
+                                  const uint8_t *limit)
 {
+    const sm_fse *tables = frame->tables;
+    size_t states[SM_CODERS] = { 0 };
     sm_packer to = { at, 0, 0 };
-    uint32_t literal_state = SM_FSE_STATES, offset_state = SM_FSE_STATES, length_state = SM_FSE_STATES;
-    uint32_t codes = (--match)->spare; /* No state comes before the first, so it sheds nothing. */
-    sm_fse_step(&tables[OFFSETS], &offset_state, codes >> 16 & 0xFF);
-    sm_fse_step(&tables[LENGTHS], &length_state, codes >> 8 & 0xFF);
-    sm_fse_step(&tables[LITERALS], &literal_state, codes & 0xFF);
-    if (codes & NOT_PLAIN)
-        put_extra_bits(match, &to);
-    for (sm_pack_flush(&to); match != first && to.at < limit; sm_pack_flush(&to)) {
-        codes = (--match)->spare;
-        if (__builtin_expect(codes < NOT_PLAIN, 1)) {
-            shed(&tables[OFFSETS], &offset_state, 0, &to);
-            shed(&tables[LENGTHS], &length_state, codes >> 8, &to);
-            shed(&tables[LITERALS], &literal_state, codes & 0xFF, &to);
-        } else {
-            shed(&tables[OFFSETS], &offset_state, codes >> 16 & 0xFF, &to);
-            shed(&tables[LENGTHS], &length_state, codes >> 8 & 0xFF, &to);
-            shed(&tables[LITERALS], &literal_state, codes & 0xFF, &to);
+    put_match(tables, states, (const void *)--match, &(sm_packer){ 0 }); /* No state is before it. */
+    put_extra_bits(match, &to);
+    while (match > frame->matches && to.at < limit) {
+        /* A match adds 7 bytes at the most, so this many need no check. */
+        const uint64_t *stop = match - SM_MIN(match - frame->matches, (limit - to.at) / 7 + 1);
+        for (; match - stop >= 2; match -= 2) {
+            if ((match[-1] | match[-2]) >> 16) {
+                put_match(tables, states, (const void *)(match - 1), &to);
+                put_extra_bits(match - 1, &to);
+                put_match(tables, states, (const void *)(match - 2), &to);
+                put_extra_bits(match - 2, &to);
+                continue;
+            }
+            put_plain_match(tables, states, (const void *)(match - 1), &to);
+            put_plain_match(tables, states, (const void *)(match - 2), &to);
+            sm_pack_flush(&to);
+        }
+        if (match > stop) {
+            put_match(tables, states, (const void *)--match, &to);
             put_extra_bits(match, &to);
         }
     }
-    sm_pack(&to, length_state - SM_FSE_STATES, SM_FSE_LOG);
-    sm_pack(&to, offset_state - SM_FSE_STATES, SM_FSE_LOG);
-    sm_pack(&to, literal_state - SM_FSE_STATES, SM_FSE_LOG);
+    sm_pack(&to, states[SM_CODER_LENGTHS], SM_FSE_LOG);
+    sm_pack(&to, states[SM_CODER_OFFSETS], SM_FSE_LOG);
+    sm_pack(&to, states[SM_CODER_LITERALS], SM_FSE_LOG);
     sm_pack(&to, 1, 1);
-    return match == first ? sm_pack_end(&to) : NULL;
+    return match == frame->matches ? sm_pack_end(&to) : NULL;
 }
 
 #if defined(__x86_64__)
 /* The same code, with shifts by a variable count that take one step instead of three. */
-__attribute__((target("bmi,bmi2"))) static uint8_t *put_codes_bmi2(const sm_fse *tables,
-                                                                   const sm_match *first, const sm_match *end,
+__attribute__((target("bmi,bmi2"))) static uint8_t *put_codes_bmi2(const sm_frame *frame, const uint64_t *end,
                                                                    uint8_t *at, const uint8_t *limit)
 {
-    return put_codes(tables, first, end, at, limit);
+    return put_codes(frame, end, at, limit);
 }
 #endif
 
-static uint8_t *put_codes_fastest(const sm_fse *tables, const sm_match *first, const sm_match *end,
-                                  uint8_t *at, const uint8_t *limit)
+static uint8_t *put_matches(sm_frame *frame, const uint64_t *end, uint8_t *at, const uint8_t *limit)
 {
+    enum { ALL_TABLES_DESCRIBED = 0xA8 };
+    size_t count = (size_t)(end - frame->matches);
+    if (count >= 128)
+        *at++ = (uint8_t)(128 + (count >> 8));
+    *at++ = (uint8_t)count;
+    if (!count)
+        return at;
+    *at++ = ALL_TABLES_DESCRIBED;
+    uint32_t counts[SM_CODERS][SM_FSE_SYMBOLS] = { 0 };
+    count_codes(frame, count, counts);
+    for (size_t i = 0; i < SM_CODERS; i++)
+        at = sm_fse_build(&frame->tables[i], counts[i], at);
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("bmi2"))
-        return put_codes_bmi2(tables, first, end, at, limit);
+        return put_codes_bmi2(frame, end, at, limit);
 #endif
-    return put_codes(tables, first, end, at, limit);
+    return put_codes(frame, end, at, limit);
 }
 
 static void put_u24(uint8_t *at, size_t value)
@@ -197,72 +145,85 @@ static uint8_t *put_raw_block(uint8_t *at, const uint8_t *from, size_t size)
     return at + BLOCK_HEADER + size;
 }
 
-/* The next match must fit in a block. */
-static uint8_t *put_block(frame_state *state, uint8_t *block)
+/* The literals lie after room for their header. Returns the end of their section. */
+static uint8_t *put_literals(const sm_frame *frame, uint8_t *section, uint8_t *end)
 {
-    enum { RAW_LITERALS_WITH_20_BIT_SIZE = 0x0C, ALL_TABLES_DESCRIBED = 0xA8 };
-    const frame_state before = *state;
-    tally counts = { 0 };
-    uint8_t *content = block + BLOCK_HEADER, *literals = content + LITERALS_HEADER;
-    uint8_t *at = take_matches(state, literals, &counts);
-    size_t count = (size_t)(state->next - before.next), size = (size_t)(state->from - before.from);
-    put_u24(content, (size_t)(at - literals) << 4 | RAW_LITERALS_WITH_20_BIT_SIZE);
-    if (count >= 128)
-        *at++ = (uint8_t)(128 + (count >> 8));
-    *at++ = (uint8_t)count;
-    *at++ = ALL_TABLES_DESCRIBED;
-    sm_fse tables[CODERS];
-    for (size_t i = 0; i < CODERS; i++)
-        at = sm_fse_build(&tables[i], counts.codes[i], at);
-    at = put_codes_fastest(tables, before.next, state->next, at, content + size);
-    if (!at || at >= content + size) {
-        memcpy(state->recent, before.recent, sizeof before.recent);
-        return put_raw_block(block, before.from, size);
+    enum { RAW_LITERALS_WITH_20_BIT_SIZE = 0x0C };
+    sm_span literals = { section + LITERALS_HEADER, (size_t)(end - section) - LITERALS_HEADER };
+    sm_span coded = frame->code_literals(frame->context, literals);
+    if (coded.size && coded.size < literals.size) {
+        memcpy(section, coded.data, coded.size);
+        return section + coded.size;
     }
-    put_u24(block, (size_t)(at - content) << 3 | BLOCK_COMPRESSED << 1);
-    return at;
+    put_u24(section, literals.size << 4 | RAW_LITERALS_WITH_20_BIT_SIZE);
+    return end;
 }
 
-/* Writes one block, however long the next match or the literals before it are. */
-static uint8_t *put_next(frame_state *state, const uint8_t *page_end, uint8_t *at)
+static sm_frame_cursor begin_block(sm_frame *frame, uint8_t *block, uint32_t position)
 {
-    sm_match *next = state->next;
-    bool is_past_matches = next == state->end;
-    if (!is_past_matches && next->literals + next->length <= MAX_BLOCK)
-        return put_block(state, at);
-    size_t literals = is_past_matches ? (size_t)(page_end - state->from) : next->literals;
-    if (is_past_matches || literals) {
-        uint32_t size = (uint32_t)SM_MIN(literals, MAX_BLOCK);
-        at = put_raw_block(at, state->from, size);
-        state->from += size;
-        if (!is_past_matches)
-            next->literals -= size;
-        return at;
-    }
-    sm_match front = { .offset = next->offset, .length = MAX_BLOCK - SM_MIN_MATCH }, *end = state->end;
-    next->length -= front.length;
-    state->next = &front;
-    state->end = &front + 1;
-    at = put_block(state, at);
-    state->next = next;
-    state->end = end;
-    return at;
+    frame->last_block = frame->block;
+    frame->block = block;
+    frame->block_start = position;
+    memcpy(frame->recent_before, frame->recent, sizeof frame->recent);
+    memset(frame->offset_counts, 0, sizeof frame->offset_counts);
+    return (sm_frame_cursor){ frame->matches, block + BLOCK_HEADER + LITERALS_HEADER, position };
 }
 
-void sm_write_frame(sm_span page, sm_match *matches, size_t count, sm_buffer *frame)
+sm_frame_cursor sm_frame_end_block(sm_frame *frame, sm_frame_cursor at, uint32_t position)
 {
-    frame->size = 0;
-    uint8_t *at = sm_buffer_reserve(frame, page.size + page.size / 1024 + BLOCK_OVERSHOOT), *last_block;
+    size_t size = position - frame->block_start, rest = position - at.listed;
+    uint8_t *content = frame->block + BLOCK_HEADER;
+    memcpy(at.literals, frame->page + at.listed, rest);
+    uint8_t *end =
+        put_matches(frame, at.next, put_literals(frame, content, at.literals + rest), content + size);
+    if (end && end < content + size) {
+        put_u24(frame->block, (size_t)(end - content) << 3 | BLOCK_COMPRESSED << 1);
+    } else {
+        memcpy(frame->recent, frame->recent_before, sizeof frame->recent);
+        end = put_raw_block(frame->block, frame->page + frame->block_start, size);
+    }
+    return begin_block(frame, end, position);
+}
+
+/* Returns where the first block goes, or NULL. */
+static uint8_t *put_frame_header(size_t size, sm_buffer *out)
+{
+    out->size = 0;
+    uint8_t *at = sm_buffer_reserve(out, size + size / 1024 + BLOCK_OVERSHOOT);
     if (!at)
-        return;
+        return NULL;
     sm_store_u32(at, MAGIC);
     at[4] = SINGLE_SEGMENT_WITH_U32_SIZE;
-    sm_store_u32(at + 5, (uint32_t)page.size);
-    at += 9;
-    frame_state state = { page.data, matches, matches + count, { 1, 4, 8 } };
+    sm_store_u32(at + 5, (uint32_t)size);
+    return at + 9;
+}
+
+bool sm_frame_begin(sm_frame *frame, sm_span page, sm_buffer *out, sm_frame_cursor *at)
+{
+    uint8_t *block = put_frame_header(page.size, out);
+    if (!block)
+        return false;
+    frame->page = page.data;
+    memcpy(frame->recent, (uint32_t[]){ 1, 4, 8 }, sizeof frame->recent);
+    *at = begin_block(frame, block, 0);
+    return true;
+}
+
+void sm_frame_end(sm_frame *frame, sm_buffer *out)
+{
+    *frame->last_block |= 1;
+    out->size = (size_t)(frame->block - out->data);
+}
+
+void sm_frame_store(sm_span page, sm_buffer *out)
+{
+    uint8_t *at = put_frame_header(page.size, out), *last_block;
+    if (!at)
+        return;
+    size_t done = 0;
     do
-        at = put_next(&state, page.data + page.size, last_block = at);
-    while (state.from != page.data + page.size);
+        at = put_raw_block(last_block = at, page.data + done, SM_MIN(page.size - done, SM_MAX_BLOCK));
+    while ((done += SM_MAX_BLOCK) < page.size);
     *last_block |= 1;
-    frame->size = (size_t)(at - frame->data);
+    out->size = (size_t)(at - out->data);
 }

@@ -46,23 +46,43 @@ static uint8_t *describe(const unsigned *shares, uint8_t *at)
     return sm_pack_end(&to);
 }
 
+/* Four steps at a time, which may spill past `count`. */
+static void repeat_step(sm_fse_step *to, unsigned next, unsigned bits, unsigned count)
+{
+    uint64_t four = (next | bits << 8) * 0x0001000100010001u;
+    for (unsigned i = 0; i < count; i += 4)
+        sm_store_u64(to + i, four);
+}
+
+/* With SM_FSE_STATES added, a state sheds bits until it is from `share` up to twice that. What is left picks
+ * one of the symbol's own states, which `owned` lists in rising order. */
+static void fill_row(sm_fse_step *row, const uint8_t *owned, unsigned share)
+{
+    unsigned most_bits = SM_FSE_LOG + 1 - sm_bit_width(share);
+    for (unsigned state = 0; state < SM_FSE_STATES;) {
+        unsigned bits = most_bits - (SM_FSE_STATES + state < share << most_bits);
+        repeat_step(row + state, owned[((SM_FSE_STATES + state) >> bits) - share], bits, 1u << bits);
+        state += 1u << bits;
+    }
+}
+
 uint8_t *sm_fse_build(sm_fse *table, const uint32_t counts[SM_FSE_SYMBOLS], uint8_t *at)
 {
     unsigned shares[SM_FSE_SYMBOLS], places[SM_FSE_SYMBOLS];
-    uint8_t owners[SM_FSE_STATES] = { 0 };
+    uint8_t owners[SM_FSE_STATES] = { 0 }, owned[SM_FSE_STATES] = { 0 };
     share_states(counts, shares);
     for (unsigned symbol = 0, place = 0, state = 0; symbol < SM_FSE_SYMBOLS; place += shares[symbol++]) {
         for (unsigned i = 0; i < shares[symbol]; i++) {
             owners[state] = (uint8_t)symbol;
             state = (state + SM_FSE_STATES / 2 + SM_FSE_STATES / 8 + 3) % SM_FSE_STATES;
         }
-        /* A step sheds bits until what is left of the state is from `share` up to twice that. */
-        unsigned most_bits = SM_FSE_LOG + 1 - sm_bit_width(shares[symbol]);
-        table->symbols[symbol].bits_bias = (most_bits << 16) - (shares[symbol] << most_bits);
-        table->symbols[symbol].next_bias = place - shares[symbol];
         places[symbol] = place;
     }
     for (unsigned state = 0; state < SM_FSE_STATES; state++)
-        table->next[places[owners[state]]++] = (uint16_t)(SM_FSE_STATES + state);
+        owned[places[owners[state]]++] = (uint8_t)state;
+    for (size_t symbol = 0; symbol < SM_FSE_SYMBOLS; symbol++)
+        if (counts[symbol])
+            fill_row(table->steps + symbol * SM_FSE_STATES, owned + places[symbol] - shares[symbol],
+                     shares[symbol]);
     return describe(shares, at);
 }

@@ -10,24 +10,17 @@
 #define SM_FSE_SYMBOLS 53
 #define SM_FSE_DESCRIPTION_MAX 96
 
-/* A state is a number from SM_FSE_STATES up to twice that. */
+/* A state is a number below SM_FSE_STATES. A symbol makes it shed its `bits` low bits and become `next`. */
 typedef struct {
-    uint16_t next[SM_FSE_STATES]; /* Each symbol's states, in rising order. */
-    struct {
-        uint32_t bits_bias; /* Added to a state, it has the number of bits to shed in its top half. */
-        uint32_t next_bias; /* Added to what is left, it gives the place in `next`. */
-    } symbols[SM_FSE_SYMBOLS];
+    uint8_t next, bits;
+} sm_fse_step;
+
+/* By symbol and state. Only the rows of symbols that were counted are set. */
+typedef struct {
+    sm_fse_step steps[SM_FSE_SYMBOLS * SM_FSE_STATES + 3 /* spare */];
 } sm_fse;
 
 /* Builds a table that suits `counts`, and writes its description at `at`. Returns the end of that. */
 uint8_t *sm_fse_build(sm_fse *table, const uint32_t counts[SM_FSE_SYMBOLS], uint8_t *at);
-
-/* Moves `state` on by a symbol. Returns how many of the old state's low bits must go into the stream. */
-SM_SPECIALISED unsigned sm_fse_step(const sm_fse *table, uint32_t *state, uint32_t symbol)
-{
-    unsigned bits = (*state + table->symbols[symbol].bits_bias) >> 16;
-    *state = table->next[(*state >> bits) + table->symbols[symbol].next_bias];
-    return bits;
-}
 
 #endif
