@@ -71,7 +71,8 @@ enum {
     SM_COMPACT_ENCODINGS = 1 << 9, /* --parquet-encodings compact */
     SM_ONE_SCHEMA = 1 << 10,       /* --one-schema */
     SM_ALL_LAYERS = 1 << 11,       /* --all-layers */
-    SM_ALLOW_BALLPARK = 1 << 12    /* --allow-ballpark */
+    SM_ALLOW_BALLPARK = 1 << 12,   /* --allow-ballpark */
+    SM_TIME_TASKS = 1 << 13        /* --time-tasks */
 };
 
 /* Owned by the library, which may append fields. */
@@ -187,6 +188,8 @@ typedef struct {
     uint64_t resumed_from; /* Rows that an earlier run had already dealt with. */
     uint64_t bytes_out, files_out;
     uint64_t repairs[SM_REPAIR_SLOTS];
+    /* Under SM_TIME_TASKS: all CPU time, and that of the longest chain of work that has an order. */
+    uint64_t cpu_nanoseconds, chain_nanoseconds;
 } sm_report;
 
 /* What came of one output. Owned by the library, which may append fields, and valid for the callback. */

@@ -31,6 +31,11 @@ static inline bool sm_task_ring_is_full(const sm_task_ring *ring)
 /* Puts the next slot in flight. Unless it is to `run`, it counts as done. */
 void sm_task_ring_push(sm_task_ring *ring, bool run);
 
+/* For the end of every task of a ring, on its own thread: has `step` run on its slot once it has run on all
+ * the slots before. Whichever thread is there last runs it, so none waits. By the time a slot and all before
+ * it are done, it has had its turn. */
+void sm_task_ring_take_turn(const sm_task_ring *ring, sm_task *task, void (*step)(sm_task *task));
+
 /* Returns the oldest slot once its task is done. It stays in flight until it is popped. */
 void *sm_task_ring_await(sm_task_ring *ring);
 void sm_task_ring_pop(sm_task_ring *ring);

@@ -3,16 +3,34 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <time.h>
 
 /* The default of 8 MiB would count against a limit on address space. */
 #define STACK_BYTES (512 * SM_KIB)
 
 enum { TASK_DONE, TASK_QUEUED, TASK_RUNNING };
 
+/* One call of sm_workers_for_each. */
+typedef struct {
+    sm_workers *workers;
+    void (*run)(void *context, size_t item, size_t thread);
+    void *context;
+    size_t count;
+    _Atomic size_t next;
+} item_list;
+
+/* One thread's share of that. */
+typedef struct {
+    sm_task task;
+    item_list *items;
+    uint64_t longest; /* The time of one item. */
+} item_share;
+
 typedef struct {
     sm_workers *workers;
     size_t index;
     pthread_t id;
+    item_share share;
 } worker;
 
 struct sm_workers {
@@ -22,8 +40,53 @@ struct sm_workers {
     sm_task *head, **tail;
     bool stopping;
     size_t started;
+    _Atomic size_t idle;
+
+    bool is_timed;
+    uint64_t began;         /* By the caller's clock. */
+    uint64_t caller_spared; /* The caller's time on what other threads could have done. */
+    _Atomic uint64_t others_time, ordered_time;
     worker threads[];
 };
+
+uint64_t sm_workers_clock(const sm_workers *workers)
+{
+    struct timespec now = { 0 };
+    if (workers->is_timed)
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+}
+
+void sm_workers_add_ordered(sm_workers *workers, uint64_t since)
+{
+    if (workers->is_timed)
+        workers->ordered_time += sm_workers_clock(workers) - since;
+}
+
+void sm_workers_start_timing(sm_workers *workers)
+{
+    workers->is_timed = true;
+    workers->began = sm_workers_clock(workers);
+}
+
+sm_cpu_times sm_workers_times(const sm_workers *workers)
+{
+    uint64_t caller = sm_workers_clock(workers) - workers->began;
+    return (sm_cpu_times){ caller + workers->others_time,
+                           SM_MAX(caller - workers->caller_spared, workers->ordered_time) };
+}
+
+static void run_timed(sm_workers *workers, sm_task *task, size_t thread)
+{
+    uint64_t began = sm_workers_clock(workers);
+    task->run(task, thread);
+    uint64_t time = sm_workers_clock(workers) - began;
+    if (thread)
+        workers->others_time += time;
+    else
+        workers->caller_spared += time;
+    workers->ordered_time += task->is_ordered ? time : 0;
+}
 
 /* Needs the lock. */
 static void unqueue(sm_workers *workers, const sm_task *task)
@@ -42,7 +105,7 @@ static void run_queued(sm_workers *workers, sm_task *task, size_t thread)
     unqueue(workers, task);
     task->state = TASK_RUNNING;
     pthread_mutex_unlock(&workers->lock);
-    task->run(task, thread);
+    run_timed(workers, task, thread);
     pthread_mutex_lock(&workers->lock);
     task->state = TASK_DONE;
     pthread_cond_signal(&workers->finished);
@@ -65,10 +128,13 @@ static void *serve(void *argument)
     sm_workers *workers = self->workers;
     pthread_mutex_lock(&workers->lock);
     while (!workers->stopping) {
-        if (workers->head)
+        if (workers->head) {
             run_queued(workers, choose(workers, false), self->index);
-        else
-            pthread_cond_wait(&workers->queued, &workers->lock);
+            continue;
+        }
+        workers->idle++;
+        pthread_cond_wait(&workers->queued, &workers->lock);
+        workers->idle--;
     }
     pthread_mutex_unlock(&workers->lock);
     return NULL;
@@ -172,6 +238,37 @@ void sm_workers_withdraw(sm_workers *workers, sm_task *task)
     while (task->state != TASK_DONE)
         pthread_cond_wait(&workers->finished, &workers->lock);
     pthread_mutex_unlock(&workers->lock);
+}
+
+static void run_share(sm_task *task, size_t thread)
+{
+    item_share *share = (item_share *)task;
+    item_list *items = share->items;
+    uint64_t before = sm_workers_clock(items->workers);
+    for (size_t item; (item = items->next++) < items->count;) {
+        items->run(items->context, item, thread);
+        uint64_t now = sm_workers_clock(items->workers);
+        share->longest = SM_MAX(share->longest, now - before);
+        before = now;
+    }
+}
+
+void sm_workers_for_each(sm_workers *workers, size_t count,
+                         void (*run)(void *context, size_t item, size_t thread), void *context)
+{
+    item_list items = { workers, run, context, count, 0 };
+    item_share own = { .task.run = run_share, .items = &items };
+    size_t idle = workers->idle, helpers = count ? SM_MIN(idle, count - 1) : 0;
+    for (size_t i = 0; i < helpers; i++) {
+        workers->threads[i].share = own;
+        sm_workers_submit(workers, &workers->threads[i].share.task);
+    }
+    run_timed(workers, &own.task, 0);
+    for (size_t i = 0; i < helpers; i++) {
+        sm_workers_withdraw(workers, &workers->threads[i].share.task);
+        own.longest = SM_MAX(own.longest, workers->threads[i].share.longest);
+    }
+    workers->caller_spared -= own.longest; /* The caller has to wait that long, whoever runs it. */
 }
 
 bool sm_task_done(const sm_task *task)

@@ -129,6 +129,8 @@ const sm_option_row sm_option_table[] = {
       FIELD(SIZE, memory), .spares_resume = true }, /* But for the plan's `layout_memory`. */
     { OPTION("threads", "N", ANY, "worker threads (one for each core, up to 8)"),
       FIELD(COUNT, threads), .spares_resume = true },
+    { OPTION("time-tasks", NULL, SM_CONVERT, "report the share of the CPU time that more threads would not shorten"),
+      FLAG(SM_TIME_TASKS), .spares_resume = true },
     { OPTION("temp-dir", "DIR", ANY, "where spill files go (beside the output)"),
       FIELD(TEXT, temp_dir), .spares_resume = true },
 

@@ -121,6 +121,7 @@ static sm_status start_load(sm_gpkg_loader *loader, sm_gpkg_target *target, sm_e
 
     sm_buffer spare = loader->rows.budget ? loader->rows : sm_buffer_on(&job->budget);
     loader->task.run = run_load;
+    loader->task.is_ordered = true;
     loader->target = target;
     loader->rows = target->rows;
     loader->count = target->count;

@@ -84,6 +84,9 @@ void print_json_report(FILE *stream, command kind, const result *done)
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         fprintf(stream, ", \"%s\": %" PRIu64, counts[i].key, counts[i].value);
 
+    if (report->cpu_nanoseconds)
+        fprintf(stream, ", \"cpu_seconds\": %.4f, \"chain_seconds\": %.4f",
+                (double)report->cpu_nanoseconds / 1e9, (double)report->chain_nanoseconds / 1e9);
     fprintf(stream, ", \"seconds\": %.3f, \"repairs\": {", done->seconds);
     const char *separator = "";
     for (size_t i = 0; sm_repair_key(i); i++) {
@@ -153,6 +156,9 @@ void print_summary(command kind, const result *done)
     print_count_if_any("", report->files_out > 1 ? report->files_out : 0, " files");
     fprintf(stderr, ", %s in %s, peak memory %.1f MiB\n", size_figure(report->bytes_out).text,
             duration_figure(done->seconds).text, (double)peak_rss_bytes() / (1 << 20));
+    if (report->cpu_nanoseconds)
+        fprintf(stderr, "  the longest chain of ordered work took %.0f%% of the CPU time\n",
+                100 * (double)report->chain_nanoseconds / (double)report->cpu_nanoseconds);
     print_transformations(done);
     print_repairs(stderr, report);
 }

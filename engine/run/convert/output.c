@@ -136,8 +136,14 @@ sm_status sm_conversion_run(sm_conversion *run, sm_job *whole, sm_error *error)
     const char *output = run->reading.output;
     sm_status status = sm_job_begin_part(&run->job, whole, &run->options,
                                          sm_path_is_pipe(output) ? NULL : output, whole->heavy, error);
-    if (status == SM_OK)
+    if (status == SM_OK) {
+        if (sm_job_has(&run->job, SM_TIME_TASKS))
+            sm_workers_start_timing(run->job.workers);
         status = make_output(run, error);
+        sm_cpu_times times = sm_workers_times(run->job.workers);
+        run->report.cpu_nanoseconds = times.total;
+        run->report.chain_nanoseconds = times.chain;
+    }
     sm_free(&run->job.budget, run->output);
     sm_free(&run->job.budget, run->partial);
     return sm_job_end(&run->job, status, error);

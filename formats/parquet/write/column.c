@@ -13,13 +13,10 @@ static void begin_chunk(sm_gatherer *column)
     sm_dictionary_clear(&column->dictionary);
 }
 
-sm_gatherer sm_gatherer_on(sm_page_queue *queue, const sm_leaf *leaf, sm_buffer *scratch)
+sm_gatherer sm_gatherer_on(sm_budget *budget, const sm_leaf *leaf)
 {
-    sm_budget *budget = &queue->layout->job->budget;
-    sm_gatherer column = { .queue = queue,
-                           .page = sm_page_on(budget, leaf),
-                           .dictionary = sm_dictionary_on(budget, leaf->width, leaf->dictionary_bytes),
-                           .scratch = scratch };
+    sm_gatherer column = { .page = sm_page_on(budget, leaf),
+                           .dictionary = sm_dictionary_on(budget, leaf->width, leaf->dictionary_bytes) };
     begin_chunk(&column);
     return column;
 }
@@ -91,7 +88,19 @@ static sm_status end_page(sm_gatherer *column, sm_error *error)
         page->dictionary_count = column->dictionary.count;
         column->has_dictionary = true;
     }
-    return sm_queue_page(column->queue, page, error);
+    column->is_ready = true;
+    return SM_OK;
+}
+
+sm_status sm_gatherer_hand_over(sm_gatherer *column, sm_page_queue *queue, sm_error *error)
+{
+    if (!column->is_ready)
+        return SM_OK;
+    SM_TRY(sm_queue_page(queue, &column->page, error));
+    if (column->falls_back)
+        column->page.kind = SM_PAGE_VALUES;
+    column->is_ready = column->falls_back = false;
+    return SM_OK;
 }
 
 /* The dictionary is full: the rest of the chunk is written as values. */
@@ -99,8 +108,9 @@ static sm_status fall_back(sm_gatherer *column, sm_error *error)
 {
     if (column->is_on_trial)
         SM_TRY(end_trial(column, false, error));
-    if (column->page.kind == SM_PAGE_INDEXES && column->page.values.size)
-        SM_TRY(end_page(column, error));
+    column->falls_back = column->page.kind == SM_PAGE_INDEXES && column->page.values.size;
+    if (column->falls_back)
+        return end_page(column, error);
     column->page.kind = SM_PAGE_VALUES;
     return SM_OK;
 }
@@ -206,12 +216,16 @@ static sm_status make_room(sm_gatherer *column, sm_error *error)
     return page->levels.size >= page->leaf->page_entries ? end_page(column, error) : SM_OK;
 }
 
-static sm_status gather_flat(sm_gatherer *column, const sm_column *from, size_t first, size_t count,
+/* Takes rows from `row` on, and moves that past them. */
+static sm_status gather_flat(sm_gatherer *column, const sm_column *from, size_t *row, size_t end,
                              sm_error *error)
 {
     sm_page *page = &column->page;
-    while (count) {
+    while (*row < end && !column->is_ready) {
+        size_t first = *row, count = end - first;
         SM_TRY(make_room(column, error));
+        if (column->is_ready)
+            break;
         size_t due = SM_MIN(page->leaf->page_entries, column->is_on_trial ? TRIAL_ENTRIES : SIZE_MAX);
         size_t offered = SM_MIN(count, due - page->rows), taken = offered;
         if (page->kind == SM_PAGE_INDEXES)
@@ -225,8 +239,7 @@ static sm_status gather_flat(sm_gatherer *column, const sm_column *from, size_t 
         sm_buffer_append(&page->levels, from->valid + first, taken);
         SM_TRY(sm_page_status(page, error));
         page->rows += taken;
-        first += taken;
-        count -= taken;
+        *row = first += taken;
         if (taken < offered && page->kind == SM_PAGE_INDEXES)
             SM_TRY(fall_back(column, error));
         else if (taken < offered &&
@@ -238,19 +251,20 @@ static sm_status gather_flat(sm_gatherer *column, const sm_column *from, size_t 
     return SM_OK;
 }
 
-static sm_status gather_covering(sm_gatherer columns[4], const sm_batch *batch, size_t first, size_t count,
-                                 sm_error *error)
+static sm_status gather_covering(sm_gatherer columns[4], const sm_batch *batch, size_t end, sm_error *error)
 {
     enum { TILE = 512 };
     float sides[4 * TILE];
-    for (size_t done = 0; done < count; done += TILE) {
-        size_t rows = SM_MIN(count - done, TILE);
-        sm_box_round_out(batch->boxes + first + done, rows, sides, TILE);
+    while (columns->row < end && !columns->is_ready) {
+        size_t first = columns->row, rows = SM_MIN(end - first, TILE);
+        sm_box_round_out(batch->boxes + first, rows, sides, TILE);
         for (size_t side = 0; side < 4; side++) {
             sm_column floats = { .width = sizeof(float),
-                                 .valid = batch->geometry.valid + first + done,
+                                 .valid = batch->geometry.valid + first,
                                  .values = (uint8_t *)&sides[side * TILE] };
-            SM_TRY(gather_flat(&columns[side], &floats, 0, rows, error));
+            size_t taken = 0;
+            SM_TRY(gather_flat(&columns[side], &floats, &taken, rows, error));
+            columns[side].row += taken;
         }
     }
     return SM_OK;
@@ -274,11 +288,16 @@ static sm_status gather_map(sm_gatherer *column, sm_span map, bool is_valid, sm_
     sm_page *page = &column->page;
     bool takes_keys = page->leaf->role == SM_LEAF_MAP_KEY;
     SM_TRY(make_room(column, error));
-    if (page->kind == SM_PAGE_INDEXES && !sm_dictionary_has_room(&column->dictionary, map.size / 8, map.size))
+    if (!column->is_ready && page->kind == SM_PAGE_INDEXES &&
+        !sm_dictionary_has_room(&column->dictionary, map.size / 8, map.size))
         SM_TRY(fall_back(column, error));
-    if (page->kind == SM_PAGE_VALUES && page->values.size + map.size > page->leaf->page_bytes)
+    if (!column->is_ready && page->kind == SM_PAGE_VALUES &&
+        page->values.size + map.size > page->leaf->page_bytes)
         SM_TRY(end_page(column, error));
+    if (column->is_ready)
+        return SM_OK;
     page->rows++;
+    column->row++;
     if (!map.size)
         sm_buffer_byte(&page->levels, is_valid ? EMPTY_MAP : NULL_MAP);
     sm_span key, value;
@@ -291,33 +310,36 @@ static sm_status gather_map(sm_gatherer *column, sm_span map, bool is_valid, sm_
     return sm_page_status(page, error);
 }
 
-sm_status sm_gather(sm_gatherer *column, const sm_batch *batch, size_t first, size_t count, sm_error *error)
+sm_status sm_gather(sm_gatherer *column, const sm_batch *batch, size_t end, sm_buffer *scratch,
+                    sm_error *error)
 {
     const sm_leaf *leaf = column->page.leaf;
-    if (leaf->role == SM_LEAF_BOX) /* The first side sees to the three that follow it. */
-        return leaf->index ? SM_OK : gather_covering(column, batch, first, count, error);
-    if (leaf->role == SM_LEAF_GEOMETRY)
-        return gather_flat(column, &batch->geometry, first, count, error);
-    const sm_column *from = &batch->columns[leaf->index];
-    if (leaf->role == SM_LEAF_FIELD)
-        return gather_flat(column, from, first, count, error);
-    for (size_t row = first; row < first + count; row++)
-        SM_TRY(gather_map(column, sm_column_get(from, row), from->valid[row], error));
+    column->scratch = scratch;
+    if (leaf->role == SM_LEAF_BOX)
+        return gather_covering(column, batch, end, error);
+    const sm_column *from = leaf->role == SM_LEAF_GEOMETRY ? &batch->geometry : &batch->columns[leaf->index];
+    if (!sm_leaf_is_repeated(leaf))
+        return gather_flat(column, from, &column->row, end, error);
+    while (column->row < end && !column->is_ready)
+        SM_TRY(gather_map(column, sm_column_get(from, column->row), from->valid[column->row], error));
     return SM_OK;
 }
 
-sm_status sm_gatherer_end_chunk(sm_gatherer *column, sm_error *error)
+sm_status sm_gatherer_end_chunk(sm_gatherer *column, sm_page_queue *queue, sm_buffer *scratch,
+                                sm_error *error)
 {
     sm_page *page = &column->page;
+    column->scratch = scratch;
     if (column->is_on_trial)
         SM_TRY(end_trial(column, false, error));
     SM_TRY(end_page(column, error));
+    SM_TRY(sm_gatherer_hand_over(column, queue, error));
     if (column->has_dictionary) {
         page->kind = SM_PAGE_DICTIONARY;
         page->range = (sm_range){ 0 };
         for (size_t i = 0; i < column->dictionary.count; i++)
             add_value(page, sm_dictionary_value(&column->dictionary, i));
-        SM_TRY(sm_queue_page(column->queue, page, error));
+        SM_TRY(sm_queue_page(queue, page, error));
     }
     begin_chunk(column);
     return SM_OK;

@@ -2,21 +2,44 @@
 
 typedef struct {
     sm_task task;
-    const sm_page_queue *queue;
+    sm_page_queue *queue;
     sm_page page;
     size_t size;
     sm_encoded_page encoded;
-    bool ends_group;
+    bool ends_group; /* In place of holding a page. */
+    bool is_resumable;
     sm_group_end end;
     sm_status status;
     sm_error error;
 } page_task;
 
+static void pass_on(sm_task *task)
+{
+    page_task *self = (page_task *)task;
+    sm_page_queue *queue = self->queue;
+    if (self->status == SM_OK && !queue->has_failed)
+        self->status = self->ends_group
+                           ? sm_groups_end(queue->groups, &self->end, &self->error)
+                           : sm_groups_add_page(queue->groups, self->page.leaf, &self->encoded, &self->error);
+    queue->has_failed |= self->status != SM_OK;
+    self->is_resumable = queue->groups->is_resumable;
+}
+
+/* A signal must be able to break a wait on a pipe, and only the calling thread gets signals. */
+static bool caller_passes_on(const sm_page_queue *queue)
+{
+    return sm_output_file(queue->groups->output)->is_stream;
+}
+
 static void run_encode(sm_task *task, size_t thread)
 {
     page_task *self = (page_task *)task;
-    self->status = sm_page_encode(self->queue->layout, &self->queue->encoders[thread], &self->page,
-                                  &self->encoded, &self->error);
+    sm_page_queue *queue = self->queue;
+    self->status = self->ends_group ? SM_OK
+                                    : sm_page_encode(queue->layout, &queue->encoders[thread], &self->page,
+                                                     &self->encoded, &self->error);
+    if (!caller_passes_on(queue))
+        sm_task_ring_take_turn(&queue->tasks, task, pass_on);
 }
 
 sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error)
@@ -24,7 +47,8 @@ sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error
     sm_job *job = groups->layout->job;
     size_t threads = job->plan.threads;
     sm_buffer empty = sm_buffer_on(&job->budget);
-    *queue = (sm_page_queue){ .layout = groups->layout, .groups = groups };
+    *queue =
+        (sm_page_queue){ .layout = groups->layout, .groups = groups, .is_resumable = groups->is_resumable };
     if (!(queue->encoders = sm_alloc_array(&job->budget, threads, sizeof *queue->encoders)))
         return sm_fail_memory(error);
     for (size_t i = 0; i < threads; i++)
@@ -42,26 +66,26 @@ sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error
     return SM_OK;
 }
 
-static sm_status pass_on_head(sm_page_queue *queue, sm_error *error)
+static sm_status collect_head(sm_page_queue *queue, sm_error *error)
 {
     page_task *head = sm_task_ring_await(&queue->tasks);
+    if (caller_passes_on(queue))
+        pass_on(&head->task);
     sm_task_ring_pop(&queue->tasks);
     queue->bytes -= head->size;
-    if (head->status != SM_OK) {
-        *error = head->error;
-        return head->status;
-    }
-    SM_TRY(sm_groups_add_page(queue->groups, head->page.leaf, &head->encoded, error));
+    queue->is_resumable = head->is_resumable;
     size_t keep = queue->layout->page_bytes / 2 * 3;
     sm_page_reset(&head->page, keep);
     sm_buffer_reset(&head->encoded.body, keep);
-    return head->ends_group ? sm_groups_end(queue->groups, &head->end, error) : SM_OK;
+    if (head->status != SM_OK)
+        *error = head->error;
+    return head->status;
 }
 
 sm_status sm_queue_collect(sm_page_queue *queue, bool wait, sm_error *error)
 {
     while (queue->tasks.count && (wait || sm_task_done(sm_task_ring_at(&queue->tasks, 0))))
-        SM_TRY(pass_on_head(queue, error));
+        SM_TRY(collect_head(queue, error));
     return SM_OK;
 }
 
@@ -84,7 +108,7 @@ sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error)
     size_t size = sm_page_size(page), most_bytes = queue->tasks.capacity * (layout->page_bytes / 4 * 5);
     SM_TRY(sm_page_status(page, error));
     while (sm_task_ring_is_full(&queue->tasks) || (queue->tasks.count && queue->bytes + size > most_bytes))
-        SM_TRY(pass_on_head(queue, error));
+        SM_TRY(collect_head(queue, error));
 
     page_task *task = sm_task_ring_at(&queue->tasks, queue->tasks.count);
     sm_page spare = task->page;
@@ -107,12 +131,17 @@ sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error)
     return SM_OK;
 }
 
-void sm_queue_group_end(sm_page_queue *queue, const sm_group_end *end)
+sm_status sm_queue_group_end(sm_page_queue *queue, const sm_group_end *end, sm_error *error)
 {
-    page_task *last = sm_task_ring_at(&queue->tasks, queue->tasks.count - 1);
-    last->ends_group = true;
-    last->end = *end;
+    if (sm_task_ring_is_full(&queue->tasks))
+        SM_TRY(collect_head(queue, error));
+    page_task *task = sm_task_ring_at(&queue->tasks, queue->tasks.count);
+    task->size = 0;
+    task->ends_group = true;
+    task->end = *end;
     queue->group_pages = 0;
+    sm_task_ring_push(&queue->tasks, true);
+    return SM_OK;
 }
 
 void sm_queue_close(sm_page_queue *queue)

@@ -1,4 +1,5 @@
-/* Hands full pages to the workers, and passes the results on in the order that the pages came. */
+/* Hands full pages to the workers, which encode them and pass them on in the order that they came.
+ * `groups` is theirs while any page is in flight. */
 #ifndef SM_PARQUET_WRITE_QUEUE_H
 #define SM_PARQUET_WRITE_QUEUE_H
 
@@ -13,6 +14,8 @@ typedef struct {
     size_t bytes;       /* Of the pages in flight. */
     size_t group_pages; /* Queued for the open row group. */
     bool is_thorough;
+    bool is_resumable; /* As `groups` was after the last page that was collected. */
+    bool has_failed;   /* Belongs to whoever passes pages on. */
 } sm_page_queue;
 
 sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error);
@@ -21,9 +24,9 @@ sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error
 sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error);
 
 /* Ends the row group after the page that was queued last. */
-void sm_queue_group_end(sm_page_queue *queue, const sm_group_end *end);
+sm_status sm_queue_group_end(sm_page_queue *queue, const sm_group_end *end, sm_error *error);
 
-/* Passes on the pages that are ready, or with `wait`, all of them. */
+/* Takes back the slots of pages that have been passed on, or with `wait`, of all. */
 sm_status sm_queue_collect(sm_page_queue *queue, bool wait, sm_error *error);
 
 void sm_queue_close(sm_page_queue *queue);

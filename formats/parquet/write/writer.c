@@ -1,7 +1,7 @@
 /* Decides where row groups end, and feeds their rows to the columns. */
 #include "parquet/write/writer.h"
 
-#include "parquet/write/column.h"
+#include "parquet/write/columns.h"
 #include "parquet/write/footer.h"
 
 typedef struct {
@@ -10,8 +10,7 @@ typedef struct {
     sm_layout layout;
     sm_groups groups;
     sm_page_queue queue;
-    sm_gatherer *columns;
-    sm_buffer scratch;
+    sm_columns columns;
 
     /* The open row group. */
     sm_group_end group;
@@ -37,7 +36,7 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
     sm_job *job = base->job;
     const sm_schema *schema = base->request.schema;
     const char *together = job->options.keep_together;
-    writer->scratch = writer->last_value = sm_buffer_on(&job->budget);
+    writer->last_value = sm_buffer_on(&job->budget);
     if (together && !(writer->together = sm_schema_lookup(schema, sm_span_of(together))))
         return sm_schema_fail_lookup(schema, sm_span_of(together), "--keep-together", error);
 
@@ -49,10 +48,7 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
     SM_TRY(sm_layout_plan(&writer->layout, job, schema, file->is_stream, error));
     SM_TRY(sm_groups_open(&writer->groups, &writer->layout, writer->output, base->request.journal, error));
     SM_TRY(sm_queue_open(&writer->queue, &writer->groups, error));
-    if (!(writer->columns = sm_alloc_array(&job->budget, writer->layout.leaf_count, sizeof *writer->columns)))
-        return sm_fail_memory(error);
-    for (size_t i = 0; i < writer->layout.leaf_count; i++)
-        writer->columns[i] = sm_gatherer_on(&writer->queue, &writer->layout.leaves[i], &writer->scratch);
+    SM_TRY(sm_columns_open(&writer->columns, &writer->queue, error));
     base->resumed = base->resumable = writer->groups.is_resumable;
     base->resume = writer->groups.resume;
     writer->is_first = !base->resumed;
@@ -62,9 +58,8 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
 
 static sm_status end_group(parquet_writer *writer, sm_error *error)
 {
-    for (size_t i = 0; i < writer->layout.leaf_count; i++)
-        SM_TRY(sm_gatherer_end_chunk(&writer->columns[i], error));
-    sm_queue_group_end(&writer->queue, &writer->group);
+    SM_TRY(sm_columns_end_chunks(&writer->columns, error));
+    SM_TRY(sm_queue_group_end(&writer->queue, &writer->group, error));
     writer->is_first = false;
     begin_group(writer);
     return SM_OK;
@@ -98,20 +93,13 @@ static size_t rows_reaching(const parquet_writer *writer, const sm_batch *batch,
     return count;
 }
 
-static size_t pending_bytes(const parquet_writer *writer, size_t from_leaf)
-{
-    size_t pending = 0;
-    for (size_t i = from_leaf; i < writer->layout.leaf_count; i++)
-        pending += sm_gatherer_pending(&writer->columns[i]);
-    return pending;
-}
-
 /* The worst case is used up: see how well the pages really compressed, and whether more will fit. */
 static sm_status find_room(parquet_writer *writer, sm_error *error)
 {
     SM_TRY(sm_queue_collect(&writer->queue, true, error));
     uint64_t usable = writer->layout.held_bytes / 16 * 15;
-    uint64_t used = writer->groups.held.size + pending_bytes(writer, writer->layout.schema->has_geometry);
+    uint64_t used =
+        writer->groups.held.size + sm_columns_pending(&writer->columns, writer->layout.schema->has_geometry);
     writer->room = usable - SM_MIN(used, usable);
     writer->is_full = writer->room < usable / 8;
     return SM_OK;
@@ -133,8 +121,7 @@ static size_t rows_alike(const parquet_writer *writer, const sm_batch *batch, si
 static sm_status add_rows(parquet_writer *writer, const sm_batch *batch, size_t first, size_t count,
                           sm_error *error)
 {
-    for (size_t i = 0; i < writer->layout.leaf_count; i++)
-        SM_TRY(sm_gather(&writer->columns[i], batch, first, count, error));
+    SM_TRY(sm_columns_add(&writer->columns, batch, first, count, error));
     sm_batch_extend(batch, first, count, &writer->group.extent);
     writer->group.rows += count;
     if (!writer->together)
@@ -192,7 +179,7 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
 {
     parquet_writer *writer = (parquet_writer *)base;
     sm_status status = write_all(writer, batch, first, first + count, error);
-    base->resumable = writer->groups.is_resumable;
+    base->resumable = writer->queue.is_resumable;
     return status;
 }
 
@@ -204,7 +191,7 @@ static sm_status finish(sm_writer *base, sm_error *error)
     sm_status status = writer->group.rows ? end_group(writer, error) : SM_OK;
     if (status == SM_OK)
         status = sm_queue_collect(&writer->queue, true, error);
-    base->resumable = writer->groups.is_resumable;
+    base->resumable = writer->queue.is_resumable;
     SM_TRY(status);
     SM_TRY(sm_write_footer(&writer->groups, base->request.recorded, error));
     base->bytes_out = sm_output_position(writer->output);
@@ -217,7 +204,7 @@ static sm_status measure(sm_writer *base, uint64_t *size, sm_error *error)
     parquet_writer *writer = (parquet_writer *)base;
     const sm_groups *groups = &writer->groups;
     SM_TRY(sm_queue_collect(&writer->queue, true, error));
-    uint64_t pending = pending_bytes(writer, 0);
+    uint64_t pending = sm_columns_pending(&writer->columns, 0);
     if (writer->layout.codec != SM_PQ_UNCOMPRESSED) /* Going by the pages so far, or else by a usual ratio. */
         pending = groups->full_bytes ? pending * groups->stored_bytes / groups->full_bytes : pending / 2;
     *size = sm_output_position(writer->output) + groups->held.size + groups->catalog.size + pending;
@@ -229,12 +216,9 @@ static void close_writer(sm_writer *base)
     parquet_writer *writer = (parquet_writer *)base;
     sm_budget *budget = &base->job->budget;
     sm_queue_close(&writer->queue);
-    for (size_t i = 0; writer->columns && i < writer->layout.leaf_count; i++)
-        sm_gatherer_free(&writer->columns[i]);
-    sm_free(budget, writer->columns);
+    sm_columns_close(&writer->columns);
     sm_groups_close(&writer->groups);
     sm_free(budget, writer->layout.leaves);
-    sm_buffer_free(&writer->scratch);
     sm_buffer_free(&writer->last_value);
     sm_output_close(writer->output);
 }
