@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,6 +24,7 @@ import workloads
 from chart import memory_chart
 from measure import Entrant, evict, files_of, race
 from pruning import percent_read
+from tile import tile
 
 HERE = Path(__file__).resolve().parent
 SHAPEFILES = list(workloads.LAYERS)
@@ -36,9 +39,10 @@ class Bench:
     results: Path
     rounds: int
     threads: int
+    real_layers: list[Path]
 
     def source(self, name: str) -> Path:
-        return workloads.path_of(self.data, name)
+        return self.scratch / name if name.endswith(".shp") else workloads.path_of(self.data, name)
 
     def ours(self, name: str, *options: object, to: str = "parquet", program: str = "shapemill") -> Entrant:
         source, output = self.source(name), self.scratch / f"ours.{to}"
@@ -94,6 +98,27 @@ def convert(bench: Bench) -> Iterator[Row]:
     for name in SHAPEFILES:
         peers = [bench.ogr2ogr(name), bench.python("pyogrio into pyarrow", "pyogrio_stream", name)]
         yield from standings(name, [bench.ours(name), *peers], bench.rounds)
+
+
+def real(bench: Bench) -> Iterator[Row]:
+    """Real shapes, tiled to 150 MB, to GeoParquet"""
+    for layer in bench.real_layers:
+        tile(layer, bench.source("tiled.shp"))
+        yield from standings(layer.stem, [bench.ours("tiled.shp"), bench.ogr2ogr("tiled.shp")], bench.rounds)
+        for part in bench.scratch.glob("tiled.*"):
+            part.unlink()
+
+
+def cores(bench: Bench) -> Iterator[Row]:
+    """What more cores could gain: a projection from the tasks' CPU clocks, not a measurement"""
+    for name, to in [*((name, "parquet") for name in [*SHAPEFILES, "footprints"]), ("buildings", "gpkg")]:
+        entrant = bench.ours(name, "--time-tasks", "--json", to=to)
+        runs = (
+            subprocess.check_output(entrant.prepare(), stderr=subprocess.DEVNULL) for _ in range(bench.rounds)
+        )
+        share = statistics.median(run["chain_seconds"] / run["cpu_seconds"] for run in map(json.loads, runs))
+        row = {"job": f"{bench.source(name).name} to {to}", "longest ordered chain": f"{share:.0%}"}
+        yield row | {f"at most, on {count} cores": f"{min(count, 1 / share):.1f}x" for count in (8, 16)}
 
 
 def limits(bench: Bench) -> Iterator[Row]:
@@ -174,7 +199,9 @@ def memory(bench: Bench) -> Iterator[Row]:
 
 SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     convert: SHAPEFILES,
+    real: [],
     limits: SHAPEFILES,
+    cores: [*SHAPEFILES, "footprints"],
     sort: ["buildings"],
     reproject: ["parcels", "buildings"],
     gpkg: ["buildings", "footprints"],
@@ -214,12 +241,17 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"), help="where the command and library are")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows of each workload")
     parser.add_argument("--data", type=Path, help="where the workloads are kept; missing ones are written")
+    parser.add_argument("--shapefile", type=Path, action="append", default=[], help="a layer for `real`")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     if unknown := set(args.sections) - set(by_name):
         parser.error(f"no such section: {', '.join(unknown)}")
     sections = [by_name[name] for name in args.sections or by_name]
+    if real in sections and not args.shapefile:
+        if args.sections:
+            parser.error("the section real needs a --shapefile")
+        sections.remove(real)
     results = args.build / "bench"
     data = args.data or results / f"scale-{args.scale:g}"
 
@@ -231,7 +263,9 @@ def main() -> None:
 
     results.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=results) as scratch, open(results / "results.md", "w") as saved:
-        bench = Bench(args.build.resolve(), data, Path(scratch), results, args.rounds, args.threads)
+        bench = Bench(
+            args.build.resolve(), data, Path(scratch), results, args.rounds, args.threads, args.shapefile
+        )
         for line in report(bench, sections, args.scale):
             print(line, flush=True)
             print(line, file=saved)

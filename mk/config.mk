@@ -1,4 +1,4 @@
-# Flags and libraries. SQLITE=no, GEOS=no, PROJ=no or ZSTD_STATIC=no leaves that part out.
+# Flags and libraries. SQLITE=no, GEOS=no, PROJ=no, ISAL=no or ZSTD_STATIC=no leaves that part out.
 VERSION := $(shell sed -n 's/^.define SM_VERSION "\(.*\)"/\1/p' engine/shapemill.h)
 SONAME := libshapemill.so.0
 
@@ -17,6 +17,7 @@ ZSTD_ARCHIVE := $(firstword $(wildcard $(if $(ARCHIVE_DIR),$(ARCHIVE_DIR)/libzst
 SQLITE ?= $(call have_package,sqlite3)
 GEOS ?= $(call have_package,geos)
 PROJ ?= $(call have_package,proj)
+ISAL ?= $(call have_package,libisal)
 ZSTD_STATIC ?= $(if $(ZSTD_ARCHIVE),yes)
 
 PACKAGES := libxxhash zlib
@@ -34,6 +35,11 @@ endif
 ifeq ($(SQLITE),yes)
 FEATURES += -DSM_HAVE_SQLITE
 PACKAGES += sqlite3
+endif
+
+ifeq ($(ISAL),yes)
+FEATURES += -DSM_HAVE_ISAL
+PACKAGES += libisal
 endif
 
 # GEOS and PROJ are loaded when an option asks for them, so only their headers are needed here.

@@ -66,4 +66,5 @@ VARIANT_LDFLAGS += $(if $(STATIC),,-L$(ARCHIVE_DIR))
 SQLITE ?= $(if $(wildcard $(ARCHIVE_DIR)/libsqlite3.a),yes)
 GEOS := no
 PROJ := no
+ISAL := no
 endif

@@ -18,12 +18,15 @@ void sm_box_add_points_portable(sm_box *box, const uint8_t *points, size_t count
     }
 }
 
-void sm_box_add_points(sm_box *box, const uint8_t *points, size_t count, size_t stride)
+static inline __attribute__((always_inline)) void add_points(sm_box *box, const uint8_t *points, size_t count,
+                                                             size_t stride, bool copies, uint8_t *to)
 {
 #if defined(__SSE2__)
     __m128d low = _mm_set_pd(box->ymin, box->xmin), high = _mm_set_pd(box->ymax, box->xmax);
     for (size_t i = 0; i < count; i++, points += stride) {
         __m128d point = _mm_castsi128_pd(_mm_loadu_si128((const void *)points));
+        if (copies)
+            memcpy(to + 16 * i, &point, 16);
         low = _mm_min_pd(point, low); /* Gives its second operand if either is NaN. */
         high = _mm_max_pd(point, high);
     }
@@ -32,13 +35,28 @@ void sm_box_add_points(sm_box *box, const uint8_t *points, size_t count, size_t 
     float64x2_t low = { box->xmin, box->ymin }, high = { box->xmax, box->ymax };
     for (size_t i = 0; i < count; i++, points += stride) {
         float64x2_t point = vreinterpretq_f64_u8(vld1q_u8(points));
+        if (copies)
+            memcpy(to + 16 * i, &point, 16);
         low = vbslq_f64(vcltq_f64(point, low), point, low);
         high = vbslq_f64(vcgtq_f64(point, high), point, high);
     }
     *box = (sm_box){ low[0], low[1], high[0], high[1] };
 #else
     sm_box_add_points_portable(box, points, count, stride);
+    if (copies)
+        memcpy(to, points, 16 * count);
 #endif
+}
+
+void sm_box_add_points(sm_box *box, const uint8_t *points, size_t count, size_t stride)
+{
+    add_points(box, points, count, stride, false, NULL);
+}
+
+void sm_box_copy_points(sm_box *box, uint8_t *to, const uint8_t *points, size_t count)
+{
+    *box = SM_EMPTY_BOX;
+    add_points(box, points, count, 16, true, to);
 }
 
 void sm_box_round_out_portable(const sm_box *boxes, size_t count, float *sides, size_t pitch)

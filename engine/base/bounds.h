@@ -32,6 +32,10 @@ static inline void sm_box_extend(sm_box *box, const sm_box *by)
 
 /* Extends `box` by `count` XY pairs that lie `stride` bytes apart. NaN is left out. */
 void sm_box_add_points(sm_box *box, const uint8_t *points, size_t count, size_t stride);
+
+/* Copies `count` XY pairs that lie back to back, and gives their box, in one pass. */
+void sm_box_copy_points(sm_box *box, uint8_t *to, const uint8_t *points, size_t count);
+
 void sm_box_add_points_portable(sm_box *box, const uint8_t *points, size_t count, size_t stride);
 
 /* Rounds `count` boxes outward, into `pitch` floats for each side in turn. An empty box gives NaN, and so

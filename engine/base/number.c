@@ -45,20 +45,11 @@ static inline const uint8_t *take_digits(const uint8_t *at, const uint8_t *end, 
     return at;
 }
 
-/* The same, eight bytes at a time and with no branch on where the digits end: fractions are long. */
+/* The same, eight bytes at a time: fractions are long. */
 static inline const uint8_t *take_many_digits(const uint8_t *at, const uint8_t *end, uint64_t *number)
 {
-    static const uint32_t scales[] = { 1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000 };
     while (end - at >= 8) {
-        uint64_t word = sm_load_u64(at) ^ 0x3030303030303030;
-        uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
-        unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-        if (!count)
-            return at;
-        word <<= 64 - 8 * count;
-        word = (word * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
-        word = (word * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
-        *number = *number * scales[count] + (word * (1 + ((uint64_t)10000 << 32)) >> 32);
+        unsigned count = sm_take_eight_digits(at, number);
         at += count;
         if (count < 8)
             return at;

@@ -98,6 +98,14 @@ TARGET static sm_text_kind NAMED(classify)(sm_span text)
 
     VECTOR faults = NAMED(utf8_faults_at_edge)(text, 0);
     size_t at = LANES;
+    /* Even where letters have accents, most of a table is digits, which need no closer look. */
+    for (; at + 4 * LANES <= text.size; at += 4 * LANES) {
+        const uint8_t *block = text.data + at;
+        seen = NAMED(load)(block - 3);
+        _Pragma("GCC unroll 4") for (size_t i = 0; i < 4; i++) seen |= NAMED(load)(block + i * LANES);
+        for (size_t i = BITS(seen >= 0x80) ? 0 : 4; i < 4; i++)
+            faults |= NAMED(utf8_faults)(block + i * LANES);
+    }
     for (; at + LANES <= text.size; at += LANES)
         faults |= NAMED(utf8_faults)(text.data + at);
     faults |= NAMED(utf8_faults_at_edge)(text, at);

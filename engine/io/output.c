@@ -1,6 +1,9 @@
 #include "io/output.h"
 
 #include <xxhash.h>
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h> /* The same hash with the processor's widest vectors, in a third of the time. */
+#endif
 
 #define BUFFER_BYTES (64 * SM_KIB)   /* What a pipe holds. Journals' hashes depend on it. */
 #define WRITEBACK_BYTES (4 * SM_MIB) /* Keeps the disk busy, so that the last sync is short. */

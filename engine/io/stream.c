@@ -1,13 +1,11 @@
 #include "io/stream.h"
 
-#include <limits.h>
 #include <zstd_errors.h>
 
 #include "base/codecs.h"
-#include "base/crc32.h"
+#include "base/inflater.h"
 
-#define INPUT_BYTES (64 * SM_KIB) /* What a pipe holds. */
-#define GZIP_ONLY (16 + MAX_WBITS)
+#define INPUT_BYTES (64 * SM_KIB)      /* What a pipe holds. */
 #define ZSTD_ESTIMATE (5 * SM_MIB / 2) /* A decoder with the default level's window. */
 
 typedef sm_status unpack_step(sm_stream *stream, uint8_t *into, size_t size, size_t *got, sm_error *error);
@@ -21,9 +19,7 @@ struct sm_stream {
     unpack_step *step; /* NULL for plain bytes. */
     bool within_frame; /* The file may not end here. */
     sm_error failure;  /* Held back until all that came before it has been given. */
-    z_stream gzip;
-    uint32_t crc;     /* Of what the gzip member has given so far. */
-    uint64_t trailer; /* The last 8 bytes that inflate took. */
+    sm_inflater *gzip;
     ZSTD_DCtx *zstd;
     uint8_t input[INPUT_BYTES];
 };
@@ -56,42 +52,22 @@ static sm_status fail_damaged(const sm_stream *stream, const char *kind, const c
                    "the %s stream is damaged (%s); fetch or compress the file again", kind, why);
 }
 
-/* Our CRC is several times as fast as zlib's, so zlib's own check is off. A member ends in its CRC and size.
- */
-static bool matches_trailer(sm_stream *stream, sm_span taken, sm_span given)
-{
-    for (size_t i = taken.size - SM_MIN(taken.size, 8); i < taken.size; i++)
-        stream->trailer = stream->trailer >> 8 | (uint64_t)taken.data[i] << 56;
-    stream->crc = sm_crc32(stream->crc, given);
-    return stream->trailer == ((uint64_t)stream->gzip.total_out << 32 | stream->crc);
-}
-
 static sm_status gzip_step(sm_stream *stream, uint8_t *into, size_t size, size_t *got, sm_error *error)
 {
-    z_stream *gzip = &stream->gzip;
     if (!stream->within_frame) {
         while (stream->unread.size && !*stream->unread.data) /* Tapes and some uploads pad with zeros. */
             consume(stream, 1);
         if (!stream->unread.size)
             return SM_OK;
-        inflateReset(gzip);
-        stream->crc = 0;
+        sm_inflater_begin(stream->gzip, SM_DEFLATE_GZIP);
     }
-    gzip->next_in = stream->unread.data;
-    gzip->avail_in = (uInt)stream->unread.size;
-    gzip->next_out = into;
-    gzip->avail_out = (uInt)SM_MIN(size, UINT_MAX);
-    int result = inflate(gzip, Z_NO_FLUSH);
-    sm_span taken = { stream->unread.data, stream->unread.size - gzip->avail_in };
-    consume(stream, taken.size);
-    *got = (size_t)(gzip->next_out - into);
-    bool is_whole = matches_trailer(stream, taken, (sm_span){ into, *got });
-    stream->within_frame = result != Z_STREAM_END;
-    if (result == Z_MEM_ERROR)
+    sm_inflate_result result = sm_inflate(stream->gzip, &stream->unread, into, size, got);
+    stream->within_frame = result != SM_INFLATE_ENDED;
+    if (result == SM_INFLATE_NO_MEMORY)
         return sm_fail_memory(error);
-    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
-        return fail_damaged(stream, "gzip", gzip->msg ? gzip->msg : "bad data", error);
-    if (result == Z_STREAM_END && !is_whole)
+    if (result == SM_INFLATE_DAMAGED)
+        return fail_damaged(stream, "gzip", "bad data", error);
+    if (result == SM_INFLATE_MISMATCH)
         return fail_damaged(stream, "gzip", "its checksum or size does not match", error);
     return SM_OK;
 }
@@ -116,12 +92,9 @@ static sm_status zstd_step(sm_stream *stream, uint8_t *into, size_t size, size_t
 
 static sm_status start_gzip(sm_stream *stream, sm_error *error)
 {
-    stream->gzip = sm_zlib_stream(stream->budget);
-    if (inflateInit2(&stream->gzip, GZIP_ONLY) != Z_OK)
-        return sm_fail_memory(error);
-    inflateValidate(&stream->gzip, 0);
+    stream->gzip = sm_inflater_new(stream->budget);
     stream->step = gzip_step;
-    return SM_OK;
+    return stream->gzip ? SM_OK : sm_fail_memory(error);
 }
 
 static sm_status start_zstd(sm_stream *stream, sm_error *error)
@@ -231,8 +204,7 @@ void sm_stream_close(sm_stream *stream)
 {
     if (!stream)
         return;
-    if (stream->step == gzip_step)
-        inflateEnd(&stream->gzip);
+    sm_inflater_free(stream->gzip);
     sm_zstd_decoder_free(stream->budget, stream->zstd, ZSTD_ESTIMATE);
     sm_file_close(&stream->file);
     sm_free(stream->budget, stream);

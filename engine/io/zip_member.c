@@ -1,8 +1,8 @@
 /* One member of a zip archive, stored or deflated. */
 #include "io/zip.h"
 
-#include "base/codecs.h"
 #include "base/crc32.h"
+#include "base/inflater.h"
 
 enum { STORED = 0, DEFLATED = 8 };
 
@@ -17,8 +17,8 @@ struct sm_zip_member {
     sm_zip_entry entry;
     uint64_t data_offset, packed_position, position;
     uint32_t crc;
-    bool inflating;
-    z_stream stream;
+    sm_inflater *inflater;
+    sm_span unread; /* Of `packed`. */
     uint8_t packed[32 * SM_KIB], passed[8 * SM_KIB];
 };
 
@@ -88,31 +88,31 @@ sm_status sm_zip_open(const sm_file *archive, const sm_zip_entry *entry, const c
     opened->data_offset = offset;
     if (entry->method == STORED)
         return SM_OK;
-    opened->stream = sm_zlib_stream(archive->budget);
-    opened->inflating = inflateInit2(&opened->stream, -MAX_WBITS) == Z_OK;
-    return opened->inflating ? SM_OK : sm_fail_memory(error);
+    if (!(opened->inflater = sm_inflater_new(archive->budget)))
+        return sm_fail_memory(error);
+    sm_zip_rewind(opened);
+    return SM_OK;
 }
 
 static sm_status inflate_into(sm_zip_member *member, uint8_t *into, size_t size, sm_error *error)
 {
-    z_stream *stream = &member->stream;
-    stream->next_out = into;
-    stream->avail_out = (uInt)size;
-    while (stream->avail_out) {
-        if (!stream->avail_in) {
+    for (size_t made; size; into += made, size -= made) {
+        if (!member->unread.size) {
             size_t more =
                 (size_t)SM_MIN(sizeof member->packed, member->entry.packed_size - member->packed_position);
             SM_TRY(sm_file_read_at(member->archive, member->data_offset + member->packed_position,
                                    member->packed, more, error));
             member->packed_position += more;
-            stream->next_in = member->packed;
-            stream->avail_in = (uInt)more;
+            member->unread = (sm_span){ member->packed, more };
         }
-        int result = inflate(stream, Z_NO_FLUSH);
-        if (result == Z_MEM_ERROR)
+        bool is_starved = !member->unread.size;
+        sm_inflate_result result = sm_inflate(member->inflater, &member->unread, into, size, &made);
+        if (result == SM_INFLATE_NO_MEMORY)
             return sm_fail_memory(error);
-        if (result != Z_OK && (result != Z_STREAM_END || stream->avail_out))
-            return fail_damaged(member->path, stream->msg ? stream->msg : "it is truncated", error);
+        if (result == SM_INFLATE_DAMAGED)
+            return fail_damaged(member->path, "bad data", error);
+        if (result == SM_INFLATE_ENDED ? made < size : is_starved && !made)
+            return fail_damaged(member->path, "it is truncated", error);
     }
     return SM_OK;
 }
@@ -124,7 +124,7 @@ sm_status sm_zip_read(sm_zip_member *member, uint8_t *into, uint64_t size, sm_er
     for (uint64_t done = 0; done < size;) {
         uint8_t *to = into ? into + done : member->passed;
         size_t step = (size_t)SM_MIN(size - done, into ? MAX_STEP : sizeof member->passed);
-        if (member->inflating)
+        if (member->inflater)
             SM_TRY(inflate_into(member, to, step, error));
         else
             SM_TRY(sm_file_read_at(member->archive, member->data_offset + member->position, to, step, error));
@@ -145,16 +145,15 @@ uint64_t sm_zip_position(const sm_zip_member *member)
 void sm_zip_rewind(sm_zip_member *member)
 {
     member->packed_position = member->position = member->crc = 0;
-    member->stream.avail_in = 0;
-    if (member->inflating)
-        inflateReset(&member->stream);
+    member->unread.size = 0;
+    if (member->inflater)
+        sm_inflater_begin(member->inflater, SM_DEFLATE_RAW);
 }
 
 void sm_zip_close(sm_zip_member *member)
 {
     if (!member)
         return;
-    if (member->inflating)
-        inflateEnd(&member->stream);
+    sm_inflater_free(member->inflater);
     sm_free(member->archive->budget, member);
 }

@@ -216,8 +216,7 @@ void sm_batch_measure(sm_batch *batch)
             sm_box_extend(box, &(sm_box){ x, y, x, y });
             continue;
         }
-        for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);)
-            sm_box_add_points(box, runs.vertices, runs.count, runs.stride);
+        *box = sm_wkb_box(wkb);
         if (batch->schema->edges[0])
             sm_wkb_add_arcs(wkb, box);
     }

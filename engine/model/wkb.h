@@ -111,6 +111,15 @@ static inline bool sm_wkb_next_run(sm_wkb_runs *runs)
     return true;
 }
 
+/* The box of its vertices. `wkb` may be empty, for a null. */
+static inline sm_box sm_wkb_box(sm_span wkb)
+{
+    sm_box box = SM_EMPTY_BOX;
+    for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);)
+        sm_box_add_points(&box, runs.vertices, runs.count, runs.stride);
+    return box;
+}
+
 /* Checks WKB from outside (either byte order, ISO or extended) and appends it in our form. SM_ERROR_DATA
  * names the fault, or a type that we cannot carry, such as a TIN. On failure `into` keeps its size. */
 sm_status sm_wkb_import(sm_span foreign, sm_buffer *into, sm_error *error);

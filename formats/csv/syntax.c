@@ -38,10 +38,11 @@ static const uint8_t *find_line_end(const sm_csv_dialect *dialect, const uint8_t
 }
 
 /* The line ending that is outside quotes, or NULL if that takes more text. */
-static const uint8_t *find_record_end(const sm_csv_dialect *dialect, sm_span text, bool is_all)
+static const uint8_t *find_record_end(const sm_csv_dialect *dialect, sm_span text, bool is_all,
+                                      const uint8_t *first_end)
 {
     const uint8_t *end = text.data + text.size;
-    const uint8_t *first_end = find_line_end(dialect, text.data, end, is_all), *line_end = first_end;
+    const uint8_t *line_end = first_end;
     bool is_clipped = first_end && (size_t)(end - first_end) > SM_CSV_MAX_SPAN, unwanted;
     const uint8_t *reach = is_clipped ? first_end + SM_CSV_MAX_SPAN : end;
     for (const uint8_t *at = text.data; line_end && (at = find(at, line_end, '"')); at++) {
@@ -62,12 +63,14 @@ static const uint8_t *find_record_end(const sm_csv_dialect *dialect, sm_span tex
 
 bool sm_csv_find_record(const sm_csv_dialect *dialect, sm_span text, bool is_all, sm_csv_record *record)
 {
-    const uint8_t *end = text.size ? find_record_end(dialect, text, is_all) : NULL;
+    const uint8_t *first_end =
+        text.size ? find_line_end(dialect, text.data, text.data + text.size, is_all) : NULL;
+    const uint8_t *end = first_end ? find_record_end(dialect, text, is_all, first_end) : NULL;
     if (!end)
         return false;
     size_t size = (size_t)(end - text.data);
     *record = (sm_csv_record){ { text.data, size }, size + (size < text.size), 1 };
-    for (const uint8_t *at = text.data; (at = find(at, end, dialect->newline)); at++)
+    for (const uint8_t *at = first_end; at < end && (at = find(at, end, dialect->newline)); at++)
         record->lines++;
     while (record->text.size && text.data[record->text.size - 1] == '\r')
         record->text.size--;

@@ -133,11 +133,34 @@ static bool take_special(parser *p, double *value)
     return false;
 }
 
+/* Most vertices are two numbers with one blank between them, and then a comma or a bracket. */
+static inline bool take_plain_vertex(parser *p, uint8_t *to)
+{
+    const uint8_t *at = p->at, *end = p->end;
+    double x, y;
+    at += at < end && *at == ' ';
+    size_t size = sm_parse_coordinate((sm_span){ at, (size_t)(end - at) }, &x);
+    if (!size || (at += size) == end || *at++ != ' ')
+        return false;
+    size = sm_parse_coordinate((sm_span){ at, (size_t)(end - at) }, &y);
+    if (!size || (at += size) == end || (*at != ',' && *at != ')'))
+        return false;
+    sm_store_f64(to, x);
+    sm_store_f64(to + sizeof x, y);
+    p->into->size += sizeof x + sizeof y;
+    p->at = at;
+    return true;
+}
+
 static inline sm_status take_vertex(parser *p)
 {
     uint8_t *to = sm_buffer_reserve(p->into, 4 * sizeof(double));
     if (!to)
         return sm_fail_memory(p->error);
+    if (!p->dimensions && take_plain_vertex(p, to)) {
+        p->settled = true;
+        return SM_OK;
+    }
     size_t size = 0;
     for (skip_blanks(p); size < 4 * sizeof(double) && p->at < p->end && *p->at != ',' && *p->at != ')';) {
         double value;

@@ -53,7 +53,7 @@ static inline bool accept_number(sm_geojson_parser *parser, double *value)
 {
     size_t quotes = sm_geojson_peek(parser) == '"';
     sm_span text = { parser->at + quotes, (size_t)(parser->end - parser->at) - quotes };
-    size_t size = sm_parse_double(text, '.', value);
+    size_t size = sm_parse_coordinate(text, value);
     if (!size || (quotes && (size == text.size || text.data[size] != '"')))
         return false;
     parser->at += size + 2 * quotes;

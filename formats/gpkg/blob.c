@@ -80,14 +80,6 @@ size_t sm_gpkg_blob_write(sm_span wkb, const sm_box *box, int32_t srs_id, bool p
     return (size_t)(at - to) + wkb.size;
 }
 
-sm_box sm_gpkg_box_of(sm_span wkb)
-{
-    sm_box box = SM_EMPTY_BOX;
-    for (sm_wkb_runs run = sm_wkb_walk(wkb); sm_wkb_next_run(&run);)
-        sm_box_add_points(&box, run.vertices, run.count, run.stride);
-    return box;
-}
-
 const char *sm_gpkg_kind_name(uint32_t kind)
 {
     static const char *const names[] = {

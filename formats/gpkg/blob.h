@@ -21,9 +21,6 @@ const char *sm_gpkg_blob_parse(sm_span bytes, sm_gpkg_blob *blob);
  * polygon becomes a multi. */
 size_t sm_gpkg_blob_write(sm_span wkb, const sm_box *box, int32_t srs_id, bool promote, uint8_t *to);
 
-/* The box of WKB that is in our form. */
-sm_box sm_gpkg_box_of(sm_span wkb);
-
 /* "MULTIPOLYGON" for SM_WKB_MULTIPOLYGON, and "GEOMETRY" for 0. */
 const char *sm_gpkg_kind_name(uint32_t kind);
 

@@ -43,7 +43,7 @@ static void promote_blob(sqlite3_context *context, int count, sqlite3_value **va
         sqlite3_result_error_nomem(context);
         return;
     }
-    sm_box box = sm_gpkg_box_of(blob.wkb);
+    sm_box box = sm_wkb_box(blob.wkb);
     size_t size = sm_gpkg_blob_write(blob.wkb, &box, blob.srs_id, true, promoted);
     sqlite3_result_blob64(context, promoted, size, sqlite3_free);
 }

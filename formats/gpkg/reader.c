@@ -250,7 +250,7 @@ static const char *check_geometry(const gpkg_reader *reader, const sm_gpkg_blob 
                                   const sm_box *indexed)
 {
     const sm_gpkg_layer *layer = &reader->layer;
-    sm_box box = blob ? sm_gpkg_box_of(wkb) : SM_EMPTY_BOX, extent = widened_to_floats(&layer->box);
+    sm_box box = blob ? sm_wkb_box(wkb) : SM_EMPTY_BOX, extent = widened_to_floats(&layer->box);
     bool is_empty = sm_box_is_empty(&box);
     if (indexed && (is_empty ? !sm_box_is_empty(indexed) : !sm_box_holds(indexed, &box)))
         return "the spatial index does not match the geometry";

@@ -289,11 +289,13 @@ static size_t copy_simple_records(uint32_t type, const uint8_t **next, const uin
     size_t first = row;
     for (size_t rows = batch->rows; row < rows && fates[row] == SM_ROW_KEPT; record += sizes[row++]) {
         size_t size = sizes[row];
-        __builtin_prefetch((const void *)((uintptr_t)record + FETCH_AHEAD));
+        for (size_t line = 0; line < SM_MIN(size, FETCH_AHEAD); line += 128)
+            __builtin_prefetch((const void *)((uintptr_t)record + FETCH_AHEAD + line));
         if (size < POINT_RECORD || sm_load_u32(record + TYPE_AT) != type)
             break;
         if (type == SM_SHP_POINT) {
-            memcpy(sm_wkb_put_header(at, SM_WKB_POINT), record + TYPE_AT + 4, 16);
+            sm_box_copy_points(&batch->boxes[row], sm_wkb_put_header(at, SM_WKB_POINT), record + TYPE_AT + 4,
+                               1);
             at += SM_WKB_HEADER + 16;
         } else {
             size_t count = (size - XY_AT) / 16;
@@ -312,7 +314,7 @@ static size_t copy_simple_records(uint32_t type, const uint8_t **next, const uin
                 at += 4;
             }
             sm_store_u32(at, (uint32_t)count);
-            memcpy(at + 4, xy, 16 * count);
+            sm_box_copy_points(&batch->boxes[row], at + 4, xy, count);
             at += 4 + 16 * count;
         }
         column.offsets[row + 1] = (uint32_t)(at - column.bytes.data);
@@ -353,11 +355,13 @@ sm_status sm_shp_decode_geometry(sm_shp_form form, sm_span records, const uint32
         }
         sm_column_end_value(column, row);
         column->valid[row] = column->offsets[row + 1] > column->offsets[row];
+        batch->boxes[row] = sm_wkb_box(sm_column_get(column, row));
         if (fault)
             SM_TRY(sm_batch_reject(batch, row, error, "%s", fault));
         if (record.size)
             next += record.size;
     }
+    batch->is_measured = true;
     return SM_OK;
 }
 

@@ -27,6 +27,13 @@ class Shaping(CommandTest):
         table = shp.table(fields, [["ash", 1], ["elm", 2], ["oak", None], ["yew", 4]], deleted=[1])
         return shp.write(self.dir / "trees", shp.points(4) | table)
 
+    def test_tasks_are_timed_only_when_asked_and_change_no_byte(self):
+        self.assertNotIn("cpu_seconds", self.convert(self.trees(), "plain.parquet"))
+        report = self.convert("trees.shp", "timed.parquet", "--time-tasks")
+        self.assertGreater(report["chain_seconds"], 0)
+        self.assertLessEqual(report["chain_seconds"], report["cpu_seconds"])
+        self.assertEqual((self.dir / "timed.parquet").read_bytes(), (self.dir / "plain.parquet").read_bytes())
+
     def test_columns_come_in_the_order_given_in_any_letter_case(self):
         rows = self.rows(self.trees(), "--columns", "age, name,geometry")
         self.assertEqual([name for name in rows[0] if name != "geometry"], ["AGE", "NAME"])

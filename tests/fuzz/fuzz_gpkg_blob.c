@@ -24,7 +24,7 @@ static void try_geometry(sm_span wkb, int32_t srs_id, sm_budget *budget)
 {
     sm_error error;
     sm_gpkg_blob blob;
-    sm_box box = sm_gpkg_box_of(wkb);
+    sm_box box = sm_wkb_box(wkb);
     for (int promote = 0; promote < 2; promote++) {
         uint8_t *bytes = malloc(wkb.size + SM_GPKG_BLOB_EXTRA);
         sm_span written = { bytes, sm_gpkg_blob_write(wkb, &box, srs_id, promote, bytes) };

@@ -42,6 +42,12 @@ static void vector_bounds_agree_with_portable_ones(void **state)
         sm_box_add_points(&fast, points + 1, (size_t)seed % 10, 16 + (size_t)seed % 3 * 8);
         sm_box_add_points_portable(&plain, points + 1, (size_t)seed % 10, 16 + (size_t)seed % 3 * 8);
         assert_memory_equal(&fast, &plain, sizeof fast);
+        if (seed % 3 == 0) {
+            uint8_t copy[16 * 9];
+            sm_box_copy_points(&fast, copy, points + 1, (size_t)seed % 10);
+            assert_memory_equal(&fast, &plain, sizeof fast);
+            assert_memory_equal(copy, points + 1, (size_t)seed % 10 * 16);
+        }
     }
 }
 

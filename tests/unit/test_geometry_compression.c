@@ -174,12 +174,38 @@ static void a_vertex_met_before_costs_little(void **state)
     assert_true(sizes[SM_MATCHED] < 3 * 20000);
 }
 
+static void short_codes_round_trip_and_are_no_larger_than_searched(void **state)
+{
+    sm_job *job = *state;
+    sm_compressor compressor = sm_compressor_on(job);
+    sm_buffer page = sm_buffer_on(&job->budget), frame = page;
+    sm_error error;
+    for (uint64_t size = 4, seed = 0; size <= 8; size++, page.size = 0) {
+        for (size_t row = 0; row < 30000; row++) {
+            sm_buffer_u32(&page, (uint32_t)size);
+            for (size_t i = 0; i < size; i++)
+                sm_buffer_byte(&page, (uint8_t)('0' + random_below(&seed, 10)));
+        }
+        sm_body body = { .bytes = sm_buffer_span(&page), .has_lengths = true };
+        assert_int_equal(sm_compress(&compressor, &body, &frame, &error), SM_OK);
+        size_t searched = frame.size;
+        body.code_size = (size_t)size;
+        assert_int_equal(sm_compress(&compressor, &body, &frame, &error), SM_OK);
+        assert_unpacks_to(&frame, body.bytes);
+        assert_true(frame.size <= searched);
+    }
+    sm_buffer_free(&page);
+    sm_buffer_free(&frame);
+    sm_compressor_free(&compressor);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(random_pages_round_trip, begin, end),
         cmocka_unit_test_setup_teardown(literals_and_matches_may_outgrow_a_block, begin, end),
         cmocka_unit_test_setup_teardown(our_matches_beat_the_search_on_a_survey, begin, end),
+        cmocka_unit_test_setup_teardown(short_codes_round_trip_and_are_no_larger_than_searched, begin, end),
         cmocka_unit_test_setup_teardown(a_vertex_met_before_costs_little, begin, end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

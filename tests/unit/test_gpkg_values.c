@@ -110,7 +110,7 @@ static void a_blob_has_the_standard_layout_and_no_cut_of_its_header_passes(void 
     uint8_t wkb[21], bytes[sizeof wkb + SM_GPKG_BLOB_EXTRA];
     memcpy(sm_wkb_put_header(wkb, SM_WKB_POINT), xy, sizeof xy);
     sm_span point = { wkb, sizeof wkb };
-    sm_box box = sm_gpkg_box_of(point);
+    sm_box box = sm_wkb_box(point);
     assert_int_equal(sm_gpkg_blob_write(point, &box, 4326, true, bytes), sizeof bytes);
     assert_memory_equal(bytes, "GP\0\3\xE6\x10\0\0", 8);
     assert_memory_equal(bytes + 8, envelope, sizeof envelope);

@@ -26,6 +26,12 @@ static void check_parse(const char *text)
     if (size != (isinf(expected) ? 0 : (size_t)(end - text)) ||
         (size && sm_load_u64(&value) != sm_load_u64(&expected)))
         fail_msg("%s gave %a from %zu bytes", text, value, size);
+
+    char listed[1100];
+    snprintf(listed, sizeof listed, "%s 1, 2 3, 4 5, 6 7, 8 9", text);
+    assert_int_equal(sm_parse_coordinate(sm_span_of(listed), &value), size);
+    if (size)
+        assert_memory_equal(&value, &expected, sizeof value);
 }
 
 static const char *printed(double value, char *text)
@@ -64,7 +70,8 @@ static void parses_hard_cases(void **state)
                        "9007199254740993.00000000000000000000001,2.2250738585072011e-308,4.9e-324,2e-324,"
                        "2.4703282292062328e-324,1.7976931348623157e308,1.7976931348623159e308,1e-999,0e999,"
                        "1e99999999999999999999,0.000000000000000000000000000001,18446744073709551616,"
-                       "0.500000000000000000000000,1.12345678 9,1.1234567\xC3\xA9";
+                       "-0.0,-.5,1234567.12345678,12345678.5,1.123456789,1.5E3,0.500000000000000000000000,1."
+                       "12345678 9,1.1234567\xC3\xA9";
     for (sm_span item; sm_list_next(&list, &item);) {
         char text[64] = { 0 };
         memcpy(text, item.data, item.size);

@@ -1,6 +1,7 @@
 #include "parquet/read/codec.h"
 
 #include "base/codecs.h"
+#include "base/inflater.h"
 #include "parquet/parquet.h"
 #include "parquet/read/encoding.h"
 
@@ -113,29 +114,9 @@ static bool unpack_lz4(lz_state lz)
 
 static sm_status unpack_gzip(sm_pqr_codecs *codecs, sm_span from, uint8_t *to, size_t size)
 {
-    z_stream *stream = codecs->zlib;
-    if (!stream) {
-        if (!(stream = sm_alloc(codecs->budget, sizeof *stream)))
-            return SM_ERROR_MEMORY;
-        *stream = sm_zlib_stream(codecs->budget);
-        if (inflateInit2(stream, MAX_WBITS + 32) != Z_OK) { /* 32 accepts a gzip or a zlib header. */
-            sm_free(codecs->budget, stream);
-            return SM_ERROR_MEMORY;
-        }
-        codecs->zlib = stream;
-    }
-    stream->next_in = from.data;
-    stream->avail_in = (uInt)from.size;
-    stream->next_out = to;
-    stream->avail_out = (uInt)size;
-    int result;
-    do { /* A page may hold several members. */
-        inflateReset(stream);
-        result = inflate(stream, Z_FINISH);
-    } while (result == Z_STREAM_END && stream->avail_in);
-    if (result == Z_MEM_ERROR)
+    if (!codecs->gzip && !(codecs->gzip = sm_inflater_new(codecs->budget)))
         return SM_ERROR_MEMORY;
-    return result == Z_STREAM_END && !stream->avail_out ? SM_OK : SM_ERROR_DATA;
+    return sm_inflate_whole(codecs->gzip, from, to, size);
 }
 
 static sm_status unpack_zstd(sm_pqr_codecs *codecs, sm_span from, uint8_t *to, size_t size)
@@ -167,9 +148,6 @@ sm_status sm_pqr_decompress(sm_pqr_codecs *codecs, uint32_t codec, sm_span from,
 void sm_pqr_codecs_free(sm_pqr_codecs *codecs)
 {
     sm_zstd_decoder_free(codecs->budget, codecs->zstd, SM_ZSTD_DECODER_BYTES);
-    if (codecs->zlib) {
-        inflateEnd(codecs->zlib);
-        sm_free(codecs->budget, codecs->zlib);
-    }
-    codecs->zstd = codecs->zlib = NULL;
+    sm_inflater_free(codecs->gzip);
+    codecs->zstd = codecs->gzip = NULL;
 }

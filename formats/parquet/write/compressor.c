@@ -15,6 +15,7 @@
 /* zstd's default, for a search that has to find coordinates or that a small file can afford. */
 #define THOROUGH_LEVEL 3
 
+#define LONGEST_CODE 8
 #define PATTERN_SKEW 13 /* Noise stays below it. */
 #define HUFFMAN_SKEW 25 /* Below it, Huffman's code saves under 5% for a quarter of the job's time. */
 
@@ -139,21 +140,9 @@ static sm_status is_worth_compressing(sm_compressor *compressor, sm_span reals, 
     return SM_OK;
 }
 
-sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer *frame, sm_error *error)
-{
-    int level = compressor->job->options.compression_level;
-    if (level || body->is_thorough)
-        return compress_at(compressor, body, level ? level : THOROUGH_LEVEL, frame, error);
-    bool is_worth_it = true;
-    if (body->is_covering && body->bytes.size > 4 * SAMPLE_BYTES)
-        SM_TRY(is_worth_compressing(compressor, body->bytes, &is_worth_it, frame, error));
-    if (is_worth_it)
-        return compress_at(compressor, body, 1, frame, error);
-    sm_frame_store(body->bytes, frame);
-    return sm_buffer_status(frame, error);
-}
-
 #if defined(SM_HAVE_ZSTD_STATIC) && ZSTD_VERSION_NUMBER >= 10504
+#define CODES_LITERALS true
+
 /* zstd makes a frame of the literals with no match, and the section is lifted out of its one block. */
 static sm_span lift_literals(sm_compressor *compressor, sm_span literals)
 {
@@ -175,6 +164,8 @@ static sm_span lift_literals(sm_compressor *compressor, sm_span literals)
     return (sm_span){ frame->data + start, size - start - 1 }; /* The last byte counts the matches. */
 }
 #else
+#define CODES_LITERALS false
+
 static sm_span lift_literals(sm_compressor *compressor, sm_span literals)
 {
     (void)compressor, (void)literals;
@@ -205,32 +196,59 @@ static sm_span code_literals(void *context, sm_span literals)
                                                                 : (sm_span){ 0 };
 }
 
-static size_t geometry_start(const sm_body *body)
+static size_t values_start(const sm_body *body)
 {
     return body->cut_count ? body->cuts[body->cut_count - 1] : 0;
+}
+
+/* For a body that is WKB, or else codes, from its last cut on. */
+static sm_status compress_matched(sm_compressor *compressor, const sm_body *body, size_t code_size,
+                                  sm_buffer *frame, sm_error *error)
+{
+    if (!compressor->matcher &&
+        !(compressor->matcher = sm_alloc(&compressor->job->budget, sizeof(sm_matcher))))
+        return sm_fail_memory(error);
+    sm_matcher *matcher = compressor->matcher;
+    matcher->frame.code_literals = code_literals;
+    matcher->frame.context = compressor;
+    compressor->met_patterns = false;
+    compressor->is_thorough = body->is_thorough;
+    if (code_size)
+        sm_match_neighbours(matcher, body->bytes, values_start(body), 4 + code_size, frame);
+    else
+        sm_match_geometry(matcher, body->bytes, values_start(body), body->has_lengths, frame);
+    SM_TRY(sm_buffer_status(&compressor->spare, error));
+    return sm_buffer_status(frame, error);
+}
+
+sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer *frame, sm_error *error)
+{
+    int level = compressor->job->options.compression_level;
+    if (level || body->is_thorough)
+        return compress_at(compressor, body, level ? level : THOROUGH_LEVEL, frame, error);
+    bool is_large = body->bytes.size > 4 * SAMPLE_BYTES, is_worth_it = true;
+    /* A match from afar takes as many bits as a short code's own letters, so a search would gain nothing. */
+    if (CODES_LITERALS && is_large && body->code_size && body->code_size <= LONGEST_CODE)
+        return compress_matched(compressor, body, body->code_size, frame, error);
+    if (body->is_covering && is_large)
+        SM_TRY(is_worth_compressing(compressor, body->bytes, &is_worth_it, frame, error));
+    if (is_worth_it)
+        return compress_at(compressor, body, 1, frame, error);
+    sm_frame_store(body->bytes, frame);
+    return sm_buffer_status(frame, error);
 }
 
 sm_status sm_compress_geometry_by(sm_compressor *compressor, const sm_body *body, sm_geometry_method method,
                                   sm_buffer *frame, sm_error *error)
 {
-    if (method == SM_SEARCHED)
-        return compress_at(compressor, body, THOROUGH_LEVEL, frame, error);
-    if (!compressor->matcher &&
-        !(compressor->matcher = sm_alloc(&compressor->job->budget, sizeof(sm_matcher))))
-        return sm_fail_memory(error);
-    compressor->matcher->frame.code_literals = code_literals;
-    compressor->matcher->frame.context = compressor;
-    compressor->met_patterns = false;
-    compressor->is_thorough = body->is_thorough;
-    sm_match_geometry(compressor->matcher, body->bytes, geometry_start(body), body->has_lengths, frame);
-    SM_TRY(sm_buffer_status(&compressor->spare, error));
-    return sm_buffer_status(frame, error);
+    return method == SM_SEARCHED ? compress_at(compressor, body, THOROUGH_LEVEL, frame, error)
+                                 : compress_matched(compressor, body, 0, frame, error);
 }
 
 /* The first geometries of `body`, up to about `size` bytes, or nothing if the first alone is far larger. */
 static sm_body sample_of(const sm_body *body, size_t size)
 {
-    sm_span wkb = { body->bytes.data + geometry_start(body), body->bytes.size - geometry_start(body) };
+    sm_span wkb = { body->bytes.data + values_start(body), body->bytes.size - values_start(body) };
     size_t end = 0;
     while (body->has_lengths && end < SM_MIN(size, wkb.size))
         end += 4 + sm_load_u32(wkb.data + end);
@@ -245,13 +263,20 @@ static sm_status try_search(sm_compressor *compressor, const sm_body *body, sm_b
 {
     sm_buffer *searched = &compressor->spare;
     if (!body->is_thorough) {
-        sm_body sample = sample_of(body, SAMPLE_BYTES);
+        sm_body sample = sample_of(body, SM_MIN(SAMPLE_BYTES, compressor->job->plan.layout_memory / 4096));
         if (!sample.bytes.size)
             return SM_OK;
         SM_TRY(compress_at(compressor, &sample, THOROUGH_LEVEL, searched, error));
-        /* It takes several times as long, so it has to win clearly. */
-        if ((uint64_t)searched->size * body->bytes.size / sample.bytes.size > frame->size / 8 * 7)
+        /* It takes several times as long, so it has to win clearly: against the page, and the same sample. */
+        size_t to_beat = searched->size / 7 * 8;
+        if ((uint64_t)frame->size * sample.bytes.size / body->bytes.size < to_beat)
             return SM_OK;
+        sm_buffer matched = sm_buffer_on(frame->budget);
+        sm_status status = compress_matched(compressor, &sample, 0, &matched, error);
+        bool is_close = matched.size < to_beat;
+        sm_buffer_free(&matched);
+        if (status != SM_OK || is_close)
+            return status;
     }
     SM_TRY(compress_at(compressor, body, THOROUGH_LEVEL, searched, error));
     if (searched->size < frame->size)

@@ -26,6 +26,7 @@ typedef struct {
     size_t cuts[SM_MAX_CUTS]; /* Where one kind of bytes gives way to another, in rising order. */
     size_t cut_count;
     bool has_lengths; /* From its last cut on, each value follows its length, as in a PLAIN page. */
+    size_t code_size; /* If not 0, those values are all of this size. */
     bool is_plain_real, is_covering;
     bool is_thorough; /* The whole file is small, so a harder try costs nothing that anyone would notice. */
 } sm_body;

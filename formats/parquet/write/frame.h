@@ -118,6 +118,14 @@ SM_SPECIALISED void sm_frame_add(sm_frame *frame, sm_frame_cursor *at, uint32_t 
                                  uint32_t offset)
 {
     uint32_t count = start - at->listed, literals = count, excess = end - start - SM_MIN_MATCH;
+    if ((count | excess) < SM_PLAIN_CODES) { /* As for most vertices that were met before. */
+        uint32_t value = sm_offset_value(frame->recent, offset, count != 0);
+        uint64_t code = 31 - (uint32_t)__builtin_clz(value);
+        sm_frame_add_plain(at, frame->page, start, end);
+        at->next[-1] |= code * 0x01010000 | (value ^ (uint64_t)1 << code) << 32;
+        frame->offset_counts[code]++;
+        return;
+    }
     if (__builtin_expect((count | excess) >> 6, 0)) {
         unsigned used = sm_bit_width(offset + 3) + sm_bit_width(count);
         if (used > 32)

@@ -297,22 +297,44 @@ static void walk_geometries(walker *state, sm_span page, size_t start, bool has_
     *state = walk;
 }
 
+static bool begin_page(sm_matcher *matcher, sm_span page, sm_buffer *out, page_plan *plan, walker *walk)
+{
+    *plan = (page_plan){ .frame = &matcher->frame };
+    *walk = (walker){ .page = page.data,
+                      .plan = plan,
+                      .follow = matcher->is_scalar ? follow_scalar : fastest_follower(),
+                      .open = plan->stretches };
+    return sm_frame_begin(plan->frame, page, out, &plan->cursor);
+}
+
+static void end_page(walker *walk, sm_span page, sm_buffer *out)
+{
+    page_plan *plan = walk->plan;
+    walk->open[1].start = (uint32_t)page.size;
+    walk->follow(plan, walk->open + 1);
+    sm_frame_end_block(plan->frame, plan->cursor, (uint32_t)page.size);
+    sm_frame_end(plan->frame, out);
+}
+
 void sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start, bool has_lengths, sm_buffer *out)
 {
-    unsigned seen_bits = SM_MIN(SM_MAX(sm_bit_width(page.size / 16), 8), SM_MATCHER_SEEN_BITS);
-    memset(matcher->seen, 0, sizeof(uint32_t) << seen_bits);
-    page_plan plan = { .frame = &matcher->frame };
-    if (!sm_frame_begin(plan.frame, page, out, &plan.cursor))
+    page_plan plan;
+    walker walk;
+    if (!begin_page(matcher, page, out, &plan, &walk))
         return;
-    walker walk = { .page = page.data,
-                    .plan = &plan,
-                    .follow = matcher->is_scalar ? follow_scalar : fastest_follower(),
-                    .open = plan.stretches,
-                    .seen = matcher->seen,
-                    .seen_shift = 64 - seen_bits };
+    unsigned seen_bits = SM_MIN(SM_MAX(sm_bit_width(page.size / 16), 8), SM_MATCHER_SEEN_BITS);
+    walk.seen = memset(matcher->seen, 0, sizeof(uint32_t) << seen_bits);
+    walk.seen_shift = 64 - seen_bits;
     walk_geometries(&walk, page, start, has_lengths);
-    walk.open[1].start = (uint32_t)page.size;
-    walk.follow(&plan, walk.open + 1);
-    sm_frame_end_block(plan.frame, plan.cursor, (uint32_t)page.size);
-    sm_frame_end(plan.frame, out);
+    end_page(&walk, page, out);
+}
+
+void sm_match_neighbours(sm_matcher *matcher, sm_span page, size_t start, size_t stride, sm_buffer *out)
+{
+    page_plan plan;
+    walker walk;
+    if (!begin_page(matcher, page, out, &plan, &walk))
+        return;
+    aim(&walk, (uint32_t)(start + stride), (uint32_t)stride);
+    end_page(&walk, page, out);
 }

@@ -17,4 +17,7 @@ typedef struct {
  * end, each after its length if it `has_lengths`. Replaces what `out` held by the page's frame. */
 void sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start, bool has_lengths, sm_buffer *out);
 
+/* The same for values of one size, each of which is only compared with the one `stride` bytes before it. */
+void sm_match_neighbours(sm_matcher *matcher, sm_span page, size_t start, size_t stride, sm_buffer *out);
+
 #endif

@@ -111,6 +111,8 @@ static void put_plain(page_draft *draft)
     if (!to)
         return;
     const uint8_t *from = page->values.data, *lengths = page->lengths.data;
+    if (draft->count && memcmp(lengths, lengths + 4, page->lengths.size - 4) == 0)
+        draft->body.code_size = sm_load_u32(lengths);
     for (size_t i = 0, count = draft->count; i < count; i++) {
         uint32_t size = sm_load_u32(lengths + 4 * i);
         sm_store_u32(to, size);
