@@ -18,7 +18,7 @@ conda:
 # Each of these features is optional, so losing one would otherwise only make tests skip.
 build:
 	$(MAKE) all
-	for feature in ZSTD_STATIC SQLITE GEOS PROJ ISAL; do grep -q SM_HAVE_$$feature build/obj/flags || exit; done
+	for feature in ZSTD_STATIC SQLITE GEOS PROJ ISAL BROTLI; do grep -q SM_HAVE_$$feature build/obj/flags || exit; done
 
 # The README's commands.
 test:

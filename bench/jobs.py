@@ -33,14 +33,22 @@ def pyogrio_stream(source: str, output: str, threads: int) -> Work:
     return work
 
 
-def duckdb_csv(source: str, output: str, threads: int) -> Work:
+def duckdb_copy(select: str, source: str, output: str, threads: int) -> Work:
     import duckdb
 
     connection = duckdb.connect(config={"threads": threads, "autoinstall_known_extensions": False})
     connection.execute("SELECT $text", {"text": ""})  # The first parameter imports pandas, which is slow.
-    query = """COPY (SELECT * REPLACE (geometry::GEOMETRY AS geometry) FROM read_csv($source))
-               TO $output (FORMAT parquet, COMPRESSION zstd)"""
+    query = f"COPY ({select}) TO $output (FORMAT parquet, COMPRESSION zstd)"
     return lambda: connection.execute(query, {"source": source, "output": output}).fetchall()[0][0]
+
+
+def duckdb_csv(source: str, output: str, threads: int) -> Work:
+    select = "SELECT * REPLACE (geometry::GEOMETRY AS geometry) FROM read_csv($source)"
+    return duckdb_copy(select, source, output, threads)
+
+
+def duckdb_parquet(source: str, output: str, threads: int) -> Work:
+    return duckdb_copy("SELECT * FROM read_parquet($source)", source, output, threads)
 
 
 def pyogrio_arrow(source: str, output: str, threads: int) -> Work:
@@ -58,7 +66,10 @@ def shapemill_arrow(source: str, output: str, threads: int) -> Work:
 
 
 def main(job: str, source: str, output: str, threads: str) -> None:
-    jobs = {each.__name__: each for each in (pyogrio_stream, duckdb_csv, pyogrio_arrow, shapemill_arrow)}
+    jobs = {
+        each.__name__: each
+        for each in (pyogrio_stream, duckdb_csv, duckdb_parquet, pyogrio_arrow, shapemill_arrow)
+    }
     work = jobs[job](source, output, int(threads))
     start = time.perf_counter()
     rows = work()

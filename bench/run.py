@@ -178,6 +178,18 @@ def geojson(bench: Bench) -> Iterator[Row]:
     yield from standings("features", [bench.ours("features"), bench.ogr2ogr("features")], bench.rounds)
 
 
+def nested(bench: Bench) -> Iterator[Row]:
+    """Nested Parquet to GeoParquet"""
+    keep = ("--nested", "keep")
+    rewrite = [bench.ours("places", *keep), bench.python("DuckDB", "duckdb_parquet", "places")]
+    yield from standings("places, rewritten", rewrite, bench.rounds)
+    in_order = [
+        bench.ours("places", *keep, "--sort", "hilbert"),
+        bench.ogr2ogr("places", "-lco", "SORT_BY_BBOX=YES"),
+    ]
+    yield from standings("places, sorted", in_order, 1)
+
+
 def arrow(bench: Bench) -> Iterator[Row]:
     """Shapefile to an Arrow table in memory"""
     for name in ("buildings", "roads"):
@@ -207,6 +219,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     gpkg: ["buildings", "footprints"],
     csv: ["footprints"],
     geojson: ["features"],
+    nested: ["places"],
     arrow: ["buildings", "roads"],
     memory: ["buildings"],
 }

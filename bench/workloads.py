@@ -9,15 +9,17 @@ points     4,000,000 addresses, 5 fields, WGS 84
 tracts       400,000 polygons that share every border with a neighbour, 3 fields, WGS 84
 footprints 2,000,000 rows of gzipped CSV with a WKT column
 features     500,000 buildings as GeoJSONSeq, with sparse OpenStreetMap-like tags
+places     2,000,000 points as Parquet, with nested names, sources and addresses as Overture has them
 
 Tracts arrive district by district. All others cluster in towns and arrive in no spatial order.
-Needs numpy and pyproj.
+Needs numpy, pyarrow and pyproj.
 """
 
 from __future__ import annotations
 
 import argparse
 import gzip
+import itertools
 import json
 import math
 import struct
@@ -26,6 +28,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyproj
 
 Rng = np.random.Generator
@@ -249,9 +253,58 @@ def write_features(path: Path, rng: Rng, count: int) -> None:
             out.write(json.dumps(feature, ensure_ascii=False, separators=(",", ":")) + "\n")
 
 
-TEXT_FILES = {
+def texts(*names: str) -> pa.StructType:
+    return pa.struct([(name, pa.string()) for name in names])
+
+
+def places(rng: Rng, count: int) -> Iterator[dict[str, object]]:
+    for i, (parts, (_, number, street, city, postcode)) in enumerate(points(rng, count)):
+        a, b, c = rng.random(3)
+        name = f"{str(street).split()[0]} {USES[int(a * 10)]}"
+        source = {"property": "", "dataset": USES[int(b * 10)], "record_id": str(int(c * 1e15))}
+        source |= {"update_time": f"2026-{1 + int(a * 12):02}-01T00:00:00.000Z", "confidence": round(b, 2)}
+        address = {"freeform": f"{number} {street}", "locality": city, "postcode": postcode, "country": "ES"}
+        yield {
+            "id": rng.bytes(16).hex(),
+            "geometry": struct.pack("<BI2d", 1, 1, *parts[0][0]),
+            "version": i % 3,
+            "names": {
+                "primary": name,
+                "common": [("en", name), ("fr", name.upper())] if a < 0.1 else None,
+                "rules": [{"variant": "short", "value": name[:5]}] if b < 0.05 else None,
+            },
+            "sources": [source] * (1 + (c < 0.15)),
+            "addresses": [address] if a < 0.9 else None,
+        }
+
+
+def write_places(path: Path, rng: Rng, count: int) -> None:
+    rules = pa.list_(texts("variant", "language", "value", "side"))
+    source = pa.struct(
+        [*texts("property", "dataset", "record_id", "update_time"), ("confidence", pa.float64())]
+    )
+    types = {
+        "id": pa.string(),
+        "geometry": pa.binary(),
+        "version": pa.int32(),
+        "names": pa.struct(
+            [*texts("primary"), ("common", pa.map_(pa.string(), pa.string())), ("rules", rules)]
+        ),
+        "sources": pa.list_(source),
+        "addresses": pa.list_(texts("freeform", "locality", "postcode", "region", "country")),
+    }
+    column = {"encoding": "WKB", "geometry_types": ["Point"]}
+    geo = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
+    schema, rows = pa.schema(types, {"geo": json.dumps(geo)}), places(rng, count)
+    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
+        while group := list(itertools.islice(rows, 5 * BLOCK)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
+
+
+OTHER_FILES = {
     "footprints": (write_footprints, 2_000_000, ".csv.gz"),
     "features": (write_features, 500_000, ".geojsonl"),
+    "places": (write_places, 2_000_000, ".parquet"),
 }
 PARCEL_FIELDS: list[Field] = [
     ("objectid", "N", 9, 0),
@@ -322,7 +375,7 @@ LAYERS: dict[str, tuple[Callable[[Rng, int], Iterator[Feature]], int, int, int, 
 
 
 def path_of(folder: Path, name: str) -> Path:
-    return folder / (name + (TEXT_FILES[name][2] if name in TEXT_FILES else ".shp"))
+    return folder / (name + (OTHER_FILES[name][2] if name in OTHER_FILES else ".shp"))
 
 
 def write(folder: Path, name: str, scale: float = 1.0, seed: int = 1) -> None:
@@ -331,9 +384,9 @@ def write(folder: Path, name: str, scale: float = 1.0, seed: int = 1) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         main_file = path_of(Path(scratch), name)
-        if name in TEXT_FILES:
-            write_text, rows, _ = TEXT_FILES[name]
-            write_text(main_file, rng, int(rows * scale))
+        if name in OTHER_FILES:
+            write_file, rows, _ = OTHER_FILES[name]
+            write_file(main_file, rng, int(rows * scale))
         else:
             make, rows, kind, epsg, fields = LAYERS[name]
             count = int(rows * scale)
@@ -345,7 +398,7 @@ def write(folder: Path, name: str, scale: float = 1.0, seed: int = 1) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("dir", type=Path)
-    parser.add_argument("names", nargs="*", default=[*LAYERS, *TEXT_FILES])
+    parser.add_argument("names", nargs="*", default=[*LAYERS, *OTHER_FILES])
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_intermixed_args()

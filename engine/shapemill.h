@@ -72,7 +72,8 @@ enum {
     SM_ONE_SCHEMA = 1 << 10,       /* --one-schema */
     SM_ALL_LAYERS = 1 << 11,       /* --all-layers */
     SM_ALLOW_BALLPARK = 1 << 12,   /* --allow-ballpark */
-    SM_TIME_TASKS = 1 << 13        /* --time-tasks */
+    SM_TIME_TASKS = 1 << 13,       /* --time-tasks */
+    SM_KEEP_STRUCTS = 1 << 14      /* --nested keep */
 };
 
 /* Owned by the library, which may append fields. */

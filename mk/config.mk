@@ -1,4 +1,4 @@
-# Flags and libraries. SQLITE=no, GEOS=no, PROJ=no, ISAL=no or ZSTD_STATIC=no leaves that part out.
+# Flags and libraries. SQLITE=no, GEOS=no, PROJ=no, ISAL=no, BROTLI=no or ZSTD_STATIC=no leaves that part out.
 VERSION := $(shell sed -n 's/^.define SM_VERSION "\(.*\)"/\1/p' engine/shapemill.h)
 SONAME := libshapemill.so.0
 
@@ -18,6 +18,7 @@ SQLITE ?= $(call have_package,sqlite3)
 GEOS ?= $(call have_package,geos)
 PROJ ?= $(call have_package,proj)
 ISAL ?= $(call have_package,libisal)
+BROTLI ?= $(call have_package,libbrotlidec)
 ZSTD_STATIC ?= $(if $(ZSTD_ARCHIVE),yes)
 
 PACKAGES := libxxhash zlib
@@ -42,7 +43,10 @@ FEATURES += -DSM_HAVE_ISAL
 PACKAGES += libisal
 endif
 
-# GEOS and PROJ are loaded when an option asks for them, so only their headers are needed here.
+# These are loaded when a job needs them, so only their headers are needed here.
+ifeq ($(BROTLI),yes)
+FEATURES += -DSM_HAVE_BROTLI $(call package_flags,--cflags libbrotlidec)
+endif
 ifeq ($(GEOS),yes)
 FEATURES += -DSM_HAVE_GEOS $(call package_flags,--cflags geos)
 endif

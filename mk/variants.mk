@@ -67,4 +67,5 @@ SQLITE ?= $(if $(wildcard $(ARCHIVE_DIR)/libsqlite3.a),yes)
 GEOS := no
 PROJ := no
 ISAL := no
+BROTLI := no
 endif

@@ -1,5 +1,6 @@
 /* A column's values as another type, with nothing lost. */
 #include "base/date.h"
+#include "model/nested.h"
 #include "model/value.h"
 
 static bool integer_of(const sm_field *field, const uint8_t *value, int64_t *integer)
@@ -47,6 +48,50 @@ static bool cast_fixed(const sm_field *from, sm_span value, const sm_field *to, 
     return !text->failed && sm_value_parse(to, sm_span_trim(sm_buffer_span(text)), into);
 }
 
+static bool cast_nested(const sm_field *from, sm_span items, const sm_field *to, sm_buffer *into,
+                        sm_buffer *text);
+
+static bool cast_item(const sm_field *from, sm_span value, const sm_field *to, sm_buffer *into,
+                      sm_buffer *text)
+{
+    uint8_t fixed[16];
+    bool fits = true;
+    if (!value.data || (!sm_type_is_nested(to->type) && sm_field_same_type(from, to))) {
+        sm_item_append(into, value.data ? &value : NULL);
+        return true;
+    }
+    size_t start = sm_item_begin(into), width = sm_type_width(to->type);
+    if (sm_type_is_nested(to->type))
+        fits = cast_nested(from, value, to, into, text);
+    else if (!width)
+        sm_value_format(from, value, into);
+    else if ((fits = cast_fixed(from, value, to, fixed, text)))
+        sm_buffer_append(into, fixed, width);
+    sm_item_end(into, start);
+    return fits;
+}
+
+/* The two types are of one kind. A struct's members are found by name, and may be missing. */
+static bool cast_nested(const sm_field *from, sm_span items, const sm_field *to, sm_buffer *into,
+                        sm_buffer *text)
+{
+    const sm_schema *sources = sm_field_members(from), *targets = sm_field_members(to);
+    bool fits = true;
+    if (to->type != SM_TYPE_STRUCT) {
+        for (size_t i = 0; items.size; i = (i + 1) % targets->count)
+            fits &= cast_item(&sources->fields[i], sm_item_next(&items), &targets->fields[i], into, text);
+        return fits;
+    }
+    for (const sm_field *target = targets->fields; target < targets->fields + targets->count; target++) {
+        const sm_field *source = sm_schema_find(sources, sm_span_of(target->name));
+        sm_span rest = items, value = { NULL, 0 };
+        for (const sm_field *member = sources->fields; source && member <= source; member++)
+            value = sm_item_next(&rest);
+        fits &= cast_item(source, value, target, into, text);
+    }
+    return fits;
+}
+
 /* A column that --column-type calls a timestamp turns out to be in UTC when a value names its zone. */
 static sm_status report_misfit(sm_batch *batch, size_t row, const sm_field *to, sm_span text, sm_error *error)
 {
@@ -66,12 +111,15 @@ static sm_status cast_rows(sm_batch *batch, const sm_field *from, const sm_colum
         sm_column_set_null(into, row);
         if (!values->valid[row] || (into->width && !sm_span_trim(value).size && !values->width))
             continue;
-        if (!into->width) {
+        if (!into->width && !sm_type_is_nested(to->type)) {
             sm_value_format(from, value, &into->bytes);
             sm_column_end_value(into, row);
-        } else if (cast_fixed(from, value, to, into->values + row * into->width, text)) {
+        } else if (!into->width && cast_nested(from, value, to, &into->bytes, text)) {
+            sm_column_end_value(into, row);
+        } else if (into->width && cast_fixed(from, value, to, into->values + row * into->width, text)) {
             into->valid[row] = 1;
         } else {
+            sm_column_set_null(into, row);
             text->size = 0;
             sm_value_format(from, value, text);
             SM_TRY(sm_buffer_status(text, error));

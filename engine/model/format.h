@@ -9,6 +9,7 @@
 typedef struct {
     bool loses_crs, loses_types, loses_number_types, loses_nan, loses_infinity, loses_winding,
         promotes_to_multi;
+    bool loses_nesting;      /* Lists, structs and maps become JSON text. */
     bool loses_geo_metadata; /* What only GeoParquet says: how edges run, and that other columns are geometry.
                               */
 } sm_format_losses;
@@ -24,6 +25,7 @@ typedef struct {
     bool shards;            /* Its reader can take a range of records. */
     bool heavy;             /* It needs 16 MiB. */
     bool holds_tables;      /* One file can take several layers. */
+    bool holds_metadata;    /* It stores the publisher's keys. */
     bool needs_whole_rings; /* It has no way to hold an open ring, or a line of one point. */
     const char *side_files; /* Endings of files that a reader would take as part of a new output; or NULL. */
     sm_format_losses losses;

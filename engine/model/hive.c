@@ -1,6 +1,6 @@
 #include "model/hive.h"
 
-#include "model/map.h"
+#include "model/nested.h"
 
 #define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
 
@@ -70,7 +70,7 @@ void sm_hive_read_levels(const char *path, sm_buffer *map)
         sm_span value = { (const uint8_t *)path + name_size + 1, size - name_size - 1 };
         append_decoded((sm_span){ (const uint8_t *)path, name_size }, map);
         if (sm_span_equal(value, sm_span_of(NULL_VALUE)) || sm_span_equal(value, sm_span_of("NULL")))
-            sm_buffer_u32(map, SM_MAP_NULL); /* The second is DuckDB's spelling. */
+            sm_buffer_u32(map, SM_NULL_ITEM); /* The second is DuckDB's spelling. */
         else
             append_decoded(value, map);
     }

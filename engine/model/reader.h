@@ -109,7 +109,8 @@ struct sm_reader {
     bool declares_rows, declares_extent;
     uint64_t declared_rows;
     sm_extent declared_extent;
-    char *recorded; /* The sm_write_request.recorded that the file was written with, or NULL. */
+    char *recorded;     /* The sm_write_request.recorded that the file was written with, or NULL. */
+    sm_buffer metadata; /* The publisher's own, as a map. */
 };
 
 /* Has `load` fill in the schema's CRS. Under --crs, one that cannot be made out is left unknown in silence.

@@ -10,7 +10,7 @@ sm_status sm_schema_add(sm_schema *schema, sm_span name, sm_type type, sm_error 
             "more than %d columns; for properties that vary by row, see --columns and --rest-as-map",
             SM_MAX_FIELDS);
     if (schema->count == schema->capacity) {
-        size_t capacity = SM_MAX(16, 2 * schema->capacity);
+        size_t capacity = SM_MAX(2, 2 * schema->capacity);
         sm_field *fields = sm_alloc_array(schema->budget, capacity, sizeof *fields);
         if (!fields)
             return sm_fail_memory(error);
@@ -34,6 +34,39 @@ static bool copy_if_any(sm_budget *budget, char **text)
     return !*text || (*text = sm_copy_text(budget, sm_span_of(*text)));
 }
 
+const sm_schema *sm_field_members(const sm_field *field)
+{
+    static const sm_field texts[] = { { .name = "key", .type = SM_TYPE_TEXT, .is_required = true },
+                                      { .name = "value", .type = SM_TYPE_TEXT } };
+    static const sm_schema text_map = { .fields = (sm_field *)texts, .count = 2 }, none = { 0 };
+    return field->members ? field->members : field->type == SM_TYPE_MAP ? &text_map : &none;
+}
+
+static void free_members(sm_budget *budget, sm_field *field)
+{
+    if (field->own_members)
+        sm_schema_free(field->own_members);
+    sm_free(budget, field->own_members);
+}
+
+sm_schema *sm_field_begin_members(sm_budget *budget, sm_field *field)
+{
+    free_members(budget, field);
+    field->members = field->own_members = sm_alloc(budget, sizeof *field->own_members);
+    if (field->own_members)
+        field->own_members->budget = budget;
+    return field->own_members;
+}
+
+sm_status sm_field_own_members(sm_budget *budget, sm_field *field, sm_error *error)
+{
+    const sm_schema *borrowed = sm_field_members(field);
+    if (borrowed == field->own_members)
+        return SM_OK;
+    sm_schema *members = sm_field_begin_members(budget, field);
+    return members ? sm_schema_copy(borrowed, borrowed->count, members, error) : sm_fail_memory(error);
+}
+
 sm_status sm_schema_append(sm_schema *schema, const sm_field *field, sm_error *error)
 {
     sm_field copy = *field;
@@ -41,7 +74,10 @@ sm_status sm_schema_append(sm_schema *schema, const sm_field *field, sm_error *e
     copy.name = sm_schema_last(schema)->name;
     bool is_copied = copy_if_any(schema->budget, &copy.source_name);
     is_copied &= copy_if_any(schema->budget, &copy.detail);
+    copy.own_members = NULL;
     *sm_schema_last(schema) = copy;
+    if (copy.members)
+        SM_TRY(sm_field_own_members(schema->budget, sm_schema_last(schema), error));
     return is_copied ? SM_OK : sm_fail_memory(error);
 }
 
@@ -186,6 +222,8 @@ bool sm_schema_agrees(const sm_schema *a, const sm_schema *b, char *difference, 
         else if (x->scale != y->scale || x->precision != y->precision || x->is_utc != y->is_utc)
             snprintf(difference, size,
                      "column \"%s\" has one precision or time zone in one and another in the other", x->name);
+        else if (sm_type_is_nested(x->type) && !sm_field_same_type(x, y))
+            snprintf(difference, size, "column \"%s\" has other members in one than in the other", x->name);
         else
             continue;
         return false;
@@ -207,6 +245,7 @@ void sm_schema_truncate(sm_schema *schema, size_t count)
         sm_free(schema->budget, field->name);
         sm_free(schema->budget, field->source_name);
         sm_free(schema->budget, field->detail);
+        free_members(schema->budget, field);
     }
 }
 

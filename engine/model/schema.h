@@ -21,8 +21,15 @@ typedef enum {
     SM_TYPE_DECIMAL,   /* 16 bytes, little-endian two's complement, times 10^-scale. */
     SM_TYPE_TEXT,      /* Valid UTF-8. */
     SM_TYPE_BINARY,
-    SM_TYPE_MAP /* Text to text, packed as map.h says. */
+    SM_TYPE_MAP, /* These three are packed as nested.h says. */
+    SM_TYPE_LIST,
+    SM_TYPE_STRUCT
 } sm_type;
+
+static inline bool sm_type_is_nested(sm_type type)
+{
+    return type >= SM_TYPE_MAP;
+}
 
 /* Bytes per value, or 0 where that varies. */
 size_t sm_type_width(sm_type type);
@@ -42,25 +49,31 @@ typedef enum {
     SM_ROLE_KEY,        /* From a Hive folder's name. */
     SM_ROLE_SOURCE,     /* --source-column */
     SM_ROLE_ROW_ID,     /* --row-id */
-    SM_ROLE_REST        /* --rest-as-map */
+    SM_ROLE_REST,       /* --rest-as-map */
+    SM_ROLE_MEMBER      /* Of a struct that is a column too. It is there as an option names it. */
 } sm_role;
 
 #define SM_NO_ORIGIN (-1)
 
+typedef struct sm_schema sm_schema;
+
 typedef struct {
     char *name;
-    char *source_name; /* How the input spells it, if it has been renamed; else NULL. */
-    char *detail;      /* See sm_role. NULL for most. */
+    char *source_name;        /* How the input spells it, if it has been renamed; else NULL. */
+    char *detail;             /* See sm_role. NULL for most. */
+    const sm_schema *members; /* Of a nested type: see sm_field_members. */
+    sm_schema *own_members;   /* What a field in a schema frees. */
     sm_type type;
     sm_role role;
     int32_t origin; /* Its number in what it was made from: by default, its place when it was added. */
     uint8_t scale, precision;
-    bool is_utc;    /* For a timestamp: an instant, not a reading of a local clock. */
-    bool pinned;    /* By --column-type: a value that does not fit is a bad row, and widens nothing. */
-    bool is_peeked; /* It is only looked at, so it is not written as a column, and may still go in a map. */
+    bool is_utc;      /* For a timestamp: an instant, not a reading of a local clock. */
+    bool pinned;      /* By --column-type: a value that does not fit is a bad row, and widens nothing. */
+    bool is_required; /* For a member: it is never null. */
+    bool is_peeked;   /* It is only looked at, so it is not written as a column, and may still go in a map. */
 } sm_field;
 
-typedef struct {
+struct sm_schema {
     sm_budget *budget;
     sm_field *fields; /* The attributes. The geometry is not among them. */
     size_t count, capacity;
@@ -69,27 +82,40 @@ typedef struct {
     sm_crs crs;
     double epoch;   /* Of the coordinates, as a decimal year; 0 if there is none. */
     char edges[16]; /* How they run over the globe, such as "spherical"; empty if they are straight. */
-} sm_schema;
+};
+
+/* A list's element, a map's key and value, or a struct's members. A map with no `members` is text to text. */
+const sm_schema *sm_field_members(const sm_field *field);
+
+/* Gives a field that is in a schema a new, empty set of members. NULL if memory runs out. */
+sm_schema *sm_field_begin_members(sm_budget *budget, sm_field *field);
+
+/* Or a copy of those that it borrows. */
+sm_status sm_field_own_members(sm_budget *budget, sm_field *field, sm_error *error);
 
 static inline const char *sm_field_source_name(const sm_field *field)
 {
     return field->source_name ? field->source_name : field->name;
 }
 
+/* The members are borrowed, until `to` is appended to a schema. */
 static inline void sm_field_copy_type(const sm_field *from, sm_field *to)
 {
     to->type = from->type;
     to->scale = from->scale;
     to->precision = from->precision;
     to->is_utc = from->is_utc;
+    to->members = from->members;
 }
 
 bool sm_field_same_type(const sm_field *a, const sm_field *b);
 
-/* Makes `field` the narrowest type that holds the values of `other` too, whatever the order. */
-void sm_field_widen(sm_field *field, const sm_field *other);
+/* Makes `field`, which is in a schema, the narrowest type that holds the values of `other` too. Structs get
+ * the members of both. */
+sm_status sm_field_widen(sm_budget *budget, sm_field *field, const sm_field *other, sm_error *error);
 
-/* "int32", "decimal(9,2)" or "timestamp(us,UTC)", and the reverse, which also takes other names for types. */
+/* "int32", "decimal(9,2)", "timestamp(us,UTC)" or "list<struct<name:text>>"; and for plain types the reverse,
+ * which also takes other names for them. */
 void sm_field_format_type(const sm_field *field, sm_buffer *into);
 bool sm_field_parse_type(sm_span text, sm_field *field);
 

@@ -23,6 +23,8 @@ static const struct {
     [SM_TYPE_TEXT] = { "text", 0, "string,varchar" },
     [SM_TYPE_BINARY] = { "binary", 0, NULL },
     [SM_TYPE_MAP] = { "map", 0, NULL },
+    [SM_TYPE_LIST] = { "list", 0, NULL },
+    [SM_TYPE_STRUCT] = { "struct", 0, NULL },
 };
 
 size_t sm_type_width(sm_type type)
@@ -51,8 +53,13 @@ sm_type sm_type_join(sm_type a, sm_type b)
 
 bool sm_field_same_type(const sm_field *a, const sm_field *b)
 {
-    return a->type == b->type && a->scale == b->scale && a->precision == b->precision &&
-           a->is_utc == b->is_utc;
+    const sm_schema *ours = sm_field_members(a), *theirs = sm_field_members(b);
+    bool is_same = a->type == b->type && a->scale == b->scale && a->precision == b->precision &&
+                   a->is_utc == b->is_utc && ours->count == theirs->count;
+    for (size_t i = 0; is_same && i < ours->count; i++)
+        is_same = strcmp(ours->fields[i].name, theirs->fields[i].name) == 0 &&
+                  sm_field_same_type(&ours->fields[i], &theirs->fields[i]);
+    return is_same;
 }
 
 /* Before the point. More than a decimal can have, for a type that is no exact number. */
@@ -78,10 +85,32 @@ static sm_field wider_of(const sm_field *low, const sm_field *high)
     return (sm_field){ .type = sm_type_join(low->type, high->type) };
 }
 
-void sm_field_widen(sm_field *field, const sm_field *other)
+static sm_status widen_members(sm_schema *ours, const sm_schema *theirs, sm_error *error)
 {
+    for (size_t i = 0; i < ours->count; i++) {
+        const sm_field *other = sm_schema_find(theirs, sm_span_of(ours->fields[i].name));
+        ours->fields[i].is_required &= other && other->is_required;
+        if (other)
+            SM_TRY(sm_field_widen(ours->budget, &ours->fields[i], other, error));
+    }
+    for (size_t i = 0; i < theirs->count; i++) {
+        if (sm_schema_find(ours, sm_span_of(theirs->fields[i].name)))
+            continue;
+        SM_TRY(sm_schema_append(ours, &theirs->fields[i], error));
+        sm_schema_last(ours)->is_required = false;
+    }
+    return SM_OK;
+}
+
+sm_status sm_field_widen(sm_budget *budget, sm_field *field, const sm_field *other, sm_error *error)
+{
+    if (field->type == other->type && (field->members || other->members)) {
+        SM_TRY(sm_field_own_members(budget, field, error));
+        return widen_members(field->own_members, sm_field_members(other), error);
+    }
     sm_field wider = field->type < other->type ? wider_of(field, other) : wider_of(other, field);
     sm_field_copy_type(&wider, field);
+    return field->members ? sm_field_own_members(budget, field, error) : SM_OK;
 }
 
 void sm_field_format_type(const sm_field *field, sm_buffer *into)
@@ -92,6 +121,14 @@ void sm_field_format_type(const sm_field *field, sm_buffer *into)
         sm_buffer_format(into, "(%d,%d)", field->precision, field->scale);
     else if (field->type == SM_TYPE_TIME || field->type == SM_TYPE_TIMESTAMP)
         sm_buffer_format(into, "(%s%s)", unit, field->is_utc ? ",UTC" : "");
+    for (size_t i = 0; field->members && i < field->members->count; i++) {
+        const sm_field *member = &field->members->fields[i];
+        sm_buffer_text(into, i ? "," : "<");
+        if (field->type == SM_TYPE_STRUCT)
+            sm_buffer_format(into, "%s:", member->name);
+        sm_field_format_type(member, into);
+        sm_buffer_format(into, "%s", i + 1 < field->members->count ? "" : ">");
+    }
 }
 
 static bool parse_parameters(const char *text, sm_field *field)
@@ -113,7 +150,7 @@ bool sm_field_parse_type(sm_span text, sm_field *field)
         return false;
     memcpy(spelled, text.data, text.size);
     sm_span word = { text.data, strcspn(spelled, "(") };
-    for (size_t type = SM_TYPE_BOOL; type < SM_COUNT(types); type++) {
+    for (size_t type = SM_TYPE_BOOL; type <= SM_TYPE_MAP; type++) {
         if (!sm_span_is(word, types[type].name) && !sm_list_has(types[type].other_names, word))
             continue;
         sm_field_copy_type(&(sm_field){ .type = (sm_type)type, .is_utc = sm_span_is(word, "timestamptz") },

@@ -5,8 +5,17 @@
 #include "model/batch.h"
 
 /* Appends the plain text of a value that is not null, as sm_column_get gives it: shortest exact numbers,
- * true and false, ISO 8601 dates and times, hex for binary, a JSON object for a map. */
+ * true and false, ISO 8601 dates and times, hex for binary, JSON for a nested value. */
 void sm_value_format(const sm_field *field, sm_span value, sm_buffer *into);
+
+static inline bool sm_value_is_finite(const sm_field *field, sm_span value)
+{
+    return field->type == SM_TYPE_FLOAT ? isfinite(sm_load_f32(value.data))
+                                        : field->type != SM_TYPE_DOUBLE || isfinite(sm_load_f64(value.data));
+}
+
+/* A value as JSON, where a NULL `data` is null. A real that is not finite is a string, such as "NaN". */
+void sm_value_format_json(const sm_field *field, sm_span value, sm_buffer *into);
 
 /* The reverse, for a type of fixed width: false unless all of `text` is a value of that type. It also takes
  * yes, no, 1 and 0, and dates with slashes. A timestamp must name a zone if and only if the field is in UTC.

@@ -5,7 +5,7 @@
 #include "base/date.h"
 #include "base/json.h"
 #include "base/number.h"
-#include "model/map.h"
+#include "model/nested.h"
 
 static void format_date(int32_t days, sm_buffer *into)
 {
@@ -91,21 +91,67 @@ static void format_hex(sm_span bytes, sm_buffer *into)
     into->size += 2 * bytes.size;
 }
 
-static void format_map(sm_span map, sm_buffer *into)
+/* JSON's keys are strings, whatever a map's are. */
+static void format_key(const sm_field *field, sm_span key, sm_buffer *into)
 {
-    sm_span key, value;
-    sm_buffer_byte(into, '{');
-    while (sm_map_next(&map, &key, &value)) {
+    if (field->type == SM_TYPE_TEXT) {
         sm_json_append_string(into, key);
-        sm_buffer_byte(into, ':');
-        if (value.data)
-            sm_json_append_string(into, value);
-        else
-            sm_buffer_text(into, "null");
-        if (map.size)
+        return;
+    }
+    sm_buffer text = sm_buffer_on(into->budget);
+    sm_value_format(field, key, &text);
+    sm_json_append_string(into, sm_buffer_span(&text));
+    into->failed |= text.failed;
+    sm_buffer_free(&text);
+}
+
+static void format_nested(const sm_field *field, sm_span items, sm_buffer *into)
+{
+    const sm_field *member = sm_field_members(field)->fields;
+    sm_buffer_byte(into, field->type == SM_TYPE_LIST ? '[' : '{');
+    while (items.size) {
+        if (field->type == SM_TYPE_MAP)
+            format_key(member, sm_item_next(&items), into);
+        else if (field->type == SM_TYPE_STRUCT)
+            sm_json_append_string(into, sm_span_of(member->name));
+        if (field->type != SM_TYPE_LIST)
+            sm_buffer_byte(into, ':');
+        sm_value_format_json(member + (field->type == SM_TYPE_MAP), sm_item_next(&items), into);
+        member += field->type == SM_TYPE_STRUCT;
+        if (items.size)
             sm_buffer_byte(into, ',');
     }
-    sm_buffer_byte(into, '}');
+    sm_buffer_byte(into, field->type == SM_TYPE_LIST ? ']' : '}');
+}
+
+/* A whole number gets ".0", so that readers give it back its type. */
+static void format_real(const sm_field *field, sm_span value, sm_buffer *into)
+{
+    size_t at = into->size;
+    sm_value_format(field, value, into);
+    while (at < into->size && into->data[at] != '.' && into->data[at] != 'e')
+        at++;
+    if (at == into->size)
+        sm_buffer_text(into, ".0");
+}
+
+void sm_value_format_json(const sm_field *field, sm_span value, sm_buffer *into)
+{
+    sm_type type = field->type;
+    bool is_real = type == SM_TYPE_FLOAT || type == SM_TYPE_DOUBLE;
+    if (!value.data) {
+        sm_buffer_text(into, "null");
+    } else if (type == SM_TYPE_TEXT || type == SM_TYPE_UNKNOWN) {
+        sm_json_append_string(into, value);
+    } else if (is_real && sm_value_is_finite(field, value)) {
+        format_real(field, value, into);
+    } else if (type <= SM_TYPE_INT64 || type == SM_TYPE_DECIMAL || sm_type_is_nested(type)) {
+        sm_value_format(field, value, into);
+    } else { /* None of these spellings needs an escape. */
+        sm_buffer_byte(into, '"');
+        sm_value_format(field, value, into);
+        sm_buffer_byte(into, '"');
+    }
 }
 
 void sm_value_format(const sm_field *field, sm_span value, sm_buffer *into)
@@ -143,7 +189,9 @@ void sm_value_format(const sm_field *field, sm_span value, sm_buffer *into)
         format_hex(value, into);
         break;
     case SM_TYPE_MAP:
-        format_map(value, into);
+    case SM_TYPE_LIST:
+    case SM_TYPE_STRUCT:
+        format_nested(field, value, into);
         break;
     case SM_TYPE_UNKNOWN:
     case SM_TYPE_TEXT:

@@ -3,7 +3,7 @@
 #include "base/date.h"
 #include "base/json.h"
 #include "base/number.h"
-#include "model/map.h"
+#include "model/nested.h"
 
 static bool take(sm_span *text, char wanted)
 {
@@ -174,12 +174,10 @@ bool sm_value_parse(const sm_field *field, sm_span text, uint8_t *value)
 
 static bool append_string(sm_span quoted, sm_buffer *map)
 {
-    sm_buffer_u32(map, 0);
-    size_t start = map->size;
-    if (!sm_json_unquote(quoted, map) || map->failed)
-        return false;
-    sm_store_u32(map->data + start - 4, (uint32_t)(map->size - start));
-    return true;
+    size_t start = sm_item_begin(map);
+    bool is_string = sm_json_unquote(quoted, map);
+    sm_item_end(map, start);
+    return is_string && !map->failed;
 }
 
 bool sm_value_parse_map(sm_span text, sm_buffer *map)
@@ -191,7 +189,7 @@ bool sm_value_parse_map(sm_span text, sm_buffer *map)
         if (!append_string(key, map))
             return false;
         if (sm_span_is(value, "null"))
-            sm_buffer_u32(map, SM_MAP_NULL);
+            sm_item_append(map, NULL);
         else if (!append_string(value, map))
             return false;
     }

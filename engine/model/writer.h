@@ -14,6 +14,7 @@ typedef struct {
     const char *final_path; /* The name that the output will take. */
     const sm_schema *schema;
     const char *recorded; /* JSON of the options that shaped the rows, to be stored if the format can. */
+    sm_span metadata;     /* The inputs' own, likewise, as a map. A null is not to be stored. */
     sm_journal *journal;  /* NULL if the run cannot be resumed. */
 
     /* For a format that holds tables: the name of this one, or NULL, and how many the file has already.

@@ -171,6 +171,20 @@ static void put_json_crs(const sm_crs *crs, sm_buffer *into)
     sm_buffer_text(into, "}");
 }
 
+/* A struct's type holds its members' names, which are the file's own text. */
+static void put_type(const sm_field *field, bool as_json, sm_buffer *into)
+{
+    char safe[4 * SM_KIB];
+    sm_buffer type = sm_buffer_on(into->budget);
+    sm_field_format_type(field, &type);
+    if (as_json)
+        sm_json_append_string(into, sm_buffer_span(&type));
+    else
+        sm_buffer_text(into, sm_printable(sm_buffer_span(&type), safe, sizeof safe));
+    into->failed |= type.failed;
+    sm_buffer_free(&type);
+}
+
 static void put_json(const description *info, sm_buffer *into)
 {
     const sm_schema *schema = &info->schema;
@@ -193,9 +207,9 @@ static void put_json(const description *info, sm_buffer *into)
     for (size_t i = 0; i < schema->count; i++) {
         sm_buffer_text(into, i ? ",{\"name\":" : "{\"name\":");
         sm_json_append_string(into, sm_span_of(schema->fields[i].name));
-        sm_buffer_text(into, ",\"type\":\"");
-        sm_field_format_type(&schema->fields[i], into);
-        sm_buffer_text(into, "\"}");
+        sm_buffer_text(into, ",\"type\":");
+        put_type(&schema->fields[i], true, into);
+        sm_buffer_text(into, "}");
     }
     sm_buffer_text(into, "]");
     sm_span recorded = sm_span_of(info->recorded ? info->recorded : ""), object;
@@ -242,7 +256,7 @@ static void put_text(const description *info, sm_buffer *into)
         char safe[512];
         sm_buffer_format(into, "  %-28s ",
                          sm_printable(sm_span_of(schema->fields[i].name), safe, sizeof safe));
-        sm_field_format_type(&schema->fields[i], into);
+        put_type(&schema->fields[i], false, into);
         sm_buffer_text(into, "\n");
     }
     if (info->recorded && strchr(info->recorded, ',')) { /* More than its version. */

@@ -2,7 +2,7 @@
 #include "geojson/input.h"
 
 #include "geojson/geojson.h"
-#include "model/map.h"
+#include "model/nested.h"
 #include "model/value.h"
 
 typedef struct {

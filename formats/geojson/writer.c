@@ -120,57 +120,15 @@ static bool is_container(sm_span text)
            !text.size;
 }
 
-static bool is_finite(const sm_field *field, sm_span value)
-{
-    return field->type == SM_TYPE_FLOAT ? isfinite(sm_load_f32(value.data))
-                                        : isfinite(sm_load_f64(value.data));
-}
-
-/* A whole number gets ".0", so that readers give the column back its type. */
-static void put_real(const sm_field *field, sm_span value, sm_buffer *into)
-{
-    if (!is_finite(field, value)) {
-        sm_buffer_text(into, "null");
-        return;
-    }
-    size_t at = into->size;
-    sm_value_format(field, value, into);
-    while (at < into->size && into->data[at] != '.' && into->data[at] != 'e')
-        at++;
-    if (at == into->size)
-        sm_buffer_text(into, ".0");
-}
-
 static void put_value(const sm_field *field, const sm_column *column, size_t row, sm_buffer *into)
 {
-    if (!column->valid[row]) {
-        sm_buffer_text(into, "null");
-        return;
-    }
     sm_span value = sm_column_get(column, row);
-    switch (field->type) {
-    case SM_TYPE_UNKNOWN:
-    case SM_TYPE_TEXT:
-        if (field->role == SM_ROLE_JSON && is_container(value))
-            sm_json_append_compact(into, value);
-        else
-            sm_json_append_string(into, value);
-        break;
-    case SM_TYPE_FLOAT:
-    case SM_TYPE_DOUBLE:
-        put_real(field, value, into);
-        break;
-    case SM_TYPE_DATE:
-    case SM_TYPE_TIME:
-    case SM_TYPE_TIMESTAMP:
-    case SM_TYPE_BINARY: /* None of their spellings needs an escape. */
-        sm_buffer_byte(into, '"');
-        sm_value_format(field, value, into);
-        sm_buffer_byte(into, '"');
-        break;
-    default:
-        sm_value_format(field, value, into);
-    }
+    if (!column->valid[row] || !sm_value_is_finite(field, value))
+        sm_buffer_text(into, "null");
+    else if (field->role == SM_ROLE_JSON && field->type == SM_TYPE_TEXT && is_container(value))
+        sm_json_append_compact(into, value);
+    else
+        sm_value_format_json(field, value, into);
 }
 
 static void put_properties(const geojson_writer *writer, const sm_batch *batch, size_t row, sm_buffer *into)
@@ -296,7 +254,8 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
         const sm_column *column = &batch->columns[i];
         if (field->type == SM_TYPE_FLOAT || field->type == SM_TYPE_DOUBLE)
             for (size_t row = first; row < first + count; row++)
-                writer->nulled += column->valid[row] && !is_finite(field, sm_column_get(column, row));
+                writer->nulled +=
+                    column->valid[row] && !sm_value_is_finite(field, sm_column_get(column, row));
     }
     return sm_text_writer_write(base, batch, first, count, error);
 }

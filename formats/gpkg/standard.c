@@ -74,6 +74,19 @@ const char sm_gpkg_wkt2_sql[] =
 #define TRIGGER(suffix, event, condition, action) \
     "CREATE TRIGGER \"$r_" suffix "\" AFTER " event " ON \"$t\" WHEN " condition " BEGIN " action "; END;"
 
+const char sm_gpkg_schema_sql[] =
+    "CREATE TABLE IF NOT EXISTS gpkg_data_columns (table_name TEXT NOT NULL, column_name TEXT NOT NULL, name TEXT,"
+    " title TEXT, description TEXT, mime_type TEXT, constraint_name TEXT,"
+    " CONSTRAINT pk_gdc PRIMARY KEY (table_name, column_name), CONSTRAINT gdc_tn UNIQUE (table_name, name));"
+    "CREATE TABLE IF NOT EXISTS gpkg_data_column_constraints (constraint_name TEXT NOT NULL,"
+    " constraint_type TEXT NOT NULL, value TEXT, min NUMERIC, min_is_inclusive BOOLEAN, max NUMERIC,"
+    " max_is_inclusive BOOLEAN, description TEXT,"
+    " CONSTRAINT gdcc_ntv UNIQUE (constraint_name, constraint_type, value));"
+    "DELETE FROM gpkg_extensions WHERE extension_name = 'gpkg_schema';"
+    "INSERT INTO gpkg_extensions VALUES"
+    " ('gpkg_data_columns', NULL, 'gpkg_schema', '" SPECIFICATION "#extension_schema', 'read-write'),"
+    " ('gpkg_data_column_constraints', NULL, 'gpkg_schema', '" SPECIFICATION "#extension_schema', 'read-write');";
+
 const char sm_gpkg_rtree_sql[] =
     "INSERT INTO gpkg_extensions VALUES"
     " ($T, '$c', 'gpkg_rtree_index', '" SPECIFICATION "#extension_rtree', 'write-only');"

@@ -9,6 +9,9 @@ extern const char sm_gpkg_tables_sql[];
 /* Gives gpkg_spatial_ref_sys the columns for WKT 2 and for an epoch. */
 extern const char sm_gpkg_wkt2_sql[];
 
+/* Adds the tables that say more about columns, such as a media type, unless they are there. */
+extern const char sm_gpkg_schema_sql[];
+
 /* A template: registers the R-tree, and creates the triggers that keep it true through later edits. */
 extern const char sm_gpkg_rtree_sql[];
 

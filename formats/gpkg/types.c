@@ -66,7 +66,7 @@ bool sm_gpkg_write_type_note(const sm_field *field, char note[SM_GPKG_NOTE_SIZE]
     case SM_TYPE_DECIMAL:
         return snprintf(note, SM_GPKG_NOTE_SIZE, "decimal %d %d", field->precision, field->scale) > 0;
     case SM_TYPE_MAP:
-        return snprintf(note, SM_GPKG_NOTE_SIZE, "map") > 0;
+        return !field->members && snprintf(note, SM_GPKG_NOTE_SIZE, "map") > 0;
     default:
         return false;
     }

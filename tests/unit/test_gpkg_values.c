@@ -7,7 +7,7 @@
 
 #include "gpkg/blob.h"
 #include "gpkg/types.h"
-#include "model/map.h"
+#include "model/nested.h"
 #include "model/value.h"
 
 static uint64_t roll(uint64_t *state)

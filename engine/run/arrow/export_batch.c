@@ -1,4 +1,4 @@
-#include "model/map.h"
+#include "model/nested.h"
 #include "run/arrow/export.h"
 
 #define MAX_BUFFERS 3
@@ -73,98 +73,135 @@ static void fill_column(sm_arrow_block *block, struct ArrowArray *node, const sm
     }
 }
 
+/* One array of a nested column. Its members' parts follow it. */
 typedef struct {
-    size_t entries, key_bytes, value_bytes;
-} map_size;
+    const sm_field *field;
+    size_t size; /* In parts, with those below it. */
+    size_t width, count, bytes;
+    struct ArrowArray *node; /* NULL while the values are only counted. */
+} part;
 
-static map_size measure_maps(const sm_column *column, size_t rows)
+static void list_parts(const sm_field *field, sm_buffer *parts)
 {
-    map_size size = { 0 };
-    sm_span rest = { column->bytes.data, column->offsets[rows] };
-    for (sm_span key, value; sm_map_next(&rest, &key, &value); size.entries++) {
-        size.key_bytes += key.size;
-        size.value_bytes += value.size;
+    const sm_schema *members = sm_field_members(field);
+    size_t start = parts->size;
+    part own = { .field = field, .width = sm_type_width(field->type) };
+    sm_buffer_append(parts, &own, sizeof own);
+    for (size_t i = 0; i < members->count; i++)
+        list_parts(&members->fields[i], parts);
+    if (!parts->failed)
+        ((part *)(void *)(parts->data + start))->size = (parts->size - start) / sizeof own;
+}
+
+static void set_bit(const void *bits, size_t at, bool value)
+{
+    ((uint8_t *)bits)[at / 8] |= (uint8_t)(value << at % 8);
+}
+
+/* A NULL `data` is a null. The members of a null struct need a place too, and get a null if they may. */
+static void add_value(part *to, sm_span value)
+{
+    sm_type type = to->field->type;
+    size_t at = to->count++;
+    bool has_bytes = !to->width && !sm_type_is_nested(type), is_valid = value.data || to->field->is_required;
+    sm_span items = value;
+    for (bool more = type == SM_TYPE_STRUCT || (sm_type_is_nested(type) && items.size); more;
+         more = items.size)
+        for (part *member = to + 1; member < to + to->size; member += member->size)
+            add_value(member, items.size ? sm_item_next(&items) : (sm_span){ NULL, 0 });
+    to->bytes += has_bytes ? value.size : 0;
+    if (!to->node)
+        return;
+    const void **buffers = to->node->buffers;
+    set_bit(buffers[0], at, is_valid);
+    to->node->null_count += !is_valid;
+    if (type == SM_TYPE_BOOL)
+        set_bit(buffers[1], at, value.data && *value.data);
+    else if (value.size && (to->width || has_bytes))
+        memcpy(has_bytes ? (uint8_t *)buffers[2] + to->bytes - value.size
+                         : (uint8_t *)buffers[1] + at * to->width,
+               value.data, value.size);
+    if (!to->width && type != SM_TYPE_STRUCT)
+        ((uint32_t *)buffers[1])[at + 1] = (uint32_t)(has_bytes ? to->bytes : to[1].count);
+}
+
+static void add_rows(part *to, const sm_column *column, size_t rows)
+{
+    for (size_t row = 0; row < rows; row++)
+        add_value(to, column->valid[row] ? sm_column_get(column, row) : (sm_span){ NULL, 0 });
+}
+
+/* Gives a counted part, and those below it, zeroed arrays to fill. */
+static void place_part(sm_arrow_block *block, struct ArrowArray *node, part *own)
+{
+    sm_type type = own->field->type;
+    size_t members = sm_field_members(own->field)->count, count = own->count;
+    size_t buffers = type == SM_TYPE_STRUCT ? 1 : own->width || members ? 2 : 3;
+    fill(block, own->node = node, count, buffers, type == SM_TYPE_MAP ? 1 : members);
+    size_t sizes[] = { count / 8 + 1, own->width ? count * own->width : (count + 1) * sizeof(uint32_t),
+                       own->bytes };
+    for (size_t i = 0; i < buffers; i++)
+        node->buffers[i] = sm_arrow_block_take(block, sizes[i]);
+    own->count = own->bytes = 0;
+    if (type == SM_TYPE_MAP)
+        fill(block, node = node->children[0], own[1].count, 1, members);
+    struct ArrowArray **child = node->children;
+    for (part *member = own + 1; member < own + own->size; member += member->size)
+        place_part(block, *child++, member);
+}
+
+static size_t column_room(const sm_column *column, size_t rows)
+{
+    return node_room(rows, column->width) + (column->width ? 0 : sm_arrow_room(column->offsets[rows]));
+}
+
+/* `parts` are those of the nested columns, in order. */
+static size_t batch_room(const sm_schema *schema, const sm_batch *batch, part *parts)
+{
+    size_t size = node_room(0, 0) + (schema->has_geometry ? column_room(&batch->geometry, batch->rows) : 0);
+    for (size_t i = 0; i < schema->count; i++) {
+        if (!sm_type_is_nested(schema->fields[i].type)) {
+            size += column_room(&batch->columns[i], batch->rows);
+            continue;
+        }
+        add_rows(parts, &batch->columns[i], batch->rows);
+        for (const part *end = parts + parts->size; parts < end; parts++)
+            size += node_room(parts->count, parts->width) + sm_arrow_room(parts->bytes) + node_room(0, 0);
     }
     return size;
 }
 
-/* A text array that is filled a value at a time. */
-typedef struct {
-    uint32_t *offsets;
-    uint8_t *bytes;
-} texts;
-
-static texts begin_texts(sm_arrow_block *block, struct ArrowArray *node, size_t count, size_t bytes)
+static void fill_batch(sm_arrow_block *block, const sm_schema *schema, const sm_batch *batch, part *parts,
+                       struct ArrowArray *into)
 {
-    texts result;
-    fill(block, node, count, 3, 0);
-    node->buffers[1] = result.offsets = sm_arrow_block_take(block, (count + 1) * sizeof(uint32_t));
-    node->buffers[2] = result.bytes = sm_arrow_block_take(block, bytes);
-    return result;
-}
-
-static void set_text(texts *array, size_t at, sm_span text)
-{
-    if (text.size)
-        memcpy(array->bytes + array->offsets[at], text.data, text.size);
-    array->offsets[at + 1] = array->offsets[at] + (uint32_t)text.size;
-}
-
-static void fill_maps(sm_arrow_block *block, struct ArrowArray *node, const sm_column *column, size_t rows)
-{
-    map_size size = measure_maps(column, rows);
-    fill(block, node, rows, 2, 1);
-    fill_validity(block, node, column->valid, rows);
-    fill(block, node->children[0], size.entries, 1, 2);
-    struct ArrowArray *key_node = node->children[0]->children[0],
-                      *value_node = node->children[0]->children[1];
-    texts keys = begin_texts(block, key_node, size.entries, size.key_bytes);
-    texts values = begin_texts(block, value_node, size.entries, size.value_bytes);
-    uint32_t *starts = sm_arrow_block_take(block, (rows + 1) * sizeof *starts), at = 0;
-    uint8_t *valid = sm_arrow_block_take(block, size.entries / 8 + 1);
-    node->buffers[1] = starts;
-    value_node->buffers[0] = valid;
-    for (size_t row = 0; row < rows; row++) {
-        for (sm_span rest = sm_column_get(column, row), key, value; sm_map_next(&rest, &key, &value); at++) {
-            set_text(&keys, at, key);
-            set_text(&values, at, value);
-            valid[at / 8] |= (uint8_t)((value.data != NULL) << at % 8);
-            value_node->null_count += !value.data;
+    fill(block, into, batch->rows, 1, schema->count + schema->has_geometry);
+    struct ArrowArray **column = into->children;
+    if (schema->has_geometry)
+        fill_column(block, *column++, &batch->geometry, batch->rows, SM_TYPE_BINARY);
+    for (size_t i = 0; i < schema->count; i++) {
+        if (!sm_type_is_nested(schema->fields[i].type)) {
+            fill_column(block, column[i], &batch->columns[i], batch->rows, schema->fields[i].type);
+            continue;
         }
-        starts[row + 1] = at;
+        place_part(block, column[i], parts);
+        add_rows(parts, &batch->columns[i], batch->rows);
+        parts += parts->size;
     }
-}
-
-static size_t column_room(const sm_column *column, size_t rows, sm_type type)
-{
-    size_t room = node_room(rows, column->width);
-    if (type != SM_TYPE_MAP)
-        return room + (column->width ? 0 : sm_arrow_room(column->offsets[rows]));
-    map_size size = measure_maps(column, rows);
-    return room + node_room(0, 0) + 2 * node_room(size.entries, 0) + sm_arrow_room(size.key_bytes) +
-           sm_arrow_room(size.value_bytes);
 }
 
 sm_status sm_arrow_export_batch(sm_arrow_block **shared, const sm_schema *schema, const sm_batch *batch,
                                 struct ArrowArray *into, sm_error *error)
 {
-    size_t rows = batch->rows, size = node_room(0, 0);
-    if (schema->has_geometry)
-        size += column_room(&batch->geometry, rows, SM_TYPE_BINARY);
+    sm_job *job = batch->job;
+    sm_buffer parts = sm_buffer_on(&job->budget);
     for (size_t i = 0; i < schema->count; i++)
-        size += column_room(&batch->columns[i], rows, schema->fields[i].type);
-    if (!sm_arrow_block_reserve(shared, &batch->job->budget, size, batch->job->plan.layout_memory))
-        return sm_fail_memory(error);
-    sm_arrow_block *block = *shared;
-    fill(block, into, rows, 1, schema->count + schema->has_geometry);
-    struct ArrowArray **column = into->children;
-    if (schema->has_geometry)
-        fill_column(block, *column++, &batch->geometry, rows, SM_TYPE_BINARY);
-    for (size_t i = 0; i < schema->count; i++) {
-        if (schema->fields[i].type == SM_TYPE_MAP)
-            fill_maps(block, column[i], &batch->columns[i], rows);
-        else
-            fill_column(block, column[i], &batch->columns[i], rows, schema->fields[i].type);
-    }
-    return SM_OK;
+        if (sm_type_is_nested(schema->fields[i].type))
+            list_parts(&schema->fields[i], &parts);
+    bool has_room = !parts.failed && sm_arrow_block_reserve(shared, &job->budget,
+                                                            batch_room(schema, batch, (void *)parts.data),
+                                                            job->plan.layout_memory);
+    if (has_room)
+        fill_batch(*shared, schema, batch, (void *)parts.data, into);
+    sm_buffer_free(&parts);
+    return has_room ? SM_OK : sm_fail_memory(error);
 }

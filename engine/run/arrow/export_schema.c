@@ -3,7 +3,6 @@
 #include "run/arrow/export.h"
 
 #define FORMAT_SIZE 16
-#define MAP_NODES 3 /* Its entries, their keys and their values. */
 
 static void release(struct ArrowSchema *node)
 {
@@ -59,6 +58,10 @@ static const char *format_of(const sm_field *field, char spelled[FORMAT_SIZE])
         return "z";
     case SM_TYPE_MAP:
         return "+m";
+    case SM_TYPE_LIST:
+        return "+l";
+    case SM_TYPE_STRUCT:
+        return "+s";
     case SM_TYPE_UNKNOWN:
     case SM_TYPE_TEXT:
         break;
@@ -68,16 +71,29 @@ static const char *format_of(const sm_field *field, char spelled[FORMAT_SIZE])
 
 static void fill_field(sm_arrow_block *block, struct ArrowSchema *node, const sm_field *field)
 {
+    const sm_schema *members = sm_field_members(field);
     bool is_map = field->type == SM_TYPE_MAP;
     const char *format = format_of(field, sm_arrow_block_take(block, FORMAT_SIZE));
     const char *name = sm_arrow_block_copy(block, field->name, strlen(field->name) + 1);
-    fill(block, node, format, name, ARROW_FLAG_NULLABLE, is_map);
-    if (is_map) {
-        struct ArrowSchema *entries = node->children[0];
-        fill(block, entries, "+s", "entries", 0, 2);
-        fill(block, entries->children[0], "u", "key", 0, 0);
-        fill(block, entries->children[1], "u", "value", ARROW_FLAG_NULLABLE, 0);
+    fill(block, node, format, name, field->is_required ? 0 : ARROW_FLAG_NULLABLE,
+         is_map ? 1 : members->count);
+    if (is_map)
+        fill(block, node = node->children[0], "+s", "entries", 0, members->count);
+    for (size_t i = 0; i < members->count; i++)
+        fill_field(block, node->children[i], &members->fields[i]);
+}
+
+#define NODE_ROOM (sm_arrow_room(sizeof(struct ArrowSchema)) + sm_arrow_room(sizeof(void *)))
+
+static size_t room_for(const sm_schema *schema)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < schema->count; i++) {
+        const sm_field *field = &schema->fields[i];
+        size += NODE_ROOM * (field->type == SM_TYPE_MAP ? 2 : 1) + sm_arrow_room(FORMAT_SIZE) +
+                sm_arrow_room(strlen(field->name) + 1) + room_for(sm_field_members(field));
     }
+    return size;
 }
 
 static void put_sized(sm_buffer *metadata, const char *text)
@@ -110,15 +126,9 @@ static void describe_geometry(const sm_crs *crs, sm_buffer *metadata)
 sm_status sm_arrow_export_schema(sm_budget *allocator, const sm_schema *schema, struct ArrowSchema *into,
                                  sm_error *error)
 {
-    const size_t node = sm_arrow_room(sizeof *into) + sm_arrow_room(sizeof(void *));
     sm_buffer metadata = sm_buffer_on(allocator);
     describe_geometry(&schema->crs, &metadata);
-    size_t size = node + sm_arrow_room(metadata.size);
-    for (size_t i = 0; i < schema->count; i++) {
-        const sm_field *field = &schema->fields[i];
-        size += node * (field->type == SM_TYPE_MAP ? 1 + MAP_NODES : 1) + sm_arrow_room(FORMAT_SIZE) +
-                sm_arrow_room(strlen(field->name) + 1);
-    }
+    size_t size = NODE_ROOM + sm_arrow_room(metadata.size) + room_for(schema);
     sm_arrow_block *block = metadata.failed ? NULL : sm_arrow_block_new(allocator, size);
     if (block) {
         fill(block, into, "+s", "", 0, schema->count + schema->has_geometry);

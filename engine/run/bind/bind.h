@@ -78,7 +78,8 @@ size_t *sm_merge_match(const sm_merge *merge, const sm_schema *offered);
 /* ---- The selection ---- */
 
 typedef struct {
-    /* The output's fields, and then those that only the condition needs. An `origin` is a place in the union.
+    /* The output's fields, and then those that only the condition or the sort needs. An `origin` is a place
+     * in the union.
      */
     sm_schema working;
     sm_schema written; /* The output's alone. A column of nulls is text. */

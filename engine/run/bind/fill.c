@@ -1,7 +1,7 @@
 /* Applies a binding to a batch. */
 #include "run/bind/fill.h"
 
-#include "model/map.h"
+#include "model/nested.h"
 #include "model/value.h"
 
 static void fill_constant(const char *text, size_t rows, sm_column *into)
@@ -55,11 +55,11 @@ static void fill_map(const sm_binding *binding, const sm_fill *fill, const sm_ba
             const sm_column *column = &batch->columns[gathered[i]];
             if (!column->valid[row])
                 continue;
-            sm_map_append(map, sm_span_of(field->name), &(sm_span){ NULL, 0 });
-            size_t start = map->size;
+            sm_span name = sm_span_of(field->name);
+            sm_item_append(map, &name);
+            size_t start = sm_item_begin(map);
             sm_value_format(field, sm_column_get(column, row), map);
-            if (!map->failed)
-                sm_store_u32(map->data + start - 4, (uint32_t)(map->size - start));
+            sm_item_end(map, start);
         }
         sm_column_end_value(into, row);
     }

@@ -69,7 +69,7 @@ static sm_status join_field(sm_merge *merge, sm_field *field, const sm_field *of
         field->role = offered->role == SM_ROLE_GEOMETRY ? SM_ROLE_PLAIN : offered->role;
     else if (offered->type != SM_TYPE_UNKNOWN && offered->role != field->role)
         field->role = SM_ROLE_PLAIN;
-    sm_field_widen(field, offered);
+    SM_TRY(sm_field_widen(merge->schema.budget, field, offered, error));
     field->pinned &= offered->pinned;
     field->is_peeked &= offered->is_peeked;
     return SM_OK;

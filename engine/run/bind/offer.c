@@ -38,7 +38,7 @@ static sm_status apply_widenings(const offering *o, sm_error *error)
         sm_field *field = &o->schema->fields[i];
         const sm_field *wider = sm_schema_find(needed, sm_span_of(sm_field_source_name(field)));
         if (wider && wider->type != SM_TYPE_TIMESTAMP) /* That one is for pin_type. */
-            sm_field_widen(field, wider);
+            SM_TRY(sm_field_widen(o->schema->budget, field, wider, error));
     }
     return SM_OK;
 }

@@ -44,16 +44,38 @@ static sm_status check_unmet(const selector *s, sm_error *error)
     return SM_OK;
 }
 
+/* A struct that was flattened is named by all its members. */
+static bool is_member_of(const sm_field *field, sm_span name)
+{
+    sm_span rest = sm_span_of(field->name), head;
+    name = sm_span_trim(name);
+    return sm_span_take(&rest, name.size, 1, &head) && sm_span_equal_any_case(head, name) && rest.size &&
+           rest.data[0] == '.';
+}
+
+static bool exclude_named(const selector *s, sm_span name)
+{
+    const sm_schema *merged = &s->merge->schema;
+    size_t place = place_of(merged, name);
+    bool found = place != SM_NO_PLACE;
+    if (found)
+        sm_merge_facts(s->merge, place)->use = SM_USE_EXCLUDED;
+    for (size_t i = 0; place == SM_NO_PLACE && i < merged->count; i++) {
+        if (is_member_of(&merged->fields[i], name)) {
+            sm_merge_facts(s->merge, i)->use = SM_USE_EXCLUDED;
+            found = true;
+        }
+    }
+    return found;
+}
+
 static sm_status exclude_fields(const selector *s, sm_error *error)
 {
     const sm_mentions *all = s->mentions;
     for (size_t i = 0; i < all->count; i++) {
-        if (all->mentions[i].option != SM_NAMED_BY_EXCLUDE)
+        if (all->mentions[i].option != SM_NAMED_BY_EXCLUDE || exclude_named(s, all->names[i]))
             continue;
-        size_t place = place_of(&s->merge->schema, all->names[i]);
-        if (place != SM_NO_PLACE)
-            sm_merge_facts(s->merge, place)->use = SM_USE_EXCLUDED;
-        else if (names_geometry(s, all->names[i]))
+        if (names_geometry(s, all->names[i]))
             return sm_fail(error, SM_ERROR_USAGE, NULL, "--exclude cannot leave out the geometry");
         else if (!s->rules.is_one_of_many)
             return sm_schema_fail_lookup(&s->merge->schema, all->names[i], "--exclude", error);
@@ -88,21 +110,6 @@ static sm_status write_field(const selector *s, size_t place, sm_error *error)
     return SM_OK;
 }
 
-/* A struct that was flattened is named by all its members. */
-static sm_status write_members(const selector *s, sm_span name, bool *found, sm_error *error)
-{
-    const sm_schema *merged = &s->merge->schema;
-    for (size_t i = 0; i < merged->count; i++) {
-        sm_span rest = sm_span_of(merged->fields[i].name), head;
-        if (sm_span_take(&rest, name.size, 1, &head) && sm_span_equal_any_case(head, name) && rest.size &&
-            rest.data[0] == '.') {
-            *found = true;
-            SM_TRY(write_field(s, i, error));
-        }
-    }
-    return SM_OK;
-}
-
 static sm_status write_named(const selector *s, sm_span name, sm_error *error)
 {
     size_t place = place_of(&s->merge->schema, name);
@@ -110,7 +117,12 @@ static sm_status write_named(const selector *s, sm_span name, sm_error *error)
         return write_field(s, place, error);
     bool found =
         names_geometry(s, name) || is_own_name(&s->job->options, name); /* Those are always written. */
-    SM_TRY(write_members(s, sm_span_trim(name), &found, error));
+    for (size_t i = 0; i < s->merge->schema.count; i++) {
+        if (is_member_of(&s->merge->schema.fields[i], name)) {
+            found = true;
+            SM_TRY(write_field(s, i, error));
+        }
+    }
     return found ? SM_OK : sm_schema_fail_lookup(&s->merge->schema, name, "--columns", error);
 }
 
@@ -126,7 +138,8 @@ static sm_status choose_fields(const selector *s, sm_error *error)
         sm_merged_field *facts = sm_merge_facts(s->merge, i);
         if (takes_all && !merged->fields[i].is_peeked)
             SM_TRY(write_field(s, i, error));
-        else if (options->rest_as_map && facts->use == SM_USE_NONE)
+        else if (options->rest_as_map && facts->use == SM_USE_NONE &&
+                 merged->fields[i].role != SM_ROLE_MEMBER)
             facts->use = SM_USE_IN_MAP;
     }
     return SM_OK;
@@ -204,6 +217,19 @@ static sm_status bind_condition(const selector *s, sm_filter *filter, sm_error *
     return condition ? sm_condition_bind(condition, error) : SM_OK;
 }
 
+/* A sort may go by a column that is not written. */
+static sm_status add_sorted(const selector *s, sm_error *error)
+{
+    const char *list = s->job->options.sort;
+    for (sm_span name; sm_list_next(&list, &name);) {
+        size_t origin = place_of(&s->merge->schema, name);
+        if (origin != SM_NO_PLACE && place_of(s->working, name) == SM_NO_PLACE &&
+            (list || !sm_span_is(sm_span_trim(name), "hilbert")))
+            SM_TRY(add_merged(s, origin, true, error));
+    }
+    return SM_OK;
+}
+
 sm_status sm_selection_make(sm_selection *selection, sm_job *job, sm_merge *merge,
                             const sm_mentions *mentions, sm_selection_rules rules, sm_error *error)
 {
@@ -222,6 +248,7 @@ sm_status sm_selection_make(sm_selection *selection, sm_job *job, sm_merge *merg
     if (!written && !s.working->has_geometry)
         return sm_fail(error, SM_ERROR_DATA, NULL, "there is neither a geometry nor a column to convert");
     SM_TRY(bind_condition(&s, &selection->filter, error));
+    SM_TRY(add_sorted(&s, error));
     SM_TRY(sm_schema_copy(s.working, written, &selection->written, error));
     for (size_t i = 0; i < written; i++)
         if (selection->written.fields[i].type == SM_TYPE_UNKNOWN)

@@ -140,6 +140,7 @@ static sm_status write_output(pass *now, sm_error *error)
                                  .final_path = run->output,
                                  .schema = feed->schema,
                                  .recorded = (const char *)now->recorded.data,
+                                 .metadata = sm_buffer_span(&inputs->metadata),
                                  .journal = journal,
                                  .table = run->table,
                                  .tables_before = run->tables_before };

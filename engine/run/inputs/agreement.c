@@ -1,5 +1,7 @@
 #include "run/inputs/agreement.h"
 
+#include "model/nested.h"
+
 #define MAX_LISTED 200 /* Bytes of column names in one warning. */
 
 static const char *crs_name(const sm_crs *crs)
@@ -139,6 +141,11 @@ void sm_warn_of_losses(sm_job *job, const sm_schema *schema, const sm_format *ta
 {
     if (schema->epoch != 0 && target->losses.loses_crs)
         sm_job_warn(job, "the coordinate epoch is dropped, as %s has no place for it", target->name);
+    for (const sm_field *field = schema->fields;
+         target->losses.loses_nesting && schema->count && field < schema->fields + schema->count; field++)
+        if (sm_type_is_nested(field->type) && field->role != SM_ROLE_REST)
+            sm_job_warn(job, "\"%s\" is a %s, which %s holds as JSON text",
+                        SM_EXCERPT(sm_span_of(field->name)), sm_type_name(field->type), target->name);
     if (!target->losses.loses_geo_metadata)
         return;
     if (schema->edges[0])
@@ -148,4 +155,25 @@ void sm_warn_of_losses(sm_job *job, const sm_schema *schema, const sm_format *ta
         if (schema->fields[i].role == SM_ROLE_GEOMETRY)
             sm_job_warn(job, "\"%s\" is a second geometry, which %s keeps only as WKB with no CRS",
                         SM_EXCERPT(sm_span_of(schema->fields[i].name)), target->name);
+}
+
+sm_status sm_join_metadata(sm_job *job, sm_span own, sm_buffer *all, sm_error *error)
+{
+    for (sm_span key, value; sm_map_next(&own, &key, &value);) {
+        sm_span rest = sm_buffer_span(all), known_key, known;
+        bool is_known = false;
+        while (!is_known && sm_map_next(&rest, &known_key, &known))
+            is_known = sm_span_equal(known_key, key);
+        if (!is_known) {
+            sm_map_append(all, key, &value);
+        } else if (known.data && !sm_span_equal(known, value)) {
+            sm_job_warn(job, "the metadata \"%s\" differs between the inputs, so it is left out",
+                        SM_EXCERPT(key));
+            uint8_t *at = all->data + (known.data - all->data);
+            sm_store_u32(at - 4, SM_NULL_ITEM);
+            memmove(at, rest.data, rest.size);
+            all->size -= known.size;
+        }
+    }
+    return sm_buffer_status(all, error);
 }

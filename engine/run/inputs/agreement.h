@@ -21,4 +21,8 @@ void sm_warn_of_idle_options(const sm_input_list *list, const sm_options *given,
 /* Of what `schema` says about its geometry that `target` has no place for. */
 void sm_warn_of_losses(sm_job *job, const sm_schema *schema, const sm_format *target);
 
+/* Adds one input's metadata to that of those before it. A key whose values differ becomes null, with a
+ * warning. */
+sm_status sm_join_metadata(sm_job *job, sm_span own, sm_buffer *all, sm_error *error);
+
 #endif

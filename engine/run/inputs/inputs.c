@@ -28,6 +28,7 @@ static void close_reader(sm_inputs *inputs)
     sm_schema_free(&inputs->offer.keys);
     sm_schema_free(&inputs->geometry);
     sm_schema_free(&reader->schema);
+    sm_buffer_free(&reader->metadata);
     sm_free(&inputs->job->budget, reader->recorded);
     sm_free(&inputs->job->budget, reader);
     inputs->reader = NULL;
@@ -53,9 +54,11 @@ static sm_status open_reader(sm_inputs *inputs, const sm_format *format, sm_erro
     sm_reader *reader = inputs->reader = sm_alloc(&inputs->job->budget, format->reader->reader_size);
     if (!reader)
         return sm_fail_memory(error);
-    *reader = (sm_reader){
-        .ops = format->reader, .job = inputs->job, .path = path, .schema.budget = &inputs->job->budget
-    };
+    *reader = (sm_reader){ .ops = format->reader,
+                           .job = inputs->job,
+                           .path = path,
+                           .schema.budget = &inputs->job->budget,
+                           .metadata = sm_buffer_on(&inputs->job->budget) };
     bool has_one_format = !request->list || strcmp(request->list->formats, format->name) == 0;
     bool picks_layers = request->list && request->list->has_layers;
     sm_read_request read = { .path = path,
@@ -162,6 +165,8 @@ static sm_status survey_input(sm_inputs *inputs, sm_error *error)
     inputs->may_widen |=
         reader->typing != SM_TYPES_STORED && (!reader->keeps_text || inputs->job->options.where);
     SM_TRY(sm_merge_add(&inputs->merge, &inputs->offer.schema, error));
+    if (inputs->request.target && inputs->request.target->holds_metadata)
+        SM_TRY(sm_join_metadata(inputs->job, sm_buffer_span(&reader->metadata), &inputs->metadata, error));
     inputs->job->most_columns = inputs->merge.schema.count;
     if (!inputs->index)
         return sm_schema_copy_geometry(&inputs->geometry, &inputs->merge.schema, error);
@@ -219,6 +224,7 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                            .widenings.fields = none,
                            .merge = { .schema = none, .facts = empty },
                            .notes = empty,
+                           .metadata = empty,
                            .input = request->input,
                            .storage = empty,
                            .label = empty,
@@ -256,6 +262,7 @@ void sm_inputs_close(sm_inputs *inputs)
     sm_schema_free(&inputs->widenings.fields);
     sm_buffer_free(&inputs->merge.facts);
     sm_buffer_free(&inputs->notes);
+    sm_buffer_free(&inputs->metadata);
     sm_buffer_free(&inputs->storage);
     sm_buffer_free(&inputs->label);
 }

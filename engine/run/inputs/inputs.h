@@ -33,8 +33,9 @@ typedef struct {
     sm_merge merge;
     sm_selection selection;
     sm_stage *stages;
-    sm_box extent;   /* What the open input declares, for the stages. */
-    sm_buffer notes; /* The stages'. */
+    sm_box extent;      /* What the open input declares, for the stages. */
+    sm_buffer metadata; /* The union of the readers'. Where they differ, it has a null. */
+    sm_buffer notes;    /* The stages'. */
     uint64_t stamp;
     bool may_widen, keeps_text;
 

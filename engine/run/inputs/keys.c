@@ -3,7 +3,7 @@
 #include "base/utf8.h"
 #include "io/path.h"
 #include "model/hive.h"
-#include "model/map.h"
+#include "model/nested.h"
 #include "run/partition/manifest.h"
 
 static bool is_text(sm_span text)

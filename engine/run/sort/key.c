@@ -18,9 +18,9 @@ static sm_status add_column(sm_sort_key *key, const sm_schema *schema, sm_span n
         return sm_fail(error, SM_ERROR_USAGE, NULL, "hilbert can only come last in --sort");
     if (!field)
         return sm_schema_fail_lookup(schema, name, option, error);
-    if (field->type == SM_TYPE_MAP)
-        return sm_fail(error, SM_ERROR_USAGE, NULL, "%s cannot use \"%s\", which is a map", option,
-                       SM_EXCERPT(name));
+    if (sm_type_is_nested(field->type))
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "%s cannot use \"%s\", which is a %s", option,
+                       SM_EXCERPT(name), sm_type_name(field->type));
     size_t index = (size_t)(field - schema->fields);
     for (size_t i = 0; i < key->count; i++)
         if (key->fields[i] == index)

@@ -272,7 +272,8 @@ static sm_status open_feed(sorted_feed *sort, sm_journal *journal, const char *o
     const sm_reader *reader = sm_source_reader(sort->source);
     const sm_schema *schema = sm_source_feed(sort->source)->schema;
     SM_TRY(sm_schema_copy(schema, schema->count, &sort->schema, error));
-    sm_status status = sm_sort_key_init(&sort->key, &job->options, schema, error);
+    sm_status status = sm_sort_key_init(&sort->key, &job->options,
+                                        &sm_source_inputs(sort->source)->selection.working, error);
     sort->awaits_column = status == SM_ERROR_DATA && reader->open_schema && !reader->is_stream;
     if (status != SM_OK && !sort->awaits_column)
         return status;

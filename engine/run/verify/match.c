@@ -1,5 +1,5 @@
 /* What it means for an output to match its source: the options to read each with, and their columns. */
-#include "model/map.h"
+#include "model/nested.h"
 #include "run/dataset.h"
 #include "run/partition/manifest.h"
 #include "run/verify/check.h"
@@ -48,7 +48,8 @@ static sm_options output_options(const sm_verification *check, const sm_options 
     options.rejects = NULL;
     options.bbox = NULL;
     options.where = options.to_crs = NULL;
-    options.limit = options.geometry_type = options.flags = 0;
+    options.limit = options.geometry_type = 0;
+    options.flags = check->has_source ? SM_KEEP_STRUCTS : 0; /* Until it is known how the source was read. */
     return options;
 }
 
@@ -86,6 +87,7 @@ static sm_status settle_source_options(sm_verification *check, bool is_one_run, 
         return sm_fail(error, SM_ERROR_USAGE, check->path,
                        "it was reprojected from a CRS that came from a file; name that again with --crs");
     options->flags |= check->losses.loses_winding ? SM_ORIENT_CCW : 0;
+    check->options[SM_SIDE_OUTPUT].flags &= options->flags;
     options->rejects = NULL;
     options->on_warning = NULL; /* The conversion has said all that there is to say about the source. */
     return SM_OK;
@@ -134,6 +136,8 @@ static sm_digest_form choose_form(const sm_format_losses *losses, const sm_field
     if (!stored || (losses->loses_types && field->type == SM_TYPE_FLOAT))
         return SM_DIGEST_TEXT;
     bool is_real = field->type == SM_TYPE_FLOAT || field->type == SM_TYPE_DOUBLE;
+    if (sm_type_is_nested(field->type))
+        return sm_field_same_type(field, stored) ? SM_DIGEST_BYTES : SM_DIGEST_TEXT;
     if (field->type == stored->type && field->scale == stored->scale && field->is_utc == stored->is_utc)
         return is_real && losses->loses_nan ? SM_DIGEST_NUMBER : SM_DIGEST_BYTES;
     return is_number(field->type) && is_number(stored->type) ? SM_DIGEST_NUMBER : SM_DIGEST_TEXT;
@@ -221,7 +225,8 @@ static sm_status bind_field(sm_verification *check, size_t index, const char *pa
     bool is_comparable =
         how->form == SM_DIGEST_TEXT || how->form == choose_form(&check->losses, field, stored);
     bool needs_same_type = check->given.if_exists == SM_IF_EXISTS_VERIFY && !check->losses.loses_types &&
-                           field->type != SM_TYPE_UNKNOWN;
+                           field->type != SM_TYPE_UNKNOWN &&
+                           !(check->losses.loses_nesting && sm_type_is_nested(field->type));
     if (needs_same_type ? stored->type == field->type : is_comparable)
         return SM_OK;
     return sm_fail(error, SM_ERROR_MISMATCH, path, "column %s is %s, but is %s in the source",

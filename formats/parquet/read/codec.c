@@ -2,11 +2,14 @@
 
 #include "base/codecs.h"
 #include "base/inflater.h"
+#include "base/library.h"
+#include "base/lz.h"
 #include "parquet/parquet.h"
 #include "parquet/read/encoding.h"
 
-#define LZ4_RAW 7 /* The one codec that we read and never write. */
-#define VECTOR 16
+enum { LZO = 3, BROTLI, HADOOP_LZ4, LZ4_RAW = 7 }; /* Those that we never write. */
+
+#define BROTLI_LIBRARY "libbrotlidec.so.1"
 
 const char *sm_pqr_codec_name(uint32_t codec)
 {
@@ -15,101 +18,80 @@ const char *sm_pqr_codec_name(uint32_t codec)
     return codec < SM_COUNT(names) ? names[codec] : "an unknown codec";
 }
 
+static bool unpack_snappy(sm_span from, uint8_t *to, size_t size)
+{
+    const uint8_t *at = from.data, *end = at + from.size;
+    uint64_t declared;
+    return sm_pqr_varint(&at, end, &declared) && declared == size &&
+           sm_unpack_snappy((sm_span){ at, (size_t)(end - at) }, to, size);
+}
+
+/* Hadoop puts both sizes before each block. */
+static bool unpack_hadoop_lz4(sm_span from, uint8_t *to, size_t size)
+{
+    for (sm_span sizes, block; sm_span_take(&from, 2, 4, &sizes);) {
+        uint32_t unpacked = sm_load_u32_big(sizes.data);
+        if (unpacked > size || !sm_span_take(&from, sm_load_u32_big(sizes.data + 4), 1, &block) ||
+            !sm_unpack_lz4(block, to, unpacked))
+            return false;
+        to += unpacked;
+        size -= unpacked;
+    }
+    return !from.size && !size;
+}
+
+#ifdef SM_HAVE_BROTLI
+#include <brotli/decode.h>
+
+static void *allocate(void *budget, size_t size)
+{
+    return sm_alloc(budget, size);
+}
+
+static void release(void *budget, void *block)
+{
+    sm_free(budget, block);
+}
+
+static sm_status unpack_brotli(sm_pqr_codecs *codecs, sm_span from, uint8_t *to, size_t size)
+{
+    SM_DECLARE_FUNCTION(BrotliDecoderCreateInstance)
+    SM_DECLARE_FUNCTION(BrotliDecoderDecompressStream)
+    SM_DECLARE_FUNCTION(BrotliDecoderGetErrorCode)
+    SM_DECLARE_FUNCTION(BrotliDecoderDestroyInstance)
+    if (!codecs->brotli)
+        codecs->brotli = sm_library_open(BROTLI_LIBRARY);
+#define FIND(name) sm_library_find(codecs->brotli, #name, (void *)&(name))
+    if (!FIND(BrotliDecoderCreateInstance) || !FIND(BrotliDecoderDecompressStream) ||
+        !FIND(BrotliDecoderGetErrorCode) || !FIND(BrotliDecoderDestroyInstance))
+        return SM_ERROR_UNSUPPORTED;
+    BrotliDecoderState *decoder = BrotliDecoderCreateInstance(allocate, release, codecs->budget);
+    if (!decoder)
+        return SM_ERROR_MEMORY;
+    BrotliDecoderResult result =
+        BrotliDecoderDecompressStream(decoder, &from.size, &from.data, &size, &to, NULL);
+    BrotliDecoderErrorCode code = BrotliDecoderGetErrorCode(decoder);
+    BrotliDecoderDestroyInstance(decoder);
+    if (code <= BROTLI_DECODER_ERROR_ALLOC_CONTEXT_MODES &&
+        code >= BROTLI_DECODER_ERROR_ALLOC_BLOCK_TYPE_TREES)
+        return SM_ERROR_MEMORY;
+    return result == BROTLI_DECODER_RESULT_SUCCESS && !size ? SM_OK : SM_ERROR_DATA;
+}
+
+static bool has_brotli(void)
+{
+    void *library = sm_library_open(BROTLI_LIBRARY);
+    sm_library_close(library);
+    return library != NULL;
+}
+#else
+#define unpack_brotli(codecs, from, to, size) SM_ERROR_UNSUPPORTED
+#define has_brotli() false
+#endif
+
 bool sm_pqr_codec_is_supported(uint32_t codec)
 {
-    return codec == SM_PQ_UNCOMPRESSED || codec == SM_PQ_SNAPPY || codec == SM_PQ_GZIP ||
-           codec == SM_PQ_ZSTD || codec == LZ4_RAW;
-}
-
-/* Snappy and LZ4 are both a series of literals and of matches with earlier output. */
-typedef struct {
-    const uint8_t *in, *in_end;
-    uint8_t *start, *out, *out_end;
-} lz_state;
-
-static inline bool copy_literal(lz_state *lz, uint64_t size)
-{
-    if (size > (size_t)(lz->in_end - lz->in) || size > (size_t)(lz->out_end - lz->out))
-        return false;
-    if (size <= VECTOR)
-        memcpy(lz->out, lz->in, VECTOR);
-    else
-        memcpy(lz->out, lz->in, (size_t)size);
-    lz->in += size;
-    lz->out += size;
-    return true;
-}
-
-static inline bool copy_match(lz_state *lz, size_t distance, uint64_t size)
-{
-    if (!distance || distance > (size_t)(lz->out - lz->start) || size > (size_t)(lz->out_end - lz->out))
-        return false;
-    const uint8_t *from = lz->out - distance;
-    if (distance >= VECTOR) {
-        for (size_t i = 0; i < size; i += VECTOR)
-            memcpy(lz->out + i, from + i, VECTOR);
-    } else {
-        for (size_t i = 0; i < size; i++)
-            lz->out[i] = from[i];
-    }
-    lz->out += size;
-    return true;
-}
-
-/* A little-endian number of 1 to 4 bytes. */
-static inline bool take_number(lz_state *lz, unsigned size, uint32_t *number)
-{
-    if (size > (size_t)(lz->in_end - lz->in))
-        return false;
-    *number = sm_load_u32(lz->in) & (UINT32_MAX >> (32 - 8 * size));
-    lz->in += size;
-    return true;
-}
-
-static bool unpack_snappy(lz_state lz)
-{
-    uint64_t declared;
-    if (!sm_pqr_varint(&lz.in, lz.in_end, &declared) || declared != (size_t)(lz.out_end - lz.out))
-        return false;
-    while (lz.in < lz.in_end) {
-        unsigned kind = *lz.in & 3;
-        uint32_t upper = *lz.in++ >> 2, number = upper;
-        bool sound;
-        if (kind == 0)
-            sound = (upper < 60 || take_number(&lz, upper - 59, &number)) && copy_literal(&lz, number + 1ull);
-        else if (kind == 1)
-            sound =
-                take_number(&lz, 1, &number) && copy_match(&lz, upper >> 3 << 8 | number, (upper & 7) + 4);
-        else
-            sound = take_number(&lz, kind == 2 ? 2 : 4, &number) && copy_match(&lz, number, upper + 1);
-        if (!sound)
-            return false;
-    }
-    return lz.out == lz.out_end;
-}
-
-static uint64_t take_lz4_length(lz_state *lz, unsigned nibble)
-{
-    uint64_t length = nibble;
-    for (bool more = nibble == 15; more && lz->in < lz->in_end; more = *lz->in++ == 255)
-        length += *lz->in;
-    return length;
-}
-
-static bool unpack_lz4(lz_state lz)
-{
-    while (lz.in < lz.in_end) {
-        unsigned token = *lz.in++;
-        uint32_t distance;
-        if (!copy_literal(&lz, take_lz4_length(&lz, token >> 4)))
-            return false;
-        if (lz.in == lz.in_end)
-            break;
-        if (!take_number(&lz, 2, &distance) ||
-            !copy_match(&lz, distance, take_lz4_length(&lz, token & 15) + 4))
-            return false;
-    }
-    return lz.out == lz.out_end;
+    return codec == BROTLI ? has_brotli() : codec != LZO && codec <= LZ4_RAW;
 }
 
 static sm_status unpack_gzip(sm_pqr_codecs *codecs, sm_span from, uint8_t *to, size_t size)
@@ -130,12 +112,15 @@ sm_status sm_pqr_decompress(sm_pqr_codecs *codecs, uint32_t codec, sm_span from,
 {
     if (!from.size) /* Some writers store nothing for a page of nulls. */
         return size ? SM_ERROR_DATA : SM_OK;
-    lz_state lz = { from.data, from.data + from.size, to, to, to + size };
     switch (codec) {
     case SM_PQ_SNAPPY:
-        return unpack_snappy(lz) ? SM_OK : SM_ERROR_DATA;
+        return unpack_snappy(from, to, size) ? SM_OK : SM_ERROR_DATA;
     case LZ4_RAW:
-        return unpack_lz4(lz) ? SM_OK : SM_ERROR_DATA;
+        return sm_unpack_lz4(from, to, size) ? SM_OK : SM_ERROR_DATA;
+    case HADOOP_LZ4: /* Arrow once wrote plain blocks under this number. */
+        return unpack_hadoop_lz4(from, to, size) || sm_unpack_lz4(from, to, size) ? SM_OK : SM_ERROR_DATA;
+    case BROTLI:
+        return unpack_brotli(codecs, from, to, size);
     case SM_PQ_GZIP:
         return unpack_gzip(codecs, from, to, size);
     case SM_PQ_ZSTD:
@@ -149,5 +134,6 @@ void sm_pqr_codecs_free(sm_pqr_codecs *codecs)
 {
     sm_zstd_decoder_free(codecs->budget, codecs->zstd, SM_ZSTD_DECODER_BYTES);
     sm_inflater_free(codecs->gzip);
-    codecs->zstd = codecs->gzip = NULL;
+    sm_library_close(codecs->brotli);
+    codecs->zstd = codecs->gzip = codecs->brotli = NULL;
 }

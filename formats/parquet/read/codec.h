@@ -7,7 +7,7 @@
 /* The state of the libraries, made on first use. For one thread at a time. Start with `budget` set. */
 typedef struct {
     sm_budget *budget;
-    void *zstd, *gzip;
+    void *zstd, *gzip, *brotli;
 } sm_pqr_codecs;
 
 const char *sm_pqr_codec_name(uint32_t codec);

@@ -1,14 +1,13 @@
 /* Attribute columns. */
 #include "parquet/read/columns.h"
 
+#include "base/scan.h"
 #include "base/utf8.h"
-#include "model/map.h"
 
 #define JULIAN_DAY_OF_1970 2440588
 #define NANOSECONDS_PER_DAY INT64_C(86400000000000)
-#define UUID_TEXT 36
 
-static sm_status reject(sm_batch *batch, size_t row, size_t field, const char *fault, sm_error *error)
+sm_status sm_pqr_reject(sm_batch *batch, size_t row, size_t field, const char *fault, sm_error *error)
 {
     return sm_batch_reject(batch, row, error, "column %s holds %s",
                            SM_EXCERPT(sm_span_of(batch->schema->fields[field].name)), fault);
@@ -28,7 +27,7 @@ static bool all_utf8(const sm_pqr_vector *vector)
         uint32_t end = sm_load_u32(vector->ends.data + 4 * i);
         splits |= (end < all.size) & ((all.data[end] & 0xC0) == 0x80);
     }
-    return !splits && is_utf8(all);
+    return !splits && (!all.size || sm_scanner_at(0)->classify(all) != SM_TEXT_OTHER);
 }
 
 static bool from_big_endian(sm_span value, uint8_t *to)
@@ -42,13 +41,19 @@ static bool from_big_endian(sm_span value, uint8_t *to)
     return fits && to[15] >> 7 == sign >> 7;
 }
 
-static bool from_int96(sm_span value, uint8_t *to)
+/* Spark counts microseconds from the first Julian day in 64 bits, which wrap for its last dates. */
+static bool from_int96(sm_span value, unsigned scale, uint8_t *to)
 {
-    int64_t days = (int64_t)sm_load_i32(value.data + 8) - JULIAN_DAY_OF_1970, nanoseconds;
-    if (__builtin_mul_overflow(days, NANOSECONDS_PER_DAY, &nanoseconds) ||
-        __builtin_add_overflow(nanoseconds, sm_load_i64(value.data), &nanoseconds))
+    int64_t days = (int64_t)sm_load_i32(value.data + 8) - JULIAN_DAY_OF_1970, time = sm_load_i64(value.data),
+            ticks;
+    if (scale == 6) {
+        sm_store_u64(to, (uint64_t)days * (NANOSECONDS_PER_DAY / 1000) + (uint64_t)(time / 1000));
+        return time % 1000 == 0;
+    }
+    if (__builtin_mul_overflow(days, NANOSECONDS_PER_DAY, &ticks) ||
+        __builtin_add_overflow(ticks, time, &ticks))
         return false;
-    sm_store_i64(to, nanoseconds);
+    sm_store_i64(to, ticks);
     return true;
 }
 
@@ -72,8 +77,7 @@ static void from_uuid(sm_span value, uint8_t *to)
     }
 }
 
-/* Replaces `value`, using `room`. Returns what is wrong with it, or NULL. */
-static const char *convert(const sm_pqr_leaf *leaf, sm_span *value, uint8_t room[UUID_TEXT])
+const char *sm_pqr_convert(const sm_pqr_leaf *leaf, sm_span *value, uint8_t room[SM_PQR_VALUE_ROOM])
 {
     sm_span stored = *value;
     *value = (sm_span){ room, sm_type_width(leaf->field.type) };
@@ -93,13 +97,15 @@ static const char *convert(const sm_pqr_leaf *leaf, sm_span *value, uint8_t room
     case SM_PQR_FROM_BIG_ENDIAN:
         return from_big_endian(stored, room) ? NULL : "a decimal of more than 38 digits";
     case SM_PQR_FROM_INT96:
-        return from_int96(stored, room) ? NULL : "an INT96 timestamp outside the years 1678 to 2261";
+        return from_int96(stored, leaf->field.scale, room)
+                   ? NULL
+                   : "a time in nanoseconds, beside years outside 1678 to 2261 that need microseconds";
     case SM_PQR_FROM_FLOAT16:
         sm_store_f32(room, from_float16(sm_load_u16(stored.data)));
         return NULL;
     case SM_PQR_FROM_UUID:
         from_uuid(stored, room);
-        value->size = UUID_TEXT;
+        value->size = SM_PQR_VALUE_ROOM;
         return NULL;
     }
     return NULL;
@@ -114,12 +120,12 @@ static sm_status fill_one_by_one(const sm_pqr_leaf *leaf, const sm_pqr_vector *v
             sm_column_set_null(column, row);
             continue;
         }
-        uint8_t room[UUID_TEXT];
+        uint8_t room[SM_PQR_VALUE_ROOM];
         sm_span value = sm_pqr_vector_get(vector, leaf->width, index++);
-        const char *fault = convert(leaf, &value, room);
+        const char *fault = sm_pqr_convert(leaf, &value, room);
         if (fault) {
             sm_column_set_null(column, row);
-            SM_TRY(reject(batch, row, field, fault, error));
+            SM_TRY(sm_pqr_reject(batch, row, field, fault, error));
         } else {
             sm_column_set(column, row, value);
         }
@@ -161,6 +167,12 @@ static void fill_varying(const sm_pqr_vector *vector, size_t rows, sm_column *co
     }
 }
 
+bool sm_pqr_is_as_stored(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector)
+{
+    return leaf->conversion == SM_PQR_AS_STORED && leaf->width == sm_type_width(leaf->field.type) &&
+           (leaf->field.type != SM_TYPE_TEXT || all_utf8(vector));
+}
+
 sm_status sm_pqr_fill_flat(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector, sm_batch *batch,
                            size_t field, sm_error *error)
 {
@@ -174,51 +186,11 @@ sm_status sm_pqr_fill_flat(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector,
         for (size_t row = 0; row < rows; row++)
             valid[row] = levels[row] == present;
     }
-    if (leaf->conversion != SM_PQR_AS_STORED || leaf->width != column->width ||
-        (leaf->field.type == SM_TYPE_TEXT && !all_utf8(vector)))
+    if (!sm_pqr_is_as_stored(leaf, vector))
         return fill_one_by_one(leaf, vector, batch, field, error);
     if (column->width)
         fill_fixed(vector, rows, column);
     else
         fill_varying(vector, rows, column);
-    return SM_OK;
-}
-
-sm_status sm_pqr_fill_map(const sm_pqr_leaf *leaves, const sm_pqr_vector *vectors, sm_batch *batch,
-                          size_t field, sm_error *error)
-{
-    const sm_pqr_vector *keys = &vectors[0], *values = &vectors[1];
-    sm_column *column = &batch->columns[field];
-    const uint8_t has_entry = leaves[0].list_levels[0];
-    if (!sm_span_equal(sm_buffer_span(&keys->repetitions), sm_buffer_span(&values->repetitions)))
-        return sm_fail(error, SM_ERROR_DATA, NULL,
-                       "the keys and values of column %s do not pair up; get a fresh copy of the file",
-                       SM_EXCERPT(sm_span_of(batch->schema->fields[field].name)));
-    bool is_text = all_utf8(keys) && all_utf8(values);
-    for (size_t row = 0, entry = 0, key_index = 0, value_index = 0; row < batch->rows; row++) {
-        bool is_null = sm_pqr_definition(keys, entry) + 1 < has_entry;
-        const char *fault = NULL;
-        do {
-            bool has_value = sm_pqr_definition(values, entry) == leaves[1].max_definition;
-            sm_span value = has_value ? sm_pqr_vector_get(values, 0, value_index++) : sm_span_of("");
-            if (sm_pqr_definition(keys, entry) == leaves[0].max_definition) {
-                sm_span key = sm_pqr_vector_get(keys, 0, key_index++);
-                sm_map_append(&column->bytes, key, has_value ? &value : NULL);
-                if (!is_text && (!is_utf8(key) || !is_utf8(value)))
-                    fault = "text that is not UTF-8";
-            } else if (sm_pqr_definition(keys, entry) >= has_entry) {
-                fault = "a null key";
-            }
-        } while (sm_pqr_repetition(keys, ++entry));
-        SM_TRY(sm_buffer_status(&column->bytes, error));
-        if (column->bytes.size > SM_MAX_VALUE_BYTES)
-            fault = "a map of more than 2 GB";
-        if (is_null || fault)
-            sm_column_set_null(column, row);
-        else
-            sm_column_end_value(column, row);
-        if (fault)
-            SM_TRY(reject(batch, row, field, fault, error));
-    }
     return SM_OK;
 }

@@ -20,9 +20,17 @@ static inline uint8_t sm_pqr_repetition(const sm_pqr_vector *vector, size_t entr
 sm_status sm_pqr_fill_flat(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector, sm_batch *batch,
                            size_t field, sm_error *error);
 
-/* `leaves` and `vectors` are the key's, then the value's. */
-sm_status sm_pqr_fill_map(const sm_pqr_leaf *leaves, const sm_pqr_vector *vectors, sm_batch *batch,
-                          size_t field, sm_error *error);
+/* `leaves` are all the file's, and `vectors` start at the node's first leaf. */
+sm_status sm_pqr_fill_nested(const sm_pqr_node *node, const sm_pqr_leaf *leaves, const sm_pqr_vector *vectors,
+                             sm_batch *batch, size_t field, sm_error *error);
+
+/* For those two. Whether the values are what the batch holds as they are, and so sound. */
+bool sm_pqr_is_as_stored(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector);
+
+/* Replaces a stored value, using `room`. Returns what is wrong with it, or NULL. */
+#define SM_PQR_VALUE_ROOM 36 /* A UUID's text. */
+const char *sm_pqr_convert(const sm_pqr_leaf *leaf, sm_span *value, uint8_t room[SM_PQR_VALUE_ROOM]);
+sm_status sm_pqr_reject(sm_batch *batch, size_t row, size_t field, const char *fault, sm_error *error);
 
 /* `leaves` and `vectors` start at the geometry's first leaf. */
 sm_status sm_pqr_fill_geometry(const sm_pqr_geo *geo, const sm_pqr_leaf *leaves, const sm_pqr_vector *vectors,

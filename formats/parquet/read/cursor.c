@@ -1,6 +1,6 @@
 #include "parquet/read/cursor.h"
 
-#define LOOKAHEAD 256 /* Levels that are read at once to find where a map's rows end. */
+#define LOOKAHEAD 256 /* Levels that are read at once to find where a list's rows end. */
 
 sm_status sm_pqr_cursor_init(sm_pqr_cursor *cursor, sm_pqr_loader *loader, const sm_pqr_leaf *leaf,
                              size_t depth, bool checking, sm_error *error)
@@ -42,7 +42,8 @@ sm_status sm_pqr_cursor_start(sm_pqr_cursor *cursor, const sm_pqr_group *group, 
                        SM_EXCERPT(sm_span_of(leaf->name)));
     if (!sm_pqr_codec_is_supported(chunk->codec))
         return sm_fail(error, SM_ERROR_UNSUPPORTED, cursor->audit.path,
-                       "column %s is compressed with %s; write the file with zstd, snappy, gzip, lz4 or none",
+                       "column %s is compressed with %s, which this build cannot read; write the file with "
+                       "zstd, snappy, gzip, lz4 or none",
                        SM_EXCERPT(sm_span_of(leaf->name)), sm_pqr_codec_name(chunk->codec));
     if (chunk->physical != leaf->element->physical || chunk->entries < group->rows ||
         (!leaf->max_repetition && chunk->entries != group->rows))

@@ -3,12 +3,13 @@
 
 #include <inttypes.h>
 
-#include "model/schema.h"
+#include "model/nested.h"
 
 #define MAX_ELEMENTS (8 * SM_MAX_FIELDS)
 #define MAGIC_SIZE 4
 #define TAIL_SIZE 8
 #define CONVERTED_INTERVAL 21
+#define MAX_PUBLISHER_BYTES SM_MIB
 
 static void keep_text(sm_thrift_in *in, sm_thrift_in_field field, char **text)
 {
@@ -177,13 +178,22 @@ static void read_pairs(sm_thrift_in *in, sm_thrift_in_field list, const char *co
     }
 }
 
-static void note_groups(sm_thrift_in *in, sm_thrift_in_field list, sm_pqr_footer *footer)
+/* Returns the sum of their rows. */
+static uint64_t note_groups(sm_thrift_in *in, sm_thrift_in_field list, sm_pqr_footer *footer)
 {
     sm_thrift_in_field entry;
+    uint64_t rows = 0;
     footer->group_count = sm_thrift_read_list(in, list, &entry);
     footer->groups_offset = sm_thrift_in_position(in);
-    for (uint32_t i = 0; i < footer->group_count && in->status == SM_OK; i++)
-        sm_thrift_read_past(in, entry);
+    for (uint32_t i = 0; i < footer->group_count && in->status == SM_OK; i++) {
+        for (sm_thrift_in_field field = { 0 }; sm_thrift_read_member(in, entry, &field);) {
+            if (field.id == 3)
+                rows += sm_thrift_read_u64(in, field);
+            else
+                sm_thrift_read_past(in, field);
+        }
+    }
+    return rows;
 }
 
 static sm_status locate(const sm_file *file, sm_pqr_footer *footer, sm_error *error)
@@ -216,6 +226,7 @@ sm_status sm_pqr_footer_read(sm_thrift_in *in, sm_pqr_footer *footer, sm_error *
 {
     const char *const keys[] = { SM_PARQUET_GEO_KEY, SM_PARQUET_RECORDED_KEY, SM_PARQUET_PRJ_KEY };
     char **const values[] = { &footer->geo, &footer->recorded, &footer->prj };
+    uint64_t rows_in_groups = 0;
     SM_TRY(locate(in->file, footer, error));
     sm_thrift_in_seek(in, footer->start, footer->end);
     for (sm_thrift_in_field field = { 0 }; sm_thrift_read_member(in, SM_THRIFT_IN_ROOT, &field);) {
@@ -227,34 +238,92 @@ sm_status sm_pqr_footer_read(sm_thrift_in *in, sm_pqr_footer *footer, sm_error *
             footer->rows = sm_thrift_read_u64(in, field);
             break;
         case 4:
-            note_groups(in, field, footer);
+            rows_in_groups = note_groups(in, field, footer);
             break;
         case 5:
+            footer->pairs_offset = sm_thrift_in_position(in);
             read_pairs(in, field, keys, values, SM_COUNT(keys));
             break;
         case 6:
             keep_text(in, field, &footer->created_by);
             break;
         default:
+            footer->is_encrypted |= field.id == 8;
             sm_thrift_read_past(in, field);
         }
     }
+    if (!footer->rows) /* Some writers leave the total out. */
+        footer->rows = rows_in_groups;
     if (!footer->elements || (footer->rows && !footer->group_count))
         sm_thrift_in_fail(in);
     return sm_thrift_in_status(in, "the footer", error);
 }
 
+#define PAIRS ((sm_thrift_in_field){ .type = SM_THRIFT_LIST })
+
 sm_status sm_pqr_footer_lookup(sm_thrift_in *in, const sm_pqr_footer *footer, const char *key, char **value,
                                sm_error *error)
 {
     *value = NULL;
-    sm_thrift_in_seek(in, footer->start, footer->end);
-    for (sm_thrift_in_field field = { 0 }; sm_thrift_read_member(in, SM_THRIFT_IN_ROOT, &field);) {
-        if (field.id == 5)
-            read_pairs(in, field, &key, &value, 1);
-        else
-            sm_thrift_read_past(in, field);
+    if (!footer->pairs_offset)
+        return SM_OK;
+    sm_thrift_in_seek(in, footer->pairs_offset, footer->end);
+    read_pairs(in, PAIRS, &key, &value, 1);
+    return sm_thrift_in_status(in, "the footer", error);
+}
+
+/* Whether a key describes the file's columns, rows, CRS or writer, which a conversion may change. */
+static bool is_about_the_file(sm_span key)
+{
+    const char *names = SM_PARQUET_GEO_KEY ",pandas,PANDAS_ATTRS,crs,content_defined_chunking,spatialpandas";
+    const char *starts =
+        "shapemill,ARROW:,PARQUET:,parquet.,org.apache.spark.,com.databricks.,avro.,thrift.,writer.,"
+        "original.created.by,iceberg.,hoodie_,gdal:schema,gdal:creation,projjson,fastparquet,huggingface";
+    sm_span head;
+    for (sm_span start, rest = key; sm_list_next(&starts, &start); rest = key)
+        if (sm_span_take(&rest, start.size, 1, &head) && sm_span_equal(head, start))
+            return true;
+    return sm_list_has(names, key);
+}
+
+/* The value is measured before it is loaded. False if it is too large. */
+static bool append_value(sm_thrift_in *in, sm_thrift_in_field field, sm_buffer *map)
+{
+    uint64_t start = sm_thrift_in_position(in);
+    sm_thrift_read_past(in, field);
+    if (map->size + (sm_thrift_in_position(in) - start) > MAX_PUBLISHER_BYTES)
+        return false;
+    sm_thrift_in_seek(in, start, in->end);
+    sm_span value = sm_thrift_read_binary(in, field);
+    sm_item_append(map, &value);
+    return true;
+}
+
+sm_status sm_pqr_footer_publisher_keys(sm_thrift_in *in, const sm_pqr_footer *footer, sm_job *job,
+                                       sm_buffer *map, sm_error *error)
+{
+    sm_thrift_in_field entry;
+    if (!footer->pairs_offset)
+        return SM_OK;
+    sm_thrift_in_seek(in, footer->pairs_offset, footer->end);
+    for (uint32_t left = sm_thrift_read_list(in, PAIRS, &entry); left && in->status == SM_OK; left--) {
+        size_t whole = map->size;
+        for (sm_thrift_in_field field = { 0 }; sm_thrift_read_member(in, entry, &field);) {
+            if (field.id == 1 && map->size == whole) {
+                sm_span key = sm_thrift_read_binary(in, field);
+                if (!is_about_the_file(key))
+                    sm_item_append(map, &key);
+            } else if (field.id != 2 || map->size == whole) {
+                sm_thrift_read_past(in, field);
+            } else if (append_value(in, field, map)) {
+                whole = map->size;
+            } else {
+                sm_job_warn(job, "%s: metadata past the first 1 MiB is not copied", in->file->path);
+            }
+        }
+        map->size = whole;
     }
+    SM_TRY(sm_buffer_status(map, error));
     return sm_thrift_in_status(in, "the footer", error);
 }
 

@@ -2,6 +2,7 @@
 #ifndef SM_PARQUET_READ_FOOTER_H
 #define SM_PARQUET_READ_FOOTER_H
 
+#include "model/job.h"
 #include "model/wkb.h"
 #include "parquet/read/thrift.h"
 
@@ -30,8 +31,9 @@ typedef struct {
     sm_pqr_element *elements;
     size_t element_count;
     uint64_t rows;
-    uint64_t start, end; /* Of the footer itself. */
-    uint64_t groups_offset;
+    uint64_t start, end;                  /* Of the footer itself. */
+    uint64_t groups_offset, pairs_offset; /* The second is 0 if there are no key/value entries. */
+    bool is_encrypted;
     uint32_t group_count;
     char *created_by;
     char *geo, *recorded, *prj; /* Key/value entries, or NULL. */
@@ -44,6 +46,10 @@ void sm_pqr_footer_free(sm_budget *budget, sm_pqr_footer *footer);
 /* The value of any other key/value entry, as a new string, or NULL. */
 sm_status sm_pqr_footer_lookup(sm_thrift_in *in, const sm_pqr_footer *footer, const char *key, char **value,
                                sm_error *error);
+
+/* Appends, as a map, the entries that are about the data and so stay true of a copy, such as a licence. */
+sm_status sm_pqr_footer_publisher_keys(sm_thrift_in *in, const sm_pqr_footer *footer, sm_job *job,
+                                       sm_buffer *map, sm_error *error);
 
 /* A stretch of a buffer that may still move. */
 typedef struct {

@@ -121,68 +121,139 @@ static sm_status copy_path(builder *build, char **name, sm_error *error)
     return *name ? SM_OK : sm_fail_memory(error);
 }
 
-static bool is_map_text(const sm_pqr_leaf *leaf)
-{
-    return leaf->field.type == SM_TYPE_TEXT && !leaf->width && leaf->max_repetition == 1;
-}
+/* Where an element lies. */
+typedef struct {
+    sm_pqr_leaf leaf; /* Only the levels. */
+    unsigned depth;
+    bool in_list;
+} place;
 
-static void finish_column(const sm_pqr_layout *layout, const sm_pqr_element *element, sm_pqr_column *column)
+/* Takes the next element: checks it, and adds its name to the path and its levels to `at`. */
+static sm_status enter(builder *build, place *at, sm_error *error)
 {
-    const sm_pqr_leaf *leaves = &layout->leaves[column->first_leaf];
-    column->leaf_count = layout->leaf_count - column->first_leaf;
-    if (element->logical == SM_PQ_LOGICAL_MAP && element->children) {
-        column->is_map = column->leaf_count == 2 && is_map_text(&leaves[0]) && is_map_text(&leaves[1]) &&
-                         leaves[0].element == element + 2 && leaves[1].element == element + 3 &&
-                         element[1].repetition == SM_PQ_REPEATED;
-        column->obstacle = column->is_map ? NULL : "a map of something other than strings";
-    } else {
-        column->obstacle = element->children || leaves[0].max_repetition ? "a list" : leaves[0].obstacle;
-    }
-}
-
-/* `leaf` holds the levels of the element's parent. */
-static sm_status add_element(builder *build, sm_pqr_leaf leaf, bool in_column, unsigned depth,
-                             sm_error *error)
-{
-    sm_pqr_layout *layout = build->layout;
     if (build->next == build->footer->element_count)
         return fail_damaged(build, error);
-    const sm_pqr_element *element = &build->footer->elements[build->next++];
+    const sm_pqr_element *element = at->leaf.element = &build->footer->elements[build->next++];
     sm_span name = sm_span_of(element->name);
-    size_t parent_path = build->path.size;
-    sm_buffer_text(&build->path, depth ? "." : "");
+    sm_buffer_text(&build->path, at->depth ? "." : "");
     sm_buffer_append(&build->path, name.data, name.size);
     SM_TRY(sm_buffer_status(&build->path, error));
-    if (depth == MAX_DEPTH || build->path.size > MAX_NAME)
+    if (at->depth++ == MAX_DEPTH || build->path.size > MAX_NAME)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, build->file->path,
                        "column %s is past the limit of %d levels or %zu bytes of name",
                        SM_EXCERPT(sm_buffer_span(&build->path)), MAX_DEPTH, MAX_NAME);
     if (sm_utf8_prefix(name) != name.size)
         return fail_damaged(build, error);
+    sm_pqr_leaf *leaf = &at->leaf;
+    leaf->max_definition = (uint8_t)(leaf->max_definition + (element->repetition != SM_PQ_REQUIRED));
+    if (element->repetition == SM_PQ_REPEATED && leaf->max_repetition++ < SM_COUNT(leaf->list_levels))
+        leaf->list_levels[leaf->max_repetition - 1] = leaf->max_definition;
+    return SM_OK;
+}
 
-    bool repeats = element->repetition == SM_PQ_REPEATED;
-    leaf.max_definition = (uint8_t)(leaf.max_definition + (element->repetition != SM_PQ_REQUIRED));
-    if (repeats && leaf.max_repetition++ < SM_COUNT(leaf.list_levels))
-        leaf.list_levels[leaf.max_repetition - 1] = leaf.max_definition;
+static sm_pqr_node *begin_node(const builder *build, const place *at, bool is_required)
+{
+    sm_pqr_node *node = &build->layout->nodes[build->layout->node_count++];
+    *node = (sm_pqr_node){ .name = at->leaf.element->name,
+                           .first_leaf = build->layout->leaf_count,
+                           .present = at->leaf.max_definition,
+                           .is_required = is_required };
+    return node;
+}
 
-    sm_pqr_column *column = NULL;
-    if (!in_column && (!element->children || repeats || element->logical == SM_PQ_LOGICAL_MAP ||
-                       element->logical == SM_PQ_LOGICAL_LIST)) {
-        column = &layout->columns[layout->column_count++];
-        column->first_leaf = layout->leaf_count;
+static void end_node(const builder *build, sm_pqr_node *node)
+{
+    node->size = (size_t)(build->layout->nodes + build->layout->node_count - node);
+    node->leaf_count = build->layout->leaf_count - node->first_leaf;
+}
+
+/* `at` is its repeated element. */
+static void make_list(sm_pqr_node *node, sm_type type, place *at)
+{
+    node->type = type;
+    node->filled = at->leaf.max_definition;
+    node->repetition = at->leaf.max_repetition;
+    at->in_list = true;
+}
+
+static sm_status add_element(builder *build, place at, sm_error *error);
+static sm_status add_value(builder *build, place at, bool is_required, sm_error *error);
+
+static sm_status add_children(builder *build, place at, sm_error *error)
+{
+    for (uint32_t i = 0; i < at.leaf.element->children; i++)
+        SM_TRY(add_element(build, at, error));
+    return SM_OK;
+}
+
+/* Whether a list's repeated element only wraps the value, by the format's rules for older files. */
+static bool is_wrapper(const builder *build, const sm_pqr_element *list)
+{
+    const sm_pqr_element *repeated = list + 1;
+    size_t size = strlen(list->name);
+    bool is_tuple =
+        strncmp(repeated->name, list->name, size) == 0 && strcmp(repeated->name + size, "_tuple") == 0;
+    return repeated->children == 1 && build->next < build->footer->element_count &&
+           repeated[1].repetition != SM_PQ_REPEATED && strcmp(repeated->name, "array") != 0 && !is_tuple;
+}
+
+static sm_status add_group(builder *build, place at, sm_pqr_node *node, sm_error *error)
+{
+    const sm_pqr_element *group = at.leaf.element;
+    bool holds_repeats = group->children == 1 && build->next < build->footer->element_count &&
+                         group[1].repetition == SM_PQ_REPEATED;
+    bool is_map = holds_repeats && group->logical == SM_PQ_LOGICAL_MAP && group[1].children - 1 < 2;
+    node->type = SM_TYPE_STRUCT;
+    if (!is_map && !(holds_repeats && group->logical == SM_PQ_LOGICAL_LIST))
+        return add_children(build, at, error);
+    SM_TRY(enter(build, &at, error));
+    make_list(node, is_map && group[1].children == 2 ? SM_TYPE_MAP : SM_TYPE_LIST,
+              &at); /* Keys alone are a list. */
+    return is_map || is_wrapper(build, group) ? add_children(build, at, error)
+                                              : add_value(build, at, true, error);
+}
+
+/* The element that `at` has entered, apart from whether it repeats. */
+static sm_status add_value(builder *build, place at, bool is_required, sm_error *error)
+{
+    sm_pqr_layout *layout = build->layout;
+    sm_pqr_node *node = begin_node(build, &at, is_required);
+    if (at.leaf.element->children) {
+        SM_TRY(add_group(build, at, node, error));
+    } else {
+        if (!classify(&at.leaf, at.leaf.element))
+            return fail_damaged(build, error);
+        SM_TRY(copy_path(build, &at.leaf.name, error));
+        layout->leaves[layout->leaf_count++] = at.leaf;
+        node->type = at.leaf.field.type;
+    }
+    end_node(build, node);
+    return SM_OK;
+}
+
+static sm_status add_element(builder *build, place at, sm_error *error)
+{
+    sm_pqr_layout *layout = build->layout;
+    size_t parent_path = build->path.size;
+    sm_pqr_column *column = at.in_list ? NULL : &layout->columns[layout->column_count++];
+    SM_TRY(enter(build, &at, error));
+    if (column) {
+        *column = (sm_pqr_column){ .node = &layout->nodes[layout->node_count],
+                                   .first_leaf = layout->leaf_count,
+                                   .is_member = at.depth > 1 };
         SM_TRY(copy_path(build, &column->name, error));
     }
-    for (uint32_t i = 0; i < element->children; i++)
-        SM_TRY(add_element(build, leaf, in_column || column, depth + 1, error));
-    if (!element->children) {
-        leaf.element = element;
-        if (!classify(&leaf, element))
-            return fail_damaged(build, error);
-        SM_TRY(copy_path(build, &leaf.name, error));
-        layout->leaves[layout->leaf_count++] = leaf;
+    uint32_t repetition = at.leaf.element->repetition;
+    sm_pqr_node *list = repetition == SM_PQ_REPEATED ? begin_node(build, &at, true) : NULL;
+    if (list) { /* With no group around it to say so. */
+        list->present--;
+        make_list(list, SM_TYPE_LIST, &at);
     }
+    SM_TRY(add_value(build, at, repetition != SM_PQ_OPTIONAL, error));
+    if (list)
+        end_node(build, list);
     if (column)
-        finish_column(layout, element, column);
+        column->leaf_count = column->node->leaf_count;
     build->path.size = parent_path;
     return SM_OK;
 }
@@ -192,12 +263,13 @@ sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, 
 {
     layout->leaves = sm_alloc_array(file->budget, footer->element_count, sizeof *layout->leaves);
     layout->columns = sm_alloc_array(file->budget, footer->element_count, sizeof *layout->columns);
-    if (!layout->leaves || !layout->columns)
+    layout->nodes = sm_alloc_array(file->budget, 2 * footer->element_count, sizeof *layout->nodes);
+    if (!layout->leaves || !layout->columns || !layout->nodes)
         return sm_fail_memory(error);
     builder build = { file, footer, layout, 1, sm_buffer_on(file->budget) };
     sm_status status = SM_OK;
     for (uint32_t i = 0; i < footer->elements[0].children && status == SM_OK; i++)
-        status = add_element(&build, (sm_pqr_leaf){ 0 }, false, 0, error);
+        status = add_element(&build, (place){ 0 }, error);
     if (status == SM_OK && build.next != footer->element_count)
         status = fail_damaged(&build, error);
     sm_buffer_free(&build.path);
@@ -212,6 +284,7 @@ void sm_pqr_layout_free(sm_budget *budget, sm_pqr_layout *layout)
         sm_free(budget, layout->columns[i].name);
     sm_free(budget, layout->leaves);
     sm_free(budget, layout->columns);
+    sm_free(budget, layout->nodes);
 }
 
 const sm_pqr_column *sm_pqr_layout_find(const sm_pqr_layout *layout, const char *name, const char *member)
@@ -219,7 +292,7 @@ const sm_pqr_column *sm_pqr_layout_find(const sm_pqr_layout *layout, const char 
     size_t size = strlen(name);
     for (size_t i = 0; i < layout->column_count; i++) {
         const sm_pqr_column *column = &layout->columns[i];
-        if (strncmp(column->name, name, size) != 0)
+        if (column->node->type == SM_TYPE_STRUCT || strncmp(column->name, name, size) != 0)
             continue;
         const char *rest = column->name + size, *last_step = layout->leaves[column->first_leaf].element->name;
         /* A plain column may have a dot in its name too. */

@@ -1,4 +1,4 @@
-/* How a file's tree of leaves becomes our flat columns. */
+/* How a file's tree of leaves becomes our columns. */
 #ifndef SM_PARQUET_READ_LAYOUT_H
 #define SM_PARQUET_READ_LAYOUT_H
 
@@ -12,7 +12,7 @@ typedef enum {
     SM_PQR_ZERO_EXTEND,
     SM_PQR_FROM_MILLISECONDS,
     SM_PQR_FROM_BIG_ENDIAN,
-    SM_PQR_FROM_INT96,
+    SM_PQR_FROM_INT96, /* In the field's unit. */
     SM_PQR_FROM_FLOAT16,
     SM_PQR_FROM_UUID
 } sm_pqr_conversion;
@@ -28,18 +28,33 @@ typedef struct {
     const char *obstacle; /* Why we cannot carry it, or NULL. */
 } sm_pqr_leaf;
 
-/* A leaf outside any list, or a whole list or map. A struct is only a prefix to its members' names. */
+/* A value's place in the schema, with the ways of spelling a list or a map undone. Its members follow it. */
 typedef struct {
-    char *name;
+    const char *name;
+    sm_type type;
+    size_t size; /* The nodes that it takes, with those of its members. */
     size_t first_leaf, leaf_count;
-    bool is_map;
+    uint8_t present; /* The definition level from which it is not null. */
+    uint8_t filled,
+        repetition; /* For a list or map: that from which it has entries, and their repetition level. */
+    bool is_required;
+    bool is_left_out; /* Of its struct. */
+} sm_pqr_node;
+
+/* A node that is in no list or map, so that it can be a column. A struct comes before its members. */
+typedef struct {
+    char *name; /* Its path, with dots. */
+    sm_pqr_node *node;
+    size_t first_leaf, leaf_count;
+    bool is_member;
     const char *obstacle;
 } sm_pqr_column;
 
 typedef struct {
     sm_pqr_leaf *leaves;
+    sm_pqr_node *nodes;
     sm_pqr_column *columns;
-    size_t leaf_count, column_count;
+    size_t leaf_count, node_count, column_count;
 } sm_pqr_layout;
 
 /* Fills a zeroed layout, which borrows from `footer` and must be freed whatever the result. */
@@ -47,7 +62,7 @@ sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, 
                               sm_error *error);
 void sm_pqr_layout_free(sm_budget *budget, sm_pqr_layout *layout);
 
-/* The column called `name`, or else `name`.`member` if that is given; or NULL. */
+/* The column called `name`, or else `name`.`member` if that is given; or NULL. It is never a struct. */
 const sm_pqr_column *sm_pqr_layout_find(const sm_pqr_layout *layout, const char *name, const char *member);
 
 #endif

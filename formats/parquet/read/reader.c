@@ -6,6 +6,8 @@
 #include "parquet/read/columns.h"
 #include "parquet/read/cursor.h"
 #include "parquet/read/describe.h"
+#include "parquet/read/fields.h"
+#include "parquet/read/int96.h"
 #include "parquet/read/prune.h"
 
 #define UNREAD SIZE_MAX
@@ -39,30 +41,6 @@ typedef struct {
     sm_pqr_chunk geometry_chunk;
 } parquet_piece;
 
-/* Arrow's writers give a column the null type if it has no value to tell its real one by. */
-static bool holds_only_nulls(const parquet_reader *reader, const sm_pqr_column *column)
-{
-    return !column->obstacle && !column->is_map &&
-           reader->layout.leaves[column->first_leaf].element->logical == SM_PQ_LOGICAL_UNKNOWN;
-}
-
-static sm_status list_fields(parquet_reader *reader, sm_error *error)
-{
-    sm_schema *schema = &reader->base.schema;
-    for (size_t i = 0; i < reader->layout.column_count; i++) {
-        const sm_pqr_column *column = &reader->layout.columns[i];
-        if (sm_pqr_geo_owns(&reader->geo, column))
-            continue;
-        sm_field model = reader->layout.leaves[column->first_leaf].field;
-        if (column->is_map || column->obstacle || holds_only_nulls(reader, column))
-            model = (sm_field){ .type = column->is_map ? SM_TYPE_MAP : SM_TYPE_UNKNOWN };
-        SM_TRY(sm_schema_add(schema, sm_span_of(column->name), model.type, error));
-        sm_schema_last(schema)->origin = (int32_t)i;
-        sm_field_copy_type(&model, sm_schema_last(schema));
-    }
-    return SM_OK;
-}
-
 static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm_error *error)
 {
     parquet_reader *reader = (parquet_reader *)base;
@@ -74,6 +52,10 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
             "Parquet cannot be read from a pipe, as its index comes last; save it to a file first");
     reader->in = sm_thrift_in_on(&reader->file, SM_PQR_FOOTER_REACH);
     SM_TRY(sm_pqr_footer_read(&reader->in, &reader->footer, error));
+    const sm_options *options = &base->job->options;
+    if (reader->footer.is_encrypted && !options->columns &&
+        !options->exclude) /* Some columns may be plain. */
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, request->path, "the file is encrypted; decrypt it first");
     SM_TRY(sm_pqr_layout_build(&reader->file, &reader->footer, &reader->layout, error));
     SM_TRY(sm_pqr_geo_read(base, &reader->in, &reader->footer, &reader->layout, reader->checking,
                            &reader->geo, error));
@@ -82,7 +64,9 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     base->declared_rows = reader->footer.rows;
     base->recorded = reader->footer.recorded;
     reader->footer.recorded = NULL;
-    SM_TRY(list_fields(reader, error));
+    SM_TRY(sm_pqr_footer_publisher_keys(&reader->in, &reader->footer, base->job, &base->metadata, error));
+    SM_TRY(sm_pqr_choose_int96_units(base->job, &reader->in, &reader->footer, &reader->layout, error));
+    SM_TRY(sm_pqr_list_fields(base, request, &reader->layout, &reader->geo, error));
     return sm_pqr_mark_other_geometries(base, &reader->footer, &reader->layout, error);
 }
 
@@ -168,13 +152,20 @@ static sm_status admit_columns(parquet_reader *reader, sm_error *error)
     sm_job *job = reader->base.job;
     const sm_schema *schema = reader->base.wanted;
     const char *path = reader->base.path;
+    bool is_said = sm_job_has(job, SM_KEEP_STRUCTS);
     for (size_t i = 0; i < schema->count; i++) {
         const sm_pqr_column *column = column_of(reader, &schema->fields[i]);
+        if (column->is_member && !is_said && !schema->fields[i].is_peeked) {
+            sm_job_warn(job, "structs are flattened into columns such as %s; --nested keep leaves them whole",
+                        SM_EXCERPT(sm_span_of(column->name)));
+            is_said = true;
+        }
         if (column->obstacle)
             return sm_fail(error, SM_ERROR_UNSUPPORTED, path,
-                           "column %s is %s, which we cannot carry; leave it out with --exclude, or name the "
+                           "column %s %s %s, which we cannot carry; leave it out with --exclude, or name the "
                            "columns to keep with --columns",
-                           SM_EXCERPT(sm_span_of(column->name)), column->obstacle);
+                           SM_EXCERPT(sm_span_of(column->name)),
+                           sm_type_is_nested(column->node->type) ? "holds" : "is", column->obstacle);
     }
     const sm_pqr_column *unmarked = sm_pqr_layout_find(&reader->layout, "geometry", NULL);
     if (!schema->has_geometry && unmarked &&
@@ -321,12 +312,12 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
         const sm_pqr_column *column = column_of(reader, &base->wanted->fields[i]);
         const sm_pqr_vector *vectors = &piece->vectors[reader->slots[column->first_leaf]];
         /* Only verify gets this far with an obstacle, and has checked its pages. */
-        if (column->obstacle || holds_only_nulls(reader, column)) {
+        if (column->obstacle || sm_pqr_holds_only_nulls(&reader->layout, column->node))
             sm_column_set_nulls(&batch->columns[i], 0, piece->rows);
-        } else {
-            SM_TRY((column->is_map ? sm_pqr_fill_map : sm_pqr_fill_flat)(&leaves[column->first_leaf], vectors,
-                                                                         batch, i, error));
-        }
+        else if (sm_type_is_nested(column->node->type))
+            SM_TRY(sm_pqr_fill_nested(column->node, leaves, vectors, batch, i, error));
+        else
+            SM_TRY(sm_pqr_fill_flat(&leaves[column->first_leaf], vectors, batch, i, error));
     }
     if (reader->geo.leaf_count) {
         size_t first = reader->geo.first_leaf;

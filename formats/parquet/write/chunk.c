@@ -42,6 +42,16 @@ static void put_geospatial_statistics(sm_struct *metadata, const sm_extent *exte
     sm_thrift_end(&statistics);
 }
 
+/* `steps` counts the element and those below it on the way to the leaf. */
+static void put_path(sm_struct *metadata, const sm_element *element, size_t steps)
+{
+    if (element->parent)
+        put_path(metadata, element->parent, steps + 1);
+    else
+        sm_thrift_list(metadata, 3, SM_THRIFT_BINARY, steps);
+    sm_thrift_binary_item(metadata->out, sm_span_of(element->name));
+}
+
 static void put_metadata(const column_chunk *chunk, sm_buffer *out)
 {
     const sm_leaf *leaf = chunk->leaf;
@@ -57,7 +67,6 @@ static void put_metadata(const column_chunk *chunk, sm_buffer *out)
         encodings |= 1u << page->encoding;
         sm_range_merge(leaf, &range, &page->range);
     }
-    size_t depth = leaf->path[2] ? 3 : leaf->path[1] ? 2 : 1;
 
     sm_struct metadata = { out, 0 };
     sm_thrift_i32(&metadata, 1, leaf->type);
@@ -65,9 +74,7 @@ static void put_metadata(const column_chunk *chunk, sm_buffer *out)
     for (int encoding = 0; encodings >> encoding; encoding++)
         if (encodings >> encoding & 1)
             sm_thrift_integer_item(out, encoding);
-    sm_thrift_list(&metadata, 3, SM_THRIFT_BINARY, depth);
-    for (size_t i = 0; i < depth; i++)
-        sm_thrift_binary_item(out, sm_span_of(leaf->path[i]));
+    put_path(&metadata, leaf->element, 1);
     sm_thrift_i32(&metadata, 4, chunk->layout->codec);
     sm_thrift_i64(&metadata, 5, entries);
     sm_thrift_i64(&metadata, 6, full_size);

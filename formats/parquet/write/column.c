@@ -1,7 +1,5 @@
 #include "parquet/write/column.h"
 
-#include "model/map.h"
-
 /* A dictionary is dropped if, after this many entries, nearly all the values have been new. */
 #define TRIAL_ENTRIES 2048
 
@@ -115,7 +113,8 @@ static sm_status fall_back(sm_gatherer *column, sm_error *error)
     return SM_OK;
 }
 
-/* The add_ functions take rows from `first` on, and lower `count` to as many as fit. */
+/* The add_ functions take entries from `first` on. Those that get `count` by pointer lower it to as many as
+ * fit. */
 
 static sm_status add_indexes(sm_gatherer *column, const sm_column *from, size_t first, size_t *count,
                              sm_error *error)
@@ -185,26 +184,18 @@ static void add_plain_byte_arrays(sm_page *page, const sm_column *from, size_t f
     *count = row;
 }
 
-static void add_byte_arrays(sm_page *page, const sm_column *from, size_t first, size_t *count)
+static void add_byte_arrays(sm_page *page, const sm_column *from, size_t first, size_t count)
 {
     const uint32_t *offsets = from->offsets + first;
-    size_t most = page->leaf->page_bytes, room = most - SM_MIN(page->values.size, most), rows = *count;
-    if (offsets[rows] - offsets[0] > room) {
-        for (rows = 0; offsets[rows + 1] - offsets[0] <= room;)
-            rows++;
-        if (!rows && !page->values.size) /* A value larger than a page gets one to itself. */
-            rows = 1;
-    }
-    uint8_t *at = sm_buffer_reserve(&page->lengths, 4 * rows);
+    uint8_t *at = sm_buffer_reserve(&page->lengths, 4 * count);
     if (at) {
-        for (size_t row = 0; row < rows; row++) {
+        for (size_t row = 0; row < count; row++) {
             sm_store_u32(at, offsets[row + 1] - offsets[row]);
             at += 4 * (size_t)from->valid[first + row];
         }
         page->lengths.size = (size_t)(at - page->lengths.data);
     }
-    sm_buffer_append(&page->values, from->bytes.data + offsets[0], offsets[rows] - offsets[0]);
-    *count = rows;
+    sm_buffer_append(&page->values, from->bytes.data + offsets[0], offsets[count] - offsets[0]);
 }
 
 /* Ends the trial and the page where they are due. Both wait for a next row, as the chunk may end here. */
@@ -216,113 +207,141 @@ static sm_status make_room(sm_gatherer *column, sm_error *error)
     return page->levels.size >= page->leaf->page_entries ? end_page(column, error) : SM_OK;
 }
 
-/* Takes rows from `row` on, and moves that past them. */
-static sm_status gather_flat(sm_gatherer *column, const sm_column *from, size_t *row, size_t end,
-                             sm_error *error)
+/* A leaf's entries. In a plain column, each is a row. */
+typedef struct {
+    const sm_column *column;
+    const uint8_t *definitions, *repetitions; /* The second is NULL outside any list. */
+    size_t end;
+} entries;
+
+/* Pages hold whole rows. These two give the nearest entry that starts one, from `entry` on or back. */
+static size_t row_after(const entries *from, size_t entry)
+{
+    while (from->repetitions && entry < from->end && from->repetitions[entry])
+        entry++;
+    return entry;
+}
+
+static size_t row_before(const entries *from, size_t entry)
+{
+    while (from->repetitions && entry < from->end && from->repetitions[entry])
+        entry--;
+    return entry;
+}
+
+/* The end of the rows that the page has room for. A row larger than a page gets one to itself. */
+static size_t end_of_fitting(const sm_page *page, const entries *from, size_t first, size_t end)
+{
+    const uint32_t *offsets = from->column->offsets;
+    size_t most = page->leaf->page_bytes, room = most - SM_MIN(page->values.size, most);
+    if (offsets[end] - offsets[first] <= room)
+        return end;
+    for (end = first; offsets[end + 1] - offsets[first] <= room;)
+        end++;
+    end = row_before(from, end);
+    return end == first && !page->values.size ? row_after(from, first + 1) : end;
+}
+
+/* Lowers `end` to that of the rows that were taken. */
+static sm_status add_values(sm_gatherer *column, const entries *from, size_t first, size_t *end,
+                            sm_error *error)
 {
     sm_page *page = &column->page;
-    while (*row < end && !column->is_ready) {
-        size_t first = *row, count = end - first;
+    size_t count = *end - first;
+    if (page->kind == SM_PAGE_INDEXES) {
+        SM_TRY(add_indexes(column, from->column, first, &count, error));
+        for (size_t whole = row_before(from, first + count) - first; count > whole;)
+            page->values.size -= 2 * (size_t)from->column->valid[first + --count];
+    } else if (from->column->width) {
+        add_fixed(page, from->column, first, count);
+    } else if (page->leaf->headroom) {
+        add_plain_byte_arrays(page, from->column, first, &count);
+    } else {
+        count = end_of_fitting(page, from, first, *end) - first;
+        add_byte_arrays(page, from->column, first, count);
+    }
+    *end = first + count;
+    return SM_OK;
+}
+
+static void add_levels(sm_page *page, const entries *from, size_t first, size_t count)
+{
+    sm_buffer_append(&page->levels, from->definitions + first, count);
+    page->rows += count;
+    if (!from->repetitions)
+        return;
+    sm_buffer_append(&page->repeats, from->repetitions + first, count);
+    size_t repeated = 0;
+    for (size_t i = 0; i < count; i++)
+        repeated += from->repetitions[first + i] != 0;
+    page->rows -= repeated;
+}
+
+static bool overflows(const sm_page *page, const entries *from, size_t row)
+{
+    const uint32_t *offsets = from->column->offsets;
+    return page->leaf->headroom
+               ? page->value_count > 0
+               : page->values.size && page->values.size + (offsets[row_after(from, row + 1)] - offsets[row]) >
+                                          page->leaf->page_bytes;
+}
+
+/* Takes entries from `next` on, and moves that past them. */
+static sm_status gather_entries(sm_gatherer *column, const entries *from, size_t *next, sm_error *error)
+{
+    sm_page *page = &column->page;
+    while (*next < from->end && !column->is_ready) {
         SM_TRY(make_room(column, error));
         if (column->is_ready)
             break;
         size_t due = SM_MIN(page->leaf->page_entries, column->is_on_trial ? TRIAL_ENTRIES : SIZE_MAX);
-        size_t offered = SM_MIN(count, due - page->rows), taken = offered;
-        if (page->kind == SM_PAGE_INDEXES)
-            SM_TRY(add_indexes(column, from, first, &taken, error));
-        else if (from->width)
-            add_fixed(page, from, first, taken);
-        else if (page->leaf->headroom)
-            add_plain_byte_arrays(page, from, first, &taken);
-        else
-            add_byte_arrays(page, from, first, &taken);
-        sm_buffer_append(&page->levels, from->valid + first, taken);
+        size_t first = *next, offered = row_after(from, SM_MIN(from->end, first + due - page->levels.size));
+        *next = offered;
+        SM_TRY(add_values(column, from, first, next, error));
+        add_levels(page, from, first, *next - first);
         SM_TRY(sm_page_status(page, error));
-        page->rows += taken;
-        *row = first += taken;
-        if (taken < offered && page->kind == SM_PAGE_INDEXES)
+        if (*next < offered && page->kind == SM_PAGE_INDEXES)
             SM_TRY(fall_back(column, error));
-        else if (taken < offered &&
-                 (page->leaf->headroom
-                      ? page->value_count > 0
-                      : page->values.size + sm_column_get(from, first).size > page->leaf->page_bytes))
+        else if (*next < offered && overflows(page, from, *next))
             SM_TRY(end_page(column, error));
     }
     return SM_OK;
 }
 
-static sm_status gather_covering(sm_gatherer columns[4], const sm_batch *batch, size_t end, sm_error *error)
+static sm_status gather_covering(sm_gatherer columns[4], const sm_batch *batch, sm_error *error)
 {
     enum { TILE = 512 };
     float sides[4 * TILE];
-    while (columns->row < end && !columns->is_ready) {
-        size_t first = columns->row, rows = SM_MIN(end - first, TILE);
+    while (columns->next < columns->end && !columns->is_ready) {
+        size_t first = columns->next, rows = SM_MIN(columns->end - first, TILE);
         sm_box_round_out(batch->boxes + first, rows, sides, TILE);
         for (size_t side = 0; side < 4; side++) {
             sm_column floats = { .width = sizeof(float),
                                  .valid = batch->geometry.valid + first,
                                  .values = (uint8_t *)&sides[side * TILE] };
             size_t taken = 0;
-            SM_TRY(gather_flat(&columns[side], &floats, &taken, rows, error));
-            columns[side].row += taken;
+            SM_TRY(gather_entries(&columns[side], &(entries){ &floats, floats.valid, NULL, rows }, &taken,
+                                  error));
+            columns[side].next += taken;
         }
     }
     return SM_OK;
 }
 
-static sm_status add_map_part(sm_gatherer *column, sm_span part, sm_error *error)
-{
-    if (column->page.kind == SM_PAGE_VALUES) {
-        add_value(&column->page, part);
-        return SM_OK;
-    }
-    uint32_t offsets[] = { 0, (uint32_t)part.size };
-    sm_column one = { .valid = &(uint8_t){ 1 }, .offsets = offsets, .bytes.data = (uint8_t *)part.data };
-    return add_indexes(column, &one, 0, &(size_t){ 1 }, error);
-}
-
-/* Pages hold whole rows, so a row is only begun if all of it is sure to fit. */
-static sm_status gather_map(sm_gatherer *column, sm_span map, bool is_valid, sm_error *error)
-{
-    enum { NULL_MAP, EMPTY_MAP, ENTRY, ENTRY_WITH_VALUE };
-    sm_page *page = &column->page;
-    bool takes_keys = page->leaf->role == SM_LEAF_MAP_KEY;
-    SM_TRY(make_room(column, error));
-    if (!column->is_ready && page->kind == SM_PAGE_INDEXES &&
-        !sm_dictionary_has_room(&column->dictionary, map.size / 8, map.size))
-        SM_TRY(fall_back(column, error));
-    if (!column->is_ready && page->kind == SM_PAGE_VALUES &&
-        page->values.size + map.size > page->leaf->page_bytes)
-        SM_TRY(end_page(column, error));
-    if (column->is_ready)
-        return SM_OK;
-    page->rows++;
-    column->row++;
-    if (!map.size)
-        sm_buffer_byte(&page->levels, is_valid ? EMPTY_MAP : NULL_MAP);
-    sm_span key, value;
-    for (unsigned repeats = 0; sm_map_next(&map, &key, &value); repeats = SM_LEVEL_REPEATS) {
-        sm_buffer_byte(&page->levels,
-                       (uint8_t)(repeats + (takes_keys || !value.data ? ENTRY : ENTRY_WITH_VALUE)));
-        if (takes_keys || value.data)
-            SM_TRY(add_map_part(column, takes_keys ? key : value, error));
-    }
-    return sm_page_status(page, error);
-}
-
-sm_status sm_gather(sm_gatherer *column, const sm_batch *batch, size_t end, sm_buffer *scratch,
+sm_status sm_gather(sm_gatherer *column, const sm_batch *batch, const sm_shreds *shreds, sm_buffer *scratch,
                     sm_error *error)
 {
     const sm_leaf *leaf = column->page.leaf;
     column->scratch = scratch;
     if (leaf->role == SM_LEAF_BOX)
-        return gather_covering(column, batch, end, error);
-    const sm_column *from = leaf->role == SM_LEAF_GEOMETRY ? &batch->geometry : &batch->columns[leaf->index];
-    if (!sm_leaf_is_repeated(leaf))
-        return gather_flat(column, from, &column->row, end, error);
-    while (column->row < end && !column->is_ready)
-        SM_TRY(gather_map(column, sm_column_get(from, column->row), from->valid[column->row], error));
-    return SM_OK;
+        return gather_covering(column, batch, error);
+    const sm_column *values =
+        leaf->role == SM_LEAF_GEOMETRY ? &batch->geometry : &batch->columns[leaf->index];
+    entries from = { values, values->valid, NULL, column->end };
+    if (leaf->role == SM_LEAF_NESTED)
+        from = (entries){ &shreds->column, shreds->definitions,
+                          leaf->element->repetition_level ? shreds->repetitions : NULL, column->end };
+    return gather_entries(column, &from, &column->next, error);
 }
 
 sm_status sm_gatherer_end_chunk(sm_gatherer *column, sm_page_queue *queue, sm_buffer *scratch,

@@ -5,6 +5,7 @@
 
 #include "parquet/write/dictionary.h"
 #include "parquet/write/queue.h"
+#include "parquet/write/shred.h"
 
 typedef struct {
     sm_page page;
@@ -13,15 +14,15 @@ typedef struct {
     bool has_dictionary; /* Some page of the chunk refers to it. */
     bool is_ready;       /* The page is complete, and must be queued before any more is gathered. */
     bool falls_back;     /* The pages after it hold values. */
-    size_t row;          /* The next to take, in the batch. */
+    size_t next, end;    /* What it has yet to take: rows of the batch, or else entries of its shreds. */
     sm_buffer *scratch;  /* That of the thread which is at work on it. */
 } sm_gatherer;
 
 sm_gatherer sm_gatherer_on(sm_budget *budget, const sm_leaf *leaf);
 
-/* Takes rows up to `end`, or until its page is ready. For any thread. The covering's first side sees to the
- * three gatherers after it. */
-sm_status sm_gather(sm_gatherer *column, const sm_batch *batch, size_t end, sm_buffer *scratch,
+/* Takes all that it has yet to, or until its page is ready. For any thread. The covering's first side sees to
+ * the three gatherers after it. */
+sm_status sm_gather(sm_gatherer *column, const sm_batch *batch, const sm_shreds *shreds, sm_buffer *scratch,
                     sm_error *error);
 
 /* Queues the page if it is ready. */

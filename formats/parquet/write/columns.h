@@ -9,10 +9,12 @@
 typedef struct {
     sm_page_queue *queue;
     sm_gatherer *gatherers;
-    size_t *behind; /* The leaves that have rows left to take. */
+    sm_shreds *shreds; /* By leaf, if any column is nested. */
+    size_t
+        *items; /* What threads share out: the elements of nested columns, or the leaves that are behind. */
     struct sm_gathering_thread *threads;
     const sm_batch *batch;
-    size_t end;
+    size_t first, end;
 } sm_columns;
 
 sm_status sm_columns_open(sm_columns *columns, sm_page_queue *queue, sm_error *error);

@@ -1,6 +1,8 @@
 /* The footer grows with the file, so it is streamed from the catalog, a row group at a time. */
 #include "parquet/write/footer.h"
 
+#include "model/nested.h"
+
 typedef struct {
     sm_groups *groups;
     sm_buffer out;
@@ -84,33 +86,41 @@ static void put_group(footer_writer *footer, const sm_group_entry *group, sm_spa
     sm_thrift_end(&row_group);
 }
 
-static void put_key_value(sm_buffer *out, const char *key, sm_span value)
+static void put_key_value(sm_buffer *out, sm_span key, sm_span value)
 {
     sm_struct pair = { out, 0 };
-    sm_thrift_binary(&pair, 1, sm_span_of(key));
+    sm_thrift_binary(&pair, 1, key);
     sm_thrift_binary(&pair, 2, value);
     sm_thrift_end(&pair);
 }
 
-static sm_status put_key_values(sm_groups *groups, const char *recorded, sm_struct *file, sm_error *error)
+static sm_status put_key_values(sm_groups *groups, const sm_write_request *request, sm_struct *file,
+                                sm_error *error)
 {
     const sm_schema *schema = groups->layout->schema;
     bool keeps_prj = schema->has_geometry && schema->crs.wkt && !schema->crs.projjson;
-    sm_thrift_list(file, 5, SM_THRIFT_STRUCT, (size_t)schema->has_geometry + keeps_prj + (recorded != NULL));
+    const char *recorded = request->recorded;
+    size_t count = (size_t)schema->has_geometry + keeps_prj + (recorded != NULL);
+    for (sm_span rest = request->metadata, key, value; sm_map_next(&rest, &key, &value);)
+        count += value.data != NULL;
+    sm_thrift_list(file, 5, SM_THRIFT_STRUCT, count);
     sm_buffer *json = &groups->entry;
     json->size = 0;
     if (schema->has_geometry) {
         sm_put_geo(groups->layout, &groups->extent, json);
-        put_key_value(file->out, SM_PARQUET_GEO_KEY, sm_buffer_span(json));
+        put_key_value(file->out, sm_span_of(SM_PARQUET_GEO_KEY), sm_buffer_span(json));
     }
     if (keeps_prj)
-        put_key_value(file->out, SM_PARQUET_PRJ_KEY, sm_span_of(schema->crs.wkt));
+        put_key_value(file->out, sm_span_of(SM_PARQUET_PRJ_KEY), sm_span_of(schema->crs.wkt));
     if (recorded)
-        put_key_value(file->out, SM_PARQUET_RECORDED_KEY, sm_span_of(recorded));
+        put_key_value(file->out, sm_span_of(SM_PARQUET_RECORDED_KEY), sm_span_of(recorded));
+    for (sm_span rest = request->metadata, key, value; sm_map_next(&rest, &key, &value);)
+        if (value.data)
+            put_key_value(file->out, key, value);
     return sm_buffer_status(json, error);
 }
 
-static sm_status write_footer(footer_writer *footer, const char *recorded, sm_error *error)
+static sm_status write_footer(footer_writer *footer, const sm_write_request *request, sm_error *error)
 {
     sm_groups *groups = footer->groups;
     const sm_layout *layout = groups->layout;
@@ -130,7 +140,7 @@ static sm_status write_footer(footer_writer *footer, const char *recorded, sm_er
         put_group(footer, &group, chunks);
         SM_TRY(flush(footer, error));
     }
-    SM_TRY(put_key_values(groups, recorded, &file, error));
+    SM_TRY(put_key_values(groups, request, &file, error));
     sm_thrift_binary(&file, 6, sm_span_of("shapemill version " SM_VERSION));
     sm_thrift_list(&file, 7, SM_THRIFT_STRUCT, layout->leaf_count); /* Without these, bounds are ignored. */
     for (size_t i = 0; i < layout->leaf_count; i++) {
@@ -149,10 +159,10 @@ static sm_status write_footer(footer_writer *footer, const char *recorded, sm_er
     return flush(footer, error);
 }
 
-sm_status sm_write_footer(sm_groups *groups, const char *recorded, sm_error *error)
+sm_status sm_write_footer(sm_groups *groups, const sm_write_request *request, sm_error *error)
 {
     footer_writer footer = { .groups = groups, .out = sm_buffer_on(&groups->layout->job->budget) };
-    sm_status status = write_footer(&footer, recorded, error);
+    sm_status status = write_footer(&footer, request, error);
     sm_buffer_free(&footer.out);
     return status;
 }

@@ -2,10 +2,11 @@
 #ifndef SM_PARQUET_WRITE_FOOTER_H
 #define SM_PARQUET_WRITE_FOOTER_H
 
+#include "model/writer.h"
 #include "parquet/write/groups.h"
 #include "parquet/write/thrift.h"
 
-sm_status sm_write_footer(sm_groups *groups, const char *recorded, sm_error *error);
+sm_status sm_write_footer(sm_groups *groups, const sm_write_request *request, sm_error *error);
 
 /* The list of SchemaElement, as field 2 of FileMetaData. */
 void sm_put_schema(const sm_layout *layout, sm_struct *file);

@@ -27,26 +27,85 @@ static sm_pq_type physical_type(sm_type type)
     }
 }
 
-static void add_field(sm_layout *layout, size_t index)
+/* A column has no `parent`. */
+static sm_element *begin_element(sm_layout *layout, sm_element *parent, const char *name,
+                                 sm_pq_repetition repetition)
 {
-    const sm_field *field = &layout->schema->fields[index];
-    sm_type type = field->type;
-    sm_leaf leaf = { .role = SM_LEAF_FIELD,
-                     .index = index,
-                     .path = { field->name },
-                     .type = physical_type(type),
-                     .width = sm_type_width(type),
-                     .tries_dictionary = type != SM_TYPE_BOOL && type != SM_TYPE_DECIMAL,
-                     .has_bounds = type != SM_TYPE_BINARY && type != SM_TYPE_MAP };
-    if (type == SM_TYPE_MAP) {
-        leaf.role = SM_LEAF_MAP_KEY;
-        leaf.path[1] = "key_value";
-        leaf.path[2] = "key";
-        layout->leaves[layout->leaf_count++] = leaf;
-        leaf.role = SM_LEAF_MAP_VALUE;
-        leaf.path[2] = "value";
-    }
+    sm_element *element = &layout->elements[layout->element_count++];
+    *element = (sm_element){
+        .name = name, .parent = parent, .repetition = repetition, .first_leaf = layout->leaf_count
+    };
+    element->definition_level =
+        (uint8_t)((parent ? parent->definition_level : 0) + (repetition != SM_PQ_REQUIRED));
+    element->repetition_level =
+        (uint8_t)((parent ? parent->repetition_level : 0) + (repetition == SM_PQ_REPEATED));
+    ++*(parent ? &parent->children : &layout->column_count);
+    return element;
+}
+
+static void end_element(const sm_layout *layout, sm_element *element)
+{
+    element->size = (size_t)(layout->elements + layout->element_count - element);
+    element->leaf_count = layout->leaf_count - element->first_leaf;
+}
+
+static void add_leaf(sm_layout *layout, sm_element *element, sm_leaf leaf)
+{
+    leaf.element = element;
     layout->leaves[layout->leaf_count++] = leaf;
+    end_element(layout, element);
+}
+
+/* Lists and maps get the three levels that the format prescribes. */
+static void add_field(sm_layout *layout, sm_element *parent, const sm_field *field, size_t index)
+{
+    sm_type type = field->type;
+    sm_element *element = begin_element(layout, parent, field->name,
+                                        parent && field->is_required ? SM_PQ_REQUIRED : SM_PQ_OPTIONAL);
+    element->field = field;
+    if (!sm_type_is_nested(type)) {
+        add_leaf(layout, element,
+                 (sm_leaf){ .role = parent ? SM_LEAF_NESTED : SM_LEAF_FIELD,
+                            .index = index,
+                            .type = physical_type(type),
+                            .width = sm_type_width(type),
+                            .tries_dictionary = type != SM_TYPE_BOOL && type != SM_TYPE_DECIMAL,
+                            .has_bounds = type != SM_TYPE_BINARY && !element->repetition_level });
+        return;
+    }
+    const sm_schema *members = sm_field_members(field);
+    sm_element *holder =
+        type == SM_TYPE_STRUCT
+            ? element
+            : begin_element(layout, element, type == SM_TYPE_LIST ? "list" : "key_value", SM_PQ_REPEATED);
+    for (size_t i = 0; i < members->count; i++)
+        add_field(layout, holder, &members->fields[i], index);
+    end_element(layout, holder);
+    end_element(layout, element);
+}
+
+static void add_covering(sm_layout *layout)
+{
+    static const char *const sides[] = { "xmin", "ymin", "xmax", "ymax" };
+    sm_element *box = begin_element(layout, NULL, SM_PQ_COVERING_NAME, SM_PQ_OPTIONAL);
+    for (size_t i = 0; i < SM_COUNT(sides); i++)
+        add_leaf(layout, begin_element(layout, box, sides[i], SM_PQ_REQUIRED),
+                 (sm_leaf){ .role = SM_LEAF_BOX,
+                            .index = i,
+                            .type = SM_PQ_FLOAT,
+                            .width = sizeof(float),
+                            .has_bounds = true });
+    end_element(layout, box);
+}
+
+/* At least the elements that its fields take. */
+static size_t count_elements(const sm_schema *schema)
+{
+    size_t count = schema->count;
+    for (size_t i = 0; i < schema->count; i++)
+        if (sm_type_is_nested(schema->fields[i].type))
+            count += 1 + count_elements(sm_field_members(&schema->fields[i]));
+    return count;
 }
 
 /* Splits `memory` among the pages and dictionaries of all but the geometry, which has its own. */
@@ -71,7 +130,6 @@ static void share_out(sm_layout *layout, size_t memory)
 sm_status sm_layout_plan(sm_layout *layout, sm_job *job, const sm_schema *schema, bool to_pipe,
                          sm_error *error)
 {
-    static const char *const sides[] = { "xmin", "ymin", "xmax", "ymax" };
     size_t spare = job->plan.layout_memory - 5 * SM_MIB;
     *layout = (sm_layout){ .job = job,
                            .schema = schema,
@@ -84,25 +142,29 @@ sm_status sm_layout_plan(sm_layout *layout, sm_job *job, const sm_schema *schema
                            .held_bytes = spare / (to_pipe ? 7 : 14),
                            .group_pages = spare / 10 / BYTES_PER_PAGE,
                            .catalog_bytes = to_pipe ? spare / 9 : 64 * SM_KIB };
-    layout->leaves = sm_alloc_array(&job->budget, 1 + 2 * schema->count + SM_COUNT(sides), sizeof(sm_leaf));
-    if (!layout->leaves)
+    size_t most = count_elements(schema) + 6; /* With the geometry, and the covering's five. */
+    if (!(layout->leaves = sm_alloc_array(&job->budget, most, sizeof *layout->leaves)) ||
+        !(layout->elements = sm_alloc_array(&job->budget, most, sizeof *layout->elements)))
         return sm_fail_memory(error);
 
     /* The geometry is most of a row group. Being first, it goes straight to the file and is never held. */
     if (schema->has_geometry)
-        layout->leaves[layout->leaf_count++] =
-            (sm_leaf){ .role = SM_LEAF_GEOMETRY, .path = { SM_PQ_GEOMETRY_NAME }, .type = SM_PQ_BYTE_ARRAY };
+        add_leaf(layout, begin_element(layout, NULL, SM_PQ_GEOMETRY_NAME, SM_PQ_OPTIONAL),
+                 (sm_leaf){ .role = SM_LEAF_GEOMETRY, .type = SM_PQ_BYTE_ARRAY });
     for (size_t i = 0; i < schema->count; i++)
-        add_field(layout, i);
-    for (size_t i = 0; layout->has_covering && i < SM_COUNT(sides); i++)
-        layout->leaves[layout->leaf_count++] = (sm_leaf){ .role = SM_LEAF_BOX,
-                                                          .index = i,
-                                                          .path = { SM_PQ_COVERING_NAME, sides[i] },
-                                                          .type = SM_PQ_FLOAT,
-                                                          .width = sizeof(float),
-                                                          .has_bounds = true };
+        add_field(layout, NULL, &schema->fields[i], i);
+    if (layout->has_covering)
+        add_covering(layout);
     if (!layout->leaf_count)
         return sm_fail(error, SM_ERROR_DATA, NULL, "there is no column to write");
     share_out(layout, spare / (to_pipe ? 9 : 5));
     return SM_OK;
+}
+
+void sm_layout_free(sm_layout *layout)
+{
+    if (!layout->job)
+        return;
+    sm_free(&layout->job->budget, layout->leaves);
+    sm_free(&layout->job->budget, layout->elements);
 }

@@ -9,18 +9,24 @@
 #define SM_PQ_GEOMETRY_NAME "geometry"
 #define SM_PQ_COVERING_NAME "bbox"
 
-typedef enum {
-    SM_LEAF_GEOMETRY,
-    SM_LEAF_FIELD,
-    SM_LEAF_MAP_KEY,
-    SM_LEAF_MAP_VALUE,
-    SM_LEAF_BOX
-} sm_leaf_role;
+typedef enum { SM_LEAF_GEOMETRY, SM_LEAF_FIELD, SM_LEAF_NESTED, SM_LEAF_BOX } sm_leaf_role;
+
+/* An element of the file's schema. Its children follow it. */
+typedef struct sm_element sm_element;
+struct sm_element {
+    const char *name;
+    const sm_element *parent; /* NULL for a column. */
+    const sm_field *field; /* NULL for the geometry, the covering, and the repeated group in a list or map. */
+    sm_pq_repetition repetition;
+    size_t children, size; /* The second counts it and all below it. */
+    size_t first_leaf, leaf_count;
+    uint8_t definition_level, repetition_level; /* Where it is present. */
+};
 
 typedef struct {
     sm_leaf_role role;
     size_t index; /* Of the field, or of the box's side. */
-    const char *path[3];
+    const sm_element *element;
     sm_pq_type type;
     size_t width; /* Of a value in a batch; 0 for a byte array. */
     bool tries_dictionary, has_bounds;
@@ -31,8 +37,9 @@ typedef struct {
 typedef struct {
     sm_job *job;
     const sm_schema *schema;
+    sm_element *elements;
     sm_leaf *leaves;
-    size_t leaf_count;
+    size_t element_count, leaf_count, column_count;
     bool has_covering, is_version_2, has_page_index;
     bool is_portable; /* Only the encodings that Spark and fastparquet read right. */
     sm_pq_codec codec;
@@ -45,9 +52,6 @@ typedef struct {
 sm_status sm_layout_plan(sm_layout *layout, sm_job *job, const sm_schema *schema, bool to_pipe,
                          sm_error *error);
 
-static inline bool sm_leaf_is_repeated(const sm_leaf *leaf)
-{
-    return leaf->role == SM_LEAF_MAP_KEY || leaf->role == SM_LEAF_MAP_VALUE;
-}
+void sm_layout_free(sm_layout *layout); /* A zeroed one may be freed. */
 
 #endif

@@ -13,25 +13,28 @@
 sm_page sm_page_on(sm_budget *budget, const sm_leaf *leaf)
 {
     sm_buffer empty = sm_buffer_on(budget);
-    return (sm_page){ .leaf = leaf, .levels = empty, .lengths = empty, .values = empty };
+    return (sm_page){ .leaf = leaf, .levels = empty, .repeats = empty, .lengths = empty, .values = empty };
 }
 
 size_t sm_page_size(const sm_page *page)
 {
-    return page->levels.size + page->lengths.size + page->values.size;
+    return page->levels.size + page->repeats.size + page->lengths.size + page->values.size;
 }
 
 void sm_page_reset(sm_page *page, size_t keep)
 {
     page->rows = page->value_count = 0;
     sm_buffer_reset(&page->levels, keep);
+    sm_buffer_reset(&page->repeats, keep);
     sm_buffer_reset(&page->lengths, keep);
     sm_buffer_reset(&page->values, keep);
 }
 
 sm_status sm_page_status(const sm_page *page, sm_error *error)
 {
-    return page->levels.failed || page->lengths.failed || page->values.failed ? sm_fail_memory(error) : SM_OK;
+    return page->levels.failed || page->repeats.failed || page->lengths.failed || page->values.failed
+               ? sm_fail_memory(error)
+               : SM_OK;
 }
 
 size_t sm_page_value_count(const sm_page *page)
@@ -70,18 +73,13 @@ static void put_level_stream(sm_buffer *out, const uint8_t *levels, size_t count
 
 static void put_levels(page_draft *draft)
 {
-    uint8_t *levels = draft->page->levels.data;
-    size_t count = draft->page->levels.size;
-    bool is_repeated = sm_leaf_is_repeated(draft->page->leaf);
-    uint8_t *repeats = is_repeated ? sm_buffer_reserve(&draft->encoder->scratch, count) : NULL;
-    if (repeats) {
-        for (size_t i = 0; i < count; i++) {
-            repeats[i] = levels[i] / SM_LEVEL_REPEATS;
-            levels[i] %= SM_LEVEL_REPEATS;
-        }
-        put_level_stream(draft->out, repeats, count, 1);
-    }
-    put_level_stream(draft->out, levels, count, is_repeated ? 2 : 1);
+    const sm_page *page = draft->page;
+    const sm_element *element = page->leaf->element;
+    if (element->repetition_level)
+        put_level_stream(draft->out, page->repeats.data, page->repeats.size,
+                         sm_bit_width(element->repetition_level));
+    put_level_stream(draft->out, page->levels.data, page->levels.size,
+                     sm_bit_width(element->definition_level));
 }
 
 static void put_indexes(page_draft *draft, bool is_compressed)

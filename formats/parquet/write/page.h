@@ -5,16 +5,14 @@
 #include "parquet/write/compressor.h"
 #include "parquet/write/statistics.h"
 
-/* In a map's leaves, a level byte is the definition level, plus this for all but a row's first entry. */
-#define SM_LEVEL_REPEATS 4
-
 typedef enum { SM_PAGE_VALUES, SM_PAGE_INDEXES, SM_PAGE_DICTIONARY } sm_page_kind;
 
 typedef struct {
     const sm_leaf *leaf;
     sm_page_kind kind;
     size_t rows;
-    sm_buffer levels;   /* A byte for each entry, null or not. */
+    sm_buffer levels;   /* A byte for each entry, null or not: its definition level. */
+    sm_buffer repeats;  /* Likewise its repetition level, in a list or a map. */
     sm_buffer lengths;  /* A u32 for each byte array. */
     sm_buffer values;   /* Those that are not null, back to back; or a u16 index for each. */
     size_t value_count; /* Where the leaf has headroom, and so `lengths` is not used. */

@@ -114,10 +114,12 @@ sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error)
     sm_page spare = task->page;
     task->page = *page;
     task->page.levels = spare.levels;
+    task->page.repeats = spare.repeats;
     task->page.lengths = spare.lengths;
     task->page.values = spare.values;
     task->page.is_thorough = queue->is_thorough;
     hand_over(&page->levels, &task->page.levels, false);
+    hand_over(&page->repeats, &task->page.repeats, false);
     hand_over(&page->lengths, &task->page.lengths, false);
     hand_over(&page->values, &task->page.values, page->leaf->role == SM_LEAF_GEOMETRY);
     sm_page_reset(page, 2 * SM_MAX(page->leaf->page_bytes, page->leaf->dictionary_bytes) + SM_KIB);

@@ -15,8 +15,13 @@ typedef struct {
 static sm_pq_logical logical_type(sm_type type)
 {
     switch (type) {
+    case SM_TYPE_UNKNOWN:
     case SM_TYPE_TEXT:
         return SM_PQ_LOGICAL_STRING;
+    case SM_TYPE_MAP:
+        return SM_PQ_LOGICAL_MAP;
+    case SM_TYPE_LIST:
+        return SM_PQ_LOGICAL_LIST;
     case SM_TYPE_DATE:
         return SM_PQ_LOGICAL_DATE;
     case SM_TYPE_TIME:
@@ -39,6 +44,8 @@ static sm_pq_converted converted_type(const schema_element *element)
         return SM_PQ_CONVERTED_UTF8;
     case SM_PQ_LOGICAL_MAP:
         return SM_PQ_CONVERTED_MAP;
+    case SM_PQ_LOGICAL_LIST:
+        return SM_PQ_CONVERTED_LIST;
     case SM_PQ_LOGICAL_DATE:
         return SM_PQ_CONVERTED_DATE;
     case SM_PQ_LOGICAL_DECIMAL:
@@ -105,46 +112,21 @@ static void describe_geometry(const sm_schema *schema, schema_element *element)
         element->algorithm = strcmp(schema->edges, sm_pq_edges_name(i)) == 0 ? i : element->algorithm;
 }
 
-/* Writes a leaf, after any groups that it is the first of. */
-static void put_leaf(const sm_layout *layout, const sm_leaf *leaf, sm_buffer *out)
-{
-    const sm_schema *schema = layout->schema;
-    schema_element own = { .name = leaf->path[0], .leaf = leaf, .repetition = SM_PQ_OPTIONAL };
-    if (leaf->role == SM_LEAF_FIELD) {
-        own.field = &schema->fields[leaf->index];
-        own.logical = logical_type(own.field->type);
-    } else if (leaf->role == SM_LEAF_GEOMETRY && layout->is_version_2) {
-        describe_geometry(schema, &own);
-    } else if (leaf->role == SM_LEAF_BOX) {
-        if (leaf->index == 0)
-            put_element(
-                out, (schema_element){ .name = leaf->path[0], .children = 4, .repetition = SM_PQ_OPTIONAL });
-        own.name = leaf->path[1];
-        own.repetition = SM_PQ_REQUIRED;
-    } else if (sm_leaf_is_repeated(leaf)) {
-        own.name = leaf->path[2];
-        own.logical = SM_PQ_LOGICAL_STRING;
-    }
-    if (leaf->role == SM_LEAF_MAP_KEY) {
-        put_element(out, (schema_element){ .name = leaf->path[0],
-                                           .children = 1,
-                                           .repetition = SM_PQ_OPTIONAL,
-                                           .logical = SM_PQ_LOGICAL_MAP });
-        put_element(out,
-                    (schema_element){ .name = leaf->path[1], .children = 2, .repetition = SM_PQ_REPEATED });
-        own.repetition = SM_PQ_REQUIRED;
-    }
-    put_element(out, own);
-}
-
 void sm_put_schema(const sm_layout *layout, sm_struct *file)
 {
-    size_t groups = 1 + (size_t)layout->has_covering;
-    for (size_t i = 0; i < layout->leaf_count; i++)
-        groups += layout->leaves[i].role == SM_LEAF_MAP_KEY ? 2 : 0;
-    sm_thrift_list(file, 2, SM_THRIFT_STRUCT, groups + layout->leaf_count);
-    size_t columns = layout->schema->count + layout->schema->has_geometry + layout->has_covering;
-    put_element(file->out, (schema_element){ .name = "schema", .children = columns });
-    for (size_t i = 0; i < layout->leaf_count; i++)
-        put_leaf(layout, &layout->leaves[i], file->out);
+    sm_thrift_list(file, 2, SM_THRIFT_STRUCT, 1 + layout->element_count);
+    put_element(file->out, (schema_element){ .name = "schema", .children = layout->column_count });
+    for (const sm_element *element = layout->elements; element < layout->elements + layout->element_count;
+         element++) {
+        schema_element own = { .name = element->name,
+                               .leaf = element->children ? NULL : &layout->leaves[element->first_leaf],
+                               .children = element->children,
+                               .repetition = element->repetition,
+                               .logical =
+                                   element->field ? logical_type(element->field->type) : SM_PQ_LOGICAL_NONE,
+                               .field = element->field };
+        if (own.leaf && own.leaf->role == SM_LEAF_GEOMETRY && layout->is_version_2)
+            describe_geometry(layout->schema, &own);
+        put_element(file->out, own);
+    }
 }

@@ -170,7 +170,7 @@ static sm_status write_all(parquet_writer *writer, const sm_batch *batch, size_t
     }
 
     /* A huge feature is seen off before the next one can be loaded. */
-    bool is_huge = batch->geometry.bytes.size > 4 * writer->layout.page_bytes;
+    bool is_huge = sm_batch_bytes(batch, 0, batch->rows) > 4 * writer->layout.page_bytes;
     return sm_queue_collect(&writer->queue, is_huge, error);
 }
 
@@ -193,7 +193,7 @@ static sm_status finish(sm_writer *base, sm_error *error)
         status = sm_queue_collect(&writer->queue, true, error);
     base->resumable = writer->queue.is_resumable;
     SM_TRY(status);
-    SM_TRY(sm_write_footer(&writer->groups, base->request.recorded, error));
+    SM_TRY(sm_write_footer(&writer->groups, &base->request, error));
     base->bytes_out = sm_output_position(writer->output);
     base->files_out = 1;
     return sm_output_finish(writer->output, error);
@@ -214,11 +214,10 @@ static sm_status measure(sm_writer *base, uint64_t *size, sm_error *error)
 static void close_writer(sm_writer *base)
 {
     parquet_writer *writer = (parquet_writer *)base;
-    sm_budget *budget = &base->job->budget;
     sm_queue_close(&writer->queue);
     sm_columns_close(&writer->columns);
     sm_groups_close(&writer->groups);
-    sm_free(budget, writer->layout.leaves);
+    sm_layout_free(&writer->layout);
     sm_buffer_free(&writer->last_value);
     sm_output_close(writer->output);
 }
