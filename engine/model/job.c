@@ -8,8 +8,8 @@
 
 #define MAX_THREADS 256
 
-/* A huge feature is held as input, in a batch, as a page and compressed. Where it is also text, twice that.
- */
+/* A huge feature is held as input, in a batch, as a page and compressed. As text it takes as much again, and
+ * as a list, whose items have sizes and levels, twice as much again. */
 #define FEATURE_COPIES 4
 #define COLUMN_BYTES (4 * SM_KIB) /* Its least pages, and its part of each batch in flight. */
 
@@ -74,7 +74,7 @@ sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, b
 static void explain_ceiling(const sm_job *job, sm_error *error)
 {
     uint64_t given = job->options.memory;
-    uint64_t copies = job->handles_text ? 2 * FEATURE_COPIES : FEATURE_COPIES;
+    uint64_t copies = FEATURE_COPIES * (1u + job->handles_text + 2u * job->handles_lists);
     uint64_t extra =
         SM_MAX(copies * job->largest_feature, 2 * job->budget.refused) + job->most_columns * COLUMN_BYTES;
     if (job->options.sort || job->options.partition_by ||

@@ -36,7 +36,7 @@ struct sm_job {
     bool heavy;
     uint64_t largest_feature, largest_record,
         most_columns; /* These and the next are for advice on --memory. */
-    bool handles_text;
+    bool handles_text, handles_lists;
     const char *file; /* What progress is reported for. */
     bool is_quiet;    /* While set, warnings are dropped. */
     sm_translation translations[SM_KEPT_TRANSLATIONS];

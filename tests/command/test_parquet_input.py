@@ -118,9 +118,9 @@ class Reading(Case):
         self.assertEqual([row["name"] for row in self.rows("in.parquet", "--on-error", "skip")], ["a", "e"])
 
     def test_a_column_that_we_cannot_carry_is_named(self):
-        track = pq.lines("track", [[(0, 0)], [(1, 1), (2, 2)]])
+        track = pq.flat("track", pq.FIXED, [bytes(12)] * 2, note=21)
         pq.write(self.dir / "in.parquet", [points(2), track, pq.flat("n", pq.INT32, [7, 8])], pq.geo_key())
-        self.assertRegex(self.refusal("in.parquet"), "column track is a list.*--columns")
+        self.assertRegex(self.refusal("in.parquet"), "column track is an interval.*--columns")
         self.assertEqual([row["n"] for row in self.rows("in.parquet", "--columns", "n")], ["7", "8"])
         self.assertEqual(self.info("in.parquet")["unsupported_columns"], ["track"])
         self.shapemill("verify", "in.parquet")
@@ -135,8 +135,8 @@ class Reading(Case):
         for content, cause in cases.items():
             (self.dir / "bad.parquet").write_bytes(content)
             self.assertIn(cause, self.refusal("bad.parquet"))
-        pq.write(self.dir / "bad.parquet", [points(1)], pq.geo_key(), codec=pq.BROTLI)
-        self.assertIn("brotli", self.refusal("bad.parquet"))
+        pq.write(self.dir / "bad.parquet", [points(1)], pq.geo_key(), codec=pq.LZO)
+        self.assertIn("lzo", self.refusal("bad.parquet"))
         pq.write(self.dir / "bad.parquet", [points(1)], {"geo": "{"})
         self.assertIn("geo key", self.refusal("bad.parquet"))
 

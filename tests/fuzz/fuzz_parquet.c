@@ -30,6 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sm_options options = SM_OPTIONS_INIT;
     options.memory = 8 << 20;
     options.from = options.to = "parquet";
+    options.flags = size % 3 ? SM_KEEP_STRUCTS : 0;
     options.context = &steps;
     options.on_progress = keep_going;
     sm_error error;

@@ -13,6 +13,15 @@ def seeds(folder: Path) -> None:
         codec = codecs[i % len(codecs)]
         pq.write(path, [columns[0], column], pq.geo_key(), codec=codec, version=1 + i % 2, page_entries=7)
 
+    pq.write(folder / "older-lists.parquet", pq.older_lists(), page_entries=2)
+    tags = pq.tags("tags", [{"a": "b", "c": None}, None, {}])
+    tracks = pq.lines("tracks", [[(0, 0), (1, 1)], [(2, 2)], [(3, 4), (5, 6), (7, 8)]])
+    for version in (1, 2):
+        nested = [pq.group("outer", [tags, tracks])]
+        pq.write(
+            folder / f"nested-{version}.parquet", nested, {"license": "x"}, version=version, page_entries=3
+        )
+
     sides = ["xmin", "ymin", "xmax", "ymax"]
     box = pq.group("bbox", [pq.flat(side, pq.FLOAT, [1.0, 1.0]) for side in sides])
     decimal = pq.flat("price", pq.FIXED, [b"\xff\xfe", b"\0\7"], pq.DELTA_PREFIX, pq.DECIMAL)

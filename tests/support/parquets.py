@@ -17,7 +17,7 @@ Struct = dict[int, tuple[int, Any]]
 BOOL, I8, I32, I64, F64, BINARY, LIST, STRUCT = 1, 3, 5, 6, 7, 8, 9, 12
 BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTES, FIXED = range(8)
 PLAIN, RLE, DELTA, DELTA_LENGTH, DELTA_PREFIX, DICTIONARY, SPLIT = 0, 3, 5, 6, 7, 8, 9
-NONE, SNAPPY, GZIP, BROTLI, LZ4 = 0, 1, 2, 4, 7
+NONE, SNAPPY, GZIP, LZO, LZ4 = 0, 1, 2, 3, 7
 REQUIRED, OPTIONAL, REPEATED = range(3)
 UTF8, MAP, LIST_OF, DECIMAL = 0, 1, 3, 5
 FORMATS = {INT32: "<i", INT64: "<q", FLOAT: "<f", DOUBLE: "<d"}
@@ -250,6 +250,25 @@ def tags(name: str, maps: Sequence[dict[str, str | None] | None]) -> Column:
     return Column(
         elements, [Leaf([*path, "key"], BYTES, keys, 1, 2), Leaf([*path, "value"], BYTES, values, 1, 3)]
     )
+
+
+def older_lists() -> list[Column]:
+    """[[1, 2], []] in each way that lists were once spelled. Those that end in "_struct" hold {"n": 1} and so on."""
+    number = element("n", REQUIRED, physical=INT32)
+    repeated = element("n", REPEATED, physical=INT32)
+
+    def column(name: str, *inner: Struct, marked: bool = True) -> Column:
+        outer = [element(name, REQUIRED, children=1, note=3)] if marked else []
+        return Column([*outer, *inner], [Leaf([name], INT32, [(0, 1, 1), (1, 1, 2), (0, 0, None)], 1, 1)])
+
+    return [
+        column("bare", element("bare", REPEATED, physical=INT32), marked=False),
+        column("bare_struct", element("bare_struct", REPEATED, children=1), number, marked=False),
+        column("two_levels", repeated),
+        column("any_names", element("bag", REPEATED, children=1), number),
+        column("array_struct", element("array", REPEATED, children=1), number),
+        column("tuple_struct", element("tuple_struct_tuple", REPEATED, children=1), number),
+    ]
 
 
 def lines(name: str, rows: Sequence[Sequence[tuple[float, float]]]) -> Column:

@@ -223,7 +223,11 @@ static void every_fault_gives_a_clean_error(void **state)
 #endif
     remove("in.parquet");
     assert_int_equal(run(&(scenario){ .input = "in.shp", .output = "in.parquet" }, NULL, &error), SM_OK);
+    remove("nested.parquet");
+    const scenario nesting = { "in.shp", "nested.parquet", NULL, { .rest_as_map = "rest" }, 6 };
+    assert_int_equal(run(&nesting, NULL, &error), SM_OK);
     const scenario jobs[] = {
+        { "nested.parquet", "out/a.parquet", NULL, { .flags = SM_KEEP_STRUCTS, .threads = 1 }, 6 },
         { "in.shp", "out/a.parquet", NULL, { .row_group_rows = 4, .threads = 2 }, 6 },
         { "in.shp",
           "out/a.parquet",

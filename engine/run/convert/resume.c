@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 /* Raise it when any entry's layout changes, or the way that an input is cut into pieces. */
-#define JOURNAL_VERSION 2
+#define JOURNAL_VERSION 3
 
 /* Widened fields follow: a type byte, a u32 size and a name each. */
 typedef struct {

@@ -1,6 +1,7 @@
 #include "parquet/read/cursor.h"
 
-#define LOOKAHEAD 256 /* Levels that are read at once to find where a list's rows end. */
+#define LOOKAHEAD 256         /* Levels that are read at once to find where a list's rows end. */
+#define FORECAST_ENTRIES 2048 /* About a piece's rows, so that most are not looked at twice. */
 
 sm_status sm_pqr_cursor_init(sm_pqr_cursor *cursor, sm_pqr_loader *loader, const sm_pqr_leaf *leaf,
                              size_t depth, bool checking, sm_error *error)
@@ -49,7 +50,6 @@ sm_status sm_pqr_cursor_start(sm_pqr_cursor *cursor, const sm_pqr_group *group, 
         (!leaf->max_repetition && chunk->entries != group->rows))
         return fail_chunk(cursor, error);
     cursor->chunk_left = chunk->entries;
-    cursor->entries_per_row = SM_MIN((chunk->entries + group->rows - 1) / group->rows, SM_MIB);
     cursor->values.dictionary_count = 0;
     cursor->values.dictionary_longest = 0;
     if (cursor->checking)
@@ -126,11 +126,24 @@ sm_status sm_pqr_cursor_forecast(sm_pqr_cursor *cursor, uint64_t *cost, uint64_t
 {
     SM_TRY(ensure_page(cursor, error));
     const sm_pqr_leaf *leaf = cursor->leaf;
-    uint64_t overhead =
-        (leaf->max_definition ? 1u : 0u) + (leaf->max_repetition ? 1u : 0u) + (leaf->width ? 0u : 4u);
-    *cost += (cursor->values.cost + overhead) * cursor->entries_per_row;
-    if (!leaf->width) /* The next page's values may be far longer. */
-        *rows = SM_MIN(*rows, SM_MAX(cursor->page_left / cursor->entries_per_row, 1));
+    uint64_t entry_cost = cursor->values.cost + (leaf->max_definition ? 1u : 0u) + (leaf->width ? 0u : 4u);
+    if (!leaf->max_repetition) {
+        *cost += entry_cost;
+        if (!leaf->width) /* The next page's values may be far longer. */
+            *rows = SM_MIN(*rows, SM_MAX(cursor->page_left, 1));
+        return SM_OK;
+    }
+    /* Long lists may come all together, so only the rows just ahead can tell. */
+    uint8_t levels[FORECAST_ENTRIES];
+    size_t seen = (size_t)SM_MIN(cursor->page_left, FORECAST_ENTRIES), begun = 0, ignored = 0;
+    sm_pqr_hybrid ahead = cursor->repetitions;
+    if (!sm_pqr_hybrid_read_levels(&ahead, levels, seen, leaf->max_repetition, &ignored))
+        return report(cursor, SM_ERROR_DATA, error);
+    for (size_t i = 0; i < seen; i++)
+        begun += !levels[i];
+    begun = SM_MAX(begun, 1);
+    *cost += ((entry_cost + 1) * seen + begun - 1) / begun;
+    *rows = SM_MIN(*rows, begun);
     return SM_OK;
 }
 

@@ -10,7 +10,6 @@ typedef struct {
     const sm_pqr_page *page; /* NULL between pages. */
     bool wants_dictionary;
     uint64_t page_left, chunk_left; /* Entries. */
-    uint64_t entries_per_row;       /* The chunk's mean, rounded up. */
     sm_pqr_hybrid definitions, repetitions;
     sm_pqr_values values;
     bool checking;

@@ -139,6 +139,7 @@ static sm_status start(sm_reader *base, sm_error *error)
         size_t depth = plan->threads == 1 ? 1
                        : is_geometry      ? SM_MIN(plan->threads + 1, MAX_GEOMETRY_PAGES)
                                           : 2;
+        job->handles_lists |= reader->slots[i] != UNREAD && reader->layout.leaves[i].max_repetition;
         if (reader->slots[i] != UNREAD)
             SM_TRY(sm_pqr_cursor_init(&reader->cursors[reader->slots[i]], &reader->loader,
                                       &reader->layout.leaves[i], depth, reader->checking, error));

@@ -90,7 +90,7 @@ sm_status sm_queue_collect(sm_page_queue *queue, bool wait, sm_error *error)
 }
 
 /* Geometry fills a buffer as large as the task's, so the two trade places. Trading with any other column
- * would in time give every column such a buffer. */
+ * would in time give every column such a buffer, so that is only done to spare a huge value a copy. */
 static void hand_over(sm_buffer *from, sm_buffer *to, bool may_trade)
 {
     sm_buffer held = *to;
@@ -121,7 +121,8 @@ sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error)
     hand_over(&page->levels, &task->page.levels, false);
     hand_over(&page->repeats, &task->page.repeats, false);
     hand_over(&page->lengths, &task->page.lengths, false);
-    hand_over(&page->values, &task->page.values, page->leaf->role == SM_LEAF_GEOMETRY);
+    hand_over(&page->values, &task->page.values,
+              page->leaf->role == SM_LEAF_GEOMETRY || page->values.size > 4 * layout->page_bytes);
     sm_page_reset(page, 2 * SM_MAX(page->leaf->page_bytes, page->leaf->dictionary_bytes) + SM_KIB);
     SM_TRY(sm_page_status(&task->page, error));
 
