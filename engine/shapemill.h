@@ -191,6 +191,8 @@ typedef struct {
     uint64_t repairs[SM_REPAIR_SLOTS];
     /* Under SM_TIME_TASKS: all CPU time, and that of the longest chain of work that has an order. */
     uint64_t cpu_nanoseconds, chain_nanoseconds;
+    /* From OpenStreetMap: objects that the extract has cut, and relations that are not areas. */
+    uint64_t rows_incomplete, other_relations;
 } sm_report;
 
 /* What came of one output. Owned by the library, which may append fields, and valid for the callback. */

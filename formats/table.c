@@ -4,6 +4,7 @@
 #include "gpkg/gpkg.h"
 #include "io/path.h"
 #include "model/format.h"
+#include "osm/osm.h"
 #include "parquet/read/reader.h"
 #include "parquet/write/writer.h"
 #include "shapefile/shapefile.h"
@@ -61,9 +62,10 @@ static const sm_format formats[] = {
       .writer = &sm_geojson_writer,
       .reads_pipes = true,
       .writes_pipes = true },
+    { .name = "osm", .extensions = ".osm.pbf,.pbf", .heavy = true, .reader = &sm_osm_reader },
 };
 
-#define INPUT_NAMES "shp, csv, geojsonseq, parquet or gpkg"
+#define INPUT_NAMES "shp, csv, geojsonseq, parquet, gpkg or osm"
 #define OUTPUT_NAMES "parquet, gpkg, csv or geojsonseq"
 
 /* Shortens `size` by the first of the comma-separated `extensions` that ends `path`, in any letter case. */
@@ -97,6 +99,8 @@ static const sm_format *by_name(const char *name)
 {
     for (size_t i = 0; i < SM_COUNT(formats); i++) {
         const char *extensions = formats[i].extensions;
+        if (sm_span_is(sm_span_of(name), formats[i].name))
+            return &formats[i];
         for (sm_span extension; sm_list_next(&extensions, &extension);)
             if (sm_span_is((sm_span){ extension.data + 1, extension.size - 1 }, name))
                 return &formats[i];
@@ -114,6 +118,8 @@ static sm_status pick(const char *path, const char *name, bool writing, const sm
     const sm_format *format = *picked = name ? by_name(name) : by_extension(path, &stem_size);
     if (!format && name)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "%s takes %s, not \"%s\"", option, names, name);
+    if (!format && !writing && sm_name_ends_in(sm_span_of(path), SM_OSM_OTHER_FORMS))
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, label, SM_OSM_NOT_PBF);
     if (!format)
         return sm_fail(error, SM_ERROR_USAGE, label, "cannot tell the format from the name; pass %s with %s",
                        option, names);

@@ -192,6 +192,7 @@ void sm_batch_compact(sm_batch *batch)
         batch->counts.rows_deleted += fate == SM_ROW_DELETED;
         batch->counts.rows_filtered += fate == SM_ROW_FILTERED;
         batch->counts.rows_skipped += fate == SM_ROW_REJECTED;
+        batch->counts.rows_incomplete += fate == SM_ROW_INCOMPLETE;
         batch->records[kept] = batch->records[row];
         batch->boxes[kept] = batch->boxes[row];
         kept += fate == SM_ROW_KEPT;

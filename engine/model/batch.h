@@ -19,7 +19,14 @@ typedef struct {
 } sm_column;
 
 /* A row that is passed is counted elsewhere, or not at all. */
-typedef enum { SM_ROW_KEPT, SM_ROW_DELETED, SM_ROW_FILTERED, SM_ROW_REJECTED, SM_ROW_PASSED } sm_row_fate;
+typedef enum {
+    SM_ROW_KEPT,
+    SM_ROW_DELETED,
+    SM_ROW_FILTERED,
+    SM_ROW_REJECTED,
+    SM_ROW_INCOMPLETE,
+    SM_ROW_PASSED
+} sm_row_fate;
 
 /* Signs that the schema was too narrow, which the job gathers before it starts again. */
 typedef struct {
@@ -114,10 +121,14 @@ static inline void sm_column_set(sm_column *column, size_t row, sm_span value)
     }
 }
 
-/* The next three do nothing for a row that is already dropped. Its columns must be set all the same. */
+/* The next four do nothing for a row that is already dropped. Its columns must be set all the same. */
 
 /* A bad row. Under --on-error skip it is dropped and listed, and the result is SM_OK. */
 sm_status sm_batch_reject(sm_batch *batch, size_t row, sm_error *error, const char *format, ...) SM_PRINTF(4);
+
+/* A row of which the input has only a part. It is dropped and listed whatever --on-error says. */
+sm_status sm_batch_leave_incomplete(sm_batch *batch, size_t row, sm_error *error, const char *format, ...)
+    SM_PRINTF(4);
 
 /* `text`, which needs at least type `needed`, does not fit `field`: widens the column, or rejects the
  * row if the type is pinned. The caller stores a null and goes on. */

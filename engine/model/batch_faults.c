@@ -9,11 +9,24 @@ static void locate(const sm_batch *batch, size_t row, sm_error *error)
     *(batch->records_are_lines ? &error->line : &error->record) = batch->records[row];
 }
 
+static sm_status drop(sm_batch *batch, size_t row, sm_row_fate fate, const char *cause, sm_error *error)
+{
+    char safe[400];
+    batch->fates[row] = fate;
+    if (!batch->job->options.rejects)
+        return SM_OK;
+    sm_buffer_format(&batch->rejects, "%" PRIu64 ",\"", batch->records[row]);
+    for (const char *at = sm_printable(sm_span_of(cause), safe, sizeof safe); *at; at++)
+        sm_buffer_append(&batch->rejects, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+    sm_buffer_text(&batch->rejects, "\"\n");
+    return sm_buffer_status(&batch->rejects, error);
+}
+
 sm_status sm_batch_reject(sm_batch *batch, size_t row, sm_error *error, const char *format, ...)
 {
     if (batch->fates[row] != SM_ROW_KEPT)
         return SM_OK;
-    char cause[400], safe[400];
+    char cause[400];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
@@ -26,14 +39,17 @@ sm_status sm_batch_reject(sm_batch *batch, size_t row, sm_error *error, const ch
         if (batch->fault.status == SM_OK || batch->records[row] < batch->fault.line + batch->fault.record)
             batch->fault = *error;
     }
-    batch->fates[row] = SM_ROW_REJECTED;
-    if (!batch->job->options.rejects)
-        return SM_OK;
-    sm_buffer_format(&batch->rejects, "%" PRIu64 ",\"", batch->records[row]);
-    for (const char *at = sm_printable(sm_span_of(cause), safe, sizeof safe); *at; at++)
-        sm_buffer_append(&batch->rejects, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-    sm_buffer_text(&batch->rejects, "\"\n");
-    return sm_buffer_status(&batch->rejects, error);
+    return drop(batch, row, SM_ROW_REJECTED, cause, error);
+}
+
+sm_status sm_batch_leave_incomplete(sm_batch *batch, size_t row, sm_error *error, const char *format, ...)
+{
+    char cause[400];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    return batch->fates[row] == SM_ROW_KEPT ? drop(batch, row, SM_ROW_INCOMPLETE, cause, error) : SM_OK;
 }
 
 sm_status sm_batch_misfit(sm_batch *batch, size_t row, const sm_field *field, sm_type needed, sm_span text,

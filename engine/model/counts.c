@@ -36,6 +36,8 @@ void sm_counts_add(sm_counts *total, const sm_counts *more)
     total->rows_skipped += more->rows_skipped;
     total->rows_deleted += more->rows_deleted;
     total->rows_filtered += more->rows_filtered;
+    total->rows_incomplete += more->rows_incomplete;
+    total->other_relations += more->other_relations;
     for (size_t i = 0; i < SM_REPAIR_KINDS; i++)
         total->repairs[i] += more->repairs[i];
 }
@@ -57,6 +59,8 @@ void sm_report_deliver(sm_report *to, sm_report from, const sm_counts *counts)
     from.rows_skipped = counts->rows_skipped;
     from.rows_deleted = counts->rows_deleted;
     from.rows_filtered = counts->rows_filtered;
+    from.rows_incomplete = counts->rows_incomplete;
+    from.other_relations = counts->other_relations;
     memcpy(from.repairs, counts->repairs, sizeof counts->repairs);
     memcpy(to, &from, SM_MIN(to->struct_size, sizeof from));
 }

@@ -25,7 +25,7 @@ typedef enum {
 _Static_assert(SM_REPAIR_KINDS <= SM_REPAIR_SLOTS, "callers' reports have no room for more");
 
 typedef struct {
-    uint64_t rows_out, rows_skipped, rows_deleted, rows_filtered;
+    uint64_t rows_out, rows_skipped, rows_deleted, rows_filtered, rows_incomplete, other_relations;
     uint64_t repairs[SM_REPAIR_KINDS];
 } sm_counts;
 

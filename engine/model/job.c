@@ -22,7 +22,7 @@ static const char *options_fault(const sm_options *options, bool heavy)
 {
     const double *box = options->bbox;
     if (options->memory && options->memory < (heavy ? 16 : 8) * SM_MIB)
-        return heavy ? "--memory must be at least 16M with a sort, partitions or a GeoPackage"
+        return heavy ? "--memory must be at least 16M with a sort, partitions, a GeoPackage or OpenStreetMap"
                      : "--memory must be at least 8M";
     if (options->threads > MAX_THREADS)
         return "--threads must be at most 256";
@@ -36,8 +36,6 @@ static const char *options_fault(const sm_options *options, bool heavy)
         return "--bbox is west,south,east,north, with west <= east and south <= north";
     if (options->shard_index >= SM_MAX(options->shard_count, 1))
         return "--shard K/N needs K from 0 to N - 1";
-    if (options->rejects && !(options->flags & SM_SKIP_BAD_ROWS))
-        return "--rejects needs --on-error skip";
     return NULL;
 }
 

@@ -20,7 +20,7 @@
 /* clang-format off */
 const sm_option_row sm_option_table[] = {
     { .about.heading = "Input",
-      OPTION("from", "FORMAT", ANY, "for a pipe or a folder: shp, csv, geojsonseq, parquet or gpkg"),
+      OPTION("from", "FORMAT", ANY, "for a pipe or a folder: shp, csv, geojsonseq, parquet, gpkg or osm"),
       FIELD(TEXT, from) },
     { OPTION("layer", "NAME", ANY, "the layer to read from a zip, a GeoPackage or a folder; may be repeated"),
       JOINED(layer, "\n"), .recorded = "layer" },
@@ -88,7 +88,7 @@ const sm_option_row sm_option_table[] = {
     { OPTION("on-error", "fail|skip", SHAPING, "what to do with a bad record"),
       FLAG(SM_SKIP_BAD_ROWS), .recorded = "skip_bad_rows" },
     { OPTION("rejects", "FILE", SM_CONVERT | SM_READ, "list the skipped records and their causes here"),
-      FIELD(TEXT, rejects) },
+      FIELD(TEXT, rejects), .reading = "osm", .with = "on-error" },
 
     { .about.heading = "Order and partitions",
       OPTION("sort", "hilbert|COLUMN,...", FILES, "sort by place or by columns; a list may end in hilbert"),

@@ -34,6 +34,14 @@ size_t sm_name_ends_in(sm_span name, const char *extensions)
     return 0;
 }
 
+bool sm_request_names(const sm_read_request *request, const char *name)
+{
+    for (size_t i = 0; i < request->name_count; i++)
+        if (sm_span_is(sm_span_trim(request->names[i]), name))
+            return true;
+    return false;
+}
+
 sm_status sm_reader_load_crs(sm_reader *reader, sm_status (*load)(void *context, sm_error *error),
                              void *context, sm_error *error)
 {

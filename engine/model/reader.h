@@ -28,7 +28,7 @@ size_t sm_name_ends_in(sm_span name, const char *extensions);
 
 /* Datasets that we cannot read, which are named in a warning when a folder or an archive holds them. */
 #define SM_FOREIGN_EXTENSIONS                                                                                \
-    ".gdb,.mdb,.kml,.kmz,.tab,.mif,.gml,.gpx,.dxf,.dwg,.dgn,.e00,.sqlite,.fgb,.pbf,.osm,.topojson,"          \
+    ".gdb,.mdb,.kml,.kmz,.tab,.mif,.gml,.gpx,.dxf,.dwg,.dgn,.e00,.sqlite,.fgb,.osm,.topojson,"               \
     ".xls,.xlsx,.ods,.7z,.rar,.tar,.tgz,.tar.gz,.bz2,.xz"
 #define SM_PASSED_OVER "%s is passed over, as shapemill cannot read its format"
 
@@ -43,6 +43,9 @@ typedef struct {
     bool checking;         /* For verify: also fail where statistics or an index belie the data. */
     bool has_checked_file; /* What its layers share was checked with another of them. */
 } sm_read_request;
+
+/* Whether an option names this column, in any letter case. */
+bool sm_request_names(const sm_read_request *request, const char *name);
 
 /* The reader's piece starts with this. Pieces are zeroed at first, and then reused. */
 typedef struct {

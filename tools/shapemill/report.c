@@ -76,6 +76,8 @@ void print_json_report(FILE *stream, command kind, const result *done)
         { "rows_skipped", report->rows_skipped },
         { "rows_deleted", report->rows_deleted },
         { "rows_filtered", report->rows_filtered },
+        { "rows_incomplete", report->rows_incomplete },
+        { "other_relations", report->other_relations },
         { "resumed_from", report->resumed_from },
         { "bytes_out", report->bytes_out },
         { "files_out", report->files_out },
@@ -152,6 +154,8 @@ void print_summary(command kind, const result *done)
     print_count_if_any("", report->rows_skipped, " skipped");
     print_count_if_any("", report->rows_deleted, " marked deleted");
     print_count_if_any("", report->rows_filtered, " filtered out");
+    print_count_if_any("", report->rows_incomplete, " incomplete");
+    print_count_if_any("", report->other_relations, " other relations left out");
     print_count_if_any("resumed from row ", report->resumed_from, "");
     print_count_if_any("", report->files_out > 1 ? report->files_out : 0, " files");
     fprintf(stderr, ", %s in %s, peak memory %.1f MiB\n", size_figure(report->bytes_out).text,

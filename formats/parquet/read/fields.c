@@ -70,14 +70,6 @@ static void leave_out(const sm_options *options, sm_pqr_layout *layout, const sm
     }
 }
 
-static bool is_named(const sm_read_request *request, const char *name)
-{
-    for (size_t i = 0; i < request->name_count; i++)
-        if (sm_span_is(sm_span_trim(request->names[i]), name))
-            return true;
-    return false;
-}
-
 static bool is_offered(const sm_reader *reader, const sm_read_request *request, const sm_pqr_column *column,
                        const sm_pqr_geo *geo)
 {
@@ -85,7 +77,7 @@ static bool is_offered(const sm_reader *reader, const sm_read_request *request, 
     if (!sm_job_has(reader->job, SM_KEEP_STRUCTS))
         return !is_struct && !sm_pqr_geo_owns(geo, column);
     if (column->is_member)
-        return is_named(request, column->name) && !sm_pqr_geo_owns(geo, column);
+        return sm_request_names(request, column->name) && !sm_pqr_geo_owns(geo, column);
     return !column->node->is_left_out;
 }
 

@@ -1,0 +1,63 @@
+#include "osm/areas.h"
+
+#define KEY(name)                                                                                            \
+    {                                                                                                        \
+        (const uint8_t *)(name), sizeof(name) - 1                                                            \
+    }
+
+/* A key makes an area with any value but "no" and those in `except`, or else only with those in `only`. */
+static const struct {
+    sm_span key;
+    const char *except, *only;
+} rules[] = {
+    { .key = KEY("building") },
+    { .key = KEY("building:part") },
+    { .key = KEY("landuse") },
+    { .key = KEY("amenity") },
+    { .key = KEY("area:highway") },
+    { .key = KEY("boundary") },
+    { .key = KEY("craft") },
+    { .key = KEY("geological") },
+    { .key = KEY("healthcare") },
+    { .key = KEY("landcover") },
+    { .key = KEY("office") },
+    { .key = KEY("place") },
+    { .key = KEY("public_transport") },
+    { .key = KEY("shop") },
+    { .key = KEY("tourism") },
+    { .key = KEY("water") },
+    { .key = KEY("wetland") },
+    { KEY("aeroway"), .except = "runway,taxiway,taxilane" },
+    { KEY("golf"), .except = "cartpath,hole,path" },
+    { KEY("historic"), .except = "citywalls" },
+    { KEY("indoor"), .except = "wall,yes" },
+    { KEY("leisure"), .except = "slipway" },
+    { KEY("man_made"), .except = "cutline,dyke,embankment,pipeline" },
+    { KEY("military"), .except = "trench" },
+    { KEY("natural"), .except = "arete,cliff,coastline,earth_bank,ridge,tree_row" },
+    { KEY("highway"), .only = "elevator,platform,rest_area,services" },
+    { KEY("power"), .only = "generator,plant,substation,transformer" },
+    { KEY("railway"), .only = "platform,roundhouse,station,turntable" },
+    { KEY("waterway"), .only = "boatyard,dam,dock,riverbank" },
+};
+
+static bool makes_area(sm_span key, sm_span value)
+{
+    for (size_t i = 0; i < SM_COUNT(rules); i++)
+        if (sm_span_equal(key, rules[i].key))
+            return rules[i].only ? sm_list_has(rules[i].only, value)
+                                 : !sm_span_is(value, "no") && !sm_list_has(rules[i].except, value);
+    return false;
+}
+
+bool sm_osm_is_tagged_as_area(sm_osm_block *block, const sm_osm_object *way)
+{
+    bool is_area = false;
+    sm_span key, value;
+    for (sm_osm_tags tags = sm_osm_tags_of(way); sm_osm_next_tag(block, &tags, &key, &value);) {
+        if (sm_span_equal(key, (sm_span)KEY("area")) && sm_list_has("yes,no", value))
+            return sm_span_is(value, "yes");
+        is_area = is_area || makes_area(key, value);
+    }
+    return is_area;
+}

@@ -1,0 +1,140 @@
+#include "osm/decode.h"
+
+#include <inttypes.h>
+
+#include "base/utf8.h"
+#include "model/nested.h"
+#include "osm/join.h"
+
+/* Each put_ function gives SM_ERROR_DATA, with the cause, for an object that is incomplete. */
+
+static sm_status put_vertices(const uint8_t *places, size_t width, uint32_t count, sm_buffer *into,
+                              sm_error *error)
+{
+    uint8_t *to = sm_buffer_reserve(into, 16 * (size_t)count);
+    uint32_t found = 0;
+    if (!to)
+        return sm_fail_memory(error);
+    for (size_t i = 0; i < count; i++)
+        found += sm_osm_load_place(places + i * width, width, to + 16 * i);
+    into->size += 16 * (size_t)count;
+    return found == count ? SM_OK
+                          : sm_fail(error, SM_ERROR_DATA, NULL,
+                                    "the file has no place for %" PRIu32 " of its %" PRIu32 " nodes",
+                                    count - found, count);
+}
+
+static sm_status put_node(sm_span place, sm_buffer *wkb, sm_error *error)
+{
+    sm_buffer_byte(wkb, 1);
+    sm_buffer_u32(wkb, SM_WKB_POINT);
+    sm_status status = put_vertices(place.data, place.size, 1, wkb, error);
+    return status == SM_ERROR_DATA ? sm_fail(error, SM_ERROR_DATA, NULL, "it has no place on the globe")
+                                   : status;
+}
+
+static sm_status put_way(const sm_osm_piece *piece, const sm_osm_record *way, const uint8_t *places,
+                         sm_buffer *wkb, sm_error *error)
+{
+    if (way->vertices < 2)
+        return sm_fail(error, SM_ERROR_DATA, NULL, "it has fewer than two nodes");
+    sm_buffer_byte(wkb, 1);
+    sm_buffer_u32(wkb, way->is_area ? SM_WKB_POLYGON : SM_WKB_LINESTRING);
+    if (way->is_area)
+        sm_buffer_u32(wkb, 1);
+    sm_buffer_u32(wkb, way->vertices);
+    return put_vertices(places, piece->place_width, way->vertices, wkb, error);
+}
+
+static sm_status put_relation(sm_osm_piece *piece, const sm_osm_record *relation, sm_span tail,
+                              const uint8_t *places, sm_buffer *wkb, sm_error *error)
+{
+    if (relation->lacks_member)
+        return sm_fail(error, SM_ERROR_DATA, NULL, "its member %" PRId64 " is not in the file",
+                       sm_load_i64(tail.data));
+    piece->xy.size = 0;
+    SM_TRY(put_vertices(places, piece->place_width, relation->vertices, &piece->xy, error));
+    return sm_osm_join_rings(&piece->rings, sm_buffer_span(&piece->xy),
+                             (sm_span){ tail.data + 8, tail.size - 8 }, wkb, error);
+}
+
+static sm_status fill_geometry(sm_osm_piece *piece, const uint8_t *bytes, const uint8_t *places,
+                               sm_batch *batch, size_t row, sm_error *error)
+{
+    sm_osm_record record = sm_osm_record_at(bytes);
+    sm_span tail = sm_osm_record_tail(bytes, &record);
+    sm_buffer *wkb = &batch->geometry.bytes;
+    size_t start = wkb->size;
+    sm_status status = record.kind == SM_OSM_NODE  ? put_node(tail, wkb, error)
+                       : record.kind == SM_OSM_WAY ? put_way(piece, &record, places, wkb, error)
+                                                   : put_relation(piece, &record, tail, places, wkb, error);
+    if (status == SM_ERROR_DATA) {
+        sm_error fault = *error;
+        sm_column_set_null(&batch->geometry, row);
+        return sm_batch_leave_incomplete(batch, row, error, "%s %" PRId64 ": %s",
+                                         sm_osm_kind_name(record.kind), record.id, fault.cause);
+    }
+    SM_TRY(status);
+    SM_TRY(sm_buffer_status(wkb, error));
+    if (record.is_area)
+        sm_wkb_orient(wkb->data + start, wkb->size - start);
+    sm_column_end_value(&batch->geometry, row);
+    return SM_OK;
+}
+
+static bool has_sound_tags(sm_span tags)
+{
+    if (sm_utf8_prefix(tags) ==
+        tags.size) { /* Most sizes are ASCII bytes, which cannot complete a character. */
+        uint32_t sizes = 0;
+        for (sm_span rest = tags; rest.size;)
+            sizes |= (uint32_t)sm_item_next(&rest).size;
+        if (sizes < 0x80)
+            return true;
+    }
+    while (tags.size) {
+        sm_span text = sm_item_next(&tags);
+        if (sm_utf8_prefix(text) != text.size)
+            return false;
+    }
+    return true;
+}
+
+static sm_status fill_row(sm_osm_piece *piece, const uint8_t *bytes, const uint8_t *places, sm_batch *batch,
+                          size_t row, sm_error *error)
+{
+    sm_osm_record record = sm_osm_record_at(bytes);
+    for (size_t column = 0; column < batch->schema->count; column++)
+        sm_osm_fill_column(batch, column, row, bytes);
+    SM_TRY(fill_geometry(piece, bytes, places, batch, row, error));
+    if (has_sound_tags((sm_span){ bytes + sizeof record, record.tag_bytes }))
+        return SM_OK;
+    return sm_batch_reject(batch, row, error, "%s %" PRId64 " has a tag that is not UTF-8",
+                           sm_osm_kind_name(record.kind), record.id);
+}
+
+sm_status sm_osm_decode(const sm_reader *reader, sm_piece *base, sm_batch *batch, sm_error *error)
+{
+    sm_osm_piece *piece = (sm_osm_piece *)base;
+    sm_job *job = reader->job;
+    const uint8_t *places = piece->places.data;
+    uint64_t number = piece->rows_before;
+    SM_TRY(sm_batch_resize(batch, piece->rows, error));
+    sm_osm_rings_reset(&piece->rings, &job->budget, SIZE_MAX);
+    sm_osm_record record;
+    for (size_t at = 0, row = 0; at < piece->records.size; at += record.size) {
+        record = sm_osm_record_at(piece->records.data + at);
+        batch->counts.rows_filtered += record.filtered_before;
+        number += record.filtered_before;
+        if (record.kind == SM_OSM_NO_ROW) {
+            batch->counts.other_relations += record.vertices;
+            continue;
+        }
+        batch->records[row] = ++number;
+        SM_TRY(fill_row(piece, piece->records.data + at, places, batch, row++, error));
+        places += record.vertices * piece->place_width;
+    }
+    sm_osm_rings_reset(&piece->rings, &job->budget, job->plan.piece_bytes / 4);
+    sm_buffer_reset(&piece->xy, job->plan.piece_bytes / 4);
+    return sm_batch_status(batch, error);
+}

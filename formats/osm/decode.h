@@ -1,0 +1,20 @@
+/* The reader's parallel half: it turns a piece's records and places into rows. */
+#ifndef SM_OSM_DECODE_H
+#define SM_OSM_DECODE_H
+
+#include "osm/record.h"
+#include "osm/rings.h"
+
+typedef struct {
+    sm_piece base;
+    sm_buffer records, places;
+    size_t place_width;
+    uint64_t rows_before; /* With those that were filtered out. */
+    size_t rows;
+    sm_buffer xy;
+    sm_osm_rings rings;
+} sm_osm_piece;
+
+sm_status sm_osm_decode(const sm_reader *reader, sm_piece *piece, sm_batch *batch, sm_error *error);
+
+#endif

@@ -1,0 +1,95 @@
+/* Finds the places of nodes by their ids, on disk.
+ *
+ * Ids fall into ranges, each small enough for a table in memory. Nodes and requests are packed into cells,
+ * each for one range, and the sorter brings a range's cells together. A second sort brings the answers back
+ * into the order of the requests. Neighbours mostly have near ids, so there are far fewer cells than nodes.
+ */
+#ifndef SM_OSM_JOIN_H
+#define SM_OSM_JOIN_H
+
+#include "io/sorter.h"
+#include "io/spool.h"
+#include "model/job.h"
+#include "osm/block.h"
+
+/* A place is stored as two i32 in the usual unit, or where a file needs it as an sm_osm_place. */
+#define SM_OSM_NARROW_PLACE 8
+
+static inline void sm_osm_store_place(uint8_t *to, sm_osm_place place, size_t width)
+{
+    if (width != SM_OSM_NARROW_PLACE) {
+        memcpy(to, &place, sizeof place);
+        return;
+    }
+    sm_store_i32(to, place.x == SM_OSM_NOWHERE ? INT32_MAX : (int32_t)(place.x / 100));
+    sm_store_i32(to + 4, (int32_t)(place.y / 100));
+}
+
+/* Writes it as two doubles, or gives false. Dividing gives the double nearest to the decimal. */
+static inline bool sm_osm_load_place(const uint8_t *from, size_t width, uint8_t *xy)
+{
+    bool is_narrow = width == SM_OSM_NARROW_PLACE;
+    sm_store_f64(xy, is_narrow ? sm_load_i32(from) / 1e7 : (double)sm_load_i64(from) / 1e9);
+    sm_store_f64(xy + 8, is_narrow ? sm_load_i32(from + 4) / 1e7 : (double)sm_load_i64(from + 8) / 1e9);
+    return is_narrow ? sm_load_i32(from) != INT32_MAX : sm_load_i64(from) != SM_OSM_NOWHERE;
+}
+
+/* A set that may hold more ids than were put in it, and holds all while it has no `bits`. For any thread. */
+typedef struct {
+    _Atomic uint8_t *bits;
+    unsigned shift;
+} sm_id_set;
+
+sm_status sm_id_set_open(sm_id_set *set, sm_budget *budget, size_t memory, sm_error *error);
+void sm_id_set_close(sm_id_set *set, sm_budget *budget);
+
+/* Near ids share a cache line. */
+static inline _Atomic uint8_t *sm_id_set_byte(const sm_id_set *set, int64_t id)
+{
+    return set->bits +
+           ((((uint64_t)id >> 9) * 0x9E3779B97F4A7C15u >> set->shift << 6) + ((uint64_t)id >> 3 & 63));
+}
+
+static inline bool sm_id_set_has(const sm_id_set *set, int64_t id)
+{
+    return !set->bits || atomic_load_explicit(sm_id_set_byte(set, id), memory_order_relaxed) >> (id & 7) & 1;
+}
+
+static inline void sm_id_set_add(const sm_id_set *set, int64_t id)
+{
+    if (!sm_id_set_has(set, id))
+        atomic_fetch_or_explicit(sm_id_set_byte(set, id), (uint8_t)(1 << (id & 7)), memory_order_relaxed);
+}
+
+/* A zeroed one may be closed. */
+typedef struct {
+    sm_job *job;
+    size_t memory, place_width;
+    unsigned range_bits;
+    sm_id_set requested; /* Optional. Other nodes need not be added. */
+    sm_sorter *by_range, *by_request;
+    uint64_t requests;
+} sm_osm_join;
+
+sm_status sm_osm_join_open(sm_osm_join *join, sm_job *job, size_t memory, size_t place_width,
+                           sm_error *error);
+void sm_osm_join_close(sm_osm_join *join);
+
+/* Appends cells for the i64 `ids`: of nodes at these `places`, or of requests if that is NULL. For any
+ * thread. */
+void sm_osm_pack_cells(const sm_osm_join *join, sm_span ids, const uint8_t *places, sm_buffer *scratch,
+                       sm_buffer *cells);
+
+/* Takes what one such call made, and may spoil it. */
+sm_status sm_osm_join_add(sm_osm_join *join, sm_buffer *cells, sm_error *error);
+
+/* Appends a place for each request, in their order. */
+sm_status sm_osm_join_finish(sm_osm_join *join, sm_spool *places, sm_error *error);
+
+/* For the sorters of this format. */
+sm_status sm_osm_open_sorter(sm_job *job, size_t memory, sm_sorter **sorter, sm_error *error);
+
+/* Moves the next record's payload into `into`, or leaves that empty at the end. */
+sm_status sm_osm_take_sorted(sm_sorter *sorter, sm_buffer *into, sm_error *error);
+
+#endif

@@ -1,0 +1,167 @@
+#include "osm/members.h"
+
+/* By way, a payload is its id, and then a u32 count and the vertices, or else ASKS and a member's number. By
+ * member, it is the same as the way's, with a count of MISSING for a way that the file lacks. */
+#define ASKS UINT32_MAX
+#define MISSING UINT32_MAX
+#define WAY_HEAD 12
+#define VERTICES_AT_ONCE (256 * SM_KIB) /* In bytes. */
+
+sm_status sm_osm_members_open(sm_osm_members *members, sm_osm_scan *scan, size_t memory, sm_error *error)
+{
+    sm_job *job = scan->reader->job;
+    sm_buffer empty = sm_buffer_on(&job->budget);
+    *members = (sm_osm_members){ scan,
+                                 SM_MAX(memory, 256 * SM_KIB),
+                                 sm_spool_on(&job->budget, 64 * SM_KIB, job->temp_dir),
+                                 NULL,
+                                 NULL,
+                                 0,
+                                 empty,
+                                 empty,
+                                 empty,
+                                 empty,
+                                 empty };
+    SM_TRY(sm_id_set_open(&scan->member_ways, &job->budget, memory / 2, error));
+    return sm_osm_open_sorter(job, memory, &members->by_way, error);
+}
+
+void sm_osm_members_close(sm_osm_members *members)
+{
+    if (!members->scan)
+        return;
+    sm_id_set_close(&members->scan->member_ways, members->record.budget);
+    sm_spool_close(&members->relations);
+    sm_sorter_close(members->by_way, false);
+    sm_sorter_close(members->by_member, false);
+    sm_buffer *buffers[] = { &members->record, &members->item, &members->vertices, &members->scratch,
+                             &members->cells };
+    for (size_t i = 0; i < SM_COUNT(buffers); i++)
+        sm_buffer_free(buffers[i]);
+    members->scan = NULL;
+}
+
+/* Any order of ids will do, so long as a way comes before those that ask for it. */
+static sm_status add_by_way(const sm_osm_members *members, sm_span payload, sm_error *error)
+{
+    uint8_t key[9];
+    sm_store_u64(key, __builtin_bswap64(sm_load_u64(payload.data)));
+    key[8] = sm_load_u32(payload.data + 8) == ASKS;
+    return sm_sorter_add(members->by_way, (sm_span){ key, sizeof key }, payload, error);
+}
+
+sm_status sm_osm_members_add_relations(sm_osm_members *members, sm_span relations, sm_error *error)
+{
+    sm_osm_record record;
+    for (size_t at = 0; at < relations.size; at += record.size) {
+        record = sm_osm_record_at(relations.data + at);
+        for (sm_span ids = sm_osm_record_tail(relations.data + at, &record), id;
+             sm_span_take(&ids, 1, 8, &id);) {
+            uint8_t request[WAY_HEAD + 8];
+            memcpy(request, id.data, 8);
+            sm_store_u32(request + 8, ASKS);
+            sm_store_u64(request + WAY_HEAD, __builtin_bswap64(members->count++));
+            sm_id_set_add(&members->scan->member_ways, sm_load_i64(id.data));
+            SM_TRY(add_by_way(members, (sm_span){ request, sizeof request }, error));
+        }
+    }
+    return sm_spool_append(&members->relations, relations, error);
+}
+
+sm_status sm_osm_members_add_ways(sm_osm_members *members, sm_span ways, sm_error *error)
+{
+    for (size_t at = 0, size; at < ways.size; at += size) {
+        size = WAY_HEAD + sm_load_u32(ways.data + at + 8) * sm_osm_vertex_width(members->scan);
+        SM_TRY(add_by_way(members, (sm_span){ ways.data + at, size }, error));
+    }
+    return SM_OK;
+}
+
+static sm_status answer_members(sm_osm_members *members, sm_error *error)
+{
+    sm_job *job = members->scan->reader->job;
+    sm_buffer *item = &members->item, *way = &members->record;
+    SM_TRY(sm_sorter_finish(members->by_way, members->memory, NULL, error));
+    SM_TRY(sm_osm_open_sorter(job, members->memory, &members->by_member, error));
+    for (uint64_t answered = 0, taken = 0; answered < members->count; taken++) {
+        SM_TRY(sm_osm_take_sorted(members->by_way, item, error));
+        if (taken % 4096 == 0)
+            SM_TRY(sm_job_progress(job, "joining", 0, -1, error));
+        if (sm_load_u32(item->data + 8) != ASKS) {
+            sm_buffer spare = *way;
+            *way = *item;
+            *item = spare;
+            continue;
+        }
+        _Static_assert(ASKS == MISSING, "a request's head is the answer for a missing way");
+        bool is_there = way->size && sm_load_u64(way->data) == sm_load_u64(item->data);
+        SM_TRY(sm_sorter_add(members->by_member, (sm_span){ item->data + WAY_HEAD, 8 },
+                             is_there ? sm_buffer_span(way) : (sm_span){ item->data, WAY_HEAD }, error));
+        answered++;
+    }
+    sm_sorter_close(members->by_way, false);
+    members->by_way = NULL;
+    return sm_sorter_finish(members->by_member, members->memory, NULL, error);
+}
+
+static sm_status pass_on_vertices(sm_osm_members *members, sm_spool *places, sm_error *error)
+{
+    sm_osm_scan *scan = members->scan;
+    sm_span vertices = sm_buffer_span(&members->vertices);
+    SM_TRY(sm_buffer_status(&members->vertices, error));
+    members->vertices.size = members->cells.size = 0;
+    SM_TRY(sm_job_progress(scan->reader->job, "joining", 0, -1, error));
+    if (scan->has_locations_on_ways)
+        return sm_spool_append(places, vertices, error);
+    sm_osm_pack_cells(&scan->join, vertices, NULL, &members->scratch, &members->cells);
+    return sm_osm_join_add(&scan->join, &members->cells, error);
+}
+
+/* Its tail is rewritten in `members->record`, where its head and tags are. */
+static sm_status finish_relation(sm_osm_members *members, sm_osm_record *record, sm_spool *places,
+                                 sm_error *error)
+{
+    sm_buffer *bytes = &members->record, *way = &members->item;
+    size_t tail = bytes->size, count = (record->size - tail) / 8;
+    sm_buffer_append(bytes, &(int64_t){ 0 }, sizeof(int64_t));
+    for (size_t i = 0; i < count; i++) {
+        SM_TRY(sm_osm_take_sorted(members->by_member, way, error));
+        SM_TRY(sm_buffer_status(bytes, error));
+        uint32_t vertices = sm_load_u32(way->data + 8);
+        if (vertices == MISSING && !record->lacks_member)
+            memcpy(bytes->data + tail, way->data, sizeof(int64_t));
+        record->lacks_member |= vertices == MISSING;
+        if (record->lacks_member)
+            continue;
+        if (vertices > INT32_MAX / 2 - record->vertices)
+            return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "a relation has over a billion vertices");
+        record->vertices += vertices;
+        sm_buffer_u32(bytes, vertices);
+        sm_buffer_append(&members->vertices, way->data + WAY_HEAD, way->size - WAY_HEAD);
+        if (members->vertices.size >= VERTICES_AT_ONCE)
+            SM_TRY(pass_on_vertices(members, places, error));
+    }
+    record->size = (uint32_t)bytes->size;
+    return sm_buffer_status(bytes, error);
+}
+
+sm_status sm_osm_members_finish(sm_osm_members *members, sm_spool *records, sm_spool *places, sm_error *error)
+{
+    sm_buffer *bytes = &members->record;
+    SM_TRY(answer_members(members, error));
+    for (uint64_t offset = 0; offset < members->relations.size;) {
+        sm_osm_record record;
+        SM_TRY(sm_spool_read(&members->relations, offset, &record, sizeof record, error));
+        bytes->size = 0;
+        if (!sm_buffer_reserve(bytes, sizeof record + record.tag_bytes))
+            return sm_fail_memory(error);
+        SM_TRY(sm_spool_read(&members->relations, offset, bytes->data,
+                             bytes->size = sizeof record + record.tag_bytes, error));
+        offset += record.size;
+        if (record.kind == SM_OSM_RELATION)
+            SM_TRY(finish_relation(members, &record, places, error));
+        memcpy(bytes->data, &record, sizeof record);
+        SM_TRY(sm_spool_append(records, sm_buffer_span(bytes), error));
+    }
+    return pass_on_vertices(members, places, error);
+}

@@ -1,0 +1,29 @@
+/* Gives relations the vertices of their member ways: one sort brings each way to those that ask for it, and
+ * another brings the answers back into the relations' order. */
+#ifndef SM_OSM_MEMBERS_H
+#define SM_OSM_MEMBERS_H
+
+#include "osm/scan.h"
+
+/* Zeroed ones may be closed. */
+typedef struct {
+    sm_osm_scan *scan;
+    size_t memory; /* For each sorter. */
+    sm_spool relations;
+    sm_sorter *by_way, *by_member;
+    uint64_t count;
+    sm_buffer record, item, vertices, scratch, cells;
+} sm_osm_members;
+
+sm_status sm_osm_members_open(sm_osm_members *members, sm_osm_scan *scan, size_t memory, sm_error *error);
+void sm_osm_members_close(sm_osm_members *members);
+
+/* These take the findings of those names. */
+sm_status sm_osm_members_add_relations(sm_osm_members *members, sm_span relations, sm_error *error);
+sm_status sm_osm_members_add_ways(sm_osm_members *members, sm_span ways, sm_error *error);
+
+/* Appends the relations' finished records. Their vertices go to the join, or to `places` if they are that. */
+sm_status sm_osm_members_finish(sm_osm_members *members, sm_spool *records, sm_spool *places,
+                                sm_error *error);
+
+#endif

@@ -1,0 +1,32 @@
+/* Turns a file into records, and the places of their vertices in the same order, both on disk. */
+#ifndef SM_OSM_PASSES_H
+#define SM_OSM_PASSES_H
+
+#include "base/task_ring.h"
+#include "osm/members.h"
+
+/* Zeroed ones may be closed. */
+typedef struct {
+    sm_osm_scan scan;
+    sm_osm_members members;
+    sm_spool records, places;
+    bool is_complete; /* Until then, only the records of nodes can be used. */
+
+    size_t memory;
+    sm_task_ring ring;
+    sm_osm_scanner **scanners; /* One for each thread. */
+    uint64_t offset;           /* Of the next blob. */
+    size_t number, bytes_in_flight;
+    sm_buffer kinds; /* A byte for each blob that the first pass has seen. */
+    bool is_fine;
+} sm_osm_passes;
+
+sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_reader *reader, const sm_file *file,
+                             bool has_locations_on_ways, sm_error *error);
+
+/* Takes one more blob in the first pass, or else does all that is left. */
+sm_status sm_osm_passes_advance(sm_osm_passes *passes, sm_error *error);
+
+void sm_osm_passes_close(sm_osm_passes *passes);
+
+#endif

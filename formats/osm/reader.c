@@ -1,0 +1,168 @@
+/* The first claim has the file read and joined onto disk. Pieces are then cut from that. */
+#include "osm/decode.h"
+#include "osm/osm.h"
+#include "osm/passes.h"
+
+#define READ_BYTES (64 * SM_KIB)
+
+typedef struct {
+    sm_reader base;
+    sm_file file;
+    bool has_locations_on_ways;
+    sm_osm_passes passes;
+    uint64_t record_offset, place_offset, rows; /* That pieces have taken. */
+} osm_reader;
+
+static sm_status read_header(osm_reader *reader, sm_error *error)
+{
+    sm_osm_blob blob;
+    sm_osm_unpacker unpacker = { 0 };
+    sm_span content;
+    SM_TRY(sm_osm_blob_at(&reader->file, 0, &blob, error));
+    sm_status status = sm_osm_unpack(&unpacker, &reader->file, &blob, &content, error);
+    if (status == SM_OK)
+        status = sm_osm_check_header(&reader->file, &blob, content, &reader->has_locations_on_ways, error);
+    sm_osm_unpacker_free(&unpacker, reader->file.budget);
+    return status;
+}
+
+static sm_status declare_fields(sm_reader *reader, const sm_read_request *request, sm_error *error)
+{
+    static const sm_field fields[] = {
+        { .name = "osm_type", .type = SM_TYPE_TEXT, .origin = SM_OSM_TYPE },
+        { .name = "osm_id", .type = SM_TYPE_INT64, .origin = SM_OSM_ID },
+        { .name = "osm_version", .type = SM_TYPE_INT32, .origin = SM_OSM_VERSION },
+        { .name = "osm_timestamp",
+          .type = SM_TYPE_TIMESTAMP,
+          .origin = SM_OSM_TIMESTAMP,
+          .scale = 3,
+          .is_utc = true },
+        { .name = "tags", .type = SM_TYPE_MAP, .origin = SM_OSM_TAGS },
+    };
+    const sm_options *options = &reader->job->options;
+    for (size_t i = 0; i < SM_COUNT(fields); i++) {
+        sm_field field = fields[i];
+        sm_span name = sm_span_of(field.name);
+        bool is_metadata = field.origin >= SM_OSM_VERSION;
+        if ((is_metadata && !sm_request_names(request, field.name)) ||
+            (field.origin == SM_OSM_TAGS && sm_list_has(options->rest_as_map, name)))
+            continue;
+        field.is_peeked = is_metadata && options->where && !sm_list_has(options->partition_by, name);
+        SM_TRY(sm_schema_append(&reader->schema, &field, error));
+    }
+    return SM_OK;
+}
+
+static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm_error *error)
+{
+    osm_reader *reader = (osm_reader *)base;
+    SM_TRY(sm_file_open(&reader->file, &base->job->budget, request->path, SM_FILE_READ, error));
+    if (reader->file.is_stream)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, request->path,
+                       "OpenStreetMap PBF is read three times, so it cannot come from a pipe");
+    SM_TRY(read_header(reader, error));
+    base->stamp = sm_file_stamp(&reader->file, 0);
+    base->open_schema = base->schema.has_geometry = true;
+    SM_TRY(sm_crs_from_code(base->job, "EPSG:4326", &base->schema.crs, error));
+    return declare_fields(base, request, error);
+}
+
+/* Reads on until the piece holds `size` bytes of records, or there are no more. With a limit, the first
+ * pass goes only as far as that needs, so a look at the first nodes is quick. */
+static sm_status load_records(osm_reader *reader, sm_buffer *records, size_t size, sm_error *error)
+{
+    sm_osm_passes *passes = &reader->passes;
+    uint64_t offset = reader->record_offset + records->size, end = reader->record_offset + size;
+    if (records->size >= size)
+        return SM_OK;
+    while (!passes->is_complete && (!reader->base.job->options.limit || passes->records.size < end))
+        SM_TRY(sm_osm_passes_advance(passes, error));
+    size_t more = (size_t)SM_MIN(SM_MAX(size - records->size, READ_BYTES), passes->records.size - offset);
+    uint8_t *to = sm_buffer_reserve(records, more);
+    if (!to)
+        return sm_fail_memory(error);
+    records->size += more;
+    return sm_spool_read(&passes->records, offset, to, more, error);
+}
+
+/* Leaves the piece with whole records, and says how many places they take. */
+static sm_status take_records(osm_reader *reader, sm_osm_piece *piece, uint64_t *vertices, sm_error *error)
+{
+    sm_job *job = reader->base.job;
+    size_t taken = 0;
+    for (piece->rows = 0; piece->base.bytes < job->plan.piece_bytes;) {
+        SM_TRY(load_records(reader, &piece->records, taken + sizeof(sm_osm_record), error));
+        if (piece->records.size == taken)
+            break;
+        sm_osm_record record = sm_osm_record_at(piece->records.data + taken);
+        bool is_row = record.kind != SM_OSM_NO_ROW;
+        uint64_t own = is_row ? record.vertices : 0;
+        uint64_t cost = record.size + reader->base.row_cost +
+                        own * (record.kind == SM_OSM_RELATION ? SM_OSM_RING_COST / 3 : 16);
+        if (cost > job->plan.piece_bytes) {
+            if (taken)
+                break;
+            sm_job_note_feature(job, cost, reader->rows + record.filtered_before + 1);
+        }
+        SM_TRY(load_records(reader, &piece->records, taken += record.size, error));
+        piece->base.bytes += cost;
+        piece->rows += is_row;
+        reader->rows += record.filtered_before + is_row;
+        *vertices += own;
+    }
+    piece->records.size = taken;
+    reader->record_offset += taken;
+    return SM_OK;
+}
+
+static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
+{
+    osm_reader *reader = (osm_reader *)base;
+    sm_osm_piece *piece = (sm_osm_piece *)base_piece;
+    sm_osm_passes *passes = &reader->passes;
+    if (!passes->scan.reader)
+        SM_TRY(sm_osm_passes_open(passes, base, &reader->file, reader->has_locations_on_ways, error));
+    piece->records.budget = piece->places.budget = piece->xy.budget = &base->job->budget;
+    sm_buffer_reset(&piece->records, 2 * base->job->plan.piece_bytes);
+    sm_buffer_reset(&piece->places, base->job->plan.piece_bytes);
+    piece->rows_before = reader->rows;
+    uint64_t vertices = 0;
+    SM_TRY(take_records(reader, piece, &vertices, error));
+    base_piece->at_end = !piece->records.size;
+    base_piece->record = piece->rows_before + 1;
+    if (passes->is_complete && !base_piece->at_end)
+        base_piece->fraction = (double)reader->record_offset / (double)passes->records.size;
+
+    piece->place_width = passes->scan.join.place_width;
+    uint64_t size = vertices * piece->place_width, offset = reader->place_offset;
+    if (size > SIZE_MAX / 2 || !sm_buffer_reserve(&piece->places, (size_t)size))
+        return sm_fail_memory(error);
+    reader->place_offset += size;
+    return sm_spool_read(&passes->places, offset, piece->places.data, (size_t)size, error);
+}
+
+static void free_piece(sm_reader *base, sm_piece *base_piece)
+{
+    sm_osm_piece *piece = (sm_osm_piece *)base_piece;
+    sm_buffer_free(&piece->records);
+    sm_buffer_free(&piece->places);
+    sm_buffer_free(&piece->xy);
+    sm_osm_rings_reset(&piece->rings, &base->job->budget, 0);
+}
+
+static void close_reader(sm_reader *base)
+{
+    osm_reader *reader = (osm_reader *)base;
+    sm_osm_passes_close(&reader->passes);
+    sm_file_close(&reader->file);
+}
+
+const sm_reader_ops sm_osm_reader = {
+    .reader_size = sizeof(osm_reader),
+    .piece_size = sizeof(sm_osm_piece),
+    .open = open_reader,
+    .claim = claim,
+    .decode = sm_osm_decode,
+    .free_piece = free_piece,
+    .close = close_reader,
+};

@@ -1,0 +1,45 @@
+/* What a worker makes of one blob, in each of the three passes over the file. */
+#ifndef SM_OSM_SCAN_H
+#define SM_OSM_SCAN_H
+
+#include "osm/blob.h"
+#include "osm/join.h"
+#include "osm/record.h"
+
+/* Relations say which ways are needed, and ways which nodes. */
+typedef enum { SM_OSM_TAGGED_NODES_AND_RELATIONS, SM_OSM_WAYS, SM_OSM_NODE_PLACES } sm_osm_pass;
+
+/* It does not change while any blob is in flight. */
+typedef struct {
+    const sm_reader *reader;
+    const sm_file *file;
+    sm_osm_pass pass;
+    bool has_locations_on_ways;
+    sm_id_set member_ways;
+    sm_osm_join join;
+} sm_osm_scan;
+
+/* A way's vertex is its node's i64 id, or its place if the file has that on the way. */
+static inline size_t sm_osm_vertex_width(const sm_osm_scan *scan)
+{
+    return scan->has_locations_on_ways ? scan->join.place_width : sizeof(int64_t);
+}
+
+typedef struct {
+    unsigned kinds; /* That the blob holds. */
+    bool is_fine;
+    sm_buffer records;   /* Of nodes or ways. */
+    sm_buffer relations; /* Their records. */
+    sm_buffer members;   /* For each way that may be one: its i64 id, a u32 count, and its vertices. */
+    sm_buffer cells;     /* For the join; or the places of the ways' records, if the file has them. */
+} sm_osm_findings;
+
+/* For one thread at a time. */
+typedef struct sm_osm_scanner sm_osm_scanner;
+
+/* `scanner` starts as NULL. Appends to the findings. */
+sm_status sm_osm_scan_blob(const sm_osm_scan *scan, sm_osm_scanner **scanner, const sm_osm_blob *blob,
+                           sm_osm_findings *found, sm_error *error);
+void sm_osm_scanner_free(sm_osm_scanner *scanner, sm_budget *budget); /* `scanner` may be NULL. */
+
+#endif
