@@ -16,3 +16,14 @@ for format in parquet gpkg; do
     build/shapemill convert "$1/corpus/$mangled.shp" "$work/mangled.$format"
     build/shapemill verify "$work/mangled.$format" --source "$work/corpus/$mangled.shp"
 done
+
+for extract in "$1"/corpus/*/*.osm.pbf; do
+    python -B "$1/checks/check_osm.py" build/shapemill "$extract"
+done
+
+for file in "$1"/corpus/parquet-testing/*.parquet; do
+    build/shapemill convert "$file" "$work/nested.parquet" --nested keep --if-exists overwrite --quiet
+    [[ $file == *int96* ]] || # Its last year is past what Python can hold.
+        python -c 'import sys, pyarrow.parquet as pq; a, b = (pq.read_table(p).to_pylist() for p in sys.argv[1:]); sys.exit(a != b)' \
+            "$file" "$work/nested.parquet"
+done

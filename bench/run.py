@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -25,6 +26,7 @@ from chart import memory_chart
 from measure import Entrant, evict, files_of, race
 from pruning import percent_read
 from tile import tile
+from tile_osm import tile_osm
 
 HERE = Path(__file__).resolve().parent
 SHAPEFILES = list(workloads.LAYERS)
@@ -40,9 +42,10 @@ class Bench:
     rounds: int
     threads: int
     real_layers: list[Path]
+    extracts: list[Path]
 
     def source(self, name: str) -> Path:
-        return self.scratch / name if name.endswith(".shp") else workloads.path_of(self.data, name)
+        return self.scratch / name if name.endswith((".shp", ".pbf")) else workloads.path_of(self.data, name)
 
     def ours(self, name: str, *options: object, to: str = "parquet", program: str = "shapemill") -> Entrant:
         source, output = self.source(name), self.scratch / f"ours.{to}"
@@ -190,6 +193,26 @@ def nested(bench: Bench) -> Iterator[Row]:
     yield from standings("places, sorted", in_order, 1)
 
 
+def osm(bench: Bench) -> Iterator[Row]:
+    """OpenStreetMap, tiled, to GeoParquet"""
+    source, text, table = (
+        bench.source("tiled.osm.pbf"),
+        bench.scratch / "osmium.geojsonl",
+        bench.scratch / "gdal.db",
+    )
+    for extract, megabytes in itertools.product(
+        bench.extracts, (27, 270)
+    ):  # As the copies' own files would be.
+        copies = max(round(megabytes * 1e6 / extract.stat().st_size), 1)
+        tile_osm(extract, copies, source)
+        # Their rows differ: osmium gives closed ways twice, and GDAL has five layers, which need a GeoPackage.
+        peers = [
+            Entrant("osmium export", ["osmium", "export", source, "-f", "geojsonseq", "-o", text], text),
+            Entrant("ogr2ogr", ["ogr2ogr", "-f", "GPKG", "-lco", "SPATIAL_INDEX=NO", table, source], table),
+        ]
+        yield from standings(f"{extract.name} times {copies}", [bench.ours(source.name), *peers], 1)
+
+
 def arrow(bench: Bench) -> Iterator[Row]:
     """Shapefile to an Arrow table in memory"""
     for name in ("buildings", "roads"):
@@ -220,6 +243,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     csv: ["footprints"],
     geojson: ["features"],
     nested: ["places"],
+    osm: [],
     arrow: ["buildings", "roads"],
     memory: ["buildings"],
 }
@@ -255,16 +279,18 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows of each workload")
     parser.add_argument("--data", type=Path, help="where the workloads are kept; missing ones are written")
     parser.add_argument("--shapefile", type=Path, action="append", default=[], help="a layer for `real`")
+    parser.add_argument("--extract", type=Path, action="append", default=[], help="a small PBF for `osm`")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     if unknown := set(args.sections) - set(by_name):
         parser.error(f"no such section: {', '.join(unknown)}")
     sections = [by_name[name] for name in args.sections or by_name]
-    if real in sections and not args.shapefile:
-        if args.sections:
-            parser.error("the section real needs a --shapefile")
-        sections.remove(real)
+    for section, option in [(real, "shapefile"), (osm, "extract")]:
+        if section in sections and not getattr(args, option):
+            if args.sections:
+                parser.error(f"the section {section.__name__} needs a file, by --{option}")
+            sections.remove(section)
     results = args.build / "bench"
     data = args.data or results / f"scale-{args.scale:g}"
 
@@ -277,7 +303,14 @@ def main() -> None:
     results.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=results) as scratch, open(results / "results.md", "w") as saved:
         bench = Bench(
-            args.build.resolve(), data, Path(scratch), results, args.rounds, args.threads, args.shapefile
+            args.build.resolve(),
+            data,
+            Path(scratch),
+            results,
+            args.rounds,
+            args.threads,
+            args.shapefile,
+            args.extract,
         )
         for line in report(bench, sections, args.scale):
             print(line, flush=True)

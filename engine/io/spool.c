@@ -12,6 +12,8 @@ sm_spool sm_spool_on(sm_budget *budget, size_t memory, const char *folder)
 sm_status sm_spool_append(sm_spool *spool, sm_span bytes, sm_error *error)
 {
     sm_buffer *head = &spool->head;
+    if (!bytes.size)
+        return SM_OK;
     if (!spool->folder || (spool->size == head->size && bytes.size <= spool->memory - head->size)) {
         /* All at once, as growing would hold two copies. Pages that stay untouched cost nothing. */
         if (!head->data && !sm_buffer_reserve(head, spool->memory))
@@ -44,19 +46,42 @@ sm_status sm_spool_read(const sm_spool *spool, uint64_t offset, void *into, size
                            size - held.size, error);
 }
 
-sm_status sm_spool_copy(sm_spool *spool, uint64_t offset, uint64_t size, sm_output *to, sm_error *error)
+typedef sm_status receiver(void *to, sm_span bytes, sm_error *error);
+
+static sm_status send(sm_spool *spool, uint64_t offset, uint64_t size, receiver *receive, void *to,
+                      sm_error *error)
 {
     sm_span held = in_memory(spool, offset, size);
-    SM_TRY(sm_output_write(to, held, error));
+    SM_TRY(receive(to, held, error));
     for (uint64_t done = held.size; done < size; done += TRANSFER_BYTES) {
         size_t step = (size_t)SM_MIN(TRANSFER_BYTES, size - done);
         uint8_t *transfer = sm_buffer_reserve(&spool->transfer, TRANSFER_BYTES);
         if (!transfer)
             return sm_fail_memory(error);
         SM_TRY(sm_spool_read(spool, offset + done, transfer, step, error));
-        SM_TRY(sm_output_write(to, (sm_span){ transfer, step }, error));
+        SM_TRY(receive(to, (sm_span){ transfer, step }, error));
     }
     return SM_OK;
+}
+
+static sm_status write_to_output(void *output, sm_span bytes, sm_error *error)
+{
+    return sm_output_write(output, bytes, error);
+}
+
+static sm_status append_to_spool(void *spool, sm_span bytes, sm_error *error)
+{
+    return sm_spool_append(spool, bytes, error);
+}
+
+sm_status sm_spool_copy(sm_spool *spool, uint64_t offset, uint64_t size, sm_output *to, sm_error *error)
+{
+    return send(spool, offset, size, write_to_output, to, error);
+}
+
+sm_status sm_spool_append_all(sm_spool *spool, sm_spool *from, sm_error *error)
+{
+    return send(from, 0, from->size, append_to_spool, spool, error);
 }
 
 void sm_spool_clear(sm_spool *spool)

@@ -15,6 +15,7 @@ typedef struct {
 
 sm_spool sm_spool_on(sm_budget *budget, size_t memory, const char *folder);
 sm_status sm_spool_append(sm_spool *spool, sm_span bytes, sm_error *error);
+sm_status sm_spool_append_all(sm_spool *spool, sm_spool *from, sm_error *error);
 sm_status sm_spool_read(const sm_spool *spool, uint64_t offset, void *into, size_t size, sm_error *error);
 sm_status sm_spool_copy(sm_spool *spool, uint64_t offset, uint64_t size, sm_output *to, sm_error *error);
 void sm_spool_clear(sm_spool *spool);

@@ -53,11 +53,12 @@ static bool makes_area(sm_span key, sm_span value)
 bool sm_osm_is_tagged_as_area(sm_osm_block *block, const sm_osm_object *way)
 {
     bool is_area = false;
-    sm_span key, value;
+    sm_osm_string *key, *value;
     for (sm_osm_tags tags = sm_osm_tags_of(way); sm_osm_next_tag(block, &tags, &key, &value);) {
-        if (sm_span_equal(key, (sm_span)KEY("area")) && sm_list_has("yes,no", value))
-            return sm_span_is(value, "yes");
-        is_area = is_area || makes_area(key, value);
+        if (sm_span_equal(sm_osm_text(key), (sm_span)KEY("area")) &&
+            sm_list_has("yes,no", sm_osm_text(value)))
+            return sm_span_is(sm_osm_text(value), "yes");
+        is_area = is_area || makes_area(sm_osm_text(key), sm_osm_text(value));
     }
     return is_area;
 }

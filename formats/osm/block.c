@@ -92,7 +92,7 @@ static void visit_dense_nodes(sm_osm_block *block, sm_span bytes)
             node.version = (int32_t)sm_message_varint(&versions);
         if (sm_message_has_more(&times))
             node.milliseconds = in_milliseconds(block, time = sm_message_step(&times, time));
-        if (!block->wants_bare_nodes && !(node.keys = take_dense_tags(&tags)).size)
+        if (!(node.keys = take_dense_tags(&tags)).size && !block->wants_bare_nodes)
             continue;
         node.place = sm_osm_block_place(block, x, y);
         block->visit(block, &node);
@@ -128,7 +128,9 @@ static void list_strings(sm_osm_block *block, sm_span bytes)
     sm_message table = sm_message_of(bytes);
     for (sm_message_field field; sm_message_next(&table, &field);)
         if (field.number == 1)
-            sm_buffer_append(&block->strings, &field.bytes, sizeof field.bytes);
+            sm_buffer_append(&block->strings,
+                             &(sm_osm_string){ field.bytes.data, (uint32_t)field.bytes.size, 0 },
+                             sizeof(sm_osm_string));
     block->is_damaged |= table.is_damaged;
 }
 

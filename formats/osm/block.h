@@ -28,11 +28,22 @@ typedef struct {
     sm_span member_kinds;
 } sm_osm_object;
 
+typedef struct {
+    const uint8_t *data; /* With slack after it. */
+    uint32_t size;
+    uint32_t notes; /* For the visitor, to work each thing out once. 0 at first. */
+} sm_osm_string;
+
+static inline sm_span sm_osm_text(const sm_osm_string *string)
+{
+    return (sm_span){ string->data, string->size };
+}
+
 typedef struct sm_osm_block sm_osm_block;
 
 /* Set the budget of `strings` once, and the next four before each visit. */
 struct sm_osm_block {
-    sm_buffer strings; /* Of sm_span. */
+    sm_buffer strings; /* Of sm_osm_string. */
     unsigned wanted;   /* A bit for each sm_osm_kind. */
     bool wants_bare_nodes, wants_metadata;
     void (*visit)(sm_osm_block *block, const sm_osm_object *object);
@@ -72,19 +83,20 @@ static inline sm_osm_tags sm_osm_tags_of(const sm_osm_object *object)
     return (sm_osm_tags){ sm_message_of(object->keys), sm_message_of(object->values), object->is_dense };
 }
 
-static inline bool sm_osm_next_tag(sm_osm_block *block, sm_osm_tags *tags, sm_span *key, sm_span *value)
+static inline bool sm_osm_next_tag(sm_osm_block *block, sm_osm_tags *tags, sm_osm_string **key,
+                                   sm_osm_string **value)
 {
     if (!sm_message_has_more(&tags->keys))
         return false;
-    const sm_span *strings = (const void *)block->strings.data;
+    sm_osm_string *strings = (void *)block->strings.data;
     uint64_t count = block->strings.size / sizeof *strings, key_index = sm_message_varint(&tags->keys);
     uint64_t value_index = sm_message_varint(tags->is_dense ? &tags->keys : &tags->values);
     if (key_index >= count || value_index >= count || tags->keys.is_damaged || tags->values.is_damaged) {
         block->is_damaged = true;
         return false;
     }
-    *key = strings[key_index];
-    *value = strings[value_index];
+    *key = &strings[key_index];
+    *value = &strings[value_index];
     return true;
 }
 

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/utf8.h"
-#include "model/nested.h"
 #include "osm/join.h"
 
 /* Each put_ function gives SM_ERROR_DATA, with the cause, for an object that is incomplete. */
@@ -82,24 +80,6 @@ static sm_status fill_geometry(sm_osm_piece *piece, const uint8_t *bytes, const 
     return SM_OK;
 }
 
-static bool has_sound_tags(sm_span tags)
-{
-    if (sm_utf8_prefix(tags) ==
-        tags.size) { /* Most sizes are ASCII bytes, which cannot complete a character. */
-        uint32_t sizes = 0;
-        for (sm_span rest = tags; rest.size;)
-            sizes |= (uint32_t)sm_item_next(&rest).size;
-        if (sizes < 0x80)
-            return true;
-    }
-    while (tags.size) {
-        sm_span text = sm_item_next(&tags);
-        if (sm_utf8_prefix(text) != text.size)
-            return false;
-    }
-    return true;
-}
-
 static sm_status fill_row(sm_osm_piece *piece, const uint8_t *bytes, const uint8_t *places, sm_batch *batch,
                           size_t row, sm_error *error)
 {
@@ -107,7 +87,7 @@ static sm_status fill_row(sm_osm_piece *piece, const uint8_t *bytes, const uint8
     for (size_t column = 0; column < batch->schema->count; column++)
         sm_osm_fill_column(batch, column, row, bytes);
     SM_TRY(fill_geometry(piece, bytes, places, batch, row, error));
-    if (has_sound_tags((sm_span){ bytes + sizeof record, record.tag_bytes }))
+    if (!record.has_bad_text)
         return SM_OK;
     return sm_batch_reject(batch, row, error, "%s %" PRId64 " has a tag that is not UTF-8",
                            sm_osm_kind_name(record.kind), record.id);

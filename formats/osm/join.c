@@ -63,9 +63,8 @@ sm_status sm_osm_take_sorted(sm_sorter *sorter, sm_buffer *into, sm_error *error
 
 sm_status sm_osm_join_open(sm_osm_join *join, sm_job *job, size_t memory, size_t place_width, sm_error *error)
 {
-    /* The table takes a quarter of what there is once the file has been read, which is three times as much.
-     */
-    unsigned bits = 63 - (unsigned)__builtin_clzll(memory / 4 * 3 / place_width);
+    /* The table takes up to twice what a sorter does. It is needed only once the file has been read. */
+    unsigned bits = 63 - (unsigned)__builtin_clzll(2 * memory / place_width);
     *join = (sm_osm_join){ job, memory, place_width, SM_MIN(bits, MOST_RANGE_BITS), { 0 }, NULL, NULL, 0 };
     return sm_osm_open_sorter(job, memory, &join->by_range, error);
 }

@@ -2,7 +2,8 @@
 
 #define SPOOL_MEMORY (128 * SM_KIB)
 #define LEAST_MEMORY (3 * SM_MIB)
-#define BLOB_COPIES 4 /* A blob is held stored and unpacked, and its findings may be twice its size. */
+#define LARGE_BLOB (6 * SM_MIB) /* What 8,000 relations take. No sorter gets this part of the memory. */
+#define BLOB_COPIES 4 /* A blob is held stored and unpacked, and its ids and cells may be twice its size. */
 
 typedef struct {
     sm_task task;
@@ -21,8 +22,23 @@ static void run_scan(sm_task *task, size_t thread)
                                     &self->found, &self->error);
 }
 
-/* Of the memory, a half is for the blobs in flight, a third for the join's sorter, and the rest for members.
- */
+static bool selects_rows(const sm_reader *reader)
+{
+    return reader->filter.condition || reader->job->options.geometry_type;
+}
+
+/* The join's sorter gets this, and the members half as much. */
+static size_t sorter_memory(const sm_osm_passes *passes)
+{
+    return SM_MAX((passes->memory - SM_MIN(passes->memory, LARGE_BLOB)) / 3, 512 * SM_KIB);
+}
+
+/* Half is for the blobs in flight, and half for the records that they give. */
+static size_t blob_memory(const sm_osm_passes *passes)
+{
+    return passes->memory - sorter_memory(passes) / 4 * 7;
+}
+
 sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_reader *reader, const sm_file *file,
                              bool has_locations_on_ways, sm_error *error)
 {
@@ -40,12 +56,16 @@ sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_reader *reader, con
         return sm_fail_memory(error);
     SM_TRY(sm_task_ring_open(&passes->ring, budget, job->workers, job->plan.pieces_ahead, sizeof(blob_task),
                              (sm_task){ .run = run_scan }, error));
-    return sm_osm_members_open(&passes->members, &passes->scan, passes->memory / 8, error);
+    if (!has_locations_on_ways && !selects_rows(reader) && !job->options.limit) {
+        passes->scan.takes_places = true;
+        SM_TRY(sm_osm_join_open(&passes->scan.join, job, sorter_memory(passes), SM_OSM_NARROW_PLACE, error));
+    }
+    return sm_osm_members_open(&passes->members, &passes->scan, sorter_memory(passes) / 2, error);
 }
 
 static void free_findings(sm_osm_findings *found, size_t keep)
 {
-    sm_buffer_reset(&found->records, keep);
+    (keep ? sm_spool_clear : sm_spool_close)(&found->records);
     sm_buffer_reset(&found->relations, keep);
     sm_buffer_reset(&found->members, keep);
     sm_buffer_reset(&found->cells, keep);
@@ -80,15 +100,15 @@ static sm_status send_blobs(sm_osm_passes *passes, sm_error *error)
         SM_TRY(sm_osm_blob_at(file, passes->offset, &task->blob, error));
         size_t cost = BLOB_COPIES * task->blob.unpacked_size;
         if (is_needed(passes, &task->blob)) {
-            if (passes->ring.count && passes->bytes_in_flight + cost > passes->memory / 2)
+            if (passes->ring.count && passes->bytes_in_flight + cost > blob_memory(passes) / 2)
                 return SM_OK;
-            if (cost > passes->memory / 2) { /* It gets the memory of all threads. */
+            if (cost > blob_memory(passes)) /* It gets the memory of all threads. */
                 free_scanners(passes);
-                sm_job_note_feature(passes->scan.reader->job, task->blob.unpacked_size, 0);
-            }
             sm_osm_findings *found = &task->found;
-            found->records.budget = found->relations.budget = found->members.budget = found->cells.budget =
-                file->budget;
+            if (!found->records.head.data)
+                found->records = sm_spool_on(file->budget, blob_memory(passes) / 2 / passes->ring.capacity,
+                                             passes->records.folder);
+            found->relations.budget = found->members.budget = found->cells.budget = file->budget;
             found->kinds = 0;
             task->passes = passes;
             task->number = passes->number;
@@ -110,7 +130,7 @@ static sm_status take_findings(sm_osm_passes *passes, blob_task *task, sm_error 
         SM_TRY(sm_buffer_status(&passes->kinds, error));
         passes->is_fine |= found->is_fine;
     }
-    SM_TRY(sm_spool_append(&passes->records, sm_buffer_span(&found->records), error));
+    SM_TRY(sm_spool_append_all(&passes->records, &found->records, error));
     SM_TRY(sm_osm_members_add_relations(&passes->members, sm_buffer_span(&found->relations), error));
     SM_TRY(sm_osm_members_add_ways(&passes->members, sm_buffer_span(&found->members), error));
     return scan->has_locations_on_ways
@@ -127,15 +147,17 @@ static sm_status take_blob(sm_osm_passes *passes, bool *is_over, sm_error *error
         return SM_OK;
     blob_task *task = sm_task_ring_await(&passes->ring);
     if (task->status != SM_OK) {
+        if (task->status == SM_ERROR_MEMORY)
+            sm_job_note_feature(passes->scan.reader->job, task->blob.unpacked_size, 0);
         *error = task->error;
         return task->status;
     }
     SM_TRY(take_findings(passes, task, error));
     size_t cost = BLOB_COPIES * task->blob.unpacked_size;
-    free_findings(&task->found, passes->memory / 4 / passes->ring.capacity);
+    free_findings(&task->found, blob_memory(passes) / 8 / passes->ring.capacity);
     passes->bytes_in_flight -= cost;
     sm_task_ring_pop(&passes->ring);
-    if (cost > passes->memory / 2)
+    if (cost > blob_memory(passes))
         free_scanners(passes);
     return sm_job_progress(passes->scan.reader->job, phases[passes->scan.pass], 0,
                            (double)task->blob.offset / (double)passes->scan.file->size, error);
@@ -145,6 +167,7 @@ static sm_status run_pass(sm_osm_passes *passes, sm_osm_pass pass, sm_error *err
 {
     free_scanners(passes);
     passes->scan.pass = pass;
+    passes->scan.takes_places = pass == SM_OSM_NODE_PLACES;
     passes->offset = passes->number = 0;
     for (bool is_over = false; !is_over;)
         SM_TRY(take_blob(passes, &is_over, error));
@@ -157,13 +180,17 @@ static sm_status complete(sm_osm_passes *passes, sm_error *error)
     sm_osm_scan *scan = &passes->scan;
     sm_job *job = scan->reader->job;
     size_t width = passes->is_fine ? sizeof(sm_osm_place) : SM_OSM_NARROW_PLACE;
-    SM_TRY(sm_osm_join_open(&scan->join, job, passes->memory / 3, width, error));
-    if (scan->reader->filter.condition || job->options.geometry_type)
-        SM_TRY(sm_id_set_open(&scan->join.requested, &job->budget, passes->memory / 8, error));
+    bool has_places = scan->takes_places && !passes->is_fine;
+    if (!has_places) {
+        sm_osm_join_close(&scan->join);
+        SM_TRY(sm_osm_join_open(&scan->join, job, sorter_memory(passes), width, error));
+    }
+    if (selects_rows(scan->reader))
+        SM_TRY(sm_id_set_open(&scan->join.requested, &job->budget, sorter_memory(passes) / 2, error));
     SM_TRY(run_pass(passes, SM_OSM_WAYS, error));
     SM_TRY(sm_osm_members_finish(&passes->members, &passes->records, &passes->places, error));
     sm_osm_members_close(&passes->members);
-    if (scan->join.requests)
+    if (scan->join.requests && !has_places)
         SM_TRY(run_pass(passes, SM_OSM_NODE_PLACES, error));
     SM_TRY(sm_osm_join_finish(&scan->join, &passes->places, error));
     sm_osm_join_close(&scan->join);

@@ -27,6 +27,8 @@ static inline bool sm_message_has_more(const sm_message *message)
 
 static inline uint64_t sm_message_varint(sm_message *message)
 {
+    if (message->at != message->end && *message->at < 0x80)
+        return *message->at++;
     uint64_t value = 0;
     for (unsigned shift = 0; message->at != message->end && shift < 64; shift += 7) {
         uint8_t byte = *message->at++;

@@ -14,12 +14,9 @@ static bool is_tag_called(const sm_field *field, sm_span key)
            name[0] == (char)key.data[0] && sm_span_equal(sm_span_of(name), key);
 }
 
-bool sm_osm_wants_tag(const sm_schema *wanted, sm_span key)
+bool sm_osm_takes_tag(const sm_field *field, sm_span key)
 {
-    for (size_t i = 0; i < wanted->count; i++)
-        if (wanted->fields[i].type == SM_TYPE_MAP || is_tag_called(&wanted->fields[i], key))
-            return true;
-    return false;
+    return field->type == SM_TYPE_MAP || is_tag_called(field, key);
 }
 
 /* The map of the rest lacks the tags that are columns. Either map lacks those that are excluded. */

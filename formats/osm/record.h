@@ -17,7 +17,7 @@ typedef struct {
     int64_t id, milliseconds;
     int32_t version;
     uint8_t kind;
-    bool is_area, lacks_member;
+    bool is_area, lacks_member, has_bad_text;
 } sm_osm_record;
 
 static inline sm_osm_record sm_osm_record_at(const uint8_t *bytes)
@@ -41,7 +41,7 @@ const char *sm_osm_kind_name(unsigned kind);
 /* Sets one column of a row from a record. The batch's schema is the reader's `wanted`. */
 void sm_osm_fill_column(sm_batch *batch, size_t column, size_t row, const uint8_t *record);
 
-/* Whether some column needs this tag. */
-bool sm_osm_wants_tag(const sm_schema *wanted, sm_span key);
+/* Whether the field is made of this tag, alone or as a map. */
+bool sm_osm_takes_tag(const sm_field *field, sm_span key);
 
 #endif

@@ -1,8 +1,10 @@
 #include "osm/scan.h"
 
+#include "base/utf8.h"
 #include "model/nested.h"
 #include "osm/areas.h"
 
+#define STAGED_BYTES (64 * SM_KIB)
 #define TILE 256 /* Records that the condition is tried on at once. */
 
 struct sm_osm_scanner {
@@ -16,10 +18,11 @@ struct sm_osm_scanner {
     /* Rows that have yet to meet the condition. */
     sm_osm_object objects[TILE];
     size_t count;
-    sm_buffer records;
+    sm_buffer records; /* With only the tags that it tests. */
     sm_batch batch;
 
     uint32_t filtered[SM_OSM_RELATION + 1], other_relations;
+    sm_buffer staged; /* Records on their way to the findings. */
     sm_buffer ids, places, packing;
 };
 
@@ -58,24 +61,114 @@ static void append_member_ways(sm_osm_scanner *s, const sm_osm_object *relation,
     s->block.is_damaged |= ids.is_damaged || kinds.is_damaged;
 }
 
-static void keep(sm_osm_scanner *s, const sm_osm_object *object, const uint8_t *bytes)
+/* A string's notes. */
+enum { IS_NOTED = 1, IS_WANTED = 2, IS_TESTED = 4, IS_CHECKED = 8, IS_BAD_TEXT = 16 };
+
+static void note_key(const sm_reader *reader, sm_osm_string *key)
 {
-    sm_osm_record record = sm_osm_record_at(bytes);
-    sm_buffer *into = object->kind == SM_OSM_RELATION ? &s->found->relations : &s->found->records;
+    const sm_field *fields = reader->wanted->fields;
+    const size_t *places = reader->filter.places;
+    key->notes |= IS_NOTED;
+    for (size_t i = 0; i < reader->wanted->count; i++)
+        key->notes |= sm_osm_takes_tag(&fields[i], sm_osm_text(key)) ? IS_WANTED : 0;
+    for (size_t i = 0; i < sm_condition_column_count(reader->filter.condition); i++)
+        key->notes |= places[i] != SM_NO_PLACE && sm_osm_takes_tag(&fields[places[i]], sm_osm_text(key))
+                          ? IS_TESTED
+                          : 0;
+}
+
+static inline uint8_t *put_string(uint8_t *to, sm_osm_string *string)
+{
+    if (!(string->notes & IS_CHECKED))
+        string->notes |= IS_CHECKED | (sm_utf8_prefix(sm_osm_text(string)) < string->size ? IS_BAD_TEXT : 0);
+    sm_store_u32(to, string->size);
+    sm_copy_with_slack(to + 4, string->data, string->size);
+    return to + 4 + string->size;
+}
+
+/* Appends room for the record, and the tags whose keys have this note. Returns the record. */
+static sm_osm_record begin_record(sm_osm_scanner *s, const sm_osm_object *object, uint32_t note,
+                                  sm_buffer *into)
+{
+    sm_osm_record record = { .id = object->id,
+                             .milliseconds = object->milliseconds,
+                             .version = object->version,
+                             .kind = (uint8_t)object->kind };
     size_t start = into->size;
-    sm_buffer_append(into, bytes, record.size);
-    if (object->kind == SM_OSM_NODE)
+    uint32_t notes = 0;
+    sm_buffer_append(into, &record, sizeof record);
+    sm_osm_string *key, *value;
+    for (sm_osm_tags tags = sm_osm_tags_of(object);
+         into->size < SM_MAX_VALUE_BYTES && sm_osm_next_tag(&s->block, &tags, &key, &value);) {
+        if (!(key->notes & IS_NOTED))
+            note_key(s->scan->reader, key);
+        uint8_t *to = key->notes & note ? sm_buffer_reserve(into, 8 + (size_t)key->size + value->size) : NULL;
+        if (!to)
+            continue;
+        into->size = (size_t)(put_string(put_string(to, key), value) - into->data);
+        notes |= key->notes | value->notes;
+    }
+    s->block.is_damaged |= into->size >= SM_MAX_VALUE_BYTES;
+    record.tag_bytes = (uint32_t)(into->size - start - sizeof record);
+    record.has_bad_text = notes & IS_BAD_TEXT;
+    return record;
+}
+
+static void end_record(sm_osm_record *record, size_t start, sm_buffer *into)
+{
+    record->size = (uint32_t)(into->size - start);
+    if (!into->failed)
+        memcpy(into->data + start, record, sizeof *record);
+}
+
+static bool is_ring(const sm_osm_object *way)
+{
+    sm_message ids = sm_message_of(way->ids);
+    int64_t first = sm_message_step(&ids, 0), last = first;
+    size_t count = 1;
+    for (; sm_message_has_more(&ids); count++)
+        last = sm_message_step(&ids, last);
+    return count >= 4 && last == first;
+}
+
+static void pass_on_staged(sm_osm_scanner *s)
+{
+    if (s->status == SM_OK)
+        s->status = sm_buffer_status(&s->staged, s->error);
+    if (s->status == SM_OK)
+        s->status = sm_spool_append(&s->found->records, sm_buffer_span(&s->staged), s->error);
+    s->staged.size = 0;
+}
+
+/* For a row that the condition has not ruled out. */
+static void keep(sm_osm_scanner *s, const sm_osm_object *object)
+{
+    sm_osm_kind kind = object->kind;
+    bool is_area = kind == SM_OSM_RELATION ||
+                   (kind == SM_OSM_WAY && is_ring(object) && sm_osm_is_tagged_as_area(&s->block, object));
+    uint64_t family = s->scan->reader->job->options.geometry_type;
+    if (family && family != (is_area              ? SM_GEOMETRY_POLYGON
+                             : kind == SM_OSM_WAY ? SM_GEOMETRY_LINE
+                                                  : SM_GEOMETRY_POINT)) {
+        s->filtered[kind]++;
+        return;
+    }
+    sm_buffer *into = kind == SM_OSM_RELATION ? &s->found->relations : &s->staged;
+    size_t start = into->size;
+    sm_osm_record record = begin_record(s, object, IS_WANTED, into);
+    if (kind == SM_OSM_NODE)
         sm_buffer_append(into, &object->place, sizeof object->place);
-    else if (object->kind == SM_OSM_WAY)
+    else if (kind == SM_OSM_WAY)
         record.vertices =
             append_vertices(s, object, s->scan->has_locations_on_ways ? &s->found->cells : &s->ids);
     else
         append_member_ways(s, object, into);
-    record.size = (uint32_t)(into->size - start);
-    record.filtered_before = s->filtered[object->kind];
-    s->filtered[object->kind] = 0;
-    if (!into->failed)
-        memcpy(into->data + start, &record, sizeof record);
+    record.is_area = is_area;
+    record.filtered_before = s->filtered[kind];
+    s->filtered[kind] = 0;
+    end_record(&record, start, into);
+    if (s->staged.size >= STAGED_BYTES)
+        pass_on_staged(s);
 }
 
 static sm_status try_condition(sm_osm_scanner *s)
@@ -103,49 +196,28 @@ static sm_status try_condition(sm_osm_scanner *s)
 
 static void end_tile(sm_osm_scanner *s)
 {
-    const sm_reader *reader = s->scan->reader;
-    uint64_t family = reader->job->options.geometry_type;
     if (s->status == SM_OK)
         s->status = sm_buffer_status(&s->records, s->error);
-    if (s->status == SM_OK && s->count && reader->filter.condition)
+    if (s->status == SM_OK && s->count)
         s->status = try_condition(s);
-    const uint8_t *bytes = s->records.data;
     for (size_t row = 0; s->status == SM_OK && row < s->count; row++) {
-        sm_osm_record record = sm_osm_record_at(bytes);
-        uint64_t own = record.is_area              ? SM_GEOMETRY_POLYGON
-                       : record.kind == SM_OSM_WAY ? SM_GEOMETRY_LINE
-                                                   : SM_GEOMETRY_POINT;
-        if ((reader->filter.condition && s->batch.fates[row] != SM_ROW_KEPT) || (family && family != own))
-            s->filtered[record.kind]++;
+        if (s->batch.fates[row] == SM_ROW_KEPT)
+            keep(s, &s->objects[row]);
         else
-            keep(s, &s->objects[row], bytes);
-        bytes += record.size;
+            s->filtered[s->objects[row].kind]++;
     }
     s->count = s->records.size = 0;
 }
 
-static void add_row(sm_osm_scanner *s, const sm_osm_object *object, bool is_area)
+static void add_row(sm_osm_scanner *s, const sm_osm_object *object)
 {
-    sm_buffer *into = &s->records;
-    size_t start = into->size;
-    sm_osm_record record;
-    memset(&record, 0, sizeof record); /* Its padding goes to disk too. */
-    sm_buffer_append(into, &record, sizeof record);
-    sm_span key, value;
-    for (sm_osm_tags tags = sm_osm_tags_of(object);
-         into->size < SM_MAX_VALUE_BYTES && sm_osm_next_tag(&s->block, &tags, &key, &value);)
-        if (sm_osm_wants_tag(s->scan->reader->wanted, key))
-            sm_map_append(into, key, &value);
-    s->block.is_damaged |= into->size >= SM_MAX_VALUE_BYTES;
-    record.size = (uint32_t)(into->size - start);
-    record.tag_bytes = record.size - (uint32_t)sizeof record;
-    record.id = object->id;
-    record.milliseconds = object->milliseconds;
-    record.version = object->version;
-    record.kind = (uint8_t)object->kind;
-    record.is_area = is_area;
-    if (!into->failed)
-        memcpy(into->data + start, &record, sizeof record);
+    if (!s->scan->reader->filter.condition) {
+        keep(s, object);
+        return;
+    }
+    size_t start = s->records.size;
+    sm_osm_record record = begin_record(s, object, IS_TESTED, &s->records);
+    end_record(&record, start, &s->records);
     s->objects[s->count++] = *object;
     if (s->count == TILE)
         end_tile(s);
@@ -153,45 +225,11 @@ static void add_row(sm_osm_scanner *s, const sm_osm_object *object, bool is_area
 
 static bool is_area_relation(sm_osm_block *block, const sm_osm_object *relation)
 {
-    sm_span key, value;
+    sm_osm_string *key, *value;
     for (sm_osm_tags tags = sm_osm_tags_of(relation); sm_osm_next_tag(block, &tags, &key, &value);)
-        if (sm_span_equal(key, sm_span_of("type")))
-            return sm_list_has("multipolygon,boundary", value);
+        if (sm_span_equal(sm_osm_text(key), sm_span_of("type")))
+            return sm_list_has("multipolygon,boundary", sm_osm_text(value));
     return false;
-}
-
-static void visit_node_or_relation(sm_osm_block *block, const sm_osm_object *object)
-{
-    sm_osm_scanner *s = (sm_osm_scanner *)block;
-    if (object->kind == SM_OSM_NODE || is_area_relation(block, object))
-        add_row(s, object, object->kind == SM_OSM_RELATION);
-    else
-        s->other_relations++;
-}
-
-static bool is_ring(const sm_osm_object *way)
-{
-    sm_message ids = sm_message_of(way->ids);
-    int64_t first = sm_message_step(&ids, 0), last = first;
-    size_t count = 1;
-    for (; sm_message_has_more(&ids); count++)
-        last = sm_message_step(&ids, last);
-    return count >= 4 && last == first;
-}
-
-static void visit_way(sm_osm_block *block, const sm_osm_object *way)
-{
-    sm_osm_scanner *s = (sm_osm_scanner *)block;
-    sm_buffer *members = &s->found->members;
-    if (sm_id_set_has(&s->scan->member_ways, way->id)) {
-        sm_buffer_append(members, &way->id, sizeof way->id);
-        size_t start = sm_item_begin(members);
-        uint32_t count = append_vertices(s, way, members);
-        if (!members->failed)
-            sm_store_u32(members->data + start - 4, count);
-    }
-    if (way->keys.size)
-        add_row(s, way, is_ring(way) && sm_osm_is_tagged_as_area(block, way));
 }
 
 static void visit_place(sm_osm_block *block, const sm_osm_object *node)
@@ -207,14 +245,37 @@ static void visit_place(sm_osm_block *block, const sm_osm_object *node)
     sm_buffer_append(&s->ids, &node->id, sizeof node->id);
 }
 
+static void visit_node_or_relation(sm_osm_block *block, const sm_osm_object *object)
+{
+    sm_osm_scanner *s = (sm_osm_scanner *)block;
+    if (object->kind == SM_OSM_NODE && s->scan->takes_places)
+        visit_place(block, object);
+    if (object->kind == SM_OSM_NODE ? object->keys.size : is_area_relation(block, object))
+        add_row(s, object);
+    else
+        s->other_relations += object->kind == SM_OSM_RELATION;
+}
+
+static void visit_way(sm_osm_block *block, const sm_osm_object *way)
+{
+    sm_osm_scanner *s = (sm_osm_scanner *)block;
+    sm_buffer *members = &s->found->members;
+    if (sm_id_set_has(&s->scan->member_ways, way->id)) {
+        sm_buffer_append(members, &way->id, sizeof way->id);
+        size_t start = sm_item_begin(members);
+        uint32_t count = append_vertices(s, way, members);
+        if (!members->failed)
+            sm_store_u32(members->data + start - 4, count);
+    }
+    if (way->keys.size)
+        add_row(s, way);
+}
+
 static void append_counts(uint32_t filtered, uint32_t other_relations, sm_buffer *into)
 {
-    sm_osm_record record;
-    memset(&record, 0, sizeof record);
-    record.size = sizeof record;
-    record.filtered_before = filtered;
-    record.vertices = other_relations;
-    record.kind = SM_OSM_NO_ROW;
+    sm_osm_record record = {
+        .size = sizeof record, .filtered_before = filtered, .vertices = other_relations, .kind = SM_OSM_NO_ROW
+    };
     if (filtered || other_relations)
         sm_buffer_append(into, &record, sizeof record);
 }
@@ -230,7 +291,7 @@ static void begin_block(sm_osm_scanner *s)
     block->visit = pass == SM_OSM_WAYS          ? visit_way
                    : pass == SM_OSM_NODE_PLACES ? visit_place
                                                 : visit_node_or_relation;
-    block->wants_bare_nodes = pass == SM_OSM_NODE_PLACES;
+    block->wants_bare_nodes = s->scan->takes_places;
     block->wants_metadata = false;
     for (size_t i = 0; pass != SM_OSM_NODE_PLACES && i < wanted->count; i++)
         block->wants_metadata |= wanted->fields[i].origin >= SM_OSM_VERSION;
@@ -246,20 +307,19 @@ static sm_status scan_block(sm_osm_scanner *s, const sm_osm_blob *blob, sm_span 
     begin_block(s);
     bool has_memory = sm_osm_block_visit(&s->block, content);
     end_tile(s);
+    append_counts(s->filtered[SM_OSM_NODE] + s->filtered[SM_OSM_WAY], 0, &s->staged);
+    pass_on_staged(s);
     SM_TRY(s->status);
     if (s->block.is_damaged)
         return sm_osm_fail_damaged(s->scan->file, blob, s->error);
     found->kinds = s->block.kinds;
     found->is_fine = sm_osm_block_is_fine(&s->block);
-    append_counts(s->filtered[SM_OSM_NODE] + s->filtered[SM_OSM_WAY], 0, &found->records);
     append_counts(s->filtered[SM_OSM_RELATION], s->other_relations, &found->relations);
     has_memory &= !s->ids.failed && !s->places.failed;
     if (has_memory)
         sm_osm_pack_cells(&s->scan->join, sm_buffer_span(&s->ids),
-                          s->scan->pass == SM_OSM_NODE_PLACES ? s->places.data : NULL, &s->packing,
-                          &found->cells);
-    has_memory &=
-        !found->records.failed && !found->relations.failed && !found->members.failed && !found->cells.failed;
+                          s->scan->takes_places ? s->places.data : NULL, &s->packing, &found->cells);
+    has_memory &= !found->relations.failed && !found->members.failed && !found->cells.failed;
     return has_memory ? SM_OK : sm_fail_memory(s->error);
 }
 
@@ -270,8 +330,8 @@ sm_status sm_osm_scan_blob(const sm_osm_scan *scan, sm_osm_scanner **scanner, co
     if (!*scanner && !(*scanner = sm_alloc(budget, sizeof **scanner)))
         return sm_fail_memory(error);
     sm_osm_scanner *s = *scanner;
-    s->block.strings.budget = s->records.budget = s->ids.budget = s->places.budget = s->packing.budget =
-        budget;
+    s->block.strings.budget = s->records.budget = s->staged.budget = s->ids.budget = s->places.budget =
+        s->packing.budget = budget;
     s->scan = scan;
     s->found = found;
     s->error = error;
@@ -287,7 +347,7 @@ void sm_osm_scanner_free(sm_osm_scanner *s, sm_budget *budget)
         return;
     sm_osm_unpacker_free(&s->unpacker, budget);
     sm_batch_free(&s->batch);
-    sm_buffer *buffers[] = { &s->block.strings, &s->records, &s->ids, &s->places, &s->packing };
+    sm_buffer *buffers[] = { &s->block.strings, &s->records, &s->staged, &s->ids, &s->places, &s->packing };
     for (size_t i = 0; i < SM_COUNT(buffers); i++)
         sm_buffer_free(buffers[i]);
     sm_free(budget, s);

@@ -15,6 +15,7 @@ typedef struct {
     const sm_file *file;
     sm_osm_pass pass;
     bool has_locations_on_ways;
+    bool takes_places; /* In this pass. The first does, where nearly all will be needed. */
     sm_id_set member_ways;
     sm_osm_join join;
 } sm_osm_scan;
@@ -28,7 +29,7 @@ static inline size_t sm_osm_vertex_width(const sm_osm_scan *scan)
 typedef struct {
     unsigned kinds; /* That the blob holds. */
     bool is_fine;
-    sm_buffer records;   /* Of nodes or ways. */
+    sm_spool records;    /* Of nodes or ways. With their tags spelled out, they may be many times the blob. */
     sm_buffer relations; /* Their records. */
     sm_buffer members;   /* For each way that may be one: its i64 id, a u32 count, and its vertices. */
     sm_buffer cells;     /* For the join; or the places of the ways' records, if the file has them. */

@@ -1,4 +1,4 @@
-"""osmium, piped into sorted GeoParquet with a tag map, and read by DuckDB."""
+"""An extract that osmium wrote, as sorted GeoParquet with a tag map, read by DuckDB."""
 
 import contextlib
 import random
@@ -46,7 +46,7 @@ def make_region():
         else:
             tags |= {"building": "yes", "area": "yes"}
             refs.append(refs[0])
-            expected[f"a{2 * n}"] = tags, shapely.MultiPolygon([shapely.Polygon(corners)])
+            expected[f"w{n}"] = tags, shapely.Polygon(corners)
         ways.append(f"w{n} {opl_tags(tags)} N{','.join(refs)}")
     return "\n".join(nodes + ways) + "\n", expected
 
@@ -68,7 +68,9 @@ class OpenStreetMap(unittest.TestCase):
 
     def test_duckdb_finds_every_feature_and_tag(self):
         self.box.shell(block(RECIPE))
-        rows = self.query("SELECT id, name, building, tags, ST_AsWKB(geometry) FROM 'region.parquet'")
+        rows = self.query(
+            "SELECT osm_type[1] || osm_id, name, building, tags, ST_AsWKB(geometry) FROM 'region.parquet'"
+        )
         self.assertEqual(sorted(row[0] for row in rows), sorted(self.expected))
         shapes = shapely.from_wkb([row[4] for row in rows])
         for (key, name, building, rest, _), shape in zip(rows, shapes, strict=True):
@@ -81,13 +83,21 @@ class OpenStreetMap(unittest.TestCase):
         self.assertLess(shapely.distance(shapes[:-1], shapes[1:]).mean(), 0.02)
 
         cafes = [
-            (key, tags["name"], tags["cuisine"])
+            (int(key[1:]), tags["name"], tags["cuisine"])
             for key, (tags, geometry) in self.expected.items()
             if "amenity" in tags and geometry.x > 13.2
         ]
         self.assertCountEqual(self.query(block(RECIPE, "sql")), cafes)
 
-    def test_nothing_is_left_when_osmium_fails(self):
+    def test_a_pipe_from_osmium_gives_the_same_points(self):
+        self.box.shell(block(RECIPE))
+        self.box.shell(
+            "osmium export region.osm.pbf -f geojsonseq | shapemill convert - piped.parquet --from geojsonseq --columns name --rest-as-map tags"
+        )
+        points = "SELECT name, ST_AsWKB(geometry) FROM '{}.parquet' WHERE name IS NOT NULL"
+        self.assertCountEqual(self.query(points.format("piped")), self.query(points.format("region")))
+
+    def test_nothing_is_left_of_a_truncated_extract(self):
         source = self.box.dir / "region.osm.pbf"
         source.write_bytes(source.read_bytes()[:-1000])
         self.assertNotEqual(self.box.shell(block(RECIPE), check=False).returncode, 0)

@@ -201,6 +201,25 @@ static void write_noise(const char *path, const char *mode, int rows, int row_by
     gzclose(file);
 }
 
+/* A tagged node, four tagged ways around four more nodes, and a boundary. */
+static void write_extract(void)
+{
+    static const char bytes[] =
+        "\x00\x00\x00\x0D\x0A\x09\x4F\x53\x4D\x48\x65\x61\x64\x65\x72\x18\x28\x10\x1C\x1A\x24\x78\x01\x53"
+        "\xE2\xF3\x2F\xCE\x0D\x4E\xCE\x48\xCD\x4D\xD4\x0D\x33\xD0\x33\x53\xE2\x72\x49\xCD\x2B\x4E\xF5\xCB"
+        "\x4F\x49\x2D\x06\x00\x79\x5B\x08\xDC\x00\x00\x00\x0C\x0A\x07\x4F\x53\x4D\x44\x61\x74\x61\x18\x9B"
+        "\x01\x10\xD7\x01\x1A\x95\x01\x78\x01\xE3\x92\xE0\x62\xE0\x62\x4C\xE4\x62\x4C\xE2\x62\x29\xA9\x2C"
+        "\x48\xE5\xE2\x48\xCA\x2F\xCD\x4B\x49\x2C\xAA\x14\xB2\x11\xB2\xE2\x62\x65\x02\x02\x2E\x2D\x3E\x2E"
+        "\x56\x66\x10\x10\x82\xF0\x9D\x38\x18\x18\x1A\x6E\x1D\xE1\x64\x60\xF0\xE2\x83\x30\xFE\xDF\x3C\xC2"
+        "\x09\x12\x09\x62\x67\x00\x02\x46\x26\x06\xA1\x18\x29\x51\x0E\x06\x21\x46\x46\x29\x46\x26\x25\x16"
+        "\x0E\x66\x01\x06\x27\xB0\x5E\x56\xA0\x30\x23\x92\x30\x23\x42\x98\x09\x49\x98\x09\x21\xCC\x8C\x24"
+        "\xCC\x0C\x15\x16\x92\x51\x92\x02\x19\xC3\x2C\xC5\xC8\x02\x36\x9D\xD1\x89\x09\xE8\x18\x26\x26\x86"
+        "\x20\x26\x06\xC6\x0E\xC6\x14\x00\x24\x8B\x18\xCA";
+    FILE *file = fopen("in.osm.pbf", "wb");
+    assert_int_equal(fwrite(bytes, sizeof bytes - 1, 1, file), 1);
+    fclose(file);
+}
+
 static void every_fault_gives_a_clean_error(void **state)
 {
     const char *feature = "{\"type\":\"Feature\",\"properties\":{\"a\":1,\"b\":\"x\"},\"geometry\":null}\n";
@@ -211,6 +230,7 @@ static void every_fault_gives_a_clean_error(void **state)
                "id,id,wkt\n1,a,POINT (1 2)\n2,b,\n3,c,POINT (3 4)\n4,,\nbad,row,POINT (\n5,,\n6,,\n");
     write_layer(6);
     write_zip();
+    write_extract();
     write_noise("in.csv.gz", "w", 6, 9);
     write_noise("spills.csv", "wT", 400, 1000);
     mkdir("many", 0777);
@@ -245,6 +265,7 @@ static void every_fault_gives_a_clean_error(void **state)
         { "spills.csv", "out/a.parquet", NULL, { .memory = 8 * SM_MIB }, 400 }, /* Its pages wait on disk. */
         { "many", "out/a.parquet", NULL, { .rename = "m=n", .where = "n > 0", .source_column = "file" }, 6 },
         { "in.geojsonl", "out/a.parquet", NULL, { .columns = "a", .rest_as_map = "tags" }, 6 },
+        { "in.osm.pbf", "out/a.csv", NULL, { .where = "osm_id >= 0", .threads = 1 }, 6 },
         { "in.parquet", "out/a.csv", NULL, { .threads = 1 }, 6 },
 #ifdef SM_HAVE_SQLITE
         { "in.shp", "out/a.gpkg", NULL, { .threads = 1 }, 6 },
