@@ -205,7 +205,7 @@ def osm(bench: Bench) -> Iterator[Row]:
     ):  # As the copies' own files would be.
         copies = max(round(megabytes * 1e6 / extract.stat().st_size), 1)
         tile_osm(extract, copies, source)
-        # Their rows differ: osmium gives closed ways twice, and GDAL has five layers, which need a GeoPackage.
+        # The rows differ: osmium gives closed ways twice, and GDAL's five layers need a GeoPackage.
         peers = [
             Entrant("osmium export", ["osmium", "export", source, "-f", "geojsonseq", "-o", text], text),
             Entrant("ogr2ogr", ["ogr2ogr", "-f", "GPKG", "-lco", "SPATIAL_INDEX=NO", table, source], table),

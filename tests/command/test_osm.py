@@ -107,7 +107,8 @@ class Osm(TableCase):
         )
         self.assertRegex(
             (self.dir / "cut.csv").read_text(),
-            r"(?s)way 7: .*1 of its 2.*way 9: .*relation 5: its member 2.*relation 6: a ring is open.*relation 10.*relation 11",
+            r"(?s)way 7: .*1 of its 2.*way 9: .*"
+            r"relation 5: its member 2.*relation 6: a ring is open.*relation 10.*relation 11",
         )
 
     def test_tags_become_columns_and_filters(self):

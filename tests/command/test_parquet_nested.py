@@ -52,5 +52,6 @@ class OlderWriters(TableCase):
             )
 
         self.addCleanup(setattr, pq, "compress", plain_block)
-        for pq.compress in (with_sizes, lambda _, data: plain_block(pq.LZ4, data)):
+        for framing in (with_sizes, lambda _, data: plain_block(pq.LZ4, data)):
+            pq.compress = framing
             self.assertEqual(self.columns(self.edited(lambda footer: None, codec=5)), {"n": ["1", "2", "3"]})

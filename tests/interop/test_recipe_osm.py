@@ -92,7 +92,8 @@ class OpenStreetMap(unittest.TestCase):
     def test_a_pipe_from_osmium_gives_the_same_points(self):
         self.box.shell(block(RECIPE))
         self.box.shell(
-            "osmium export region.osm.pbf -f geojsonseq | shapemill convert - piped.parquet --from geojsonseq --columns name --rest-as-map tags"
+            "osmium export region.osm.pbf -f geojsonseq | shapemill convert - piped.parquet"
+            " --from geojsonseq --columns name --rest-as-map tags"
         )
         points = "SELECT name, ST_AsWKB(geometry) FROM '{}.parquet' WHERE name IS NOT NULL"
         self.assertCountEqual(self.query(points.format("piped")), self.query(points.format("region")))

@@ -253,7 +253,7 @@ def tags(name: str, maps: Sequence[dict[str, str | None] | None]) -> Column:
 
 
 def older_lists() -> list[Column]:
-    """[[1, 2], []] in each way that lists were once spelled. Those that end in "_struct" hold {"n": 1} and so on."""
+    """[[1, 2], []] in each older spelling. Those that end in "_struct" hold {"n": 1} and so on."""
     number = element("n", REQUIRED, physical=INT32)
     repeated = element("n", REPEATED, physical=INT32)
 
