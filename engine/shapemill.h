@@ -73,7 +73,8 @@ enum {
     SM_ALL_LAYERS = 1 << 11,       /* --all-layers */
     SM_ALLOW_BALLPARK = 1 << 12,   /* --allow-ballpark */
     SM_TIME_TASKS = 1 << 13,       /* --time-tasks */
-    SM_KEEP_STRUCTS = 1 << 14      /* --nested keep */
+    SM_KEEP_STRUCTS = 1 << 14,     /* --nested keep */
+    SM_NO_HEADER = 1 << 15         /* --no-header */
 };
 
 /* Owned by the library, which may append fields. */

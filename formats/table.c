@@ -76,7 +76,7 @@ static bool strip(const char *path, size_t *size, const char *extensions)
     return found > 0;
 }
 
-static const sm_format *by_extension(const char *path, size_t *stem_size)
+const sm_format *sm_format_by_extension(const char *path, size_t *stem_size)
 {
     *stem_size = strlen(path);
     bool compressed = strip(path, stem_size, ".gz,.gzip,.zst,.zstd");
@@ -90,7 +90,7 @@ static const sm_format *by_extension(const char *path, size_t *stem_size)
 const char *sm_format_of(const char *path, size_t *stem_size)
 {
     size_t unwanted;
-    const sm_format *format = by_extension(path, stem_size ? stem_size : &unwanted);
+    const sm_format *format = sm_format_by_extension(path, stem_size ? stem_size : &unwanted);
     return format ? format->name : NULL;
 }
 
@@ -115,7 +115,7 @@ static sm_status pick(const char *path, const char *name, bool writing, const sm
     bool is_pipe = sm_path_is_pipe(path);
     const char *label = strcmp(path, "-") == 0 ? (writing ? "standard output" : "standard input") : path;
     size_t stem_size;
-    const sm_format *format = *picked = name ? by_name(name) : by_extension(path, &stem_size);
+    const sm_format *format = *picked = name ? by_name(name) : sm_format_by_extension(path, &stem_size);
     if (!format && name)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "%s takes %s, not \"%s\"", option, names, name);
     if (!format && !writing && sm_name_ends_in(sm_span_of(path), SM_OSM_OTHER_FORMS))

@@ -72,7 +72,8 @@ sm_status sm_file_open(sm_file *file, sm_budget *budget, const char *path, sm_fi
     return adopt(file, budget, fd, path, error);
 }
 
-sm_status sm_file_open_temporary(sm_file *file, sm_budget *budget, const char *folder, sm_error *error)
+static sm_status open_temporary(sm_file *file, sm_budget *budget, const char *folder, bool is_named,
+                                sm_error *error)
 {
     *file = (sm_file){ 0 };
     char *path = sm_path_format(budget, "%s/.shapemill-XXXXXX", folder);
@@ -80,14 +81,28 @@ sm_status sm_file_open_temporary(sm_file *file, sm_budget *budget, const char *f
         return sm_fail_memory(error);
     int fd = -1;
 #ifdef O_TMPFILE
-    fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600); /* Never has a name that a kill could leave. */
+    if (!is_named)
+        fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC,
+                  0600); /* Never has a name that a kill could leave. */
 #endif
-    if (fd < 0 && (fd = mkostemp(path, O_CLOEXEC)) >= 0)
+    if (fd < 0 && (fd = mkostemp(path, O_CLOEXEC)) >= 0 && !is_named)
         unlink(path);
     sm_status status = fd < 0 ? sm_fail_errno(error, folder, "create a spill file (see --temp-dir)")
                               : adopt(file, budget, fd, path, error);
+    if (status != SM_OK && fd >= 0 && is_named)
+        unlink(path);
     sm_free(budget, path);
     return status;
+}
+
+sm_status sm_file_open_temporary(sm_file *file, sm_budget *budget, const char *folder, sm_error *error)
+{
+    return open_temporary(file, budget, folder, false, error);
+}
+
+sm_status sm_file_open_named_temporary(sm_file *file, sm_budget *budget, const char *folder, sm_error *error)
+{
+    return open_temporary(file, budget, folder, true, error);
 }
 
 void sm_file_close(sm_file *file)

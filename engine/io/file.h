@@ -26,6 +26,9 @@ sm_status sm_file_open(sm_file *file, sm_budget *budget, const char *path, sm_fi
 /* A file with no name in `folder`, which vanishes when it is closed or the process dies. */
 sm_status sm_file_open_temporary(sm_file *file, sm_budget *budget, const char *folder, sm_error *error);
 
+/* The same with a name, its `path`, for a library that must open it. The caller removes that. */
+sm_status sm_file_open_named_temporary(sm_file *file, sm_budget *budget, const char *folder, sm_error *error);
+
 void sm_file_close(sm_file *file);
 
 /* Exactly `size` bytes, or an error that says "truncated". Safe on any thread, as is sm_file_write_at. */

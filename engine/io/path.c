@@ -245,3 +245,33 @@ bool sm_path_has_extension(const char *path, const char *extension)
     }
     return false;
 }
+
+typedef enum { AS_GIVEN, LOWER, UPPER, CAPITALISED, LETTER_CASES } letter_case;
+
+static void append_in_case(sm_buffer *path, sm_span text, letter_case wanted)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.data[i], lower = byte | 0x20;
+        bool is_upper = wanted == UPPER || (wanted == CAPITALISED && !i);
+        sm_buffer_byte(path, wanted == AS_GIVEN || lower < 'a' || lower > 'z' ? byte
+                             : is_upper                                       ? lower ^ 0x20
+                                                                              : lower);
+    }
+}
+
+bool sm_path_probe(const char *folder, sm_span stem, const char *extension, sm_buffer *path)
+{
+    for (letter_case of_stem = AS_GIVEN; of_stem < LETTER_CASES; of_stem++) {
+        for (letter_case of_extension = LOWER; of_extension < LETTER_CASES; of_extension++) {
+            path->size = 0;
+            sm_buffer_format(path, "%s/", folder);
+            append_in_case(path, stem, of_stem);
+            sm_buffer_byte(path, '.');
+            append_in_case(path, sm_span_of(extension), of_extension);
+            sm_buffer_byte(path, 0);
+            if (!path->failed && sm_path_inspect((const char *)path->data, NULL) != SM_PATH_MISSING)
+                return true;
+        }
+    }
+    return false;
+}

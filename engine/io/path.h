@@ -2,7 +2,7 @@
 #ifndef SM_IO_PATH_H
 #define SM_IO_PATH_H
 
-#include "base/budget.h"
+#include "base/buffer.h"
 
 /* SM_PATH_OTHER is a device, a pipe or a socket. */
 typedef enum { SM_PATH_MISSING, SM_PATH_FILE, SM_PATH_FOLDER, SM_PATH_OTHER } sm_path_kind;
@@ -32,6 +32,10 @@ char *sm_path_join(sm_budget *budget, const char *folder, const char *name);
 char *sm_path_resolve(sm_budget *budget, const char *path); /* Through links, if it exists. */
 char *sm_path_folder(sm_budget *budget, const char *path);
 char *sm_path_temporary_folder(sm_budget *budget); /* $TMPDIR, else /tmp. */
+
+/* Looks in `folder` for a file under each likely letter case of its stem and its extension, which has no dot.
+ * If there is one, `path` is left with its path and a NUL. */
+bool sm_path_probe(const char *folder, sm_span stem, const char *extension, sm_buffer *path);
 
 /* What follows the last slash. */
 const char *sm_path_name(const char *path);

@@ -3,6 +3,7 @@
 #include <zstd_errors.h>
 
 #include "base/codecs.h"
+#include "base/codepage.h"
 #include "base/inflater.h"
 
 #define INPUT_BYTES (64 * SM_KIB)      /* What a pipe holds. */
@@ -12,7 +13,10 @@ typedef sm_status unpack_step(sm_stream *stream, uint8_t *into, size_t size, siz
 
 struct sm_stream {
     sm_budget *budget;
-    sm_file file;
+    const char *path;
+    sm_file file; /* The archive, if there is a `member`. */
+    sm_zip_member *member;
+    uint64_t size;
     uint64_t position; /* In the file. */
     bool drained;      /* The file has no more. */
     sm_span unread;    /* Of `input`. */
@@ -21,6 +25,11 @@ struct sm_stream {
     sm_error failure;  /* Held back until all that came before it has been given. */
     sm_inflater *gzip;
     ZSTD_DCtx *zstd;
+
+    const char *encoding;       /* As the options spell it. NULL if a byte order mark named it. */
+    sm_codepage codepage;       /* Closed for UTF-8. */
+    sm_buffer encoded, decoded; /* What has been unpacked but not yet given. */
+    size_t given;               /* Of `decoded`. */
     uint8_t input[INPUT_BYTES];
 };
 
@@ -29,7 +38,13 @@ static sm_status read_file(sm_stream *stream, uint8_t *into, size_t size, size_t
     *got = 0;
     if (stream->drained)
         return SM_OK;
-    SM_TRY(sm_file_read(&stream->file, into, size, got, error));
+    if (stream->member) {
+        size_t step = (size_t)SM_MIN(size, stream->size - stream->position);
+        SM_TRY(sm_zip_read(stream->member, into, step, error));
+        *got = step;
+    } else {
+        SM_TRY(sm_file_read(&stream->file, into, size, got, error));
+    }
     stream->position += *got;
     stream->drained = *got < size;
     return SM_OK;
@@ -48,7 +63,7 @@ static void consume(sm_stream *stream, size_t size)
 
 static sm_status fail_damaged(const sm_stream *stream, const char *kind, const char *why, sm_error *error)
 {
-    return sm_fail(error, SM_ERROR_DATA, stream->file.path,
+    return sm_fail(error, SM_ERROR_DATA, stream->path,
                    "the %s stream is damaged (%s); fetch or compress the file again", kind, why);
 }
 
@@ -85,7 +100,7 @@ static sm_status zstd_step(sm_stream *stream, uint8_t *into, size_t size, size_t
     if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
         return sm_fail_memory(error);
     if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, stream->file.path,
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, stream->path,
                        "the zstd window is over 128 MiB; pipe the file in from zstd -dc --long=31");
     return ZSTD_isError(result) ? fail_damaged(stream, "zstd", ZSTD_getErrorName(result), error) : SM_OK;
 }
@@ -121,27 +136,10 @@ static sm_status recognise(sm_stream *stream, sm_error *error)
         return start_zstd(stream, error);
     for (size_t i = 0; i < SM_COUNT(others); i++)
         if (magic == others[i].magic)
-            return sm_fail(error, SM_ERROR_UNSUPPORTED, stream->file.path,
+            return sm_fail(error, SM_ERROR_UNSUPPORTED, stream->path,
                            "it is packed with %s, and only gzip and zstd are read; pipe it in from %s",
                            others[i].name, others[i].command);
     return SM_OK;
-}
-
-sm_status sm_stream_open(sm_budget *budget, const char *path, sm_stream **stream, sm_error *error)
-{
-    *stream = NULL;
-    sm_stream *opened = sm_alloc(budget, sizeof *opened);
-    if (!opened)
-        return sm_fail_memory(error);
-    opened->budget = budget;
-    sm_status status = sm_file_open(&opened->file, budget, path, SM_FILE_READ, error);
-    if (status == SM_OK)
-        status = recognise(opened, error);
-    if (status == SM_OK)
-        *stream = opened;
-    else
-        sm_stream_close(opened);
-    return status;
 }
 
 static sm_status read_plain(sm_stream *stream, uint8_t *into, size_t size, size_t *got, sm_error *error)
@@ -167,7 +165,7 @@ static sm_status read_packed(sm_stream *stream, uint8_t *into, size_t size, size
         *got += made;
         SM_TRY(status);
         if (starved && !made && stream->within_frame)
-            return sm_fail(error, SM_ERROR_DATA, stream->file.path,
+            return sm_fail(error, SM_ERROR_DATA, stream->path,
                            "the %s stream is truncated; fetch or compress the file again",
                            stream->zstd ? "zstd" : "gzip");
         if (starved && !made)
@@ -176,15 +174,124 @@ static sm_status read_packed(sm_stream *stream, uint8_t *into, size_t size, size
     return SM_OK;
 }
 
+/* Any failure is left in the stream. */
+static size_t unpack(sm_stream *stream, uint8_t *into, size_t size)
+{
+    size_t got = 0;
+    if (stream->failure.status == SM_OK)
+        (stream->step ? read_packed : read_plain)(stream, into, size, &got, &stream->failure);
+    return got;
+}
+
+/* Refills `decoded`. False if there is no more to come. */
+static bool recode(sm_stream *stream)
+{
+    sm_buffer *encoded = &stream->encoded;
+    size_t got = unpack(stream, encoded->data + encoded->size, INPUT_BYTES / 2 - encoded->size);
+    bool is_last = !got && stream->failure.status == SM_OK;
+    sm_span rest = { encoded->data, encoded->size + got };
+    stream->decoded.size = stream->given = 0;
+    sm_decoded outcome = sm_codepage_continue(&stream->codepage, &rest, is_last, &stream->decoded);
+    bool is_invalid = outcome == SM_DECODED_INVALID || (outcome == SM_DECODED_CUT && is_last);
+    if (sm_buffer_status(&stream->decoded, &stream->failure) == SM_OK && is_invalid)
+        sm_error_set(&stream->failure, SM_ERROR_DATA, NULL,
+                     "\"%s\" is not %s, as %s it is; name the real encoding with --encoding",
+                     SM_EXCERPT(rest), stream->encoding ? stream->encoding : "Unicode",
+                     stream->encoding ? "the options say" : "its byte order mark says");
+    encoded->size = is_invalid ? 0 : rest.size;
+    memmove(encoded->data, rest.data, encoded->size);
+    return got || stream->decoded.size;
+}
+
+static sm_status open_codepage(sm_stream *stream, const char *label, sm_error *error)
+{
+    char name[SM_CODEPAGE_NAME_MAX];
+    if (!sm_codepage_name(sm_span_of(label), name))
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "\"%s\" names no one encoding; give one such as CP1252",
+                       SM_EXCERPT(sm_span_of(label)));
+    if (strcmp(name, "UTF-8") == 0)
+        return SM_OK;
+    sm_status status = sm_codepage_open_stream(&stream->codepage, stream->budget, name, error);
+    if (status == SM_ERROR_UNSUPPORTED)
+        error->status = (int32_t)(status = SM_ERROR_USAGE);
+    SM_TRY(status);
+    return sm_buffer_reserve(&stream->encoded, INPUT_BYTES / 2) ? SM_OK : sm_fail_memory(error);
+}
+
+static sm_status choose_encoding(sm_stream *stream, const sm_stream_source *source, sm_error *error)
+{
+    static const struct {
+        const char *mark, *name;
+        size_t size;
+    } marks[] = { { "\xFF\xFE\0", "UTF-32LE", 4 },
+                  { "\0\0\xFE\xFF", "UTF-32BE", 4 },
+                  { "\xFF\xFE", "UTF-16LE", 2 },
+                  { "\xFE\xFF", "UTF-16BE", 2 },
+                  { "\xEF\xBB\xBF", "UTF-8", 3 } };
+    uint8_t first[4];
+    size_t size = unpack(stream, first, sizeof first);
+    const char *label = source->encoding;
+    for (size_t i = 0; !label && i < SM_COUNT(marks); i++)
+        if (size >= marks[i].size && memcmp(first, marks[i].mark, marks[i].size) == 0)
+            label = marks[i].name;
+    stream->encoding = label ? source->encoding : source->default_encoding;
+    if (label || stream->encoding)
+        SM_TRY(open_codepage(stream, label ? label : stream->encoding, error));
+    sm_buffer *into = stream->codepage.budget ? &stream->encoded : &stream->decoded;
+    sm_buffer_append(into, first, size);
+    return sm_buffer_status(into, error);
+}
+
+static sm_status open_stream(sm_stream *stream, const sm_stream_source *source, sm_error *error)
+{
+    const sm_zipped *zipped = source->zipped;
+    SM_TRY(sm_file_open(&stream->file, stream->budget, zipped ? zipped->archive : source->path, SM_FILE_READ,
+                        error));
+    stream->path = zipped ? source->path : stream->file.path;
+    stream->size = zipped ? zipped->entry.size : stream->file.size;
+    if (zipped)
+        SM_TRY(sm_zip_open(&stream->file, &zipped->entry, stream->path, &stream->member, error));
+    SM_TRY(recognise(stream, error));
+    return choose_encoding(stream, source, error);
+}
+
+sm_status sm_stream_open(sm_budget *budget, sm_stream_source source, sm_stream **stream, sm_error *error)
+{
+    *stream = NULL;
+    sm_stream *opened = sm_alloc(budget, sizeof *opened);
+    if (!opened)
+        return sm_fail_memory(error);
+    opened->budget = budget;
+    opened->encoded = opened->decoded = sm_buffer_on(budget);
+    sm_status status = open_stream(opened, &source, error);
+    if (status == SM_OK)
+        *stream = opened;
+    else
+        sm_stream_close(opened);
+    return status;
+}
+
 sm_status sm_stream_read(sm_stream *stream, uint8_t *into, size_t size, size_t *got, sm_error *error)
 {
     *got = 0;
-    if (stream->failure.status == SM_OK)
-        (stream->step ? read_packed : read_plain)(stream, into, size, got, &stream->failure);
+    do {
+        size_t held = SM_MIN(size - *got, stream->decoded.size - stream->given);
+        if (held)
+            memcpy(into + *got, stream->decoded.data + stream->given, held);
+        stream->given += held;
+        *got += held;
+    } while (*got < size && stream->codepage.budget && recode(stream));
+    if (*got < size && !stream->codepage.budget)
+        *got += unpack(stream, into + *got, size - *got);
     if (*got || stream->failure.status == SM_OK)
         return SM_OK;
     *error = stream->failure;
     return (sm_status)error->status;
+}
+
+bool sm_stream_is_plain(const sm_stream *stream)
+{
+    return !stream->step && !stream->member && !stream->codepage.budget && !stream->file.is_stream;
 }
 
 const sm_file *sm_stream_file(const sm_stream *stream)
@@ -197,7 +304,7 @@ double sm_stream_fraction(const sm_stream *stream)
     if (stream->file.is_stream)
         return -1;
     uint64_t done = stream->position - stream->unread.size;
-    return done < stream->file.size ? (double)done / (double)stream->file.size : 1;
+    return done < stream->size ? (double)done / (double)stream->size : 1;
 }
 
 void sm_stream_close(sm_stream *stream)
@@ -206,6 +313,10 @@ void sm_stream_close(sm_stream *stream)
         return;
     sm_inflater_free(stream->gzip);
     sm_zstd_decoder_free(stream->budget, stream->zstd, ZSTD_ESTIMATE);
+    sm_codepage_close(&stream->codepage);
+    sm_buffer_free(&stream->encoded);
+    sm_buffer_free(&stream->decoded);
+    sm_zip_close(stream->member);
     sm_file_close(&stream->file);
     sm_free(stream->budget, stream);
 }

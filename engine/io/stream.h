@@ -1,19 +1,32 @@
-/* An input read once from front to back, plain or unpacked from gzip or zstd as its first bytes say. */
+/* Text that is read once from front to back, and given as UTF-8. It may lie in a zip archive, and is unpacked
+ * from gzip or zstd as its first bytes say. */
 #ifndef SM_IO_STREAM_H
 #define SM_IO_STREAM_H
 
-#include "io/file.h"
+#include "io/zip.h"
+
+#define SM_DOS_END 0x1A /* Ctrl-Z, with which some programs still end a text file. */
 
 typedef struct sm_stream sm_stream;
 
-/* "-" is standard input. On failure `stream` is NULL. */
-sm_status sm_stream_open(sm_budget *budget, const char *path, sm_stream **stream, sm_error *error);
+typedef struct {
+    const char *path;        /* "-" is standard input. */
+    const sm_zipped *zipped; /* If set, `path` is only for messages. */
+    /* Either may be NULL. A byte order mark is overruled by the first, and overrules the second. */
+    const char *encoding, *default_encoding;
+} sm_stream_source;
+
+/* The strings must outlive the stream. On failure `stream` is NULL. */
+sm_status sm_stream_open(sm_budget *budget, sm_stream_source source, sm_stream **stream, sm_error *error);
 
 /* `got` is short only at the end. A cut or damaged stream first gives all that is sound, then SM_ERROR_DATA.
  */
 sm_status sm_stream_read(sm_stream *stream, uint8_t *into, size_t size, size_t *got, sm_error *error);
 
 const sm_file *sm_stream_file(const sm_stream *stream);
+
+/* Whether the text is that file's own bytes, and can also be read by position. */
+bool sm_stream_is_plain(const sm_stream *stream);
 
 /* The share of the file that has been read, or a negative number for a pipe. */
 double sm_stream_fraction(const sm_stream *stream);

@@ -18,6 +18,9 @@ static const struct {
     [SM_REPAIR_BLANK_ROW] = { "blank_rows", "rows of nothing but separators left out" },
     [SM_REPAIR_HEADER_REPEATED] = { "headers_repeated", "repeats of the header left out" },
     [SM_REPAIR_SHORT_ROW] = { "short_rows", "short rows filled up with nulls" },
+    [SM_REPAIR_NO_POSITION] = { "positions_missing", "geometries with a word for no value made null" },
+    [SM_REPAIR_STRAIGHTENED] = { "curves_made_plain", "curves and surfaces with straight edges made plain" },
+    [SM_REPAIR_STRAY_QUOTE] = { "stray_quotes", "quotes that would have joined rows read as text" },
 };
 
 const char *sm_repair_key(size_t index)

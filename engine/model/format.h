@@ -31,6 +31,9 @@ typedef struct {
     sm_format_losses losses;
 } sm_format;
 
+/* NULL if the name has none of their extensions. `stem_size` is that of what comes before. */
+const sm_format *sm_format_by_extension(const char *path, size_t *stem_size);
+
 /* Picks the format by `name` if that is given, else by the path's extension. Fails with SM_ERROR_USAGE. */
 sm_status sm_format_for_input(const char *path, const char *name, const sm_format **format, sm_error *error);
 sm_status sm_format_for_output(const char *path, const char *name, const sm_format **format, sm_error *error);

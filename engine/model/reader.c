@@ -16,6 +16,12 @@ sm_span sm_name_last_part(sm_span name)
     return (sm_span){ name.data + start, name.size - start };
 }
 
+bool sm_name_is_mac_litter(sm_span name)
+{
+    sm_span last = sm_name_last_part(name);
+    return (last.size >= 2 && !memcmp(last.data, "._", 2)) || memmem(name.data, name.size, "__MACOSX", 8);
+}
+
 bool sm_layer_is_called(sm_span layer, sm_span typed)
 {
     sm_span last = sm_name_last_part(layer),
@@ -40,6 +46,14 @@ bool sm_request_names(const sm_read_request *request, const char *name)
         if (sm_span_is(sm_span_trim(request->names[i]), name))
             return true;
     return false;
+}
+
+sm_status sm_check_geometry_options(const sm_options *options, sm_error *error)
+{
+    if (!options->x_column != !options->y_column || (options->x_column && options->geometry_column))
+        return sm_fail(error, SM_ERROR_USAGE, NULL,
+                       "give either --geometry-column, or both --x-column and --y-column");
+    return SM_OK;
 }
 
 sm_status sm_reader_load_crs(sm_reader *reader, sm_status (*load)(void *context, sm_error *error),

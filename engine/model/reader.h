@@ -7,6 +7,7 @@
 #ifndef SM_MODEL_READER_H
 #define SM_MODEL_READER_H
 
+#include "io/zip.h"
 #include "model/condition.h"
 
 typedef struct sm_reader sm_reader;
@@ -23,6 +24,9 @@ bool sm_layer_is_called(sm_span layer, sm_span typed);
 /* What follows the last slash or backslash, as archives from Windows have either. */
 sm_span sm_name_last_part(sm_span name);
 
+/* Whether a name in an archive is one of the files that macOS adds beside each real one. */
+bool sm_name_is_mac_litter(sm_span name);
+
 /* The size of the first of the comma-separated `extensions` that ends the name, in any letter case; or 0. */
 size_t sm_name_ends_in(sm_span name, const char *extensions);
 
@@ -33,9 +37,10 @@ size_t sm_name_ends_in(sm_span name, const char *extensions);
 #define SM_PASSED_OVER "%s is passed over, as shapemill cannot read its format"
 
 typedef struct {
-    const char *path;
-    const char *layer;    /* In a container. NULL for its only one. */
-    const sm_span *names; /* Every column that the options mention. */
+    const char *path;        /* What to open. The reader's own `path` is what to call it. */
+    const sm_zipped *zipped; /* For a format that reads pipes: what to open instead, or NULL. */
+    const char *layer;       /* In a container. NULL for its only one. */
+    const sm_span *names;    /* Every column that the options mention. */
     size_t name_count;
     uint32_t shard_index, shard_count; /* The range of records to read. The count is at least 1. */
     bool has_measures;                 /* An earlier pass found a real M. */
@@ -105,8 +110,11 @@ struct sm_reader {
     uint64_t stamp;    /* sm_file_stamp over every file that is read. */
     bool is_stream;    /* It cannot be read twice. */
     bool records_are_lines;
-    uint64_t first_record; /* The index at which a shard starts. */
-    sm_counts counts;      /* Repairs made while opening, and rows that `start` filtered out unread. */
+    bool follows_geometry_options; /* Else the job makes the geometry from the columns that they name. */
+    bool has_typed_geometry;       /* It comes from cells, so someone may have swapped the axes. */
+    bool is_geometry_replaced;     /* Set by the job: --bbox is not about the reader's own. */
+    uint64_t first_record;         /* The index at which a shard starts. */
+    sm_counts counts; /* Repairs made while opening, and rows that `start` filtered out unread. */
 
     /* What the file says of itself, for `info` and `verify`. */
     bool declares_rows, declares_extent;
@@ -115,6 +123,10 @@ struct sm_reader {
     char *recorded;     /* The sm_write_request.recorded that the file was written with, or NULL. */
     sm_buffer metadata; /* The publisher's own, as a map. */
 };
+
+#define SM_CRS_IS_UNKNOWN "%s: the CRS is unknown; give it with --crs, such as --crs EPSG:4326"
+
+sm_status sm_check_geometry_options(const sm_options *options, sm_error *error);
 
 /* Has `load` fill in the schema's CRS. Under --crs, one that cannot be made out is left unknown in silence.
  */

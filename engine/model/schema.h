@@ -70,6 +70,7 @@ typedef struct {
     bool is_utc;      /* For a timestamp: an instant, not a reading of a local clock. */
     bool pinned;      /* By --column-type: a value that does not fit is a bad row, and widens nothing. */
     bool is_required; /* For a member: it is never null. */
+    bool is_consumed; /* It becomes the geometry, and is no column. */
     bool is_peeked;   /* It is only looked at, so it is not written as a column, and may still go in a map. */
 } sm_field;
 

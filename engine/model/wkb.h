@@ -18,6 +18,15 @@ enum {
     SM_WKB_MULTILINESTRING,
     SM_WKB_MULTIPOLYGON,
     SM_WKB_COLLECTION,
+    /* These are only read. */
+    SM_WKB_CIRCULAR_STRING,
+    SM_WKB_COMPOUND_CURVE,
+    SM_WKB_CURVE_POLYGON,
+    SM_WKB_MULTICURVE,
+    SM_WKB_MULTISURFACE,
+    SM_WKB_POLYHEDRAL_SURFACE = 15,
+    SM_WKB_TIN,
+    SM_WKB_TRIANGLE,
     SM_WKB_Z = 1000,
     SM_WKB_M = 2000
 };
@@ -121,8 +130,17 @@ static inline sm_box sm_wkb_box(sm_span wkb)
 }
 
 /* Checks WKB from outside (either byte order, ISO or extended) and appends it in our form. SM_ERROR_DATA
- * names the fault, or a type that we cannot carry, such as a TIN. On failure `into` keeps its size. */
-sm_status sm_wkb_import(sm_span foreign, sm_buffer *into, sm_error *error);
+ * names the fault, or an arc. On failure `into` keeps its size. `is_straightened` is set if a curve or a
+ * surface became its plain kind, and is otherwise left. */
+sm_status sm_wkb_import(sm_span foreign, sm_buffer *into, bool *is_straightened, sm_error *error);
+
+/* What a curve or a surface is when all its edges are straight: a plain kind itself, and 0 for an arc. */
+uint32_t sm_wkb_plain_kind(uint32_t kind);
+
+#define SM_WKB_NO_ARCS                                                                                       \
+    "a CircularString is not supported, as arcs are not; turn them into lines first, such as with ogr2ogr "  \
+    "-nlt "                                                                                                  \
+    "CONVERT_TO_LINEAR"
 
 /* For a ring that runs from byte `first` to the buffer's end: repeats its first vertex if it is open, and
  * returns whether it was. */

@@ -12,6 +12,7 @@ typedef struct {
     sm_span from;
     uint8_t *to;
     bool big_endian;
+    bool *is_straightened;
     sm_error *error;
 } importer;
 
@@ -53,10 +54,6 @@ static sm_status copy_vertices(importer *in, uint32_t count, uint32_t code)
 
 static sm_status read_header(importer *in, uint32_t *code)
 {
-    static const char *const beyond[] = { "CircularString", "CompoundCurve",     "CurvePolygon",
-                                          "MultiCurve",     "MultiSurface",      "Curve",
-                                          "Surface",        "PolyhedralSurface", "TIN",
-                                          "Triangle" };
     sm_span order;
     uint32_t stored, srid;
     SM_TRY(take(in, 1, 1, &order));
@@ -69,13 +66,76 @@ static sm_status read_header(importer *in, uint32_t *code)
     *code = (stored & ~(EXTENDED_Z | EXTENDED_M | EXTENDED_SRID)) + (stored & EXTENDED_Z ? SM_WKB_Z : 0u) +
             (stored & EXTENDED_M ? SM_WKB_M : 0u);
     uint32_t kind = sm_wkb_kind(*code);
-    if (*code >= 4000 || !kind || kind > SM_WKB_COLLECTION + SM_COUNT(beyond))
+    if (kind == SM_WKB_CIRCULAR_STRING)
+        return sm_fail(in->error, SM_ERROR_DATA, NULL, SM_WKB_NO_ARCS);
+    if (*code >= 4000 || !sm_wkb_plain_kind(kind))
         return sm_fail(in->error, SM_ERROR_DATA, NULL, "not WKB: there is no type %" PRIu32, stored);
-    if (kind > SM_WKB_COLLECTION)
-        return sm_fail(in->error, SM_ERROR_DATA, NULL,
-                       "a %s is not supported: only points, lines, polygons and their collections are",
-                       beyond[kind - SM_WKB_COLLECTION - 1]);
+    *in->is_straightened |= kind > SM_WKB_COLLECTION;
     return SM_OK;
+}
+
+uint32_t sm_wkb_plain_kind(uint32_t kind)
+{
+    static const uint8_t plain[] = { [SM_WKB_COMPOUND_CURVE] = SM_WKB_LINESTRING,
+                                     [SM_WKB_CURVE_POLYGON] = SM_WKB_POLYGON,
+                                     [SM_WKB_MULTICURVE] = SM_WKB_MULTILINESTRING,
+                                     [SM_WKB_MULTISURFACE] = SM_WKB_MULTIPOLYGON,
+                                     [SM_WKB_POLYHEDRAL_SURFACE] = SM_WKB_MULTIPOLYGON,
+                                     [SM_WKB_TIN] = SM_WKB_MULTIPOLYGON,
+                                     [SM_WKB_TRIANGLE] = SM_WKB_POLYGON };
+    return kind <= SM_WKB_COLLECTION ? kind : kind < SM_COUNT(plain) ? plain[kind] : 0;
+}
+
+static uint32_t plain_code(uint32_t code)
+{
+    return code - sm_wkb_kind(code) + sm_wkb_plain_kind(sm_wkb_kind(code));
+}
+
+static sm_status fail_misplaced(const importer *in, uint32_t child, uint32_t parent)
+{
+    return sm_fail(in->error, SM_ERROR_DATA, NULL, "the WKB has a %s%s inside a %s%s",
+                   sm_wkb_kind_name(child), sm_wkb_suffix(child), sm_wkb_kind_name(parent),
+                   sm_wkb_suffix(parent));
+}
+
+static sm_status copy_run(importer *in, uint32_t code)
+{
+    uint32_t count;
+    SM_TRY(copy_count(in, &count));
+    return copy_vertices(in, count, code);
+}
+
+/* Writes a compound curve's lines as one run, in which the vertex that two of them share stands once. */
+static sm_status join_lines(importer *in, uint32_t line)
+{
+    uint8_t *count_at = in->to, *first = in->to + 4;
+    size_t stride = sm_wkb_stride(line);
+    uint32_t parts, code, count;
+    SM_TRY(copy_count(in, &parts));
+    for (; parts; parts--) {
+        uint8_t *start = in->to;
+        SM_TRY(read_header(in, &code));
+        if (code != line)
+            return fail_misplaced(in, plain_code(code), line);
+        SM_TRY(read_u32(in, &count));
+        SM_TRY(copy_vertices(in, count, line));
+        if (count && start > first && memcmp(start - stride, start, 2 * sizeof(double)) == 0) {
+            in->to -= stride;
+            memmove(start, start + stride, (size_t)(in->to - start));
+        }
+    }
+    sm_store_u32(count_at, (uint32_t)((size_t)(in->to - first) / stride));
+    return SM_OK;
+}
+
+/* A curve polygon's ring is a geometry of its own. */
+static sm_status copy_curved_ring(importer *in, uint32_t polygon)
+{
+    uint32_t line = polygon - SM_WKB_POLYGON + SM_WKB_LINESTRING, code;
+    SM_TRY(read_header(in, &code));
+    if (plain_code(code) != line)
+        return fail_misplaced(in, plain_code(code), polygon);
+    return code == line ? copy_run(in, line) : join_lines(in, line);
 }
 
 static bool can_hold(uint32_t parent, uint32_t child)
@@ -87,34 +147,33 @@ static bool can_hold(uint32_t parent, uint32_t child)
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is capped. */
 static sm_status copy_geometry(importer *in, uint32_t parent, int depth)
 {
-    uint32_t code, parts = 1, count;
+    uint32_t code, parts;
     if (depth > SM_WKB_MAX_DEPTH)
         return sm_fail(in->error, SM_ERROR_DATA, NULL, "the WKB nests more than %d deep", SM_WKB_MAX_DEPTH);
     SM_TRY(read_header(in, &code));
+    uint32_t stored_kind = sm_wkb_kind(code), kind = sm_wkb_plain_kind(stored_kind);
+    code += kind - stored_kind;
     if (parent && !can_hold(parent, code))
-        return sm_fail(in->error, SM_ERROR_DATA, NULL, "the WKB has a %s%s inside a %s%s",
-                       sm_wkb_kind_name(code), sm_wkb_suffix(code), sm_wkb_kind_name(parent),
-                       sm_wkb_suffix(parent));
+        return fail_misplaced(in, code, parent);
     in->to = sm_wkb_put_header(in->to, code);
-    uint32_t kind = sm_wkb_kind(code);
     if (kind == SM_WKB_POINT)
         return copy_vertices(in, 1, code);
-    if (kind != SM_WKB_LINESTRING)
-        SM_TRY(copy_count(in, &parts));
-    for (; parts; parts--) {
-        if (kind > SM_WKB_POLYGON) {
-            SM_TRY(copy_geometry(in, code, depth + 1));
-        } else {
-            SM_TRY(copy_count(in, &count));
-            SM_TRY(copy_vertices(in, count, code));
-        }
-    }
+    if (kind == SM_WKB_LINESTRING)
+        return kind == stored_kind ? copy_run(in, code) : join_lines(in, code);
+    SM_TRY(copy_count(in, &parts));
+    for (; parts; parts--)
+        SM_TRY(kind > SM_WKB_POLYGON                 ? copy_geometry(in, code, depth + 1)
+               : stored_kind == SM_WKB_CURVE_POLYGON ? copy_curved_ring(in, code)
+                                                     : copy_run(in, code));
     return SM_OK;
 }
 
-sm_status sm_wkb_import(sm_span foreign, sm_buffer *into, sm_error *error)
+sm_status sm_wkb_import(sm_span foreign, sm_buffer *into, bool *is_straightened, sm_error *error)
 {
-    importer in = { .from = foreign, .to = sm_buffer_reserve(into, foreign.size), .error = error };
+    importer in = { .from = foreign,
+                    .to = sm_buffer_reserve(into, foreign.size),
+                    .is_straightened = is_straightened,
+                    .error = error };
     if (!in.to)
         return sm_fail_memory(error);
     SM_TRY(copy_geometry(&in, 0, 1));

@@ -25,8 +25,9 @@ typedef struct {
 
 static bool declares_all(const sm_reader *reader)
 {
-    return reader->declares_rows && (!reader->schema.has_geometry || !reader->declared_rows ||
-                                     (reader->declares_extent && reader->declared_extent.types));
+    return reader->declares_rows && !reader->is_geometry_replaced &&
+           (!reader->schema.has_geometry || !reader->declared_rows ||
+            (reader->declares_extent && reader->declared_extent.types));
 }
 
 static sm_status scan(description *info, sm_source *source, sm_error *error)
@@ -50,7 +51,7 @@ static sm_status scan(description *info, sm_source *source, sm_error *error)
 static sm_status open_source(description *info, bool is_geometry_only, sm_source **source, sm_error *error)
 {
     sm_source_request request = { .input = info->input,
-                                  .from = info->format->name,
+                                  .from = info->files ? info->format->name : info->job->options.from,
                                   .widenings = &info->widenings,
                                   .is_geometry_only = is_geometry_only,
                                   .is_for_looking = true };
@@ -61,6 +62,7 @@ static sm_status take_declarations(description *info, sm_source *source, sm_erro
 {
     sm_reader *reader = sm_source_reader(source);
     const sm_schema *schema = sm_source_feed(source)->schema;
+    info->format = info->files ? info->format : sm_source_inputs(source)->content.format;
     info->file_rows = reader->declared_rows;
     info->file_extent = reader->declares_extent ? reader->declared_extent : SM_EMPTY_EXTENT;
     info->own_facts.size = 0;
@@ -394,6 +396,7 @@ sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
     listing all = { .path = path, .as_json = as_json, .print = print, .text = sm_buffer_on(&all.job.budget) };
     sm_outputs layers = { 0 };
     sm_status status = sm_job_begin(&all.job, &taken, path, false, error);
+    all.job.lists_first_rank = !taken.layer;
     if (status == SM_OK)
         status = describe(&all, &layers, error);
     sm_outputs_close(&layers);

@@ -1,5 +1,7 @@
 #include "run/source.h"
 
+#include <inttypes.h>
+
 #include "base/task_ring.h"
 #include "io/window.h"
 #include "run/limit.h"
@@ -16,7 +18,8 @@ typedef struct {
     uint64_t skip_rows; /* Which an earlier run has already written. */
     uint64_t decoded_rows;
     uint32_t geometry_types;
-    bool is_huge; /* It waits until it is alone, and is then decoded by the job's own thread. */
+    uint64_t past_pole; /* The first record with a latitude over 90, or 0. */
+    bool is_huge;       /* It waits until it is alone, and is then decoded by the job's own thread. */
     sm_status status;
     sm_error error;
 } batch_slot;
@@ -31,7 +34,7 @@ struct sm_source {
     void *context;
     bool head_is_given;   /* The caller holds its batch. */
     bool claims_are_over; /* For this input. */
-    bool scanning;
+    bool scanning, has_warned_of_pole;
     size_t row_id; /* Its column, or SM_NO_PLACE. */
     bool tests_row_id;
     sm_mark next_mark; /* Its `before` is not kept up: that is the feed's `counts`. */
@@ -109,6 +112,29 @@ static sm_status settle(batch_slot *slot, sm_error *error)
     return source->prepare(source->context, batch, &slot->scratch, error);
 }
 
+static uint64_t find_past_pole(sm_batch *batch)
+{
+    const double pole = 90.001; /* Reprojection leaves some vertices a hair past it. */
+    sm_batch_measure(batch);
+    for (size_t row = 0; row < batch->rows; row++)
+        if (batch->fates[row] == SM_ROW_KEPT &&
+            (batch->boxes[row].ymax > pole || batch->boxes[row].ymin < -pole))
+            return batch->records[row];
+    return 0;
+}
+
+static void warn_of_pole(sm_source *source, const batch_slot *slot)
+{
+    const sm_reader *reader = source->inputs.reader;
+    if (slot->past_pole && !source->has_warned_of_pole)
+        sm_job_warn(
+            source->job,
+            "%s: the latitude of %s %" PRIu64 " is past 90, so x and y may be swapped, or the CRS wrong; "
+            "see --x-column, --y-column and --crs",
+            sm_input_label(reader->path), reader->records_are_lines ? "line" : "record", slot->past_pole);
+    source->has_warned_of_pole |= slot->past_pole != 0;
+}
+
 static sm_status decode(void *context, sm_error *error)
 {
     batch_slot *slot = context;
@@ -120,6 +146,8 @@ static sm_status decode(void *context, sm_error *error)
     SM_TRY(reader->ops->decode(reader, slot->piece, batch, error));
     slot->decoded_rows = batch->rows;
     SM_TRY(sm_binding_apply(&inputs->binding, batch, error));
+    if (reader->has_typed_geometry && reader->schema.crs.is_geographic)
+        slot->past_pole = find_past_pole(batch);
     if (!runs_stages_late(slot->source))
         SM_TRY(sm_stages_apply(inputs->stages, slot->thread, batch, error));
     return settles_late(slot->source) ? SM_OK : settle(slot, error);
@@ -156,7 +184,8 @@ static sm_status claim(void *context, sm_error *error)
         return sm_fail_memory(error);
     /* Which rows are kept, and so which can widen a type, may depend on any value. */
     const sm_options *options = &reader->job->options;
-    bool selects_rows = options->where || options->limit || options->bbox || options->geometry_type;
+    bool selects_rows = options->where || options->limit || options->bbox || options->geometry_type ||
+                        reader->is_geometry_replaced;
     *slot->piece = (sm_piece){ .types_only = slot->source->scanning && !selects_rows, .fraction = -1 };
     return reader->ops->claim(reader, slot->piece, error);
 }
@@ -167,6 +196,7 @@ static void claim_next(sm_source *source)
     sm_task_ring *ring = &source->ring;
     batch_slot *slot = slot_at(source, ring->count);
     slot->skip_rows = ring->count ? 0 : source->next_mark.row;
+    slot->past_pole = 0;
     slot->status = sm_window_guard(claim, slot, &slot->error);
     source->claims_are_over = slot->status != SM_OK || slot->piece->at_end;
     slot->is_huge = !source->claims_are_over && slot->piece->bytes > 2 * source->job->plan.piece_bytes;
@@ -198,6 +228,7 @@ static void begin_input(sm_source *source)
     source->claims_are_over = inputs->first == inputs->end;
     if (!source->claims_are_over)
         sm_counts_add(&source->feed.counts, &inputs->reader->counts);
+    source->has_warned_of_pole = false;
     source->next_mark.input = inputs->index;
     source->next_mark.piece = source->next_mark.records = 0;
 }
@@ -231,6 +262,7 @@ static sm_status await_head(sm_source *source, sm_error *error)
         run_decode(&head->task, 0);
     }
     source->head_is_given = true;
+    warn_of_pole(source, head);
     if (head->status == SM_OK && settles_late(source))
         head->status = settle_in_order(source, head, &head->error);
     if (head->status == SM_OK && head->batch.misfit.status != SM_OK && !source->scanning) {

@@ -1,12 +1,8 @@
 /* The reader's parallel half: it turns a piece's records into rows. */
-#include <inttypes.h>
-
 #include "base/scan.h"
 #include "base/utf8.h"
 #include "csv/input.h"
-#include "csv/wkt.h"
-
-#define LONGEST_NULL 6 /* Of the usual ways to spell one, such as \N, None and <Null>. */
+#include "model/value.h"
 
 typedef struct {
     const sm_csv_input *input;
@@ -31,66 +27,41 @@ static sm_status store_value(decoder *d, size_t index, sm_error *error)
     sm_column_set_null(column, d->row);
     if (!text.size)
         return SM_OK;
-    const sm_csv_style *style = &d->input->columns[field->origin].style;
-    sm_csv_value value = sm_csv_read(style, text);
-    if (!column->width || !sm_csv_store(style, &value, field->type, column->values + d->row * column->width))
-        return sm_batch_misfit(d->batch, d->row, field, value.type, text, error);
+    const sm_csv_column *source = &d->input->columns[field->origin];
+    uint8_t *to = column->width ? column->values + d->row * column->width : NULL;
+    sm_spelled value = sm_spelled_read(&source->style, text);
+    if (!to || !sm_spelled_store(&source->style, &value, field->type, to)) {
+        if (source->is_coordinate && value.type == SM_TYPE_TEXT && sm_stands_for_none(text))
+            return SM_OK;
+        bool is_code = value.marks & SM_MARK_BARE_E && field->type == SM_TYPE_INT64 && !source->is_coordinate;
+        if ((field->type != SM_TYPE_TIME && field->type != SM_TYPE_TIMESTAMP) ||
+            !sm_value_parse(field, text, to))
+            return sm_batch_misfit(d->batch, d->row, field, is_code ? SM_TYPE_TEXT : value.type, text, error);
+    }
     column->valid[d->row] = 1;
-    d->batch->counts.repairs[SM_REPAIR_DECIMAL_COMMA] += (value.marks & SM_CSV_COMMA) != 0;
+    d->batch->counts.repairs[SM_REPAIR_DECIMAL_COMMA] += (value.marks & SM_MARK_COMMA) != 0;
     return SM_OK;
 }
 
 /* A point needs both coordinates. With one it is null, and that one stays in its column. */
-static sm_status append_point(decoder *d, sm_error *error)
+static sm_status store_geometry(decoder *d, sm_error *error)
 {
-    const size_t columns[] = { d->input->x, d->input->y };
-    uint8_t wkb[SM_WKB_HEADER + 2 * sizeof(double)], *to = sm_wkb_put_header(wkb, SM_WKB_POINT);
-    for (size_t i = 0; i < SM_COUNT(columns); i++, to += sizeof(double)) {
-        sm_span text = sm_csv_content(d->input, &d->cells[columns[i]]);
-        if (!text.size)
-            return SM_OK;
-        sm_csv_style style = d->input->columns[columns[i]].style;
-        style.lenient = true;
-        sm_csv_value value = sm_csv_read(&style, text);
-        if (!sm_csv_store(&style, &value, SM_TYPE_DOUBLE, to))
-            return sm_batch_reject(d->batch, d->row, error,
-                                   "the coordinate \"%s\" is not a number; if it stands for none, see --null",
-                                   SM_EXCERPT(text));
-        if (isnan(sm_load_f64(to)))
-            return SM_OK;
+    const sm_csv_input *input = d->input;
+    if (input->x == SM_CSV_NO_COLUMN) {
+        const sm_csv_cell *cell = &d->cells[input->geometry];
+        sm_span text = sm_csv_content(input, cell);
+        sm_buffer *plain = &d->piece->unescaped;
+        if (cell->has_escapes) {
+            plain->size = 0;
+            sm_csv_append(cell, plain);
+            SM_TRY(sm_buffer_status(plain, error));
+            text = sm_csv_trim(sm_buffer_span(plain));
+        }
+        return sm_batch_parse_geometry(d->batch, d->row, text, input->srid, &d->piece->scratch, error);
     }
-    sm_buffer_append(&d->batch->geometry.bytes, wkb, sizeof wkb);
-    return SM_OK;
-}
-
-static sm_status append_geometry(decoder *d, sm_error *error)
-{
-    sm_span text = sm_csv_content(d->input, &d->cells[d->input->geometry]);
-    if (!text.size)
-        return SM_OK;
-    sm_buffer *into = &d->batch->geometry.bytes;
-    sm_wkt_notes notes;
-    sm_status status = text.data[0] == '0' || text.data[0] == '\\'
-                           ? sm_hex_wkb_parse(text, into, &d->piece->scratch, &notes, error)
-                           : sm_wkt_parse(text, into, &notes, error);
-    if (status == SM_ERROR_DATA && text.size <= LONGEST_NULL && !sm_wkt_looks_like(text))
-        return sm_batch_reject(
-            d->batch, d->row, error,
-            "the geometry \"%s\" is neither WKT nor WKB; if it stands for none, see --null",
-            SM_EXCERPT(text));
-    if (status == SM_ERROR_DATA) {
-        sm_error fault = *error;
-        return sm_batch_reject(d->batch, d->row, error, "%s", fault.cause);
-    }
-    SM_TRY(status);
-    if (d->input->srid && notes.srid && notes.srid != d->input->srid)
-        return sm_batch_reject(d->batch, d->row, error,
-                               "the SRID is %" PRIu32 " after rows with %" PRIu32
-                               ", and one input can have only one CRS",
-                               notes.srid, d->input->srid);
-    for (size_t i = 0; i < SM_COUNT(notes.repairs); i++)
-        d->batch->counts.repairs[i] += notes.repairs[i];
-    return SM_OK;
+    const sm_span texts[] = { sm_csv_content(input, &d->cells[input->x]),
+                              sm_csv_content(input, &d->cells[input->y]) };
+    return sm_batch_parse_point(d->batch, d->row, &input->coordinates, texts, error);
 }
 
 /* Sets every column of the row, to null if the row has been rejected. */
@@ -98,15 +69,10 @@ static sm_status store_row(decoder *d, sm_error *error)
 {
     sm_batch *batch = d->batch;
     const uint8_t *fate = &batch->fates[d->row];
-    if (batch->schema->has_geometry) {
-        sm_column *geometry = &batch->geometry;
-        if (*fate == SM_ROW_KEPT)
-            SM_TRY(d->input->x == SM_CSV_NO_COLUMN ? append_geometry(d, error) : append_point(d, error));
-        if (*fate == SM_ROW_KEPT && geometry->bytes.size > geometry->offsets[d->row])
-            sm_column_end_value(geometry, d->row);
-        else
-            sm_column_set_null(geometry, d->row);
-    }
+    if (batch->schema->has_geometry && *fate == SM_ROW_KEPT)
+        SM_TRY(store_geometry(d, error));
+    else if (batch->schema->has_geometry)
+        sm_column_set_null(&batch->geometry, d->row);
     for (size_t i = 0; i < batch->schema->count; i++) {
         if (*fate == SM_ROW_KEPT)
             SM_TRY(store_value(d, i, error));
@@ -134,6 +100,10 @@ static sm_status check_row(decoder *d, sm_span text, sm_csv_row row, bool lacks_
             d->batch, d->row, error,
             "the row has %zu cells and the header %zu; a cell with a separator needs quotes", row.filled,
             wanted);
+    const sm_csv_cell *last = &d->cells[SM_MIN(row.count, wanted) - 1];
+    if (lacks_newline && !last->quoted && last->text.size && last->text.data[0] == '"' &&
+        !memchr(last->text.data + 1, '"', last->text.size - 1))
+        return sm_batch_reject(d->batch, d->row, error, "cell %zu " SM_CSV_UNCLOSED, row.count);
     if (row.count >= wanted)
         return SM_OK;
     if (lacks_newline || sm_csv_is_cut(input, row))
@@ -187,6 +157,7 @@ sm_status sm_csv_decode(const sm_reader *reader, sm_piece *base, sm_batch *batch
     const sm_csv_item *items = (const void *)piece->items.data;
     size_t count = piece->items.size / sizeof *items;
     SM_TRY(sm_batch_resize(batch, count + 1, error));
+    batch->counts.repairs[SM_REPAIR_STRAY_QUOTE] += piece->stray_quotes;
     for (size_t i = 0; i < count; i++)
         SM_TRY(decode_item(&d, &items[i], i + 1 == count, error));
     if (piece->damage.status != SM_OK) {

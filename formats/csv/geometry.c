@@ -5,6 +5,8 @@
 #include "csv/input.h"
 
 #define HOW_TO_SAY "--geometry-column, or --x-column and --y-column"
+#define LONGITUDES "longitude,lon,long,lng,decimallongitude"
+#define LATITUDES "latitude,lat,decimallatitude"
 
 static bool is_called(const sm_csv_input *input, size_t column, const char *names)
 {
@@ -23,13 +25,16 @@ static sm_status fail_rivals(const sm_csv_input *input, size_t a, size_t b, sm_e
                    SM_EXCERPT(sm_span_of(fields[a].name)), SM_EXCERPT(sm_span_of(fields[b].name)));
 }
 
-/* A column of geometries beats one that is empty so far, and among those, the usual names win. */
+/* Coordinates beat the first three. Among columns of WKT or WKB, the usual names win. */
+enum { NO_GEOMETRY, NAMED_BUT_EMPTY, GEOJSON, WELL_KNOWN };
+
 static size_t geometry_rank(const sm_csv_input *input, size_t i)
 {
     const sm_csv_column *column = &input->columns[i];
     bool is_named = is_called(input, i, "geometry,geom,the_geom,wkt,wkb,wkb_geometry,wkt_geom,geometry_wkt");
     if (column->geometries && (is_named || 2 * column->geometries >= column->values))
-        return is_called(input, i, "geometry") ? 4 : 2 + (size_t)is_named;
+        return column->holds_geojson ? GEOJSON
+                                     : WELL_KNOWN + (is_called(input, i, "geometry") ? 2 : (size_t)is_named);
     return is_named && !column->values;
 }
 
@@ -42,34 +47,38 @@ static sm_status guess_column(const sm_csv_input *input, size_t *found, size_t *
             *rank = its_rank;
             *found = i;
             rival = SM_CSV_NO_COLUMN;
-        } else if (its_rank > 1 && its_rank == *rank) {
+        } else if (its_rank > NAMED_BUT_EMPTY && its_rank == *rank) {
             rival = i;
         }
     }
     return rival == SM_CSV_NO_COLUMN ? SM_OK : fail_rivals(input, *found, rival, error);
 }
 
-/* The next column from `from` on with one of these names and mostly numbers. */
-static size_t find_coordinate(const sm_csv_input *input, const char *names, size_t from)
+/* The next column from `from` on with one of these names and mostly numbers, or if `is_lax`, coordinates. */
+static size_t find_coordinate(const sm_csv_input *input, const char *names, size_t from, bool is_lax)
 {
     for (size_t i = from; i < input->column_count; i++)
-        if (is_called(input, i, names) && 2 * input->columns[i].numbers >= input->columns[i].values)
+        if (is_called(input, i, names) &&
+            2 * (is_lax ? input->columns[i].coordinates : input->columns[i].numbers) >=
+                input->columns[i].values)
             return i;
     return SM_CSV_NO_COLUMN;
 }
 
-static sm_status guess_coordinates(sm_csv_input *input, sm_error *error)
+static sm_status guess_coordinates(sm_csv_input *input, bool is_lax, sm_error *error)
 {
     static const char *const pairs[][2] = {
-        { "longitude,lon,long,lng,decimallongitude", "latitude,lat,decimallatitude" },
+        { LONGITUDES, LATITUDES },
         { "x,point_x,x_coord,xcoord", "y,point_y,y_coord,ycoord" },
         { "easting", "northing" },
     };
     for (size_t i = 0; i < SM_COUNT(pairs); i++) {
-        size_t x = find_coordinate(input, pairs[i][0], 0), y = find_coordinate(input, pairs[i][1], 0);
+        size_t x = find_coordinate(input, pairs[i][0], 0, is_lax),
+               y = find_coordinate(input, pairs[i][1], 0, is_lax);
         if (x == SM_CSV_NO_COLUMN || y == SM_CSV_NO_COLUMN)
             continue;
-        size_t rival = input->x != SM_CSV_NO_COLUMN ? input->x : find_coordinate(input, pairs[i][0], x + 1);
+        size_t rival =
+            input->x != SM_CSV_NO_COLUMN ? input->x : find_coordinate(input, pairs[i][0], x + 1, is_lax);
         if (rival != SM_CSV_NO_COLUMN)
             return fail_rivals(input, SM_MIN(x, rival), SM_MAX(x, rival), error);
         input->x = x;
@@ -81,12 +90,13 @@ static sm_status guess_coordinates(sm_csv_input *input, sm_error *error)
 static sm_status guess(sm_csv_input *input, sm_error *error)
 {
     size_t column = SM_CSV_NO_COLUMN, rank = 0;
-    SM_TRY(guess_column(input, &column, &rank, error));
-    if (rank <= 1)
-        SM_TRY(guess_coordinates(input, error));
-    if (input->x == SM_CSV_NO_COLUMN)
-        input->geometry = column;
-    return SM_OK;
+    sm_status of_column = guess_column(input, &column, &rank, error);
+    for (int is_lax = 0; rank < WELL_KNOWN && is_lax <= 1 && input->x == SM_CSV_NO_COLUMN; is_lax++)
+        SM_TRY(guess_coordinates(input, is_lax, error));
+    if (input->x != SM_CSV_NO_COLUMN)
+        return SM_OK;
+    input->geometry = column;
+    return of_column;
 }
 
 static sm_status look_up(const sm_schema *schema, const char *name, const char *option, size_t *column,
@@ -128,18 +138,21 @@ static sm_status choose_columns(sm_csv_input *input, sm_error *error)
 {
     const sm_options *options = &input->base.job->options;
     const sm_schema *schema = &input->base.schema;
-    if (!options->x_column != !options->y_column || (options->x_column && options->geometry_column))
-        return sm_fail(error, SM_ERROR_USAGE, NULL,
-                       "give either --geometry-column, or both --x-column and --y-column");
+    SM_TRY(sm_check_geometry_options(options, error));
+    if (options->geometry_column || options->x_column) /* They overrule a .csvt. */
+        input->geometry = input->x = input->y = SM_CSV_NO_COLUMN;
     if (options->geometry_column)
         return look_up(schema, options->geometry_column, "--geometry-column", &input->geometry, error);
     if (options->x_column) {
         SM_TRY(look_up(schema, options->x_column, "--x-column", &input->x, error));
         return look_up(schema, options->y_column, "--y-column", &input->y, error);
     }
-    if (input->verbatim && !needs_geometry(options))
+    if (input->verbatim && !needs_geometry(options)) {
+        input->geometry = input->x = input->y = SM_CSV_NO_COLUMN;
         return options->columns || options->rest_as_map ? keep_unlisted_geometry(input, error) : SM_OK;
-    SM_TRY(guess(input, error));
+    }
+    if (input->geometry == SM_CSV_NO_COLUMN && input->x == SM_CSV_NO_COLUMN)
+        SM_TRY(guess(input, error));
     if (input->geometry != SM_CSV_NO_COLUMN || input->x != SM_CSV_NO_COLUMN)
         return SM_OK;
     const char *advice = input->column_count > 1 ? HOW_TO_SAY : "--delimiter, as only one column was found";
@@ -150,6 +163,30 @@ static sm_status choose_columns(sm_csv_input *input, sm_error *error)
                 "%s: no column holds a geometry, so this is a plain table; if one does, pass %s",
                 sm_input_label(input->base.path), advice);
     return SM_OK;
+}
+
+static sm_status load_prj(void *context, sm_error *error)
+{
+    sm_csv_input *input = context;
+    return sm_crs_from_wkt(input->base.job, sm_buffer_span(&input->prj), input->base.path,
+                           &input->base.schema.crs, error);
+}
+
+/* The job applies --crs only later. */
+static sm_status note_units(sm_csv_input *input, sm_error *error)
+{
+    sm_job *job = input->base.job;
+    sm_coordinate_rule *rule = &input->coordinates;
+    sm_crs given = { 0 };
+    const sm_crs *crs = job->options.crs ? &given : &input->base.schema.crs;
+    sm_status status =
+        job->options.crs ? sm_crs_from_option(job, "--crs", job->options.crs, &given, error) : SM_OK;
+    rule->is_geographic = crs->is_geographic;
+    rule->is_in_degrees =
+        crs->projjson ? crs->is_geographic
+                      : is_called(input, input->x, LONGITUDES) && is_called(input, input->y, LATITUDES);
+    sm_crs_free(&job->budget, &given);
+    return status;
 }
 
 static sm_status choose_crs(sm_csv_input *input, sm_error *error)
@@ -163,9 +200,10 @@ static sm_status choose_crs(sm_csv_input *input, sm_error *error)
         input->srid = 0;
     if (status != SM_ERROR_UNSUPPORTED)
         return status;
+    if (input->prj.size)
+        return sm_reader_load_crs(reader, load_prj, input, error);
     if (!reader->job->options.crs && !input->verbatim)
-        sm_job_warn(reader->job, "%s: the CRS is unknown; give it with --crs, such as --crs EPSG:4326",
-                    sm_input_label(reader->path));
+        sm_job_warn(reader->job, SM_CRS_IS_UNKNOWN, sm_input_label(reader->path));
     return SM_OK;
 }
 
@@ -184,6 +222,7 @@ sm_status sm_csv_find_geometry(sm_csv_input *input, sm_error *error)
     } else {
         return SM_OK;
     }
-    schema->has_geometry = true;
-    return choose_crs(input, error);
+    schema->has_geometry = input->base.has_typed_geometry = true;
+    SM_TRY(choose_crs(input, error));
+    return input->x == SM_CSV_NO_COLUMN ? SM_OK : note_units(input, error);
 }

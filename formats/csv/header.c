@@ -4,7 +4,6 @@
 #include "base/utf8.h"
 #include "csv/csv.h"
 #include "csv/input.h"
-#include "csv/wkt.h"
 
 #define SURVEYED_RECORDS 200
 #define MOST_TITLES 50
@@ -22,14 +21,15 @@ typedef struct {
     sm_csv_dialect dialect;
     outline outlines[SURVEYED_RECORDS];
     size_t count, header;
+    bool has_no_header; /* By the option. */
 } survey;
 
 static void note_values(const sm_csv_cell *cells, outline *seen)
 {
     for (size_t i = 0; !seen->row.fault && i < SM_MIN(seen->row.filled, SM_MAX_FIELDS); i++) {
         sm_span text = sm_csv_trim(cells[i].text);
-        sm_csv_value value = text.size ? sm_csv_read(&(sm_csv_style){ 0 }, text) : (sm_csv_value){ 0 };
-        bool is_geometry = text.size && (sm_wkt_looks_like(text) || sm_hex_wkb_looks_like(text));
+        sm_spelled value = text.size ? sm_spelled_read(&(sm_spelling){ 0 }, text) : (sm_spelled){ 0 };
+        bool is_geometry = text.size && sm_geometry_text_looks_like(text);
         seen->values += is_geometry || (text.size && value.type != SM_TYPE_TEXT);
         seen->has_fraction |= value.type == SM_TYPE_DOUBLE && value.marks;
         seen->has_geometry |= is_geometry;
@@ -94,7 +94,7 @@ static void take_survey(const sm_csv_sample *sample, uint8_t delimiter, survey *
         s->count += seen->row.filled > 0;
         sm_span_take(&rest, record.size, 1, &taken);
     }
-    s->header = find_header(s);
+    s->header = s->has_no_header ? 0 : find_header(s);
 }
 
 /* Mostly how well the rows fit the header; then how wide it is. 0 if the separator is not in it. */
@@ -205,14 +205,16 @@ static sm_status accept_survey(sm_csv_input *input, const survey *s, sm_csv_samp
     input->column_count = count_columns(s);
     SM_TRY(check_header(header, input->column_count, error));
     bool is_data = header->has_geometry || (header->has_fraction && header->values >= values_at(s, 1));
-    if (is_data)
+    if (s->has_no_header)
+        is_data = true;
+    else if (is_data)
         sm_job_warn(input->base.job, "%s: there is no header, so the columns are called field_1 and so on",
                     label);
     else if (header->values && header->values == values_at(s, s->header + 1) && !input->verbatim)
-        sm_job_warn(input->base.job,
-                    "%s: \"%s\" is taken for the header, though it looks like a row; if it is one, put a "
-                    "header above it",
-                    label, SM_EXCERPT(header->record.text));
+        sm_job_warn(
+            input->base.job,
+            "%s: \"%s\" is taken for the header, though it looks like a row; if it is one, pass --no-header",
+            label, SM_EXCERPT(header->record.text));
     if (s->header)
         sm_job_warn(input->base.job,
                     "%s: the header is on line %" PRIu64 "; what is above it is left out: %s", label,
@@ -222,6 +224,7 @@ static sm_status accept_survey(sm_csv_input *input, const survey *s, sm_csv_samp
     SM_TRY(add_fields(input, is_data ? NULL : sample->cells, error));
     splitter->dialect = s->dialect;
     splitter->dialect.padded = s->dialect.delimiter != ' ' && is_padded(sample->cells, input->column_count);
+    splitter->dialect.columns = input->checking ? 0 : header->row.count;
     input->quotes_all = true;
     for (size_t i = 0; i < input->column_count; i++)
         input->quotes_all &= sample->cells[i].quoted;
@@ -262,6 +265,7 @@ sm_status sm_csv_read_header(sm_csv_input *input, sm_csv_sample *sample, sm_erro
     if (!s)
         return sm_fail_memory(error);
     s->dialect = input->splitter.dialect;
+    s->has_no_header = sm_job_has(input->base.job, SM_NO_HEADER);
     sm_status status = read_header(input, sample, s, error);
     sm_free(&input->base.job->budget, s);
     return status;

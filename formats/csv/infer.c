@@ -1,12 +1,15 @@
 /* Guesses each column's type from the sample, by reading it in each way that people spell values. */
+#include <math.h>
+
 #include "csv/input.h"
-#include "csv/wkt.h"
+
+#define AMBIGUOUS "can be a fraction or thousands; say which with --column-type, as double or as int64"
 
 enum { PLAIN, AMERICAN, EUROPEAN, STYLES };
 
-static const sm_csv_style styles[STYLES] = {
-    [AMERICAN] = { .point = '.', .grouped = true, .order = SM_CSV_MONTH_FIRST },
-    [EUROPEAN] = { .point = ',', .grouped = true, .order = SM_CSV_DAY_FIRST },
+static const sm_spelling styles[STYLES] = {
+    [AMERICAN] = { .point = '.', .grouped = true, .order = SM_MONTH_FIRST },
+    [EUROPEAN] = { .point = ',', .grouped = true, .order = SM_DAY_FIRST },
 };
 
 /* What a column comes to in each style. */
@@ -15,26 +18,25 @@ typedef struct {
     unsigned marks[STYLES];
     size_t words; /* Values that are text in every style, and not codes of digits. */
     sm_span first_word;
+    size_t bare, quoted;   /* Values with no quotes, and with needless ones. */
+    size_t whole, bare_es; /* Integers, and the likes of 12E3. */
 } readings;
-
-static void note_geometry(sm_span text, sm_csv_column *column)
-{
-    bool is_hex = sm_hex_wkb_looks_like(text);
-    if (!is_hex && !sm_wkt_looks_like(text))
-        return;
-    if (!column->geometries++)
-        column->srid = is_hex ? sm_hex_wkb_srid(text) : sm_wkt_srid(text);
-}
 
 static void note_cell(sm_span text, sm_csv_column *column, readings *read)
 {
-    column->values++;
-    note_geometry(text, column);
-    sm_type given = sm_csv_read(&(sm_csv_style){ .lenient = true }, text).type;
+    column->first = column->values++ ? column->first : text;
+    if (sm_geometry_text_looks_like(text) && !column->geometries++) {
+        column->srid = sm_geometry_text_srid(text);
+        column->holds_geojson = text.data[0] == '{';
+    }
+    sm_type given = sm_spelled_read(&(sm_spelling){ .lenient = true }, text).type;
     bool is_number = given == SM_TYPE_INT64 || given == SM_TYPE_DOUBLE, is_word = !is_number;
     for (size_t style = 0; style < STYLES; style++) {
-        sm_csv_value value = sm_csv_read(&styles[style], text);
+        sm_spelled value = sm_spelled_read(&styles[style], text);
         read->types[style] = sm_type_join(read->types[style], value.type);
+        read->whole += style == PLAIN && value.type == SM_TYPE_INT64;
+        read->bare_es += style == PLAIN && value.marks & SM_MARK_BARE_E;
+        value.marks &= ~(unsigned)SM_MARK_BARE_E;
         read->marks[style] |= value.marks;
         is_number |= value.type == SM_TYPE_DOUBLE;
         is_word &= value.type == SM_TYPE_TEXT;
@@ -42,6 +44,7 @@ static void note_cell(sm_span text, sm_csv_column *column, readings *read)
             column->example = text;
     }
     column->numbers += is_number;
+    column->coordinates += is_number || sm_stands_for_none(text) || sm_coordinate_looks_like(text);
     if (is_word && !read->words++)
         read->first_word = text;
 }
@@ -72,8 +75,12 @@ static void read_sample(sm_csv_input *input, const sm_csv_sample *sample, readin
     for (size_t count; (count = next_row(input, sample, &rest));)
         for (size_t i = 0; i < count; i++) {
             sm_span text = sm_csv_content(input, &sample->cells[i]);
-            if (text.size)
-                note_cell(text, &input->columns[i], &read[i]);
+            if (!text.size)
+                continue;
+            note_cell(text, &input->columns[i], &read[i]);
+            read[i].bare += !sample->cells[i].quoted;
+            read[i].quoted +=
+                sample->cells[i].quoted && !memchr(text.data, input->splitter.dialect.delimiter, text.size);
         }
 }
 
@@ -84,9 +91,9 @@ static bool is_plausible(const sm_csv_input *input, const readings *read, size_t
     unsigned marks = read->marks[style];
     if (read->types[style] == SM_TYPE_TEXT)
         return false;
-    if (!(marks & SM_CSV_GROUPED) || marks & (SM_CSV_POINT | SM_CSV_COMMA))
+    if (!(marks & SM_MARK_GROUPED) || marks & (SM_MARK_POINT | SM_MARK_COMMA))
         return true;
-    return !(marks & SM_CSV_SPACED) && (style == AMERICAN || input->splitter.dialect.delimiter == ';');
+    return !(marks & SM_MARK_SPACED) && (style == AMERICAN || input->splitter.dialect.delimiter == ';');
 }
 
 /* The decimal marks that the file uses beyond doubt. */
@@ -97,7 +104,7 @@ static unsigned marks_of_file(const sm_csv_input *input, const readings *read)
         bool american = is_plausible(input, &read[i], AMERICAN),
              european = is_plausible(input, &read[i], EUROPEAN);
         if (american != european)
-            marks |= read[i].marks[american ? AMERICAN : EUROPEAN] & (SM_CSV_POINT | SM_CSV_COMMA);
+            marks |= read[i].marks[american ? AMERICAN : EUROPEAN] & (SM_MARK_POINT | SM_MARK_COMMA);
     }
     return marks;
 }
@@ -116,18 +123,18 @@ static size_t choose_style(const sm_csv_input *input, const readings *read, unsi
         return read->types[PLAIN] == SM_TYPE_TEXT ? STYLES : PLAIN;
     }
     /* Every mark has three digits after it, so it may separate thousands or a fraction. */
-    if (!(marks & SM_CSV_COMMA) && file_marks != SM_CSV_COMMA)
+    if (!(marks & SM_MARK_COMMA) && file_marks != SM_MARK_COMMA)
         return AMERICAN;
-    if (!(marks & SM_CSV_POINT) && file_marks == SM_CSV_COMMA)
+    if (!(marks & SM_MARK_POINT) && file_marks == SM_MARK_COMMA)
         return EUROPEAN;
-    column->doubt = "can be a fraction or thousands; say which with --column-type, as double or as int64";
+    column->doubt = AMBIGUOUS;
     return STYLES;
 }
 
 static void explain_text(const readings *read, sm_csv_column *column)
 {
     if (column->doubt && (read->marks[AMERICAN] | read->marks[EUROPEAN])) {
-        column->style.point = read->marks[EUROPEAN] & SM_CSV_COMMA ? ',' : '.';
+        column->style.point = read->marks[EUROPEAN] & SM_MARK_COMMA ? ',' : '.';
     } else if (read->words && 2 * read->words < column->values) {
         column->doubt = "is unlike most of its values; if that stands for a missing value, see --null";
         column->example = read->first_word;
@@ -143,10 +150,32 @@ static sm_type settle_column(const sm_csv_input *input, const readings *read, un
         return SM_TYPE_TEXT;
     }
     column->style = styles[chosen];
-    column->style.grouped = read->marks[chosen] & SM_CSV_GROUPED;
-    if (chosen == PLAIN && file_marks == SM_CSV_COMMA && !read->marks[PLAIN])
+    column->style.grouped = read->marks[chosen] & SM_MARK_GROUPED;
+    if (chosen == PLAIN && file_marks == SM_MARK_COMMA && !read->marks[PLAIN])
         column->style.point = ','; /* So that a late "1.234" is not taken for a fraction. */
     return read->types[chosen];
+}
+
+static bool is_number(sm_type type)
+{
+    return type == SM_TYPE_INT64 || type == SM_TYPE_DOUBLE;
+}
+
+/* As numbers, the codes 3.10 and 3.1 would be one, and so would 12E3 and 12000. */
+static void keep_codes(sm_csv_input *input, const readings *read)
+{
+    bool has_bare_numbers = false;
+    for (size_t i = 0; i < input->column_count; i++)
+        has_bare_numbers |= is_number(input->columns[i].guess) && read[i].bare == input->columns[i].values;
+    for (size_t i = 0; i < input->column_count; i++) {
+        sm_csv_column *column = &input->columns[i];
+        bool is_quoted = has_bare_numbers && read[i].quoted == column->values;
+        bool has_codes =
+            read[i].bare_es && read[i].whole && read[i].bare_es + read[i].whole == column->values;
+        if (is_number(column->guess) && (is_quoted || has_codes))
+            column->guess = SM_TYPE_TEXT;
+        input->base.schema.fields[i].type = column->guess;
+    }
 }
 
 sm_status sm_csv_infer_types(sm_csv_input *input, const sm_csv_sample *sample, sm_error *error)
@@ -157,12 +186,82 @@ sm_status sm_csv_infer_types(sm_csv_input *input, const sm_csv_sample *sample, s
     if (!read)
         return sm_fail_memory(error);
     read_sample(input, sample, read);
-    unsigned file_marks = marks_of_file(input, read);
-    for (size_t i = 0; i < input->column_count; i++) {
-        sm_csv_column *column = &input->columns[i];
-        column->guess = settle_column(input, &read[i], file_marks, column);
-        input->base.schema.fields[i].type = column->guess;
-    }
+    input->marks = marks_of_file(input, read);
+    for (size_t i = 0; i < input->column_count; i++)
+        input->columns[i].guess = settle_column(input, &read[i], input->marks, &input->columns[i]);
+    keep_codes(input, read);
     sm_free(budget, read);
     return SM_OK;
+}
+
+/* ---- Coordinates ---- */
+
+typedef struct {
+    readings read;
+    unsigned shown; /* The decimal marks that some value needs. */
+    bool has_commas;
+    double largest;
+} axis_sample;
+
+static void note_coordinate(sm_span text, axis_sample *axis)
+{
+    if (!text.size ||
+        (sm_stands_for_none(text) && sm_spelled_read(&styles[PLAIN], text).type == SM_TYPE_TEXT))
+        return;
+    note_cell(text, &(sm_csv_column){ 0 }, &axis->read);
+    axis->shown |= sm_coordinate_mark(text);
+    axis->has_commas |= memchr(text.data, ',', text.size) != NULL;
+    axis->largest = fmax(axis->largest, fabs(sm_spelled_read(&styles[AMERICAN], text).real));
+}
+
+static uint8_t point_of(unsigned marks)
+{
+    return marks == SM_MARK_POINT ? '.' : marks == SM_MARK_COMMA ? ',' : 0;
+}
+
+/* An axis goes by its own values, then by the other's, and then by the rest of the file. */
+static uint8_t choose_point(const sm_csv_input *input, const axis_sample *own, const axis_sample *other)
+{
+    const sm_coordinate_rule *rule = &input->coordinates;
+    if (own->shown || (other->shown && !rule->is_in_degrees))
+        return point_of(own->shown ? own->shown : other->shown);
+    if (rule->is_in_degrees)
+        return own->has_commas ? ',' : '.';
+    if (point_of(input->marks))
+        return point_of(input->marks);
+    if (own->has_commas || other->has_commas)
+        return input->splitter.dialect.delimiter == ';' ? ',' : 0;
+    return rule->doubts_points ? 0 : '.';
+}
+
+void sm_csv_settle_coordinates(sm_csv_input *input, const sm_csv_sample *sample)
+{
+    const size_t columns[] = { input->x, input->y };
+    axis_sample axes[2] = { 0 };
+    sm_span rest = sample->text;
+    while (next_row(input, sample, &rest))
+        for (size_t i = 0; i < 2; i++)
+            note_coordinate(sm_csv_content(input, &sample->cells[columns[i]]), &axes[i]);
+    /* Semicolons mostly come from where a point separates thousands, and no degree is this large. */
+    input->coordinates.doubts_points =
+        input->splitter.dialect.delimiter == ';' && fmax(axes[0].largest, axes[1].largest) > 360;
+    for (size_t i = 0; i < 2; i++) {
+        sm_csv_column *column = &input->columns[columns[i]];
+        uint8_t point = input->coordinates.points[i] = choose_point(input, &axes[i], &axes[!i]);
+        size_t style = point == ',' ? EUROPEAN : AMERICAN;
+        sm_type type = axes[i].read.types[style];
+        column->is_coordinate = true;
+        if (!point) {
+            column->style.point = axes[i].has_commas ? ',' : '.';
+            column->doubt =
+                axes[i].shown || axes[i].read.types[PLAIN] == SM_TYPE_INT64 ? column->doubt : AMBIGUOUS;
+        } else if (is_number(type) || type == SM_TYPE_UNKNOWN) {
+            column->style = (sm_spelling){ .point = point,
+                                           .grouped = axes[i].read.marks[style] & SM_MARK_GROUPED,
+                                           .lenient = column->is_declared };
+            column->doubt = NULL;
+            if (!column->is_declared)
+                input->base.schema.fields[columns[i]].type = column->guess = type;
+        }
+    }
 }

@@ -2,9 +2,9 @@
 #ifndef SM_CSV_INPUT_H
 #define SM_CSV_INPUT_H
 
-#include "csv/cell.h"
 #include "csv/splitter.h"
-#include "model/reader.h"
+#include "model/text/cells.h"
+#include "model/text/spelling.h"
 
 #define SM_CSV_NO_COLUMN SIZE_MAX
 #define SM_CSV_NOT_UTF8                                                                                      \
@@ -12,12 +12,17 @@
 
 /* What the sample shows of a column of the file. */
 typedef struct {
-    sm_csv_style style;
+    sm_spelling style;
     sm_type guess;
     const char *doubt; /* Why it stays text, though it looks like numbers or dates; or NULL. */
     sm_span example;   /* A value that shows that. It lasts until the first piece is claimed. */
     size_t values, geometries, numbers;
+    size_t coordinates; /* Numbers, angles and words for no value. */
+    bool holds_geojson;
     uint32_t srid; /* Of its first geometry. */
+    sm_span first; /* Its first value. It lasts as long as `example`. */
+    bool is_coordinate;
+    bool is_declared; /* By a .csvt. */
 } sm_csv_column;
 
 typedef struct {
@@ -25,13 +30,17 @@ typedef struct {
     sm_csv_splitter splitter;
     sm_span null;
     bool verbatim; /* The output is CSV too. */
+    bool checking;
 
     sm_buffer header; /* Its record, which comes again where files were joined. Empty if there is none. */
     sm_csv_column *columns;
     size_t column_count;
+    unsigned marks;        /* The decimal marks that the file uses beyond doubt. */
     bool quotes_all;       /* So quotes do not tell empty text from a null. */
     size_t geometry, x, y; /* Columns, or SM_CSV_NO_COLUMN. */
     uint32_t srid;         /* That the CRS came from, or 0. */
+    sm_coordinate_rule coordinates;
+    sm_buffer prj; /* The text of the file of that name beside it. */
 
     size_t most_rows; /* In a piece. */
     bool finished;
@@ -52,16 +61,19 @@ typedef struct {
 typedef struct {
     sm_piece base;
     sm_buffer text, items;
+    size_t stray_quotes;
     bool lacks_newline; /* After its last record. */
     sm_error damage;    /* What ended the input after them, to be counted as a bad row. */
-    sm_buffer cells, scratch;
+    sm_buffer cells, scratch, unescaped;
 } sm_csv_piece;
 
 /* The steps of opening, in order. The first finds the dialect, adds a field for each column, and moves both
- * the sample and the splitter on to the first row. The last takes the geometry's field out again. */
+ * the sample and the splitter on to the first row. Finding the geometry takes its field out again. */
 sm_status sm_csv_read_header(sm_csv_input *input, sm_csv_sample *sample, sm_error *error);
 sm_status sm_csv_infer_types(sm_csv_input *input, const sm_csv_sample *sample, sm_error *error);
+sm_status sm_csv_read_sidecars(sm_csv_input *input, const sm_read_request *request, sm_error *error);
 sm_status sm_csv_find_geometry(sm_csv_input *input, sm_error *error);
+void sm_csv_settle_coordinates(sm_csv_input *input, const sm_csv_sample *sample);
 
 sm_status sm_csv_decode(const sm_reader *reader, sm_piece *piece, sm_batch *batch, sm_error *error);
 

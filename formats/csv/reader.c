@@ -5,7 +5,8 @@
 
 #include "csv/csv.h"
 
-static sm_status study_sample(sm_csv_input *input, sm_csv_sample *sample, sm_error *error)
+static sm_status study_sample(sm_csv_input *input, const sm_read_request *request, sm_csv_sample *sample,
+                              sm_error *error)
 {
     const sm_error *damage = &input->splitter.damage;
     sample->text = sm_csv_without_bom(sm_csv_splitter_sample(&input->splitter, &sample->is_all));
@@ -15,7 +16,11 @@ static sm_status study_sample(sm_csv_input *input, sm_csv_sample *sample, sm_err
     }
     SM_TRY(sm_csv_read_header(input, sample, error));
     SM_TRY(sm_csv_infer_types(input, sample, error));
-    return sm_csv_find_geometry(input, error);
+    SM_TRY(sm_csv_read_sidecars(input, request, error));
+    SM_TRY(sm_csv_find_geometry(input, error));
+    if (input->x != SM_CSV_NO_COLUMN)
+        sm_csv_settle_coordinates(input, sample);
+    return SM_OK;
 }
 
 static sm_status open_input(sm_reader *reader, const sm_read_request *request, sm_error *error)
@@ -24,17 +29,18 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     sm_job *job = reader->job;
     input->null = sm_span_of(job->options.null_text ? job->options.null_text : "");
     input->verbatim = reader->keeps_text = request->verbatim;
-    input->header = sm_buffer_on(&job->budget);
+    input->checking = request->checking;
+    input->header = input->prj = sm_buffer_on(&job->budget);
     input->geometry = input->x = input->y = SM_CSV_NO_COLUMN;
-    SM_TRY(sm_csv_splitter_open(&input->splitter, job, request->path, error));
+    SM_TRY(sm_csv_splitter_open(&input->splitter, job, request, error));
 
     const sm_file *file = sm_stream_file(input->splitter.stream);
     reader->stamp = sm_file_stamp(file, 0);
     reader->is_stream = file->is_stream;
     reader->typing = SM_TYPES_GUESSED;
-    reader->records_are_lines = true;
+    reader->records_are_lines = reader->follows_geometry_options = true;
     sm_csv_sample sample = { .cells = sm_alloc_array(&job->budget, SM_MAX_FIELDS, sizeof *sample.cells) };
-    sm_status status = sample.cells ? study_sample(input, &sample, error) : sm_fail_memory(error);
+    sm_status status = sample.cells ? study_sample(input, request, &sample, error) : sm_fail_memory(error);
     sm_free(&job->budget, sample.cells);
     return status;
 }
@@ -53,13 +59,23 @@ static void warn_of_text(const sm_reader *reader, const sm_field *field, const s
                     sm_type_name(column->guess));
 }
 
-static void follow_given_type(sm_type type, sm_csv_column *column)
+static void follow_given_type(sm_csv_input *input, const sm_field *field)
 {
-    sm_csv_style *style = &column->style;
+    size_t index = (size_t)field->origin;
+    sm_csv_column *column = &input->columns[index];
+    sm_spelling *style = &column->style;
     style->lenient = true;
-    if (column->doubt && style->point && type != SM_TYPE_DOUBLE) { /* The mark in doubt is for thousands. */
+    if (!column->doubt || !style->point || field->type == SM_TYPE_TEXT)
+        return;
+    if (field->type != SM_TYPE_DOUBLE) { /* The mark in doubt is for thousands. */
         style->point = style->point == ',' ? '.' : ',';
         style->grouped = true;
+    }
+    uint8_t *points = input->coordinates.points;
+    bool axis = index == input->y;
+    if (column->is_coordinate) {
+        points[axis] = style->point;
+        points[!axis] = points[!axis] ? points[!axis] : style->point;
     }
 }
 
@@ -69,8 +85,8 @@ static sm_status start(sm_reader *reader, sm_error *error)
     sm_csv_input *input = (sm_csv_input *)reader;
     for (size_t i = 0; i < reader->wanted->count; i++) {
         const sm_field *field = &reader->wanted->fields[i];
-        if (field->pinned)
-            follow_given_type(field->type, &input->columns[field->origin]);
+        if (field->pinned || input->columns[field->origin].is_declared)
+            follow_given_type(input, field);
         else if (field->type == SM_TYPE_TEXT && field->role != SM_ROLE_UNTYPED)
             warn_of_text(reader, field, &input->columns[field->origin]);
     }
@@ -111,6 +127,13 @@ static sm_status gather_items(sm_csv_input *input, sm_csv_piece *piece, sm_error
         item.size = (uint32_t)record.text.size;
         sm_buffer_append(&piece->items, &item, sizeof item);
         piece->lacks_newline = record.size == record.text.size;
+        piece->stray_quotes += record.has_doubtful_quote && record.lines == 1;
+        if (record.has_doubtful_quote && record.lines > 1)
+            sm_job_warn(input->base.job,
+                        "%s: a quote on line %" PRIu64
+                        " makes one row of %zu lines that look like rows; if it is a "
+                        "stray one, remove it",
+                        sm_input_label(input->base.path), item.line, record.lines);
         if (!rows || record.size > limit)
             piece->base.record = item.line;
     }
@@ -125,8 +148,9 @@ static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
     if (base->at_end)
         return sm_file_check_unchanged(sm_stream_file(input->splitter.stream), error);
     if (!piece->text.budget)
-        piece->text = piece->items = piece->cells = piece->scratch = sm_buffer_on(&reader->job->budget);
-    piece->items.size = 0;
+        piece->text = piece->items = piece->cells = piece->scratch = piece->unescaped =
+            sm_buffer_on(&reader->job->budget);
+    piece->items.size = piece->stray_quotes = 0;
     piece->damage.status = SM_OK;
     sm_buffer_reset(&piece->text, 2 * reader->job->plan.piece_bytes);
     SM_TRY(gather_items(input, piece, error));
@@ -144,6 +168,7 @@ static void free_piece(sm_reader *reader, sm_piece *base)
     sm_buffer_free(&piece->items);
     sm_buffer_free(&piece->cells);
     sm_buffer_free(&piece->scratch);
+    sm_buffer_free(&piece->unescaped);
 }
 
 static void close_input(sm_reader *reader)
@@ -151,6 +176,7 @@ static void close_input(sm_reader *reader)
     sm_csv_input *input = (sm_csv_input *)reader;
     sm_csv_splitter_close(&input->splitter);
     sm_buffer_free(&input->header);
+    sm_buffer_free(&input->prj);
     sm_free(&reader->job->budget, input->columns);
 }
 

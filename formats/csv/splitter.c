@@ -22,33 +22,20 @@ static void measure_line(sm_csv_splitter *splitter)
     sm_job_note_feature(splitter->job, size, splitter->line);
 }
 
-static sm_status recode(sm_csv_splitter *splitter, bool is_last, sm_error *error)
-{
-    sm_buffer *encoded = &splitter->encoded;
-    sm_span rest = sm_buffer_span(encoded);
-    sm_decoded outcome = sm_codepage_continue(&splitter->codepage, &rest, is_last, &splitter->text);
-    SM_TRY(sm_buffer_status(&splitter->text, error));
-    if (outcome == SM_DECODED_INVALID || (outcome == SM_DECODED_CUT && is_last))
-        return sm_fail(error, SM_ERROR_DATA, NULL,
-                       "\"%s\" is not %s, as the options say it is; name the real encoding with --encoding",
-                       SM_EXCERPT(rest), splitter->encoding);
-    memmove(encoded->data, rest.data, rest.size);
-    encoded->size = rest.size;
-    return SM_OK;
-}
-
 static sm_status read_chunk(sm_csv_splitter *splitter, sm_error *error)
 {
     if (unsplit(splitter).size > SM_CSV_MAX_RECORD)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "the line is over the limit of 1 GiB");
-    sm_buffer *into = splitter->codepage.budget ? &splitter->encoded : &splitter->text;
+    sm_buffer *into = &splitter->text;
     size_t got = 0;
     if (!sm_buffer_reserve(into, READ_BYTES))
         return sm_fail_memory(error);
     SM_TRY(sm_stream_read(splitter->stream, into->data + into->size, READ_BYTES, &got, error));
     into->size += got;
     splitter->drained = !got;
-    return into == &splitter->encoded ? recode(splitter, !got, error) : SM_OK;
+    while (!got && into->size > splitter->at && into->data[into->size - 1] == SM_DOS_END)
+        into->size--;
+    return SM_OK;
 }
 
 /* Reads until `size` bytes are unsplit, or the stream has no more. */
@@ -85,6 +72,7 @@ sm_span sm_csv_splitter_sample(sm_csv_splitter *splitter, bool *is_all)
     splitter->dialect.newline = usual_newline((sm_span){ text->data, SM_MIN(end, READ_BYTES) });
     for (const uint8_t *found = NULL; !found;) {
         read_ahead(splitter, end + 1);
+        end = SM_MIN(end, text->size);
         *is_all = end == text->size && holds_all(splitter);
         if (end == text->size)
             break;
@@ -129,52 +117,21 @@ sm_status sm_csv_splitter_take(sm_csv_splitter *splitter, sm_buffer *into, sm_er
     return sm_buffer_status(text, error);
 }
 
-static sm_status open_codepage(sm_csv_splitter *splitter, const char *label, sm_error *error)
+sm_status sm_csv_splitter_open(sm_csv_splitter *splitter, sm_job *job, const sm_read_request *request,
+                               sm_error *error)
 {
-    char name[SM_CODEPAGE_NAME_MAX];
-    splitter->encoding = label;
-    if (!sm_codepage_name(sm_span_of(label), name))
-        return sm_fail(error, SM_ERROR_USAGE, NULL, "\"%s\" names no one encoding; give one such as CP1252",
-                       SM_EXCERPT(sm_span_of(label)));
-    if (strcmp(name, "UTF-8") == 0)
-        return SM_OK;
-    sm_status status = sm_codepage_open_stream(&splitter->codepage, &splitter->job->budget, name, error);
-    if (status == SM_ERROR_UNSUPPORTED)
-        error->status = (int32_t)(status = SM_ERROR_USAGE);
-    return status;
-}
-
-/* A byte order mark is the only way in which CSV declares an encoding. */
-static sm_status open_default_codepage(sm_csv_splitter *splitter, sm_error *error)
-{
-    uint8_t first[3];
-    size_t size = 0;
-    for (size_t got = 1; got && size < sizeof first; size += got)
-        SM_TRY(sm_stream_read(splitter->stream, first + size, sizeof first - size, &got, error));
-    if (sm_csv_without_bom((sm_span){ first, size }).size == size)
-        SM_TRY(open_codepage(splitter, splitter->job->options.default_encoding, error));
-    sm_buffer *into = splitter->codepage.budget ? &splitter->encoded : &splitter->text;
-    sm_buffer_append(into, first, size);
-    return sm_buffer_status(into, error);
-}
-
-sm_status sm_csv_splitter_open(sm_csv_splitter *splitter, sm_job *job, const char *path, sm_error *error)
-{
-    *splitter = (sm_csv_splitter){ .job = job, .line = 1, .dialect.newline = '\n' };
-    splitter->text = splitter->encoded = sm_buffer_on(&job->budget);
-    if (job->options.encoding)
-        SM_TRY(open_codepage(splitter, job->options.encoding, error));
+    *splitter = (sm_csv_splitter){
+        .job = job, .line = 1, .dialect.newline = '\n', .text = sm_buffer_on(&job->budget)
+    };
     if (!sm_buffer_reserve(&splitter->text, SAMPLE_BYTES + READ_BYTES))
         return sm_fail_memory(error);
-    SM_TRY(sm_stream_open(&job->budget, path, &splitter->stream, error));
-    return !job->options.encoding && job->options.default_encoding ? open_default_codepage(splitter, error)
-                                                                   : SM_OK;
+    sm_stream_source source = { request->path, request->zipped, job->options.encoding,
+                                job->options.default_encoding };
+    return sm_stream_open(&job->budget, source, &splitter->stream, error);
 }
 
 void sm_csv_splitter_close(sm_csv_splitter *splitter)
 {
     sm_stream_close(splitter->stream);
-    sm_codepage_close(&splitter->codepage);
-    sm_buffer_free(&splitter->encoded);
     sm_buffer_free(&splitter->text);
 }

@@ -2,19 +2,15 @@
 #ifndef SM_CSV_SPLITTER_H
 #define SM_CSV_SPLITTER_H
 
-#include "base/codepage.h"
 #include "csv/syntax.h"
 #include "io/stream.h"
-#include "model/job.h"
+#include "model/reader.h"
 
 #define SM_CSV_MAX_RECORD ((size_t)1024 * SM_MIB)
 
 typedef struct {
     sm_job *job;
     sm_stream *stream;
-    const char *encoding; /* As the options spell it. */
-    sm_codepage codepage; /* Open only under --encoding. */
-    sm_buffer encoded;    /* What has been read but not yet turned into UTF-8. */
     sm_csv_dialect dialect;
 
     sm_buffer text;
@@ -25,7 +21,8 @@ typedef struct {
 } sm_csv_splitter;
 
 /* Close the splitter whatever the result. */
-sm_status sm_csv_splitter_open(sm_csv_splitter *splitter, sm_job *job, const char *path, sm_error *error);
+sm_status sm_csv_splitter_open(sm_csv_splitter *splitter, sm_job *job, const sm_read_request *request,
+                               sm_error *error);
 void sm_csv_splitter_close(sm_csv_splitter *splitter);
 
 /* Gives the first lines, the same however they were read, and sets the dialect's line ending. */

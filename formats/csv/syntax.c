@@ -37,9 +37,35 @@ static const uint8_t *find_line_end(const sm_csv_dialect *dialect, const uint8_t
     return found ? found : is_all ? end : NULL;
 }
 
+static size_t count_of(const uint8_t *at, const uint8_t *end, uint8_t byte)
+{
+    size_t count = 0;
+    for (; (at = find(at, end, byte)); at++)
+        count++;
+    return count;
+}
+
+/* `first` and `last` are the lines in which the quote opens and closes. */
+static bool joins_rows(const sm_csv_dialect *dialect, sm_span first, const uint8_t *opening,
+                       const uint8_t *closing, const uint8_t *last_end)
+{
+    const uint8_t *last = closing;
+    while (last[-1] != dialect->newline)
+        last--;
+    size_t before =
+        sm_csv_split(dialect, (sm_span){ first.data, (size_t)(opening - first.data) }, NULL, 0).count;
+    size_t after =
+        sm_csv_split(dialect, (sm_span){ closing + 1, (size_t)(last_end - closing - 1) }, NULL, 0).count;
+    size_t ahead = count_of(opening, first.data + first.size, dialect->delimiter);
+    size_t behind = count_of(last, closing, dialect->delimiter);
+    if (dialect->delimiter == '\t' && (ahead || behind)) /* Either row may lack its last cells. */
+        return before + after - 1 != dialect->columns || before + ahead == dialect->columns;
+    return (ahead || behind) && before + ahead == dialect->columns && behind + after == dialect->columns;
+}
+
 /* The line ending that is outside quotes, or NULL if that takes more text. */
 static const uint8_t *find_record_end(const sm_csv_dialect *dialect, sm_span text, bool is_all,
-                                      const uint8_t *first_end)
+                                      const uint8_t *first_end, bool *is_doubtful)
 {
     const uint8_t *end = text.data + text.size;
     const uint8_t *line_end = first_end;
@@ -48,6 +74,7 @@ static const uint8_t *find_record_end(const sm_csv_dialect *dialect, sm_span tex
     for (const uint8_t *at = text.data; line_end && (at = find(at, line_end, '"')); at++) {
         if (!opens_cell(dialect, text.data, at))
             continue;
+        const uint8_t *opening = at;
         at = at < reach ? find_closing(at + 1, reach, &unwanted) : NULL;
         if (!at)
             return is_all || is_clipped ? first_end : NULL;
@@ -57,6 +84,11 @@ static const uint8_t *find_record_end(const sm_csv_dialect *dialect, sm_span tex
         const uint8_t *next = line_end ? skip_padding(dialect, at + 1, line_end) : NULL;
         if (next != line_end && *next != dialect->delimiter)
             return first_end;
+        if (line_end && dialect->columns > 1 && opening < first_end)
+            *is_doubtful = joins_rows(dialect, (sm_span){ text.data, (size_t)(first_end - text.data) },
+                                      opening, at, line_end);
+        if (*is_doubtful && dialect->delimiter == '\t')
+            return first_end;
     }
     return line_end;
 }
@@ -65,11 +97,12 @@ bool sm_csv_find_record(const sm_csv_dialect *dialect, sm_span text, bool is_all
 {
     const uint8_t *first_end =
         text.size ? find_line_end(dialect, text.data, text.data + text.size, is_all) : NULL;
-    const uint8_t *end = first_end ? find_record_end(dialect, text, is_all, first_end) : NULL;
+    bool is_doubtful = false;
+    const uint8_t *end = first_end ? find_record_end(dialect, text, is_all, first_end, &is_doubtful) : NULL;
     if (!end)
         return false;
     size_t size = (size_t)(end - text.data);
-    *record = (sm_csv_record){ { text.data, size }, size + (size < text.size), 1 };
+    *record = (sm_csv_record){ { text.data, size }, size + (size < text.size), 1, is_doubtful };
     for (const uint8_t *at = first_end; at < end && (at = find(at, end, dialect->newline)); at++)
         record->lines++;
     while (record->text.size && text.data[record->text.size - 1] == '\r')
@@ -90,9 +123,9 @@ static inline const uint8_t *take_cell(const sm_csv_dialect *dialect, const uint
             cell->text = (sm_span){ quote + 1, (size_t)(closing - quote - 1) };
             return next;
         }
-        if (!closing || dialect->delimiter != '\t') { /* Many tab-separated files do not quote at all. */
+        if (dialect->delimiter != '\t') { /* Many tab-separated files do not quote at all. */
             *fault = closing ? "has text after its closing quote; a quote inside quotes must be doubled"
-                             : "opens a quote that is not closed, or the input is cut short";
+                             : SM_CSV_UNCLOSED;
             return NULL;
         }
     }

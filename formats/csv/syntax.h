@@ -6,17 +6,22 @@
 
 /* How far past its first line a quoted cell may run before its quote is taken for a stray one. */
 #define SM_CSV_MAX_SPAN (64 * SM_MIB)
+#define SM_CSV_UNCLOSED "opens a quote that is not closed, or the input is cut short"
 
 typedef struct {
     uint8_t delimiter; /* The same as `newline` in a table of one column. */
     uint8_t newline;   /* A line feed, or the carriage return of old Macs. */
     bool padded;       /* Blanks around an unquoted cell are layout. */
+    size_t columns;    /* Of the header, by which a stray quote is told; or 0. */
 } sm_csv_dialect;
 
 typedef struct {
     sm_span text; /* Without its line ending. */
     size_t size;  /* With it. */
     size_t lines;
+    /* Its quote runs on into another line, though both look like whole rows. Between tabs, which hardly any
+     * cell holds, the quote is then taken as text. */
+    bool has_doubtful_quote;
 } sm_csv_record;
 
 /* Finds the record that starts `text`. False if that takes more text, unless `is_all`. A record whose quotes

@@ -2,8 +2,8 @@
  * it.
  */
 #include "csv/csv.h"
-#include "csv/wkt.h"
 #include "io/path.h"
+#include "model/text/wkt.h"
 #include "model/value.h"
 #include "run/text/text_writer.h"
 

@@ -181,17 +181,13 @@ static sm_status store_properties(decoder *d, sm_error *error)
     return SM_OK;
 }
 
-static sm_status apply_notes(decoder *d, const sm_geojson_notes *notes, sm_error *error)
+static sm_status apply_notes(decoder *d, const sm_geometry_notes *notes, sm_error *error)
 {
-    uint64_t *repairs = d->batch->counts.repairs;
     sm_error conflict;
     if (notes->crs.size && d->input->crs.text[0] &&
         sm_geojson_crs_check(notes->crs, &d->input->crs, &conflict) != SM_OK)
         return sm_batch_reject(d->batch, d->row, error, "%s", conflict.cause);
-    repairs[SM_REPAIR_RING_CLOSED] += notes->rings_closed;
-    repairs[SM_REPAIR_RING_DROPPED] += notes->rings_dropped;
-    repairs[SM_REPAIR_LINE_DROPPED] += notes->lines_dropped;
-    repairs[SM_REPAIR_GEOMETRY_NULLED] += notes->nulled;
+    sm_geometry_notes_count(notes, &d->batch->counts);
     return SM_OK;
 }
 

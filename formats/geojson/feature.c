@@ -155,7 +155,7 @@ bool sm_geojson_read_feature(sm_geojson_feature *feature, sm_buffer *wkb)
     members_seen seen = { 0 };
     feature->properties.size = parser->keys.size = feature->foreign.size = 0;
     feature->id.type = SM_TYPE_UNKNOWN;
-    feature->notes = (sm_geojson_notes){ 0 };
+    feature->notes = (sm_geometry_notes){ 0 };
     if (!sm_geojson_accept(parser, '{'))
         return sm_geojson_expected(parser, "a GeoJSON feature, starting with {,");
     do {

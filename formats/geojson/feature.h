@@ -2,8 +2,8 @@
 #ifndef SM_GEOJSON_FEATURE_H
 #define SM_GEOJSON_FEATURE_H
 
-#include "geojson/geometry.h"
 #include "model/schema.h"
+#include "model/text/geojson_geometry.h"
 
 typedef enum { SM_FORM_BARE, SM_FORM_STRING, SM_FORM_ESCAPED, SM_FORM_NESTED } sm_geojson_form;
 
@@ -23,7 +23,7 @@ typedef struct {
     sm_geojson_parser parser;
     sm_buffer properties; /* Of sm_geojson_property. */
     sm_geojson_property id;
-    sm_geojson_notes notes;
+    sm_geometry_notes notes;
     sm_span foreign; /* The name of a member that GeoJSON does not define, and that is left out. */
 } sm_geojson_feature;
 

@@ -17,7 +17,7 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     input->selects_columns = job->options.columns || job->options.rest_as_map;
     if (!job->options.crs)
         input->crs = (sm_geojson_code){ SM_GEOJSON_WGS84 };
-    SM_TRY(sm_geojson_splitter_open(&input->splitter, job, request->path, error));
+    SM_TRY(sm_geojson_splitter_open(&input->splitter, job, request, error));
 
     const sm_file *file = sm_stream_file(input->splitter.stream);
     reader->stamp = sm_file_stamp(file, 0);

@@ -20,7 +20,10 @@ typedef struct {
 /* Letter case is ignored, since the job may match a name in another case. */
 static bool deserves_column(const sample *s, sm_span key)
 {
-    bool deserves = !s->input->selects_columns || sm_geojson_is(key, "id");
+    const sm_options *options = &s->input->base.job->options;
+    bool deserves = !s->input->selects_columns || sm_geojson_is(key, "id") ||
+                    sm_list_has(options->x_column, key) || sm_list_has(options->y_column, key) ||
+                    sm_list_has(options->geometry_column, key);
     for (size_t i = 0; !deserves && i < s->request->name_count; i++)
         deserves = sm_span_equal_any_case(sm_span_trim(s->request->names[i]), sm_span_trim(key));
     return deserves && !memchr(key.data, 0, key.size);
@@ -124,6 +127,49 @@ static sm_status read_features(sample *s, sm_error *error)
     return SM_OK;
 }
 
+/* The end of a plain file shows that at little cost. In a packed one, only the coordinates give a hint. */
+static sm_status may_end_in_crs(const sample *s, bool *may, sm_error *error)
+{
+    const sm_geojson_splitter *splitter = &s->input->splitter;
+    const sm_file *file = sm_stream_file(splitter->stream);
+    *may = !s->crs_settled && splitter->place.nesting == SM_IN_COLLECTION && !file->is_stream &&
+           !splitter->job->options.crs;
+    if (!*may || !sm_stream_is_plain(splitter->stream)) {
+        *may &= s->beyond_degrees;
+        return SM_OK;
+    }
+    uint8_t tail[16 * SM_KIB];
+    size_t size = (size_t)SM_MIN(file->size, sizeof tail);
+    SM_TRY(sm_file_read_at(file, file->size - size, tail, size, error));
+    const uint8_t *key = memmem(tail, size, "\"crs\"", 5);
+    *may = key && !memmem(key, (size_t)(tail + size - key), "\"geometry\"", 10);
+    return SM_OK;
+}
+
+/* Reads the first collection through, for a "crs" after its features. Damage is met again later. */
+static sm_status seek_late_crs(sample *s, sm_error *error)
+{
+    sm_job *job = s->input->base.job;
+    sm_geojson_splitter ahead;
+    sm_geojson_item item = { .kind = SM_ITEM_FEATURE };
+    sm_buffer passed = sm_buffer_on(&job->budget);
+    sm_error ignored;
+    sm_status status = sm_geojson_splitter_open(&ahead, job, s->request, error);
+    while (status == SM_OK && !s->crs_settled && sm_geojson_split(&ahead, &item, &ignored) == SM_OK &&
+           item.kind != SM_ITEM_END && ahead.place.lists <= 1) {
+        passed.size = 0;
+        if (item.kind == SM_ITEM_CRS)
+            status = settle_crs(s, sm_geojson_item_text(&ahead.text, &item), error);
+        else if (ahead.place.at > job->plan.piece_bytes &&
+                 (status = sm_geojson_split_off(&ahead, &passed, error)) == SM_OK)
+            status = sm_job_progress(job, "scanning", ahead.place.features, sm_stream_fraction(ahead.stream),
+                                     error);
+    }
+    sm_buffer_free(&passed);
+    sm_geojson_splitter_close(&ahead);
+    return status;
+}
+
 /* A property called "id" keeps that name unless it is rare beside the features' own ids, as in OSM. */
 static sm_status add_id_column(const sample *s, sm_error *error)
 {
@@ -168,7 +214,7 @@ static sm_status conclude(const sample *s, sm_error *error)
         sm_job_warn(
             reader->job,
             "%s: the coordinates are not longitude and latitude, though GeoJSON means WGS 84: name the "
-            "true CRS with --crs",
+            "true CRS with --crs, unless the two are swapped",
             sm_input_label(reader->path));
     return sm_crs_from_code(reader->job, input->crs.text, &reader->schema.crs, error);
 }
@@ -183,6 +229,9 @@ sm_status sm_geojson_sample(sm_geojson_input *input, const sm_read_request *requ
                  .fields.slots = empty };
     sm_geojson_place start = input->splitter.place;
     sm_status status = read_features(&s, error);
+    bool may_follow = false;
+    if (status == SM_OK && (status = may_end_in_crs(&s, &may_follow, error)) == SM_OK && may_follow)
+        status = seek_late_crs(&s, error);
     input->base.records_are_lines = !input->splitter.place.lists;
     input->splitter.place = start;
     sm_geojson_feature_free(&s.feature);

@@ -6,6 +6,7 @@
 #define READ_BYTES (32 * SM_KIB) /* Small, as what is read past a piece's end must be copied. */
 #define BOM "\xEF\xBB\xBF"
 #define NO_BYTE (-1)
+#define CUT_SHORT "exceededTransferLimit" /* ArcGIS says so of one page of a query. */
 
 /* Reads on to the end of a feature that memory cannot hold, so that the error can say how much would do. */
 static void measure_feature(sm_geojson_splitter *splitter)
@@ -103,7 +104,8 @@ static bool pass_separators(sm_geojson_splitter *splitter)
             place->line++;
         else if (text_is(splitter, place->at, BOM))
             place->at += 2;
-        else if (byte != SM_GEOJSON_RECORD_SEPARATOR && byte != ',' && !sm_json_is_blank((uint8_t)byte))
+        else if (byte != SM_GEOJSON_RECORD_SEPARATOR && byte != ',' && byte != SM_DOS_END &&
+                 !sm_json_is_blank((uint8_t)byte))
             return true;
     }
     return false;
@@ -209,6 +211,15 @@ static sm_status pass_members(sm_geojson_splitter *splitter, size_t end, sm_geoj
     sm_span rest = { splitter->text.data + place->at, end - place->at }, key, value;
     item->kind = SM_ITEM_NOTHING;
     while (sm_json_next(&rest, &key, &value)) {
+        sm_span flag = value;
+        if ((sm_json_is(key, CUT_SHORT) ||
+             (sm_json_is(key, "properties") && sm_json_member(value, CUT_SHORT, &flag))) &&
+            sm_span_is(flag, "true"))
+            sm_job_warn(splitter->job,
+                        "%s is incomplete: the server set " CUT_SHORT
+                        "; fetch the other pages with resultOffset, "
+                        "and convert them together",
+                        sm_input_label(splitter->path));
         if (!sm_json_is(key, "crs"))
             continue;
         size_t start = (size_t)(value.data - splitter->text.data);
@@ -346,15 +357,18 @@ sm_status sm_geojson_split_off(sm_geojson_splitter *splitter, sm_buffer *into, s
     return sm_buffer_status(into, error);
 }
 
-sm_status sm_geojson_splitter_open(sm_geojson_splitter *splitter, sm_job *job, const char *path,
+sm_status sm_geojson_splitter_open(sm_geojson_splitter *splitter, sm_job *job, const sm_read_request *request,
                                    sm_error *error)
 {
-    *splitter = (sm_geojson_splitter){ .job = job, .text = sm_buffer_on(&job->budget), .place.line = 1 };
-    SM_TRY(sm_stream_open(&job->budget, path, &splitter->stream, error));
-    if (text_is(splitter, 0, "\xFF\xFE") || text_is(splitter, 0, "\xFE\xFF") || byte_at(splitter, 0) == 0 ||
-        byte_at(splitter, 1) == 0)
-        return sm_fail(error, SM_ERROR_DATA, sm_stream_file(splitter->stream)->path,
-                       "the file is UTF-16 or not text, and GeoJSON must be UTF-8: recode it with iconv");
+    *splitter = (sm_geojson_splitter){
+        .job = job, .path = request->path, .text = sm_buffer_on(&job->budget), .place.line = 1
+    };
+    SM_TRY(sm_stream_open(&job->budget,
+                          (sm_stream_source){ .path = request->path, .zipped = request->zipped },
+                          &splitter->stream, error));
+    if (byte_at(splitter, 0) == 0 || byte_at(splitter, 1) == 0)
+        return sm_fail(error, SM_ERROR_DATA, NULL,
+                       "the file is not text, or is UTF-16 with no byte order mark: recode it with iconv");
     return sm_buffer_status(&splitter->text, error);
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "io/stream.h"
-#include "model/job.h"
+#include "model/reader.h"
 
 #define SM_GEOJSON_MAX_FEATURE ((size_t)1024 * SM_MIB)
 
@@ -35,6 +35,7 @@ typedef struct {
 
 typedef struct {
     sm_job *job;
+    const char *path;
     sm_stream *stream;
     sm_buffer text;
     sm_geojson_place place;
@@ -42,7 +43,7 @@ typedef struct {
     sm_error damage; /* Why the stream ended early. It is reported once the sound text is used up. */
 } sm_geojson_splitter;
 
-sm_status sm_geojson_splitter_open(sm_geojson_splitter *splitter, sm_job *job, const char *path,
+sm_status sm_geojson_splitter_open(sm_geojson_splitter *splitter, sm_job *job, const sm_read_request *request,
                                    sm_error *error);
 void sm_geojson_splitter_close(sm_geojson_splitter *splitter);
 

@@ -11,6 +11,7 @@
 #include "gpkg/types.h"
 #include "io/file.h"
 #include "io/path.h"
+#include "model/text/cells.h"
 
 typedef struct {
     sm_reader base;
@@ -73,10 +74,10 @@ static sm_status list_layers(sm_job *job, const char *path, sm_layer_visitor *vi
 
 /* From SQLite 3.44 its R-tree module would repeat rtree_check.c, with a look-up for each row. A view may need
  * that module, so it is dropped from a connection of its own. */
-static sm_status check_pages(sm_reader *base, sm_db_mode mode, sm_error *error)
+static sm_status check_pages(sm_job *job, const char *path, sm_db_mode mode, sm_error *error)
 {
     sm_db db = { 0 };
-    sm_status status = sm_db_open(&db, base->job, base->path, mode, error);
+    sm_status status = sm_db_open(&db, job, path, mode, error);
     if (status == SM_OK) {
         sqlite3_create_module(db.handle, "rtree", NULL, NULL);
         sm_db_watch(&db, "opening");
@@ -91,16 +92,16 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     gpkg_reader *reader = (gpkg_reader *)base;
     const sm_gpkg_layer *layer = &reader->layer;
     sm_db_mode mode;
-    SM_TRY(sm_file_open(&reader->file, &base->job->budget, base->path, SM_FILE_READ, error));
+    SM_TRY(sm_file_open(&reader->file, &base->job->budget, request->path, SM_FILE_READ, error));
     if (reader->file.is_stream)
         return sm_fail(error, SM_ERROR_USAGE, base->path,
                        "a GeoPackage cannot be read from a pipe: save it first");
     base->stamp = sm_file_stamp(&reader->file, 0);
-    SM_TRY(choose_mode(&base->job->budget, base->path, &base->stamp, &mode, error));
+    SM_TRY(choose_mode(&base->job->budget, request->path, &base->stamp, &mode, error));
     reader->checking = request->checking;
     if (reader->checking && !request->has_checked_file)
-        SM_TRY(check_pages(base, mode, error));
-    SM_TRY(sm_db_open(&reader->db, base->job, base->path, mode, error));
+        SM_TRY(check_pages(base->job, request->path, mode, error));
+    SM_TRY(sm_db_open(&reader->db, base->job, request->path, mode, error));
     sm_db_watch(&reader->db, "opening");
     SM_TRY(sm_db_run(&reader->db, error, "BEGIN"));
     SM_TRY(sm_gpkg_layer_load(&reader->layer, &reader->db, base, request, error));
@@ -277,14 +278,11 @@ static sm_status decode_geometry(const gpkg_reader *reader, sm_cell cell, const 
     const char *fault = NULL;
     sm_column_set_null(column, row);
     if (cell.tag != SM_CELL_NULL) {
-        sm_error problem;
-        fault = sm_gpkg_blob_parse(cell.bytes, &blob);
-        sm_status status = fault ? SM_OK : sm_wkb_import(blob.wkb, &column->bytes, &problem);
-        if (status == SM_ERROR_MEMORY)
-            return sm_fail_memory(error);
-        if (fault || status != SM_OK)
-            return sm_batch_reject(batch, row, error, "%s", fault ? fault : problem.cause);
-        sm_column_end_value(column, row);
+        if ((fault = sm_gpkg_blob_parse(cell.bytes, &blob)))
+            return sm_batch_reject(batch, row, error, "%s", fault);
+        SM_TRY(sm_batch_import_geometry(batch, row, blob.wkb, error));
+        if (!column->valid[row])
+            return SM_OK;
     }
     if (reader->checking)
         fault = column->valid[row] ? check_geometry(reader, &blob, sm_column_get(column, row), indexed)

@@ -9,7 +9,7 @@
 
 sm_span sm_dbf_strip(sm_span cell)
 {
-    while (cell.size && cell.data[0] == ' ')
+    while (cell.size && (cell.data[0] == ' ' || !cell.data[0]))
         cell = (sm_span){ cell.data + 1, cell.size - 1 };
     return sm_scan_trim(cell);
 }

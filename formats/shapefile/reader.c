@@ -280,7 +280,6 @@ const sm_reader_ops sm_shapefile_reader = {
     .claim = claim_piece,
     .decode = decode_piece,
     .describe = describe_reader,
-    .list_layers = sm_shp_list_layers,
     .free_piece = free_piece,
     .close = close_reader,
 };

@@ -53,37 +53,11 @@ static sm_shp_role role_of(sm_span name)
     return role;
 }
 
-static bool is_mac_litter(sm_span name)
-{
-    sm_span last = sm_name_last_part(name);
-    return (last.size >= 2 && !memcmp(last.data, "._", 2)) || memmem(name.data, name.size, "__MACOSX", 8);
-}
-
 /* Makes `text` the buffer's content, with a NUL after it. */
 static void keep(sm_buffer *buffer, sm_span text)
 {
     buffer->size = 0;
     sm_buffer_format(buffer, "%.*s", (int)text.size, (const char *)text.data);
-}
-
-static void consider_layer(search *s, sm_span name, sm_shp_role role, const sm_zip_entry *entry);
-
-/* A member is another dataset, or lies in a folder that is one, as with a .gdb. */
-static void warn_of_foreign(search *s, sm_span name)
-{
-    for (sm_span start = { name.data, 1 }; start.size <= name.size && !is_mac_litter(name); start.size++) {
-        bool is_whole = start.size == name.size;
-        if (!is_whole && name.data[start.size] != '/')
-            continue;
-        char shown[MAX_SHOWN_NAME];
-        sm_printable(start, shown, sizeof shown);
-        if (sm_name_ends_in(start, SM_FOREIGN_EXTENSIONS)) {
-            sm_job_warn(s->job, SM_PASSED_OVER, shown);
-            return;
-        }
-        if (is_whole && sm_name_ends_in(name, ".zip,.gpkg,.parquet,.geojson,.geojsonl,.csv"))
-            sm_job_warn(s->job, "%s: %s is passed over; unpack the archive to read it", s->place, shown);
-    }
 }
 
 static sm_status visit_member(void *context, sm_span name, const sm_zip_entry *entry, sm_error *error)
@@ -92,8 +66,6 @@ static sm_status visit_member(void *context, sm_span name, const sm_zip_entry *e
     sm_shp_role role = role_of(name);
     if (role < SM_SHP_ROLES)
         s->consider(s, name, role, entry);
-    else if (s->set->archive.path && s->consider == consider_layer && s->layer_role == SM_SHP)
-        warn_of_foreign(s, name);
     return sm_buffer_status(&s->stem, error);
 }
 
@@ -117,7 +89,7 @@ static bool is_called(sm_span name, const char *wanted)
 static void consider_layer(search *s, sm_span name, sm_shp_role role, const sm_zip_entry *entry)
 {
     (void)entry;
-    if (role != s->layer_role || is_mac_litter(name))
+    if (role != s->layer_role || sm_name_is_mac_litter(name))
         return;
     char shown[MAX_SHOWN_NAME];
     if (!s->quiet && s->listed.size <= MAX_LISTED)
@@ -149,9 +121,9 @@ static sm_status choose_layer(search *s, sm_error *error)
     if (s->matches == 1)
         return SM_OK;
     if (!s->layers)
-        return sm_fail(
-            error, SM_ERROR_DATA, s->place,
-            "there is no .shp or .dbf in it; if it holds other archives or formats, unpack it first");
+        return sm_fail(error, SM_ERROR_DATA, s->place,
+                       "there is no .shp or .dbf in it, nor any other format that shapemill reads; if it "
+                       "holds other archives, unpack it first");
     if (wanted && !s->matches)
         return sm_fail(error, SM_ERROR_DATA, s->place, "it has no layer called %s; give --layer one of: %s",
                        SM_EXCERPT(sm_span_of(wanted)), choices);
@@ -200,38 +172,10 @@ static sm_status open_part(search *s, sm_shp_role role, sm_error *error)
     return SM_OK;
 }
 
-typedef enum { AS_GIVEN, LOWER, UPPER, CAPITALISED, LETTER_CASES } letter_case;
-
-static void append_in_case(sm_buffer *path, sm_span text, letter_case wanted)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = text.data[i], lower = byte | 0x20;
-        bool is_upper = wanted == UPPER || (wanted == CAPITALISED && !i);
-        sm_buffer_byte(path, wanted == AS_GIVEN || lower < 'a' || lower > 'z' ? byte
-                             : is_upper                                       ? lower ^ 0x20
-                                                                              : lower);
-    }
-}
-
-/* Asks the folder for a part under each of its likely spellings. */
 static void probe(search *s, sm_shp_role role, sm_buffer *path)
 {
-    size_t size = s->stem.size + EXTENSION_SIZE;
-    for (letter_case stem = AS_GIVEN; stem < LETTER_CASES; stem++) {
-        for (letter_case extension = LOWER; extension < LETTER_CASES; extension++) {
-            path->size = 0;
-            sm_buffer_format(path, "%s/", s->place);
-            append_in_case(path, sm_buffer_span(&s->stem), stem);
-            sm_buffer_byte(path, '.');
-            append_in_case(path, sm_span_of(extensions[role] + 1), extension);
-            sm_buffer_byte(path, 0);
-            if (!path->failed && sm_path_inspect((const char *)path->data, NULL) != SM_PATH_MISSING) {
-                consider_part(s, (sm_span){ path->data + path->size - 1 - size, size }, role,
-                              &(sm_zip_entry){ 0 });
-                return;
-            }
-        }
-    }
+    if (sm_path_probe(s->place, sm_buffer_span(&s->stem), extensions[role] + 1, path))
+        consider_part(s, sm_span_of(sm_path_name((const char *)path->data)), role, &(sm_zip_entry){ 0 });
 }
 
 static sm_status visit_early_file(void *context, const char *name, sm_error *error)
@@ -324,40 +268,6 @@ sm_status sm_shp_set_open(sm_shp_set *set, sm_job *job, const char *path, const 
     sm_buffer_free(&s.listed);
     sm_buffer_free(&s.stem);
     sm_free(&job->budget, folder);
-    return status;
-}
-
-typedef struct {
-    sm_layer_visitor *visit;
-    void *context;
-    sm_shp_role role;
-    bool has_any;
-} layer_listing;
-
-static sm_status list_member(void *context, sm_span name, const sm_zip_entry *entry, sm_error *error)
-{
-    (void)entry;
-    layer_listing *listing = context;
-    if (role_of(name) != listing->role || is_mac_litter(name))
-        return SM_OK;
-    listing->has_any = true;
-    return listing->visit(listing->context, stem_of(name), error);
-}
-
-sm_status sm_shp_list_layers(sm_job *job, const char *path, sm_layer_visitor *visit, void *context,
-                             sm_error *error)
-{
-    if (role_of(sm_span_of(path)) < SM_SHP_ROLES || sm_path_inspect(path, NULL) != SM_PATH_FILE)
-        return SM_OK;
-    sm_shp_set set = { 0 };
-    layer_listing listing = { visit, context, SM_SHP, false };
-    sm_status status = detect_archive(&(search){ .job = job, .set = &set }, path, error);
-    if (status == SM_OK)
-        status = sm_zip_list(&set.archive, list_member, &listing, error);
-    listing.role = SM_DBF;
-    if (status == SM_OK && !listing.has_any)
-        status = sm_zip_list(&set.archive, list_member, &listing, error);
-    sm_file_close(&set.archive);
     return status;
 }
 

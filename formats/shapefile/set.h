@@ -16,10 +16,6 @@ typedef struct {
  * then has a .shp, a .dbf or both. It must not move, and must be closed whatever the result. */
 sm_status sm_shp_set_open(sm_shp_set *set, sm_job *job, const char *path, const char *layer, sm_error *error);
 
-/* As sm_reader_ops has it. Only an archive has layers to list. */
-sm_status sm_shp_list_layers(sm_job *job, const char *path, sm_layer_visitor *visit, void *context,
-                             sm_error *error);
-
 /* Appends the whole of a small file, such as the .prj. An absent one adds nothing. */
 sm_status sm_shp_set_read_text(sm_shp_set *set, sm_shp_role role, sm_buffer *into, sm_error *error);
 

@@ -90,10 +90,10 @@ class Dialects(CsvCase):
         self.assertEqual(table.repairs, {"blank_rows": 1, "headers_repeated": 1, "short_rows": 1})
 
     def test_encodings_are_named_and_never_guessed(self):
-        for encoding in ("cp1252", "utf-16"):
+        for encoding in ("cp1252", "utf-16le"):
             with self.subTest(encoding):
                 self.refused(CLEAN.encode(encoding), "--encoding")
-                if encoding == "utf-16" or not INSTRUMENTED:
+                if encoding == "utf-16le" or not INSTRUMENTED:
                     self.assertEqual(
                         self.read(CLEAN.encode(encoding), "--encoding", encoding).columns, WANTED
                     )

@@ -195,10 +195,9 @@ class Geometry(CsvCase):
             "POINT (1 2 3 4 5)": "closing bracket",
             "LINESTRING (0 0,1 1 1)": "mixes dimensions",
             "POINT Z (1 2)": "mixes dimensions",
-            "GEOMETRYCOLLECTION (TIN (((0 0 0,0 0 1,0 1 0,0 0 0))))": "a TIN is not supported",
+            "GEOMETRYCOLLECTION (CIRCULARSTRING (0 0,1 1,2 0))": "a CircularString is not supported",
             "GEOMETRYCOLLECTION (" * 40: "more than 32 deep",
-            "\\N": "see --null",
-            "None": "see --null",
+            "?": "see --null",
             "0101000000ZZ": "hex digits",
             "0101000000000000000000F03F": "cut short",
         }.items():
@@ -226,7 +225,7 @@ class Geometry(CsvCase):
             self.read("e,n\n+01,2\n", "--x-column", "e", "--y-column", "n").columns["geometry"],
             ["POINT (1 2)"],
         )
-        self.refused("x,y\n1,2\n3,4\nn/a,5\n", "line 4", "--null")
+        self.refused("x,y\n1,2\n3,4\n?,5\n", "line 4", "--null")
         self.refused("x,y\n1,2\n", "--y-column", options=("--x-column", "x"), status=2)
 
     def test_which_column(self):

@@ -315,7 +315,6 @@ class Systems(GeoJSONTest):
     def test_a_member_that_cannot_be_followed_is_refused(self):
         mercator = named_crs("EPSG:3857")
         for text in (
-            json.dumps({**collection(MANY), "crs": mercator}),
             json.dumps(collection(MANY[:1], crs={"type": "link", "properties": {"href": "a.prj"}})),
             lines([feature({}), feature({}, crs=mercator)]),
             lines([collection(MANY[:1]), collection(MANY[:1], crs=mercator)]),
@@ -368,8 +367,8 @@ class Faults(GeoJSONTest):
             self.assertIn(f"after {rows} features", self.piped(text, "--on-error", "skip").stderr)
         self.assertIn("gzip", self.refusal(gzip.compress(lines(MANY).encode())[:-3000]))
 
-    def test_utf16_is_named(self):
-        self.assertIn("UTF-16", self.refusal(lines(MANY[:1]).encode("utf-16")))
+    def test_utf16_with_no_mark_is_named(self):
+        self.assertIn("UTF-16", self.refusal(lines(MANY[:1]).encode("utf-16le")))
 
 
 class Writing(GeoJSONTest):

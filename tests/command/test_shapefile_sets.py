@@ -215,8 +215,8 @@ class ZipTest(SetCase):
         self.refused(self.archive(content[:-30]), "truncated")
         self.refused(self.archive(b"<html>"), "not a zip")
 
-    def test_deflate64_and_encryption_are_refused_by_name(self):
+    def test_other_methods_and_encryption_are_refused_by_name(self):
         content = zipped({"a": THREE})
         entry = content.index(b"PK\1\2")
-        self.refused(self.archive(patched(content, entry + 10, "<H", 9)), "Deflate64")
+        self.refused(self.archive(patched(content, entry + 10, "<H", 14)), "LZMA")
         self.refused(self.archive(patched(content, entry + 8, "<H", 1)), "encrypted")

@@ -125,10 +125,10 @@ static void an_edited_definition_loses_its_code(void **state)
     assert_string_equal(identify(UTM(NAD83, -75.0, US_FEET)), "custom");
     assert_string_equal(identify(UTM(NAD83, -75.0, P("Latitude_Of_Origin", 1.0) METRES)), "custom");
     assert_string_equal(identify(UTM(GEOGCS("G", "D_North_American_1983_HARN", GRS80), -75.0, METRES)),
-                        "custom");
+                        "EPSG:3748"); /* These are the very parameters of another. */
     assert_string_equal(identify(UTM(GEOGCS("G", "D_Mine", GRS80), -75.0, METRES)), "custom");
     assert_string_equal(identify(GEOGCS("GCS_WGS_1984", "D_WGS_1984", "6371000,0")), "custom");
-    assert_string_equal(identify(UTM(NAD83, -81.0, METRES ",AUTHORITY[\"EPSG\",\"26918\"]")), "custom");
+    assert_string_equal(identify(UTM(NAD83, -81.0, METRES ",AUTHORITY[\"EPSG\",\"26918\"]")), "EPSG:26917");
 }
 
 static void a_stated_code_is_taken_when_the_numbers_agree(void **state)

@@ -36,7 +36,7 @@ static void only_the_whole_feature_parses(void **state)
     assert_int_equal(count, 3);
     assert_true(sm_geojson_is(properties[0].key, "caf\xC3\xA9") && properties[2].real == -2000);
     assert_int_equal(feature.id.integer, 7);
-    assert_int_equal(feature.notes.rings_closed, 1);
+    assert_int_equal(feature.notes.repairs[SM_REPAIR_RING_CLOSED], 1);
     assert_int_equal(wkb.size, 13 + 4 * 24);
     sm_geojson_feature_free(&feature);
     sm_buffer_free(&wkb);

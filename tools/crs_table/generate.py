@@ -8,6 +8,7 @@ engine/model/crs/table.h lists the keys.
 from __future__ import annotations
 
 import json
+import math
 import re
 import sqlite3
 import subprocess
@@ -22,6 +23,7 @@ from methods import method_entries
 
 TABLE = Path(__file__).resolve().parents[2] / "engine/model/crs/table.inc"
 BLOCK_BYTES = 256 * 1024
+MERIDIANS = {8802, 8812, 8822, 8833}  # EPSG's parameters for the longitude of an origin.
 # In order of preference where several share a name.
 SYSTEMS = """
     SELECT auth_name || ':' || code FROM crs_view
@@ -109,6 +111,29 @@ def vertical_datum_entries(db: sqlite3.Connection, systems: Systems) -> dict[str
     return {f"vdatum:{key}": list(found.values()) for key, found in codes.items()}
 
 
+def degrees_of(parameter: Json) -> float:
+    unit = parameter["unit"]
+    return float(parameter["value"]) * (1 if unit == "degree" else math.degrees(unit["conversion_factor"]))
+
+
+def grid_entries(systems: Systems) -> dict[str, object]:
+    """EPSG's projected systems by their datum and their central meridian, as identify.c looks for them."""
+    codes = defaultdict(list)
+    for code, crs in systems.items():
+        if crs["type"] == "ProjectedCRS" and code.startswith("EPSG:"):
+            parameters = crs["conversion"].get("parameters", [])
+            meridians = [degrees_of(one) for one in parameters if one.get("id", {}).get("code") in MERIDIANS]
+            datum = crs["base_crs"].get("datum") or crs["base_crs"]["datum_ensemble"]
+            codes[f"grid:{int(sum(meridians[:1]) + 360.123) % 360}{key_of(datum['name'])}"].append(code)
+
+    def preference(code: str) -> tuple[bool, bool]:
+        """Of twins, the one that is in use and has its easting first, as a .prj does."""
+        first_axis = systems[code]["coordinate_system"]["axis"][0]
+        return pyproj.CRS(code).is_deprecated, first_axis["direction"] != "east"
+
+    return {key: sorted(found, key=preference) for key, found in codes.items()}
+
+
 def system_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
     """PROJJSON by code. A part that is itself in the table is stored as "@CODE"."""
     query = """SELECT auth_name || ':' || code, horiz_crs_auth_name || ':' || horiz_crs_code,
@@ -169,7 +194,7 @@ def main() -> None:
     entries = method_entries(crs for crs in systems.values() if crs["type"] == "ProjectedCRS")
     for more in system_entries, name_entries, datum_entries, vertical_datum_entries:
         entries |= more(db, systems)
-    TABLE.write_text(c_source(db, entries))
+    TABLE.write_text(c_source(db, entries | grid_entries(systems)))
 
 
 if __name__ == "__main__":

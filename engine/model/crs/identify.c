@@ -1,4 +1,5 @@
-/* Finds a CRS in the table by its code or name, and takes that entry only if it says the same thing. */
+/* Finds a CRS in the table by its code, name or parameters, and takes that entry only if it says the same
+ * thing. */
 #include <stdio.h>
 
 #include "base/json.h"
@@ -95,6 +96,24 @@ static bool leads_to_part(const sm_crs_definition *base, const void *context)
             find_by_name(wanted->found, "name:", part.name, is_part, &part));
 }
 
+/* For a projection with a home-made name, on the datum of `base`. */
+static bool find_by_parameters(entry *found, const entry *base, sm_crs_part part)
+{
+    char prefix[16];
+    double meridian = 0;
+    for (size_t i = part.parameter_count; i--;) {
+        int code = part.parameters[i].code; /* EPSG's four ways to name the longitude of an origin. */
+        if (code == 8802 || code == 8812 || code == 8822 || code == 8833)
+            meridian = sm_crs_parameter_value(&part.parameters[i]);
+    }
+    if (part.kind != SM_CRS_PROJECTED || !(meridian >= -360 && meridian <= 360))
+        return false;
+    /* The odd fraction keeps round longitudes, however they were rounded, off the border of two keys. */
+    snprintf(prefix, sizeof prefix, "grid:%d", (int)(meridian + 360.123) % 360);
+    part.datum.name = base->definition.horizontal.datum.name;
+    return find_by_name(found, prefix, part.datum.name, is_part, &part);
+}
+
 /* For a part that the table lacks, although it has the datum: `base` is the plainest CRS that uses it. */
 static void build_on(const entry *base, sm_crs_part *part, sm_buffer *json)
 {
@@ -117,9 +136,10 @@ static void identify_part(sm_crs_part *part, sm_buffer *json)
 
     /* Several datums may share a name, and then the CRS's own name decides. */
     if (!find_by_name(&base, datums, *datum, leads_to_part, &(search){ part, &found })) {
-        if (find_by_name(&base, datums, *datum, has_datum, &part->datum))
+        bool knows_datum = find_by_name(&base, datums, *datum, has_datum, &part->datum);
+        if (knows_datum && !find_by_parameters(&found, &base, *part))
             build_on(&base, part, json);
-        else if (!find_by_id(&found, part->id, is_part_on_any_datum, part))
+        else if (!knows_datum && !find_by_id(&found, part->id, is_part_on_any_datum, part))
             sm_crs_write_projjson(part, (sm_span){ 0 }, json);
     }
     sm_buffer_append(json, found.json.data, found.json.size);

@@ -4,6 +4,7 @@
  *   name:NAME     the codes that go by a name, best first
  *   datum:NAME    for each datum of that name, the code of a geographic CRS that uses it
  *   vdatum:NAME   the same for vertical datums
+ *   grid:NNAME    EPSG's projected systems with their origin in degree N, on the datum of that name
  *   method:NAME   the rules by which to read a projection of that name
  *   wkt:NAME      what WKT 1 calls a method and its parameters
  *

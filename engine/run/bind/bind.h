@@ -5,7 +5,7 @@
 #ifndef SM_RUN_BIND_BIND_H
 #define SM_RUN_BIND_BIND_H
 
-#include "model/reader.h"
+#include "run/bind/derive.h"
 
 /* ---- The columns that options name ---- */
 
@@ -42,6 +42,7 @@ typedef struct {
     sm_schema
         schema;     /* The reader's fields in their order, then keys, then fields that it has yet to meet. */
     sm_schema keys; /* Each one's `detail` is its value, or NULL for a null. */
+    sm_derivation derivation;
 } sm_offer;
 
 /* Fills `offer->schema`, which must be empty, from the reader and `offer->keys`. */
@@ -107,8 +108,9 @@ typedef struct {
     const sm_schema *working;
     sm_buffer fills;    /* How each of the others is filled, in order. */
     sm_buffer gathered; /* The stored columns that go into the map. */
-    size_t *order;      /* The stored column for each working field, and then the rest. */
-    size_t *places;     /* For the reader's filter. */
+    sm_derivation derivation;
+    size_t *order;  /* The stored column for each working field, and then the rest. */
+    size_t *places; /* For the reader's filter. */
 } sm_binding;
 
 /* Fills a zeroed binding, to be freed whatever the result, and tells the reader what is wanted. `label` is

@@ -9,6 +9,7 @@ typedef struct {
     const sm_merge *merge;
     const size_t *places; /* Of the offered fields, in the union. */
     size_t *first, *next; /* The offered fields of each merged one, as lists that end in SM_NO_PLACE. */
+    const sm_derivation *derivation;
     const char *label;
     bool is_listing;
     size_t listed; /* Of the reader's fields, those that this round has come to. */
@@ -163,6 +164,23 @@ static sm_status add_excluded(binder *b, sm_error *error)
     return SM_OK;
 }
 
+/* A reader that can retype is asked for text, in which no value is a misfit. */
+static sm_status add_derivation(binder *b, sm_error *error)
+{
+    sm_derivation *own = &b->binding->derivation;
+    own->count = b->derivation->count;
+    for (size_t i = 0; i < own->count; i++) {
+        sm_field field = b->reader->schema.fields[b->derivation->places[i]];
+        field.is_peeked = true;
+        if (b->reader->typing != SM_TYPES_STORED && field.type != SM_TYPE_BINARY) {
+            sm_field_copy_type(&(sm_field){ .type = SM_TYPE_TEXT }, &field);
+            field.role = SM_ROLE_UNTYPED;
+        }
+        SM_TRY(add_read(b, &field, &own->places[i], error));
+    }
+    return SM_OK;
+}
+
 static sm_status add_all(binder *b, size_t *columns, sm_error *error)
 {
     const sm_schema *working = b->binding->working;
@@ -180,6 +198,7 @@ static sm_status add_all(binder *b, size_t *columns, sm_error *error)
             SM_TRY(add_map(b, &field, &columns[i], error));
         }
     }
+    SM_TRY(add_derivation(b, error));
     return add_excluded(b, error);
 }
 
@@ -215,6 +234,7 @@ static sm_status tell_reader(const binder *b, const sm_filter *filter, const siz
     }
     binding->wanted = binding->stored;
     binding->wanted.count = b->listed;
+    binding->stored.has_geometry |= binding->derivation.count > 0;
     b->reader->wanted = &binding->wanted;
     b->reader->filter = (sm_filter){ filter->condition, binding->places };
     b->reader->row_cost = sm_batch_row_cost(&binding->stored);
@@ -254,7 +274,9 @@ sm_status sm_binding_make(sm_binding *binding, sm_reader *reader, const sm_offer
     size_t *lists = sm_alloc_array(budget, merged + offered + selection->working.count, sizeof *lists);
     sm_status status = places && lists ? SM_OK : sm_fail_memory(error);
     if (status == SM_OK) {
-        binder b = { binding, reader, &offer->schema, merge, places, lists, lists + merged, label, true, 0 };
+        binder b = { binding, reader,         &offer->schema,     merge, places,
+                     lists,   lists + merged, &offer->derivation, label, true,
+                     0 };
         status = bind(&b, selection, lists + merged + offered, error);
     }
     sm_free(budget, places);

@@ -110,7 +110,7 @@ sm_status sm_binding_begin_batch(const sm_binding *binding, sm_job *job, sm_batc
 {
     if (!batch->job)
         SM_TRY(sm_batch_init(batch, job, &binding->stored, error));
-    else if (batch->schema != &binding->wanted)
+    else if (batch->schema == binding->working)
         SM_TRY(arrange(binding, batch, true, error));
     batch->schema = &binding->wanted;
     sm_batch_clear(batch);
@@ -123,6 +123,10 @@ sm_status sm_binding_apply(const sm_binding *binding, sm_batch *batch, sm_error 
     SM_TRY(sm_batch_status(batch, error));
     for (size_t i = 0; i < binding->fills.size / sizeof *fills; i++)
         SM_TRY(fill_column(binding, &fills[i], binding->wanted.count + i, batch, error));
+    if (binding->derivation.count) {
+        batch->schema = &binding->stored;
+        SM_TRY(sm_derivation_apply(&binding->derivation, batch, error));
+    }
     SM_TRY(arrange(binding, batch, false, error));
     batch->schema = binding->working;
     return sm_batch_status(batch, error);

@@ -72,6 +72,9 @@ static bool exclude_named(const selector *s, sm_span name)
 static sm_status exclude_fields(const selector *s, sm_error *error)
 {
     const sm_mentions *all = s->mentions;
+    for (size_t i = 0; i < s->merge->schema.count; i++)
+        if (s->merge->schema.fields[i].is_consumed)
+            sm_merge_facts(s->merge, i)->use = SM_USE_EXCLUDED;
     for (size_t i = 0; i < all->count; i++) {
         if (all->mentions[i].option != SM_NAMED_BY_EXCLUDE || exclude_named(s, all->names[i]))
             continue;

@@ -19,9 +19,11 @@ void sm_inputs_rest(sm_inputs *inputs)
 static void close_reader(sm_inputs *inputs)
 {
     sm_reader *reader = inputs->reader;
+    if (reader)
+        sm_inputs_rest(inputs);
+    sm_content_close(&inputs->content);
     if (!reader)
         return;
-    sm_inputs_rest(inputs);
     inputs->is_resting = false;
     sm_binding_free(&inputs->binding);
     sm_schema_free(&inputs->offer.schema);
@@ -39,8 +41,10 @@ static bool shards_the_list(const sm_inputs *inputs)
     return inputs->job->options.shard_count && inputs->count > 1 && !inputs->request.follows_version_1;
 }
 
-static sm_status open_reader(sm_inputs *inputs, const sm_format *format, sm_error *error)
+static sm_status open_reader(sm_inputs *inputs, sm_error *error)
 {
+    sm_content *content = &inputs->content;
+    const sm_format *format = content->format;
     const sm_source_request *request = &inputs->request;
     const sm_options *options = &inputs->job->options;
     const char *path = inputs->input.path;
@@ -51,19 +55,19 @@ static sm_status open_reader(sm_inputs *inputs, const sm_format *format, sm_erro
         return sm_fail(error, SM_ERROR_USAGE, path, "a pipe cannot be merged with other inputs");
     if (options->rejects && !sm_path_is_pipe(path) && sm_path_same_file(path, options->rejects))
         return sm_fail(error, SM_ERROR_USAGE, path, "is both an input and --rejects; choose another name");
+    SM_TRY(sm_content_prepare(content, error));
     sm_reader *reader = inputs->reader = sm_alloc(&inputs->job->budget, format->reader->reader_size);
     if (!reader)
         return sm_fail_memory(error);
     *reader = (sm_reader){ .ops = format->reader,
                            .job = inputs->job,
-                           .path = path,
+                           .path = content->label,
                            .schema.budget = &inputs->job->budget,
                            .metadata = sm_buffer_on(&inputs->job->budget) };
     bool has_one_format = !request->list || strcmp(request->list->formats, format->name) == 0;
-    bool picks_layers = request->list && request->list->has_layers;
-    sm_read_request read = { .path = path,
-                             .layer =
-                                 inputs->input.layer || picks_layers ? inputs->input.layer : options->layer,
+    sm_read_request read = { .path = content->path,
+                             .zipped = content->zipped.archive ? &content->zipped : NULL,
+                             .layer = content->layer,
                              .names = inputs->mentions.names,
                              .name_count = inputs->mentions.count,
                              .shard_index = shards_records ? options->shard_index : 0,
@@ -72,28 +76,42 @@ static sm_status open_reader(sm_inputs *inputs, const sm_format *format, sm_erro
                              .verbatim = format == request->target && has_one_format,
                              .checking = request->checking,
                              .has_checked_file = request->has_checked_file };
-    if (read.layer && !inputs->input.layer && strchr(read.layer, '\n'))
-        read.layer = NULL; /* The file as a whole is one of several layers. */
-    return reader->ops->open(reader, &read, error);
+    sm_status status = reader->ops->open(reader, &read, error);
+    if (content->member)
+        reader->stamp = sm_file_stamp(&content->archive.file, 0);
+    if (status != SM_OK && content->copy.path && strcmp(error->path, content->copy.path) == 0)
+        error->path[0] = 0;
+    return status;
+}
+
+static const char *layer_to_read(const sm_inputs *inputs)
+{
+    const char *named = inputs->job->options.layer;
+    if (inputs->input.layer || (inputs->request.list && inputs->request.list->has_layers))
+        return inputs->input.layer;
+    return named && strchr(named, '\n') ? NULL : named; /* The file as a whole is one of several layers. */
 }
 
 static sm_status open_input(void *context, sm_error *error)
 {
     sm_inputs *inputs = context;
     const sm_source_request *request = &inputs->request;
-    const sm_format *format;
-    SM_TRY(sm_format_for_input(inputs->input.path, request->from, &format, error));
+    SM_TRY(sm_content_find(&inputs->content, inputs->job, inputs->input.path, layer_to_read(inputs),
+                           request->from, false, error));
+    const sm_format *format = inputs->content.format;
     inputs->job->handles_text |=
         format->losses.loses_types || (request->target && request->target->losses.loses_types);
-    SM_TRY(open_reader(inputs, format, error));
+    SM_TRY(open_reader(inputs, error));
     sm_reader *reader = inputs->reader;
     const char *label = sm_input_label(reader->path);
     if (!request->checking && (!request->follows_version_1 || strcmp(format->name, "parquet") == 0))
         SM_TRY(sm_keys_read(reader->path, request->output, !request->follows_version_1, &inputs->offer.keys,
                             error));
+    SM_TRY(sm_derivation_find(&inputs->offer.derivation, reader, error));
     SM_TRY(sm_offer_make(&inputs->offer, reader, &inputs->mentions, &inputs->widenings, error));
     SM_TRY(sm_apply_crs_option(inputs->job, label, &reader->schema, error));
     SM_TRY(sm_schema_copy_geometry(&reader->schema, &inputs->geometry, error));
+    inputs->geometry.has_geometry |= reader->is_geometry_replaced;
     inputs->extent = reader->declares_extent ? reader->declared_extent.box : SM_EMPTY_BOX;
     return sm_stages_bind(inputs->stages, &inputs->geometry, label, error);
 }
@@ -111,13 +129,16 @@ static sm_status start_input(void *context, sm_error *error)
         label = sm_printable(sm_span_of(label), safe, sizeof safe);
     SM_TRY(sm_binding_make(&inputs->binding, reader, &inputs->offer, &inputs->merge, &inputs->selection,
                            label, error));
-    return reader->ops->start ? reader->ops->start(reader, error) : SM_OK;
+    sm_status status = reader->ops->start ? reader->ops->start(reader, error) : SM_OK;
+    sm_content_drop_name(&inputs->content);
+    return status;
 }
 
 static sm_status locate(const sm_inputs *inputs, sm_status status, sm_error *error)
 {
     if (status != SM_OK && status != SM_ERROR_USAGE)
-        sm_error_locate(error, sm_input_label(inputs->input.path), 0);
+        sm_error_locate(
+            error, sm_input_label(inputs->content.label ? inputs->content.label : inputs->input.path), 0);
     return status;
 }
 
@@ -228,7 +249,7 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                            .input = request->input,
                            .storage = empty,
                            .label = empty,
-                           .offer = { none, none },
+                           .offer = { .schema = none, .keys = none },
                            .geometry = none };
     inputs->end = inputs->count;
     if (shards_the_list(inputs))

@@ -3,6 +3,7 @@
 #define SM_RUN_INPUTS_INPUTS_H
 
 #include "run/bind/bind.h"
+#include "run/inputs/content.h"
 #include "run/inputs/list.h"
 #include "run/stages/stage.h"
 
@@ -43,6 +44,7 @@ typedef struct {
     size_t index;
     sm_input input;
     sm_buffer storage, label;
+    sm_content content;
     sm_reader *reader;
     sm_offer offer;
     sm_schema geometry; /* What the stages make of it. */

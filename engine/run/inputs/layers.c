@@ -1,6 +1,7 @@
 #include "run/inputs/layers.h"
 
 #include "io/path.h"
+#include "run/inputs/archive.h"
 
 #define MAX_LISTED 300 /* Bytes of layer names that an error has room for. */
 
@@ -53,6 +54,22 @@ static sm_status add_layer(void *context, sm_span name, sm_error *error)
     return status;
 }
 
+static sm_status add_archive(sm_layer_picker *picker, const sm_format *from, sm_error *error)
+{
+    sm_archive archive;
+    sm_job *job = picker->list->job;
+    bool is_brief = job->lists_first_rank;
+    sm_status status = sm_archive_open(&archive, job, picker->file.path, from, true, error);
+    if (status == SM_OK)
+        status = sm_archive_list_layers(&archive,
+                                        is_brief             ? SM_RANK_SHAPES
+                                        : job->options.layer ? SM_RANK_ANY
+                                                             : SM_RANK_CSV,
+                                        add_layer, picker, error);
+    sm_archive_close(&archive);
+    return status;
+}
+
 sm_status sm_layer_picker_add(sm_layer_picker *picker, sm_input file, bool is_from_folder, sm_error *error)
 {
     sm_input_list *list = picker->list;
@@ -64,14 +81,16 @@ sm_status sm_layer_picker_add(sm_layer_picker *picker, sm_input file, bool is_fr
     SM_TRY(sm_format_for_input(file.path, job->options.from, &format, error));
     if (!list->has_layers && !is_from_folder) {
         picker->met.data[0] = true; /* Its reader will look for the layer. */
-        if (!format->reader->list_layers)
+        if (!format->reader->list_layers && strcmp(format->name, "shp") != 0 && !sm_archive_is_at(file.path))
             sm_job_warn(job, "--layer has no effect on %s, which has no layers", sm_input_label(file.path));
         return sm_input_list_add(list, &file, error);
     }
     size_t before = list->count, stem_size;
     picker->file = file;
     picker->layers = 0;
-    if (format->reader->list_layers)
+    if (sm_archive_is_at(file.path))
+        SM_TRY(add_archive(picker, job->options.from ? format : NULL, error));
+    else if (format->reader->list_layers)
         SM_TRY(format->reader->list_layers(job, file.path, add_layer, picker, error));
     if (picker->layers && list->count == before)
         sm_job_warn(job, "%s is passed over, as it has no layer that --layer names", file.path);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "io/path.h"
+#include "run/inputs/content.h"
 
 #define SPOOL_MEMORY (64 * SM_KIB) /* About a thousand paths. */
 
@@ -17,11 +18,10 @@ void sm_input_list_begin(sm_input_list *list, sm_job *job)
     *list = (sm_input_list){ .job = job, .offsets = empty, .entries = empty, .all_shard = true };
 }
 
-static void note_format(sm_input_list *list, const char *path)
+static void note_format(sm_input_list *list, const sm_input *input)
 {
-    const sm_format *format;
-    sm_error reported_on_opening;
-    if (sm_format_for_input(path, list->job->options.from, &format, &reported_on_opening) != SM_OK)
+    const sm_format *format = sm_content_format(list->job, input->path, input->layer);
+    if (!format)
         return;
     size_t used = strlen(list->formats);
     if (!sm_list_has(list->formats, sm_span_of(format->name)))
@@ -35,7 +35,7 @@ sm_status sm_input_list_add(sm_input_list *list, const sm_input *input, sm_error
     entry head = { input->bytes, input->below, strlen(input->path) + 1,
                    input->layer ? strlen(input->layer) + 1 : 0 };
     uint64_t offset = list->entries.size;
-    note_format(list, input->path);
+    note_format(list, input);
     list->has_pipe |= sm_path_is_pipe(input->path);
     list->count++;
     list->bytes += input->bytes;

@@ -273,6 +273,10 @@ static sm_status choose_column(parser *parse, sm_span *version, const char **nam
 {
     const sm_pqr_layout *layout = parse->layout;
     *name = parse->reader->job->options.geometry_column;
+    const sm_pqr_column *named = *name ? sm_pqr_layout_find(layout, *name, NULL) : NULL;
+    if (named && named->node->type == SM_TYPE_TEXT) /* The job parses that, as for any table. */
+        *name = NULL;
+    parse->reader->follows_geometry_options = *name != NULL;
     if (!parse->footer->geo) {
         for (size_t i = 0; i < layout->leaf_count && !*name; i++)
             if (sm_pqr_is_native_geometry(layout->leaves[i].element) && !layout->leaves[i].max_repetition)
@@ -329,8 +333,7 @@ static sm_status read_all(parser *parse, sm_error *error)
     SM_TRY(choose_column(parse, &version, &name, error));
     if (!name)
         return SM_OK;
-    if (!parse->checking && !parse->reader->job->options.geometry_column &&
-        !has_column(parse->layout, name)) {
+    if (!parse->checking && !parse->reader->follows_geometry_options && !has_column(parse->layout, name)) {
         sm_job_warn(parse->reader->job,
                     "%s: the geo key names the column %s, which is gone, so this is a plain table; if it was "
                     "renamed, pass --geometry-column and --crs",

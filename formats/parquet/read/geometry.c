@@ -1,6 +1,7 @@
 /* The geometry column: WKB, or GeoArrow's lists of coordinates. */
 #include <float.h>
 
+#include "model/text/cells.h"
 #include "parquet/read/columns.h"
 
 static sm_status fill_from_wkb(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector, sm_batch *batch,
@@ -14,16 +15,7 @@ static sm_status fill_from_wkb(const sm_pqr_leaf *leaf, const sm_pqr_vector *vec
             sm_column_set_null(column, row);
             continue;
         }
-        sm_error fault;
-        sm_status status = sm_wkb_import(sm_pqr_vector_get(vector, 0, index++), &column->bytes, &fault);
-        if (status == SM_OK) {
-            sm_column_end_value(column, row);
-        } else if (status == SM_ERROR_MEMORY) {
-            return sm_fail_memory(error);
-        } else {
-            sm_column_set_null(column, row);
-            SM_TRY(sm_batch_reject(batch, row, error, "%s", fault.cause));
-        }
+        SM_TRY(sm_batch_import_geometry(batch, row, sm_pqr_vector_get(vector, 0, index++), error));
     }
     return SM_OK;
 }

@@ -53,7 +53,7 @@ static sm_value_range range_of(const sm_pqr_layout *layout, const sm_pqr_group *
 bool sm_pqr_group_may_match(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
                             const sm_pqr_group *group, sm_value_range *ranges)
 {
-    const double *wanted = reader->job->options.bbox;
+    const double *wanted = reader->is_geometry_replaced ? NULL : reader->job->options.bbox;
     const sm_filter *filter = &reader->filter;
     sm_box box;
     if (wanted && sm_pqr_group_box(geo, layout, group, &box) &&

@@ -169,7 +169,7 @@ static sm_status admit_columns(parquet_reader *reader, sm_error *error)
                            sm_type_is_nested(column->node->type) ? "holds" : "is", column->obstacle);
     }
     const sm_pqr_column *unmarked = sm_pqr_layout_find(&reader->layout, "geometry", NULL);
-    if (!schema->has_geometry && unmarked &&
+    if (!schema->has_geometry && !reader->base.is_geometry_replaced && unmarked &&
         reader->layout.leaves[unmarked->first_leaf].field.type == SM_TYPE_BINARY)
         sm_job_warn(
             job,

@@ -1,6 +1,6 @@
 /* A cursor over the text of one record. Each step returns false on a fault, which it has described. */
-#ifndef SM_GEOJSON_PARSER_H
-#define SM_GEOJSON_PARSER_H
+#ifndef SM_MODEL_TEXT_GEOJSON_PARSER_H
+#define SM_MODEL_TEXT_GEOJSON_PARSER_H
 
 #include "base/json.h"
 

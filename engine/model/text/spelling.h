@@ -1,6 +1,6 @@
 /* A cell's text as a typed value, but only where nothing that the text says is lost by it. */
-#ifndef SM_CSV_CELL_H
-#define SM_CSV_CELL_H
+#ifndef SM_MODEL_TEXT_SPELLING_H
+#define SM_MODEL_TEXT_SPELLING_H
 
 #include "model/schema.h"
 
@@ -8,24 +8,30 @@
 typedef struct {
     uint8_t point; /* The decimal mark. */
     bool grouped;  /* The other mark, a blank or an apostrophe may separate thousands. */
-    enum { SM_CSV_NO_ORDER, SM_CSV_MONTH_FIRST, SM_CSV_DAY_FIRST } order;
+    enum { SM_NO_ORDER, SM_MONTH_FIRST, SM_DAY_FIRST } order;
     bool lenient; /* The user has given the type, so "007" and "+7" are numbers, and "1" is true. */
-} sm_csv_style;
+} sm_spelling;
 
-/* Bits of sm_csv_value.marks. */
-enum { SM_CSV_POINT = 1, SM_CSV_COMMA = 2, SM_CSV_GROUPED = 4, SM_CSV_SPACED = 8 };
+/* Bits of sm_spelled.marks. */
+enum {
+    SM_MARK_POINT = 1,
+    SM_MARK_COMMA = 2,
+    SM_MARK_GROUPED = 4,
+    SM_MARK_SPACED = 8,
+    SM_MARK_BARE_E = 16 /* As in 12E3. */
+};
 
 typedef struct {
     sm_type type; /* Boolean, int64, double or date; else text. */
     unsigned marks;
     int64_t integer;
     double real;
-} sm_csv_value;
+} sm_spelled;
 
 /* `text` is trimmed and not empty. */
-sm_csv_value sm_csv_read(const sm_csv_style *style, sm_span text);
+sm_spelled sm_spelled_read(const sm_spelling *style, sm_span text);
 
 /* Stores `value` as `type`. False if that cannot hold it exactly. */
-bool sm_csv_store(const sm_csv_style *style, const sm_csv_value *value, sm_type type, uint8_t *to);
+bool sm_spelled_store(const sm_spelling *style, const sm_spelled *value, sm_type type, uint8_t *to);
 
 #endif

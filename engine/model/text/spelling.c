@@ -1,4 +1,4 @@
-#include "csv/cell.h"
+#include "model/text/spelling.h"
 
 #include <math.h>
 
@@ -22,7 +22,7 @@ static inline size_t count_digits(sm_span text, size_t from)
 
 /* ---- Numbers ---- */
 
-static inline bool read_ungrouped(const sm_csv_style *style, sm_span text, sm_csv_value *value)
+static inline bool read_ungrouped(const sm_spelling *style, sm_span text, sm_spelled *value)
 {
     size_t sign = text.data[0] == '-' || text.data[0] == '+', digits = count_digits(text, sign);
     bool is_whole = sign + digits == text.size, has_zero = digits && text.data[sign] == '0';
@@ -41,33 +41,37 @@ static inline bool read_ungrouped(const sm_csv_style *style, sm_span text, sm_cs
     bool could_group = digits - 1 < 3 && !has_zero && text.size == sign + digits + 4;
     bool has_comma = style->point ? style->point == ',' : mark == ',' && !could_group;
     value->type = SM_TYPE_DOUBLE;
-    value->marks |= mark == '.' ? SM_CSV_POINT : mark == ',' ? SM_CSV_COMMA : 0u;
+    value->marks |= mark == '.' ? SM_MARK_POINT : mark == ',' ? SM_MARK_COMMA : 0u;
+    if ((mark | 0x20) == 'e' && !sign && digits + 1 + count_digits(text, digits + 1) == text.size)
+        value->marks |= SM_MARK_BARE_E;
     return sm_parse_double(text, has_comma ? ',' : '.', &value->real) == text.size;
 }
 
 /* The size of the thousands separator at `at`, or 0. */
-static size_t separator_at(const sm_csv_style *style, sm_span text, size_t at, unsigned *marks)
+static size_t separator_at(const sm_spelling *style, sm_span text, size_t at, unsigned *marks)
 {
-    static const char *const spaces[] = { " ", "'", "\xC2\xA0", "\xE2\x80\xAF" };
+    static const char *const spaces[] = {
+        " ", "'", "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x89", "\xE2\x80\x99"
+    };
     if (at < text.size && text.data[at] == (style->point == ',' ? '.' : ','))
         return 1;
     for (size_t i = 0; i < SM_COUNT(spaces); i++) {
         size_t size = strlen(spaces[i]);
         if (size <= text.size - at && memcmp(text.data + at, spaces[i], size) == 0) {
-            *marks |= i ? 0u : SM_CSV_SPACED;
+            *marks |= i ? 0u : SM_MARK_SPACED;
             return size;
         }
     }
     return 0;
 }
 
-static bool read_grouped(const sm_csv_style *style, sm_span text, sm_csv_value *value)
+static bool read_grouped(const sm_spelling *style, sm_span text, sm_spelled *value)
 {
     uint8_t plain[LONGEST_REWRITTEN];
     size_t sign = text.data[0] == '-', at = sign + count_digits(text, sign), size = at;
     if (text.size > sizeof plain || at == sign || at > sign + 3 || text.data[sign] == '0')
         return false;
-    value->marks = SM_CSV_GROUPED;
+    value->marks = SM_MARK_GROUPED;
     memcpy(plain, text.data, at);
     for (size_t gap; (gap = separator_at(style, text, at, &value->marks)); at += gap + 3, size += 3) {
         if (count_digits(text, at + gap) != 3)
@@ -78,13 +82,13 @@ static bool read_grouped(const sm_csv_style *style, sm_span text, sm_csv_value *
     return read_ungrouped(style, (sm_span){ plain, size + text.size - at }, value);
 }
 
-static inline bool read_number(const sm_csv_style *style, sm_span text, sm_csv_value *value)
+static inline bool read_number(const sm_spelling *style, sm_span text, sm_spelled *value)
 {
     return read_ungrouped(style, text, value) || (style->grouped && read_grouped(style, text, value));
 }
 
 /* Typeset text has U+2212 for a minus. */
-static bool read_typeset(const sm_csv_style *style, sm_span text, sm_csv_value *value)
+static bool read_typeset(const sm_spelling *style, sm_span text, sm_spelled *value)
 {
     uint8_t plain[LONGEST_REWRITTEN] = { '-' };
     if (text.size < 4 || text.size > sizeof plain || memcmp(text.data, "\xE2\x88\x92", 3) != 0)
@@ -134,7 +138,7 @@ static bool split_date(sm_span text, date_part parts[3])
     return false;
 }
 
-static bool read_date(const sm_csv_style *style, sm_span text, sm_csv_value *value)
+static bool read_date(const sm_spelling *style, sm_span text, sm_spelled *value)
 {
     date_part parts[3];
     if (!split_date(text, parts))
@@ -146,11 +150,10 @@ static bool read_date(const sm_csv_style *style, sm_span text, sm_csv_value *val
     if (parts[0].digits == 4) {
         year = &parts[0];
         day = &parts[2];
-    } else if (!parts[0].digits ||
-               (!is_named && parts[0].next != '.' && style->order == SM_CSV_MONTH_FIRST)) {
+    } else if (!parts[0].digits || (!is_named && parts[0].next != '.' && style->order == SM_MONTH_FIRST)) {
         month = &parts[0];
         day = &parts[1];
-    } else if (!is_named && parts[0].next != '.' && style->order == SM_CSV_NO_ORDER) {
+    } else if (!is_named && parts[0].next != '.' && style->order == SM_NO_ORDER) {
         return false;
     }
     /* A version such as 2024.1.5 has points too, but no padding. */
@@ -161,17 +164,17 @@ static bool read_date(const sm_csv_style *style, sm_span text, sm_csv_value *val
     if (year->digits != 4 || day->digits - 1 > 1 || month->digits > 2 ||
         !sm_days_from_date(year->number, month->number, day->number, &days))
         return false;
-    *value = (sm_csv_value){ .type = SM_TYPE_DATE, .integer = days };
+    *value = (sm_spelled){ .type = SM_TYPE_DATE, .integer = days };
     return true;
 }
 
 /* ---- Words ---- */
 
-static bool read_word(const sm_csv_style *style, sm_span text, sm_csv_value *value)
+static bool read_word(const sm_spelling *style, sm_span text, sm_spelled *value)
 {
     static const char *const truths[] = { "false", "true", "no", "yes", "f", "t", "n", "y" };
     for (size_t i = 0; i < (style->lenient ? SM_COUNT(truths) : 2); i++) {
-        *value = (sm_csv_value){ .type = SM_TYPE_BOOL, .integer = i % 2 == 1 };
+        *value = (sm_spelled){ .type = SM_TYPE_BOOL, .integer = i % 2 == 1 };
         if (sm_span_is(text, truths[i]))
             return true;
     }
@@ -179,23 +182,23 @@ static bool read_word(const sm_csv_style *style, sm_span text, sm_csv_value *val
     static const char *const specials[] = { "NaN", "nan", "Infinity", "Inf", "inf" };
     size_t sign = text.data[0] == '-';
     for (size_t i = 0; i < SM_COUNT(specials); i++) {
-        *value = (sm_csv_value){ .type = SM_TYPE_DOUBLE, .real = i < 2 ? NAN : sign ? -INFINITY : INFINITY };
+        *value = (sm_spelled){ .type = SM_TYPE_DOUBLE, .real = i < 2 ? NAN : sign ? -INFINITY : INFINITY };
         if (sm_span_equal((sm_span){ text.data + sign, text.size - sign }, sm_span_of(specials[i])))
             return true;
     }
     return false;
 }
 
-sm_csv_value sm_csv_read(const sm_csv_style *style, sm_span text)
+sm_spelled sm_spelled_read(const sm_spelling *style, sm_span text)
 {
-    sm_csv_value value = { 0 };
+    sm_spelled value = { 0 };
     if (read_number(style, text, &value) || read_typeset(style, text, &value) ||
         read_date(style, text, &value) || read_word(style, text, &value))
         return value;
-    return (sm_csv_value){ .type = SM_TYPE_TEXT };
+    return (sm_spelled){ .type = SM_TYPE_TEXT };
 }
 
-bool sm_csv_store(const sm_csv_style *style, const sm_csv_value *value, sm_type type, uint8_t *to)
+bool sm_spelled_store(const sm_spelling *style, const sm_spelled *value, sm_type type, uint8_t *to)
 {
     int64_t integer = value->integer;
     bool is_integer = value->type == SM_TYPE_INT64;

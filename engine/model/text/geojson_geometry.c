@@ -1,6 +1,7 @@
-#include "geojson/geometry.h"
+#include "model/text/geojson_geometry.h"
 
 #include "base/number.h"
+#include "model/text/coordinate.h"
 #include "model/wkb.h"
 
 #define MAX_ORDINATES 4
@@ -8,7 +9,7 @@
 typedef struct {
     sm_geojson_parser *parser;
     sm_buffer *wkb;
-    sm_geojson_notes notes;
+    sm_geometry_notes notes;
     size_t ordinates; /* Written for each position. */
     size_t most;      /* In any position so far. If that is more, the geometry is read again. */
 } builder;
@@ -89,6 +90,35 @@ static bool read_ordinates(builder *b)
     return count > 1 || sm_geojson_fault(parser, "a position has only one number");
 }
 
+/* For what follows a point's [ and is no position: passes it if its x or y stands for no value. */
+static bool pass_missing_position(builder *b, const uint8_t *start)
+{
+    sm_geojson_parser *parser = b->parser;
+    const uint8_t *end = memchr(start, ']', (size_t)(parser->end - start));
+    bool is_missing = false;
+    for (size_t axis = 0; end && axis < 2 && start < end; axis++) {
+        const uint8_t *comma = memchr(start, ',', (size_t)(end - start)), *stop = comma ? comma : end;
+        while (start < stop && (sm_json_is_blank(*start) || *start == '"'))
+            start++;
+        while (start < stop && (sm_json_is_blank(stop[-1]) || stop[-1] == '"'))
+            stop--;
+        is_missing |= start == stop ? stop[0] == '"' || stop[-1] == '"'
+                                    : sm_stands_for_none((sm_span){ start, (size_t)(stop - start) });
+        start = comma ? comma + 1 : end;
+    }
+    if (is_missing)
+        parser->at = end + 1;
+    b->notes.lacks_position |= is_missing;
+    return is_missing;
+}
+
+static bool read_point(builder *b, bool *kept)
+{
+    const uint8_t *start = b->parser->at;
+    *kept = read_ordinates(b);
+    return *kept || pass_missing_position(b, start);
+}
+
 static void put_empty(builder *b, uint32_t kind)
 {
     if (kind != SM_WKB_POINT)
@@ -124,7 +154,7 @@ static bool read_ring(builder *b, bool *kept)
         return false;
     bool was_open = sm_ring_close(b->wkb, at + 4, stride);
     *kept = count + was_open >= 4;
-    b->notes.rings_closed += was_open && *kept;
+    b->notes.repairs[SM_REPAIR_RING_CLOSED] += was_open && *kept;
     return end_list(b, at, count + was_open);
 }
 
@@ -140,7 +170,7 @@ static bool read_rings(builder *b, bool *kept)
             count++;
         } else {
             b->wkb->size = start;
-            b->notes.rings_dropped++;
+            b->notes.repairs[SM_REPAIR_RING_DROPPED]++;
         }
         seen++;
     } while (sm_geojson_accept(b->parser, ','));
@@ -185,7 +215,7 @@ static bool read_shape(builder *b, uint32_t kind, int depth, bool *kept)
         return true;
     }
     if (kind == SM_WKB_POINT)
-        return read_ordinates(b);
+        return read_point(b, kept);
     if (kind == SM_WKB_POLYGON)
         return read_rings(b, kept);
     if (kind != SM_WKB_LINESTRING)
@@ -194,7 +224,7 @@ static bool read_shape(builder *b, uint32_t kind, int depth, bool *kept)
     if (!read_positions(b, &count))
         return false;
     *kept = count > 1;
-    b->notes.lines_dropped += !*kept;
+    b->notes.repairs[SM_REPAIR_LINE_DROPPED] += !*kept;
     return true;
 }
 
@@ -262,7 +292,7 @@ static bool read_object(builder *b, int depth, bool *kept)
            (has_shape || sm_geojson_fault(parser, "the geometry has no \"coordinates\""));
 }
 
-bool sm_geojson_read_geometry(sm_geojson_parser *parser, sm_buffer *wkb, sm_geojson_notes *notes)
+bool sm_geojson_read_geometry(sm_geojson_parser *parser, sm_buffer *wkb, sm_geometry_notes *notes)
 {
     const uint8_t *text = parser->at;
     size_t start = wkb->size, keys = parser->keys.size;
@@ -278,7 +308,7 @@ bool sm_geojson_read_geometry(sm_geojson_parser *parser, sm_buffer *wkb, sm_geoj
             return false;
     } while (b.most > b.ordinates);
     *notes = b.notes;
-    notes->nulled = !kept;
+    notes->repairs[SM_REPAIR_GEOMETRY_NULLED] = !kept && !notes->lacks_position;
     if (!kept)
         wkb->size = start;
     return true;

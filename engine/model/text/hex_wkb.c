@@ -1,5 +1,5 @@
 /* WKB as databases dump it: hex digits, perhaps after \x or 0x. */
-#include "csv/wkt.h"
+#include "model/text/wkt.h"
 
 #define SHORTEST 9          /* Bytes of an empty line. */
 #define HAS_SRID 0x20000000 /* In the type of PostGIS's extended WKB. */
@@ -46,7 +46,7 @@ uint32_t sm_hex_wkb_srid(sm_span text)
     return word_at(head, 1) & HAS_SRID ? word_at(head, SM_WKB_HEADER) : 0;
 }
 
-sm_status sm_hex_wkb_parse(sm_span text, sm_buffer *into, sm_buffer *scratch, sm_wkt_notes *notes,
+sm_status sm_hex_wkb_parse(sm_span text, sm_buffer *into, sm_buffer *scratch, sm_geometry_notes *notes,
                            sm_error *error)
 {
     text = without_prefix(text);
@@ -57,7 +57,8 @@ sm_status sm_hex_wkb_parse(sm_span text, sm_buffer *into, sm_buffer *scratch, sm
         return sm_fail_memory(error);
     if (text.size % 2 || !decode(text.data, size, wkb))
         return sm_fail(error, SM_ERROR_DATA, NULL, "the WKB is not all pairs of hex digits");
-    SM_TRY(sm_wkb_import((sm_span){ wkb, size }, into, error));
-    *notes = (sm_wkt_notes){ .srid = sm_hex_wkb_srid(text) };
+    *notes = (sm_geometry_notes){ 0 };
+    SM_TRY(sm_wkb_import((sm_span){ wkb, size }, into, &notes->is_straightened, error));
+    notes->srid = sm_hex_wkb_srid(text);
     return SM_OK;
 }

@@ -1,28 +1,32 @@
 /* WKT straight to WKB, with the repairs that a shapefile's rings and lines get. */
 #include "base/number.h"
-#include "csv/wkt.h"
+#include "model/text/wkt.h"
 
 typedef struct {
     const uint8_t *at, *end;
     sm_buffer *into;
-    sm_wkt_notes *notes;
+    sm_geometry_notes *notes;
     sm_error *error;
     uint32_t dimensions; /* The thousands of every type code in this geometry. */
     bool settled;        /* A tag or a vertex has shown them. */
 } parser;
 
-static const char *const TYPE_NAMES[] = { "POINT",
+/* By kind. The two kinds that are left out are abstract. */
+static const char *const TYPE_NAMES[] = { NULL,
+                                          "POINT",
                                           "LINESTRING",
                                           "POLYGON",
                                           "MULTIPOINT",
                                           "MULTILINESTRING",
                                           "MULTIPOLYGON",
-                                          "GEOMETRYCOLLECTION", /* We carry no type after this one. */
+                                          "GEOMETRYCOLLECTION",
                                           "CIRCULARSTRING",
                                           "COMPOUNDCURVE",
                                           "CURVEPOLYGON",
                                           "MULTICURVE",
                                           "MULTISURFACE",
+                                          NULL,
+                                          NULL,
                                           "POLYHEDRALSURFACE",
                                           "TIN",
                                           "TRIANGLE" };
@@ -91,12 +95,12 @@ static inline size_t match_name(sm_span word, const char *name)
     return name[size] ? 0 : size;
 }
 
-/* Reads "POINT", "point z" or "POINTZ" as a type code, or gives 0. Kinds count along TYPE_NAMES. */
+/* Reads "POINT", "point z" or "POINTZ" as a type code, or gives 0. */
 static uint32_t take_type(parser *p)
 {
     sm_span word = peek_word(p);
-    for (uint32_t i = 0; i < SM_COUNT(TYPE_NAMES); i++) {
-        size_t size = match_name(word, TYPE_NAMES[i]);
+    for (uint32_t i = SM_WKB_POINT; i < SM_COUNT(TYPE_NAMES); i++) {
+        size_t size = TYPE_NAMES[i] ? match_name(word, TYPE_NAMES[i]) : 0;
         sm_span tag = { word.data + size, word.size - size };
         if (!size || (tag.size && !dimensions_of_tag(tag)))
             continue;
@@ -105,7 +109,7 @@ static uint32_t take_type(parser *p)
             tag = peek_word(p);
             p->at += dimensions_of_tag(tag) ? tag.size : 0;
         }
-        return i + 1 + dimensions_of_tag(tag);
+        return i + dimensions_of_tag(tag);
     }
     return 0;
 }
@@ -196,16 +200,61 @@ static sm_status close_list(parser *p, size_t count_at, size_t count)
     return accept(p, ')') ? SM_OK : expected(p, "a comma or a closing bracket");
 }
 
+static sm_status take_kind(parser *p, uint32_t *kind)
+{
+    uint32_t code = take_type(p);
+    *kind = sm_wkb_kind(code);
+    if (!code)
+        return expected(p, "a type such as POINT or POLYGON");
+    if (*kind == SM_WKB_CIRCULAR_STRING)
+        return sm_fail(p->error, SM_ERROR_DATA, NULL, SM_WKB_NO_ARCS);
+    p->notes->is_straightened |= *kind > SM_WKB_COLLECTION;
+    return code == *kind ? SM_OK : settle(p, code - *kind);
+}
+
+/* A part of a curve or a surface may name its kind, which must come to the plain one in `kind`. */
+static sm_status take_part_kind(parser *p, uint32_t *kind)
+{
+    uint32_t plain = *kind;
+    sm_span word = peek_word(p);
+    if (!word.size || sm_span_is(word, "EMPTY"))
+        return SM_OK;
+    SM_TRY(take_kind(p, kind));
+    p->at = sm_wkb_plain_kind(*kind) == plain ? p->at : word.data;
+    return p->at == word.data ? expected(p, "another kind of part") : SM_OK;
+}
+
+/* One line of a compound curve. It leaves out its first vertex if the line before ended there. */
+static sm_status take_segment(parser *p, size_t *count)
+{
+    uint32_t kind = SM_WKB_LINESTRING;
+    SM_TRY(take_part_kind(p, &kind));
+    if (!accept(p, '('))
+        return expected(p, "an opening bracket");
+    bool may_repeat = *count > 0;
+    do {
+        SM_TRY(take_vertex(p));
+        size_t stride = sm_wkb_stride(p->dimensions);
+        const uint8_t *last = p->into->data + p->into->size - stride;
+        if (may_repeat && memcmp(last - stride, last, 2 * sizeof(double)) == 0)
+            p->into->size -= stride;
+        else
+            ++*count;
+        may_repeat = false;
+    } while (accept(p, ','));
+    return accept(p, ')') ? SM_OK : expected(p, "a comma or a closing bracket");
+}
+
 /* The next three start after an opening bracket. They clear `kept` if too little is left to keep. */
 
-static sm_status take_run(parser *p, bool is_ring, bool *kept)
+static sm_status take_run(parser *p, uint32_t kind, bool is_ring, bool *kept)
 {
     sm_buffer *into = p->into;
     size_t start = into->size, count = 0;
     sm_buffer_u32(into, 0);
     do {
-        SM_TRY(take_vertex(p));
-        count++;
+        SM_TRY(kind == SM_WKB_LINESTRING ? take_vertex(p) : take_segment(p, &count));
+        count += kind == SM_WKB_LINESTRING;
     } while (accept(p, ','));
     bool is_open = is_ring && sm_ring_close(into, start + 4, sm_wkb_stride(p->dimensions));
     count += is_open;
@@ -216,15 +265,18 @@ static sm_status take_run(parser *p, bool is_ring, bool *kept)
     return close_list(p, start, count);
 }
 
-static sm_status take_rings(parser *p, bool *kept)
+static sm_status take_rings(parser *p, uint32_t kind, bool *kept)
 {
     size_t start = p->into->size, count = 0;
     sm_buffer_u32(p->into, 0);
     do {
         size_t ring_start = p->into->size;
         bool ring_kept = false;
+        uint32_t ring_kind = SM_WKB_LINESTRING;
+        if (kind == SM_WKB_CURVE_POLYGON)
+            SM_TRY(take_part_kind(p, &ring_kind));
         if (accept(p, '('))
-            SM_TRY(take_run(p, true, &ring_kept));
+            SM_TRY(take_run(p, ring_kind, true, &ring_kept));
         else if (accept_word(p, "EMPTY"))
             p->notes->repairs[SM_REPAIR_RING_DROPPED]++;
         else
@@ -248,24 +300,14 @@ static sm_status take_members(parser *p, uint32_t kind, int depth, bool *kept)
     sm_buffer_u32(p->into, 0);
     do {
         bool member_kept;
-        SM_TRY(take_geometry(p, kind == SM_WKB_COLLECTION ? 0 : kind - 3, depth + 1, &member_kept));
+        uint32_t member = kind == SM_WKB_COLLECTION ? 0 : sm_wkb_plain_kind(kind) - SM_WKB_POLYGON;
+        if (kind > SM_WKB_COLLECTION)
+            SM_TRY(take_part_kind(p, &member));
+        SM_TRY(take_geometry(p, member, depth + 1, &member_kept));
         count += member_kept;
     } while (accept(p, ','));
     *kept = count > 0;
     return close_list(p, start, count);
-}
-
-static sm_status take_kind(parser *p, uint32_t *kind)
-{
-    uint32_t code = take_type(p);
-    *kind = sm_wkb_kind(code);
-    if (!code)
-        return expected(p, "a type such as POINT or POLYGON");
-    if (*kind > SM_WKB_COLLECTION)
-        return sm_fail(p->error, SM_ERROR_DATA, NULL,
-                       "a %s is not supported: only points, lines, polygons and their collections are",
-                       TYPE_NAMES[*kind - 1]);
-    return code == *kind ? SM_OK : settle(p, code - *kind);
 }
 
 /* `kind` is 0 where the text has to name it. */
@@ -280,7 +322,8 @@ static sm_status take_geometry(parser *p, uint32_t kind, int depth, bool *kept)
         SM_TRY(take_kind(p, &kind));
     size_t start = p->into->size;
     sm_buffer_byte(p->into, 1);
-    sm_buffer_u32(p->into, kind + p->dimensions);
+    uint32_t plain = sm_wkb_plain_kind(kind);
+    sm_buffer_u32(p->into, plain + p->dimensions);
     if (!accept(p, '(')) {
         if (!accept_word(p, "EMPTY"))
             return may_be_bare ? take_vertex(p) : expected(p, "an opening bracket or EMPTY");
@@ -293,9 +336,9 @@ static sm_status take_geometry(parser *p, uint32_t kind, int depth, bool *kept)
         SM_TRY(take_vertex(p));
         return accept(p, ')') ? SM_OK : expected(p, "a closing bracket");
     }
-    SM_TRY(kind == SM_WKB_LINESTRING ? take_run(p, false, kept)
-           : kind == SM_WKB_POLYGON  ? take_rings(p, kept)
-                                     : take_members(p, kind, depth, kept));
+    SM_TRY(plain == SM_WKB_LINESTRING ? take_run(p, kind, false, kept)
+           : plain == SM_WKB_POLYGON  ? take_rings(p, kind, kept)
+                                      : take_members(p, kind, depth, kept));
     if (!*kept)
         p->into->size = start;
     return SM_OK;
@@ -328,7 +371,7 @@ uint32_t sm_wkt_srid(sm_span text)
     return take_srid(&(parser){ .at = text.data, .end = text.data + text.size });
 }
 
-sm_status sm_wkt_parse(sm_span text, sm_buffer *into, sm_wkt_notes *notes, sm_error *error)
+sm_status sm_wkt_parse(sm_span text, sm_buffer *into, sm_geometry_notes *notes, sm_error *error)
 {
     parser p = { .end = text.data + text.size, .into = into, .notes = notes, .error = error };
     size_t start = into->size;
@@ -337,7 +380,7 @@ sm_status sm_wkt_parse(sm_span text, sm_buffer *into, sm_wkt_notes *notes, sm_er
     do {
         p.at = text.data;
         into->size = start;
-        *notes = (sm_wkt_notes){ .srid = take_srid(&p) };
+        *notes = (sm_geometry_notes){ .srid = take_srid(&p) };
         status = take_geometry(&p, 0, 1, &kept);
     } while (status == SM_REDO);
     SM_TRY(status);

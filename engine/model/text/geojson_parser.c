@@ -1,4 +1,4 @@
-#include "geojson/parser.h"
+#include "model/text/geojson_parser.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "base/number.h"
-#include "csv/wkt.h"
+#include "model/text/wkt.h"
 
 /* Each of these returns where the WKB goes on. */
 

@@ -1,0 +1,162 @@
+/* The .csvt and the .prj beside a CSV, in which GDAL and QGIS keep its types and its CRS. */
+#include "csv/input.h"
+#include "io/path.h"
+#include "model/format.h"
+#include "model/value.h"
+
+#define MOST_BYTES (256 * SM_KIB)
+
+typedef struct {
+    sm_csv_input *input;
+    const sm_read_request *request;
+    sm_span stem; /* Of the name in its folder or archive. */
+    const char *extension;
+    sm_zipped found; /* In the archive, if `archive` is set. */
+    sm_buffer path;
+} search;
+
+static sm_status consider_member(void *context, sm_span name, const sm_zip_entry *entry, sm_error *error)
+{
+    (void)error;
+    search *s = context;
+    sm_span stem, dot;
+    if (sm_span_take(&name, s->stem.size, 1, &stem) && sm_span_take(&name, 1, 1, &dot) &&
+        dot.data[0] == '.' && sm_span_is(name, s->extension) && sm_span_equal_any_case(stem, s->stem))
+        s->found = (sm_zipped){ .archive = s->request->zipped->archive, .entry = *entry };
+    return SM_OK;
+}
+
+static sm_status find(search *s, const char *extension, bool *is_there, sm_error *error)
+{
+    s->extension = extension;
+    s->found.archive = NULL;
+    if (s->request->zipped) {
+        SM_TRY(sm_zip_list(sm_stream_file(s->input->splitter.stream), consider_member, s, error));
+        s->path.size = 0;
+        sm_buffer_format(&s->path, "%s/%s.%s", s->request->zipped->archive, SM_EXCERPT(s->stem), extension);
+        *is_there = s->found.archive;
+        return sm_buffer_status(&s->path, error);
+    }
+    char *folder = sm_path_folder(s->path.budget, s->request->path);
+    *is_there = folder && sm_path_probe(folder, s->stem, extension, &s->path) &&
+                sm_path_inspect((const char *)s->path.data, NULL) == SM_PATH_FILE;
+    sm_free(s->path.budget, folder);
+    return folder ? sm_buffer_status(&s->path, error) : sm_fail_memory(error);
+}
+
+/* Leaves `text` empty if there is no such file. */
+static sm_status read_sidecar(search *s, const char *extension, sm_buffer *text, sm_error *error)
+{
+    bool is_there;
+    sm_stream *stream;
+    SM_TRY(find(s, extension, &is_there, error));
+    if (!is_there)
+        return SM_OK;
+    const char *path = (const char *)s->path.data;
+    if (!sm_buffer_reserve(text, MOST_BYTES + 1))
+        return sm_fail_memory(error);
+    SM_TRY(sm_stream_open(text->budget,
+                          (sm_stream_source){ .path = path, .zipped = s->found.archive ? &s->found : NULL },
+                          &stream, error));
+    sm_status status = sm_stream_read(stream, text->data, MOST_BYTES + 1, &text->size, error);
+    s->input->base.stamp = sm_file_stamp(sm_stream_file(stream), s->input->base.stamp);
+    sm_stream_close(stream);
+    if (status == SM_OK && text->size > MOST_BYTES)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, path,
+                       "it is larger than 256 KiB, which no .%s is; replace or remove it", extension);
+    return status;
+}
+
+/* Takes an entry such as Real(10,2), which may be in quotes. `detail` is what stands in the brackets. */
+static bool next_entry(sm_span *rest, sm_span *kind, sm_span *detail)
+{
+    size_t at = 0;
+    while (at < rest->size && (rest->data[at] | 0x20u) - 'a' >= 26)
+        at++;
+    *kind = (sm_span){ rest->data + at, 0 };
+    while (at < rest->size && ((rest->data[at] | 0x20u) - 'a' < 26 || (unsigned)rest->data[at] - '0' < 10))
+        at++, kind->size++;
+    while (at < rest->size && rest->data[at] == ' ')
+        at++;
+    const uint8_t *closing =
+        at < rest->size && rest->data[at] == '(' ? memchr(rest->data + at, ')', rest->size - at) : NULL;
+    *detail = closing ? (sm_span){ rest->data + at + 1, (size_t)(closing - rest->data) - at - 1 }
+                      : (sm_span){ rest->data, 0 };
+    at += closing ? detail->size + 2 : 0;
+    *rest = (sm_span){ rest->data + at, rest->size - at };
+    return kind->size;
+}
+
+static void declare(sm_csv_input *input, size_t index, sm_span kind, sm_span detail)
+{
+    static const char *const types[][2] = { { "Integer", "int32" },     { "Integer64", "int64" },
+                                            { "Real", "double" },       { "CoordX", "double" },
+                                            { "CoordY", "double" },     { "Point", "double" },
+                                            { "Date", "date" },         { "Time", "time" },
+                                            { "DateTime", "timestamp" } };
+    sm_csv_column *column = &input->columns[index];
+    sm_field *field = &input->base.schema.fields[index];
+    const char *type = "text";
+    for (size_t i = 0; i < SM_COUNT(types); i++)
+        type = sm_span_is(kind, types[i][0]) ? types[i][1] : type;
+    sm_field_parse_type(sm_span_of(sm_span_is(detail, "Boolean") ? "boolean" : type), field);
+    if (field->type == SM_TYPE_TIMESTAMP && column->values)
+        field->is_utc = !sm_value_parse(field, column->first, (uint8_t[8]){ 0 });
+    column->is_declared = true;
+    column->guess = field->type;
+    if (sm_span_is(kind, "WKT") && input->geometry == SM_CSV_NO_COLUMN)
+        input->geometry = index;
+    if (sm_span_is(kind, "CoordX") || (sm_span_is(kind, "Point") && sm_span_is(detail, "X")))
+        input->x = index;
+    if (sm_span_is(kind, "CoordY") || (sm_span_is(kind, "Point") && sm_span_is(detail, "Y")))
+        input->y = index;
+}
+
+static void apply_types(sm_csv_input *input, sm_span text, const char *path)
+{
+    sm_span kind, detail;
+    size_t count = 0;
+    for (sm_span rest = text; next_entry(&rest, &kind, &detail);)
+        count++;
+    if (count != input->column_count) {
+        sm_job_warn(input->base.job, "%s is passed over, as it lists %zu types for %zu columns", path, count,
+                    input->column_count);
+        return;
+    }
+    for (size_t i = 0; next_entry(&text, &kind, &detail); i++)
+        declare(input, i, kind, detail);
+    if (input->geometry != SM_CSV_NO_COLUMN || input->x == SM_CSV_NO_COLUMN || input->y == SM_CSV_NO_COLUMN)
+        input->x = input->y = SM_CSV_NO_COLUMN;
+}
+
+static sm_status read_both(search *s, sm_buffer *types, sm_error *error)
+{
+    sm_csv_input *input = s->input;
+    bool has_shapes = false;
+    SM_TRY(read_sidecar(s, "csvt", types, error));
+    if (types->size)
+        apply_types(input, sm_buffer_span(types), (const char *)s->path.data);
+    SM_TRY(read_sidecar(s, "prj", &input->prj, error));
+    if (input->prj.size && !input->base.job->options.crs && !input->verbatim)
+        SM_TRY(find(s, "shp", &has_shapes, error));
+    if (has_shapes)
+        sm_job_warn(input->base.job,
+                    "%s takes its CRS from the .prj of %s; if its own is another, pass --crs",
+                    input->base.path, (const char *)s->path.data);
+    return SM_OK;
+}
+
+sm_status sm_csv_read_sidecars(sm_csv_input *input, const sm_read_request *request, sm_error *error)
+{
+    if (input->base.is_stream || input->checking) /* We write neither, so they are not of our output. */
+        return SM_OK;
+    const char *name = request->zipped ? request->zipped->name : sm_path_name(request->path);
+    sm_buffer types = sm_buffer_on(&input->base.job->budget);
+    search s = { input, request, sm_span_of(name), .path = types };
+    if (!sm_format_by_extension(name, &s.stem.size) && strchr(sm_path_name(name), '.'))
+        s.stem.size = (size_t)(strrchr(name, '.') - name);
+    sm_status status = read_both(&s, &types, error);
+    sm_buffer_free(&types);
+    sm_buffer_free(&s.path);
+    return status;
+}
