@@ -16,12 +16,10 @@ static sm_span supply(void *context)
     return taken;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static uint8_t plain[2][1000];
-    sm_budget budget = { .limit = SIZE_MAX };
+    sm_budget budget = { 0 };
     supplier suppliers[] = { { { data, size }, 1 }, { { data, size }, 37 } };
     sm_deflate64 *decoders[] = { sm_deflate64_new(&budget), sm_deflate64_new(&budget) };
     assert(decoders[0] && decoders[1]);
