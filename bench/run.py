@@ -45,7 +45,11 @@ class Bench:
     extracts: list[Path]
 
     def source(self, name: str) -> Path:
-        return self.scratch / name if name.endswith((".shp", ".pbf")) else workloads.path_of(self.data, name)
+        return (
+            self.scratch / name
+            if name.endswith((".shp", ".pbf", ".fgb"))
+            else workloads.path_of(self.data, name)
+        )
 
     def ours(self, name: str, *options: object, to: str = "parquet", program: str = "shapemill") -> Entrant:
         source, output = self.source(name), self.scratch / f"ours.{to}"
@@ -60,7 +64,7 @@ class Bench:
             command += ["-oo", "AUTODETECT_TYPE=YES", "-a_srs", "EPSG:4326"]
         if to == "gpkg":
             command += ["-nlt", "PROMOTE_TO_MULTI"]
-        else:
+        elif to == "parquet":
             command += ["-lco", "COMPRESSION=ZSTD", "-lco", "COMPRESSION_LEVEL=3"]
         return Entrant("ogr2ogr", command, output)
 
@@ -170,6 +174,18 @@ def gpkg(bench: Bench) -> Iterator[Row]:
         yield from standings(bench.source(name).name, entrants, bench.rounds)
 
 
+def writers(bench: Bench) -> Iterator[Row]:
+    """Shapefile and FlatGeobuf"""
+    for to in ("shp", "fgb"):
+        entrants = [
+            bench.ours("buildings", "--if-exists=overwrite", to=to),
+            bench.ogr2ogr("buildings", to=to),
+        ]
+        yield from standings(f"buildings to .{to}", entrants, bench.rounds)
+    name = (bench.scratch / "ogr2ogr.fgb").rename(bench.scratch / "buildings.fgb").name
+    yield from standings(f"{name} to Parquet", [bench.ours(name), bench.ogr2ogr(name)], bench.rounds)
+
+
 def csv(bench: Bench) -> Iterator[Row]:
     """Gzipped CSV to GeoParquet"""
     peers = [bench.ogr2ogr("footprints"), bench.python("DuckDB", "duckdb_csv", "footprints")]
@@ -240,6 +256,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     sort: ["buildings"],
     reproject: ["parcels", "buildings"],
     gpkg: ["buildings", "footprints"],
+    writers: ["buildings"],
     csv: ["footprints"],
     geojson: ["features"],
     nested: ["places"],

@@ -74,7 +74,9 @@ enum {
     SM_ALLOW_BALLPARK = 1 << 12,   /* --allow-ballpark */
     SM_TIME_TASKS = 1 << 13,       /* --time-tasks */
     SM_KEEP_STRUCTS = 1 << 14,     /* --nested keep */
-    SM_NO_HEADER = 1 << 15         /* --no-header */
+    SM_NO_HEADER = 1 << 15,        /* --no-header */
+    SM_CUT_LONG_TEXT = 1 << 16,    /* --long-text cut */
+    SM_NO_INDEX = 1 << 17          /* --no-index */
 };
 
 /* Owned by the library, which may append fields. */

@@ -1,5 +1,6 @@
 /* The one list of formats. */
 #include "csv/csv.h"
+#include "fgb/fgb.h"
 #include "geojson/geojson.h"
 #include "gpkg/gpkg.h"
 #include "io/path.h"
@@ -13,6 +14,18 @@ static const sm_format formats[] = {
     { .name = "shp",
       .extensions = ".shp,.shp.zip,.zip,.shz,.dbf",
       .reader = &sm_shapefile_reader,
+      .writer = &sm_shapefile_writer,
+      .side_files = SM_SHP_COMPANIONS,
+      .losses = { .loses_geo_metadata = true,
+                  .loses_nesting = true,
+                  .loses_nan = true,
+                  .loses_infinity = true,
+                  .loses_winding = true,
+                  .loses_empty = true,
+                  .promotes_to_multi = true,
+                  .is_dbase = true },
+      .needs_whole_rings = true,
+      .begins_again = true,
       .shards = true },
     { .name = "parquet",
       .extensions = ".parquet,.geoparquet,.parq,.pq",
@@ -62,11 +75,19 @@ static const sm_format formats[] = {
       .writer = &sm_geojson_writer,
       .reads_pipes = true,
       .writes_pipes = true },
+    { .name = "fgb",
+      .extensions = ".fgb",
+      .losses = { .loses_geo_metadata = true, .loses_nesting = true, .loses_empty = true },
+      .reader = &sm_fgb_reader,
+      .writer = &sm_fgb_writer,
+      .begins_again = true,
+      .reads_pipes = true,
+      .writes_pipes = true },
     { .name = "osm", .extensions = ".osm.pbf,.pbf", .heavy = true, .reader = &sm_osm_reader },
 };
 
-#define INPUT_NAMES "shp, csv, geojsonseq, parquet, gpkg or osm"
-#define OUTPUT_NAMES "parquet, gpkg, csv or geojsonseq"
+#define INPUT_NAMES "shp, csv, geojsonseq, parquet, gpkg, fgb or osm"
+#define OUTPUT_NAMES "parquet, gpkg, shp, fgb, csv or geojsonseq"
 
 /* Shortens `size` by the first of the comma-separated `extensions` that ends `path`, in any letter case. */
 static bool strip(const char *path, size_t *size, const char *extensions)

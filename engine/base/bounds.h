@@ -17,6 +17,12 @@ static inline bool sm_box_is_empty(const sm_box *box)
     return box->xmin > box->xmax || box->ymin > box->ymax;
 }
 
+static inline bool sm_box_holds(const sm_box *outer, const sm_box *inner)
+{
+    return outer->xmin <= inner->xmin && outer->ymin <= inner->ymin && outer->xmax >= inner->xmax &&
+           outer->ymax >= inner->ymax;
+}
+
 static inline bool sm_box_intersects(const sm_box *a, const sm_box *b)
 {
     return a->xmin <= b->xmax && a->xmax >= b->xmin && a->ymin <= b->ymax && a->ymax >= b->ymin;

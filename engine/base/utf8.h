@@ -10,4 +10,12 @@ size_t sm_utf8_character(sm_span text);
 /* The length of the longest valid prefix. */
 size_t sm_utf8_prefix(sm_span text);
 
+/* Valid text, cut between two characters to at most `most` bytes. */
+static inline sm_span sm_utf8_cut(sm_span text, size_t most)
+{
+    while (most < text.size && most && (text.data[most] & 0xC0) == 0x80)
+        most--;
+    return (sm_span){ text.data, SM_MIN(text.size, most) };
+}
+
 #endif

@@ -1,9 +1,10 @@
 #include "io/output.h"
 
 #include <xxhash.h>
-#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
-#include <xxh_x86dispatch.h> /* The same hash with the processor's widest vectors, in a third of the time. */
-#endif
+
+/* The same hash with the processor's widest vectors, in a third of the time. Only some builds of xxHash have
+ * it. */
+extern XXH64_hash_t XXH3_64bits_dispatch(const void *data, size_t size) __attribute__((weak));
 
 #define BUFFER_BYTES (64 * SM_KIB)   /* What a pipe holds. Journals' hashes depend on it. */
 #define WRITEBACK_BYTES (4 * SM_MIB) /* Keeps the disk busy, so that the last sync is short. */
@@ -37,7 +38,9 @@ sm_status sm_output_open(sm_budget *budget, const char *path, sm_output **opened
 static uint64_t chain(uint64_t hash, sm_span bytes)
 {
     for (size_t at = 0; at < bytes.size; at += BUFFER_BYTES) {
-        uint64_t pair[] = { hash, XXH3_64bits(bytes.data + at, SM_MIN(BUFFER_BYTES, bytes.size - at)) };
+        size_t size = SM_MIN(BUFFER_BYTES, bytes.size - at);
+        uint64_t pair[] = { hash, (XXH3_64bits_dispatch ? XXH3_64bits_dispatch : XXH3_64bits)(bytes.data + at,
+                                                                                              size) };
         hash = XXH3_64bits(pair, sizeof pair);
     }
     return hash;

@@ -12,7 +12,7 @@ static void locate(const sm_batch *batch, size_t row, sm_error *error)
 static sm_status drop(sm_batch *batch, size_t row, sm_row_fate fate, const char *cause, sm_error *error)
 {
     char safe[400];
-    batch->fates[row] = fate;
+    batch->fates[row] = (uint8_t)fate;
     if (!batch->job->options.rejects)
         return SM_OK;
     sm_buffer_format(&batch->rejects, "%" PRIu64 ",\"", batch->records[row]);

@@ -21,6 +21,7 @@ static const struct {
     [SM_REPAIR_NO_POSITION] = { "positions_missing", "geometries with a word for no value made null" },
     [SM_REPAIR_STRAIGHTENED] = { "curves_made_plain", "curves and surfaces with straight edges made plain" },
     [SM_REPAIR_STRAY_QUOTE] = { "stray_quotes", "quotes that would have joined rows read as text" },
+    [SM_REPAIR_TEXT_CUT] = { "texts_cut", "texts cut to 254 bytes" },
 };
 
 const char *sm_repair_key(size_t index)

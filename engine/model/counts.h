@@ -22,6 +22,7 @@ typedef enum {
     SM_REPAIR_NO_POSITION,
     SM_REPAIR_STRAIGHTENED,
     SM_REPAIR_STRAY_QUOTE,
+    SM_REPAIR_TEXT_CUT,
     SM_REPAIR_KINDS
 } sm_repair;
 

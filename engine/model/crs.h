@@ -40,4 +40,7 @@ sm_status sm_crs_to_wkt(sm_job *job, const sm_crs *crs, char **wkt, sm_error *er
 sm_status sm_crs_to_wkt2(sm_job *job, const sm_crs *crs, char **wkt,
                          sm_error *error); /* The same in WKT 2. */
 
+/* The same for a .prj: in Esri's dialect, unless that would change its meaning. */
+sm_status sm_crs_to_prj(sm_job *job, const sm_crs *crs, char **wkt, sm_error *error);
+
 #endif

@@ -9,6 +9,8 @@
 typedef struct {
     bool loses_crs, loses_types, loses_number_types, loses_nan, loses_infinity, loses_winding,
         promotes_to_multi;
+    bool loses_empty;        /* An empty geometry becomes a null one, and so does that of a plain table. */
+    bool is_dbase;           /* Names and text are cut, blank text is null, and types follow the values. */
     bool loses_nesting;      /* Lists, structs and maps become JSON text. */
     bool loses_geo_metadata; /* What only GeoParquet says: how edges run, and that other columns are geometry.
                               */
@@ -26,10 +28,14 @@ typedef struct {
     bool heavy;             /* It needs 16 MiB. */
     bool holds_tables;      /* One file can take several layers. */
     bool holds_metadata;    /* It stores the publisher's keys. */
+    bool begins_again;      /* A stopped run cannot go on inside a file. */
     bool needs_whole_rings; /* It has no way to hold an open ring, or a line of one point. */
     const char *side_files; /* Endings of files that a reader would take as part of a new output; or NULL. */
     sm_format_losses losses;
 } sm_format;
+
+#define SM_DBASE_TEXT_BYTES 254
+#define SM_SHP_COMPANIONS ".shx,.dbf,.prj,.cpg"
 
 /* NULL if the name has none of their extensions. `stem_size` is that of what comes before. */
 const sm_format *sm_format_by_extension(const char *path, size_t *stem_size);

@@ -20,7 +20,7 @@
 /* clang-format off */
 const sm_option_row sm_option_table[] = {
     { .about.heading = "Input",
-      OPTION("from", "FORMAT", ANY, "for a pipe or a folder: shp, csv, geojsonseq, parquet, gpkg or osm"),
+      OPTION("from", "FORMAT", ANY, "for a pipe or a folder: shp, csv, geojsonseq, parquet, gpkg, fgb or osm"),
       FIELD(TEXT, from) },
     { OPTION("layer", "NAME", ANY, "the layer to read from a zip, a GeoPackage or a folder; may be repeated"),
       JOINED(layer, "\n"), .recorded = "layer" },
@@ -103,7 +103,7 @@ const sm_option_row sm_option_table[] = {
       FIELD(SIZE, partition_size) },
 
     { .about.heading = "Output",
-      OPTION("to", "FORMAT", FILES, "for a pipe or a folder: parquet, gpkg, csv or geojsonseq"),
+      OPTION("to", "FORMAT", FILES, "for a pipe or a folder: parquet, gpkg, shp, fgb, csv or geojsonseq"),
       FIELD(TEXT, to) },
     { OPTION("if-exists", "fail|overwrite|skip|verify", SM_CONVERT,
              "verify redoes an output that does not match its source"),
@@ -112,6 +112,10 @@ const sm_option_row sm_option_table[] = {
       FLAG(SM_RESTART), .spares_resume = true },
     { OPTION("output-layer", "NAME", FILES, "the name of the GeoPackage table"),
       FIELD(TEXT, output_layer), .writing = "gpkg" },
+    { OPTION("long-text", "fail|cut", SM_CONVERT, "what to do with text past a shapefile's 254 bytes"),
+      FLAG(SM_CUT_LONG_TEXT), .writing = "shp" },
+    { OPTION("no-index", NULL, SM_CONVERT, "leave out FlatGeobuf's index, and so keep the order of the rows"),
+      FLAG(SM_NO_INDEX), .writing = "fgb" },
     { OPTION("compression", "zstd|none", SM_CONVERT, "Parquet compression"),
       FLAG(SM_NO_COMPRESSION), .writing = "parquet" },
     { OPTION("compression-level", "N", SM_CONVERT, "use plain zstd at this level"),

@@ -32,7 +32,7 @@ size_t sm_name_ends_in(sm_span name, const char *extensions);
 
 /* Datasets that we cannot read, which are named in a warning when a folder or an archive holds them. */
 #define SM_FOREIGN_EXTENSIONS                                                                                \
-    ".gdb,.mdb,.kml,.kmz,.tab,.mif,.gml,.gpx,.dxf,.dwg,.dgn,.e00,.sqlite,.fgb,.osm,.topojson,"               \
+    ".gdb,.mdb,.kml,.kmz,.tab,.mif,.gml,.gpx,.dxf,.dwg,.dgn,.e00,.sqlite,.osm,.topojson,"                    \
     ".xls,.xlsx,.ods,.7z,.rar,.tar,.tgz,.tar.gz,.bz2,.xz"
 #define SM_PASSED_OVER "%s is passed over, as shapemill cannot read its format"
 

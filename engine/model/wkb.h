@@ -120,6 +120,15 @@ static inline bool sm_wkb_next_run(sm_wkb_runs *runs)
     return true;
 }
 
+/* Whether it has no vertex that is a place. */
+static inline bool sm_wkb_is_empty(sm_span wkb)
+{
+    for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);)
+        if (runs.count > 1 || (runs.count && !isnan(sm_load_f64(runs.vertices))))
+            return false;
+    return true;
+}
+
 /* The box of its vertices. `wkb` may be empty, for a null. */
 static inline sm_box sm_wkb_box(sm_span wkb)
 {

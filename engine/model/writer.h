@@ -36,6 +36,8 @@ typedef struct {
     /* Optional: the bytes that the rows so far will take, the same at any thread count. May be slow. */
     sm_status (*measure)(sm_writer *writer, uint64_t *size, sm_error *error);
     void (*close)(sm_writer *writer);
+    /* Optional, for an output of several files: clears the place, and gives all but the first their names. */
+    sm_status (*place_companions)(sm_budget *budget, const char *from, const char *to, sm_error *error);
 } sm_writer_ops;
 
 /* The format's writer starts with this. */
@@ -47,6 +49,8 @@ struct sm_writer {
     bool resumed; /* Set by `open`, with `resume`: the first row that the output does not hold yet. */
     sm_mark resume;
     bool resumable; /* The journal vouches for some of the output, so a stopped run should leave it. */
+    bool is_full;   /* `write` has failed for want of room, taken no row, and left the file fit to finish. */
+    sm_counts counts;              /* Its own repairs. */
     uint64_t bytes_out, files_out; /* Set by `finish`. */
 };
 

@@ -26,8 +26,9 @@ static bool is_member(const sm_dataset_walk *walk, const char *name)
     const sm_format *format;
     sm_error ignored;
     if (walk->format)
-        return sm_format_of(name, NULL) && strcmp(sm_format_of(name, NULL), walk->format->name) == 0;
-    return sm_format_for_output(name, NULL, &format, &ignored) == SM_OK;
+        return !sm_name_ends_in(sm_span_of(name), ".dbf") && sm_format_of(name, NULL) &&
+               strcmp(sm_format_of(name, NULL), walk->format->name) == 0;
+    return sm_format_for_output(name, NULL, &format, &ignored) == SM_OK && !format->losses.is_dbase;
 }
 
 static sm_status visit_entry(void *context, const char *name, sm_error *error)
@@ -81,10 +82,13 @@ sm_status sm_dataset_find_file(sm_budget *budget, const char *folder, const char
     walk.format = NULL;
     if (!*path && !format_name)
         SM_TRY(sm_dataset_walk_files(&walk, error));
+    if (!*path && !format_name) { /* Last, as they often lie beside what was made of them. */
+        SM_TRY(sm_format_for_input(folder, "shp", &walk.format, error));
+        SM_TRY(sm_dataset_walk_files(&walk, error));
+    }
     if (!*path)
-        return sm_fail(error, SM_ERROR_DATA, folder, "the folder holds no %s file%s",
-                       format_name ? format_name : "Parquet, GeoPackage, CSV or GeoJSON",
-                       format_name ? "" : "; for a shapefile, name its .shp");
+        return sm_fail(error, SM_ERROR_DATA, folder, "the folder holds no %s file",
+                       format_name ? format_name : "Parquet, GeoPackage, FlatGeobuf, CSV, GeoJSON or .shp");
     return sm_format_for_input(*path, format_name, format, error);
 }
 

@@ -6,6 +6,7 @@
 #include "io/path.h"
 #include "run/dataset.h"
 #include "run/inputs/names.h"
+#include "run/partition/manifest.h"
 #include "run/source.h"
 
 typedef struct {
@@ -349,16 +350,18 @@ static sm_status describe_layers(listing *all, sm_outputs *layers, sm_error *err
     return SM_OK;
 }
 
-/* A folder with none of the formats that we write is taken as a container of layers. */
+/* A folder of shapefiles is taken as a container of layers, unless they are our partitions. */
 static bool is_one_table(listing *all)
 {
-    const sm_format *format;
+    const sm_format *format = NULL;
     sm_error ignored;
     char *first = NULL;
     bool is_found = sm_dataset_is_at(all->path, all->job.options.from) &&
                     sm_dataset_find_file(&all->job.budget, all->path, all->job.options.from, &format, &first,
                                          &ignored) != SM_ERROR_DATA;
     sm_free(&all->job.budget, first);
+    if (is_found && format && format->losses.is_dbase)
+        (void)sm_manifest_exists(&all->job.budget, all->path, &is_found, &ignored);
     return is_found;
 }
 

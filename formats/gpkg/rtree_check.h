@@ -32,10 +32,4 @@ sm_status sm_rtree_check_end(const sm_rtree_check *check, sm_error *error);
 
 void sm_rtree_check_close(sm_rtree_check *check);
 
-static inline bool sm_box_holds(const sm_box *outer, const sm_box *inner)
-{
-    return outer->xmin <= inner->xmin && outer->ymin <= inner->ymin && outer->xmax >= inner->xmax &&
-           outer->ymax >= inner->ymax;
-}
-
 #endif

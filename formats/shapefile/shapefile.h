@@ -3,7 +3,9 @@
 #define SM_SHAPEFILE_SHAPEFILE_H
 
 #include "model/reader.h"
+#include "model/writer.h"
 
 extern const sm_reader_ops sm_shapefile_reader;
+extern const sm_writer_ops sm_shapefile_writer;
 
 #endif

@@ -278,22 +278,10 @@ class Input(CommandTest):
                 self.assertEqual(found["n"].to_pylist(), list(range(250, 400)))
                 self.assertEqual(found["id"].to_pylist(), list(range(250, 400)))
 
-    def test_what_we_cannot_read_is_named(self):
-        table = pa.table(
-            {"geometry": geometries()[:2], "n": [1, 2], "scores": [[1], [2, 3]]}, metadata=geo_key()
-        )
-        pq.write_table(table, self.dir / "in.parquet")
-        self.assertRegex(
-            self.shapemill("convert", "in.parquet", "o.parquet", expect=1).stderr,
-            "scores is a list.*--columns",
-        )
-        self.assertEqual(pq.read_table(self.through("in.parquet", "--columns", "n"))["n"].to_pylist(), [1, 2])
-        self.assertEqual(
-            json.loads(self.shapemill("info", "in.parquet", "--json").stdout)["unsupported_columns"],
-            ["scores"],
-        )
-        pq.write_table(table.drop_columns("scores"), self.dir / "in.parquet", compression="brotli")
-        self.assertIn("brotli", self.shapemill("convert", "in.parquet", "o.parquet", expect=1).stderr)
+    def test_brotli(self):
+        table = pa.table({"geometry": geometries()[:2], "n": [1, 2]}, metadata=geo_key())
+        pq.write_table(table, self.dir / "in.parquet", compression="brotli")
+        self.assertEqual(pq.read_table(self.through("in.parquet"))["n"].to_pylist(), [1, 2])
 
     def test_empty_table(self):
         pq.write_table(self.table.slice(0, 0), self.dir / "in.parquet")

@@ -9,7 +9,7 @@ Token = int | tuple[int, int]  # A byte, or a length and a distance.
 
 
 def fixed_block(tokens: list[Token]) -> tuple[bytes, bytes]:
-    """A stream of one block, and what it unpacks to. Every match uses the length code that Deflate64 changed."""
+    """A stream of one block, and what it unpacks to. Every match uses Deflate64's own length code."""
     bits, plain = ["110"], bytearray()
 
     def number(value: int, width: int) -> str:

@@ -243,6 +243,8 @@ static void every_fault_gives_a_clean_error(void **state)
 #endif
     remove("in.parquet");
     assert_int_equal(run(&(scenario){ .input = "in.shp", .output = "in.parquet" }, NULL, &error), SM_OK);
+    remove("in.fgb");
+    assert_int_equal(run(&(scenario){ .input = "in.shp", .output = "in.fgb" }, NULL, &error), SM_OK);
     remove("nested.parquet");
     const scenario nesting = { "in.shp", "nested.parquet", NULL, { .rest_as_map = "rest" }, 6 };
     assert_int_equal(run(&nesting, NULL, &error), SM_OK);
@@ -267,6 +269,8 @@ static void every_fault_gives_a_clean_error(void **state)
         { "in.geojsonl", "out/a.parquet", NULL, { .columns = "a", .rest_as_map = "tags" }, 6 },
         { "in.osm.pbf", "out/a.csv", NULL, { .where = "osm_id >= 0", .threads = 1 }, 6 },
         { "in.parquet", "out/a.csv", NULL, { .threads = 1 }, 6 },
+        { "in.fgb", "out/a.fgb", NULL, { .threads = 1 }, 6 },
+        { "in.shp", "out/a.shz", NULL, { .threads = 1 }, 6 },
 #ifdef SM_HAVE_SQLITE
         { "in.shp", "out/a.gpkg", NULL, { .threads = 1 }, 6 },
         { "in.gpkg", "out/a.parquet", NULL, { .threads = 1 }, 6 },

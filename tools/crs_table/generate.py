@@ -33,6 +33,10 @@ SYSTEMS = """
 Systems = dict[str, Json]
 
 
+class Verbatim(str):
+    """A value that is stored as it is."""
+
+
 def aliases(db: sqlite3.Connection, table_pattern: str) -> dict[str, list[str]]:
     """By code, the other names. Of EPSG's, a CRS keeps only the form of a former name: "DATUM / GRID"."""
     found = defaultdict(list)
@@ -134,6 +138,12 @@ def grid_entries(systems: Systems) -> dict[str, object]:
     return {key: sorted(found, key=preference) for key, found in codes.items()}
 
 
+def esri_entries(systems: Systems) -> dict[str, object]:
+    """By code, the text of a .prj. Its quotes are left as they are, so it is not JSON."""
+    found = {code: esri_wkt(code) for code, crs in systems.items() if crs["type"] != "GeodeticCRS"}
+    return {f"prj:{key_of(code)}": Verbatim(text) for code, text in found.items() if text}
+
+
 def system_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
     """PROJJSON by code. A part that is itself in the table is stored as "@CODE"."""
     query = """SELECT auth_name || ':' || code, horiz_crs_auth_name || ':' || horiz_crs_code,
@@ -155,7 +165,13 @@ def system_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object
 def blocks(entries: dict[str, object]) -> Iterator[bytes]:
     block = b""
     for key in sorted(entries):
-        line = f"{key}\t{json.dumps(entries[key], ensure_ascii=False, separators=(',', ':'))}\n".encode()
+        value = entries[key]
+        text = (
+            value
+            if isinstance(value, Verbatim)
+            else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        )
+        line = f"{key}\t{text}\n".encode()
         if len(block) + len(line) > BLOCK_BYTES:
             yield block
             block = b""
@@ -194,7 +210,7 @@ def main() -> None:
     entries = method_entries(crs for crs in systems.values() if crs["type"] == "ProjectedCRS")
     for more in system_entries, name_entries, datum_entries, vertical_datum_entries:
         entries |= more(db, systems)
-    TABLE.write_text(c_source(db, entries | grid_entries(systems)))
+    TABLE.write_text(c_source(db, entries | grid_entries(systems) | esri_entries(systems)))
 
 
 if __name__ == "__main__":

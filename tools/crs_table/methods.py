@@ -132,8 +132,8 @@ def add_variants(rules: dict[str, list[Json]]) -> None:
     rules["transversemercator"].insert(0, south)
 
 
-def gdal_spelling(sample: Json, probe: Json) -> tuple[Json, bool] | None:
-    """GDAL's WKT 1 names for a method, and whether PROJ reads them back as that method."""
+def probe_of(sample: Json, probe: Json) -> Json:
+    """A CRS with the sample's method, and a different number in every parameter."""
     crs = copy.deepcopy(sample) | {"name": "Probe", "base_crs": probe["base_crs"]}
     crs.pop("id", None)
     for axis in crs["coordinate_system"]["axis"]:
@@ -144,6 +144,26 @@ def gdal_spelling(sample: Json, probe: Json) -> tuple[Json, bool] | None:
             continue  # These allow only the equator, or a pole.
         parameter["unit"] = plain_unit(parameter)
         parameter["value"] = 0.9991 if parameter["unit"] == "unity" else 11.25 + 4 * place
+    return crs
+
+
+def esri_spelling(crs: Json) -> Json | None:
+    """Esri's name for a method, and for each of its parameters the one that it comes from, or a number."""
+    try:
+        wkt = CRS.from_json_dict(crs).to_wkt("WKT1_ESRI")
+    except CRSError:
+        return None
+    sources = {parameter["value"]: parameter["name"] for parameter in crs["conversion"].get("parameters", [])}
+    written = re.findall(r'PARAMETER\["(.*?)",(.*?)\]', wkt)
+    return {
+        "name": re.findall(r'PROJECTION\["(.*?)"', wkt)[0],
+        "parameters": {name: sources.get(float(value), float(value)) for name, value in written},
+    }
+
+
+def gdal_spelling(crs: Json) -> tuple[Json, bool] | None:
+    """GDAL's WKT 1 names for a method, and whether PROJ reads them back as that method."""
+    method, parameters = crs["conversion"]["method"]["name"], crs["conversion"].get("parameters", [])
     try:
         wkt = CRS.from_json_dict(crs).to_wkt("WKT1_GDAL")
     except CRSError:
@@ -175,7 +195,10 @@ def method_entries(projected: Iterable[Json]) -> dict[str, object]:
     for (key, *_), crs in samples.items():
         rule = blank_rule(crs)
         rules[key].append(rule)
-        names, faithful = gdal_spelling(crs, probes[0]) or ({}, False)
+        probe = probe_of(crs, probes[0])
+        if esri := esri_spelling(probe):
+            entries.setdefault(f"esri:{key}", esri)
+        names, faithful = gdal_spelling(probe) or ({}, False)
         if faithful:
             entries.setdefault(f"wkt:{key}", names)
             for parameter in rule["parameters"]:

@@ -418,3 +418,24 @@ sm_status sm_crs_to_wkt2(sm_job *job, const sm_crs *crs, char **wkt, sm_error *e
     sm_buffer text = sm_buffer_on(&job->budget);
     return deliver(&text, crs->projjson && sm_crs_write_wkt2(sm_span_of(crs->projjson), &text), wkt, error);
 }
+
+sm_status sm_crs_to_prj(sm_job *job, const sm_crs *crs, char **wkt, sm_error *error)
+{
+    sm_crs_definition definition;
+    sm_buffer text = sm_buffer_on(&job->budget);
+    if (!crs->projjson) {
+        sm_buffer_text(&text, crs->wkt ? crs->wkt : "");
+        return deliver(&text, crs->wkt != NULL, wkt, error);
+    }
+    bool is_whole =
+        sm_crs_read_projjson(sm_span_of(crs->projjson), &definition) && sm_crs_write_esri(&definition, &text);
+    if (is_whole && !crs->code[0]) {
+        sm_crs back = { 0 };
+        const char *fault;
+        text.failed |= from_text(job, sm_buffer_span(&text), NULL, &back, &fault, error) == SM_ERROR_MEMORY;
+        is_whole = sm_crs_equal(crs, &back);
+        sm_crs_free(&job->budget, &back);
+    }
+    SM_TRY(deliver(&text, is_whole, wkt, error));
+    return is_whole ? SM_OK : sm_crs_to_wkt(job, crs, wkt, error);
+}

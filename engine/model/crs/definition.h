@@ -92,6 +92,9 @@ void sm_crs_write_projjson(const sm_crs_part *part, sm_span base, sm_buffer *jso
 /* For a definition read from PROJJSON. False if WKT 1 cannot express it. */
 bool sm_crs_write_wkt(const sm_crs_definition *definition, sm_buffer *wkt);
 
+/* The same in Esri's dialect, which cannot say everything: read the result back to be sure of it. */
+bool sm_crs_write_esri(const sm_crs_definition *definition, sm_buffer *wkt);
+
 /* False if it is a kind of CRS that this does not know. */
 bool sm_crs_write_wkt2(sm_span projjson, sm_buffer *wkt);
 

@@ -7,6 +7,8 @@
  *   grid:NNAME    EPSG's projected systems with their origin in degree N, on the datum of that name
  *   method:NAME   the rules by which to read a projection of that name
  *   wkt:NAME      what WKT 1 calls a method and its parameters
+ *   esri:NAME     what Esri calls it, and where each of Esri's parameters comes from
+ *   prj:NAME      Esri's WKT for a code, as plain text
  *
  * Each NAME is as sm_crs_name_key spells it. */
 #ifndef SM_MODEL_CRS_TABLE_H

@@ -1,4 +1,6 @@
-/* WKT 1 as GDAL writes it. */
+/* WKT 1, as GDAL writes it and as Esri does. */
+#include <stdio.h>
+
 #include "base/json.h"
 #include "base/number.h"
 #include "model/crs/definition.h"
@@ -159,4 +161,90 @@ bool sm_crs_write_wkt(const sm_crs_definition *definition, sm_buffer *wkt)
     put_part(wkt, &definition->vertical);
     close_with_id(wkt, definition->id);
     return true;
+}
+
+/* ---- Esri's dialect ---- */
+
+static bool put_by_code(sm_buffer *wkt, sm_span authority, sm_span code)
+{
+    char prefix[SM_CRS_KEY_SIZE + 8];
+    size_t before = wkt->size;
+    snprintf(prefix, sizeof prefix, "prj:%s", SM_CRS_KEY(authority));
+    if (code.size)
+        sm_crs_table_find(prefix, code, wkt);
+    return wkt->size > before;
+}
+
+static void put_esri_geographic(sm_buffer *wkt, sm_crs_part part)
+{
+    sm_buffer codes = sm_buffer_on(wkt->budget);
+    sm_span code;
+    sm_crs_table_find("datum:", part.datum.name, &codes);
+    sm_span rest = sm_buffer_span(&codes);
+    if (!sm_crs_same_unit(part.angle.size, SM_CRS_DEGREE) || part.datum.meridian_degrees != 0 ||
+        !sm_json_next(&rest, NULL, &code) || !put_by_code(wkt, sm_span_of(""), code)) {
+        part.datum.has_shift = false;
+        put_geographic(wkt, &part);
+        sm_buffer_byte(wkt, ']');
+    }
+    wkt->failed |= codes.failed;
+    sm_buffer_free(&codes);
+}
+
+static bool put_esri_projection(sm_buffer *wkt, const sm_crs_part *part)
+{
+    sm_buffer spelling = sm_buffer_on(wkt->budget);
+    sm_span name, parameters = { NULL, 0 }, source;
+    sm_crs_table_find("esri:", part->method, &spelling);
+    bool is_known = sm_json_member(sm_buffer_span(&spelling), "name", &name) &&
+                    sm_json_member(sm_buffer_span(&spelling), "parameters", &parameters);
+    if (is_known)
+        sm_buffer_format(wkt, ",PROJECTION[%.*s]", (int)name.size, (const char *)name.data);
+    while (sm_json_next(&parameters, &name, &source)) {
+        double value = 0;
+        sm_parse_double(source, '.', &value);
+        for (size_t i = 0; i < part->parameter_count; i++)
+            if (sm_crs_names_agree(source, part->parameters[i].name))
+                value = value_in_crs_unit(part, &part->parameters[i]);
+        put_name(wkt, ",PARAMETER[", sm_crs_unquoted(name));
+        put_number(wkt, value);
+        sm_buffer_byte(wkt, ']');
+    }
+    wkt->failed |= spelling.failed;
+    sm_buffer_free(&spelling);
+    return is_known;
+}
+
+static bool put_esri_part(sm_buffer *wkt, const sm_crs_part *part)
+{
+    if (put_by_code(wkt, part->id.authority, part->id.code))
+        return true;
+    if (part->kind != SM_CRS_PROJECTED) {
+        if (part->kind == SM_CRS_GEOGRAPHIC)
+            put_esri_geographic(wkt, *part);
+        return part->kind == SM_CRS_GEOGRAPHIC;
+    }
+    put_name(wkt, "PROJCS[", part->name);
+    sm_buffer_byte(wkt, ',');
+    put_esri_geographic(wkt, *part);
+    if (!put_esri_projection(wkt, part))
+        return false;
+    if (part->length.size == 1)
+        sm_buffer_text(wkt, ",UNIT[\"Meter\",1.0]");
+    else
+        put_unit(wkt, part->length);
+    sm_buffer_byte(wkt, ']');
+    return true;
+}
+
+bool sm_crs_write_esri(const sm_crs_definition *definition, sm_buffer *wkt)
+{
+    if (put_by_code(wkt, definition->id.authority, definition->id.code))
+        return true;
+    if (definition->horizontal.datum.has_shift || !put_esri_part(wkt, &definition->horizontal))
+        return false;
+    if (definition->vertical.kind == SM_CRS_NONE)
+        return true;
+    sm_buffer_byte(wkt, ',');
+    return put_esri_part(wkt, &definition->vertical);
 }

@@ -14,8 +14,11 @@ static sm_status publish(sm_conversion *run, sm_error *error)
         run->options.if_exists == SM_IF_EXISTS_OVERWRITE || run->options.if_exists == SM_IF_EXISTS_VERIFY;
     if (run->partitioned)
         return sm_partition_publish(&run->job, run->partial, run->output, replace, error);
+    const sm_format *format = run->reading.target;
     if (replace || sm_path_inspect(run->output, NULL) == SM_PATH_MISSING)
-        SM_TRY(sm_path_remove_side_files(budget, run->output, run->reading.target->side_files, error));
+        SM_TRY(format->writer->place_companions
+                   ? format->writer->place_companions(budget, run->partial, run->output, error)
+                   : sm_path_remove_side_files(budget, run->output, format->side_files, error));
     return sm_path_publish(budget, run->partial, run->output, replace, error);
 }
 
@@ -74,10 +77,34 @@ static sm_status verify_existing(sm_conversion *run, sm_error *error)
     return status;
 }
 
+/* A .dbf with no .shp is a table in its own right, unless a run was killed while its files took their names.
+ */
+static sm_status spare_lone_table(sm_conversion *run, const char *journal_path, sm_error *error)
+{
+    sm_span stem = sm_span_of(run->output);
+    if (!run->reading.target->losses.is_dbase || run->partitioned || !sm_name_ends_in(stem, ".shp"))
+        return SM_OK;
+    char *table = sm_path_format(&run->job.budget, "%.*s%s", (int)stem.size - 3, run->output,
+                                 run->output[stem.size - 3] == 'S' ? "DBF" : "dbf");
+    const char *input = run->reading.input.path;
+    sm_status status = table ? SM_OK : sm_fail_memory(error);
+    if (table && input && sm_path_same_file(input, table))
+        status = sm_fail(error, SM_ERROR_USAGE, table, "is both read and written; choose another name");
+    else if (table && run->options.if_exists != SM_IF_EXISTS_OVERWRITE &&
+             sm_path_inspect(table, NULL) != SM_PATH_MISSING &&
+             sm_path_inspect(run->output, NULL) == SM_PATH_MISSING &&
+             sm_path_inspect(journal_path, NULL) == SM_PATH_MISSING)
+        status = sm_fail(error, SM_ERROR_EXISTS, table,
+                         "already exists; pass --if-exists overwrite to replace it");
+    sm_free(&run->job.budget, table);
+    return status;
+}
+
 /* Sets `kept_existing` if there is nothing to do. */
 static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_error *error)
 {
     uint32_t policy = run->options.if_exists;
+    SM_TRY(spare_lone_table(run, journal_path, error));
     sm_path_kind kind = sm_path_inspect(run->output, &run->report.bytes_out);
     if (kind == SM_PATH_MISSING ||
         (kind == SM_PATH_FOLDER && run->partitioned && sm_path_is_empty(run->output)))

@@ -69,7 +69,11 @@ static sm_status open_source(pass *now, bool is_first_pass, sm_error *error)
     run->has_begun = true;
     bool from_pipe = sm_source_reader(now->source)->is_stream;
     if (earlier.found && !earlier.objection) {
-        if (earlier.stamp == sm_source_inputs(now->source)->stamp && !from_pipe)
+        bool is_same = earlier.stamp == sm_source_inputs(now->source)->stamp && !from_pipe;
+        if (is_same && run->reading.target->begins_again && !run->partitioned)
+            sm_job_warn(job, "%s: writing begins again, as %s cannot be resumed part of the way", run->output,
+                        run->reading.target->name);
+        if (is_same)
             return SM_OK;
         earlier.objection = from_pipe ? "a pipe cannot be resumed" : "the input has changed";
         if (!from_pipe) {
@@ -114,6 +118,7 @@ static sm_status pump(pass *now, sm_feed *feed, sm_error *error)
     SM_TRY(writer->ops->finish(writer, error));
     sm_stages_report(sm_source_inputs(now->source)->stages);
     run->counts = feed->counts;
+    sm_counts_add(&run->counts, &writer->counts);
     run->columns_hash = hash_columns(feed->schema);
     run->report.resumed_from = feed->resumed_rows;
     run->report.bytes_out = writer->bytes_out;

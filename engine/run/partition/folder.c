@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "io/path.h"
+#include "model/format.h"
 #include "model/hive.h"
 #include "model/value.h"
 #include "run/partition/manifest.h"
@@ -85,7 +86,7 @@ static sm_status walk_name(void *context, const char *name, sm_error *error)
 static bool is_bookkeeping(const dataset_walk *walk, const char *name)
 {
     return !walk->depth && (strcmp(name, SM_MANIFEST_NAME) == 0 || strcmp(name, SM_OPEN_MANIFEST_NAME) == 0 ||
-                            strcmp(name, SM_OPEN_FILE_NAME) == 0);
+                            strncmp(name, SM_OPEN_FILE_NAME, strlen(SM_OPEN_FILE_NAME)) == 0);
 }
 
 static sm_status sweep_one(const dataset_walk *walk, const char *path, bool is_level, uint64_t size,
@@ -152,7 +153,7 @@ static sm_status check_one(const dataset_walk *walk, const char *path, bool is_l
     if (walk->parts && (is_level || is_bookkeeping(walk, sm_path_name(path))))
         return SM_OK;
     if (parse_part_name(sm_path_name(path), &number) && number < walk->parts &&
-        walk->listed[number] == hash_part(inside, size))
+        (walk->listed[number] == hash_part(inside, size) || sm_name_ends_in(inside, SM_SHP_COMPANIONS)))
         return SM_OK;
     return sm_fail(
         error, SM_ERROR_EXISTS, walk->root,

@@ -260,9 +260,18 @@ static sm_status begin_part(dataset_writer *dataset, const sm_batch *batch, size
 static sm_status end_part(dataset_writer *dataset, sm_error *error)
 {
     SM_TRY(dataset->file->ops->finish(dataset->file, error));
+    sm_counts_add(&dataset->writer.counts, &dataset->file->counts);
+    uint64_t all_bytes = dataset->file->bytes_out;
     sm_writer_close(dataset->file);
     dataset->file = NULL;
     sm_path_inspect(dataset->open_path, &dataset->part.bytes);
+    const sm_writer_ops *ops = dataset->format->writer;
+    if (ops->place_companions) {
+        const char *path = inside(dataset, dataset->name.data, dataset->name.size);
+        SM_TRY(path ? ops->place_companions(&dataset->writer.job->budget, dataset->open_path, path, error)
+                    : sm_fail_memory(error));
+        dataset->writer.bytes_out += all_bytes - dataset->part.bytes;
+    }
     SM_TRY(rename_to(dataset, dataset->open_path, sm_buffer_span(&dataset->name), error));
 
     sm_buffer *entry = &dataset->scratch;
@@ -361,7 +370,12 @@ static sm_status write_rows(sm_writer *writer, const sm_batch *batch, size_t fir
             make_key(dataset, batch, row, &dataset->key);
         }
         size_t rows = stretch(dataset, batch, row, end);
-        SM_TRY(dataset->file->ops->write(dataset->file, &view, row, rows, error));
+        sm_status status = dataset->file->ops->write(dataset->file, &view, row, rows, error);
+        if (status != SM_OK && dataset->file->is_full && dataset->part.rows) {
+            SM_TRY(end_part(dataset, error));
+            continue;
+        }
+        SM_TRY(status);
         row += rows;
         dataset->part.rows += rows;
         dataset->part.next = batch->mark;

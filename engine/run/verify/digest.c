@@ -3,6 +3,9 @@
 #define XXH_INLINE_ALL /* Most values are a few bytes long, so the call would cost more than the hash. */
 #include <xxhash.h>
 
+#include "base/number.h"
+#include "base/utf8.h"
+#include "model/format.h"
 #include "model/value.h"
 
 #define GOLDEN_RATIO UINT64_C(0x9E3779B97F4A7C15)
@@ -53,8 +56,27 @@ static uint64_t hash_number(size_t cell, sm_type type, sm_span value)
     return place(cell, mix(sm_load_u64(&real)));
 }
 
+static uint64_t hash_spelling(const sm_digest_field *how, size_t cell, sm_span text)
+{
+    if (how->form == SM_DIGEST_DBASE_TEXT) {
+        text = sm_utf8_cut(text, SM_DBASE_TEXT_BYTES);
+        while (text.size && text.data[text.size - 1] == ' ')
+            text.size--;
+        return text.size ? hash_bytes(cell, text) : 0;
+    }
+    int64_t integer;
+    double real;
+    if (how->form == SM_DIGEST_SPELLED_NUMBER && text.size && sm_parse_int64(text, &integer) == text.size)
+        return place(cell, (uint64_t)integer);
+    if (how->form == SM_DIGEST_SPELLED_NUMBER && text.size && sm_parse_double(text, '.', &real) == text.size)
+        return hash_number(cell, SM_TYPE_DOUBLE, (sm_span){ (const uint8_t *)&real, sizeof real });
+    return hash_bytes(cell, text);
+}
+
 static uint64_t hash_geometry(const sm_digest *digest, sm_span wkb)
 {
+    if (digest->empty_is_null && sm_wkb_is_empty(wkb))
+        return 0;
     uint32_t code = sm_load_u32(wkb.data + 1), kind = sm_wkb_kind(code);
     if (!digest->single_is_multi || kind == SM_WKB_COLLECTION)
         return hash_bytes(digest->count, wkb);
@@ -77,7 +99,7 @@ uint64_t sm_digest_cell(const sm_digest *digest, const sm_batch *batch, size_t c
                    : 0;
     const sm_digest_field *how = &digest->fields[cell];
     if (how->column == SM_DIGEST_NO_COLUMN)
-        return how->constant.data ? hash_bytes(cell, how->constant) : 0;
+        return how->constant.data ? hash_spelling(how, cell, how->constant) : 0;
     const sm_field *field = &batch->schema->fields[how->column];
     const sm_column *column = &batch->columns[how->column];
     if (!column->valid[row])
@@ -87,11 +109,13 @@ uint64_t sm_digest_cell(const sm_digest *digest, const sm_batch *batch, size_t c
         return 0;
     if (how->form == SM_DIGEST_NUMBER && column->width)
         return hash_number(cell, field->type, value);
+    if (how->form > SM_DIGEST_TEXT && field->type == SM_TYPE_TEXT)
+        return hash_spelling(how, cell, value);
     if (how->form == SM_DIGEST_BYTES || field->type == SM_TYPE_TEXT)
         return column->width && column->width <= 8 ? place(cell, bits_of(value)) : hash_bytes(cell, value);
     text->size = 0;
     sm_value_format(field, value, text);
-    return hash_bytes(cell, sm_buffer_span(text));
+    return hash_spelling(how, cell, sm_buffer_span(text));
 }
 
 /* The common cases of sm_digest_cell, a column at a time. `width` is a constant at each call. */
@@ -118,7 +142,7 @@ static uint64_t add_column(const sm_digest *digest, const sm_batch *batch, size_
                            sm_buffer *text)
 {
     const sm_digest_field *how = cell < digest->count ? &digest->fields[cell] : NULL;
-    if (how && how->column != SM_DIGEST_NO_COLUMN &&
+    if (how && how->column != SM_DIGEST_NO_COLUMN && how->form <= SM_DIGEST_TEXT &&
         (how->form == SM_DIGEST_BYTES || batch->schema->fields[how->column].type == SM_TYPE_TEXT)) {
         const sm_column *column = &batch->columns[how->column];
         if (column->width == 0)
@@ -128,7 +152,7 @@ static uint64_t add_column(const sm_digest *digest, const sm_batch *batch, size_
         if (column->width == 8)
             return add_stored(column, 8, cell, batch->rows, hashes);
     }
-    if (!how && batch->schema->has_geometry && !digest->single_is_multi)
+    if (!how && batch->schema->has_geometry && !digest->single_is_multi && !digest->empty_is_null)
         return add_stored(&batch->geometry, 0, cell, batch->rows, hashes);
     uint64_t sum = 0;
     for (size_t row = 0; row < batch->rows; row++) {

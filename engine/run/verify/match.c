@@ -88,6 +88,7 @@ static sm_status settle_source_options(sm_verification *check, bool is_one_run, 
                        "it was reprojected from a CRS that came from a file; name that again with --crs");
     options->flags |= check->losses.loses_winding ? SM_ORIENT_CCW : 0;
     check->options[SM_SIDE_OUTPUT].flags &= options->flags;
+    check->options[SM_SIDE_OUTPUT].flags |= check->losses.is_dbase && check->has_source ? SM_ORIENT_CCW : 0;
     options->rejects = NULL;
     options->on_warning = NULL; /* The conversion has said all that there is to say about the source. */
     return SM_OK;
@@ -118,6 +119,7 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     check->digest.single_is_multi =
         check->losses.promotes_to_multi || (!has_recorded && !check->losses.loses_types);
     check->digest.infinity_is_null = check->losses.loses_infinity;
+    check->digest.empty_is_null = check->losses.loses_empty;
     bool is_one_run = true;
     if (check->is_dataset)
         SM_TRY(sm_manifest_exists(budget, check->path, &is_one_run, error));
@@ -133,6 +135,12 @@ static bool is_number(sm_type type)
 static sm_digest_form choose_form(const sm_format_losses *losses, const sm_field *field,
                                   const sm_field *stored)
 {
+    if (losses->is_dbase)
+        return (is_number(field->type) && field->type != SM_TYPE_BOOL) || field->type == SM_TYPE_DECIMAL
+                   ? SM_DIGEST_SPELLED_NUMBER
+                   : SM_DIGEST_DBASE_TEXT;
+    if (stored && field->type == SM_TYPE_DECIMAL && stored->type == SM_TYPE_DOUBLE)
+        return SM_DIGEST_SPELLED_NUMBER;
     if (!stored || (losses->loses_types && field->type == SM_TYPE_FLOAT))
         return SM_DIGEST_TEXT;
     bool is_real = field->type == SM_TYPE_FLOAT || field->type == SM_TYPE_DOUBLE;
@@ -187,7 +195,7 @@ static sm_status compare_crs(sm_verification *check, const char *path, const sm_
     /* A format that stores WKT may give back less than it was given. */
     char *wkt = NULL;
     if (crs->wkt)
-        SM_TRY(sm_crs_to_wkt(check->job, expected, &wkt, error));
+        SM_TRY((check->losses.is_dbase ? sm_crs_to_prj : sm_crs_to_wkt)(check->job, expected, &wkt, error));
     bool is_same = wkt && strcmp(wkt, crs->wkt) == 0;
     sm_free(&check->job->budget, wkt);
     if (is_same)
@@ -206,16 +214,34 @@ static bool find_in_partition(sm_span partition, sm_span name, sm_span *value)
     return false;
 }
 
+/* A .dbf's names are cut, and may end in a number that keeps them apart, so its fields go by their order. */
+static const sm_field *find_cut_name(const sm_schema *schema, size_t place, sm_span name)
+{
+    if (place >= schema->count)
+        return NULL;
+    sm_span kept = sm_span_of(schema->fields[place].name), stem = kept;
+    while (stem.size && (unsigned)stem.data[stem.size - 1] - '0' < 10)
+        stem.size--;
+    stem.size =
+        stem.size && stem.size < kept.size && stem.data[stem.size - 1] == '_' ? stem.size - 1 : kept.size;
+    name.size = SM_MIN(name.size, stem.size);
+    return sm_span_equal_any_case(sm_span_trim(name), sm_span_trim(stem)) ? &schema->fields[place] : NULL;
+}
+
+/* `bound` counts the file's fields that have been taken. */
 static sm_status bind_field(sm_verification *check, size_t index, const char *path, const sm_schema *schema,
-                            sm_span partition, sm_error *error)
+                            sm_span partition, size_t *bound, sm_error *error)
 {
     const sm_field *field = &check->schemas[SM_SIDE_SOURCE].fields[index];
     sm_digest_field *how = &check->digest.fields[index];
     sm_span name = sm_span_of(field->name);
     const sm_field *stored = sm_schema_lookup(schema, name);
     how->column = SM_DIGEST_NO_COLUMN;
-    if (how->form == SM_DIGEST_TEXT && find_in_partition(partition, name, &how->constant))
+    if (how->form >= SM_DIGEST_TEXT && find_in_partition(partition, name, &how->constant))
         return SM_OK;
+    if (check->losses.is_dbase && find_cut_name(schema, *bound, name))
+        stored = &schema->fields[*bound];
+    ++*bound;
     if (!stored)
         return sm_fail(error, SM_ERROR_MISMATCH, path, "it lacks the source's column %s%s", SM_EXCERPT(name),
                        check->recorded.settings.options.partition_by && !check->is_dataset
@@ -224,9 +250,10 @@ static sm_status bind_field(sm_verification *check, size_t index, const char *pa
     how->column = (size_t)(stored - schema->fields);
     bool is_comparable =
         how->form == SM_DIGEST_TEXT || how->form == choose_form(&check->losses, field, stored);
-    bool needs_same_type = check->given.if_exists == SM_IF_EXISTS_VERIFY && !check->losses.loses_types &&
-                           field->type != SM_TYPE_UNKNOWN &&
-                           !(check->losses.loses_nesting && sm_type_is_nested(field->type));
+    bool needs_same_type =
+        check->given.if_exists == SM_IF_EXISTS_VERIFY && !check->losses.loses_types &&
+        how->form <= SM_DIGEST_TEXT && !(check->losses.loses_empty && field->type == SM_TYPE_DECIMAL) &&
+        field->type != SM_TYPE_UNKNOWN && !(check->losses.loses_nesting && sm_type_is_nested(field->type));
     if (needs_same_type ? stored->type == field->type : is_comparable)
         return SM_OK;
     return sm_fail(error, SM_ERROR_MISMATCH, path, "column %s is %s, but is %s in the source",
@@ -239,20 +266,23 @@ sm_status sm_verify_adopt_file(sm_verification *check, const char *path, const s
     const sm_schema *expected = &check->schemas[SM_SIDE_SOURCE];
     if (!check->has_source) {
         char difference[256];
-        if (check->losses.loses_types ||
+        if (check->losses.loses_types || check->losses.is_dbase ||
             sm_schema_agrees(schema, &check->schemas[SM_SIDE_OUTPUT], difference, sizeof difference))
             return SM_OK;
         return sm_fail(error, SM_ERROR_MISMATCH, path,
                        "it does not agree with another file in the folder: %s", difference);
     }
-    if (schema->has_geometry != expected->has_geometry)
+    if (schema->has_geometry != expected->has_geometry &&
+        !(schema->has_geometry && check->losses.loses_empty))
         return sm_fail(error, SM_ERROR_MISMATCH, path, "it has %s geometry, but the source has %s",
                        schema->has_geometry ? "a" : "no", expected->has_geometry ? "one" : "none");
-    if (schema->has_geometry)
+    size_t bound = 0;
+    if (expected->has_geometry)
         SM_TRY(compare_crs(check, path, &schema->crs, error));
     for (size_t i = 0; i < expected->count; i++)
-        SM_TRY(bind_field(check, i, path, schema, partition, error));
-    for (size_t i = 0; i < schema->count; i++)
+        SM_TRY(bind_field(check, i, path, schema, partition, &bound, error));
+    /* A .dbf must have a field, so we make one up for a table with none. */
+    for (size_t i = check->losses.is_dbase ? SM_MAX(bound, 1) : 0; i < schema->count; i++)
         if (!sm_schema_lookup(expected, sm_span_of(schema->fields[i].name)))
             return sm_fail(error, SM_ERROR_MISMATCH, path, "it has a column %s, which the source lacks",
                            SM_EXCERPT(sm_span_of(schema->fields[i].name)));

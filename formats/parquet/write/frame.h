@@ -126,7 +126,7 @@ SM_SPECIALISED void sm_frame_add(sm_frame *frame, sm_frame_cursor *at, uint32_t 
         frame->offset_counts[code]++;
         return;
     }
-    if (__builtin_expect((count | excess) >> 6, 0)) {
+    if (__builtin_expect((count | excess) >> 6 != 0, 0)) {
         unsigned used = sm_bit_width(offset + 3) + sm_bit_width(count);
         if (used > 32)
             return;

@@ -1,0 +1,255 @@
+#include "fgb/encode.h"
+
+#include <float.h>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "fgb/flatbuffer.h"
+#include "io/path.h"
+#include "model/format.h"
+#include "model/value.h"
+
+sm_fgb_type sm_fgb_type_for(const sm_field *field)
+{
+    switch (field->type) {
+    case SM_TYPE_BOOL:
+        return SM_FGB_BOOL;
+    case SM_TYPE_INT32:
+        return SM_FGB_INT;
+    case SM_TYPE_INT64:
+        return SM_FGB_LONG;
+    case SM_TYPE_FLOAT:
+        return SM_FGB_FLOAT;
+    case SM_TYPE_DOUBLE:
+        return SM_FGB_DOUBLE;
+    case SM_TYPE_DECIMAL:
+        return field->precision && field->precision <= DBL_DIG ? SM_FGB_DOUBLE : SM_FGB_STRING;
+    case SM_TYPE_DATE:
+    case SM_TYPE_TIMESTAMP:
+        return SM_FGB_DATETIME;
+    case SM_TYPE_BINARY:
+        return SM_FGB_BINARY;
+    default:
+        return sm_type_is_nested(field->type) || field->role == SM_ROLE_JSON ? SM_FGB_JSON : SM_FGB_STRING;
+    }
+}
+
+/* ---- The header ---- */
+
+static void put_column(const sm_flat_builder *b, size_t from, const sm_field *field, sm_buffer *text)
+{
+    uint8_t type = (uint8_t)sm_fgb_type_for(field);
+    bool needs_note = sm_type_width(field->type) && type >= SM_FGB_STRING; /* To come back as what it was. */
+    size_t places[SM_COLUMN_FIELDS] = {
+        [SM_COLUMN_NAME] = 4, [SM_COLUMN_TYPE] = 1, [SM_COLUMN_METADATA] = needs_note ? 4 : 0
+    };
+    sm_flat_add_table(b, from, places, SM_COUNT(places));
+    sm_flat_set(b, places[SM_COLUMN_TYPE], &type, 1);
+    sm_flat_add_string(b, places[SM_COLUMN_NAME], sm_span_of(field->name));
+    if (!needs_note)
+        return;
+    text->size = 0;
+    sm_buffer_text(text, "{\"" SM_FGB_TYPE_KEY "\":\"");
+    sm_field_format_type(field, text);
+    sm_buffer_text(text, "\"}");
+    sm_flat_add_string(b, places[SM_COLUMN_METADATA], sm_buffer_span(text));
+}
+
+static void put_crs(const sm_flat_builder *b, size_t from, const sm_crs *crs, const char *wkt)
+{
+    bool is_wgs84 = strcmp(crs->code, "CRS84") == 0; /* Web maps know it only by EPSG's code. */
+    int64_t number = 0;
+    sm_parse_int64(sm_span_of(is_wgs84 ? "4326" : crs->code), &number);
+    const char *texts[SM_SRS_FIELDS] = { [SM_SRS_ORG] = is_wgs84 ? "EPSG" : crs->authority,
+                                         [SM_SRS_NAME] = crs->name,
+                                         [SM_SRS_WKT] = wkt,
+                                         [SM_SRS_CODE_STRING] = number ? NULL : crs->code };
+    size_t places[SM_SRS_FIELDS];
+    for (size_t i = 0; i < SM_SRS_FIELDS; i++)
+        places[i] = i == SM_SRS_CODE || (texts[i] && *texts[i]) ? 4 : 0;
+    sm_flat_add_table(b, from, places, SM_COUNT(places));
+    sm_flat_set(b, places[SM_SRS_CODE], &(int32_t){ (int32_t)number }, 4);
+    for (size_t i = 0; i < SM_SRS_FIELDS; i++)
+        if (texts[i] && *texts[i])
+            sm_flat_add_string(b, places[i], sm_span_of(texts[i]));
+}
+
+sm_status sm_fgb_put_header(const sm_writer *writer, const sm_fgb_facts *facts, sm_buffer *into,
+                            sm_error *error)
+{
+    const sm_schema *schema = writer->request.schema;
+    const char *name =
+        sm_path_is_pipe(writer->request.final_path) ? "layer" : sm_path_name(writer->request.final_path);
+    char *wkt;
+    SM_TRY(sm_crs_to_wkt2(writer->job, &schema->crs, &wkt, error));
+    bool has_crs = schema->crs.code[0] || wkt || schema->crs.wkt;
+    sm_flat_builder b;
+    sm_buffer text = sm_buffer_on(into->budget);
+    size_t places[SM_HEADER_FIELDS] = { [SM_HEADER_NAME] = 4,
+                                        [SM_HEADER_ENVELOPE] = sm_box_is_empty(&facts->box) ? 0 : 4,
+                                        [SM_HEADER_GEOMETRY_TYPE] = 1,
+                                        [SM_HEADER_HAS_Z] = 1,
+                                        [SM_HEADER_HAS_M] = 1,
+                                        [SM_HEADER_COLUMNS] = 4,
+                                        [SM_HEADER_FEATURES_COUNT] = 8,
+                                        [SM_HEADER_INDEX_NODE_SIZE] = 2,
+                                        [SM_HEADER_CRS] = has_crs ? 4 : 0,
+                                        [SM_HEADER_METADATA] = 4 };
+    sm_buffer_append(into, SM_FGB_MAGIC, SM_FGB_MAGIC_BYTES);
+    sm_flat_add_table(&b, sm_flat_begin(&b, into), places, SM_COUNT(places));
+    const uint8_t flags[] = { (uint8_t)sm_wkb_kind(facts->code), sm_wkb_has_z(facts->code),
+                              sm_wkb_has_m(facts->code) };
+    sm_flat_set(&b, places[SM_HEADER_GEOMETRY_TYPE], flags, sizeof flags);
+    sm_flat_set(&b, places[SM_HEADER_FEATURES_COUNT], &facts->features, 8);
+    sm_flat_set(&b, places[SM_HEADER_INDEX_NODE_SIZE], &facts->fanout, 2);
+    size_t stem_size;
+    sm_format_by_extension(name, &stem_size);
+    sm_flat_add_string(&b, places[SM_HEADER_NAME], (sm_span){ (const uint8_t *)name, stem_size });
+    if (places[SM_HEADER_ENVELOPE])
+        sm_flat_set(&b, sm_flat_add_vector(&b, places[SM_HEADER_ENVELOPE], 4, 8), &facts->box,
+                    sizeof facts->box);
+    size_t columns = sm_flat_add_vector(&b, places[SM_HEADER_COLUMNS], schema->count, 4);
+    for (size_t i = 0; i < schema->count; i++)
+        put_column(&b, columns + 4 * i, &schema->fields[i], &text);
+    if (has_crs)
+        put_crs(&b, places[SM_HEADER_CRS], &schema->crs, wkt ? wkt : schema->crs.wkt);
+    text.size = 0;
+    sm_buffer_text(&text, "{\"" SM_FGB_OPTIONS_KEY "\":");
+    sm_json_append_string(&text, sm_span_of(writer->request.recorded));
+    sm_buffer_byte(&text, '}');
+    sm_flat_add_string(&b, places[SM_HEADER_METADATA], sm_buffer_span(&text));
+    sm_flat_end(&b);
+    into->failed |= text.failed;
+    sm_buffer_free(&text);
+    sm_free(into->budget, wkt);
+    return sm_buffer_status(into, error);
+}
+
+/* ---- Features ---- */
+
+/* Where the geometry that starts at `at` ends. */
+static const uint8_t *end_of(const uint8_t *at)
+{
+    for (size_t left = 1; left; left--) {
+        uint32_t code = sm_load_u32(at + 1), kind = sm_wkb_kind(code);
+        at += SM_WKB_HEADER;
+        uint32_t count = kind < SM_WKB_POLYGON ? 1 : sm_load_u32(at);
+        at += kind == SM_WKB_POINT ? sm_wkb_stride(code) : kind == SM_WKB_LINESTRING ? 0 : 4;
+        left += kind > SM_WKB_POLYGON ? count : 0;
+        for (; kind != SM_WKB_POINT && kind <= SM_WKB_POLYGON && count; count--)
+            at += 4 + sm_load_u32(at) * sm_wkb_stride(code);
+    }
+    return at;
+}
+
+/* Copies `size` bytes from `skip` bytes into each vertex. */
+static void put_ordinates(const sm_flat_builder *b, size_t from, sm_span wkb, size_t points, size_t skip,
+                          size_t size)
+{
+    size_t place = sm_flat_add_vector(b, from, points * size / 8, 8);
+    if (b->into->failed)
+        return;
+    uint8_t *to = b->into->data + place;
+    for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs); to += runs.count * size) {
+        if (size == runs.stride)
+            memcpy(to, runs.vertices, runs.count * size);
+        for (size_t i = 0; size != runs.stride && i < runs.count; i++)
+            memcpy(to + i * size, runs.vertices + i * runs.stride + skip, size);
+    }
+}
+
+static void put_simple(const sm_flat_builder *b, size_t from, sm_span wkb, uint32_t code)
+{
+    size_t points = 0, parts = 0;
+    for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs); points += runs.count)
+        parts += runs.count > 0;
+    bool has_ends = parts > 1 && sm_wkb_kind(code) != SM_WKB_MULTIPOINT;
+    size_t places[SM_SHAPE_FIELDS] = { [SM_SHAPE_ENDS] = has_ends ? 4 : 0,
+                                       [SM_SHAPE_XY] = 4,
+                                       [SM_SHAPE_Z] = sm_wkb_has_z(code) ? 4 : 0,
+                                       [SM_SHAPE_M] = sm_wkb_has_m(code) ? 4 : 0,
+                                       [SM_SHAPE_TYPE] = 1 };
+    sm_flat_add_table(b, from, places, SM_COUNT(places));
+    sm_flat_set(b, places[SM_SHAPE_TYPE], &(uint8_t){ (uint8_t)sm_wkb_kind(code) }, 1);
+    size_t place = has_ends ? sm_flat_add_vector(b, places[SM_SHAPE_ENDS], parts, 4) : 0;
+    uint32_t end = 0;
+    for (sm_wkb_runs runs = sm_wkb_walk(wkb); has_ends && sm_wkb_next_run(&runs);
+         place += runs.count ? 4 : 0) {
+        end += (uint32_t)runs.count;
+        if (runs.count)
+            sm_flat_set(b, place, &end, 4);
+    }
+    put_ordinates(b, places[SM_SHAPE_XY], wkb, points, 0, 16);
+    if (sm_wkb_has_z(code))
+        put_ordinates(b, places[SM_SHAPE_Z], wkb, points, 16, 8);
+    if (sm_wkb_has_m(code))
+        put_ordinates(b, places[SM_SHAPE_M], wkb, points, sm_wkb_stride(code) - 8, 8);
+}
+
+static bool next_part(sm_span *rest, sm_span *part)
+{
+    while (rest->size && sm_span_take(rest, (size_t)(end_of(rest->data) - rest->data), 1, part))
+        if (!sm_wkb_is_empty(*part)) /* GDAL would fail on it. */
+            return true;
+    return false;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a batch's geometries nest only so deep. */
+static void put_geometry(const sm_flat_builder *b, size_t from, sm_span wkb)
+{
+    uint32_t code = sm_load_u32(wkb.data + 1);
+    if (sm_wkb_kind(code) < SM_WKB_MULTIPOLYGON) {
+        put_simple(b, from, wkb, code);
+        return;
+    }
+    sm_span parts = { wkb.data + SM_WKB_HEADER + 4, wkb.size - SM_WKB_HEADER - 4 }, part;
+    size_t count = 0, places[SM_SHAPE_FIELDS] = { [SM_SHAPE_TYPE] = 1, [SM_SHAPE_PARTS] = 4 };
+    for (sm_span rest = parts; next_part(&rest, &part);)
+        count++;
+    sm_flat_add_table(b, from, places, SM_COUNT(places));
+    sm_flat_set(b, places[SM_SHAPE_TYPE], &(uint8_t){ (uint8_t)sm_wkb_kind(code) }, 1);
+    for (size_t place = sm_flat_add_vector(b, places[SM_SHAPE_PARTS], count, 4); next_part(&parts, &part);
+         place += 4)
+        put_geometry(b, place, part);
+}
+
+static void put_value(const sm_flat_builder *b, const sm_field *field, sm_span value)
+{
+    sm_buffer *into = b->into;
+    size_t start = into->size;
+    if (field->type >= SM_TYPE_BOOL && field->type <= SM_TYPE_DOUBLE) {
+        sm_buffer_append(into, value.data, value.size);
+        return;
+    }
+    sm_buffer_u32(into, 0);
+    if (field->type == SM_TYPE_TEXT || field->type == SM_TYPE_BINARY)
+        sm_buffer_append(into, value.data, value.size);
+    else
+        sm_value_format(field, value, into);
+    sm_flat_set(b, start, &(uint32_t){ (uint32_t)(into->size - start - 4) }, 4);
+    if (field->type == SM_TYPE_DECIMAL && !into->failed && sm_fgb_type_for(field) == SM_FGB_DOUBLE) {
+        double real = 0;
+        sm_parse_double((sm_span){ into->data + start + 4, into->size - start - 4 }, '.', &real);
+        into->size = start;
+        sm_buffer_append(into, &real, sizeof real);
+    }
+}
+
+void sm_fgb_put_feature(const sm_batch *batch, size_t row, sm_buffer *into)
+{
+    sm_flat_builder b;
+    bool has_geometry = batch->schema->has_geometry && !sm_box_is_empty(&batch->boxes[row]);
+    size_t places[] = { [SM_FEATURE_GEOMETRY] = has_geometry ? 4 : 0, [SM_FEATURE_PROPERTIES] = 4 };
+    sm_flat_add_table(&b, sm_flat_begin(&b, into), places, SM_COUNT(places));
+    size_t start = sm_flat_add_vector(&b, places[SM_FEATURE_PROPERTIES], 0, 1);
+    for (size_t i = 0; i < batch->schema->count; i++) {
+        if (!batch->columns[i].valid[row])
+            continue;
+        sm_buffer_append(into, &(uint16_t){ (uint16_t)i }, 2);
+        put_value(&b, &batch->schema->fields[i], sm_column_get(&batch->columns[i], row));
+    }
+    sm_flat_set(&b, start - 4, &(uint32_t){ (uint32_t)(into->size - start) }, 4);
+    if (has_geometry)
+        put_geometry(&b, places[SM_FEATURE_GEOMETRY], sm_column_get(&batch->geometry, row));
+    sm_flat_end(&b);
+}

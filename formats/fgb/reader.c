@@ -1,0 +1,269 @@
+/* The reader's sequential half: it opens the input, and cuts it into pieces or asks the index for features.
+ */
+#include <inttypes.h>
+
+#include "fgb/fgb.h"
+#include "fgb/input.h"
+#include "model/value.h"
+
+#define READ_BYTES (64 * SM_KIB)
+#define SAMPLE_BYTES (256 * SM_KIB)
+#define LARGEST_HEADER (64 * SM_MIB)
+#define LARGEST_FEATURE (1024 * SM_MIB)
+
+/* Gives `size` bytes at `at`, or fewer at the input's end. They last until the next call. In a stream, `at`
+ * is never before that of the last call. */
+static sm_status look_at(sm_fgb_input *input, uint64_t at, size_t size, sm_span *bytes, sm_error *error)
+{
+    sm_buffer *ahead = &input->ahead;
+    const sm_file *file = sm_stream_file(input->stream);
+    if (input->is_plain && (at < input->ahead_at || at - input->ahead_at > ahead->size)) {
+        input->ahead_at = at;
+        ahead->size = 0;
+    }
+    for (size_t got = 1; got && at - input->ahead_at + size > ahead->size; ahead->size += got) {
+        size_t spent = (size_t)SM_MIN(at - input->ahead_at, ahead->size);
+        if (spent)
+            memmove(ahead->data, ahead->data + spent, ahead->size -= spent);
+        input->ahead_at += spent;
+        /* By steps, so that a size which lies costs no more memory than the input has bytes. */
+        size_t step = SM_MAX(READ_BYTES, SM_MIN(size - SM_MIN(size, ahead->size), ahead->size));
+        uint64_t from = input->ahead_at + ahead->size;
+        uint8_t *to = sm_buffer_reserve(ahead, step);
+        if (!to)
+            return sm_fail_memory(error);
+        got = (size_t)SM_MIN(step, file->size - SM_MIN(from, file->size));
+        SM_TRY(input->is_plain ? sm_file_read_at(file, from, to, got, error)
+                               : sm_stream_read(input->stream, to, step, &got, error));
+    }
+    size_t skip = (size_t)SM_MIN(at - input->ahead_at, ahead->size);
+    *bytes = (sm_span){ ahead->data + skip, SM_MIN(size, ahead->size - skip) };
+    return SM_OK;
+}
+
+static sm_status fail_truncated(const sm_fgb_input *input, sm_error *error)
+{
+    return sm_fail(error, SM_ERROR_DATA, NULL,
+                   "it is truncated or damaged after %" PRIu64 " features; fetch or export it again",
+                   input->claimed);
+}
+
+/* The FlatBuffer whose size is at `at`. `data` is left NULL if the input ends there. */
+static sm_status look_at_buffer(sm_fgb_input *input, uint64_t at, size_t largest, sm_span *bytes,
+                                sm_error *error)
+{
+    SM_TRY(look_at(input, at, 4, bytes, error));
+    if (bytes->size < 4) {
+        bytes->data = NULL;
+        return bytes->size ? fail_truncated(input, error) : SM_OK;
+    }
+    size_t size = sm_load_u32(bytes->data);
+    if (input->is_plain && size > sm_stream_file(input->stream)->size - at)
+        return fail_truncated(input, error);
+    if (size > largest)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
+                       "a header or a feature is over its limit of %zu MiB, or damaged", largest / SM_MIB);
+    if (size > input->base.job->plan.piece_bytes)
+        sm_job_note_feature(input->base.job, size, input->claimed + 1);
+    SM_TRY(look_at(input, at + 4, size, bytes, error));
+    return bytes->size == size ? SM_OK : fail_truncated(input, error);
+}
+
+/* ---- Opening ---- */
+
+/* The narrowest type for a DateTime. `field` has that of the values before it. */
+static void note_moment(sm_field *field, sm_span text)
+{
+    static const sm_field kinds[] = { { .type = SM_TYPE_DATE },
+                                      { .type = SM_TYPE_TIMESTAMP, .scale = 6 },
+                                      { .type = SM_TYPE_TIMESTAMP, .scale = 6, .is_utc = true },
+                                      { .type = SM_TYPE_TIME, .scale = 6 } };
+    uint8_t value[8];
+    if (field->type == SM_TYPE_TEXT || (field->type != SM_TYPE_UNKNOWN && sm_value_parse(field, text, value)))
+        return;
+    bool may_change = field->type == SM_TYPE_UNKNOWN || field->type == SM_TYPE_DATE;
+    sm_field_copy_type(&(sm_field){ .type = SM_TYPE_TEXT }, field);
+    for (size_t i = SM_COUNT(kinds); may_change && i--;)
+        if (sm_value_parse(&kinds[i], text, value))
+            sm_field_copy_type(&kinds[i], field);
+}
+
+static sm_status sample_moments(sm_fgb_input *input, sm_error *error)
+{
+    sm_schema *schema = &input->base.schema;
+    sm_span rest, size;
+    if (input->base.recorded || !memchr(input->types, SM_FGB_DATETIME, input->column_count))
+        return SM_OK; /* Our own files name those types. */
+    SM_TRY(look_at(input, input->position, SAMPLE_BYTES, &rest, error));
+    sm_span *values = sm_alloc_array(schema->budget, input->column_count, sizeof *values);
+    if (!values)
+        return sm_fail_memory(error);
+    for (sm_flat flat = { 0 };
+         sm_span_take(&rest, 1, 4, &size) && sm_span_take(&rest, sm_load_u32(size.data), 1, &flat.bytes);) {
+        sm_flat_table feature = sm_flat_follow(&flat, 0);
+        if (sm_fgb_split_properties(input, &feature, values))
+            break;
+        for (size_t i = 0; i < input->column_count; i++)
+            if (input->types[i] == SM_FGB_DATETIME && values[i].size)
+                note_moment(&schema->fields[i], values[i]);
+    }
+    sm_free(schema->budget, values);
+    return SM_OK;
+}
+
+static sm_status open_input(sm_reader *reader, const sm_read_request *request, sm_error *error)
+{
+    sm_fgb_input *input = (sm_fgb_input *)reader;
+    sm_span bytes;
+    input->ahead = sm_buffer_on(&reader->job->budget);
+    input->checking = request->checking;
+    SM_TRY(sm_stream_open(&reader->job->budget,
+                          (sm_stream_source){ .path = request->path, .zipped = request->zipped },
+                          &input->stream, error));
+    const sm_file *file = sm_stream_file(input->stream);
+    input->is_plain = sm_stream_is_plain(input->stream);
+    reader->stamp = sm_file_stamp(file, 0);
+    reader->is_stream = file->is_stream;
+    reader->typing = SM_TYPES_DECLARED;
+    SM_TRY(look_at(input, 0, SM_FGB_MAGIC_BYTES, &bytes, error));
+    if (bytes.size < SM_FGB_MAGIC_BYTES || memcmp(bytes.data, SM_FGB_MAGIC, 3) != 0)
+        return sm_fail(error, SM_ERROR_DATA, NULL, "it is not FlatGeobuf; check what the file holds");
+    if (bytes.data[3] != SM_FGB_MAGIC[3])
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
+                       "it is FlatGeobuf of version %d, and only 3 is read", bytes.data[3]);
+    SM_TRY(look_at_buffer(input, SM_FGB_MAGIC_BYTES, LARGEST_HEADER, &bytes, error));
+    SM_TRY(bytes.data ? sm_fgb_read_header(input, bytes, error) : fail_truncated(input, error));
+    input->position = SM_FGB_MAGIC_BYTES + 4 + bytes.size;
+    if (input->fanout)
+        sm_fgb_tree_begin(&input->tree, file, input->position, input->features, input->fanout);
+    input->features_at = input->position += input->tree.size;
+    if (input->is_plain && input->position > file->size)
+        return fail_truncated(input, error);
+    return sample_moments(input, error);
+}
+
+static sm_status start(sm_reader *reader, sm_error *error)
+{
+    (void)error;
+    sm_fgb_input *input = (sm_fgb_input *)reader;
+    bool has_box = reader->job->options.bbox && !reader->is_geometry_replaced;
+    input->uses_tree = input->fanout && input->is_plain && (has_box || input->checking);
+    return SM_OK;
+}
+
+/* ---- Pieces ---- */
+
+/* Moves to the next feature that the tree gives. */
+static sm_status follow_tree(sm_fgb_input *input, sm_fgb_piece *piece, sm_fgb_item *item, sm_error *error)
+{
+    const double *sides = input->base.job->options.bbox;
+    sm_box box = sides ? (sm_box){ sides[0], sides[1], sides[2], sides[3] } : SM_EMPTY_BOX;
+    sm_fgb_node leaf = { .offset = 0 };
+    uint64_t number;
+    SM_TRY(sm_fgb_tree_search(&input->tree, input->checking ? NULL : &box, &leaf, &number, error));
+    piece->passed += number - input->claimed;
+    input->claimed = number;
+    input->is_finished = number == input->features;
+    item->indexed = leaf.box;
+    if (!input->is_finished && leaf.offset >= sm_stream_file(input->stream)->size - input->features_at)
+        return fail_truncated(input, error);
+    input->position = input->features_at + leaf.offset;
+    return SM_OK;
+}
+
+static sm_status add_feature(sm_fgb_input *input, sm_fgb_piece *piece, sm_error *error)
+{
+    sm_fgb_item item = { .start = piece->bytes.size };
+    sm_span bytes;
+    if (input->uses_tree)
+        SM_TRY(follow_tree(input, piece, &item, error));
+    if (input->is_finished)
+        return SM_OK;
+    SM_TRY(look_at_buffer(input, input->position, LARGEST_FEATURE, &bytes, error));
+    input->is_finished = !bytes.data;
+    if (!bytes.data)
+        return input->claimed < input->features ? fail_truncated(input, error) : SM_OK;
+    if (input->features && input->claimed == input->features)
+        return sm_fail(error, SM_ERROR_DATA, NULL,
+                       "it goes on after the %" PRIu64 " features that it declares; export it again",
+                       input->features);
+    item.size = bytes.size;
+    item.record = ++input->claimed;
+    input->position += 4 + bytes.size;
+    if (!piece->items.size || bytes.size > input->base.job->plan.piece_bytes)
+        piece->base.record = item.record;
+    sm_buffer_append(&piece->bytes, bytes.data, bytes.size);
+    sm_buffer_append(&piece->items, &item, sizeof item);
+    SM_TRY(sm_buffer_status(&piece->items, error));
+    return sm_buffer_status(&piece->bytes, error);
+}
+
+static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
+{
+    sm_fgb_input *input = (sm_fgb_input *)reader;
+    sm_fgb_piece *piece = (sm_fgb_piece *)base;
+    const sm_file *file = sm_stream_file(input->stream);
+    size_t limit = reader->job->plan.piece_bytes;
+    base->at_end = input->is_finished;
+    if (base->at_end)
+        return sm_file_check_unchanged(file, error);
+    if (!piece->bytes.budget)
+        piece->bytes = piece->items = piece->values = piece->scratch = sm_buffer_on(&reader->job->budget);
+    sm_buffer_reset(&piece->bytes, 2 * limit);
+    piece->passed = piece->items.size = 0;
+    for (size_t cost = 0; !input->is_finished && piece->bytes.size + cost < limit;
+         cost += reader->row_cost + sizeof(sm_fgb_item))
+        SM_TRY(add_feature(input, piece, error));
+    /* After a huge feature. All that was read past it is little, and is kept. */
+    uint64_t spent = input->position - input->ahead_at;
+    if (input->ahead.capacity > 2 * SM_MAX(limit, SAMPLE_BYTES) && spent <= input->ahead.size) {
+        sm_buffer rest = sm_buffer_on(input->ahead.budget);
+        sm_buffer_append(&rest, input->ahead.data + spent, input->ahead.size - (size_t)spent);
+        sm_buffer_free(&input->ahead);
+        input->ahead = rest;
+        input->ahead_at = input->position;
+    }
+    base->bytes = piece->bytes.size;
+    base->fraction = input->is_plain ? (double)SM_MIN(input->position, file->size) / (double)file->size
+                                     : sm_stream_fraction(input->stream);
+    return sm_buffer_status(&input->ahead, error);
+}
+
+static sm_status describe(sm_reader *reader, bool as_json, sm_buffer *into, sm_error *error)
+{
+    bool has_index = ((const sm_fgb_input *)reader)->fanout > 0;
+    sm_buffer_format(into, as_json ? ",\"spatial_index\":%s" : "Spatial index: %s\n",
+                     as_json ? (has_index ? "true" : "false") : (has_index ? "yes" : "no"));
+    return sm_buffer_status(into, error);
+}
+
+static void free_piece(sm_reader *reader, sm_piece *base)
+{
+    (void)reader;
+    sm_fgb_piece *piece = (sm_fgb_piece *)base;
+    sm_buffer_free(&piece->bytes);
+    sm_buffer_free(&piece->items);
+    sm_buffer_free(&piece->values);
+    sm_buffer_free(&piece->scratch);
+}
+
+static void close_input(sm_reader *reader)
+{
+    sm_fgb_input *input = (sm_fgb_input *)reader;
+    sm_fgb_tree_close(&input->tree);
+    sm_stream_close(input->stream);
+    sm_buffer_free(&input->ahead);
+    sm_free(&reader->job->budget, input->types);
+}
+
+const sm_reader_ops sm_fgb_reader = {
+    .reader_size = sizeof(sm_fgb_input),
+    .piece_size = sizeof(sm_fgb_piece),
+    .open = open_input,
+    .start = start,
+    .claim = claim,
+    .decode = sm_fgb_decode,
+    .describe = describe,
+    .free_piece = free_piece,
+    .close = close_input,
+};

@@ -1,0 +1,284 @@
+#include "shapefile/write/fields.h"
+
+#include <stdio.h>
+
+#include "base/number.h"
+#include "base/utf8.h"
+#include "model/format.h"
+#include "model/value.h"
+
+#define NAME_BYTES 10
+#define WIDEST_INTEGER 18 /* GDAL reads a wider field as doubles. */
+#define WIDEST_DECIMAL 16 /* Fifteen digits, which a double keeps, and the point. */
+#define MOST_ZEROS 24     /* That are written out to spare an exponent, which some readers do not take. */
+
+/* ---- Names ---- */
+
+static bool is_taken(const sm_dbf_plan *plan, const char *name)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        if (sm_span_is(sm_span_of(plan->fields[i].name), name))
+            return true;
+    return false;
+}
+
+static void choose_name(sm_dbf_plan *plan, size_t field, sm_span wanted)
+{
+    char name[2 * NAME_BYTES], number[8] = "";
+    for (unsigned attempt = 1;; snprintf(number, sizeof number, "_%u", attempt++ % 1000)) {
+        sm_span stem = sm_span_trim(sm_utf8_cut(sm_span_trim(wanted), NAME_BYTES - strlen(number)));
+        snprintf(name, sizeof name, "%.*s%s", (int)stem.size, (const char *)stem.data, number);
+        if (!is_taken(plan, name)) /* Which an empty name is, by this very field. */
+            break;
+    }
+    memcpy(plan->fields[field].name, name, strlen(name) + 1);
+}
+
+sm_status sm_dbf_plan_begin(sm_dbf_plan *plan, sm_job *job, const sm_schema *schema, sm_counts *counts,
+                            sm_error *error)
+{
+    if (schema->count > SM_DBF_MOST_FIELDS)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
+                       "there are %zu columns, and a shapefile holds %d; choose some with --columns",
+                       schema->count, SM_DBF_MOST_FIELDS);
+    *plan = (sm_dbf_plan){ .schema = schema, .count = SM_MAX(schema->count, 1) };
+    if (!schema->count)
+        choose_name(plan, 0, sm_span_of("FID"));
+    for (int is_long = 0; is_long <= 1;
+         is_long++) /* A name that fits is never pushed aside by one that is cut. */
+        for (size_t i = 0; i < schema->count; i++)
+            if ((strlen(schema->fields[i].name) > NAME_BYTES) == is_long)
+                choose_name(plan, i, sm_span_of(schema->fields[i].name));
+    sm_buffer changes = sm_buffer_on(&job->budget);
+    for (size_t i = 0; i <= schema->count; i++) {
+        if (changes.size > 600 || (changes.size && i == schema->count)) {
+            sm_job_warn(job, "a shapefile's names have 10 bytes, so %s", (const char *)changes.data);
+            changes.size = 0;
+        }
+        if (i == schema->count || strcmp(schema->fields[i].name, plan->fields[i].name) == 0)
+            continue;
+        counts->repairs[SM_REPAIR_COLUMN_RENAMED]++;
+        sm_buffer_format(&changes, "%s%s becomes %s", changes.size ? ", " : "",
+                         SM_EXCERPT(sm_span_of(schema->fields[i].name)), plan->fields[i].name);
+    }
+    sm_status status = sm_buffer_status(&changes, error);
+    sm_buffer_free(&changes);
+    return status;
+}
+
+/* ---- Cells ---- */
+
+static bool is_real(sm_type type)
+{
+    return type == SM_TYPE_FLOAT || type == SM_TYPE_DOUBLE;
+}
+
+/* Rewrites 1.5e-7, which starts at `start`, as 0.00000015. */
+static void spell_out(sm_buffer *cells, size_t start, const uint8_t *e)
+{
+    uint8_t digits[SM_NUMBER_MAX], *text = cells->data + start;
+    int64_t exponent = 0;
+    sm_parse_int64((sm_span){ e + 1, (size_t)(cells->data + cells->size - e - 1) }, &exponent);
+    if (exponent >= 0 || exponent < -MOST_ZEROS)
+        return;
+    size_t count = 0, sign = *text == '-';
+    for (const uint8_t *at = text + sign; at < e; at++)
+        if (*at != '.')
+            digits[count++] = *at;
+    cells->size = start + sign;
+    sm_buffer_format(cells, "0.%.*s%.*s", (int)-exponent - 1, "000000000000000000000000", (int)count,
+                     (const char *)digits);
+}
+
+static void note_number(sm_buffer *cells, size_t start, sm_dbf_needs *needs)
+{
+    const uint8_t *e = memchr(cells->data + start, 'e', cells->size - start);
+    if (e)
+        spell_out(cells, start, e);
+    size_t size = cells->size - start;
+    const uint8_t *text = cells->data + start,
+                  *point = e && memchr(text, 'e', size) ? NULL : memchr(text, '.', size);
+    size_t whole = point ? (size_t)(point - text) : size;
+    needs->whole = (uint8_t)SM_MAX(needs->whole, whole);
+    needs->decimals = (uint8_t)SM_MAX(needs->decimals, size - whole - (point != NULL));
+}
+
+static sm_status refuse(const sm_batch *batch, size_t field, size_t row, const char *fault, sm_error *error)
+{
+    sm_error_set(error, SM_ERROR_DATA, NULL, "column \"%s\" holds %s",
+                 SM_EXCERPT(sm_span_of(batch->schema->fields[field].name)), fault);
+    *(batch->records_are_lines ? &error->line : &error->record) = batch->records[row];
+    return SM_ERROR_DATA;
+}
+
+/* Returns what keeps the text that starts at `start` out of a .dbf, or NULL. */
+static const char *fit_text(const sm_job *job, sm_buffer *cells, size_t start, sm_dbf_needs *needs,
+                            uint64_t *cut_count)
+{
+    sm_span text = { cells->data + start, cells->size - start };
+    if (text.size > SM_DBASE_TEXT_BYTES) {
+        if (!sm_job_has(job, SM_CUT_LONG_TEXT))
+            return "text of more than 254 bytes, which a shapefile cannot; pass --long-text cut, or "
+                   "--exclude it";
+        text = sm_utf8_cut(text, SM_DBASE_TEXT_BYTES);
+        cells->size = start + text.size;
+        ++*cut_count;
+    }
+    needs->has_blank |= !text.size || text.data[text.size - 1] == ' ';
+    return memchr(text.data, 0, text.size) ? "a NUL, at which a shapefile's text would end; --exclude it"
+                                           : NULL;
+}
+
+/* Rewrites 2024-05-01 as 20240501. */
+static const char *fit_date(sm_buffer *cells, size_t start)
+{
+    uint8_t *text = cells->data + start;
+    if (cells->size - start != strlen("YYYY-MM-DD") || text[0] == '-')
+        return "a date outside the years 0 to 9999; make it text with --column-type";
+    memmove(text + 4, text + 5, 2);
+    memmove(text + 6, text + 8, 2);
+    cells->size -= 2;
+    return NULL;
+}
+
+sm_status sm_dbf_spell(const sm_batch *batch, size_t field, size_t first, size_t count, sm_dbf_needs *needs,
+                       sm_buffer *cells, uint64_t *cut_count, sm_error *error)
+{
+    const sm_field *about = &batch->schema->fields[field];
+    const sm_column *column = &batch->columns[field];
+    sm_type type = about->type;
+    for (size_t row = first; row < first + count; row++) {
+        sm_span value = sm_column_get(column, row);
+        bool is_special = column->valid[row] && !sm_value_is_finite(about, value);
+        needs->has_special |= is_special;
+        sm_buffer_byte(cells, 0);
+        if (!column->valid[row] || is_special)
+            continue;
+        size_t start = cells->size;
+        if (type == SM_TYPE_BOOL)
+            sm_buffer_byte(cells, *value.data ? 'T' : 'F');
+        else if (type == SM_TYPE_TEXT)
+            sm_buffer_append(cells, value.data, SM_MIN(value.size, SM_DBASE_TEXT_BYTES + 1));
+        else
+            sm_value_format(about, value, cells);
+        SM_TRY(sm_buffer_status(cells, error));
+        const char *fault = type == SM_TYPE_DATE ? fit_date(cells, start)
+                            : column->width      ? NULL
+                                                 : fit_text(batch->job, cells, start, needs, cut_count);
+        if (fault)
+            return refuse(batch, field, row, fault, error);
+        if (is_real(type) || type == SM_TYPE_DECIMAL)
+            note_number(cells, start, needs);
+        cells->data[start - 1] = (uint8_t)(cells->size - start);
+        needs->longest = SM_MAX(needs->longest, cells->data[start - 1]);
+    }
+    return sm_buffer_status(cells, error);
+}
+
+/* ---- The layout ---- */
+
+static void settle_field(sm_type type, const sm_dbf_needs *needs, sm_dbf_layout *field)
+{
+    bool is_integer =
+        type == SM_TYPE_INT32 || type == SM_TYPE_INT64 || (type == SM_TYPE_DECIMAL && !needs->decimals);
+    field->type = 'C';
+    field->width = SM_MAX(needs->longest, 1);
+    field->decimals = 0;
+    if (type == SM_TYPE_BOOL) {
+        field->type = 'L';
+    } else if (type == SM_TYPE_DATE) {
+        field->type = 'D';
+        field->width = 8;
+    } else if (is_integer && field->width <= WIDEST_INTEGER) {
+        field->type = 'N';
+    } else if (is_real(type) || (type == SM_TYPE_DECIMAL && field->width <= WIDEST_DECIMAL)) {
+        field->type = 'N';
+        field->decimals = SM_MAX(needs->decimals, 1); /* With none, it would be read as integers. */
+        field->width = (uint8_t)(SM_MAX(needs->whole, 1) + 1 + field->decimals);
+    }
+}
+
+void sm_dbf_plan_settle(sm_dbf_plan *plan)
+{
+    plan->row_bytes = 1;
+    for (size_t i = 0; i < plan->count; i++) {
+        if (plan->schema->count)
+            settle_field(plan->schema->fields[i].type, &plan->needs[i], &plan->fields[i]);
+        else
+            settle_field(SM_TYPE_INT32, &(sm_dbf_needs){ .longest = 9 }, &plan->fields[i]);
+        plan->row_bytes += plan->fields[i].width;
+    }
+}
+
+void sm_dbf_plan_warn(const sm_dbf_plan *plan, sm_job *job)
+{
+    for (size_t i = 0; i < plan->schema->count; i++) {
+        const sm_field *field = &plan->schema->fields[i];
+        const char *name = SM_EXCERPT(sm_span_of(field->name));
+        if (plan->fields[i].type == 'C' && field->type != SM_TYPE_TEXT && !sm_type_is_nested(field->type))
+            sm_job_warn(job, "\"%s\" becomes text, as a shapefile has no %s field that would keep its values",
+                        name, sm_type_name(field->type));
+        if (plan->needs[i].has_special)
+            sm_job_warn(job, "\"%s\" has NaN or infinity, which becomes null in a shapefile", name);
+        if (plan->needs[i].has_blank)
+            sm_job_warn(job,
+                        "\"%s\" has empty text or blanks at the end of one; a shapefile makes the first "
+                        "null, and drops the second",
+                        name);
+    }
+}
+
+void sm_dbf_put_header(const sm_dbf_plan *plan, uint64_t rows, sm_buffer *into)
+{
+    uint8_t head[32] = { 3, 80, 1,
+                         1 }; /* dBASE III, on a fixed day so that every run gives the same bytes. */
+    sm_store_u32(head + 4, (uint32_t)rows);
+    sm_store_u16(head + 8, (uint16_t)sm_dbf_header_bytes(plan));
+    sm_store_u16(head + 10, (uint16_t)plan->row_bytes);
+    sm_buffer_append(into, head, sizeof head);
+    for (const sm_dbf_layout *field = plan->fields; field < plan->fields + plan->count; field++) {
+        uint8_t entry[32] = { [11] = (uint8_t)field->type, [16] = field->width, field->decimals };
+        memcpy(entry, field->name, sizeof field->name);
+        sm_buffer_append(into, entry, sizeof entry);
+    }
+    sm_buffer_byte(into, '\r');
+}
+
+/* The points of a field's numbers stand in one column. */
+static void put_number(const sm_dbf_layout *field, sm_span text, uint8_t *to)
+{
+    uint8_t *end = to + field->width;
+    if (!field->decimals || memchr(text.data, 'e', text.size)) {
+        memcpy(end - text.size, text.data, text.size);
+        return;
+    }
+    const uint8_t *point = memchr(text.data, '.', text.size);
+    memset(end - field->decimals, '0', field->decimals);
+    end -= field->decimals + 1;
+    *end = '.';
+    memcpy(end - (point ? (size_t)(point - text.data) : text.size), text.data, text.size);
+}
+
+void sm_dbf_put_rows(const sm_dbf_plan *plan, const uint8_t **cursors, uint64_t first, size_t count,
+                     uint8_t *into)
+{
+    uint8_t digits[SM_NUMBER_MAX], *column = into + 1;
+    memset(into, ' ', count * plan->row_bytes);
+    for (size_t row = 0; !plan->schema->count && row < count; row++)
+        put_number(plan->fields, (sm_span){ digits, sm_print_int64((int64_t)(first + row), digits) },
+                   column + row * plan->row_bytes);
+    for (size_t i = 0; i < plan->schema->count; column += plan->fields[i++].width) {
+        const sm_dbf_layout *field = &plan->fields[i];
+        const uint8_t *at = cursors[i];
+        for (size_t row = 0; row < count; row++, at += 1 + *at) {
+            uint8_t *to = column + row * plan->row_bytes;
+            if (!*at && field->type != 'C') /* As shapelib spells a null. */
+                memset(to, field->type == 'N' ? '*' : field->type == 'D' ? '0' : '?', field->width);
+            else if (field->type == 'N')
+                put_number(field, (sm_span){ at + 1, *at }, to);
+            else
+                memcpy(to, at + 1, *at);
+        }
+        cursors[i] = at;
+    }
+}

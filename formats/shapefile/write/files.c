@@ -1,0 +1,144 @@
+#include "shapefile/write/files.h"
+
+#include "io/path.h"
+#include "io/zip_writer.h"
+#include "model/format.h"
+
+#define WRITEBACK_BYTES (4 * SM_MIB)
+
+static const char *const extensions[SM_NEW_FILES] = { ".shp", ".shx", ".dbf", ".prj", ".cpg" };
+
+/* What other programs derive from a set, and would go on believing. A .shp.xml is someone's own writing. */
+#define STALE ".shp," SM_SHP_COMPANIONS ",.qix,.sbn,.sbx,.fbn,.fbx,.ain,.aih,.ixs,.mxs,.idm,.ind,.qpj"
+
+sm_status sm_new_set_open(sm_new_set *set, sm_writer *writer, sm_error *error)
+{
+    const char *to = writer->job->options.to;
+    sm_span name = sm_span_of(writer->request.final_path);
+    bool is_a_part = writer->job->options.partition_by || writer->job->options.partition_size;
+    set->writer = writer;
+    if (sm_name_ends_in(name, ".dbf") || (to && sm_span_is(sm_span_of(to), "dbf")))
+        return sm_fail(error, SM_ERROR_USAGE, NULL,
+                       "a .dbf is not written alone; name the .shp, and it gets one");
+    if (sm_name_ends_in(name, ".zip,.shz") || (to && sm_name_ends_in(sm_span_of(to), "zip,shz")))
+        return sm_file_open(&set->archive, &writer->job->budget, writer->request.path, SM_FILE_CREATE, error);
+    if (!is_a_part && !sm_name_ends_in(name, ".shp"))
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "a shapefile's name must end in .shp, .shp.zip or .shz");
+    return sm_path_remove_side_files(&writer->job->budget, writer->request.path, SM_SHP_COMPANIONS, error);
+}
+
+static sm_status make_file(sm_new_set *set, size_t role, sm_error *error)
+{
+    sm_job *job = set->writer->job;
+    if (set->archive.path)
+        return sm_file_open_temporary(&set->files[role], &job->budget, job->temp_dir, error);
+    char *path = sm_path_format(&job->budget, "%s%s", set->writer->request.path,
+                                role == SM_NEW_SHP ? "" : extensions[role]);
+    sm_status status = path ? sm_file_open(&set->files[role], &job->budget, path, SM_FILE_CREATE, error)
+                            : sm_fail_memory(error);
+    sm_free(&job->budget, path);
+    return status;
+}
+
+sm_status sm_new_set_append(sm_new_set *set, size_t role, sm_span bytes, sm_error *error)
+{
+    if (!set->files[role].path)
+        SM_TRY(make_file(set, role, error));
+    SM_TRY(sm_file_write_at(&set->files[role], set->sizes[role], bytes, error));
+    set->sizes[role] += bytes.size;
+    if (!set->archive.path && set->sizes[role] - set->flushed[role] >= WRITEBACK_BYTES) {
+        sm_file_start_writeback(&set->files[role], set->flushed[role], set->sizes[role] - set->flushed[role]);
+        set->flushed[role] = set->sizes[role];
+    }
+    return SM_OK;
+}
+
+static sm_status report_packing(void *context, double fraction, sm_error *error)
+{
+    return sm_job_progress(context, "packing", 0, fraction, error);
+}
+
+static sm_status pack(sm_new_set *set, sm_error *error)
+{
+    sm_job *job = set->writer->job;
+    const char *name = sm_path_name(set->writer->request.final_path);
+    sm_zip_source sources[SM_NEW_FILES] = { 0 };
+    size_t count = 0, stem_size;
+    sm_status status = SM_OK;
+    sm_format_by_extension(name, &stem_size);
+    for (size_t role = 0; role < SM_NEW_FILES && status == SM_OK; role++) {
+        if (!set->files[role].path)
+            continue;
+        sources[count] =
+            (sm_zip_source){ sm_path_format(&job->budget, "%.*s%s", (int)stem_size, name, extensions[role]),
+                             &set->files[role], set->sizes[role] };
+        status = sources[count++].name ? SM_OK : sm_fail_memory(error);
+    }
+    sm_zip_target target = { &set->archive, job->workers, job->plan.threads, report_packing, job };
+    if (status == SM_OK)
+        status = sm_zip_write(&target, sources, count, &set->writer->bytes_out, error);
+    while (count--)
+        sm_free(&job->budget, (char *)sources[count].name);
+    return status == SM_OK ? sm_file_sync(&set->archive, error) : status;
+}
+
+sm_status sm_new_set_finish(sm_new_set *set, sm_error *error)
+{
+    set->writer->files_out = 1;
+    if (set->archive.path)
+        return pack(set, error);
+    for (size_t role = 0; role < SM_NEW_FILES; role++) {
+        if (set->files[role].path)
+            SM_TRY(sm_file_sync(&set->files[role], error));
+        set->writer->bytes_out += set->sizes[role];
+    }
+    return SM_OK;
+}
+
+void sm_new_set_close(sm_new_set *set)
+{
+    for (size_t role = 0; role < SM_NEW_FILES; role++)
+        sm_file_close(&set->files[role]);
+    sm_file_close(&set->archive);
+}
+
+/* Leaves in `path` the name of `to` with another extension. */
+static const char *respell(const char *to, sm_span extension, bool is_upper, sm_buffer *path)
+{
+    path->size = 0;
+    sm_buffer_append(path, to, strlen(to) - strlen(".shp"));
+    for (size_t i = 0; i < extension.size; i++)
+        sm_buffer_byte(path, is_upper && i ? extension.data[i] ^ 0x20 : extension.data[i]);
+    sm_buffer_byte(path, 0);
+    return path->failed ? NULL : (const char *)path->data;
+}
+
+/* The old .shp goes first and the new one comes last, so that no reader meets a mix of the two sets. */
+static sm_status place(const char *from, const char *to, sm_buffer *old, sm_buffer *path, sm_error *error)
+{
+    const char *stale = STALE;
+    if (!sm_path_remove(to))
+        return sm_fail_errno(error, to, "remove");
+    for (sm_span extension; sm_list_next(&stale, &extension);)
+        for (int is_upper = 0; is_upper <= 1; is_upper++)
+            if (respell(to, extension, is_upper, path) && !sm_path_remove((const char *)path->data))
+                return sm_fail_errno(error, (const char *)path->data, "remove");
+    for (size_t role = SM_NEW_SHX; role < SM_NEW_FILES; role++) {
+        old->size = 0;
+        sm_buffer_format(old, "%s%s", from, extensions[role]);
+        if (!respell(to, sm_span_of(extensions[role]), to[strlen(to) - 1] == 'P', path) || old->failed)
+            return sm_fail_memory(error);
+        if (sm_path_inspect((const char *)old->data, NULL) != SM_PATH_MISSING)
+            SM_TRY(sm_path_rename((const char *)old->data, (const char *)path->data, error));
+    }
+    return SM_OK;
+}
+
+sm_status sm_new_set_place(sm_budget *budget, const char *from, const char *to, sm_error *error)
+{
+    sm_buffer old = sm_buffer_on(budget), path = old;
+    sm_status status = sm_name_ends_in(sm_span_of(to), ".shp") ? place(from, to, &old, &path, error) : SM_OK;
+    sm_buffer_free(&old);
+    sm_buffer_free(&path);
+    return status;
+}

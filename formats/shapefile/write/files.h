@@ -1,0 +1,30 @@
+/* The files of a new set, and their way to their names or into one archive. */
+#ifndef SM_SHAPEFILE_WRITE_FILES_H
+#define SM_SHAPEFILE_WRITE_FILES_H
+
+#include "io/file.h"
+#include "model/writer.h"
+
+enum { SM_NEW_SHP, SM_NEW_SHX, SM_NEW_DBF, SM_NEW_PRJ, SM_NEW_CPG, SM_NEW_FILES };
+
+/* A zeroed one is closed. */
+typedef struct {
+    sm_writer *writer;
+    sm_file archive; /* Closed unless the set is zipped. */
+    sm_file files[SM_NEW_FILES];
+    uint64_t sizes[SM_NEW_FILES], flushed[SM_NEW_FILES];
+} sm_new_set;
+
+sm_status sm_new_set_open(sm_new_set *set, sm_writer *writer, sm_error *error);
+
+/* Makes the file if this is its first part. */
+sm_status sm_new_set_append(sm_new_set *set, size_t role, sm_span bytes, sm_error *error);
+
+/* Syncs, and sets the writer's figures. */
+sm_status sm_new_set_finish(sm_new_set *set, sm_error *error);
+void sm_new_set_close(sm_new_set *set);
+
+/* As sm_writer_ops has it. */
+sm_status sm_new_set_place(sm_budget *budget, const char *from, const char *to, sm_error *error);
+
+#endif

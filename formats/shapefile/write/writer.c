@@ -1,0 +1,311 @@
+/* Shapes go straight to their files. Cells wait in a spool, a block for each batch, until the widths are
+ * known. */
+#include <inttypes.h>
+
+#include "io/spool.h"
+#include "shapefile/shapefile.h"
+#include "shapefile/write/fields.h"
+#include "shapefile/write/files.h"
+#include "shapefile/write/shapes.h"
+
+#define LARGEST_FILE ((uint64_t)INT32_MAX) /* Esri's programs go no further. */
+#define SPOOL_MEMORY (256 * SM_KIB)
+#define ROWS_BYTES (256 * SM_KIB) /* Of the .dbf at a time: they are filled a field at a time, in cache. */
+
+/* One field's share of a batch. */
+typedef struct {
+    sm_buffer cells;
+    uint64_t cut_count;
+    sm_status status;
+} spelled_field;
+
+typedef struct {
+    sm_writer base;
+    sm_new_set set;
+    sm_shp_shapes shapes;
+    sm_dbf_plan plan;
+    sm_spool blocks; /* Each is a u32 of rows, a u32 for each field with the size of its cells, and those. */
+
+    /* For the batch in hand, which may yet prove too much. */
+    const sm_batch *batch;
+    size_t first, count;
+    sm_shp_shapes next_shapes;
+    sm_dbf_plan next_plan;
+    sm_buffer records, entries, block;
+    spelled_field spelled[SM_DBF_MOST_FIELDS];
+    bool has_empty;
+} shp_writer;
+
+static sm_status open_writer(sm_writer *base, sm_error *error)
+{
+    static const uint8_t blank[SM_SHP_HEADER_BYTES];
+    shp_writer *writer = (shp_writer *)base;
+    sm_job *job = base->job;
+    writer->records = writer->entries = writer->block = sm_buffer_on(&job->budget);
+    for (size_t i = 0; i < SM_DBF_MOST_FIELDS; i++)
+        writer->spelled[i].cells = writer->block;
+    writer->blocks = sm_spool_on(&job->budget, SPOOL_MEMORY, job->temp_dir);
+    writer->shapes = (sm_shp_shapes){ .size = sizeof blank, .extent = SM_EMPTY_EXTENT };
+    SM_TRY(sm_new_set_open(&writer->set, base, error));
+    SM_TRY(sm_dbf_plan_begin(&writer->plan, job, base->request.schema, &base->counts, error));
+    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_SHP, (sm_span){ blank, sizeof blank }, error));
+    return sm_new_set_append(&writer->set, SM_NEW_SHX, (sm_span){ blank, sizeof blank }, error);
+}
+
+/* ---- The one type of a file ---- */
+
+static uint32_t as_multi(uint32_t code)
+{
+    return code + (sm_wkb_kind(code) <= SM_WKB_POLYGON ? SM_WKB_MULTIPOINT - SM_WKB_POINT : 0u);
+}
+
+static sm_status refuse_type(const shp_writer *writer, uint32_t code, size_t row, sm_error *error)
+{
+    uint32_t held = writer->next_shapes.code;
+    if (sm_wkb_kind(code) == SM_WKB_COLLECTION)
+        sm_error_set(error, SM_ERROR_UNSUPPORTED, NULL,
+                     "a shapefile cannot hold a GeometryCollection; keep the other rows of one family with "
+                     "--geometry-type");
+    else
+        sm_error_set(error, SM_ERROR_UNSUPPORTED, NULL,
+                     "a shapefile holds one type of geometry, but this %s%s follows a %s%s; %s",
+                     sm_wkb_kind_name(code), sm_wkb_suffix(code), sm_wkb_kind_name(held), sm_wkb_suffix(held),
+                     sm_wkb_kind(as_multi(code)) == sm_wkb_kind(as_multi(held))
+                         ? "pass --force-2d, since --geometry-type does not tell them apart"
+                         : "write each family by itself, with --geometry-type point, line or polygon");
+    *(writer->batch->records_are_lines ? &error->line : &error->record) = writer->batch->records[row];
+    return SM_ERROR_UNSUPPORTED;
+}
+
+/* Leaves in `next_shapes` the code of the first geometry, or of a multipoint if there will be one. */
+static sm_status check_types(shp_writer *writer, sm_error *error)
+{
+    const sm_batch *batch = writer->batch;
+    uint32_t *held = &writer->next_shapes.code, known = writer->base.request.schema->geometry_types;
+    for (size_t row = writer->first; batch->schema->has_geometry && row < writer->first + writer->count;
+         row++) {
+        if (sm_box_is_empty(&batch->boxes[row])) {
+            writer->has_empty |= batch->geometry.valid[row];
+            continue;
+        }
+        uint32_t code = sm_load_u32(sm_column_get(&batch->geometry, row).data + 1);
+        if (code == *held)
+            continue;
+        if (sm_wkb_kind(code) == SM_WKB_COLLECTION || (*held && as_multi(code) != as_multi(*held)))
+            return refuse_type(writer, code, row, error);
+        if (sm_wkb_kind(code) == SM_WKB_MULTIPOINT && sm_wkb_kind(writer->shapes.code) == SM_WKB_POINT)
+            return sm_fail(
+                error, SM_REDO, NULL,
+                "a MultiPoint follows many Points, which changes the shapefile's type; save the input first");
+        if (!*held || sm_wkb_kind(code) == SM_WKB_MULTIPOINT)
+            *held = sm_wkb_kind(code) == SM_WKB_POINT && known & sm_wkb_type_bit(as_multi(code))
+                        ? as_multi(code)
+                        : code;
+    }
+    return SM_OK;
+}
+
+static sm_shp_shapes with_file_code(sm_shp_shapes shapes)
+{
+    shapes.code = sm_wkb_kind(shapes.code) > SM_WKB_POINT ? as_multi(shapes.code) : shapes.code;
+    return shapes;
+}
+
+/* ---- Rows ---- */
+
+static sm_status spell_field(shp_writer *writer, size_t field, sm_error *error)
+{
+    spelled_field *spelled = &writer->spelled[field];
+    sm_buffer cells = spelled->cells; /* Copies, as neighbours in these arrays belong to other threads. */
+    sm_dbf_needs needs = writer->next_plan.needs[field];
+    cells.size = spelled->cut_count = 0;
+    sm_status status = sm_dbf_spell(writer->batch, field, writer->first, writer->count, &needs, &cells,
+                                    &spelled->cut_count, error);
+    spelled->cells = cells;
+    writer->next_plan.needs[field] = needs;
+    return status;
+}
+
+static void format_part(void *context, size_t item, size_t thread)
+{
+    (void)thread;
+    shp_writer *writer = context;
+    sm_error found_again;
+    if (item) {
+        writer->spelled[item - 1].status = spell_field(writer, item - 1, &found_again);
+        return;
+    }
+    sm_shp_shapes shapes = with_file_code(writer->next_shapes);
+    sm_shp_put_shapes(&shapes, writer->batch, writer->first, writer->count, &writer->records,
+                      &writer->entries);
+    shapes.code = writer->next_shapes.code;
+    writer->next_shapes = shapes;
+}
+
+static uint64_t table_bytes(const sm_dbf_plan *plan, uint64_t rows)
+{
+    return sm_dbf_header_bytes(plan) + rows * plan->row_bytes + 1;
+}
+
+static sm_status keep_rows(shp_writer *writer, sm_error *error)
+{
+    size_t fields = writer->plan.schema->count, keep = 4 * writer->base.job->plan.piece_bytes;
+    sm_buffer *block = &writer->block;
+    sm_buffer_u32(block, (uint32_t)writer->count);
+    for (size_t i = 0; i < fields; i++)
+        sm_buffer_u32(block, (uint32_t)writer->spelled[i].cells.size);
+    for (spelled_field *field = writer->spelled; field < writer->spelled + fields; field++) {
+        sm_buffer_append(block, field->cells.data, field->cells.size);
+        writer->base.counts.repairs[SM_REPAIR_TEXT_CUT] += field->cut_count;
+        sm_buffer_reset(&field->cells, keep / fields);
+    }
+    SM_TRY(sm_buffer_status(block, error));
+    SM_TRY(sm_spool_append(&writer->blocks, sm_buffer_span(block), error));
+    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_SHP, sm_buffer_span(&writer->records), error));
+    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_SHX, sm_buffer_span(&writer->entries), error));
+    writer->shapes = writer->next_shapes;
+    writer->plan = writer->next_plan;
+    sm_buffer_reset(&writer->records, keep);
+    return SM_OK;
+}
+
+static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first, size_t count,
+                            sm_error *error)
+{
+    shp_writer *writer = (shp_writer *)base;
+    writer->batch = batch;
+    writer->first = first;
+    writer->count = count;
+    writer->next_shapes = writer->shapes;
+    writer->next_plan = writer->plan;
+    writer->records.size = writer->entries.size = writer->block.size = 0;
+    SM_TRY(check_types(writer, error));
+    sm_workers_for_each(base->job->workers, 1 + writer->plan.schema->count, format_part, writer);
+    SM_TRY(sm_buffer_status(&writer->records, error));
+    SM_TRY(sm_buffer_status(&writer->entries, error));
+    for (size_t i = 0; i < writer->plan.schema->count; i++)
+        if (writer->spelled[i].status != SM_OK)
+            SM_TRY(spell_field(writer, i, error));
+    sm_dbf_plan_settle(&writer->next_plan);
+    bool shapes_fit = writer->next_shapes.size <= LARGEST_FILE;
+    base->is_full = !shapes_fit || table_bytes(&writer->next_plan, writer->next_shapes.rows) > LARGEST_FILE;
+    if (base->is_full)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, base->request.final_path,
+                       "after %" PRIu64
+                       " rows its %s would pass 2 GiB, the most that a shapefile holds; write several "
+                       "into a folder with --partition-size 1G --to shp",
+                       writer->shapes.rows, shapes_fit ? ".dbf" : ".shp");
+    return keep_rows(writer, error);
+}
+
+/* ---- The end ---- */
+
+/* Lays out the block at `*offset`, and moves past it. */
+static sm_status write_block(shp_writer *writer, uint64_t *offset, uint64_t *done, sm_error *error)
+{
+    const sm_dbf_plan *plan = &writer->plan;
+    uint32_t sizes[1 + SM_DBF_MOST_FIELDS];
+    const uint8_t *cursors[SM_DBF_MOST_FIELDS];
+    size_t fields = plan->schema->count, head = (1 + fields) * sizeof *sizes, size = 0;
+    size_t most_rows = ROWS_BYTES / plan->row_bytes;
+    SM_TRY(sm_spool_read(&writer->blocks, *offset, sizes, head, error));
+    for (size_t i = 0; i < fields; i++)
+        size += sizes[1 + i];
+    uint8_t *cells = sm_buffer_reserve(&writer->block, size + 1),
+            *rows = sm_buffer_reserve(&writer->records, ROWS_BYTES);
+    if (!cells || !rows)
+        return sm_fail_memory(error);
+    SM_TRY(sm_spool_read(&writer->blocks, *offset + head, cells, size, error));
+    *offset += head + size;
+    for (size_t i = 0; i < fields; cells += sizes[++i])
+        cursors[i] = cells;
+    for (size_t left = sizes[0], count; left; left -= count, *done += count) {
+        count = SM_MIN(left, most_rows);
+        sm_dbf_put_rows(plan, cursors, *done, count, rows);
+        SM_TRY(
+            sm_new_set_append(&writer->set, SM_NEW_DBF, (sm_span){ rows, count * plan->row_bytes }, error));
+    }
+    return sm_job_progress(writer->base.job, "writing the table", *done,
+                           (double)*done / (double)writer->shapes.rows, error);
+}
+
+static sm_status write_table(shp_writer *writer, sm_error *error)
+{
+    sm_dbf_plan_settle(&writer->plan);
+    sm_dbf_plan_warn(&writer->plan, writer->base.job);
+    writer->block.size = writer->records.size = 0;
+    sm_dbf_put_header(&writer->plan, writer->shapes.rows, &writer->block);
+    SM_TRY(sm_buffer_status(&writer->block, error));
+    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_DBF, sm_buffer_span(&writer->block), error));
+    writer->block.size = 0;
+    for (uint64_t offset = 0, done = 0; offset < writer->blocks.size;)
+        SM_TRY(write_block(writer, &offset, &done, error));
+    sm_spool_close(&writer->blocks);
+    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_DBF, sm_span_of("\x1A"), error));
+    return sm_new_set_append(&writer->set, SM_NEW_CPG, sm_span_of("UTF-8"), error);
+}
+
+static sm_status write_prj(shp_writer *writer, sm_error *error)
+{
+    sm_job *job = writer->base.job;
+    const sm_crs *crs = &writer->base.request.schema->crs;
+    char *text;
+    SM_TRY(sm_crs_to_prj(job, crs, &text, error));
+    if (!text && crs->projjson)
+        sm_job_warn(
+            job, "there is no .prj, as its WKT cannot describe this CRS; reproject with --to-crs to get one");
+    sm_status status = text ? sm_new_set_append(&writer->set, SM_NEW_PRJ, sm_span_of(text), error) : SM_OK;
+    sm_free(&job->budget, text);
+    return status;
+}
+
+static sm_status finish(sm_writer *base, sm_error *error)
+{
+    shp_writer *writer = (shp_writer *)base;
+    uint32_t known = base->request.schema->geometry_types;
+    if (!writer->shapes.code && known && !(known & SM_WKB_EVERY_DIMENSION << SM_WKB_COLLECTION))
+        writer->shapes.code =
+            sm_wkb_code_of_bit((unsigned)__builtin_ctz(known)); /* An empty layer has a type too. */
+    sm_shp_shapes shapes = with_file_code(writer->shapes);
+    for (size_t role = SM_NEW_SHP; role <= SM_NEW_SHX; role++) {
+        uint8_t header[SM_SHP_HEADER_BYTES];
+        sm_shp_put_header(&shapes, writer->set.sizes[role], header);
+        SM_TRY(sm_file_write_at(&writer->set.files[role], 0, (sm_span){ header, sizeof header }, error));
+    }
+    if (writer->has_empty)
+        sm_job_warn(base->job, "empty geometries become null, as a shapefile has no others");
+    SM_TRY(write_table(writer, error));
+    SM_TRY(write_prj(writer, error));
+    return sm_new_set_finish(&writer->set, error);
+}
+
+static sm_status measure(sm_writer *base, uint64_t *size, sm_error *error)
+{
+    (void)error;
+    shp_writer *writer = (shp_writer *)base;
+    *size =
+        writer->shapes.size + writer->set.sizes[SM_NEW_SHX] + table_bytes(&writer->plan, writer->shapes.rows);
+    return SM_OK;
+}
+
+static void close_writer(sm_writer *base)
+{
+    shp_writer *writer = (shp_writer *)base;
+    sm_new_set_close(&writer->set);
+    sm_spool_close(&writer->blocks);
+    sm_buffer_free(&writer->records);
+    sm_buffer_free(&writer->entries);
+    sm_buffer_free(&writer->block);
+    for (size_t i = 0; i < SM_DBF_MOST_FIELDS; i++)
+        sm_buffer_free(&writer->spelled[i].cells);
+}
+
+const sm_writer_ops sm_shapefile_writer = {
+    .writer_size = sizeof(shp_writer),
+    .open = open_writer,
+    .write = write_rows,
+    .finish = finish,
+    .measure = measure,
+    .close = close_writer,
+    .place_companions = sm_new_set_place,
+};
