@@ -104,7 +104,9 @@ class Reading(TableCase):
             [cells[0] for cells in self.attributes("in.fgb").values()],
             ["-1", "255", "-2", str(2**32 - 1), str(2**64 - 1), "2024-05-01", "2024-05-01T10:00:00Z"],
         )
-        self.assertEqual((self.types("in.fgb")["f"], self.types("in.fgb")["g"]), ("date", "timestamp"))
+        self.assertEqual(
+            (self.types("in.fgb")["f"], self.types("in.fgb")["g"]), ("date", "timestamp(us,UTC)")
+        )
 
     def test_a_straight_curve(self):
         self.save("in.fgb", file({}, [feature(shape(9, parts=(shape(2, 0, 0, 1, 1), shape(2, 1, 1, 2, 0))))]))

@@ -96,7 +96,7 @@ class Writer(TableCase):
         self.assertEqual(self.attributes("out.shp"), {"n": ["1"]})
 
     def test_overwriting(self):
-        self.through(self.one_row("in.shp", n=1))
+        self.through(self.one_row("old.shp", n=1))
         self.assertIn(b'GEOGCS["GCS_WGS_1984"', (self.dir / "out.prj").read_bytes())
         for extension in ("QIX", "sbn", "shp.xml", "csv"):
             self.save(f"out.{extension}", "x")

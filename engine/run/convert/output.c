@@ -86,16 +86,20 @@ static sm_status spare_lone_table(sm_conversion *run, const char *journal_path, 
         return SM_OK;
     char *table = sm_path_format(&run->job.budget, "%.*s%s", (int)stem.size - 3, run->output,
                                  run->output[stem.size - 3] == 'S' ? "DBF" : "dbf");
-    const char *input = run->reading.input.path;
+    sm_input input = run->reading.input;
+    sm_buffer storage = sm_buffer_on(&run->job.budget);
     sm_status status = table ? SM_OK : sm_fail_memory(error);
-    if (table && input && sm_path_same_file(input, table))
+    if (table && run->reading.list && run->reading.list->count)
+        status = sm_input_list_get(run->reading.list, 0, &storage, &input, error);
+    if (status == SM_OK && input.path && sm_path_same_file(input.path, table))
         status = sm_fail(error, SM_ERROR_USAGE, table, "is both read and written; choose another name");
-    else if (table && run->options.if_exists != SM_IF_EXISTS_OVERWRITE &&
+    else if (status == SM_OK && run->options.if_exists != SM_IF_EXISTS_OVERWRITE &&
              sm_path_inspect(table, NULL) != SM_PATH_MISSING &&
              sm_path_inspect(run->output, NULL) == SM_PATH_MISSING &&
              sm_path_inspect(journal_path, NULL) == SM_PATH_MISSING)
         status = sm_fail(error, SM_ERROR_EXISTS, table,
                          "already exists; pass --if-exists overwrite to replace it");
+    sm_buffer_free(&storage);
     sm_free(&run->job.budget, table);
     return status;
 }
