@@ -23,7 +23,7 @@ typedef struct {
     uint64_t types, feature_bytes;
     bool has_header, lacks_some, has_empty, is_finished;
 
-    sm_spool early; /* Without an index: the features before the first geometry. */
+    sm_spool early; /* Features with no geometry, until the header is written. */
     sm_sorter *sorter;
     sm_hilbert_sample sample;
     sm_hilbert curve;
@@ -184,8 +184,10 @@ static void encode_slice(void *context, size_t slice, size_t thread)
     for (size_t row = slice_start(writer, slice), end = slice_start(writer, slice + 1); row < end; row++) {
         uint8_t head[SM_RECORD_HEADER + SM_HILBERT_KEY_SIZE] = { SM_HILBERT_KEY_SIZE };
         size_t start = into.size;
+        if (writer->sorter && sm_box_is_empty(&batch->boxes[row]))
+            continue;
         if (writer->sorter) {
-            sm_hilbert_begin_key(&batch->boxes[row], !batch->geometry.valid[row], head + SM_RECORD_HEADER);
+            sm_hilbert_begin_key(&batch->boxes[row], false, head + SM_RECORD_HEADER);
             sm_buffer_append(&into, head, sizeof head);
             sm_buffer_append(&into, &batch->boxes[row], sizeof(sm_box));
         }
@@ -194,6 +196,20 @@ static void encode_slice(void *context, size_t slice, size_t thread)
             sm_store_u32(into.data + start + 4, (uint32_t)(into.size - start - sizeof head));
     }
     writer->slices[slice] = into;
+}
+
+/* Where the order is ours, such rows go first: GDAL 3.13's Arrow reader garbles the geometries before one. */
+static sm_status set_placeless_aside(fgb_writer *writer, size_t slice, size_t *left, sm_error *error)
+{
+    writer->out.size = 0;
+    for (size_t row = slice_start(writer, slice); row < slice_start(writer, slice + 1); row++)
+        if (sm_box_is_empty(&writer->batch->boxes[row])) {
+            sm_fgb_put_feature(writer->batch, row, &writer->out);
+            --*left;
+        }
+    writer->feature_bytes += writer->out.size;
+    SM_TRY(sm_buffer_status(&writer->out, error));
+    return sm_spool_append(&writer->early, sm_buffer_span(&writer->out), error);
 }
 
 static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first, size_t count,
@@ -216,6 +232,10 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
         sm_span bytes = sm_buffer_span(&writer->slices[i]);
         size_t rows = slice_start(writer, i + 1) - slice_start(writer, i);
         SM_TRY(sm_buffer_status(&writer->slices[i], error));
+        if (writer->sorter && writer->lacks_some)
+            SM_TRY(set_placeless_aside(writer, i, &rows, error));
+        if (!rows)
+            continue;
         SM_TRY(writer->sorter       ? sm_sorter_add_packed(writer->sorter, bytes, rows, NULL, error)
                : writer->has_header ? emit(writer, bytes, error)
                                     : sm_spool_append(&writer->early, bytes, error));
@@ -261,7 +281,7 @@ static sm_status write_sorted(fgb_writer *writer, sm_error *error)
     writer->facts.fanout = writer->lacks_some || !writer->facts.features ? 0 : FANOUT;
     if (writer->lacks_some)
         sm_job_warn(job, "FlatGeobuf's index cannot hold rows with a null or empty geometry, so there is "
-                         "none, and those rows come last; "
+                         "none, and those rows come first; "
                          "--where \"geometry IS NOT NULL\" gets an index, and --no-index keeps the order");
     else if (writer->facts.features > 1 && !job->options.sort && !job->options.partition_size)
         sm_job_warn(job, "FlatGeobuf's index puts the rows in Hilbert order; --no-index keeps theirs");

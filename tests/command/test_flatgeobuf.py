@@ -63,9 +63,9 @@ class Writing(TableCase):
         self.assertEqual(len(made), 1)
 
     def test_rows_with_no_place_stay(self):
-        report = self.convert(self.wkt("", "POINT EMPTY", "POINT (1 2)"), "out.fgb")
+        report = self.convert(self.wkt("", "POINT (1 2)", "POINT EMPTY"), "out.fgb")
         self.assert_warned(report, "index", "there is none")
-        self.assertEqual(sorted(self.columns("out.fgb")["geometry"]), ["NULL", "NULL", "POINT (1 2)"])
+        self.assertEqual(self.columns("out.fgb")["geometry"], ["NULL", "NULL", "POINT (1 2)"])
         self.shapemill("verify", "out.fgb", "--source", "in.csv")
 
     def test_mixed_dimensions_are_refused(self):

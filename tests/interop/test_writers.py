@@ -20,7 +20,7 @@ import { geojson } from "flatgeobuf";
 const bytes = new Uint8Array(readFileSync(process.argv[1])), found = [];
 for (const box of [undefined, { minX: 9.5, minY: 1.5, maxX: 11.5, maxY: 2.5 }]) {
     found.push([]);
-    for await (const feature of geojson.deserialize(bytes, box)) found.at(-1).push(feature);
+    for await (const feature of geojson.deserialize(bytes, { rect: box })) found.at(-1).push(feature);
 }
 console.log(JSON.stringify(found));
 """
@@ -52,7 +52,7 @@ class Writers(TableCase):
                 self.assertEqual(
                     (table["cost"][0].as_py(), json.loads(table["tags"][0].as_py())), (1.5, [1, 2])
                 )
-                found = shapely.from_wkb(table["wkb_geometry"])
+                found = list(pyogrio.read_dataframe(self.dir / name).geometry)
                 self.assertEqual(list(shapely.normalize(found)), list(shapely.normalize(shapes)))
                 self.assertEqual(facts["crs"], "EPSG:27700")
 
