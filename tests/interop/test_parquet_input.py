@@ -2,7 +2,6 @@
 
 import datetime as dt
 import itertools
-import json
 import random
 import subprocess
 import uuid
