@@ -1,5 +1,7 @@
 #include "csv/syntax.h"
 
+#include "io/stream.h"
+
 static inline const uint8_t *find(const uint8_t *at, const uint8_t *end, uint8_t byte)
 {
     return memchr(at, byte, (size_t)(end - at));
@@ -107,6 +109,7 @@ bool sm_csv_find_record(const sm_csv_dialect *dialect, sm_span text, bool is_all
         record->lines++;
     while (record->text.size && text.data[record->text.size - 1] == '\r')
         record->text.size--;
+    record->text.size -= record->text.size == 1 && text.data[0] == SM_DOS_END;
     return true;
 }
 

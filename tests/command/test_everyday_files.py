@@ -72,7 +72,7 @@ class Csv(CsvCase):
 
     def test_a_final_control_z(self):
         for rows in (1, 90000):
-            for end in ("\r\n\x1a", "\x1a"):
+            for end in ("\r\n\x1a", "\x1a", "\r\n\x1a\r\n"):
                 self.assertEqual(self.read("a,b" + "\r\n10,20" * rows + end).columns["b"], ["20"] * rows)
 
 
