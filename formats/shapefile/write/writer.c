@@ -118,7 +118,7 @@ static sm_status spell_field(shp_writer *writer, size_t field, sm_error *error)
     spelled_field *spelled = &writer->spelled[field];
     sm_buffer cells = spelled->cells; /* Copies, as neighbours in these arrays belong to other threads. */
     sm_dbf_needs needs = writer->next_plan.needs[field];
-    cells.size = spelled->cut_count = 0;
+    spelled->cut_count = cells.size = 0;
     sm_status status = sm_dbf_spell(writer->batch, field, writer->first, writer->count, &needs, &cells,
                                     &spelled->cut_count, error);
     spelled->cells = cells;
