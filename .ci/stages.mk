@@ -35,7 +35,8 @@ sanitizers:
 # TSan and qemu make tests ten times slower, so each gets those that bear on it. `test` runs all of them there.
 threads:
 	$(MAKE) BUILD=build/tsan $(addprefix unit-,arrow faults sorter) \
-	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes reproject)
+	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes reproject) \
+	    command-flatgeobuf command-shapefile_writer
 
 aarch64 armhf:
 	$(MAKE) BUILD=build/$@ CFLAGS=-O1 unit-tests \

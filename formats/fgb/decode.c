@@ -75,6 +75,12 @@ static sm_status store_value(sm_batch *batch, size_t index, size_t row, sm_fgb_t
     const sm_field *field = &batch->schema->fields[index];
     sm_column *column = &batch->columns[index];
     uint8_t room[24];
+    if ((stored == SM_FGB_DOUBLE && field->type == SM_TYPE_DOUBLE) ||
+        (stored == SM_FGB_LONG && field->type == SM_TYPE_INT64)) {
+        memcpy(column->values + 8 * row, value.data, 8); /* The commonest, with a size that is known here. */
+        column->valid[row] = 1;
+        return SM_OK;
+    }
     sm_type type = take_natural(stored, &value, room);
     if (type == SM_TYPE_TEXT && sm_utf8_prefix(value) < value.size)
         return sm_batch_reject(batch, row, error, "\"%s\" is not UTF-8, as FlatGeobuf's text must be",

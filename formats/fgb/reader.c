@@ -27,7 +27,8 @@ static sm_status look_at(sm_fgb_input *input, uint64_t at, size_t size, sm_span 
             memmove(ahead->data, ahead->data + spent, ahead->size -= spent);
         input->ahead_at += spent;
         /* By steps, so that a size which lies costs no more memory than the input has bytes. */
-        size_t step = SM_MAX(READ_BYTES, SM_MIN(size - SM_MIN(size, ahead->size), ahead->size));
+        size_t step =
+            SM_MAX(READ_BYTES, SM_MIN(size - SM_MIN(size, ahead->size), SM_MAX(ahead->size, SM_MIB)));
         uint64_t from = input->ahead_at + ahead->size;
         uint8_t *to = sm_buffer_reserve(ahead, step);
         if (!to)
@@ -198,6 +199,35 @@ static sm_status add_feature(sm_fgb_input *input, sm_fgb_piece *piece, sm_error 
     return sm_buffer_status(&piece->bytes, error);
 }
 
+/* Takes the whole features in the next bytes by handing over their buffer, which spares a copy. */
+static sm_status add_run(sm_fgb_input *input, sm_fgb_piece *piece, sm_error *error)
+{
+    size_t limit = input->base.job->plan.piece_bytes,
+           rows = limit / 2 / (input->base.row_cost + sizeof(sm_fgb_item)) + 1;
+    sm_span rest, size, bytes;
+    SM_TRY(look_at(input, input->position, limit / 2, &rest, error));
+    piece->base.record = input->claimed + 1;
+    for (; rows && (!input->features || input->claimed < input->features) &&
+           sm_span_take(&rest, 1, 4, &size) && sm_span_take(&rest, sm_load_u32(size.data), 1, &bytes);
+         rows--) {
+        sm_fgb_item item = { .start = (size_t)(bytes.data - input->ahead.data),
+                             .size = bytes.size,
+                             .record = ++input->claimed };
+        sm_buffer_append(&piece->items, &item, sizeof item);
+        input->position += 4 + bytes.size;
+        piece->base.bytes += bytes.size;
+    }
+    if (piece->items.size) {
+        sm_buffer whole = input->ahead;
+        size_t spent = (size_t)(input->position - input->ahead_at);
+        input->ahead = piece->bytes;
+        piece->bytes = whole;
+        sm_buffer_append(&input->ahead, whole.data + spent, whole.size - spent);
+        input->ahead_at = input->position;
+    }
+    return sm_buffer_status(&piece->items, error);
+}
+
 static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
 {
     sm_fgb_input *input = (sm_fgb_input *)reader;
@@ -211,7 +241,10 @@ static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
         piece->bytes = piece->items = piece->values = piece->scratch = sm_buffer_on(&reader->job->budget);
     sm_buffer_reset(&piece->bytes, 2 * limit);
     piece->passed = piece->items.size = 0;
-    for (size_t cost = 0; !input->is_finished && piece->bytes.size + cost < limit;
+    if (!input->uses_tree)
+        SM_TRY(add_run(input, piece, error));
+    bool has_run = piece->items.size;
+    for (size_t cost = 0; !has_run && !input->is_finished && piece->bytes.size + cost < limit;
          cost += reader->row_cost + sizeof(sm_fgb_item))
         SM_TRY(add_feature(input, piece, error));
     /* After a huge feature. All that was read past it is little, and is kept. */
@@ -223,7 +256,7 @@ static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
         input->ahead = rest;
         input->ahead_at = input->position;
     }
-    base->bytes = piece->bytes.size;
+    base->bytes = has_run ? base->bytes : piece->bytes.size;
     base->fraction = input->is_plain ? (double)SM_MIN(input->position, file->size) / (double)file->size
                                      : sm_stream_fraction(input->stream);
     return sm_buffer_status(&input->ahead, error);

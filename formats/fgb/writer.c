@@ -27,6 +27,8 @@ typedef struct {
     sm_sorter *sorter;
     sm_hilbert_sample sample;
     sm_hilbert curve;
+    double reach; /* Of the fixed grid, from the origin; 0 if the curve is fitted to the rows. */
+    size_t key_size;
     sm_fgb_tree tree;
 
     const sm_batch *batch;
@@ -73,13 +75,18 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
     if (writer->file.is_stream || !schema->has_geometry || sm_job_has(job, SM_NO_INDEX) ||
         (sort && !sm_span_is(sm_span_trim(sm_span_of(sort)), "hilbert")))
         return SM_OK;
+    /* A tree needs no close fit, only cells of a few centimetres. Knowing them now spares the sorter a pass.
+     */
+    writer->reach = schema->crs.is_geographic ? 0x1p9 : schema->crs.projjson ? 0x1p27 : 0;
+    writer->key_size = writer->reach > 0 ? sizeof(uint64_t) : SM_HILBERT_KEY_SIZE;
+    sm_hilbert_fit(&writer->curve, &writer->sample);
     sm_sorter_request request = { .budget = &job->budget,
                                   .workers = job->workers,
                                   .threads = job->plan.threads,
                                   .memory = sorter_memory(job),
                                   .folder = job->temp_dir,
                                   .progress = report_merging,
-                                  .complete_key = complete_key,
+                                  .complete_key = writer->reach > 0 ? NULL : complete_key,
                                   .context = writer };
     return sm_sorter_open(&request, &writer->sorter, error);
 }
@@ -174,7 +181,25 @@ static size_t slice_start(const fgb_writer *writer, size_t slice)
     return writer->first + writer->count * slice / writer->slice_count;
 }
 
-/* For the sorter, a feature's payload starts with its box. */
+/* The cell of the fixed grid. What lies outside is put on its rim. */
+static uint32_t cell_of(double low, double high, double reach)
+{
+    double place = ((low + high) / (4 * reach) + 0.5) * 0x1p32;
+    return place > 0 ? (uint32_t)SM_MIN(place, UINT32_MAX) : 0;
+}
+
+static void put_key(const fgb_writer *writer, const sm_box *box, uint8_t *key)
+{
+    double reach = writer->reach;
+    if (reach > 0)
+        sm_store_u64(key,
+                     __builtin_bswap64(sm_hilbert_index(&writer->curve, cell_of(box->xmin, box->xmax, reach),
+                                                        cell_of(box->ymin, box->ymax, reach))));
+    else
+        sm_hilbert_begin_key(box, false, key);
+}
+
+/* For the sorter, a feature's payload ends with its box. */
 static void encode_slice(void *context, size_t slice, size_t thread)
 {
     (void)thread;
@@ -182,18 +207,17 @@ static void encode_slice(void *context, size_t slice, size_t thread)
     const sm_batch *batch = writer->batch;
     sm_buffer into = writer->slices[slice]; /* A copy, as its neighbours belong to other threads. */
     for (size_t row = slice_start(writer, slice), end = slice_start(writer, slice + 1); row < end; row++) {
-        uint8_t head[SM_RECORD_HEADER + SM_HILBERT_KEY_SIZE] = { SM_HILBERT_KEY_SIZE };
-        size_t start = into.size;
-        if (writer->sorter && sm_box_is_empty(&batch->boxes[row]))
-            continue;
-        if (writer->sorter) {
-            sm_hilbert_begin_key(&batch->boxes[row], false, head + SM_RECORD_HEADER);
-            sm_buffer_append(&into, head, sizeof head);
+        size_t start = into.size, head = SM_RECORD_HEADER + writer->key_size;
+        if (!writer->sorter) {
+            sm_fgb_put_feature(batch, row, &into);
+        } else if (!sm_box_is_empty(&batch->boxes[row]) && sm_buffer_reserve(&into, head)) {
+            put_key(writer, &batch->boxes[row], into.data + start + SM_RECORD_HEADER);
+            into.size += head;
+            sm_fgb_put_feature(batch, row, &into);
             sm_buffer_append(&into, &batch->boxes[row], sizeof(sm_box));
+            sm_store_u32(into.data + start, (uint32_t)writer->key_size);
+            sm_store_u32(into.data + start + 4, (uint32_t)(into.size - start - head));
         }
-        sm_fgb_put_feature(batch, row, &into);
-        if (writer->sorter && !into.failed)
-            sm_store_u32(into.data + start + 4, (uint32_t)(into.size - start - sizeof head));
     }
     writer->slices[slice] = into;
 }
@@ -215,8 +239,8 @@ static sm_status set_placeless_aside(fgb_writer *writer, size_t slice, size_t *l
 static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first, size_t count,
                             sm_error *error)
 {
-    const size_t sorting_bytes = SM_RECORD_HEADER + SM_HILBERT_KEY_SIZE + sizeof(sm_box);
     fgb_writer *writer = (fgb_writer *)base;
+    size_t sorting_bytes = SM_RECORD_HEADER + writer->key_size + sizeof(sm_box);
     writer->batch = batch;
     writer->first = first;
     writer->count = count;
@@ -259,8 +283,7 @@ static sm_status drain_sorter(fgb_writer *writer, sm_error *error)
             return sm_fail_memory(error);
         SM_TRY(sm_sorter_take(writer->sorter, to, error));
         size -= sizeof leaf.box;
-        memcpy(&leaf.box, to, sizeof leaf.box);
-        memmove(to, to + sizeof leaf.box, size);
+        memcpy(&leaf.box, to + size, sizeof leaf.box);
         out->size += size;
         offset += size;
         if (writer->facts.fanout)

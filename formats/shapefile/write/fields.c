@@ -141,12 +141,63 @@ static const char *fit_date(sm_buffer *cells, size_t start)
     return NULL;
 }
 
+/* Most columns of text need no look at each value. False, with nothing done, for one that does. */
+static bool spell_plain_text(const sm_column *column, size_t first, size_t count, sm_dbf_needs *needs,
+                             sm_buffer *cells)
+{
+    const uint32_t *offsets = column->offsets + first;
+    const uint8_t *bytes = column->bytes.data;
+    size_t total = offsets[count] - offsets[0], longest = 0;
+    for (size_t i = 0; i < count; i++)
+        longest = SM_MAX(longest, offsets[i + 1] - offsets[i]);
+    uint8_t *to = longest > SM_DBASE_TEXT_BYTES || memchr(bytes + offsets[0], 0, total)
+                      ? NULL
+                      : sm_buffer_reserve(cells, total + count);
+    if (!to)
+        return false;
+    bool has_blank = false;
+    for (size_t i = 0; i < count; i++) {
+        size_t size = offsets[i + 1] - offsets[i];
+        *to++ = (uint8_t)size;
+        sm_copy_with_slack(to, bytes + offsets[i], size);
+        to += size;
+        has_blank |= size ? bytes[offsets[i + 1] - 1] == ' ' : column->valid[first + i];
+    }
+    cells->size += total + count;
+    needs->has_blank |= has_blank;
+    needs->longest = (uint8_t)SM_MAX(needs->longest, longest);
+    return true;
+}
+
+static void spell_integers(const sm_column *column, size_t first, size_t count, sm_dbf_needs *needs,
+                           sm_buffer *cells)
+{
+    uint8_t *to = sm_buffer_reserve(cells, count * (1 + SM_NUMBER_MAX)), longest = needs->longest;
+    if (!to)
+        return;
+    for (size_t row = first; row < first + count; row++, to += 1 + *to) {
+        const uint8_t *value = column->values + row * column->width;
+        *to = column->valid[row] ? (uint8_t)sm_print_int64(
+                                       column->width == 4 ? sm_load_i32(value) : sm_load_i64(value), to + 1)
+                                 : 0;
+        longest = SM_MAX(longest, *to);
+    }
+    cells->size = (size_t)(to - cells->data);
+    needs->longest = longest;
+}
+
 sm_status sm_dbf_spell(const sm_batch *batch, size_t field, size_t first, size_t count, sm_dbf_needs *needs,
                        sm_buffer *cells, uint64_t *cut_count, sm_error *error)
 {
     const sm_field *about = &batch->schema->fields[field];
     const sm_column *column = &batch->columns[field];
     sm_type type = about->type;
+    if (type == SM_TYPE_INT32 || type == SM_TYPE_INT64) {
+        spell_integers(column, first, count, needs, cells);
+        return sm_buffer_status(cells, error);
+    }
+    if (type == SM_TYPE_TEXT && spell_plain_text(column, first, count, needs, cells))
+        return SM_OK;
     for (size_t row = first; row < first + count; row++) {
         sm_span value = sm_column_get(column, row);
         bool is_special = column->valid[row] && !sm_value_is_finite(about, value);

@@ -45,12 +45,17 @@ sm_status sm_new_set_append(sm_new_set *set, size_t role, sm_span bytes, sm_erro
     if (!set->files[role].path)
         SM_TRY(make_file(set, role, error));
     SM_TRY(sm_file_write_at(&set->files[role], set->sizes[role], bytes, error));
-    set->sizes[role] += bytes.size;
+    sm_new_set_note(set, role, bytes.size);
+    return SM_OK;
+}
+
+void sm_new_set_note(sm_new_set *set, size_t role, uint64_t size)
+{
+    set->sizes[role] += size;
     if (!set->archive.path && set->sizes[role] - set->flushed[role] >= WRITEBACK_BYTES) {
         sm_file_start_writeback(&set->files[role], set->flushed[role], set->sizes[role] - set->flushed[role]);
         set->flushed[role] = set->sizes[role];
     }
-    return SM_OK;
 }
 
 static sm_status report_packing(void *context, double fraction, sm_error *error)

@@ -20,6 +20,9 @@ sm_status sm_new_set_open(sm_new_set *set, sm_writer *writer, sm_error *error);
 /* Makes the file if this is its first part. */
 sm_status sm_new_set_append(sm_new_set *set, size_t role, sm_span bytes, sm_error *error);
 
+/* Counts bytes that were written at its end in another way. */
+void sm_new_set_note(sm_new_set *set, size_t role, uint64_t size);
+
 /* Syncs, and sets the writer's figures. */
 sm_status sm_new_set_finish(sm_new_set *set, sm_error *error);
 void sm_new_set_close(sm_new_set *set);

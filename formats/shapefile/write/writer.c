@@ -2,15 +2,12 @@
  * known. */
 #include <inttypes.h>
 
-#include "io/spool.h"
 #include "shapefile/shapefile.h"
-#include "shapefile/write/fields.h"
-#include "shapefile/write/files.h"
 #include "shapefile/write/shapes.h"
+#include "shapefile/write/table.h"
 
 #define LARGEST_FILE ((uint64_t)INT32_MAX) /* Esri's programs go no further. */
 #define SPOOL_MEMORY (256 * SM_KIB)
-#define ROWS_BYTES (256 * SM_KIB) /* Of the .dbf at a time: they are filled a field at a time, in cache. */
 
 /* One field's share of a batch. */
 typedef struct {
@@ -24,7 +21,7 @@ typedef struct {
     sm_new_set set;
     sm_shp_shapes shapes;
     sm_dbf_plan plan;
-    sm_spool blocks; /* Each is a u32 of rows, a u32 for each field with the size of its cells, and those. */
+    sm_spool blocks; /* As table.h has them. */
 
     /* For the batch in hand, which may yet prove too much. */
     const sm_batch *batch;
@@ -200,48 +197,12 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
 
 /* ---- The end ---- */
 
-/* Lays out the block at `*offset`, and moves past it. */
-static sm_status write_block(shp_writer *writer, uint64_t *offset, uint64_t *done, sm_error *error)
-{
-    const sm_dbf_plan *plan = &writer->plan;
-    uint32_t sizes[1 + SM_DBF_MOST_FIELDS];
-    const uint8_t *cursors[SM_DBF_MOST_FIELDS];
-    size_t fields = plan->schema->count, head = (1 + fields) * sizeof *sizes, size = 0;
-    size_t most_rows = ROWS_BYTES / plan->row_bytes;
-    SM_TRY(sm_spool_read(&writer->blocks, *offset, sizes, head, error));
-    for (size_t i = 0; i < fields; i++)
-        size += sizes[1 + i];
-    uint8_t *cells = sm_buffer_reserve(&writer->block, size + 1),
-            *rows = sm_buffer_reserve(&writer->records, ROWS_BYTES);
-    if (!cells || !rows)
-        return sm_fail_memory(error);
-    SM_TRY(sm_spool_read(&writer->blocks, *offset + head, cells, size, error));
-    *offset += head + size;
-    for (size_t i = 0; i < fields; cells += sizes[++i])
-        cursors[i] = cells;
-    for (size_t left = sizes[0], count; left; left -= count, *done += count) {
-        count = SM_MIN(left, most_rows);
-        sm_dbf_put_rows(plan, cursors, *done, count, rows);
-        SM_TRY(
-            sm_new_set_append(&writer->set, SM_NEW_DBF, (sm_span){ rows, count * plan->row_bytes }, error));
-    }
-    return sm_job_progress(writer->base.job, "writing the table", *done,
-                           (double)*done / (double)writer->shapes.rows, error);
-}
-
 static sm_status write_table(shp_writer *writer, sm_error *error)
 {
     sm_dbf_plan_settle(&writer->plan);
     sm_dbf_plan_warn(&writer->plan, writer->base.job);
-    writer->block.size = writer->records.size = 0;
-    sm_dbf_put_header(&writer->plan, writer->shapes.rows, &writer->block);
-    SM_TRY(sm_buffer_status(&writer->block, error));
-    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_DBF, sm_buffer_span(&writer->block), error));
-    writer->block.size = 0;
-    for (uint64_t offset = 0, done = 0; offset < writer->blocks.size;)
-        SM_TRY(write_block(writer, &offset, &done, error));
+    SM_TRY(sm_dbf_write_table(&writer->set, &writer->plan, &writer->blocks, writer->shapes.rows, error));
     sm_spool_close(&writer->blocks);
-    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_DBF, sm_span_of("\x1A"), error));
     return sm_new_set_append(&writer->set, SM_NEW_CPG, sm_span_of("UTF-8"), error);
 }
 
