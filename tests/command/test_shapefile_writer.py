@@ -36,8 +36,12 @@ class Writer(TableCase):
                 self.assertEqual(self.columns("out.shp")["geometry"], wanted)
 
     def test_a_late_multipoint(self):
-        self.through(self.wkt(*["POINT (1 2)"] * 50000, "MULTIPOINT ((3 4),(5 6))"))
-        self.assertEqual(self.info("out.shp")["geometry_types"], ["MultiPoint"])
+        self.wkt(
+            *[f"POINT M ({i} 2 3)" * bool(i % 7) for i in range(50000)], "MULTIPOINT M ((3 4 5),(5 6 7))"
+        )
+        self.convert("-", "out.shp", "--from=csv", input=(self.dir / "in.csv").read_bytes())
+        self.shapemill("verify", "out.shp", "--source", "in.csv")
+        self.assertEqual(self.info("out.shp")["geometry_types"], ["MultiPoint M"])
 
     def test_mixes_are_refused(self):
         for other, remedy in {

@@ -106,35 +106,57 @@ static uint8_t *put_content(uint32_t code, sm_span wkb, const sm_box *box, uint8
     return to;
 }
 
+/* A NULL `box` makes a null shape. */
+static void put_record(sm_shp_shapes *shapes, sm_span wkb, const sm_box *box, sm_buffer *records,
+                       sm_buffer *entries)
+{
+    const size_t most_added = RECORD_HEADER + 44 + 2 * 16 + 4; /* To a geometry's size as WKB. */
+    uint8_t *to = sm_buffer_reserve(records, wkb.size + most_added), *entry = sm_buffer_reserve(entries, 8);
+    if (!to || !entry)
+        return;
+    uint8_t *content = to + RECORD_HEADER + 4;
+    size_t size = (size_t)((box ? put_content(shapes->code, wkb, box, content) : content) - to);
+    store_big(to, ++shapes->rows);
+    store_big(to + 4, (size - RECORD_HEADER) / 2);
+    sm_store_u32(to + RECORD_HEADER, box ? shape_type(shapes->code) : 0);
+    store_big(entry, shapes->size / 2);
+    memcpy(entry + 4, to + 4, 4);
+    shapes->size += size;
+    records->size += size;
+    entries->size += 8;
+}
+
 void sm_shp_put_shapes(sm_shp_shapes *shapes, const sm_batch *batch, size_t first, size_t count,
                        sm_buffer *records, sm_buffer *entries)
 {
-    const size_t most_added = RECORD_HEADER + 44 + 2 * 16 + 4; /* To a geometry's size as WKB. */
-    const sm_column *geometry = &batch->geometry;
-    bool has_geometry = batch->schema->has_geometry;
-    size_t wkb_bytes = has_geometry ? geometry->offsets[first + count] - geometry->offsets[first] : 0;
-    uint8_t *to = sm_buffer_reserve(records, wkb_bytes + count * most_added),
-            *entry = sm_buffer_reserve(entries, 8 * count);
-    if (!to || !entry)
-        return;
-    uint32_t type = shape_type(shapes->code);
-    for (size_t row = first; row < first + count; row++, entry += 8) {
-        bool is_null = !has_geometry || sm_box_is_empty(&batch->boxes[row]);
-        uint8_t *end = to + RECORD_HEADER + 4;
-        sm_store_u32(to + RECORD_HEADER, is_null ? 0 : type);
-        if (!is_null)
-            end = put_content(shapes->code, sm_column_get(geometry, row), &batch->boxes[row], end);
-        size_t size = (size_t)(end - to);
-        store_big(to, ++shapes->rows);
-        store_big(to + 4, (size - RECORD_HEADER) / 2);
-        store_big(entry, shapes->size / 2);
-        memcpy(entry + 4, to + 4, 4);
-        shapes->size += size;
-        records->size += size;
-        to = end;
+    for (size_t row = first; row < first + count; row++) {
+        if (!batch->schema->has_geometry || sm_box_is_empty(&batch->boxes[row]))
+            put_record(shapes, (sm_span){ 0 }, NULL, records, entries);
+        else
+            put_record(shapes, sm_column_get(&batch->geometry, row), &batch->boxes[row], records, entries);
     }
-    entries->size += 8 * count;
     sm_batch_extend(batch, first, count, &shapes->extent);
+}
+
+void sm_shp_put_promoted(sm_shp_shapes *shapes, sm_span *old, sm_buffer *records, sm_buffer *entries)
+{
+    const size_t head = RECORD_HEADER + 4, stride = sm_wkb_stride(shapes->code);
+    uint8_t wkb[SM_WKB_HEADER + 4 * sizeof(double)];
+    uint8_t *vertex = sm_wkb_put_header(wkb, shapes->code - SM_WKB_MULTIPOINT + SM_WKB_POINT);
+    for (sm_span taken;
+         old->size >= head &&
+         sm_span_take(old, head + (sm_load_u32(old->data + RECORD_HEADER) ? stride : 0), 1, &taken);) {
+        if (taken.size == head) {
+            put_record(shapes, (sm_span){ 0 }, NULL, records, entries);
+            continue;
+        }
+        memcpy(vertex, taken.data + head, stride);
+        if (sm_wkb_has_m(shapes->code) && sm_load_f64(vertex + stride - 8) == NO_MEASURE)
+            sm_store_f64(vertex + stride - 8, NAN);
+        double x = sm_load_f64(vertex), y = sm_load_f64(vertex + 8);
+        put_record(shapes, (sm_span){ wkb, SM_WKB_HEADER + stride }, &(sm_box){ x, y, x, y }, records,
+                   entries);
+    }
 }
 
 void sm_shp_put_header(const sm_shp_shapes *shapes, uint64_t size, uint8_t header[SM_SHP_HEADER_BYTES])

@@ -18,6 +18,12 @@ typedef struct {
 void sm_shp_put_shapes(sm_shp_shapes *shapes, const sm_batch *batch, size_t first, size_t count,
                        sm_buffer *records, sm_buffer *entries);
 
+/* The same for the whole records at the front of `old`, which are points, in a file that now has multipoints.
+ */
+void sm_shp_put_promoted(sm_shp_shapes *shapes, sm_span *old, sm_buffer *records, sm_buffer *entries);
+
+#define SM_SHP_PROMOTION_BYTES 68 /* The most that this adds to a record. */
+
 /* For the .shp or the .shx, which has `size` bytes. */
 void sm_shp_put_header(const sm_shp_shapes *shapes, uint64_t size, uint8_t header[SM_SHP_HEADER_BYTES]);
 

@@ -90,10 +90,6 @@ static sm_status check_types(shp_writer *writer, sm_error *error)
             continue;
         if (sm_wkb_kind(code) == SM_WKB_COLLECTION || (*held && as_multi(code) != as_multi(*held)))
             return refuse_type(writer, code, row, error);
-        if (sm_wkb_kind(code) == SM_WKB_MULTIPOINT && sm_wkb_kind(writer->shapes.code) == SM_WKB_POINT)
-            return sm_fail(
-                error, SM_REDO, NULL,
-                "a MultiPoint follows many Points, which changes the shapefile's type; save the input first");
         if (!*held || sm_wkb_kind(code) == SM_WKB_MULTIPOINT)
             *held = sm_wkb_kind(code) == SM_WKB_POINT && known & sm_wkb_type_bit(as_multi(code))
                         ? as_multi(code)
@@ -106,6 +102,67 @@ static sm_shp_shapes with_file_code(sm_shp_shapes shapes)
 {
     shapes.code = sm_wkb_kind(shapes.code) > SM_WKB_POINT ? as_multi(shapes.code) : shapes.code;
     return shapes;
+}
+
+static sm_status fail_full(shp_writer *writer, const char *extension, sm_error *error)
+{
+    writer->base.is_full = true;
+    return sm_fail(error, SM_ERROR_UNSUPPORTED, writer->base.request.final_path,
+                   "after %" PRIu64
+                   " rows its %s would pass 2 GiB, the most that a shapefile holds; write several "
+                   "into a folder with --partition-size 1G --to shp",
+                   writer->shapes.rows, extension);
+}
+
+static sm_status append_shapes(shp_writer *writer, sm_error *error)
+{
+    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_SHP, sm_buffer_span(&writer->records), error));
+    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_SHX, sm_buffer_span(&writer->entries), error));
+    writer->records.size = writer->entries.size = 0;
+    return SM_OK;
+}
+
+/* Writes the points so far again, as multipoints. They are first copied aside, since each grows. */
+static sm_status promote_points(shp_writer *writer, sm_spool *aside, sm_error *error)
+{
+    const size_t step = 64 * SM_KIB;
+    sm_shp_shapes *shapes = &writer->shapes;
+    sm_new_set *set = &writer->set;
+    if (shapes->size + shapes->rows * SM_SHP_PROMOTION_BYTES > LARGEST_FILE)
+        return fail_full(writer, ".shp", error);
+    uint8_t *bytes = sm_buffer_reserve(&writer->block, step);
+    if (!bytes)
+        return sm_fail_memory(error);
+    for (uint64_t at = SM_SHP_HEADER_BYTES; at < shapes->size; at += step) {
+        sm_span part = { bytes, (size_t)SM_MIN(step, shapes->size - at) };
+        SM_TRY(sm_file_read_at(&set->files[SM_NEW_SHP], at, bytes, part.size, error));
+        SM_TRY(sm_spool_append(aside, part, error));
+    }
+    *shapes = (sm_shp_shapes){ writer->next_shapes.code, 0, SM_SHP_HEADER_BYTES, shapes->extent };
+    for (size_t role = SM_NEW_SHP; role <= SM_NEW_SHX; role++)
+        set->sizes[role] = set->flushed[role] = SM_SHP_HEADER_BYTES;
+    for (uint64_t at = 0; at < aside->size;) {
+        sm_span old = { bytes, (size_t)SM_MIN(step, aside->size - at) };
+        SM_TRY(sm_spool_read(aside, at, bytes, old.size, error));
+        sm_shp_put_promoted(shapes, &old, &writer->records, &writer->entries);
+        at += (size_t)(old.data - bytes);
+        SM_TRY(writer->records.failed || writer->entries.failed ? sm_fail_memory(error)
+                                                                : append_shapes(writer, error));
+    }
+    writer->next_shapes = *shapes;
+    return SM_OK;
+}
+
+static sm_status follow_types(shp_writer *writer, sm_error *error)
+{
+    sm_job *job = writer->base.job;
+    SM_TRY(check_types(writer, error));
+    if (sm_wkb_kind(writer->shapes.code) != SM_WKB_POINT || writer->next_shapes.code == writer->shapes.code)
+        return SM_OK;
+    sm_spool aside = sm_spool_on(&job->budget, SPOOL_MEMORY, job->temp_dir);
+    sm_status status = promote_points(writer, &aside, error);
+    sm_spool_close(&aside);
+    return status;
 }
 
 /* ---- Rows ---- */
@@ -158,8 +215,7 @@ static sm_status keep_rows(shp_writer *writer, sm_error *error)
     }
     SM_TRY(sm_buffer_status(block, error));
     SM_TRY(sm_spool_append(&writer->blocks, sm_buffer_span(block), error));
-    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_SHP, sm_buffer_span(&writer->records), error));
-    SM_TRY(sm_new_set_append(&writer->set, SM_NEW_SHX, sm_buffer_span(&writer->entries), error));
+    SM_TRY(append_shapes(writer, error));
     writer->shapes = writer->next_shapes;
     writer->plan = writer->next_plan;
     sm_buffer_reset(&writer->records, keep);
@@ -176,7 +232,7 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
     writer->next_shapes = writer->shapes;
     writer->next_plan = writer->plan;
     writer->records.size = writer->entries.size = writer->block.size = 0;
-    SM_TRY(check_types(writer, error));
+    SM_TRY(follow_types(writer, error));
     sm_workers_for_each(base->job->workers, 1 + writer->plan.schema->count, format_part, writer);
     SM_TRY(sm_buffer_status(&writer->records, error));
     SM_TRY(sm_buffer_status(&writer->entries, error));
@@ -184,14 +240,10 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
         if (writer->spelled[i].status != SM_OK)
             SM_TRY(spell_field(writer, i, error));
     sm_dbf_plan_settle(&writer->next_plan);
-    bool shapes_fit = writer->next_shapes.size <= LARGEST_FILE;
-    base->is_full = !shapes_fit || table_bytes(&writer->next_plan, writer->next_shapes.rows) > LARGEST_FILE;
-    if (base->is_full)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, base->request.final_path,
-                       "after %" PRIu64
-                       " rows its %s would pass 2 GiB, the most that a shapefile holds; write several "
-                       "into a folder with --partition-size 1G --to shp",
-                       writer->shapes.rows, shapes_fit ? ".dbf" : ".shp");
+    if (writer->next_shapes.size > LARGEST_FILE)
+        return fail_full(writer, ".shp", error);
+    if (table_bytes(&writer->next_plan, writer->next_shapes.rows) > LARGEST_FILE)
+        return fail_full(writer, ".dbf", error);
     return keep_rows(writer, error);
 }
 
