@@ -106,6 +106,15 @@ class Resume(CommandTest):
             self.assertRegex(done.stdout, rb'"resumed_from": ?0,')
             self.output.unlink()
 
+    def test_formats_that_cannot_resume_say_so(self):
+        for name in ("out.shp", "out.fgb"):
+            self.fill_disk_at(len(self.whole) // 2)
+            for left in (self.partial, self.journal):  # As a kill leaves them, but with no race.
+                left.rename(self.dir / f"{name}{left.suffix}")
+            report = self.convert(self.source, name, *OPTIONS)
+            self.assertIn("writing begins again", " ".join(report["warnings"]))
+            self.shapemill("verify", name, "--source", self.source, "--row-id", "n")
+
     def test_a_slip_in_the_command_does_not_lose_the_work(self):
         self.fill_disk_at(len(self.whole) // 2)
         self.shapemill("convert", "missing.shp", self.output, *OPTIONS, expect=1)
