@@ -6,6 +6,7 @@
 #ifndef SM_IO_SORTER_H
 #define SM_IO_SORTER_H
 
+#include "base/buffer.h"
 #include "base/workers.h"
 #include "io/journal.h"
 
@@ -66,5 +67,18 @@ bool sm_sorter_peek(const sm_sorter *sorter, size_t *payload_size);
 
 /* Moves past that record, copying its payload to `into` unless that is NULL. */
 sm_status sm_sorter_take(sm_sorter *sorter, void *into, sm_error *error);
+
+/* Makes the next payload the content of `into`, which is left empty after the last. */
+static inline sm_status sm_sorter_take_next(sm_sorter *sorter, sm_buffer *into, sm_error *error)
+{
+    size_t size;
+    into->size = 0;
+    if (!sm_sorter_peek(sorter, &size))
+        return SM_OK;
+    if (!sm_buffer_reserve(into, size))
+        return sm_fail_memory(error);
+    into->size = size;
+    return sm_sorter_take(sorter, into->data, error);
+}
 
 #endif

@@ -49,18 +49,6 @@ sm_status sm_osm_open_sorter(sm_job *job, size_t memory, sm_sorter **sorter, sm_
     return sm_sorter_open(&request, sorter, error);
 }
 
-sm_status sm_osm_take_sorted(sm_sorter *sorter, sm_buffer *into, sm_error *error)
-{
-    size_t size;
-    into->size = 0;
-    if (!sm_sorter_peek(sorter, &size))
-        return SM_OK;
-    if (!sm_buffer_reserve(into, size))
-        return sm_fail_memory(error);
-    into->size = size;
-    return sm_sorter_take(sorter, into->data, error);
-}
-
 sm_status sm_osm_join_open(sm_osm_join *join, sm_job *job, size_t memory, size_t place_width, sm_error *error)
 {
     /* The table takes up to twice what a sorter does. It is needed only once the file has been read. */
@@ -225,7 +213,7 @@ static sm_status answer_all(sm_osm_join *join, range_table *table, sm_buffer *ce
 {
     for (uint64_t answered = 0, cells = 0; answered < join->requests; cells++) {
         cell_head head;
-        SM_TRY(sm_osm_take_sorted(join->by_range, cell, error));
+        SM_TRY(sm_sorter_take_next(join->by_range, cell, error));
         memcpy(&head, cell->data, sizeof head);
         sm_span items = { cell->data + sizeof head, cell->size - sizeof head };
         if (head.range != table->range)
@@ -248,7 +236,7 @@ static sm_status put_in_order(sm_osm_join *join, uint8_t *span, sm_buffer *cell,
                               sm_error *error)
 {
     size_t width = join->place_width;
-    SM_TRY(sm_osm_take_sorted(join->by_request, cell, error));
+    SM_TRY(sm_sorter_take_next(join->by_request, cell, error));
     while (cell->size) {
         uint64_t key = sm_load_u64(cell->data);
         size_t count = 0;
@@ -256,7 +244,7 @@ static sm_status put_in_order(sm_osm_join *join, uint8_t *span, sm_buffer *cell,
             for (const uint8_t *at = cell->data + sizeof key; at < cell->data + cell->size;
                  at += 2 + width, count++)
                 copy_place(span + sm_load_u16(at) * width, at + 2, width);
-            SM_TRY(sm_osm_take_sorted(join->by_request, cell, error));
+            SM_TRY(sm_sorter_take_next(join->by_request, cell, error));
         }
         SM_TRY(sm_spool_append(places, (sm_span){ span, count * width }, error));
         SM_TRY(sm_job_progress(join->job, PHASE, 0,

@@ -89,7 +89,4 @@ sm_status sm_osm_join_finish(sm_osm_join *join, sm_spool *places, sm_error *erro
 /* For the sorters of this format. */
 sm_status sm_osm_open_sorter(sm_job *job, size_t memory, sm_sorter **sorter, sm_error *error);
 
-/* Moves the next record's payload into `into`, or leaves that empty at the end. */
-sm_status sm_osm_take_sorted(sm_sorter *sorter, sm_buffer *into, sm_error *error);
-
 #endif

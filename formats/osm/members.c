@@ -84,7 +84,7 @@ static sm_status answer_members(sm_osm_members *members, sm_error *error)
     SM_TRY(sm_sorter_finish(members->by_way, members->memory, NULL, error));
     SM_TRY(sm_osm_open_sorter(job, members->memory, &members->by_member, error));
     for (uint64_t answered = 0, taken = 0; answered < members->count; taken++) {
-        SM_TRY(sm_osm_take_sorted(members->by_way, item, error));
+        SM_TRY(sm_sorter_take_next(members->by_way, item, error));
         if (taken % 4096 == 0)
             SM_TRY(sm_job_progress(job, "joining", 0, -1, error));
         if (sm_load_u32(item->data + 8) != ASKS) {
@@ -125,7 +125,7 @@ static sm_status finish_relation(sm_osm_members *members, sm_osm_record *record,
     size_t tail = bytes->size, count = (record->size - tail) / 8;
     sm_buffer_append(bytes, &(int64_t){ 0 }, sizeof(int64_t));
     for (size_t i = 0; i < count; i++) {
-        SM_TRY(sm_osm_take_sorted(members->by_member, way, error));
+        SM_TRY(sm_sorter_take_next(members->by_member, way, error));
         SM_TRY(sm_buffer_status(bytes, error));
         uint32_t vertices = sm_load_u32(way->data + 8);
         if (vertices == MISSING && !record->lacks_member)

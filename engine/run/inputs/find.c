@@ -122,7 +122,7 @@ static sm_status drop_sidecars(finder *find, sm_error *error)
 {
     SM_TRY(sm_sorter_finish(find->by_owner, SM_ORDERING_MEMORY, NULL, error));
     for (found_file head;;) {
-        SM_TRY(sm_ordering_take(find->by_owner, &find->payload, error));
+        SM_TRY(sm_sorter_take_next(find->by_owner, &find->payload, error));
         if (!find->payload.size)
             return SM_OK;
         memcpy(&head, find->payload.data, sizeof head);
@@ -157,7 +157,7 @@ static sm_status find_all(finder *find, const char *const *paths, size_t count, 
     SM_TRY(drop_sidecars(find, error));
     SM_TRY(sm_sorter_finish(find->by_place, SM_ORDERING_MEMORY, NULL, error));
     for (found_file head;;) {
-        SM_TRY(sm_ordering_take(find->by_place, &find->payload, error));
+        SM_TRY(sm_sorter_take_next(find->by_place, &find->payload, error));
         if (!find->payload.size)
             return SM_OK;
         memcpy(&head, find->payload.data, sizeof head);

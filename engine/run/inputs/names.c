@@ -91,7 +91,7 @@ static sm_status mark_clashes(namer *n, sm_error *error)
 {
     SM_TRY(sort_names(n, error));
     for (size_t i = 0, last = 0, index; i < n->list->count; i++, last = index) {
-        SM_TRY(sm_ordering_take(n->sorter, &n->record, error));
+        SM_TRY(sm_sorter_take_next(n->sorter, &n->record, error));
         memcpy(&index, n->record.data, sizeof index);
         sm_span name = { n->record.data + sizeof index, n->record.size - sizeof index };
         if (i && sm_span_equal(name, sm_buffer_span(&n->name))) {

@@ -17,19 +17,6 @@ static inline sm_status sm_ordering_open(sm_job *job, sm_sorter **sorter, sm_err
     return sm_sorter_open(&request, sorter, error);
 }
 
-/* Makes the next payload the content of `into`, which is left empty after the last. */
-static inline sm_status sm_ordering_take(sm_sorter *sorter, sm_buffer *into, sm_error *error)
-{
-    size_t size;
-    into->size = 0;
-    if (!sm_sorter_peek(sorter, &size))
-        return SM_OK;
-    if (!sm_buffer_reserve(into, size))
-        return sm_fail_memory(error);
-    into->size = size;
-    return sm_sorter_take(sorter, into->data, error);
-}
-
 static inline void sm_buffer_lower(sm_buffer *into, sm_span text)
 {
     for (size_t i = 0; i < text.size; i++)
