@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define SM_VERSION "0.1.0"
+#define SM_VERSION "0.2.0"
 #define SM_API __attribute__((visibility("default")))
 
 /* The version of the library that is linked, which may be newer than SM_VERSION. */
@@ -138,6 +138,9 @@ typedef struct {
     void (*on_transformation)(void *context, const char *name, double accuracy_m);
     /* Called as each output of a conversion is finished or fails, and once for a verification. */
     void (*on_outcome)(void *context, const sm_outcome *outcome);
+
+    const char *picture;
+    size_t width; /* 0 shows every column. */
 } sm_options;
 
 /* clang-format off */
@@ -153,7 +156,7 @@ typedef struct {
 /* ---- Options by name, as the command spells them ---- */
 
 /* The commands, as bits. SM_READ is sm_read_arrow. */
-enum { SM_CONVERT = 1, SM_INFO = 2, SM_VERIFY = 4, SM_READ = 8 };
+enum { SM_CONVERT = 1, SM_INFO = 2, SM_VERIFY = 4, SM_READ = 8, SM_HEAD = 16 };
 
 /* Owned by the library, which may append fields. */
 typedef struct {
@@ -232,9 +235,13 @@ SM_API sm_status sm_verify(const char *path, const char *const *sources, size_t 
                            const sm_options *options, sm_report *report, sm_error *error);
 
 /* Hands `print` a description of a file, in one or more pieces with no NUL, as JSON or as text that is
- * safe for a terminal. Its `context` is that of the options. */
+ * safe for a terminal. Its `context` is that of the options. With `picture`, also draws the file there. */
 SM_API sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
                              void (*print)(void *context, const char *text, size_t size), sm_error *error);
+
+/* Likewise hands `print` the first rows, ten unless there is a `limit`, as a table for a terminal. */
+SM_API sm_status sm_head(const char *const *inputs, size_t input_count, const sm_options *options,
+                         void (*print)(void *context, const char *text, size_t size), sm_error *error);
 
 /* Opens the inputs as an Arrow C stream whose geometry is geoarrow.wkb. Its schema cannot change, so files
  * are first read once for their types. The callbacks' `context`, and `report`, which is brought up to date

@@ -8,7 +8,7 @@ function roff(text) {
 BEGIN {
     print ".TH SHAPEMILL 1 \"\" \"shapemill " version "\" \"User Commands\""
     print ".SH NAME"
-    print "shapemill \\- convert vector files to GeoParquet or GeoPackage in flat memory"
+    print "shapemill \\- convert bulky vector files in flat memory"
 }
 
 /^[A-Z].*:$/ {

@@ -47,6 +47,13 @@ void sm_error_locate(sm_error *error, const char *path, uint64_t record)
     }
 }
 
+/* U+2028 to U+202E and U+2066 to U+2069 break a line, or turn the rest of it round. */
+static bool steers_text(const uint8_t *three)
+{
+    return three[0] == 0xE2 && ((three[1] == 0x80 && three[2] >= 0xA8 && three[2] <= 0xAE) ||
+                                (three[1] == 0x81 && three[2] >= 0xA6 && three[2] <= 0xA9));
+}
+
 const char *sm_printable(sm_span text, char *into, size_t size)
 {
     size_t used = 0;
@@ -54,7 +61,8 @@ const char *sm_printable(sm_span text, char *into, size_t size)
         size_t length = sm_utf8_character(text);
         uint8_t lead = text.data[0];
         bool is_c1_control = length == 2 && lead == 0xC2 && text.data[1] < 0xA0;
-        bool escape = !length || lead < 0x20 || lead == 0x7F || is_c1_control;
+        bool escape = !length || lead < 0x20 || lead == 0x7F || is_c1_control ||
+                      (length == 3 && steers_text(text.data));
         if (used + (escape ? 4 : length) + sizeof "..." > size) {
             memcpy(into + used, "...", sizeof "...");
             return into;

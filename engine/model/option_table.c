@@ -3,7 +3,7 @@
 #include "model/options.h"
 
 /* The commands that take an option. */
-#define SHAPING (SM_CONVERT | SM_VERIFY | SM_READ)
+#define SHAPING (SM_CONVERT | SM_VERIFY | SM_READ | SM_HEAD)
 #define ANY (SHAPING | SM_INFO)
 #define FILES (SM_CONVERT | SM_VERIFY)
 
@@ -68,7 +68,7 @@ const sm_option_row sm_option_table[] = {
       JOINED(where, ") AND ("), .recorded = "where" },
     { OPTION("geometry-type", "any|point|line|polygon", SHAPING, "keep rows of this family, single or multi"),
       FIELD(CHOICE, geometry_type), .recorded = "geometry_type" },
-    { OPTION("limit", "N", SHAPING, "stop after this many rows"),
+    { OPTION("limit", "N", SHAPING, "stop after this many rows (head: 10)"),
       FIELD(COUNT, limit), .recorded = "limit" },
     { OPTION("bbox", "W,S,E,N", SHAPING, "keep rows whose envelope meets this box, in the input's CRS"),
       FIELD(BOX, bbox), .recorded = "bbox" },
@@ -131,6 +131,12 @@ const sm_option_row sm_option_table[] = {
       FLAG(SM_GEOPARQUET_2), .writing = "parquet" },
     { OPTION("no-bbox", NULL, SM_CONVERT, "leave out the bbox covering column"),
       FLAG(SM_NO_BBOX), .writing = "parquet" },
+
+    { .about.heading = "Looking",
+      OPTION("picture", "FILE.svg", SM_INFO, "info: draw the features, and a box for each row group or file"),
+      FIELD(TEXT, picture), .spares_resume = true },
+    { OPTION("width", "N", SM_HEAD, "head: the longest line (the terminal's width)"),
+      FIELD(COUNT, width), .spares_resume = true },
 
     { .about.heading = "Resources",
       OPTION("memory", "SIZE", ANY, "the ceiling on memory (32M, plus 8M a thread past two)"),

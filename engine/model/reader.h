@@ -9,6 +9,7 @@
 
 #include "io/zip.h"
 #include "model/condition.h"
+#include "model/row_group.h"
 
 typedef struct sm_reader sm_reader;
 
@@ -82,6 +83,9 @@ typedef struct {
     sm_status (*decode)(const sm_reader *reader, sm_piece *piece, sm_batch *batch, sm_error *error);
     /* Optional: appends the format's own facts for `info`, as lines or as `,"key":value` members. */
     sm_status (*describe)(sm_reader *reader, bool as_json, sm_buffer *into, sm_error *error);
+    /* Optional, for a format that has row groups: visits them in order. */
+    sm_status (*list_row_groups)(sm_reader *reader, sm_row_group_visitor *visit, void *context,
+                                 sm_error *error);
     /* Optional, for a container: visits the name of each layer, as --layer takes it. */
     sm_status (*list_layers)(sm_job *job, const char *path, sm_layer_visitor *visit, void *context,
                              sm_error *error);

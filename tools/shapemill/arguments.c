@@ -16,6 +16,7 @@ static const struct {
     const char *wanted;
 } commands[] = {
     { "convert", SM_CONVERT, 2, SIZE_MAX, "an INPUT and an OUTPUT" },
+    { "head", SM_HEAD, 1, SIZE_MAX, "a FILE" },
     { "info", SM_INFO, 1, 1, "one FILE" },
     { "verify", SM_VERIFY, 1, 1, "one FILE; give each input with --source" },
 };
@@ -127,7 +128,7 @@ static void choose_command(const char *name, const bool *given, arguments *parse
     }
     if (strcmp(name, "help") == 0)
         answer('h', parsed->path_count ? command_called(parsed->paths[0]) : 0);
-    quit(EXIT_USAGE, "unknown command '%s'; the commands are convert, info and verify", name);
+    quit(EXIT_USAGE, "unknown command '%s'; the commands are convert, head, info and verify", name);
 }
 
 void parse_arguments(int argc, char **argv, arguments *parsed)
@@ -148,7 +149,7 @@ void parse_arguments(int argc, char **argv, arguments *parsed)
         given[code - FIRST_OPTION] = true;
     }
     if (optind >= argc)
-        quit(EXIT_USAGE, "give a command: convert INPUT... OUTPUT, info FILE or verify FILE");
+        quit(EXIT_USAGE, "give a command: convert INPUT... OUTPUT, head FILE, info FILE or verify FILE");
 
     parsed->options = *sm_settings_options(parsed->settings);
     parsed->paths = argv + optind + 1;

@@ -2,9 +2,7 @@
 #include "signals.h"
 #include "task.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 int main(int argc, char **argv)
 {
@@ -18,11 +16,8 @@ int main(int argc, char **argv)
     int status = run_task(&parsed);
     free_arguments(&parsed);
 
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        if (errno != EPIPE)
-            complain("cannot write to standard output: %s", strerror(errno));
+    if (!flush_output())
         status = EXIT_FAILURE;
-    }
     obey_stop_request();
     return status;
 }

@@ -1,12 +1,12 @@
 #include "options.h"
 
-#define EVERY_COMMAND (SM_CONVERT | SM_INFO | SM_VERIFY)
+#define REPORTING (SM_CONVERT | SM_INFO | SM_VERIFY)
 
 static const sm_option own_options[] = {
     { "source", "INPUT", "verify: compare every row with this input; may be repeated",
       "Checking and reporting", SM_VERIFY, 1 },
-    { "json", NULL, "print a line of JSON for each output", NULL, EVERY_COMMAND, 0 },
-    { "quiet", NULL, "print only warnings and errors", NULL, EVERY_COMMAND, 0 },
+    { "json", NULL, "print a line of JSON for each output", NULL, REPORTING, 0 },
+    { "quiet", NULL, "print only warnings and errors", NULL, REPORTING | SM_HEAD, 0 },
 };
 
 static size_t library_count(void)

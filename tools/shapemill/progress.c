@@ -11,7 +11,7 @@
 #define LINE_SECONDS 60.0
 enum { WIDEST_BAR = 30, NARROWEST_BAR = 6, USUAL_COLUMNS = 80 };
 
-static int terminal_columns(FILE *stream)
+int terminal_columns(FILE *stream)
 {
     struct winsize size;
     if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0)

@@ -20,6 +20,8 @@ typedef struct {
     uint64_t first_rows, last_rows;
 } progress_meter;
 
+int terminal_columns(FILE *stream); /* 0 if it is not a terminal. */
+
 progress_meter progress_begin(FILE *stream, const char *label, double now);
 void progress_update(progress_meter *meter, const sm_progress *progress, double now);
 

@@ -104,7 +104,7 @@ void print_json_report(FILE *stream, command kind, const result *done)
         print_json_string(stream, done->error);
     }
     fputs("}\n", stream);
-    fflush(stream);
+    flush_output();
 }
 
 static void print_count_if_any(const char *before, uint64_t count, const char *after)
@@ -136,6 +136,35 @@ static void print_transformations(const result *done)
     }
 }
 
+/* `lead` comes before the first kind, if there is any. */
+static void print_rows_left_out(const char *lead, const sm_report *report)
+{
+    const struct {
+        uint64_t count;
+        const char *words;
+    } kinds[] = {
+        { report->rows_skipped, "skipped" },
+        { report->rows_deleted, "marked deleted" },
+        { report->rows_filtered, "filtered out" },
+        { report->rows_incomplete, "incomplete" },
+        { report->other_relations, "other relations left out" },
+    };
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        if (kinds[i].count) {
+            fprintf(stderr, "%s%s %s", lead, count_figure(kinds[i].count).text, kinds[i].words);
+            lead = ", ";
+        }
+    }
+}
+
+static void print_verdict(const result *done)
+{
+    bool has_source = done->outcome->input_count;
+    fputs(has_source ? ", sound and equal to the source" : ", sound", stderr);
+    print_rows_left_out(has_source ? " but for " : ", besides ", done->outcome->report);
+    fprintf(stderr, ", in %s\n", duration_figure(done->seconds).text);
+}
+
 void print_summary(command kind, const result *done)
 {
     const sm_report *report = done->outcome->report;
@@ -146,16 +175,10 @@ void print_summary(command kind, const result *done)
     }
     fprintf(stderr, ": %s %s", count_figure(report->rows_out).text, report->rows_out == 1 ? "row" : "rows");
     if (kind == SM_VERIFY) {
-        fprintf(stderr, ", %s, in %s\n",
-                done->outcome->input_count ? "sound and equal to the source" : "sound",
-                duration_figure(done->seconds).text);
+        print_verdict(done);
         return;
     }
-    print_count_if_any("", report->rows_skipped, " skipped");
-    print_count_if_any("", report->rows_deleted, " marked deleted");
-    print_count_if_any("", report->rows_filtered, " filtered out");
-    print_count_if_any("", report->rows_incomplete, " incomplete");
-    print_count_if_any("", report->other_relations, " other relations left out");
+    print_rows_left_out(", ", report);
     print_count_if_any("resumed from row ", report->resumed_from, "");
     print_count_if_any("", report->files_out > 1 ? report->files_out : 0, " files");
     fprintf(stderr, ", %s in %s, peak memory %.1f MiB\n", size_figure(report->bytes_out).text,

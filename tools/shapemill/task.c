@@ -4,6 +4,7 @@
 #include "signals.h"
 #include "table.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -17,6 +18,7 @@ typedef struct {
     result next; /* Gathers the warnings until its outcome comes. */
     batch_table table;
     bool has_failed, has_bad_options;
+    bool cannot_print; /* What `head` or `info` gives. */
 } watcher;
 
 static double steady_seconds(void)
@@ -49,14 +51,31 @@ static bool on_progress(void *context, const sm_progress *progress)
     watch->meter.label = progress->file ? progress->file : watch->file;
     if (watch->shows_progress)
         progress_update(&watch->meter, progress, steady_seconds());
-    return !stop_requested();
+    return !stop_requested() && !watch->cannot_print;
 }
 
-static void print_description(void *context, const char *text, size_t size)
+static void print_text(void *context, const char *text, size_t size)
 {
     watcher *watch = context;
     progress_clear(&watch->meter);
     fwrite(text, 1, size, stdout);
+    watch->cannot_print = !flush_output();
+}
+
+/* COLUMNS, or else the terminal's. A file or a pipe gets every column. */
+static size_t line_width(void)
+{
+    const char *named = getenv("COLUMNS");
+    long columns = named ? strtol(named, NULL, 10) : 0;
+    return (size_t)(columns > 0 ? columns : terminal_columns(stdout));
+}
+
+/* A reader that leaves early, as head(1) does, has seen all that it wants. */
+static bool needs_no_message(const watcher *watch, const sm_outcome *outcome)
+{
+    const char *path = outcome->error->path;
+    bool is_output = strcmp(path, outcome->file) == 0 || strcmp(path, "standard output") == 0;
+    return watch->cannot_print || (outcome->error->os_errno == EPIPE && is_output);
 }
 
 static bool uses_pipe(const arguments *parsed)
@@ -103,7 +122,7 @@ static void on_outcome(void *context, const sm_outcome *outcome)
     watch->has_failed |= done->error != NULL;
     watch->has_bad_options |=
         outcome->in_batch ? outcome->ends_batch : outcome->error->status == SM_ERROR_USAGE;
-    if (done->error && watch->shows_messages)
+    if (done->error && watch->shows_messages && !needs_no_message(watch, outcome))
         complain("%s", done->error);
     if (parsed->json && parsed->command != SM_INFO)
         print_json_report(watch->shows_messages ? stdout : stderr, parsed->command, done);
@@ -131,7 +150,10 @@ static sm_status call_library(watcher *watch, sm_error *error)
     if (parsed->command == SM_VERIFY)
         return sm_verify(watch->file, (const char *const *)parsed->sources.items, parsed->sources.count,
                          &options, NULL, error);
-    return sm_describe(watch->file, parsed->json, &options, print_description, error);
+    if (parsed->command == SM_INFO)
+        return sm_describe(watch->file, parsed->json, &options, print_text, error);
+    options.width = options.width ? options.width : line_width();
+    return sm_head((const char *const *)parsed->paths, parsed->path_count, &options, print_text, error);
 }
 
 int run_task(const arguments *parsed)

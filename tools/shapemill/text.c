@@ -1,5 +1,6 @@
 #include "text.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -46,6 +47,17 @@ void quit(int status, const char *format, ...)
     if (status == EXIT_USAGE)
         fputs("Run 'shapemill --help' for the options and some examples.\n", stderr);
     _Exit(status); /* The callers' memory is still in use, which is no leak. */
+}
+
+bool flush_output(void)
+{
+    static bool has_failed;
+    if (!has_failed && (fflush(stdout) != 0 || ferror(stdout))) {
+        has_failed = true;
+        if (errno != EPIPE)
+            complain("cannot write to standard output: %s", strerror(errno));
+    }
+    return !has_failed;
 }
 
 char *new_text(const char *format, ...)

@@ -16,6 +16,9 @@ void complain(const char *format, ...) PRINTF_LIKE(1);
 /* The same, then exits. EXIT_USAGE adds a pointer to --help. */
 _Noreturn void quit(int status, const char *format, ...) PRINTF_LIKE(2);
 
+/* Returns false once any write to standard output has failed, and says why, unless its reader has left. */
+bool flush_output(void);
+
 /* These quit when out of memory. */
 char *new_text(const char *format, ...) PRINTF_LIKE(1);
 void *resize(void *items, size_t count, size_t width);

@@ -6,6 +6,7 @@
 #include "model/wkb.h"
 
 void sm_wkt_print(sm_span wkb, sm_buffer *into);
+void sm_wkt_print_type(uint32_t code, sm_buffer *into); /* "POINT Z ", with its blank. */
 
 /* Whether `text` starts as such a geometry does, even an arc. */
 bool sm_wkt_looks_like(sm_span text);

@@ -20,7 +20,7 @@ static const uint8_t *put_vertices(const uint8_t *at, size_t count, size_t strid
     return at;
 }
 
-static void put_name(uint32_t code, sm_buffer *into)
+void sm_wkt_print_type(uint32_t code, sm_buffer *into)
 {
     for (const char *letter = sm_wkb_kind_name(code); *letter; letter++)
         sm_buffer_byte(into, (uint8_t)(*letter & ~0x20));
@@ -35,7 +35,7 @@ static const uint8_t *put_geometry(const uint8_t *at, bool with_name, sm_buffer 
     size_t stride = sm_wkb_stride(code);
     at += SM_WKB_HEADER;
     if (with_name)
-        put_name(code, into);
+        sm_wkt_print_type(code, into);
     if (kind == SM_WKB_POINT) {
         put_vertices(at, !isnan(sm_load_f64(at)) || !isnan(sm_load_f64(at + 8)), stride, into);
         return at + stride;

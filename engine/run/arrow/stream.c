@@ -59,8 +59,10 @@ static sm_status export_next(reading *self, struct ArrowArray *into, sm_error *e
         const sm_batch *batch;
         SM_TRY(feed->next(feed, &batch, error));
         self->at_end = !batch;
-        if (self->at_end)
+        if (self->at_end) {
             sm_stages_report(sm_source_inputs(self->source)->stages);
+            sm_job_sum_up_warnings(&self->job);
+        }
         sm_report_deliver(self->report, (sm_report){ 0 }, &feed->counts);
         SM_TRY(sm_job_progress(&self->job, "reading", feed->counts.rows_out, feed->fraction, error));
         if (batch && batch->rows)

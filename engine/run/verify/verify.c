@@ -217,7 +217,16 @@ static sm_status list_and_compare(const audit *all, sources *given, const char *
     SM_TRY(sm_job_begin_whole(&given->job, options, all->job->file, false, error));
     SM_TRY(sm_input_list_find(&given->list, &given->job, given->paths, given->count, all->path, first->format,
                               error));
-    return compare(all, first, error);
+    SM_TRY(compare(all, first, error));
+    /* The report counts the other rows that are left out, but these are never read. */
+    if (options->limit && all->totals->counts.rows_out >= options->limit)
+        sm_job_warn(all->job,
+                    "%s was made with --limit %" PRIu64 ", so any later rows of the source are left out",
+                    all->path, options->limit);
+    if (options->shard_count > 1)
+        sm_job_warn(all->job, "%s is shard %" PRIu32 "/%" PRIu32 ", so the other shards' rows are left out",
+                    all->path, options->shard_index, options->shard_count);
+    return SM_OK;
 }
 
 static sm_status verify(const audit *all, sources *given, sm_buffer *tables, sm_error *error)

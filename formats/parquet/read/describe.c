@@ -7,8 +7,9 @@
 #include "parquet/read/codec.h"
 #include "parquet/read/prune.h"
 
-/* The query that pruning is judged by spans this share of the extent on each axis. */
-#define QUERY_SIDE 0.05
+/* Spark 3.5 and fastparquet fail on these, or return wrong values. */
+#define HAZARDOUS_ENCODINGS                                                                                  \
+    (1u << SM_PQ_DELTA_LENGTH_BYTE_ARRAY | 1u << SM_PQ_DELTA_BYTE_ARRAY | 1u << SM_PQ_BYTE_STREAM_SPLIT)
 
 typedef struct {
     uint64_t bytes, uncompressed_bytes;
@@ -23,8 +24,9 @@ typedef struct {
     sm_pqr_group group;
     leaf_totals *totals;
     uint64_t largest_group;
-    sm_box extent;     /* Of the row groups that have a box. */
-    double share_read; /* The mean over all places of that query. */
+    sm_box extent;            /* Of the row groups that have a box. */
+    double bytes, bytes_read; /* The second is the mean over all places of a query. */
+    double share_read;
 } summary;
 
 static const char *const encoding_names[] = {
@@ -32,52 +34,82 @@ static const char *const encoding_names[] = {
     "delta", "delta_length", "delta_prefix", "dictionary", "byte_stream_split"
 };
 
-static sm_status add_up(summary *sum, sm_error *error)
+static sm_status begin_summary(summary *sum, sm_pqr_opened opened, sm_error *error)
 {
-    sm_pqr_group *group = &sum->group;
-    while (group->number < sum->footer->group_count) {
-        SM_TRY(sm_pqr_group_next(&sum->in, sum->footer, group, error));
-        sum->largest_group = SM_MAX(sum->largest_group, group->rows);
-        for (size_t i = 0; i < group->chunk_count; i++) {
-            const sm_pqr_chunk *chunk = &group->chunks[i];
-            sum->totals[i].bytes += chunk->size;
-            sum->totals[i].uncompressed_bytes += chunk->uncompressed_size;
-            sum->totals[i].codec = chunk->codec;
-            sum->totals[i].encodings |= chunk->encodings;
-        }
-        sm_box box;
-        if (sm_pqr_group_box(sum->geo, sum->layout, group, &box))
-            sm_box_extend(&sum->extent, &box);
+    sm_budget *budget = opened.file->budget;
+    size_t leaves = opened.layout->leaf_count;
+    *sum = (summary){ .footer = opened.footer,
+                      .layout = opened.layout,
+                      .geo = opened.geo,
+                      .in = sm_thrift_in_on(opened.file, SM_PQR_FOOTER_REACH),
+                      .group = { .chunk_count = leaves, .bounds = sm_buffer_on(budget) },
+                      .extent = SM_EMPTY_BOX };
+    sum->group.chunks = sm_alloc_array(budget, leaves + 1, sizeof *sum->group.chunks);
+    sum->totals = sm_alloc_array(budget, leaves + 1, sizeof *sum->totals);
+    return sum->group.chunks && sum->totals ? SM_OK : sm_fail_memory(error);
+}
+
+static void end_summary(summary *sum)
+{
+    sm_budget *budget = sum->group.bounds.budget;
+    sm_free(budget, sum->totals);
+    sm_free(budget, sum->group.chunks);
+    sm_buffer_free(&sum->group.bounds);
+    sm_thrift_in_free(&sum->in);
+}
+
+static sm_row_group outline_group(const summary *sum)
+{
+    const sm_pqr_group *group = &sum->group;
+    sm_row_group outline = { .index = group->number - 1,
+                             .count = sum->footer->group_count,
+                             .rows = group->rows,
+                             .has_covering = sum->geo->box_is_declared,
+                             .hazards = sum->geo->coordinates_code ? SM_HAZARD_GEOARROW : 0 };
+    for (size_t i = 0; i < group->chunk_count; i++) {
+        outline.bytes += group->chunks[i].size;
+        outline.uncompressed_bytes += group->chunks[i].uncompressed_size;
+        outline.hazards |= group->chunks[i].encodings & HAZARDOUS_ENCODINGS ? SM_HAZARD_ENCODING : 0;
+        outline.hazards |=
+            sm_pqr_is_native_geometry(sum->layout->leaves[i].element) ? SM_HAZARD_NATIVE_TYPE : 0;
+    }
+    if (!sm_pqr_group_box(sum->geo, sum->layout, group, &outline.box))
+        outline.box = SM_EMPTY_BOX;
+    return outline;
+}
+
+static sm_status visit_groups(summary *sum, sm_row_group_visitor *visit, void *context, sm_error *error)
+{
+    for (sm_pqr_group_rewind(&sum->group); sum->group.number < sum->footer->group_count;) {
+        SM_TRY(sm_pqr_group_next(&sum->in, sum->footer, &sum->group, error));
+        sm_row_group outline = outline_group(sum);
+        SM_TRY(visit(context, &outline, error));
     }
     return SM_OK;
 }
 
-/* The chance that a query centred anywhere from `low` to `high` meets the range from `from` to `to`. */
-static double chance_to_meet(double from, double to, double low, double high)
+static sm_status add_up(void *context, const sm_row_group *group, sm_error *error)
 {
-    double span = high - low, reach = span * QUERY_SIDE / 2;
-    double chance = (SM_MIN(to + reach, high) - SM_MAX(from - reach, low)) / span;
-    return isfinite(chance) ? chance : 1;
+    (void)error;
+    summary *sum = context;
+    sum->largest_group = SM_MAX(sum->largest_group, group->rows);
+    sm_box_extend(&sum->extent, &group->box);
+    for (size_t i = 0; i < sum->group.chunk_count; i++) {
+        const sm_pqr_chunk *chunk = &sum->group.chunks[i];
+        sum->totals[i].bytes += chunk->size;
+        sum->totals[i].uncompressed_bytes += chunk->uncompressed_size;
+        sum->totals[i].codec = chunk->codec;
+        sum->totals[i].encodings |= chunk->encodings;
+    }
+    return SM_OK;
 }
 
-static sm_status judge_pruning(summary *sum, sm_error *error)
+static sm_status judge_pruning(void *context, const sm_row_group *group, sm_error *error)
 {
-    sm_pqr_group *group = &sum->group;
-    const sm_box *all = &sum->extent;
-    double bytes = 0, bytes_read = 0;
-    for (sm_pqr_group_rewind(group); group->number < sum->footer->group_count;) {
-        SM_TRY(sm_pqr_group_next(&sum->in, sum->footer, group, error));
-        double size = 0, chance = 1;
-        for (size_t i = 0; i < group->chunk_count; i++)
-            size += (double)group->chunks[i].size;
-        sm_box box;
-        if (sm_pqr_group_box(sum->geo, sum->layout, group, &box))
-            chance = chance_to_meet(box.xmin, box.xmax, all->xmin, all->xmax) *
-                     chance_to_meet(box.ymin, box.ymax, all->ymin, all->ymax);
-        bytes += size;
-        bytes_read += size * chance;
-    }
-    sum->share_read = bytes > 0 ? round(bytes_read / bytes * 1000) / 1000 : 1;
+    (void)error;
+    summary *sum = context;
+    sum->bytes += (double)group->bytes;
+    sum->bytes_read += (double)group->bytes * sm_query_chance(&group->box, &sum->extent);
     return SM_OK;
 }
 
@@ -149,10 +181,8 @@ static void put_text(const summary *sum, sm_buffer *into)
     sm_buffer_format(into, "Row groups: %" PRIu32 ", of up to %" PRIu64 " rows\n", sum->footer->group_count,
                      sum->largest_group);
     if (!sm_box_is_empty(&sum->extent))
-        sm_buffer_format(into, "Pruning: a query for 0.25%% of the extent reads %u.%u%% of the file%s\n",
-                         per_mille / 10, per_mille % 10,
-                         per_mille > 500 && sum->footer->group_count > 4 ? "; --sort hilbert would cut that"
-                                                                         : "");
+        sm_buffer_format(into, "Pruning: a query for 0.25%% of the extent reads %u.%u%% of the file\n",
+                         per_mille / 10, per_mille % 10);
     else if (sum->geo->leaf_count && sum->footer->rows)
         sm_buffer_text(into, "Pruning: none, as the row groups have no boxes\n");
     sm_buffer_format(into, "Storage:\n  %-28s %14s %14s  %s\n", "column", "bytes", "uncompressed",
@@ -168,32 +198,34 @@ static void put_text(const summary *sum, sm_buffer *into)
     for (size_t i = 0; i < layout->column_count; i++)
         if (layout->columns[i].obstacle && !sm_pqr_geo_owns(sum->geo, &layout->columns[i]))
             sm_buffer_format(into,
-                             "Column %s is %s, which convert cannot carry: leave it out with --columns.\n",
+                             "Column %s is %s, which convert cannot carry: leave it out with --exclude.\n",
                              SM_EXCERPT(sm_span_of(layout->columns[i].name)), layout->columns[i].obstacle);
 }
 
-sm_status sm_pqr_describe(const sm_file *file, const sm_pqr_footer *footer, const sm_pqr_layout *layout,
-                          const sm_pqr_geo *geo, bool as_json, sm_buffer *into, sm_error *error)
+sm_status sm_pqr_describe(sm_pqr_opened opened, bool as_json, sm_buffer *into, sm_error *error)
 {
-    sm_budget *budget = file->budget;
-    summary sum = { .footer = footer,
-                    .layout = layout,
-                    .geo = geo,
-                    .in = sm_thrift_in_on(file, SM_PQR_FOOTER_REACH),
-                    .group = { .chunk_count = layout->leaf_count, .bounds = sm_buffer_on(budget) },
-                    .extent = SM_EMPTY_BOX };
-    sum.group.chunks = sm_alloc_array(budget, layout->leaf_count + 1, sizeof *sum.group.chunks);
-    sum.totals = sm_alloc_array(budget, layout->leaf_count + 1, sizeof *sum.totals);
-    sm_status status = sum.group.chunks && sum.totals ? add_up(&sum, error) : sm_fail_memory(error);
+    summary sum;
+    sm_status status = begin_summary(&sum, opened, error);
     if (status == SM_OK)
-        status = judge_pruning(&sum, error);
+        status = visit_groups(&sum, add_up, &sum, error);
+    if (status == SM_OK)
+        status = visit_groups(&sum, judge_pruning, &sum, error);
     if (status == SM_OK) {
+        sum.share_read = sum.bytes > 0 ? round(sum.bytes_read / sum.bytes * 1000) / 1000 : 1;
         (as_json ? put_json : put_text)(&sum, into);
         status = sm_buffer_status(into, error);
     }
-    sm_free(budget, sum.totals);
-    sm_free(budget, sum.group.chunks);
-    sm_buffer_free(&sum.group.bounds);
-    sm_thrift_in_free(&sum.in);
+    end_summary(&sum);
+    return status;
+}
+
+sm_status sm_pqr_list_row_groups(sm_pqr_opened opened, sm_row_group_visitor *visit, void *context,
+                                 sm_error *error)
+{
+    summary sum;
+    sm_status status = begin_summary(&sum, opened, error);
+    if (status == SM_OK)
+        status = visit_groups(&sum, visit, context, error);
+    end_summary(&sum);
     return status;
 }

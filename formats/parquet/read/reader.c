@@ -330,11 +330,20 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
     return sm_batch_status(batch, error);
 }
 
+static sm_pqr_opened opened_by(const sm_reader *base)
+{
+    const parquet_reader *reader = (const parquet_reader *)base;
+    return (sm_pqr_opened){ &reader->file, &reader->footer, &reader->layout, &reader->geo };
+}
+
 static sm_status describe(sm_reader *base, bool as_json, sm_buffer *into, sm_error *error)
 {
-    parquet_reader *reader = (parquet_reader *)base;
-    return sm_pqr_describe(&reader->file, &reader->footer, &reader->layout, &reader->geo, as_json, into,
-                           error);
+    return sm_pqr_describe(opened_by(base), as_json, into, error);
+}
+
+static sm_status list_row_groups(sm_reader *base, sm_row_group_visitor *visit, void *context, sm_error *error)
+{
+    return sm_pqr_list_row_groups(opened_by(base), visit, context, error);
 }
 
 static void free_piece(sm_reader *base, sm_piece *base_piece)
@@ -371,6 +380,7 @@ const sm_reader_ops sm_parquet_reader = {
     .claim = claim,
     .decode = decode,
     .describe = describe,
+    .list_row_groups = list_row_groups,
     .free_piece = free_piece,
     .close = close_reader,
 };

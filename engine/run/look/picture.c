@@ -1,0 +1,75 @@
+#include "run/look/picture.h"
+
+#include <float.h>
+
+#include "io/path.h"
+
+#define MOST_PARTS 100000
+
+sm_status sm_picture_begin_file(sm_picture *picture, const sm_description *info, uint64_t declared_rows,
+                                sm_error *error)
+{
+    if (!info->schema.has_geometry)
+        return sm_fail(
+            error, SM_ERROR_DATA, sm_input_label(info->input.path),
+            "there is no geometry to draw; name it with --geometry-column, or --x-column and --y-column");
+    if (!info->files) { /* A late type may have made the scan begin again. */
+        sm_budget *budget = picture->parts.budget;
+        sm_picture_free(picture);
+        *picture = sm_picture_on(budget);
+    }
+    picture->sample.expected = picture->sample.offered + declared_rows;
+    return SM_OK;
+}
+
+static sm_status add_part(sm_picture *picture, sm_picture_part part, sm_error *error)
+{
+    if (sm_picture_part_count(picture) == MOST_PARTS)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "--picture draws at most %d row groups or files",
+                       MOST_PARTS);
+    sm_buffer_append(&picture->parts, &part, sizeof part);
+    return sm_buffer_status(&picture->parts, error);
+}
+
+sm_status sm_picture_add_group(sm_picture *picture, const sm_row_group *group, sm_error *error)
+{
+    size_t count = sm_picture_part_count(picture);
+    uint64_t before = count ? sm_picture_parts(picture)[count - 1].last_record : 0;
+    return add_part(
+        picture,
+        (sm_picture_part){ group->box, group->bytes, before + group->rows, !sm_box_is_empty(&group->box) },
+        error);
+}
+
+sm_status sm_picture_add_file(sm_picture *picture, const char *path, const sm_box *box, sm_error *error)
+{
+    sm_picture_part part = { .box = *box, .is_declared = true };
+    sm_path_inspect(path, &part.bytes);
+    picture->part++;
+    return add_part(picture, part, error);
+}
+
+sm_status sm_picture_add_rows(sm_picture *picture, const sm_batch *batch, sm_error *error)
+{
+    const sm_box drawable = { -FLT_MAX, -FLT_MAX, FLT_MAX, FLT_MAX }; /* ArcGIS's empty point lies beyond. */
+    sm_picture_part *parts = sm_picture_parts(picture);
+    size_t count = sm_picture_part_count(picture);
+    for (size_t row = 0; row < batch->rows; row++) {
+        const sm_box *box = &batch->boxes[row];
+        if (sm_box_is_empty(box) || !sm_box_holds(&drawable, box))
+            continue;
+        while (picture->part < count && batch->records[row] > parts[picture->part].last_record)
+            picture->part++;
+        if (picture->part < count && !parts[picture->part].is_declared)
+            sm_box_extend(&parts[picture->part].box, box);
+        sm_box_extend(&picture->extent, box);
+        sm_sample_offer(&picture->sample, sm_column_get(&batch->geometry, row));
+    }
+    return sm_buffer_status(&picture->sample.strokes, error);
+}
+
+void sm_picture_free(sm_picture *picture)
+{
+    sm_buffer_free(&picture->sample.strokes);
+    sm_buffer_free(&picture->parts);
+}

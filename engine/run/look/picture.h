@@ -1,0 +1,51 @@
+/* `info --picture`: the extent, a sample of the features, and a box for each row group or file, as SVG. */
+#ifndef SM_RUN_LOOK_PICTURE_H
+#define SM_RUN_LOOK_PICTURE_H
+
+#include "run/look/description.h"
+#include "run/look/sample.h"
+
+/* A row group, or a file of a dataset. */
+typedef struct {
+    sm_box box;
+    uint64_t bytes, last_record;
+    bool is_declared; /* Else we measured the box, and no reader can skip by it. */
+} sm_picture_part;
+
+typedef struct {
+    sm_sample sample;
+    sm_buffer parts;
+    size_t part; /* The row group that the rows have come to. */
+    sm_box extent;
+} sm_picture;
+
+static inline sm_picture sm_picture_on(sm_budget *budget)
+{
+    return (sm_picture){ .sample.strokes = sm_buffer_on(budget),
+                         .parts = sm_buffer_on(budget),
+                         .extent = SM_EMPTY_BOX };
+}
+
+/* For each file: this, then the row groups if it is the only one, then its rows, and else the file itself. */
+sm_status sm_picture_begin_file(sm_picture *picture, const sm_description *info, uint64_t declared_rows,
+                                sm_error *error);
+sm_status sm_picture_add_group(sm_picture *picture, const sm_row_group *group, sm_error *error);
+sm_status sm_picture_add_rows(sm_picture *picture, const sm_batch *batch, sm_error *error);
+sm_status sm_picture_add_file(sm_picture *picture, const char *path, const sm_box *box, sm_error *error);
+
+/* Writes it to the job's `picture`. This is in svg.c. */
+sm_status sm_picture_save(const sm_picture *picture, const sm_description *info, sm_error *error);
+
+void sm_picture_free(sm_picture *picture);
+
+static inline size_t sm_picture_part_count(const sm_picture *picture)
+{
+    return picture->parts.size / sizeof(sm_picture_part);
+}
+
+static inline sm_picture_part *sm_picture_parts(const sm_picture *picture)
+{
+    return (void *)picture->parts.data;
+}
+
+#endif
