@@ -19,7 +19,7 @@ else
 .DELETE_ON_ERROR:
 all: $(BUILD)/shapemill $(BUILD)/libshapemill.a $(BUILD)/libshapemill.so
 
-include mk/variants.mk mk/config.mk mk/build.mk mk/conda.mk mk/test.mk mk/lint.mk mk/install.mk
+include mk/variants.mk mk/config.mk mk/build.mk mk/python.mk mk/conda.mk mk/test.mk mk/lint.mk mk/install.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -60,9 +60,14 @@ def pyogrio_arrow(source: str, output: str, threads: int) -> Work:
 
 def shapemill_arrow(source: str, output: str, threads: int) -> Work:
     import pyarrow
-    from shapemill_arrow import Layer
 
-    return lambda: pyarrow.RecordBatchReader.from_stream(Layer(source, threads=threads)).read_all().num_rows
+    import shapemill
+
+    def work() -> int:
+        rows = shapemill.read(source, threads=threads)
+        return int(pyarrow.RecordBatchReader.from_stream(rows).read_all().num_rows)
+
+    return work
 
 
 def main(job: str, source: str, output: str, threads: str) -> None:

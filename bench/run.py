@@ -70,8 +70,7 @@ class Bench:
 
     def python(self, label: str, job: str, name: str, writes: bool = True) -> Entrant:
         output = self.scratch / f"{job}.parquet"
-        library, examples = self.build / "libshapemill.so", HERE.parent / "examples"
-        command = ["env", f"SHAPEMILL_LIBRARY={library}", f"PYTHONPATH={examples}", sys.executable]
+        command = ["env", f"PYTHONPATH={self.build / 'python'}", sys.executable]
         command += map(str, [HERE / "jobs.py", job, self.source(name), output, self.threads])
         return Entrant(label, command, output if writes else None, times_itself=True)
 
@@ -233,7 +232,7 @@ def arrow(bench: Bench) -> Iterator[Row]:
     """Shapefile to an Arrow table in memory"""
     for name in ("buildings", "roads"):
         entrants = [
-            bench.python("libshapemill", "shapemill_arrow", name, writes=False),
+            bench.python("shapemill.read", "shapemill_arrow", name, writes=False),
             bench.python("pyogrio.read_arrow", "pyogrio_arrow", name, writes=False),
         ]
         yield from standings(name, entrants, bench.rounds)

@@ -6,6 +6,7 @@
     geopandas.GeoDataFrame.from_arrow(roads)
     duckdb.sql("SELECT count(*) FROM roads")
 
+The shapemill package does this and more. This one file shows how to bind an installed libshapemill directly.
 Set SHAPEMILL_LIBRARY to the path of libshapemill.so if it is not installed.
 """
 

@@ -25,5 +25,5 @@ $(NPM_DIR)/ready: mk/npm-packages.txt | conda
 	    $(shell cat $<) && touch $@
 
 ## bench       compare with ogr2ogr, pyogrio and DuckDB (BENCH="--scale 0.1 convert"; see BENCH=--help)
-bench: all conda
+bench: all python-package conda
 	@$(IN_CONDA) python bench/run.py --build $(BUILD) $(BENCH)

@@ -18,7 +18,7 @@ test: unit-tests command-tests
 unit-tests: $(UNIT_TESTS)
 command-tests: $(COMMAND_TESTS)
 
-TEST_ENV := PYTHONPATH=$(CURDIR)/tests/support SHAPEMILL=$(abspath $(RUNNABLE)) \
+TEST_ENV := PYTHONPATH=$(CURDIR)/tests/support:$(abspath $(BUILD))/python SHAPEMILL=$(abspath $(RUNNABLE)) \
             SHAPEMILL_LIBRARY=$(abspath $(BUILD)/libshapemill.so) \
             SHAPEMILL_INSTRUMENTED=$(if $(SANITIZE)$(EMULATOR),1)
 LOGGED = @mk/logged.sh $(BUILD)/logs/$@.log
@@ -36,6 +36,9 @@ $(UNIT_TESTS): unit-%: $(BUILD)/tests/test_%
 $(COMMAND_TESTS): command-%: $(RUNNABLE)
 	$(LOGGED) env $(TEST_ENV) $(PYTHON) -m unittest discover -s tests/command -p test_$*.py
 
+# Python cannot load a library that needs a sanitizer's run time or an emulator, so there the test skips.
+command-python: $(if $(SANITIZE)$(EMULATOR)$(STATIC),,python-package)
+
 RELEASE := $(abspath $(BUILD))/release-$(RELEASE_COMMIT)
 $(RELEASE)/build/shapemill:
 	git archive --prefix=$(notdir $(RELEASE))/ $(RELEASE_COMMIT) | tar -x -C $(BUILD)
@@ -46,7 +49,7 @@ compatible: all $(RELEASE)/build/shapemill
 	$(LOGGED) env $(TEST_ENV) RELEASE=$(RELEASE) $(PYTHON) -m unittest discover -s tests/release
 
 interop: $(INTEROP_TESTS)
-$(INTEROP_TESTS): interop-%: all conda
+$(INTEROP_TESTS): interop-%: all python-package conda
 	$(LOGGED) $(IN_CONDA) env $(TEST_ENV) SPARK_ENV=$(abspath $(SPARK_ENV)) \
 	    python -m unittest discover -s tests/interop -p test_$*.py
 

@@ -1,31 +1,40 @@
 """The Dask example, on a cluster of two workers on loopback."""
 
 import logging
+import os
 import unittest
 
 import pyarrow.parquet
 from distributed import LocalCluster
 
 import shapefiles
-from harness import ROOT, SHAPEMILL
+from harness import ROOT
 from recipes import LOOPBACK, Sandbox, block
 
 RECIPE = "One shapefile on a Dask cluster"
 ROWS = 6000
 
-# The first run of shard 1 dies. That of shard 4 dies with the worker that started it.
+# Each worker starts with this. The first try of shard 1 fails, and that of shard 4 ends its worker.
 MISHAPS = """
-case "$*" in
-*"--shard 1/6"*) mkdir "{folder}/lost-run" 2>/dev/null && kill -KILL $$ ;;
-*"--shard 4/6"*) mkdir "{folder}/lost-worker" 2>/dev/null && kill -KILL $PPID $$ ;;
-esac
+import os, signal, shapemill
+
+def convert(source, output, real=shapemill.convert, **options):
+    mark = {{(1, 6): "{folder}/lost-run", (4, 6): "{folder}/lost-worker"}}.get(options["shard"])
+    if mark and not os.path.exists(mark):
+        os.mkdir(mark)
+        if mark.endswith("run"):
+            raise OSError("a mishap")
+        os.kill(os.getpid(), signal.SIGKILL)
+    return real(source, output, **options)
+
+shapemill.convert = convert
 """
 
 
 class Cluster(unittest.TestCase):
     def test_lost_shards_are_retried_and_the_folder_is_verified(self):
         box = self.enterContext(Sandbox())
-        box.command("shapemill", SHAPEMILL, first=MISHAPS.format(folder=box.dir))
+        box.env["PYTHONPATH"] = os.environ["PYTHONPATH"]
         (box.dir / "examples").symlink_to(ROOT / "examples")
         shapefiles.write(box.dir / "parcels", {**shapefiles.points(ROWS), **shapefiles.ids(ROWS)})
         any_port = f"{LOOPBACK}:0"
@@ -37,7 +46,7 @@ class Cluster(unittest.TestCase):
             scheduler_kwargs={"dashboard_address": any_port},
             worker_dashboard_address=any_port,
             local_directory=box.dir,
-            env={"PATH": box.env["PATH"]},
+            preload=[MISHAPS.format(folder=box.dir)],
             silence_logs=logging.CRITICAL,
         )
         box.env["SCHEDULER"] = self.enterContext(cluster).scheduler_address
@@ -53,3 +62,9 @@ class Cluster(unittest.TestCase):
         result = box.shell(block(RECIPE), check=False)
         self.assertEqual((result.returncode, result.stdout), (1, ""))
         self.assertIn("parcels", result.stderr)
+
+        box.shell(
+            block(RECIPE).replace("parcels/", "few/").strip()
+            + " --where 'ID > 7' --where='ID < 10' --force-2d"
+        )
+        self.assertEqual(pyarrow.parquet.read_table(box.dir / "few")["ID"].to_pylist(), [8, 9])
