@@ -10,14 +10,14 @@ test lint interop static install compatible corpus bench: build
 export PYTHON := /usr/bin/python3
 
 packages:
-	mk/deps.sh build lint fuzz interop aarch64 armhf static dist deb
+	mk/deps.sh build lint fuzz interop aarch64 armhf static dist deb pip
 
 conda:
 	$(MAKE) conda
 
 # Each of these features is optional, so losing one would otherwise only make tests skip.
 build:
-	$(MAKE) all
+	$(MAKE) all python-package
 	for feature in ZSTD_STATIC SQLITE GEOS PROJ ISAL BROTLI; do grep -q SM_HAVE_$$feature build/obj/flags || exit; done
 
 # The README's commands.
@@ -36,7 +36,7 @@ sanitizers:
 threads:
 	$(MAKE) BUILD=build/tsan $(addprefix unit-,arrow faults sorter) \
 	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes reproject) \
-	    command-flatgeobuf command-shapefile_writer
+	    command-flatgeobuf command-shapefile_writer command-head
 
 aarch64 armhf:
 	$(MAKE) BUILD=build/$@ CFLAGS=-O1 unit-tests \
@@ -47,7 +47,7 @@ static:
 	mk/logged.sh build/logs/static.log .ci/try_static.sh build/static/shapemill
 
 install:
-	$(MAKE) dist deb
+	$(MAKE) dist deb wheel
 	+mk/logged.sh build/logs/install.log .ci/try_install.sh
 
 # A stage that lacks what it needs fails if it was asked for by name. Else .ci/run ends by saying that it did not run.

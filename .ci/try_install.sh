@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs outside the checkout in each way that docs/install.md gives, and uses what was installed.
-# Run `make dist deb` first. The tarball and the clone hold what is committed.
+# Run `make dist deb wheel` first. The tarball and the clone hold what is committed.
 set -euo pipefail
 checkout=$PWD
 version=$(build/shapemill --version | cut -d ' ' -f 2)
@@ -37,6 +37,7 @@ try() (
     completes overwrite convert --if-exists ov
     completes gpkg convert --to gp
     completes --sort convert a.shp --sor
+    completes --picture info a.shp --pic
     completes "" info a.shp --sor
 )
 
@@ -66,3 +67,25 @@ else
     dpkg-deb --extract "$package" deb
     try "$work/deb/usr"
 fi
+
+# try_python NAME PIP_ARGUMENT...: installs the package in a new environment, and converts with it.
+try_python() {
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --no-index --no-cache-dir --disable-pip-version-check "${@:2}"
+    "$1/bin/python" -I - "$1" "$version" <<'END'
+import sys, importlib.metadata, pathlib, shapemill
+
+name, version = sys.argv[1:]
+assert shapemill.__version__ == importlib.metadata.version("shapemill") == version
+assert not importlib.metadata.requires("shapemill")
+assert pathlib.Path(shapemill.__file__).with_name("py.typed").exists()
+assert shapemill.convert("sample.shp", f"{name}.parquet").rows_out == 1000
+assert shapemill.verify(f"{name}.parquet", source="sample.shp").rows_out == 1000
+END
+}
+
+echo "-- From the wheel"
+try_python wheel "$checkout/build/shapemill-$version"-*.whl
+
+echo "-- By pip, from git"
+CFLAGS=-O0 MAKEFLAGS='' try_python git --no-build-isolation "git+file://$checkout"

@@ -14,6 +14,7 @@ packages_for() {
     armhf) echo gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user ;;
     interop) echo osmium-tool mariadb-server-core mariadb-client-core postgresql postgresql-postgis ;;
     dist) echo git ;;
+    pip) echo python3-venv ;;
     deb) echo dpkg-dev ;;
     esac
 }

@@ -96,6 +96,18 @@ class Reports(CommandTest):
         self.assertRegex(repair, r"^  repaired: .*closed \(1,200\)")
         self.assertEqual(result.stdout, b"")
 
+    def test_verify_says_what_was_left_out(self):
+        (self.dir / "in.csv").write_text("a,wkt\n1,POINT(1 1)\n2,POINT(oops)\n3,POINT(3 3)\n4,POINT(4 4)\n")
+        for source, options, words in [
+            ("in.csv", "--on-error skip", "3 rows, sound and equal to the source but for 1 skipped, in"),
+            ("in.csv", "--on-error skip --where a<4", "source but for 1 skipped, 1 filtered out, in"),
+            ("in.csv", "--limit 1", "--limit 1, so any later rows of the source are left out"),
+            ("a.shp", "--shard 1/2", "shard 1/2, so the other shards' rows are left out"),
+            ("a.shp", "", "source but for 1 marked deleted, in"),
+        ]:
+            self.convert(source, "out.parquet", "--if-exists=overwrite", *options.split())
+            self.assertIn(words, self.shapemill("verify", "out.parquet", "--source", source).stderr)
+
     def test_quiet_hides_the_summary_but_not_errors(self):
         self.assertEqual(self.shapemill("convert", "a.shp", "a.parquet", "--quiet").stderr, "")
         self.assertIn(

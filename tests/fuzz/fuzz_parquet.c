@@ -1,4 +1,4 @@
-/* Any bytes as a Parquet file: described, verified, and verified against themselves. */
+/* Any bytes as a Parquet file: described, shown, verified, and verified against themselves. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -35,6 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     options.on_progress = keep_going;
     sm_error error;
     if (sm_describe(path, size % 2, &options, discard, &error) != SM_ERROR_DATA &&
+        sm_head(&source, 1, &options, discard, &error) != SM_CANCELLED &&
         sm_verify(path, NULL, 0, &options, NULL, &error) == SM_OK)
         sm_verify(path, &source, 1, &options, NULL, &error);
     close(file);

@@ -1,13 +1,19 @@
-"""The Arrow stream, read through the example's ctypes wrapper by each of its consumers."""
+"""The Arrow stream, read through the Python package and the example's wrapper by each of its consumers."""
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import decimal
+import gc
+import io
 import json
 import os
+import re
 import sys
 import threading
+from pathlib import Path
+from typing import Any
 
 import duckdb
 import geopandas
@@ -18,6 +24,7 @@ import shapely
 from pyproj import CRS
 
 import shapefiles
+import shapemill
 from harness import LIBRARY, ROOT, CommandTest
 from shapefiles import Field
 
@@ -33,18 +40,18 @@ def row(n: int) -> list[object]:
     return [n, f"é{n}" if n % 3 else None, n / 4 if n % 5 else None, n % 2 == 0 if n % 7 else None]
 
 
-def table_of(layer: Layer) -> pa.Table:
+def table_of(layer: object) -> pa.Table:
     table = pa.table(layer)
     table.validate(full=True)
     return table
 
 
 class ArrowTest(CommandTest):
-    def places(self, count: int = ROWS) -> Layer:
+    def places(self, count: int = ROWS) -> shapemill.Rows:
         shapes = shapefiles.geometry(shapefiles.point(n, -n) if n % 11 else None for n in range(count))
         files = shapes | shapefiles.table(FIELDS, [row(n) for n in range(count)])
         files["prj"] = CRS.from_epsg(2263).to_wkt("WKT1_ESRI").encode()
-        return Layer(shapefiles.write(self.dir / "places", files))
+        return shapemill.read(shapefiles.write(self.dir / "places", files))
 
     def test_pyarrow(self) -> None:
         layer = self.places()
@@ -74,9 +81,9 @@ class ArrowTest(CommandTest):
 
     def test_no_rows_no_geometry_and_no_crs(self) -> None:
         self.assertEqual(table_of(self.places(0)).num_rows, 0)
-        alone = table_of(Layer(shapefiles.write(self.dir / "alone", shapefiles.ids(3))))
+        alone = table_of(shapemill.read(shapefiles.write(self.dir / "alone", shapefiles.ids(3))))
         self.assertEqual(alone.to_pydict(), {"ID": [1, 2, 3]})
-        bare = Layer(shapefiles.write(self.dir / "bare", shapefiles.points(3) | shapefiles.ids(3)))
+        bare = shapemill.read(shapefiles.write(self.dir / "bare", shapefiles.points(3) | shapefiles.ids(3)))
         self.assertIsNone(geopandas.GeoDataFrame.from_arrow(bare).crs)
 
     def test_every_type(self) -> None:
@@ -95,11 +102,14 @@ class ArrowTest(CommandTest):
         }
         table = pa.table({name: pa.array([value, None] * 9, kind) for name, (value, kind) in columns.items()})
         pq.write_table(table, self.dir / "types.parquet")
-        self.assertEqual(table_of(Layer(self.dir / "types.parquet")), table)
+        self.assertEqual(table_of(shapemill.read(self.dir / "types.parquet")), table)
 
     def test_options_and_several_inputs(self) -> None:
-        path = self.places(100).paths[0].decode()
-        layer = Layer(path, path, columns="ID", rest_as_map="rest", bbox=(1, -2, 2, 0), crs="EPSG:3857")
+        self.places(100)
+        path = self.dir / "places.shp"
+        layer = shapemill.read(
+            [path, path], columns="ID", rest_as_map="rest", bbox=(1, -2, 2, 0), crs="EPSG:3857"
+        )
         table = table_of(layer)
         self.assertEqual(table["ID"].to_pylist(), [1, 2, 1, 2])
         self.assertEqual(dict(table["rest"][0].as_py())["NAME"], "é1")
@@ -107,15 +117,10 @@ class ArrowTest(CommandTest):
         self.assertEqual(extension["crs"]["id"]["code"], 3857)
         self.assertEqual(layer.report.rows_filtered, 196)
 
-    def test_options_as_python_spells_them(self) -> None:
-        table = table_of(Layer(self.places(1).paths[0], columns=["ID", "OK"], crs=4326, layer=None))
-        self.assertEqual(table.column_names, ["geometry", "ID", "OK"])
-        self.assertEqual(geopandas.GeoDataFrame.from_arrow(table).crs.to_epsg(), 4326)
-
     def test_a_column_called_geometry_is_renamed(self) -> None:
         files = shapefiles.points(1) | shapefiles.table([Field("geometry", "C", 4)], [["mine"]])
         with self.assertWarnsRegex(UserWarning, "geometry"):
-            table = table_of(Layer(shapefiles.write(self.dir / "clash", files)))
+            table = table_of(shapemill.read(shapefiles.write(self.dir / "clash", files)))
         self.assertEqual(len(set(table.column_names)), 2)
         self.assertEqual(table[1].to_pylist(), ["mine"])
 
@@ -123,14 +128,14 @@ class ArrowTest(CommandTest):
         values = [*range(ROWS), "1.5"]
         files = shapefiles.points(len(values)) | shapefiles.table([Field("N", "N", 9)], [[v] for v in values])
         with self.assertWarnsRegex(UserWarning, "N"):
-            table = table_of(Layer(shapefiles.write(self.dir / "late", files)))
+            table = table_of(shapemill.read(shapefiles.write(self.dir / "late", files)))
         self.assertEqual(table["N"].to_pylist(), [float(value) for value in values])
 
     def test_a_widened_column_can_widen_again(self) -> None:
         values = [str(2**53 + 1), "0.5"]
         files = shapefiles.table([Field("N", "N", 20)], [[value] for value in values])
         with self.assertWarnsRegex(UserWarning, "to text"):
-            table = table_of(Layer(shapefiles.write(self.dir / "twice", files)))
+            table = table_of(shapemill.read(shapefiles.write(self.dir / "twice", files)))
         self.assertEqual(table["N"].to_pylist(), values)
 
     def test_a_pipe_that_would_widen_names_the_remedy(self) -> None:
@@ -143,22 +148,77 @@ class ArrowTest(CommandTest):
             )
             writer.start()
             try:
-                return table_of(Layer(pipe, **options))
+                return table_of(shapemill.read(pipe, **options))
             finally:
                 writer.join()
 
         with self.assertRaisesRegex(pa.ArrowInvalid, "--column-type"):
             read()
-        self.assertEqual(read(column_types="m=text")["m"][-1].as_py(), "x")
+        self.assertEqual(read(column_type="m=text")["m"][-1].as_py(), "x")
+
+    def test_each_consumer_reads_from_the_start(self) -> None:
+        rows = self.places(5)
+        self.assertEqual(
+            [len(pa.table(rows)), len(polars.DataFrame(rows)), len(duckdb.from_arrow(rows).fetchall())],
+            [5] * 3,
+        )
+
+    def test_a_stream_outlives_what_opened_it(self) -> None:
+        pq.write_table(pa.table({"a": [{"b": 1}]}), self.dir / "in.parquet")
+        reader = pa.RecordBatchReader.from_stream(shapemill.read(self.dir / "in.parquet"))
+        gc.collect()
+        with self.assertWarnsRegex(shapemill.ShapemillWarning, "flattened"):
+            self.assertEqual(reader.read_all().to_pydict(), {"a.b": [1]})
+
+    def test_the_lines_in_the_readme_and_the_manual(self) -> None:
+        files = shapefiles.geometry(shapefiles.point(n, n) for n in range(5)) | {"prj": shapefiles.WGS84}
+        files |= shapefiles.table(
+            [Field("NAME", "C", 9), Field("LANES", "N", 2)], [[f"r{n}", n] for n in range(5)]
+        )
+        for page in ("README.md", "docs/python.md"):
+            folder = self.dir / Path(page).stem
+            (folder / "counties").mkdir(parents=True)
+            for stem in ("roads", "counties/kent", "counties/wayne"):
+                shapefiles.write(folder / stem, files)
+            names: dict[str, Any] = {}
+            with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()):
+                exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)), names)
+            self.assertEqual(names["report"].rows_out, 10)
+            self.assertEqual(
+                (list(names["frame"]["NAME"]), names["frame"].crs.to_epsg()), (["r3", "r4"], 4326)
+            )
+
+    def test_a_crs_from_pyproj(self) -> None:
+        self.places(3)
+        for crs in (CRS(4326), CRS("+proj=laea +lat_0=52 +datum=WGS84")):
+            frame = geopandas.GeoDataFrame.from_arrow(
+                shapemill.read(self.dir / "places.shp", to_crs=crs, allow_ballpark=True)
+            )
+            self.assertEqual(frame.crs.is_geographic, crs.is_geographic)
+
+
+class ExampleTest(CommandTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.path = shapefiles.write(self.dir / "in", shapefiles.points(ROWS) | shapefiles.ids(ROWS))
+
+    def test_it_reads_what_the_package_does(self) -> None:
+        layer = Layer(
+            self.path, self.path, columns=["ID"], crs=4326, bbox=(0, 0, 9, 99), force_2d=True, layer=None
+        )
+        expected = shapemill.read([self.path] * 2, columns=["ID"], crs=4326, bbox=(0, 0, 9, 99))
+        self.assertTrue(table_of(layer).equals(table_of(expected), check_metadata=True))
+        self.assertEqual(layer.report.rows_filtered, expected.report.rows_filtered)
+        self.assertGreater(layer.report.rows_out, 0)
 
     def test_failures(self) -> None:
         with self.assertRaisesRegex(ShapemillError, "missing.shp"):
             pa.table(Layer(self.dir / "missing.shp"))
         with self.assertRaisesRegex(ShapemillError, "sorted"):
-            pa.table(Layer(self.places(1).paths[0], sort="hilbert"))
+            pa.table(Layer(self.path, sort="hilbert"))
 
     def test_a_stream_that_nobody_reads_is_closed(self) -> None:
-        layer = self.places()
+        layer = Layer(self.path)
         before = len(os.listdir("/proc/self/fd"))
         layer.__arrow_c_stream__()
         pa.RecordBatchReader.from_stream(layer).read_next_batch()

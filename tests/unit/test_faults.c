@@ -98,7 +98,8 @@ static void ignore_text(void *context, const char *text, size_t size)
 }
 
 typedef struct {
-    const char *input, *output; /* With no output, the input is verified against `source`, or described. */
+    const char *input,
+        *output; /* With no output, the input is verified against `source`, shown or described. */
     const char *source;
     sm_options options;
     uint64_t rows;
@@ -115,6 +116,8 @@ static sm_status run(const scenario *job, sm_report *report, sm_error *error)
         return sm_convert(&job->input, 1, job->output, &options, report, error);
     if (job->source)
         return sm_verify(job->input, &job->source, 1, &options, report, error);
+    if (options.width)
+        return sm_head(&job->input, 1, &options, ignore_text, error);
     return sm_describe(job->input, false, &options, ignore_text, error);
 }
 
@@ -248,6 +251,12 @@ static void every_fault_gives_a_clean_error(void **state)
     remove("nested.parquet");
     const scenario nesting = { "in.shp", "nested.parquet", NULL, { .rest_as_map = "rest" }, 6 };
     assert_int_equal(run(&nesting, NULL, &error), SM_OK);
+    remove("loose.parquet");
+    write_layer(400); /* Enough for `info` to read their order. */
+    assert_int_equal(
+        run(&(scenario){ "in.shp", "loose.parquet", NULL, { .row_group_rows = 200 }, 0 }, NULL, &error),
+        SM_OK);
+    write_layer(6);
     const scenario jobs[] = {
         { "nested.parquet", "out/a.parquet", NULL, { .flags = SM_KEEP_STRUCTS, .threads = 1 }, 6 },
         { "in.shp", "out/a.parquet", NULL, { .row_group_rows = 4, .threads = 2 }, 6 },
@@ -277,6 +286,8 @@ static void every_fault_gives_a_clean_error(void **state)
 #endif
         { "in.parquet", NULL, "in.shp", { .threads = 1 }, 6 },
         { "in.parquet", NULL, NULL, { .threads = 1 }, 0 },
+        { "loose.parquet", NULL, NULL, { .picture = "out/a.svg" }, 0 },
+        { "many", NULL, NULL, { .width = 30 }, 0 },
     };
     for (size_t i = 0; i < SM_COUNT(jobs); i++)
         if (jobs[i].options.threads > 1 || !SEEKS_RACES)

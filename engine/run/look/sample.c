@@ -7,8 +7,9 @@
 /* About 30,000 vertices or 20,000 points: enough for a picture, which then opens at once. */
 #define MOST_BYTES (480 * SM_KIB)
 #define VERTEX_BYTES (2 * sizeof(double))
-#define FEWEST_VERTICES 8
-#define MOST_VERTICES 2048
+#define AIMED_VERTICES 15000
+#define FEWEST_VERTICES 8 /* Of one feature. */
+#define MOST_VERTICES 4096
 
 static size_t size_of(const sm_stroke *stroke)
 {
@@ -56,17 +57,24 @@ static void add_stroke(sm_sample *sample, uint32_t lot, const sm_wkb_runs *run, 
     sample->strokes.size += size_of(stroke);
 }
 
+/* All features lose the same share of their vertices, so that a small layer keeps every feature. */
+static size_t step_for(const sm_sample *sample, size_t vertices)
+{
+    uint64_t features = sample->expected >= sample->offered ? sample->expected : 4 * sample->offered;
+    double all = (double)sample->offered_vertices / (double)sample->offered * (double)features;
+    double step = SM_MIN(all / AIMED_VERTICES, (double)vertices / FEWEST_VERTICES);
+    return SM_MAX((size_t)step, vertices / MOST_VERTICES) + 1;
+}
+
 void sm_sample_offer(sm_sample *sample, sm_span wkb)
 {
     /* A hash, as every Nth row could follow some period of the file. */
     uint32_t lot = (uint32_t)XXH3_64bits(&sample->offered, sizeof sample->offered);
     sample->offered++;
+    sample->offered_vertices += wkb.size / VERTEX_BYTES;
     if (!is_drawn(sample, lot))
         return;
-    /* A small layer keeps all its features, with as many vertices as there is room for. */
-    uint64_t share = MOST_BYTES / VERTEX_BYTES / 2 / SM_MAX(sample->expected, sample->offered);
-    size_t allowed = (size_t)SM_MIN(SM_MAX(share, FEWEST_VERTICES), MOST_VERTICES);
-    size_t step = wkb.size / VERTEX_BYTES / allowed + 1, next = 0;
+    size_t step = step_for(sample, wkb.size / VERTEX_BYTES), next = 0;
     for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);) {
         if (next < runs.count)
             add_stroke(sample, lot, &runs, next, step);

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     sm_buffer strokes;
     uint64_t offered, expected; /* Features. The second is 0 if it is not known. */
+    uint64_t offered_vertices;
     unsigned halvings;
 } sm_sample;
 

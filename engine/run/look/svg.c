@@ -145,7 +145,7 @@ static void put_captions(canvas *page)
     sm_buffer_format(text, "<text x='%d' y='380' font-size='240' font-weight='bold'>", MARGIN);
     const char *name = sm_path_name(info->path);
     put_xml_text(info->input.layer ? info->input.layer : *name ? sm_input_label(name) : info->path, text);
-    sm_buffer_format(text, "</text>\n<text x='%d' y='720' font-size='180'>%" PRIu64 " row%s", MARGIN,
+    sm_buffer_format(text, "</text>\n<text x='%d' y='720' font-size='160'>%" PRIu64 " row%s", MARGIN,
                      info->rows, info->rows == 1 ? "" : "s");
     if (sm_picture_part_count(page->picture) && !sm_box_is_empty(box))
         put_shares(page);
