@@ -157,6 +157,12 @@ def sort(bench: Bench) -> Iterator[Row]:
     for row, entrant in zip(standings("buildings", entrants, 1), entrants, strict=True):
         assert entrant.output
         yield row | {"a box query reads": f"{percent_read(entrant.output):.1f}%"}
+    for name, options in [("unsorted", []), ("sorted", ["--sort", "hilbert"])]:  # The README's pictures.
+        drawn, program = bench.scratch / f"buildings-{name}.parquet", bench.build / "shapemill"
+        subprocess.run(
+            [program, "convert", bench.source("buildings"), drawn, "--quiet", *options], check=True
+        )
+        subprocess.check_output([program, "info", drawn, "--picture", bench.results / f"{name}.svg"])
 
 
 def reproject(bench: Bench) -> Iterator[Row]:

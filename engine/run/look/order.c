@@ -14,7 +14,7 @@ void sm_box_sample_add(sm_box_sample *sample, const sm_box *box)
 }
 
 /* Counts how often one box holds another's centre: nearly always in no order, and under a tenth of the time
- * after a sort. Unlike the share that a query reads, that is not fooled by a stray point at 0,0. */
+ * after our sort. Unlike the share that a query reads, that is not fooled by a stray point at 0,0. */
 bool sm_box_sample_is_scattered(const sm_box_sample *sample)
 {
     size_t held = 0, count = sample->count;
@@ -24,7 +24,9 @@ bool sm_box_sample_is_scattered(const sm_box_sample *sample)
             held += other != box && (other->xmin < other->xmax || other->ymin < other->ymax) &&
                     sm_box_holds(other, &(sm_box){ x, y, x, y });
     }
-    return count > 1 && 3 * held > count * (count - 1);
+    /* GDAL's sort leaves up to a half among 20 boxes, and a quarter among 40. */
+    double most = count < SM_SAMPLED_BOXES / 2 ? 0.6 : 0.3;
+    return count > 1 && (double)held > most * (double)(count * (count - 1));
 }
 
 typedef struct {
