@@ -128,6 +128,9 @@ struct sm_reader {
     sm_buffer metadata; /* The publisher's own, as a map. */
 };
 
+/* What people call a column of geometries. */
+#define SM_GEOMETRY_NAMES "geometry,geom,the_geom,wkt,wkb,wkb_geometry,wkt_geom,geometry_wkt"
+
 #define SM_CRS_IS_UNKNOWN "%s: the CRS is unknown; give it with --crs, such as --crs EPSG:4326"
 
 sm_status sm_check_geometry_options(const sm_options *options, sm_error *error);

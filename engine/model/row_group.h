@@ -13,6 +13,7 @@ typedef struct {
     uint64_t rows, bytes, uncompressed_bytes;
     sm_box box;        /* From its statistics; empty if they give none. */
     bool has_covering; /* Though perhaps no statistics of it. */
+    bool has_structs;  /* Other than the geometry and its covering. */
     uint32_t hazards;
 } sm_row_group;
 

@@ -31,7 +31,7 @@ enum { NO_GEOMETRY, NAMED_BUT_EMPTY, GEOJSON, WELL_KNOWN };
 static size_t geometry_rank(const sm_csv_input *input, size_t i)
 {
     const sm_csv_column *column = &input->columns[i];
-    bool is_named = is_called(input, i, "geometry,geom,the_geom,wkt,wkb,wkb_geometry,wkt_geom,geometry_wkt");
+    bool is_named = is_called(input, i, SM_GEOMETRY_NAMES);
     if (column->geometries && (is_named || 2 * column->geometries >= column->values))
         return column->holds_geojson ? GEOJSON
                                      : WELL_KNOWN + (is_called(input, i, "geometry") ? 2 : (size_t)is_named);

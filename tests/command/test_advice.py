@@ -30,7 +30,7 @@ class Advice(Looking):
         return self.info(path, *options)["advice"]
 
     def assert_cured(self, path, *faults, options=()):
-        """The file has just these faults, and the command of each item takes that one away."""
+        """The file has just these faults, and any item's command cures all but an unknown CRS."""
         items = self.advice(path, *options)
         self.assertEqual(len(items), len(faults), items)
         for item, fault in zip(items, faults):
@@ -44,7 +44,8 @@ class Advice(Looking):
                 timeout=HANG_SECONDS,
             )
             (made,) = set(self.dir.iterdir()) - before
-            self.assertNotIn(fault, " ".join(self.advice(made)))
+            left = self.advice(made)
+            self.assertEqual([each for each in left if "CRS" not in each or "CRS" in fault], [])
             made.rename(self.dir / f"done-{len(before)}")
 
     def test_a_good_file_gets_none(self):
@@ -104,6 +105,62 @@ class Advice(Looking):
         self.assert_cured(
             self.towns("b.parquet", "--no-bbox", "--row-group-size", 2000), "not sorted", "no bbox covering"
         )
+
+    def test_faults_share_a_command_that_guesses_no_crs(self):
+        towns.write(self.dir / "in.csv", 40_000)
+        self.convert("in.csv", "a.parquet", "--no-bbox", "--row-group-size", 100)
+        self.assert_cured("a.parquet", "not sorted", "no bbox covering", "too small", "CRS is unknown")
+        command = "      shapemill convert a.parquet a-fixed.parquet --sort hilbert --row-group-size 65536"
+        lines = self.shapemill("info", "a.parquet").stdout.decode().splitlines()
+        self.assertEqual(
+            [line for line in lines if "convert" in line], [command, command + " --crs EPSG:4326"]
+        )
+
+    def test_a_sort_by_place_within_a_unique_column_is_no_order(self):
+        self.assert_cured(
+            self.towns("a.parquet", "--sort", "id,hilbert", "--row-group-size", 2000), "not sorted"
+        )
+
+    def test_a_folder_of_files_that_each_cover_everything(self):
+        for name, *options in [["loose"], ["sorted", "--sort", "hilbert"]]:
+            self.towns(f"{name}.csv", *options)
+            head, *rows = (self.dir / f"{name}.csv").read_text().splitlines(keepends=True)
+            for part in range(8):
+                self.save(f"{name}-parts/{part}.csv", head + "".join(rows[part * 5000 :][:5000]))
+            self.shapemill("convert", f"{name}-parts", f"{name}/", "--crs", "4326")
+        self.assert_cured("loose", "most of the files")
+        self.assertEqual(self.advice("sorted"), [])
+        self.assertEqual(self.advice(self.towns("zones", "--partition-by", "zone")), [])
+
+    def test_geometry_that_the_file_does_not_declare(self):
+        for name in ("Geom", "photo"):
+            parquets.write(
+                self.dir / f"{name}.parquet", [parquets.flat(name, parquets.BYTES, [parquets.point(1, 2)])]
+            )
+        self.assert_cured("Geom.parquet", "not GeoParquet")
+        self.assertEqual(self.advice("photo.parquet"), [])
+
+    def test_the_command_leaves_structs_whole(self):
+        names = parquets.group("names", [parquets.flat("primary", parquets.BYTES, ["a"])])
+        self.assert_cured(self.shapes("in.parquet", [parquets.point(1, 2)], names), "no bbox covering")
+        (made,) = self.dir.glob("done-*")
+        columns = self.info(made, "--from", "parquet", "--nested", "keep")["columns"]
+        self.assertEqual([column["name"] for column in columns], ["names"])
+
+    def test_no_advice_relabels_a_file_that_has_a_crs(self):
+        for name, files in [("in/a", {"prj": sf.WGS84}), ("in/b", {})]:
+            (self.dir / "in").mkdir(exist_ok=True)
+            sf.write(self.dir / name, sf.points(1) | sf.ids(1) | files)
+        for ending in ("parquet", "fgb", "gpkg"):
+            self.shapemill("convert", "in", f"{ending}/", "--to", ending)
+            done = self.shapemill("info", ending)
+            self.assertNotIn(b"--crs", done.stdout)
+            self.assertIn("the CRS is", done.stderr)
+
+    def test_the_working_folder_is_fixed_beside_itself(self):
+        self.towns("parts", "--partition-by", "zone", "--no-bbox", rows=100)
+        text = subprocess.check_output([SHAPEMILL, "info", "."], cwd=self.dir / "parts", text=True)
+        self.assertIn(f"convert . {self.dir.resolve()}/parts-fixed/", text)
 
     def test_row_groups_far_too_small_or_large(self):
         self.assert_cured(
@@ -194,6 +251,11 @@ class Picture(Looking):
         self.assertEqual(len(self.boxes), len(list(self.dir.glob("parts/*.parquet"))))
         self.assertGreater(len(self.boxes), 8)
         self.assertLess(self.share(), 40)
+
+    def test_a_query_skips_row_groups_within_a_datasets_files(self):
+        self.draw(self.towns("parts", "--partition-by", "zone", "--sort", "hilbert", "--row-group-size", 300))
+        self.assertEqual(len(self.boxes), 7)
+        self.assertLess(self.share(), 25)
 
     def test_north_is_up_and_a_small_layer_is_whole(self):
         self.draw(

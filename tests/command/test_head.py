@@ -28,7 +28,8 @@ class Head(TableCase):
     def test_the_layout(self):
         self.save(
             "in.csv",
-            'n,name,wkt\n7,Ash,POINT (1.23456789 2)\n1200,,"LINESTRING Z (0 1 2,3 4 5)"\n3,Elm,\n4,x,POLYGON EMPTY\n',
+            "n,name,wkt\n7,Ash,POINT (1.23456789 2)\n"
+            '1200,,"LINESTRING Z (0 1 2,3 4 5)"\n3,Elm,\n4,x,POLYGON EMPTY\n',
         )
         expected = [
             "   n  name  geometry",

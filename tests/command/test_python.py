@@ -14,6 +14,7 @@ import unittest
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import layers
 import shapefiles as sf
@@ -90,6 +91,12 @@ class Calls(PythonCase):
         self.assertRaises(TypeError, shapemill.convert, 7, "x.csv")
         self.assertRaises(ValueError, shapemill.verify, "out.csv", source=[])
 
+    def test_a_tilde_is_the_home_folder(self):
+        self.one_row("in.shp", n=1)
+        with mock.patch.dict(os.environ, HOME=str(self.dir)):
+            shapemill.info("~/in.shp", picture="~/map.svg")
+        self.assertTrue(Path("map.svg").exists())
+
     def test_keywords_take_pythons_own_values(self):
         self.save("in.txt", "a;b;c;x;y\n007;2;3;1;2\n8;5;6;50;60\n9;1;1;1;2\n")
         self.save("site.prj", sf.WGS84)
@@ -125,6 +132,7 @@ class Calls(PythonCase):
             ({"memmory": "8M"}, TypeError, "did you mean memory"),
             ({"picture": "a.svg"}, TypeError, "no keyword picture"),
             ({"sort": True}, TypeError, "takes hilbert"),
+            ({"null": ["NA", "-"]}, TypeError, "takes one TEXT"),
             ({"force_2d": "no"}, TypeError, "True or False"),
             ({"memory": "lots"}, shapemill.Error, "32M or 1G, not 'lots'"),
             ({"where": "n = 1\0"}, ValueError, "null byte"),
@@ -240,7 +248,7 @@ class LongJobs(PythonCase):
             os.remove("out.parquet")
 
     def test_other_threads_run_and_ctrl_c_stops_a_job_with_no_callback(self):
-        """A thread of this process feeds the job without end, which it could not do while the GIL was held."""
+        """A thread feeds the job without end, which it could not do while the GIL was held."""
 
         def feed():
             with contextlib.suppress(BrokenPipeError), open("in.csv", "w") as pipe:

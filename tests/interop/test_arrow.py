@@ -10,7 +10,9 @@ import io
 import json
 import os
 import re
+import subprocess
 import sys
+import textwrap
 import threading
 from pathlib import Path
 from typing import Any
@@ -25,7 +27,7 @@ from pyproj import CRS
 
 import shapefiles
 import shapemill
-from harness import LIBRARY, ROOT, CommandTest
+from harness import HANG_SECONDS, LIBRARY, ROOT, CommandTest
 from shapefiles import Field
 
 os.environ["SHAPEMILL_LIBRARY"] = LIBRARY
@@ -187,6 +189,49 @@ class ArrowTest(CommandTest):
             self.assertEqual(
                 (list(names["frame"]["NAME"]), names["frame"].crs.to_epsg()), (["r3", "r4"], 4326)
             )
+
+    def run_script(self, script: str) -> str:
+        start = "import os, signal, threading, warnings, pyarrow as pa, shapemill\n"
+        return subprocess.check_output(
+            [sys.executable, "-c", start + textwrap.dedent(script)],
+            cwd=self.dir,
+            text=True,
+            timeout=HANG_SECONDS,
+        )
+
+    def test_a_forked_child_reads_for_itself(self) -> None:
+        self.places()
+        printed = self.run_script("""
+            warnings.simplefilter("ignore", DeprecationWarning)
+            rows, unread = shapemill.read("places.shp"), shapemill.read("places.shp")
+            if os.fork():
+                os.wait()
+            del unread
+            print(sum(map(len, pa.RecordBatchReader.from_stream(rows))))
+        """)
+        self.assertEqual(printed.split(), [str(ROWS)] * 2)
+
+    def test_ctrl_c_stops_a_consumer_of_an_endless_stream(self) -> None:
+        os.mkfifo(self.dir / "in.csv")
+        for consumer in ("pa.table", "__import__('polars').DataFrame"):
+            printed = self.run_script(f"""
+                import subprocess
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+                consume = {consumer}
+                feed = "echo a,b; yes 1,2 | head -n 4000000; kill -INT $PPID; exec yes 1,2"
+                subprocess.Popen(["sh", "-c", "exec > in.csv; " + feed])
+                try:
+                    consume(shapemill.read("in.csv"))
+                except Exception as error:
+                    print(error)
+            """)
+            self.assertIn("interrupted", printed)
+
+    def test_a_later_reading_finds_the_same_file_from_another_folder(self) -> None:
+        self.places(3)
+        with contextlib.chdir(self.dir):
+            rows = shapemill.read("places.shp")
+        self.assertEqual([len(table_of(rows)) for _ in range(2)], [3, 3])
 
     def test_a_crs_from_pyproj(self) -> None:
         self.places(3)

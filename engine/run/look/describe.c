@@ -66,7 +66,7 @@ static sm_status take_row_group(void *context, const sm_row_group *group, sm_err
 {
     inquiry *ask = context;
     sm_advice_add_group(&ask->advice, group);
-    return ask->picture && !ask->info.files ? sm_picture_add_group(ask->picture, group, error) : SM_OK;
+    return ask->picture ? sm_picture_add_group(ask->picture, group, error) : SM_OK;
 }
 
 static sm_status take_declarations(inquiry *ask, sm_source *source, sm_error *error)
@@ -79,15 +79,19 @@ static sm_status take_declarations(inquiry *ask, sm_source *source, sm_error *er
     ask->file_extent = reader->declares_extent ? reader->declared_extent : SM_EMPTY_EXTENT;
     info->own_facts.size = 0;
     char difference[256];
-    if (info->files > 1 && reader->typing == SM_TYPES_STORED &&
-        !sm_schema_agrees(&info->schema, schema, difference, sizeof difference))
+    /* Types that a sample showed may well differ. */
+    bool must_agree = reader->typing == SM_TYPES_STORED || !sm_crs_equal(&info->schema.crs, &schema->crs);
+    if (info->files > 1 && must_agree &&
+        !sm_schema_agrees(&info->schema, schema, difference, sizeof difference)) {
         sm_job_warn(info->job, "%s: its files do not make one table: %s", info->path, difference);
+        ask->advice.do_files_differ = true;
+    }
     sm_schema_free(&info->schema);
     SM_TRY(sm_schema_copy(schema, schema->count, &info->schema, error));
     if (reader->recorded && !info->recorded &&
         !(info->recorded = sm_copy_text(&info->job->budget, sm_span_of(reader->recorded))))
         return sm_fail_memory(error);
-    sm_advice_begin_file(&ask->advice, reader);
+    sm_advice_begin_file(&ask->advice, reader, schema);
     if (ask->picture)
         SM_TRY(sm_picture_begin_file(ask->picture, info, ask->file_rows, error));
     if (reader->ops->list_row_groups)
@@ -127,7 +131,7 @@ static sm_status add_file(void *context, const char *path, sm_error *error)
     while (status == SM_REDO);
     SM_TRY(status);
     sm_source_request geometry = request_for(ask, true);
-    SM_TRY(sm_advice_end_file(&ask->advice, info->job, &geometry, &ask->file_extent.box, error));
+    SM_TRY(sm_advice_end_file(&ask->advice, info, &geometry, &ask->file_extent.box, error));
     if (ask->picture && info->files)
         SM_TRY(sm_picture_add_file(ask->picture, path, &ask->file_extent.box, error));
     info->rows += ask->file_rows;
@@ -222,14 +226,18 @@ static sm_status put_advice(listing *all, sm_error *error)
     sm_buffer_text(text, all->as_json ? ",\"advice\":[" : all->advice.size ? "Advice:\n" : "");
     for (size_t at = 0; at < all->advice.size;) {
         const char *item = (const char *)all->advice.data + at, *command = strchr(item, '\n');
+        size_t next = at + strlen(item) + 1;
         if (all->as_json) {
             sm_buffer_text(text, at ? "," : "");
             all->advice.data[at + (size_t)(command - item)] = ' ';
             sm_json_append_string(text, sm_span_of(item));
+        } else if (next < all->advice.size && !strcmp(command, strchr(item + next - at, '\n'))) {
+            sm_buffer_format(text, "  %.*s.\n", (int)(command - item) - 1,
+                             item); /* One command serves both. */
         } else {
             sm_buffer_format(text, "  %.*s\n      %s\n", (int)(command - item), item, command + 1);
         }
-        at += strlen(item) + 1;
+        at = next;
     }
     sm_buffer_text(text, all->as_json ? "]" : "");
     return SM_OK;

@@ -18,6 +18,7 @@ sm_status sm_picture_begin_file(sm_picture *picture, const sm_description *info,
         sm_picture_free(picture);
         *picture = sm_picture_on(budget);
     }
+    picture->is_dataset = info->files;
     picture->sample.expected = picture->sample.offered + declared_rows;
     return SM_OK;
 }
@@ -33,6 +34,13 @@ static sm_status add_part(sm_picture *picture, sm_picture_part part, sm_error *e
 
 sm_status sm_picture_add_group(sm_picture *picture, const sm_row_group *group, sm_error *error)
 {
+    if (picture->is_dataset) {
+        sm_picture_part part = { .box = group->box, .bytes = group->bytes, .is_declared = true };
+        /* Past the limit, files count as wholes. */
+        if (picture->closed_groups / sizeof part + group->count <= MOST_PARTS)
+            sm_buffer_append(&picture->groups, &part, sizeof part);
+        return sm_buffer_status(&picture->groups, error);
+    }
     size_t count = sm_picture_part_count(picture);
     uint64_t before = count ? sm_picture_parts(picture)[count - 1].last_record : 0;
     return add_part(
@@ -46,6 +54,14 @@ sm_status sm_picture_add_file(sm_picture *picture, const char *path, const sm_bo
     sm_picture_part part = { .box = *box, .is_declared = true };
     sm_path_inspect(path, &part.bytes);
     picture->part++;
+    if (picture->groups.size == picture->closed_groups)
+        sm_buffer_append(&picture->groups, &part, sizeof part);
+    SM_TRY(sm_buffer_status(&picture->groups, error));
+    for (; picture->closed_groups < picture->groups.size; picture->closed_groups += sizeof part) {
+        sm_picture_part *group = (void *)(picture->groups.data + picture->closed_groups);
+        if (sm_box_is_empty(&group->box))
+            group->box = *box;
+    }
     return add_part(picture, part, error);
 }
 
@@ -72,4 +88,5 @@ void sm_picture_free(sm_picture *picture)
 {
     sm_buffer_free(&picture->sample.strokes);
     sm_buffer_free(&picture->parts);
+    sm_buffer_free(&picture->groups);
 }

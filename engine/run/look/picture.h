@@ -14,7 +14,10 @@ typedef struct {
 
 typedef struct {
     sm_sample sample;
-    sm_buffer parts;
+    sm_buffer parts;      /* Those that are drawn. */
+    sm_buffer groups;     /* A dataset's row groups, as parts, for the share that a query reads. */
+    size_t closed_groups; /* The bytes of `groups` that earlier files gave. */
+    bool is_dataset;
     size_t part; /* The row group that the rows have come to. */
     sm_box extent;
 } sm_picture;
@@ -23,10 +26,11 @@ static inline sm_picture sm_picture_on(sm_budget *budget)
 {
     return (sm_picture){ .sample.strokes = sm_buffer_on(budget),
                          .parts = sm_buffer_on(budget),
+                         .groups = sm_buffer_on(budget),
                          .extent = SM_EMPTY_BOX };
 }
 
-/* For each file: this, then the row groups if it is the only one, then its rows, and else the file itself. */
+/* For each file: this, then its row groups, then its rows, and in a dataset the file itself. */
 sm_status sm_picture_begin_file(sm_picture *picture, const sm_description *info, uint64_t declared_rows,
                                 sm_error *error);
 sm_status sm_picture_add_group(sm_picture *picture, const sm_row_group *group, sm_error *error);

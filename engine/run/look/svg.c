@@ -108,33 +108,44 @@ static void put_rounded(const char *before, double value, double scale, sm_buffe
     sm_buffer_double(into, round(value * scale) / scale + 0.0);
 }
 
-static void put_shares(canvas *page)
+static double percent_read(const sm_buffer *stored)
 {
-    const sm_picture_part *parts = sm_picture_parts(page->picture);
-    size_t count = sm_picture_part_count(page->picture), declared = 0, read = 0;
-    const char *kind = page->info->files ? "file" : "row group";
-    sm_buffer *text = &page->text;
+    const sm_picture_part *parts = (const void *)stored->data;
+    size_t count = stored->size / sizeof *parts;
     sm_box extent = SM_EMPTY_BOX;
-    for (size_t i = 0; i < count; i++) {
-        declared += parts[i].is_declared;
-        read += is_read(page, &parts[i]);
+    for (size_t i = 0; i < count; i++)
         if (parts[i].is_declared)
             sm_box_extend(&extent, &parts[i].box);
-    }
     double bytes = 0, bytes_read = 0;
     for (size_t i = 0; i < count; i++) {
         bytes += (double)parts[i].bytes;
         bytes_read +=
             (double)parts[i].bytes * (parts[i].is_declared ? sm_query_chance(&parts[i].box, &extent) : 1);
     }
+    return bytes > 0 ? 100 * bytes_read / bytes : 100;
+}
+
+static void put_shares(canvas *page)
+{
+    const sm_picture *picture = page->picture;
+    const sm_picture_part *parts = sm_picture_parts(picture);
+    size_t count = sm_picture_part_count(picture), declared = 0, read = 0;
+    const char *kind = picture->is_dataset ? "file" : "row group";
+    sm_buffer *text = &page->text;
+    for (size_t i = 0; i < count; i++) {
+        declared += parts[i].is_declared;
+        read += is_read(page, &parts[i]);
+    }
     sm_buffer_format(text, " in %zu %s%s", count, kind, count == 1 ? "" : "s");
-    put_rounded(". A query reads ", bytes > 0 ? 100 * bytes_read / bytes : 100, 10, text);
+    put_rounded(". A query reads ", percent_read(picture->is_dataset ? &picture->groups : &picture->parts),
+                10, text);
     sm_buffer_text(text, declared ? "% of the bytes, on average." : "% of the bytes: there is no covering.");
     sm_buffer_format(text,
                      "</text>\n<text x='%d' y='%ld' font-size='140'>The black square is one query, for "
                      "0.25%% of the extent. "
-                     "It reads the orange boxes, %zu of %zu.",
-                     MARGIN, HEADING + page->height + 600, read, count);
+                     "It %s the orange boxes, %zu of %zu.",
+                     MARGIN, HEADING + page->height + 600, picture->is_dataset ? "opens" : "reads", read,
+                     count);
 }
 
 static void put_captions(canvas *page)

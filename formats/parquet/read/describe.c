@@ -27,6 +27,7 @@ typedef struct {
     sm_box extent;            /* Of the row groups that have a box. */
     double bytes, bytes_read; /* The second is the mean over all places of a query. */
     double share_read;
+    bool has_structs;
 } summary;
 
 static const char *const encoding_names[] = {
@@ -44,6 +45,10 @@ static sm_status begin_summary(summary *sum, sm_pqr_opened opened, sm_error *err
                       .in = sm_thrift_in_on(opened.file, SM_PQR_FOOTER_REACH),
                       .group = { .chunk_count = leaves, .bounds = sm_buffer_on(budget) },
                       .extent = SM_EMPTY_BOX };
+    for (size_t i = 0; i < opened.layout->column_count; i++) {
+        const sm_pqr_column *column = &opened.layout->columns[i];
+        sum->has_structs |= column->is_member && !sm_pqr_geo_owns(opened.geo, column);
+    }
     sum->group.chunks = sm_alloc_array(budget, leaves + 1, sizeof *sum->group.chunks);
     sum->totals = sm_alloc_array(budget, leaves + 1, sizeof *sum->totals);
     return sum->group.chunks && sum->totals ? SM_OK : sm_fail_memory(error);
@@ -65,6 +70,7 @@ static sm_row_group outline_group(const summary *sum)
                              .count = sum->footer->group_count,
                              .rows = group->rows,
                              .has_covering = sum->geo->box_is_declared,
+                             .has_structs = sum->has_structs,
                              .hazards = sum->geo->coordinates_code ? SM_HAZARD_GEOARROW : 0 };
     for (size_t i = 0; i < group->chunk_count; i++) {
         outline.bytes += group->chunks[i].size;

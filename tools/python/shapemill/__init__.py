@@ -11,6 +11,7 @@ Keywords are the command's options, with underscores: `--to-crs` is `to_crs`, an
 from __future__ import annotations
 
 import json
+import os
 from typing import TYPE_CHECKING, Any
 
 from . import _library
@@ -82,9 +83,9 @@ def info(
     return facts
 
 
-def head(inputs: Paths, **options: Unpack[HeadKeywords]) -> str:
+def head(inputs: Paths, *, progress: OnProgress | None = None, **options: Unpack[HeadKeywords]) -> str:
     """The first rows as a table to print."""
-    job = Job(as_arguments("head", _library.HEAD, options))
+    job = Job(as_arguments("head", _library.HEAD, options), progress)
     return job.run_for_text(_library.head, *path_array(encode_paths(inputs)))
 
 
@@ -92,24 +93,23 @@ class Rows:
     """What `read` returns. Each consumer, such as `pyarrow.table(rows)`, reads from the start."""
 
     def __init__(self, paths: list[bytes], arguments: list[tuple[bytes, bytes | None]]):
-        self._paths, self._arguments = paths, arguments
-        self._unread = [self._open()]  # So that a fault is raised by `read`, and as an Error.
+        self._paths, self._arguments, self._folder = paths, arguments, os.getcwdb()
+        # Opened now, so that a fault is raised by `read`, and as an Error. A forked child cannot use it.
+        self._unread = {os.getpid(): self._open()}
 
     def _open(self) -> object:
+        paths = self._paths
+        if os.getcwdb() != self._folder:
+            paths = [os.path.join(self._folder, path) for path in paths]
         job = Job(self._arguments)
-        job.name(b"", self._paths)
+        job.name(b"", paths)
         capsule = _library.new_capsule(job.watch)
-        paths = path_array(self._paths)
-        job.run(_library.open_stream, job.watch, *paths, job.options, borrows=capsule)
+        job.run(_library.open_stream, job.watch, *path_array(paths), job.options, borrows=capsule)
         self._job = job
         return capsule
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        try:
-            return self._unread.pop()
-        except IndexError:
-            pass
-        return self._open()
+        return self._unread.pop(os.getpid(), None) or self._open()
 
     @property
     def report(self) -> Report:

@@ -1,7 +1,7 @@
 """One call of the library.
 
 It runs on a thread of its own, while the caller's thread waits and runs the callbacks. So Ctrl-C, or any
-other exception there, never lands inside a ctypes callback, which would swallow it. It cancels the job.
+other exception there, cancels the job and reaches the caller as it is.
 """
 
 from __future__ import annotations
@@ -26,7 +26,8 @@ OnProgress: TypeAlias = Callable[[Progress], object]
 WAKE_SECONDS = 0.1  # A wait does not notice a signal that went to another thread.
 GRACE_SECONDS = 5  # A job that is blocked on a silent pipe never sees that it is cancelled.
 
-_jobs: weakref.WeakValueDictionary[int, Job] = weakref.WeakValueDictionary()  # By their watches.
+# By their watches. A WeakValueDictionary tidies up in Python code, where a Ctrl-C would be swallowed.
+_jobs: dict[int, weakref.ref[Job]] = {}
 
 
 def _warn(message: str) -> None:
@@ -36,9 +37,8 @@ def _warn(message: str) -> None:
     warnings.warn(message, ShapemillWarning, stacklevel=level)
 
 
-@_library.Listener
 def _listen(watch: int, event: int, subject: int, number: float) -> None:
-    if job := _jobs.get(watch):
+    if (known := _jobs.get(watch)) and (job := known()):
         job.hear(event, subject, number)
     elif event == _library.WARNING:  # A stream has outlived the object that opened it.
         _warn(c.string_at(subject).decode())
@@ -49,17 +49,15 @@ def path_array(paths: Sequence[bytes]) -> tuple[Any, int]:
 
 
 class Job:
-    _settings = watch = 0
-
     def __init__(self, arguments: Sequence[tuple[bytes, bytes | None]], progress: OnProgress | None = None):
-        self._settings = settings = _library.allocated(_library.settings_new())
-        error = _library.Error()
+        self.watch = _library.allocated(_library.watch(_listen, progress is not None))
+        self._hold = _library.new_hold(self.watch)
+        _jobs[self.watch] = weakref.ref(self, partial(_jobs.pop, self.watch))
+        settings, error = _library.settings_of(self.watch), _library.Error()
         for name, value in arguments:
             if _library.settings_set(settings, name, value, error):
                 raise error_from(error)
         self.options = _library.settings_options(settings)
-        self.watch = _library.allocated(_library.watch(self.options, _listen, progress is not None))
-        _jobs[self.watch] = self
         self.counts = _library.report_of(self.watch)
 
         self._progress = progress
@@ -70,11 +68,6 @@ class Job:
         self._is_running = self._is_abandoned = False
         self._errands: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._receipts: queue.SimpleQueue[None] = queue.SimpleQueue()
-
-    def __del__(self) -> None:
-        _library.settings_free(self._settings)
-        if self.watch:
-            _library.drop(self.watch)
 
     def run(self, function: Callable[..., int], *arguments: object, borrows: object = None) -> None:
         """Calls a function of the library, whose last parameter is the error. `borrows` outlives the call."""

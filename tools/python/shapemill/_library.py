@@ -54,7 +54,6 @@ class Outcome(c.Structure):
     )
 
 
-Listener = c.CFUNCTYPE(None, c.c_void_p, c.c_int, c.c_void_p, c.c_double)
 Printer = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p, c.c_size_t)
 
 _library = c.CDLL(str(Path(__file__).with_name("libshapemill.so")))
@@ -68,8 +67,6 @@ def _function(name: str, result: Any, *parameters: Any) -> Any:
 version = _function("sm_version", _text)
 error_message = _function("sm_error_message", _text, _error, _text, c.c_size_t)
 option_at = _function("sm_option_at", c.POINTER(Option), c.c_size_t)
-settings_new = _function("sm_settings_new", _handle)
-settings_free = _function("sm_settings_free", None, _handle)
 settings_set = _function("sm_settings_set", c.c_int, _handle, _text, _text, _error)
 settings_options = _function("sm_settings_options", _handle, _handle)
 outcome_input = _function("sm_outcome_input", _text, _handle, c.c_size_t)
@@ -79,10 +76,10 @@ verify = _function("sm_verify", c.c_int, _text, _paths, c.c_size_t, _handle, c.P
 describe = _function("sm_describe", c.c_int, _text, c.c_bool, _handle, Printer, _error)
 head = _function("sm_head", c.c_int, _paths, c.c_size_t, _handle, Printer, _error)
 
-watch = _function("smpy_watch", _handle, _handle, Listener, c.c_bool)
+watch = _function("smpy_watch", _handle, c.py_object, c.c_bool)
 cancel = _function("smpy_cancel", None, _handle)
 report_of = _function("smpy_report", c.POINTER(Report), _handle)
-drop = _function("smpy_drop", None, _handle)
+settings_of = _function("smpy_settings", _handle, _handle)
 open_stream = _function("smpy_open_stream", c.c_int, _handle, _paths, c.c_size_t, _handle, _error)
 _new_stream = _function("smpy_new_stream", _handle, _handle)
 _new_capsule = c.PYFUNCTYPE(c.py_object, _handle, _text, _handle)(("PyCapsule_New", c.pythonapi))
@@ -97,6 +94,11 @@ def allocated(address: int | None) -> int:
     if not address:
         raise MemoryError
     return address
+
+
+def new_hold(watch: int) -> object:
+    """Keeps the watch for as long as it lives."""
+    return _new_capsule(watch, None, _library.smpy_destroy_hold)
 
 
 def new_capsule(watch: int) -> object:

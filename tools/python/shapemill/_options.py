@@ -70,11 +70,15 @@ def _values(keyword: str, option: Option, value: Any) -> list[str | None]:
     if isinstance(value, Mapping):  # Pairs of names, or else PROJJSON.
         return [f"{key}={item}" for key, item in value.items()] if option.adds_up else [json.dumps(value)]
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
-        return [_spell(value)]
+        takes_path = "FILE" in option.value or option.value == "DIR"
+        return [os.path.expanduser(_spell(value)) if takes_path else _spell(value)]
     items = [_spell(item) for item in value]
     if option.adds_up:
         return [*items] if items or keyword != "columns" else [""]  # No columns leaves the geometry.
-    return [("/" if "/" in option.value else ",").join(items)]
+    for separator in ",/":
+        if separator in option.value:
+            return [separator.join(items)]
+    raise TypeError(f"{keyword} takes one {option.value}, not {value!r}")
 
 
 def as_arguments(
