@@ -221,11 +221,15 @@ class ArrowTest(CommandTest):
                 feed = "echo a,b; yes 1,2 | head -n 4000000; kill -INT $PPID; exec yes 1,2"
                 subprocess.Popen(["sh", "-c", "exec > in.csv; " + feed])
                 try:
-                    consume(shapemill.read("in.csv"))
-                except Exception as error:
-                    print(error)
+                    try:
+                        consume(shapemill.read("in.csv"))
+                    except Exception as error:
+                        assert "interrupted" in str(error)
+                except KeyboardInterrupt:  # If the signal broke a wait on the pipe, Python has yet to see it.
+                    pass
+                print("stopped")
             """)
-            self.assertIn("interrupted", printed)
+            self.assertEqual(printed, "stopped\n")
 
     def test_a_later_reading_finds_the_same_file_from_another_folder(self) -> None:
         self.places(3)
