@@ -25,7 +25,7 @@ def convert_shard(source: Path, folder: Path, k: int, shards: int, options: dict
 
 
 def as_keywords(words: Sequence[str]) -> dict[str, Any]:
-    """--to-crs 4326 --force-2d becomes to_crs=["4326"], force_2d=True."""
+    """--to-crs 4326 --force-2d becomes to_crs="4326", force_2d=True. A repeated option becomes a list."""
     given: dict[str, list[str]] = {}
     values: list[str] = []
     for word in words:
@@ -35,7 +35,11 @@ def as_keywords(words: Sequence[str]) -> dict[str, Any]:
             values += attached
         else:
             values.append(word)
-    return {name: values or True for name, values in given.items() if name not in ("quiet", "json")}
+    return {
+        name: values[0] if len(values) == 1 else values or True
+        for name, values in given.items()
+        if name not in ("quiet", "json")
+    }
 
 
 def main() -> None:

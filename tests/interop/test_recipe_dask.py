@@ -65,6 +65,7 @@ class Cluster(unittest.TestCase):
 
         box.shell(
             block(RECIPE).replace("parcels/", "few/").strip()
-            + " --where 'ID > 7' --where='ID < 10' --force-2d"
+            + " --where 'ID > 7' --where='ID < 10' --force-2d --row-id row --memory=16M"
         )
         self.assertEqual(pyarrow.parquet.read_table(box.dir / "few")["ID"].to_pylist(), [8, 9])
+        self.assertIn("row", pyarrow.parquet.read_table(box.dir / "few").column_names)
