@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define SM_VERSION "0.2.0"
+#define SM_VERSION "0.3.0-dev"
 #define SM_API __attribute__((visibility("default")))
 
 /* The version of the library that is linked, which may be newer than SM_VERSION. */

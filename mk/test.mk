@@ -2,7 +2,7 @@
 ## interop     read our output with other programs, from conda-forge (one file: interop-NAME)
 ## fuzz        run each fuzz target for FUZZ_SECONDS (one target: fuzz-NAME)
 ## compatible  check against the last release, which is built from the git history
-RELEASE_COMMIT := e184242efb0451b9413e2f156e45ec5e6b189e14
+RELEASE_COMMIT := 502d3605adf95b41be1a1419dafa573c4d32b13a
 FUZZ_SECONDS ?= 10
 FUZZ_LIMIT ?= -max_total_time=$(FUZZ_SECONDS)
 
