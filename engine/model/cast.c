@@ -11,13 +11,18 @@ static bool integer_of(const sm_field *field, const uint8_t *value, int64_t *int
     return true;
 }
 
-static bool cast_moment(const sm_field *from, const uint8_t *value, const sm_field *to, uint8_t *into)
+/* From one unit of time to another. */
+static bool cast_ticks(const sm_field *from, const uint8_t *value, const sm_field *to, uint8_t *into)
 {
     int64_t ticks =
         from->type == SM_TYPE_DATE ? (int64_t)sm_load_i32(value) * SM_SECONDS_PER_DAY : sm_load_i64(value);
     bool fits = true;
     for (unsigned scale = from->scale; scale < to->scale; scale++)
         fits &= !__builtin_mul_overflow(ticks, 10, &ticks);
+    for (unsigned scale = to->scale; scale < from->scale; scale += 3) {
+        fits &= ticks % 1000 == 0;
+        ticks /= 1000;
+    }
     sm_store_i64(into, ticks);
     return fits;
 }
@@ -27,6 +32,8 @@ static bool cast_fixed(const sm_field *from, sm_span value, const sm_field *to, 
                        sm_buffer *text)
 {
     int64_t integer;
+    if ((from->is_duration && to->is_duration) || (from->type == SM_TYPE_TIME && to->type == SM_TYPE_TIME))
+        return cast_ticks(from, value.data, to, into);
     if (to->type == SM_TYPE_INT64 && integer_of(from, value.data, &integer)) {
         sm_store_i64(into, integer);
         return true;
@@ -40,9 +47,9 @@ static bool cast_fixed(const sm_field *from, sm_span value, const sm_field *to, 
         sm_store_f64(into, sm_load_f32(value.data));
         return true;
     }
-    if (to->type == SM_TYPE_TIMESTAMP && from->scale <= to->scale &&
+    if (to->type == SM_TYPE_TIMESTAMP &&
         (from->type == SM_TYPE_DATE || (from->type == SM_TYPE_TIMESTAMP && from->is_utc == to->is_utc)))
-        return cast_moment(from, value.data, to, into);
+        return cast_ticks(from, value.data, to, into);
     text->size = 0;
     sm_value_format(from, value, text);
     return !text->failed && sm_value_parse(to, sm_span_trim(sm_buffer_span(text)), into);
@@ -64,7 +71,7 @@ static bool cast_item(const sm_field *from, sm_span value, const sm_field *to, s
     if (sm_type_is_nested(to->type))
         fits = cast_nested(from, value, to, into, text);
     else if (!width)
-        sm_value_format(from, value, into);
+        sm_value_format_mixed(from, value, into);
     else if ((fits = cast_fixed(from, value, to, fixed, text)))
         sm_buffer_append(into, fixed, width);
     sm_item_end(into, start);
@@ -112,7 +119,7 @@ static sm_status cast_rows(sm_batch *batch, const sm_field *from, const sm_colum
         if (!values->valid[row] || (into->width && !sm_span_trim(value).size && !values->width))
             continue;
         if (!into->width && !sm_type_is_nested(to->type)) {
-            sm_value_format(from, value, &into->bytes);
+            sm_value_format_mixed(from, value, &into->bytes);
             sm_column_end_value(into, row);
         } else if (!into->width && cast_nested(from, value, to, &into->bytes, text)) {
             sm_column_end_value(into, row);

@@ -74,6 +74,7 @@ sm_status sm_schema_append(sm_schema *schema, const sm_field *field, sm_error *e
     copy.name = sm_schema_last(schema)->name;
     bool is_copied = copy_if_any(schema->budget, &copy.source_name);
     is_copied &= copy_if_any(schema->budget, &copy.detail);
+    is_copied &= copy_if_any(schema->budget, &copy.zone);
     copy.own_members = NULL;
     *sm_schema_last(schema) = copy;
     if (copy.members)
@@ -92,6 +93,14 @@ sm_status sm_field_rename(sm_budget *budget, sm_field *field, sm_span name, sm_e
         field->source_name = field->name;
     field->name = copy;
     return SM_OK;
+}
+
+sm_status sm_field_set_zone(sm_budget *budget, sm_field *field, sm_span zone, sm_error *error)
+{
+    bool is_named = zone.size && !sm_span_equal(zone, sm_span_of("UTC"));
+    sm_free(budget, field->zone);
+    field->zone = is_named ? sm_copy_text(budget, zone) : NULL;
+    return field->zone || !is_named ? SM_OK : sm_fail_memory(error);
 }
 
 sm_field *sm_schema_find(const sm_schema *schema, sm_span name)
@@ -219,7 +228,8 @@ bool sm_schema_agrees(const sm_schema *a, const sm_schema *b, char *difference, 
         else if (strcmp(sm_type_name(x->type), sm_type_name(y->type)) != 0)
             snprintf(difference, size, "column \"%s\" is %s in one and %s in the other", x->name,
                      sm_type_name(x->type), sm_type_name(y->type));
-        else if (x->scale != y->scale || x->precision != y->precision || x->is_utc != y->is_utc)
+        else if (x->scale != y->scale || x->precision != y->precision || x->is_utc != y->is_utc ||
+                 x->is_duration != y->is_duration)
             snprintf(difference, size,
                      "column \"%s\" has one precision or time zone in one and another in the other", x->name);
         else if (sm_type_is_nested(x->type) && !sm_field_same_type(x, y))
@@ -245,6 +255,7 @@ void sm_schema_truncate(sm_schema *schema, size_t count)
         sm_free(schema->budget, field->name);
         sm_free(schema->budget, field->source_name);
         sm_free(schema->budget, field->detail);
+        sm_free(schema->budget, field->zone);
         free_members(schema->budget, field);
     }
 }

@@ -41,16 +41,17 @@ sm_type sm_type_join(sm_type a, sm_type b);
 /* What a column is, beyond its type. */
 typedef enum {
     SM_ROLE_PLAIN,
-    SM_ROLE_FEATURE_ID, /* A GeoJSON feature's own id. */
-    SM_ROLE_JSON,       /* Text in which arrays and objects are JSON. */
-    SM_ROLE_UNTYPED,    /* Text that is copied as it was spelled, and may be numbers. */
-    SM_ROLE_TAG,        /* Text that a condition may compare with a number. */
-    SM_ROLE_GEOMETRY,   /* WKB beside the geometry. Its `detail` is members of GeoParquet's JSON. */
-    SM_ROLE_KEY,        /* From a Hive folder's name. */
-    SM_ROLE_SOURCE,     /* --source-column */
-    SM_ROLE_ROW_ID,     /* --row-id */
-    SM_ROLE_REST,       /* --rest-as-map */
-    SM_ROLE_MEMBER      /* Of a struct that is a column too. It is there as an option names it. */
+    SM_ROLE_FEATURE_ID,  /* A GeoJSON feature's own id. */
+    SM_ROLE_JSON,        /* Text in which arrays and objects are JSON. */
+    SM_ROLE_STRICT_JSON, /* Text in which every value is JSON, so that a string has its quotes. */
+    SM_ROLE_UNTYPED,     /* Text that is copied as it was spelled, and may be numbers. */
+    SM_ROLE_TAG,         /* Text that a condition may compare with a number. */
+    SM_ROLE_GEOMETRY,    /* WKB beside the geometry. Its `detail` is members of GeoParquet's JSON. */
+    SM_ROLE_KEY,         /* From a Hive folder's name. */
+    SM_ROLE_SOURCE,      /* --source-column */
+    SM_ROLE_ROW_ID,      /* --row-id */
+    SM_ROLE_REST,        /* --rest-as-map */
+    SM_ROLE_MEMBER       /* Of a struct that is a column too. It is there as an option names it. */
 } sm_role;
 
 #define SM_NO_ORIGIN (-1)
@@ -59,15 +60,18 @@ typedef struct sm_schema sm_schema;
 
 typedef struct {
     char *name;
-    char *source_name;        /* How the input spells it, if it has been renamed; else NULL. */
-    char *detail;             /* See sm_role. NULL for most. */
+    char *source_name; /* How the input spells it, if it has been renamed; else NULL. */
+    char *detail;      /* See sm_role. NULL for most. */
+    char *zone;        /* For a timestamp in UTC: the zone to show it in, such as "Europe/Oslo"; or NULL. */
     const sm_schema *members; /* Of a nested type: see sm_field_members. */
     sm_schema *own_members;   /* What a field in a schema frees. */
     sm_type type;
     sm_role role;
     int32_t origin; /* Its number in what it was made from: by default, its place when it was added. */
     uint8_t scale, precision;
-    bool is_utc;      /* For a timestamp: an instant, not a reading of a local clock. */
+    bool is_utc;            /* For a timestamp: an instant, not a reading of a local clock. */
+    bool is_duration;       /* For an int64: it counts 10^-scale seconds, and `scale` is 0, 3, 6 or 9. */
+    bool needs_nanoseconds; /* An earlier pass met a time that is finer than a microsecond. */
     bool pinned;      /* By --column-type: a value that does not fit is a bad row, and widens nothing. */
     bool is_required; /* For a member: it is never null. */
     bool is_consumed; /* It becomes the geometry, and is no column. */
@@ -106,8 +110,26 @@ static inline void sm_field_copy_type(const sm_field *from, sm_field *to)
     to->scale = from->scale;
     to->precision = from->precision;
     to->is_utc = from->is_utc;
+    to->is_duration = from->is_duration;
     to->members = from->members;
 }
+
+static inline bool sm_field_is_json(const sm_field *field)
+{
+    return field->type == SM_TYPE_TEXT && (field->role == SM_ROLE_JSON || field->role == SM_ROLE_STRICT_JSON);
+}
+
+/* "s", "ms", "us" or "ns", for a time, a timestamp or a duration. */
+const char *sm_field_unit(const sm_field *field);
+
+/* Whether it, or a member at any depth, is a time or a timestamp in nanoseconds. */
+bool sm_field_has_nanoseconds(const sm_field *field);
+
+/* Makes all of those microseconds, in a field that is in a schema. */
+void sm_field_use_microseconds(sm_field *field);
+
+/* For a field that is in a schema. An empty `zone`, or "UTC", leaves it with none. */
+sm_status sm_field_set_zone(sm_budget *budget, sm_field *field, sm_span zone, sm_error *error);
 
 bool sm_field_same_type(const sm_field *a, const sm_field *b);
 
@@ -115,8 +137,8 @@ bool sm_field_same_type(const sm_field *a, const sm_field *b);
  * the members of both. */
 sm_status sm_field_widen(sm_budget *budget, sm_field *field, const sm_field *other, sm_error *error);
 
-/* "int32", "decimal(9,2)", "timestamp(us,UTC)" or "list<struct<name:text>>"; and for plain types the reverse,
- * which also takes other names for them. */
+/* "int32", "decimal(9,2)", "timestamp(us,UTC)", "duration(s)" or "list<struct<name:text>>"; and for plain
+ * types the reverse, which also takes other names for them. */
 void sm_field_format_type(const sm_field *field, sm_buffer *into);
 bool sm_field_parse_type(sm_span text, sm_field *field);
 

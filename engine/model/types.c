@@ -55,11 +55,38 @@ bool sm_field_same_type(const sm_field *a, const sm_field *b)
 {
     const sm_schema *ours = sm_field_members(a), *theirs = sm_field_members(b);
     bool is_same = a->type == b->type && a->scale == b->scale && a->precision == b->precision &&
-                   a->is_utc == b->is_utc && ours->count == theirs->count;
+                   a->is_utc == b->is_utc && a->is_duration == b->is_duration && ours->count == theirs->count;
     for (size_t i = 0; is_same && i < ours->count; i++)
         is_same = strcmp(ours->fields[i].name, theirs->fields[i].name) == 0 &&
                   sm_field_same_type(&ours->fields[i], &theirs->fields[i]);
     return is_same;
+}
+
+const char *sm_field_unit(const sm_field *field)
+{
+    static const char *const units[] = { "s", "ms", "us", "ns" };
+    return units[field->scale / 3 % SM_COUNT(units)];
+}
+
+static bool is_in_nanoseconds(const sm_field *field)
+{
+    return (field->type == SM_TYPE_TIME || field->type == SM_TYPE_TIMESTAMP) && field->scale == 9;
+}
+
+bool sm_field_has_nanoseconds(const sm_field *field)
+{
+    bool has = is_in_nanoseconds(field);
+    for (size_t i = 0; !has && field->members && i < field->members->count; i++)
+        has = sm_field_has_nanoseconds(&field->members->fields[i]);
+    return has;
+}
+
+void sm_field_use_microseconds(sm_field *field)
+{
+    if (is_in_nanoseconds(field))
+        field->scale = 6;
+    for (size_t i = 0; field->own_members && i < field->own_members->count; i++)
+        sm_field_use_microseconds(&field->own_members->fields[i]);
 }
 
 /* Before the point. More than a decimal can have, for a type that is no exact number. */
@@ -72,10 +99,15 @@ static int whole_digits(const sm_field *field)
 
 static sm_field wider_of(const sm_field *low, const sm_field *high)
 {
-    sm_field wider = { .type = high->type, .scale = SM_MAX(low->scale, high->scale), .is_utc = high->is_utc };
+    sm_field wider = { .type = high->type,
+                       .scale = SM_MAX(low->scale, high->scale),
+                       .is_utc = high->is_utc,
+                       .is_duration = high->is_duration };
     int digits = SM_MAX(whole_digits(low), whole_digits(high)) + wider.scale;
     if (low->type == SM_TYPE_UNKNOWN || (low->type == SM_TYPE_DATE && high->type == SM_TYPE_TIMESTAMP))
         return *high;
+    if (low->is_duration != high->is_duration) /* A bare number has no unit. */
+        return (sm_field){ .type = SM_TYPE_TEXT };
     if (high->type == SM_TYPE_DECIMAL) {
         wider.precision = (uint8_t)digits;
         return digits <= MAX_DECIMAL_DIGITS ? wider : (sm_field){ .type = SM_TYPE_TEXT };
@@ -102,8 +134,19 @@ static sm_status widen_members(sm_schema *ours, const sm_schema *theirs, sm_erro
     return SM_OK;
 }
 
+/* Instants that are shown in different zones are left in UTC. */
+static sm_status join_zones(sm_budget *budget, sm_field *field, const sm_field *other, sm_error *error)
+{
+    if (!other->is_utc || (field->zone && other->zone && strcmp(field->zone, other->zone) == 0))
+        return SM_OK;
+    return sm_field_set_zone(budget, field, sm_span_of(other->zone && !field->is_utc ? other->zone : ""),
+                             error);
+}
+
 sm_status sm_field_widen(sm_budget *budget, sm_field *field, const sm_field *other, sm_error *error)
 {
+    field->needs_nanoseconds |= other->needs_nanoseconds;
+    SM_TRY(join_zones(budget, field, other, error));
     if (field->type == other->type && (field->members || other->members)) {
         SM_TRY(sm_field_own_members(budget, field, error));
         return widen_members(field->own_members, sm_field_members(other), error);
@@ -115,12 +158,11 @@ sm_status sm_field_widen(sm_budget *budget, sm_field *field, const sm_field *oth
 
 void sm_field_format_type(const sm_field *field, sm_buffer *into)
 {
-    const char *unit = field->scale == 3 ? "ms" : field->scale == 6 ? "us" : "ns";
-    sm_buffer_format(into, "%s", sm_type_name(field->type));
+    sm_buffer_format(into, "%s", field->is_duration ? "duration" : sm_type_name(field->type));
     if (field->type == SM_TYPE_DECIMAL)
         sm_buffer_format(into, "(%d,%d)", field->precision, field->scale);
-    else if (field->type == SM_TYPE_TIME || field->type == SM_TYPE_TIMESTAMP)
-        sm_buffer_format(into, "(%s%s)", unit, field->is_utc ? ",UTC" : "");
+    else if (field->type == SM_TYPE_TIME || field->type == SM_TYPE_TIMESTAMP || field->is_duration)
+        sm_buffer_format(into, "(%s%s)", sm_field_unit(field), field->is_utc ? ",UTC" : "");
     for (size_t i = 0; field->members && i < field->members->count; i++) {
         const sm_field *member = &field->members->fields[i];
         sm_buffer_text(into, i ? "," : "<");
@@ -143,6 +185,20 @@ static bool parse_parameters(const char *text, sm_field *field)
     return true;
 }
 
+static bool parse_duration(sm_span text, sm_field *field)
+{
+    for (sm_field duration = { .type = SM_TYPE_INT64, .is_duration = true }; duration.scale <= 9;
+         duration.scale += 3) {
+        char spelled[16];
+        snprintf(spelled, sizeof spelled, "duration(%s)", sm_field_unit(&duration));
+        if (sm_span_is(text, spelled)) {
+            sm_field_copy_type(&duration, field);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool sm_field_parse_type(sm_span text, sm_field *field)
 {
     char spelled[32] = { 0 };
@@ -157,5 +213,5 @@ bool sm_field_parse_type(sm_span text, sm_field *field)
                            field);
         return parse_parameters(spelled + word.size, field);
     }
-    return false;
+    return parse_duration(text, field);
 }

@@ -8,6 +8,9 @@
  * true and false, ISO 8601 dates and times, hex for binary, JSON for a nested value. */
 void sm_value_format(const sm_field *field, sm_span value, sm_buffer *into);
 
+/* The same for a value that goes among those of other types. There a duration needs its unit: "PT1.5S". */
+void sm_value_format_mixed(const sm_field *field, sm_span value, sm_buffer *into);
+
 static inline bool sm_value_is_finite(const sm_field *field, sm_span value)
 {
     return field->type == SM_TYPE_FLOAT ? isfinite(sm_load_f32(value.data))

@@ -199,3 +199,21 @@ void sm_value_format(const sm_field *field, sm_span value, sm_buffer *into)
         break;
     }
 }
+
+void sm_value_format_mixed(const sm_field *field, sm_span value, sm_buffer *into)
+{
+    if (!field->is_duration) {
+        sm_value_format(field, value, into);
+        return;
+    }
+    int64_t ticks = sm_load_i64(value.data);
+    uint64_t magnitude = ticks < 0 ? -(uint64_t)ticks : (uint64_t)ticks;
+    size_t scale = field->scale;
+    for (; scale && magnitude % 10 == 0; magnitude /= 10)
+        scale--;
+    uint8_t seconds[16] = { 0 };
+    sm_store_u64(seconds, magnitude);
+    sm_buffer_text(into, ticks < 0 ? "-PT" : "PT");
+    format_decimal(seconds, scale, into);
+    sm_buffer_byte(into, 'S');
+}

@@ -30,16 +30,23 @@ static void fill(sm_arrow_block *block, struct ArrowSchema *node, const char *fo
         node->children[i] = sm_arrow_block_take(block, sizeof *node);
 }
 
-static const char *format_of(const sm_field *field, char spelled[FORMAT_SIZE])
+static size_t format_room(const sm_field *field)
 {
-    static const char units[] = "smun";
+    return FORMAT_SIZE + (field->zone ? strlen(field->zone) : 0);
+}
+
+/* `spelled` has format_room bytes. */
+static const char *format_of(const sm_field *field, char *spelled)
+{
+    const char *zone = field->zone ? field->zone : "UTC";
     switch (field->type) {
     case SM_TYPE_BOOL:
         return "b";
     case SM_TYPE_INT32:
         return "i";
     case SM_TYPE_INT64:
-        return "l";
+        snprintf(spelled, FORMAT_SIZE, "tD%c", *sm_field_unit(field));
+        return field->is_duration ? spelled : "l";
     case SM_TYPE_FLOAT:
         return "f";
     case SM_TYPE_DOUBLE:
@@ -49,7 +56,7 @@ static const char *format_of(const sm_field *field, char spelled[FORMAT_SIZE])
     case SM_TYPE_TIME:
         return field->scale == 9 ? "ttn" : "ttu";
     case SM_TYPE_TIMESTAMP:
-        snprintf(spelled, FORMAT_SIZE, "ts%c:%s", units[field->scale / 3], field->is_utc ? "UTC" : "");
+        snprintf(spelled, format_room(field), "ts%c:%s", *sm_field_unit(field), field->is_utc ? zone : "");
         return spelled;
     case SM_TYPE_DECIMAL:
         snprintf(spelled, FORMAT_SIZE, "d:%d,%d", field->precision, field->scale);
@@ -73,7 +80,7 @@ static void fill_field(sm_arrow_block *block, struct ArrowSchema *node, const sm
 {
     const sm_schema *members = sm_field_members(field);
     bool is_map = field->type == SM_TYPE_MAP;
-    const char *format = format_of(field, sm_arrow_block_take(block, FORMAT_SIZE));
+    const char *format = format_of(field, sm_arrow_block_take(block, format_room(field)));
     const char *name = sm_arrow_block_copy(block, field->name, strlen(field->name) + 1);
     fill(block, node, format, name, field->is_required ? 0 : ARROW_FLAG_NULLABLE,
          is_map ? 1 : members->count);
@@ -90,7 +97,7 @@ static size_t room_for(const sm_schema *schema)
     size_t size = 0;
     for (size_t i = 0; i < schema->count; i++) {
         const sm_field *field = &schema->fields[i];
-        size += NODE_ROOM * (field->type == SM_TYPE_MAP ? 2 : 1) + sm_arrow_room(FORMAT_SIZE) +
+        size += NODE_ROOM * (field->type == SM_TYPE_MAP ? 2 : 1) + sm_arrow_room(format_room(field)) +
                 sm_arrow_room(strlen(field->name) + 1) + room_for(sm_field_members(field));
     }
     return size;

@@ -58,7 +58,7 @@ static void fill_map(const sm_binding *binding, const sm_fill *fill, const sm_ba
             sm_span name = sm_span_of(field->name);
             sm_item_append(map, &name);
             size_t start = sm_item_begin(map);
-            sm_value_format(field, sm_column_get(column, row), map);
+            sm_value_format_mixed(field, sm_column_get(column, row), map);
             sm_item_end(map, start);
         }
         sm_column_end_value(into, row);
