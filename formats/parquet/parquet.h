@@ -101,11 +101,4 @@ typedef enum {
     SM_THRIFT_UUID
 } sm_thrift_type;
 
-/* GeoParquet's name for one of Parquet's ways to draw an edge over the globe; NULL past the last. */
-static inline const char *sm_pq_edges_name(uint32_t algorithm)
-{
-    static const char *const names[] = { "spherical", "vincenty", "thomas", "andoyer", "karney" };
-    return algorithm < sizeof names / sizeof *names ? names[algorithm] : NULL;
-}
-
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/scan.h"
 #include "base/utf8.h"
+#include "model/foreign_values.h"
 
 #define JULIAN_DAY_OF_1970 2440588
 #define NANOSECONDS_PER_DAY INT64_C(86400000000000)
@@ -57,26 +58,6 @@ static bool from_int96(sm_span value, unsigned scale, uint8_t *to)
     return true;
 }
 
-static float from_float16(uint16_t bits)
-{
-    int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float size = exponent == 31
-                     ? (fraction ? NAN : INFINITY)
-                     : ldexpf((float)(exponent ? fraction + 1024 : fraction), SM_MAX(exponent, 1) - 25);
-    return bits >> 15 ? -size : size;
-}
-
-static void from_uuid(sm_span value, uint8_t *to)
-{
-    static const uint8_t digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < value.size; i++) {
-        if (i == 4 || i == 6 || i == 8 || i == 10)
-            *to++ = '-';
-        *to++ = digits[value.data[i] >> 4];
-        *to++ = digits[value.data[i] & 15];
-    }
-}
-
 const char *sm_pqr_convert(const sm_pqr_leaf *leaf, sm_span *value, uint8_t room[SM_PQR_VALUE_ROOM])
 {
     sm_span stored = *value;
@@ -101,11 +82,11 @@ const char *sm_pqr_convert(const sm_pqr_leaf *leaf, sm_span *value, uint8_t room
                    ? NULL
                    : "a time in nanoseconds, beside years outside 1678 to 2261 that need microseconds";
     case SM_PQR_FROM_FLOAT16:
-        sm_store_f32(room, from_float16(sm_load_u16(stored.data)));
+        sm_store_f32(room, sm_float_from_half(sm_load_u16(stored.data)));
         return NULL;
     case SM_PQR_FROM_UUID:
-        from_uuid(stored, room);
-        value->size = SM_PQR_VALUE_ROOM;
+        sm_uuid_format(stored.data, room);
+        value->size = SM_UUID_TEXT_BYTES;
         return NULL;
     }
     return NULL;

@@ -3,13 +3,13 @@
 
 #include <inttypes.h>
 
+#include "model/geo_metadata.h"
 #include "model/nested.h"
 
 #define MAX_ELEMENTS (8 * SM_MAX_FIELDS)
 #define MAGIC_SIZE 4
 #define TAIL_SIZE 8
 #define CONVERTED_INTERVAL 21
-#define MAX_PUBLISHER_BYTES SM_MIB
 
 static void keep_text(sm_thrift_in *in, sm_thrift_in_field field, char **text)
 {
@@ -272,26 +272,12 @@ sm_status sm_pqr_footer_lookup(sm_thrift_in *in, const sm_pqr_footer *footer, co
     return sm_thrift_in_status(in, "the footer", error);
 }
 
-/* Whether a key describes the file's columns, rows, CRS or writer, which a conversion may change. */
-static bool is_about_the_file(sm_span key)
-{
-    const char *names = SM_PARQUET_GEO_KEY ",pandas,PANDAS_ATTRS,crs,content_defined_chunking,spatialpandas";
-    const char *starts =
-        "shapemill,ARROW:,PARQUET:,parquet.,org.apache.spark.,com.databricks.,avro.,thrift.,writer.,"
-        "original.created.by,iceberg.,hoodie_,gdal:schema,gdal:creation,projjson,fastparquet,huggingface";
-    sm_span head;
-    for (sm_span start, rest = key; sm_list_next(&starts, &start); rest = key)
-        if (sm_span_take(&rest, start.size, 1, &head) && sm_span_equal(head, start))
-            return true;
-    return sm_list_has(names, key);
-}
-
 /* The value is measured before it is loaded. False if it is too large. */
 static bool append_value(sm_thrift_in *in, sm_thrift_in_field field, sm_buffer *map)
 {
     uint64_t start = sm_thrift_in_position(in);
     sm_thrift_read_past(in, field);
-    if (map->size + (sm_thrift_in_position(in) - start) > MAX_PUBLISHER_BYTES)
+    if (map->size + (sm_thrift_in_position(in) - start) > SM_MAX_PUBLISHER_BYTES)
         return false;
     sm_thrift_in_seek(in, start, in->end);
     sm_span value = sm_thrift_read_binary(in, field);
@@ -311,7 +297,7 @@ sm_status sm_pqr_footer_publisher_keys(sm_thrift_in *in, const sm_pqr_footer *fo
         for (sm_thrift_in_field field = { 0 }; sm_thrift_read_member(in, entry, &field);) {
             if (field.id == 1 && map->size == whole) {
                 sm_span key = sm_thrift_read_binary(in, field);
-                if (!is_about_the_file(key))
+                if (!sm_metadata_is_technical(key))
                     sm_item_append(map, &key);
             } else if (field.id != 2 || map->size == whole) {
                 sm_thrift_read_past(in, field);

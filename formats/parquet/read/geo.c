@@ -3,8 +3,7 @@
 #include <stdio.h>
 
 #include "base/json.h"
-
-#define MAX_CODE 64
+#include "model/geo_metadata.h"
 
 typedef struct {
     sm_reader *reader;
@@ -43,33 +42,27 @@ static bool is_coordinate(const sm_pqr_leaf *leaf, const char *axis, size_t list
 /* A GeoArrow encoding is a struct of x, y and perhaps z and m, inside as many lists as its type needs. */
 static bool adopt_coordinates(parser *parse, const char *name, sm_span encoding)
 {
-    static const char *const encodings[] = { "point",      "linestring",      "polygon",
-                                             "multipoint", "multilinestring", "multipolygon" };
     const sm_pqr_layout *layout = parse->layout;
-    for (uint32_t i = 0; i < SM_COUNT(encodings); i++) {
-        size_t lists = i % 3 + i / 3;
-        const sm_pqr_column *column = sm_pqr_layout_find(layout, name, lists ? NULL : "x");
-        if (!column || !sm_json_is(encoding, encodings[i]))
-            continue;
-        const sm_pqr_leaf *leaves = &layout->leaves[column->first_leaf];
-        size_t count = 0, available = layout->leaf_count - column->first_leaf;
-        uint32_t code = i + 1;
-        for (unsigned axis = 0; axis < 4; axis++) {
-            if (count < available &&
-                is_coordinate(&leaves[count], (const char *[]){ "x", "y", "z", "m" }[axis], lists) &&
-                leaves[count].element == leaves[0].element + count &&
-                count < leaves[0].element[-1].children) {
-                count++;
-                code += axis < 2 ? 0 : axis == 2 ? SM_WKB_Z : SM_WKB_M;
-            } else if (axis < 2) {
-                return false;
-            }
+    uint32_t code = sm_geoarrow_kind(sm_span_of(unquote(encoding, &parse->text)));
+    size_t lists = code ? sm_geoarrow_lists(code) : 0;
+    const sm_pqr_column *column = sm_pqr_layout_find(layout, name, lists ? NULL : "x");
+    if (!code || !column)
+        return false;
+    const sm_pqr_leaf *leaves = &layout->leaves[column->first_leaf];
+    size_t count = 0, available = layout->leaf_count - column->first_leaf;
+    for (unsigned axis = 0; axis < 4; axis++) {
+        if (count < available &&
+            is_coordinate(&leaves[count], (const char *[]){ "x", "y", "z", "m" }[axis], lists) &&
+            leaves[count].element == leaves[0].element + count && count < leaves[0].element[-1].children) {
+            count++;
+            code += (uint32_t[]){ 0, 0, SM_WKB_Z, SM_WKB_M }[axis];
+        } else if (axis < 2) {
+            return false;
         }
-        *parse->geo =
-            (sm_pqr_geo){ .first_leaf = column->first_leaf, .leaf_count = count, .coordinates_code = code };
-        return true;
     }
-    return false;
+    *parse->geo =
+        (sm_pqr_geo){ .first_leaf = column->first_leaf, .leaf_count = count, .coordinates_code = code };
+    return true;
 }
 
 static sm_status adopt_geometry(parser *parse, const char *name, sm_error *error)
@@ -80,6 +73,7 @@ static sm_status adopt_geometry(parser *parse, const char *name, sm_error *error
     if (!sm_json_is(encoding, "WKB")) {
         if (adopt_coordinates(parse, name, encoding))
             return SM_OK;
+        SM_TRY(sm_buffer_status(&parse->text, error));
         return sm_fail(
             error, SM_ERROR_UNSUPPORTED, parse->reader->path,
             "column %s has the geometry encoding %s in a form that we do not read; write it as WKB",
@@ -197,30 +191,13 @@ static sm_status read_extent(parser *parse, sm_error *error)
     return SM_OK;
 }
 
-/* PROJJSON, a code or WKT: writers use all three where the specification allows only the first. */
-static sm_status crs_from_text(parser *parse, const char *text, sm_crs *crs, sm_error *error)
-{
-    sm_job *job = parse->reader->job;
-    char code[MAX_CODE + 8];
-    text += strspn(text, " \t\r\n");
-    if (text[0] == '{')
-        return sm_crs_from_projjson(job, sm_span_of(text), crs, error);
-    if (!strcmp(text, "srid:0"))
-        return SM_OK;
-    if (strlen(text) > MAX_CODE || strchr(text, '[') || !strchr(text, ':'))
-        return sm_crs_from_wkt(job, sm_span_of(text), parse->reader->path, crs, error);
-    bool is_srid = !strncmp(text, "srid:", 5);
-    snprintf(code, sizeof code, "%s%s", is_srid ? "EPSG:" : "", is_srid ? text + 5 : text);
-    return sm_crs_from_code(job, code, crs, error);
-}
-
 static sm_status read_native_crs(parser *parse, const char *text, sm_crs *crs, sm_error *error)
 {
     static const char reference[] = "projjson:";
     if (!text || !text[0])
         return sm_crs_from_code(parse->reader->job, "OGC:CRS84", crs, error);
     if (strncmp(text, reference, strlen(reference)) != 0)
-        return crs_from_text(parse, text, crs, error);
+        return sm_geo_crs_from_text(parse->reader->job, text, parse->reader->path, crs, error);
     char *value;
     sm_status status =
         sm_pqr_footer_lookup(parse->in, parse->footer, text + strlen(reference), &value, error);
@@ -229,7 +206,7 @@ static sm_status read_native_crs(parser *parse, const char *text, sm_crs *crs, s
                          "the CRS is said to be in the entry %s, which is missing; give it with --crs",
                          SM_EXCERPT(sm_span_of(text)));
     if (status == SM_OK)
-        status = crs_from_text(parse, value, crs, error);
+        status = sm_geo_crs_from_text(parse->reader->job, value, parse->reader->path, crs, error);
     sm_free(&parse->reader->job->budget, value);
     return status;
 }
@@ -256,15 +233,10 @@ static sm_status read_crs(void *context, sm_error *error)
     sm_span value;
     if (!sm_json_member(parse->entry, "crs", &value))
         return is_native || parse->entry.size ? read_native_crs(parse, element->crs, crs, error) : SM_OK;
-    if (value.data[0] == '{') {
-        SM_TRY(sm_crs_from_projjson(reader->job, value, crs, error));
-    } else if (value.data[0] == '"') {
-        const char *text = unquote(value, &parse->text);
-        SM_TRY(sm_buffer_status(&parse->text, error));
-        SM_TRY(crs_from_text(parse, text, crs, error));
-    } else if (parse->footer->prj) {
+    if (value.data[0] == '{' || value.data[0] == '"')
+        SM_TRY(sm_geo_crs_from_json(reader->job, value, reader->path, crs, error));
+    else if (parse->footer->prj)
         SM_TRY(sm_crs_from_wkt(reader->job, sm_span_of(parse->footer->prj), reader->path, crs, error));
-    }
     return is_native && parse->checking ? check_native_crs(parse, element->crs, error) : SM_OK;
 }
 
@@ -310,18 +282,11 @@ static void read_edges_and_epoch(const parser *parse)
 {
     sm_schema *schema = &parse->reader->schema;
     uint32_t algorithm = parse->layout->leaves[parse->geo->first_leaf].element->algorithm;
-    sm_span value;
-    bool is_named =
-        sm_json_member(parse->entry, "edges", &value) && value.data[0] == '"' && !sm_json_is(value, "planar");
-    for (uint32_t i = 0; is_named && sm_pq_edges_name(i); i++)
-        algorithm = sm_json_is(value, sm_pq_edges_name(i)) ? i : algorithm;
-    parse->geo->is_spherical |= is_named;
     if (parse->geo->is_spherical)
         snprintf(schema->edges, sizeof schema->edges, "%s",
-                 sm_pq_edges_name(sm_pq_edges_name(algorithm) ? algorithm : 0));
-    if (!sm_json_member(parse->entry, "epoch", &value) || !sm_json_number(value, &schema->epoch) ||
-        !isfinite(schema->epoch))
-        schema->epoch = 0;
+                 sm_geo_edges_name(sm_geo_edges_name(algorithm) ? algorithm : 0));
+    sm_geo_read_edges_and_epoch(parse->entry, schema);
+    parse->geo->is_spherical = schema->edges[0] != 0;
 }
 
 static sm_status read_all(parser *parse, sm_error *error)

@@ -1,6 +1,7 @@
 /* The geometry column: WKB, or GeoArrow's lists of coordinates. */
 #include <float.h>
 
+#include "model/geo_metadata.h"
 #include "model/text/cells.h"
 #include "parquet/read/columns.h"
 
@@ -79,7 +80,7 @@ static sm_status fill_from_coordinates(const sm_pqr_geo *geo, const sm_pqr_leaf 
     coordinates from = {
         .leaf = leaves, .axes = vectors, .axis_count = geo->leaf_count, .wkb = &column->bytes
     };
-    uint32_t code = geo->coordinates_code, member_code = sm_wkb_kind(code) > SM_WKB_POLYGON ? code - 3 : 0;
+    uint32_t code = geo->coordinates_code, member_code = sm_geoarrow_member_code(code);
     for (size_t axis = 1; axis < geo->leaf_count; axis++)
         if (vectors[axis].count != vectors[0].count)
             return fail_coordinates(error);
@@ -98,7 +99,7 @@ static sm_status fill_from_coordinates(const sm_pqr_geo *geo, const sm_pqr_leaf 
         else
             sm_column_end_value(column, row);
         if (from.has_null && !is_null)
-            SM_TRY(sm_batch_reject(batch, row, error, "the geometry has a null part or coordinate"));
+            SM_TRY(sm_batch_reject(batch, row, error, SM_GEOARROW_NULL_PART));
     }
     return SM_OK;
 }

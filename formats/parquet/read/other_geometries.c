@@ -1,22 +1,15 @@
 /* Geometry columns beside the primary one. They travel as bytes, with what the file says of them. */
 #include "base/json.h"
+#include "model/geo_metadata.h"
 #include "parquet/read/geo.h"
 
 /* False if the `geo` key does not list the column as WKB. */
 static bool copy_members(const char *key, const char *name, sm_buffer *into)
 {
-    static const char *const kept[] = { "crs", "edges", "epoch" }; /* The rest would not survive a filter. */
-    sm_span text = sm_span_of(key ? key : ""), object, columns, entry, value;
-    if (!sm_json_take(&text, &object) || !sm_json_member(object, "columns", &columns) ||
-        !sm_json_member(columns, name, &entry) || !sm_json_member(entry, "encoding", &value) ||
-        !sm_json_is(value, "WKB"))
+    sm_span entry = sm_geo_key_entry(sm_span_of(key ? key : ""), name), encoding;
+    if (!sm_json_member(entry, "encoding", &encoding) || !sm_json_is(encoding, "WKB"))
         return false;
-    for (size_t i = 0; i < SM_COUNT(kept); i++) {
-        if (sm_json_member(entry, kept[i], &value)) {
-            sm_buffer_format(into, ",\"%s\":", kept[i]);
-            sm_json_append_compact(into, value);
-        }
-    }
+    sm_geo_copy_members(entry, into);
     return true;
 }
 

@@ -1,4 +1,5 @@
 /* Our columns as Parquet's tree of schema elements. */
+#include "model/geo_metadata.h"
 #include "parquet/write/footer.h"
 
 typedef struct {
@@ -108,8 +109,8 @@ static void describe_geometry(const sm_schema *schema, schema_element *element)
 {
     element->logical = schema->edges[0] ? SM_PQ_LOGICAL_GEOGRAPHY : SM_PQ_LOGICAL_GEOMETRY;
     element->crs = sm_span_of(schema->crs.projjson ? schema->crs.projjson : UNKNOWN_CRS);
-    for (uint32_t i = 0; sm_pq_edges_name(i); i++)
-        element->algorithm = strcmp(schema->edges, sm_pq_edges_name(i)) == 0 ? i : element->algorithm;
+    for (uint32_t i = 0; sm_geo_edges_name(i); i++)
+        element->algorithm = strcmp(schema->edges, sm_geo_edges_name(i)) == 0 ? i : element->algorithm;
 }
 
 void sm_put_schema(const sm_layout *layout, sm_struct *file)
