@@ -1,5 +1,5 @@
 # CI's stages. They share one pool of jobs, so that no core idles while the last test of a stage ends.
-STAGES := test lint sanitizers interop aarch64 armhf threads static install compatible corpus bench
+STAGES := test lint sanitizers interop aarch64 armhf threads posix static install compatible corpus bench
 .PHONY: all $(STAGES) packages conda build
 all: $(STAGES)
 $(STAGES) build: packages
@@ -37,6 +37,10 @@ threads:
 	$(MAKE) BUILD=build/tsan $(addprefix unit-,arrow faults sorter) \
 	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes reproject) \
 	    command-flatgeobuf command-shapefile_writer command-head
+
+posix:
+	$(MAKE) BUILD=build/posix CFLAGS=-O1 $(addprefix unit-,base cursor sorter workers) \
+	    $(addprefix command-,convert geojson parquet_input pipes reproject resume sort)
 
 aarch64 armhf:
 	$(MAKE) BUILD=build/$@ CFLAGS=-O1 unit-tests \

@@ -3,8 +3,9 @@
 status=0
 
 # forbid FOLDER PATTERN: nothing under FOLDER includes a header from a folder that PATTERN matches.
+# Anything may call the operating system.
 forbid() {
-    if grep -rnE "#include \"(\.\./)*($2)/" --include='*.[ch]' "$1"; then
+    if grep -rnE "#include \"(\.\./)*($2)/" --include='*.[ch]' "$1" | grep -v '"base/system.h"'; then
         echo "$1 must not include these." >&2
         status=1
     fi

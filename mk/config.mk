@@ -61,7 +61,9 @@ PACKAGE_CPPFLAGS := $(call package_flags,--cflags libzstd $(PACKAGES))
 PACKAGE_LIBS := $(call package_flags,--libs $(PACKAGES))
 endif
 
-SM_CPPFLAGS := -Iengine -Iformats -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(FEATURES) \
+# Only POSIX is declared, so that any other call must go into engine/base/system.c. Tests may use more.
+TEST_CPPFLAGS := -D_GNU_SOURCE
+SM_CPPFLAGS := -Iengine -Iformats -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 $(if $(ASSERTS),,-DNDEBUG) $(FEATURES) \
                $(PACKAGE_CPPFLAGS) $(VARIANT_CPPFLAGS) $(CPPFLAGS)
 # Many Intel processors run a jump slowly if it crosses a 32-byte line. gcc and clang spell the cure differently.
 accepted = $(shell $(CC) -Werror $1 -c -x c /dev/null -o /dev/null 2>/dev/null && echo $1)

@@ -17,8 +17,9 @@ lint-format:
 	$(LOGGED) clang-format --dry-run --Werror $(C_FILES)
 
 lint-tidy: $(TIDY_STAMPS)
+$(BUILD)/tidy/tests/%.ok: private SM_CPPFLAGS += $(TEST_CPPFLAGS)
 $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
-	$(call step,TIDY) clang-tidy --quiet $< -- $(SM_CPPFLAGS) -std=c11 -fno-caret-diagnostics && touch $@
+	$(call step,TIDY) clang-tidy --quiet $< -- $(SM_CPPFLAGS) -UNDEBUG -std=c11 -fno-caret-diagnostics && touch $@
 
 lint-python: conda
 	$(LOGGED) $(IN_CONDA) sh -c 'ruff check && ruff format --check && mypy'

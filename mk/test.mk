@@ -24,8 +24,8 @@ TEST_ENV := PYTHONPATH=$(CURDIR)/tests/support:$(abspath $(BUILD))/python SHAPEM
 LOGGED = @mk/logged.sh $(BUILD)/logs/$@.log
 
 # A test that needs more link flags gives them on a line of its own: // LINK: -Wl,--wrap=write
-link_test = $(CC) $(SM_CPPFLAGS) $(SM_CFLAGS) -Wall -Wextra -MMD -MP -MF $@.d $(SM_LDFLAGS) $< \
-            $(BUILD)/internal.a $(shell sed -n 's|^// LINK:||p' $<) $1 $(SM_LIBS) -o $@
+link_test = $(CC) $(SM_CPPFLAGS) $(TEST_CPPFLAGS) $(SM_CFLAGS) -Wall -Wextra -MMD -MP -MF $@.d $(SM_LDFLAGS) $< \
+            $(shell sed -n 's|^// LINK:||p' $<) $(BUILD)/internal.a $1 $(SM_LIBS) -o $@
 
 $(BUILD)/tests/test_%: tests/unit/test_%.c $(BUILD)/internal.a
 	$(call step,LINK) $(call link_test,-lcmocka)

@@ -1,5 +1,6 @@
 # The last word of BUILD picks a variant, as in `make BUILD=build/asan test`:
 #   asan, tsan, fuzz                      sanitizers
+#   posix                                 with no call that is not plain POSIX
 #   clang                                 the normal build, by clang
 #   aarch64, armhf                        cross-built, and tested under qemu-user
 #   static, static-aarch64, static-armhf  one self-contained binary, on musl
@@ -13,7 +14,12 @@ SANITIZE := -fsanitize=thread
 else ifeq ($(VARIANT),fuzz)
 SANITIZE := $(SANITIZE_MEMORY) -fsanitize=fuzzer-no-link
 endif
+ifeq ($(VARIANT),posix)
+VARIANT_CPPFLAGS := -DSM_POSIX_ONLY
+ASSERTS ?= yes
+endif
 ifdef SANITIZE
+ASSERTS ?= yes
 CFLAGS ?= -O1 -g1
 # PROJ throws C++ exceptions, which a sanitizer can follow only if their library is loaded from the start.
 VARIANT_LDFLAGS += -Wl,--push-state,--no-as-needed -l:libstdc++.so.6 -Wl,--pop-state

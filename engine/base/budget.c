@@ -1,7 +1,8 @@
 #include "base/budget.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
+
+#include "base/system.h"
 
 /* Each block starts with its own size, padded to keep what follows aligned. */
 #define HEADER 16
@@ -41,10 +42,7 @@ static void *obtain(const sm_budget *budget, size_t size)
         void *block = budget->allocate(budget->context, size);
         return block ? memset(block, 0, size) : NULL;
     }
-    if (size < MAP_FROM)
-        return calloc(1, size);
-    void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return block == MAP_FAILED ? NULL : block;
+    return size < MAP_FROM ? calloc(1, size) : sm_system_allocate(size);
 }
 
 /* Small blocks that grow leave holes in malloc's heap: with 2,000 columns, up to a third as much again. */
@@ -82,7 +80,7 @@ void sm_free(sm_budget *budget, void *block)
     else if (size < MAP_FROM)
         free(start);
     else
-        munmap(start, size);
+        sm_system_free(start, size);
     sm_budget_give(budget, cost_of(size));
 }
 

@@ -9,10 +9,10 @@
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator. */
 #define SM_DECLARE_FUNCTION(name) __typeof__(name) *name;
 
-/* NULL if it is not installed. It stays loaded, as a library in C++ may not survive being unloaded. */
+/* NULL if it is not installed. */
 static inline void *sm_library_open(const char *name)
 {
-    return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    return sm_system_open_library(name);
 }
 
 /* Sets the pointer to a function that `pointer` leads to. `library` may be NULL. */

@@ -1,7 +1,6 @@
 #include "base/plan.h"
 
-#include <sched.h>
-#include <unistd.h>
+#include "base/system.h"
 
 #define MAX_DEFAULT_THREADS 8          /* More would only wait for the calling thread. */
 #define STANDARD_MEMORY (32 * SM_MIB)  /* The default ceiling. Pages gain nothing from more. */
@@ -11,17 +10,6 @@
 #define PROCESS_OVERHEAD (3 * SM_MIB)
 #define THREAD_OVERHEAD (128 * SM_KIB)
 
-static size_t processors(void)
-{
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return (size_t)CPU_COUNT(&allowed);
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? (size_t)online : 1;
-}
-
 static uint64_t default_ceiling(size_t threads)
 {
     return STANDARD_MEMORY + (uint64_t)MEMORY_PER_THREAD * (SM_MAX(threads, 2) - 2);
@@ -29,7 +17,7 @@ static uint64_t default_ceiling(size_t threads)
 
 static size_t threads_wanted(size_t threads)
 {
-    return threads ? threads : SM_MIN(processors(), MAX_DEFAULT_THREADS);
+    return threads ? threads : SM_MIN(sm_system_processors(), MAX_DEFAULT_THREADS);
 }
 
 sm_plan sm_plan_make(uint64_t memory, size_t threads)

@@ -5,17 +5,11 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include "io/path.h"
-
-static int64_t modified_time(const struct stat *facts)
-{
-    return (int64_t)((uint64_t)facts->st_mtim.tv_sec * 1000000000u + (uint64_t)facts->st_mtim.tv_nsec);
-}
 
 /* Takes over `fd`, even on failure. */
 static sm_status adopt(sm_file *file, sm_budget *budget, int fd, const char *path, sm_error *error)
@@ -36,7 +30,7 @@ static sm_status adopt(sm_file *file, sm_budget *budget, int fd, const char *pat
     *file = (sm_file){ .budget = budget, .path = copy, .fd = fd, .is_stream = !S_ISREG(facts.st_mode) };
     if (!file->is_stream) {
         file->size = (uint64_t)facts.st_size;
-        file->modified = modified_time(&facts);
+        file->modified = sm_system_modified_time(&facts);
     }
     return SM_OK;
 }
@@ -79,13 +73,8 @@ static sm_status open_temporary(sm_file *file, sm_budget *budget, const char *fo
     char *path = sm_path_format(budget, "%s/.shapemill-XXXXXX", folder);
     if (!path)
         return sm_fail_memory(error);
-    int fd = -1;
-#ifdef O_TMPFILE
-    if (!is_named)
-        fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC,
-                  0600); /* Never has a name that a kill could leave. */
-#endif
-    if (fd < 0 && (fd = mkostemp(path, O_CLOEXEC)) >= 0 && !is_named)
+    int fd = is_named ? -1 : sm_system_open_unnamed(folder);
+    if (fd < 0 && (fd = sm_system_open_temporary(path)) >= 0 && !is_named)
         unlink(path);
     sm_status status = fd < 0 ? sm_fail_errno(error, folder, "create a spill file (see --temp-dir)")
                               : adopt(file, budget, fd, path, error);
@@ -197,25 +186,21 @@ static bool is_unsupported(void)
 
 sm_status sm_file_sync(const sm_file *file, sm_error *error)
 {
-    if (file->is_stream || fdatasync(file->fd) == 0 || is_unsupported())
+    if (file->is_stream || sm_system_sync(file->fd) == 0 || is_unsupported())
         return SM_OK;
     return sm_fail_errno(error, file->path, "sync");
 }
 
 void sm_file_start_writeback(const sm_file *file, uint64_t offset, uint64_t size)
 {
-#ifdef SYNC_FILE_RANGE_WRITE
-    sync_file_range(file->fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
-#else
-    (void)file, (void)offset, (void)size;
-#endif
+    sm_system_start_writeback(file->fd, offset, size);
 }
 
 sm_status sm_file_lock(const sm_file *file, bool *locked, sm_error *error)
 {
     struct stat facts;
     *locked = false;
-    if (flock(file->fd, LOCK_EX | LOCK_NB) != 0 && !is_unsupported())
+    if (sm_system_lock(file->fd) != 0 && !is_unsupported())
         return errno == EWOULDBLOCK ? SM_OK : sm_fail_errno(error, file->path, "lock");
     if (fstat(file->fd, &facts) != 0)
         return sm_fail_errno(error, file->path, "inspect");
@@ -230,7 +215,7 @@ sm_status sm_file_check_unchanged(const sm_file *file, sm_error *error)
         return SM_OK;
     if (fstat(file->fd, &facts) != 0)
         return sm_fail_errno(error, file->path, "inspect");
-    if ((uint64_t)facts.st_size == file->size && modified_time(&facts) == file->modified)
+    if ((uint64_t)facts.st_size == file->size && sm_system_modified_time(&facts) == file->modified)
         return SM_OK;
     return sm_fail(error, SM_ERROR_DATA, file->path,
                    "the file %s while it was being read; run again once nothing is writing to it",

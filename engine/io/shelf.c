@@ -19,6 +19,7 @@ sm_status sm_shelf_put(sm_shelf *shelf, sm_span bytes, sm_shelved *item, sm_erro
     if (data == MAP_FAILED)
         return sm_fail_errno(error, shelf->file.path, "map");
     item->data = data;
+    item->fd = shelf->file.fd;
     item->size = bytes.size;
     return SM_OK;
 }
@@ -26,7 +27,7 @@ sm_status sm_shelf_put(sm_shelf *shelf, sm_span bytes, sm_shelved *item, sm_erro
 void sm_shelved_rest(const sm_shelved *item)
 {
     if (item->data)
-        madvise(item->data, item->size, MADV_DONTNEED);
+        sm_system_drop_pages(item->data, item->fd, item->offset, item->size);
 }
 
 void sm_shelved_drop(sm_shelved *item)

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     uint8_t *data; /* NULL while it holds nothing. */
     size_t size, room;
+    int fd;
     uint64_t offset;
 } sm_shelved;
 

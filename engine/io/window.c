@@ -1,15 +1,10 @@
 #include "io/window.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#ifndef MAP_POPULATE
-#define MAP_POPULATE 0
-#endif
 
 /* Each time a window passes a multiple of this, the system is asked to fetch the stretch after next. */
 #define READ_AHEAD ((uint64_t)4 * SM_MIB)
@@ -20,8 +15,7 @@
 static void advise_ahead(const sm_file *file, uint64_t start, uint64_t end)
 {
     if (start / READ_AHEAD != end / READ_AHEAD)
-        posix_fadvise(file->fd, (off_t)((end / READ_AHEAD + 1) * READ_AHEAD), READ_AHEAD,
-                      POSIX_FADV_WILLNEED);
+        sm_system_read_ahead(file->fd, (end / READ_AHEAD + 1) * READ_AHEAD, READ_AHEAD);
 }
 
 sm_status sm_window_move(sm_window *window, const sm_file *file, uint64_t offset, size_t size, size_t reach,
@@ -41,19 +35,16 @@ sm_status sm_window_move(sm_window *window, const sm_file *file, uint64_t offset
     size_t length = (size_t)(end - start);
     advise_ahead(file, start, end);
 
-    /* Filling the page table in one call costs far less than a fault for every few pages. */
-    void *data = start > LAST_MAPPED_OFFSET
-                     ? MAP_FAILED
-                     : mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, file->fd, (off_t)start);
-    bool copies =
-        data == MAP_FAILED; /* Some file systems cannot be mapped, such as FUSE mounts of buckets. */
+    void *data = start > LAST_MAPPED_OFFSET ? NULL : sm_system_map(file->fd, start, length);
+    /* Some file systems cannot be mapped, such as FUSE mounts of buckets. */
+    bool copies = !data;
     if (copies)
-        data = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (data == MAP_FAILED) {
+        data = sm_system_allocate(length);
+    if (!data) {
         sm_budget_give(file->budget, length);
         return sm_fail_errno(error, file->path, "map");
     }
-    *window = (sm_window){ .file = file, .data = data, .offset = start, .size = length };
+    *window = (sm_window){ .file = file, .data = data, .offset = start, .size = length, .is_copy = copies };
     sm_status status = copies ? sm_file_read_at(file, start, data, length, error) : SM_OK;
     if (status != SM_OK)
         sm_window_close(window);
@@ -63,7 +54,10 @@ sm_status sm_window_move(sm_window *window, const sm_file *file, uint64_t offset
 void sm_window_close(sm_window *window)
 {
     if (window->data) {
-        munmap(window->data, window->size);
+        if (window->is_copy)
+            sm_system_free(window->data, window->size);
+        else
+            munmap(window->data, window->size);
         sm_budget_give(window->file->budget, window->size);
     }
     *window = (sm_window){ 0 };

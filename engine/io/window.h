@@ -10,6 +10,7 @@ typedef struct {
     uint8_t *data;
     uint64_t offset;
     size_t size;
+    bool is_copy; /* The bytes were read, and not mapped. */
 } sm_window;
 
 sm_status sm_window_move(sm_window *window, const sm_file *file, uint64_t offset, size_t size, size_t reach,

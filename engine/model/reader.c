@@ -19,7 +19,7 @@ sm_span sm_name_last_part(sm_span name)
 bool sm_name_is_mac_litter(sm_span name)
 {
     sm_span last = sm_name_last_part(name);
-    return (last.size >= 2 && !memcmp(last.data, "._", 2)) || memmem(name.data, name.size, "__MACOSX", 8);
+    return (last.size >= 2 && !memcmp(last.data, "._", 2)) || sm_memmem(name.data, name.size, "__MACOSX", 8);
 }
 
 bool sm_layer_is_called(sm_span layer, sm_span typed)

@@ -220,7 +220,7 @@ static sm_status decode_feature(decoder *d, bool *sound, sm_error *error)
 /* The next line that starts with a brace, or `end`. */
 static const uint8_t *find_next_line(const uint8_t *at, const uint8_t *end)
 {
-    const uint8_t *found = memmem(at, (size_t)(end - at), "\n{", 2);
+    const uint8_t *found = sm_memmem(at, (size_t)(end - at), "\n{", 2);
     return found ? found + 1 : end;
 }
 

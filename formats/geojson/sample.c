@@ -141,8 +141,8 @@ static sm_status may_end_in_crs(const sample *s, bool *may, sm_error *error)
     uint8_t tail[16 * SM_KIB];
     size_t size = (size_t)SM_MIN(file->size, sizeof tail);
     SM_TRY(sm_file_read_at(file, file->size - size, tail, size, error));
-    const uint8_t *key = memmem(tail, size, "\"crs\"", 5);
-    *may = key && !memmem(key, (size_t)(tail + size - key), "\"geometry\"", 10);
+    const uint8_t *key = sm_memmem(tail, size, "\"crs\"", 5);
+    *may = key && !sm_memmem(key, (size_t)(tail + size - key), "\"geometry\"", 10);
     return SM_OK;
 }
 

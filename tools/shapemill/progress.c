@@ -1,11 +1,12 @@
 #include "progress.h"
 
+#include "base/system.h"
 #include "text.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <time.h>
+#include <unistd.h>
 
 #define BAR_SECONDS 0.1
 #define LINE_SECONDS 60.0
@@ -13,10 +14,10 @@ enum { WIDEST_BAR = 30, NARROWEST_BAR = 6, USUAL_COLUMNS = 80 };
 
 int terminal_columns(FILE *stream)
 {
-    struct winsize size;
-    if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0)
+    if (!isatty(fileno(stream)))
         return 0;
-    return size.ws_col ? size.ws_col : USUAL_COLUMNS;
+    int columns = sm_system_terminal_columns(fileno(stream));
+    return columns ? columns : USUAL_COLUMNS;
 }
 
 progress_meter progress_begin(FILE *stream, const char *label, double now)

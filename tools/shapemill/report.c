@@ -3,26 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
-/* getrusage comes second because it counts the memory of the parent that we were forked from. */
-static uint64_t peak_rss_bytes(void)
-{
-    uint64_t kib = 0;
-    FILE *status = fopen("/proc/self/status", "r");
-    if (status) {
-        char line[128];
-        while (kib == 0 && fgets(line, sizeof line, status)) {
-            if (strncmp(line, "VmHWM:", 6) == 0)
-                kib = strtoull(line + 6, NULL, 10);
-        }
-        fclose(status);
-    }
-    struct rusage usage;
-    if (kib == 0 && getrusage(RUSAGE_SELF, &usage) == 0)
-        kib = (uint64_t)usage.ru_maxrss;
-    return kib * 1024;
-}
+#include "base/system.h"
 
 const char *result_word(const result *done)
 {
@@ -81,7 +63,7 @@ void print_json_report(FILE *stream, command kind, const result *done)
         { "resumed_from", report->resumed_from },
         { "bytes_out", report->bytes_out },
         { "files_out", report->files_out },
-        { "peak_rss_bytes", peak_rss_bytes() },
+        { "peak_rss_bytes", sm_system_peak_memory() },
     };
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         fprintf(stream, ", \"%s\": %" PRIu64, counts[i].key, counts[i].value);
@@ -182,7 +164,7 @@ void print_summary(command kind, const result *done)
     print_count_if_any("resumed from row ", report->resumed_from, "");
     print_count_if_any("", report->files_out > 1 ? report->files_out : 0, " files");
     fprintf(stderr, ", %s in %s, peak memory %.1f MiB\n", size_figure(report->bytes_out).text,
-            duration_figure(done->seconds).text, (double)peak_rss_bytes() / (1 << 20));
+            duration_figure(done->seconds).text, (double)sm_system_peak_memory() / (1 << 20));
     if (report->cpu_nanoseconds)
         fprintf(stderr, "  the longest chain of ordered work took %.0f%% of the CPU time\n",
                 100 * (double)report->chain_nanoseconds / (double)report->cpu_nanoseconds);

@@ -16,7 +16,9 @@ _Noreturn static void out_of_memory(void)
 static char *format_text(const char *format, va_list values)
 {
     char *text;
-    if (vasprintf(&text, format, values) < 0)
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream || vfprintf(stream, format, values) < 0 || fclose(stream) != 0)
         out_of_memory();
     return text;
 }
@@ -71,7 +73,7 @@ char *new_text(const char *format, ...)
 
 void *resize(void *items, size_t count, size_t width)
 {
-    items = reallocarray(items, count, width);
+    items = count > SIZE_MAX / width ? NULL : realloc(items, count * width);
     if (!items)
         out_of_memory();
     return items;

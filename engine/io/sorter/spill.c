@@ -1,6 +1,5 @@
 #include "io/sorter/spill.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -186,14 +185,8 @@ sm_status sm_spill_commit(sm_spill *spill, const sm_run *run, const void *bookma
 
 void sm_spill_release(const sm_spill *spill, const sm_run *run)
 {
-#ifdef FALLOC_FL_PUNCH_HOLE
     if (run->room)
-        (void)fallocate(spill->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)run->offset,
-                        (off_t)run->room);
-#else
-    (void)spill;
-    (void)run;
-#endif
+        sm_system_discard(spill->file.fd, run->offset, run->room);
 }
 
 sm_status sm_run_write_blocks(sm_run_writer *writer, sm_span bytes, sm_error *error)

@@ -53,7 +53,7 @@ void sm_crs_table_find(const char *prefix, sm_span name, sm_buffer *into)
 /* Copies `stored`, with each "@CODE" replaced by that code's PROJJSON. */
 static void expand(sm_span stored, sm_buffer *into)
 {
-    for (const uint8_t *mark; (mark = memmem(stored.data, stored.size, "\"@", 2));) {
+    for (const uint8_t *mark; (mark = sm_memmem(stored.data, stored.size, "\"@", 2));) {
         const uint8_t *end = stored.data + stored.size, *code = mark + 2;
         const uint8_t *quote = memchr(code, '"', (size_t)(end - code));
         sm_buffer_append(into, stored.data, (size_t)(mark - stored.data));

@@ -11,9 +11,9 @@ bool sm_geometry_text_looks_like(sm_span text)
 {
     if (text.data[0] != '{')
         return sm_hex_wkb_looks_like(text) || sm_wkt_looks_like(text);
-    return memmem(text.data, text.size, "\"type\"", 6) &&
-           (memmem(text.data, text.size, "\"coordinates\"", 13) ||
-            memmem(text.data, text.size, "\"geometries\"", 12));
+    return sm_memmem(text.data, text.size, "\"type\"", 6) &&
+           (sm_memmem(text.data, text.size, "\"coordinates\"", 13) ||
+            sm_memmem(text.data, text.size, "\"geometries\"", 12));
 }
 
 uint32_t sm_geometry_text_srid(sm_span text)
@@ -68,7 +68,7 @@ static sm_status parse_geojson(sm_span text, sm_buffer *into, sm_buffer *scratch
                                sm_error *error)
 {
     sm_span inner;
-    if (!memmem(text.data, text.size, "\"Feature\"", 9) || !sm_json_member(text, "geometry", &inner))
+    if (!sm_memmem(text.data, text.size, "\"Feature\"", 9) || !sm_json_member(text, "geometry", &inner))
         inner = text;
     sm_geojson_parser parser = { .at = inner.data, .end = inner.data + inner.size, .keys = *scratch };
     parser.keys.size = 0;

@@ -1,8 +1,4 @@
-#include <sys/mman.h>
-
 #include "run/arrow/export.h"
-
-#define HUGE_PAGE (2 * SM_MIB)
 
 struct sm_arrow_block {
     sm_budget allocator;
@@ -25,16 +21,6 @@ sm_arrow_block *sm_arrow_block_new(const sm_budget *allocator, size_t size)
     return block;
 }
 
-/* Faulting in small pages would cost a consumer that keeps its batches more than reading them does. */
-static void prefer_huge_pages(const sm_arrow_block *block)
-{
-#ifdef MADV_HUGEPAGE
-    size_t lead = -(uintptr_t)block->start % HUGE_PAGE;
-    if (!block->allocator.allocate && block->size >= lead + HUGE_PAGE)
-        madvise(block->start + lead, (block->size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#endif
-}
-
 bool sm_arrow_block_reserve(sm_arrow_block **block, const sm_budget *allocator, size_t size, size_t most)
 {
     sm_arrow_block *old = *block;
@@ -45,8 +31,9 @@ bool sm_arrow_block_reserve(sm_arrow_block **block, const sm_budget *allocator, 
     size_t grown = old ? SM_MIN(2 * old->size, most) : 0;
     sm_arrow_block_drop(old);
     *block = sm_arrow_block_new(allocator, SM_MAX(size, grown));
-    if (*block)
-        prefer_huge_pages(*block);
+    /* Faulting in small pages would cost a consumer that keeps its batches more than reading them does. */
+    if (*block && !allocator->allocate)
+        sm_system_prefer_huge_pages((*block)->start, (*block)->size);
     return *block != NULL;
 }
 

@@ -143,7 +143,7 @@ static void note_operation(reproject_stage *stage, const sm_operation *operation
     if (operation->accuracy >= 0)
         sm_buffer_double(noted, operation->accuracy);
     sm_buffer_byte(noted, '}');
-    if (!noted->failed && memmem(noted->data, start, noted->data + start, noted->size - start))
+    if (!noted->failed && sm_memmem(noted->data, start, noted->data + start, noted->size - start))
         noted->size = start;
 }
 

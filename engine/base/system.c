@@ -1,0 +1,222 @@
+/* All other sources are compiled with only POSIX declared. */
+#if defined(__linux__) && !defined(SM_POSIX_ONLY)
+#define ON_LINUX
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#endif
+
+#include "base/system.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifdef ON_LINUX
+#include <sched.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#endif
+
+size_t sm_system_processors(void)
+{
+#ifdef ON_LINUX
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (size_t)CPU_COUNT(&allowed);
+#endif
+#ifdef _SC_NPROCESSORS_ONLN
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    if (online > 0)
+        return (size_t)online;
+#endif
+    return 1;
+}
+
+/* getrusage comes second because it counts the memory of the parent that we were forked from. */
+uint64_t sm_system_peak_memory(void)
+{
+    uint64_t kib = 0;
+#ifdef ON_LINUX
+    FILE *status = fopen("/proc/self/status", "r");
+    if (status) {
+        char line[128];
+        while (kib == 0 && fgets(line, sizeof line, status))
+            if (strncmp(line, "VmHWM:", 6) == 0)
+                kib = strtoull(line + 6, NULL, 10);
+        fclose(status);
+    }
+#endif
+    struct rusage usage;
+    if (kib == 0 && getrusage(RUSAGE_SELF, &usage) == 0)
+        kib = (uint64_t)usage.ru_maxrss;
+    return kib * 1024;
+}
+
+int sm_system_terminal_columns(int fd)
+{
+#ifdef ON_LINUX
+    struct winsize size;
+    return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+#else
+    (void)fd;
+    return 0;
+#endif
+}
+
+void *sm_system_allocate(size_t size)
+{
+#ifdef ON_LINUX
+    void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return block == MAP_FAILED ? NULL : block;
+#else
+    return calloc(1, size);
+#endif
+}
+
+void sm_system_free(void *block, size_t size)
+{
+#ifdef ON_LINUX
+    munmap(block, size);
+#else
+    (void)size;
+    free(block);
+#endif
+}
+
+void sm_system_prefer_huge_pages(void *block, size_t size)
+{
+#ifdef ON_LINUX
+    const size_t huge_page = (size_t)2 << 20;
+    size_t lead = -(uintptr_t)block % huge_page;
+    if (size >= lead + huge_page)
+        madvise((char *)block + lead, (size - lead) / huge_page * huge_page, MADV_HUGEPAGE);
+#else
+    (void)block, (void)size;
+#endif
+}
+
+void *sm_system_map(int fd, uint64_t offset, size_t size)
+{
+    int flags = MAP_SHARED;
+#ifdef ON_LINUX
+    flags |= MAP_POPULATE; /* Filling the page table in one call costs far less than a fault for every few
+                              pages. */
+#endif
+    void *map = mmap(NULL, size, PROT_READ, flags, fd, (off_t)offset);
+    return map == MAP_FAILED ? NULL : map;
+}
+
+void sm_system_drop_pages(void *map, int fd, uint64_t offset, size_t size)
+{
+#ifdef ON_LINUX
+    (void)fd, (void)offset;
+    madvise(map, size, MADV_DONTNEED);
+#else
+    (void)mmap(map, size, PROT_READ, MAP_SHARED | MAP_FIXED, fd, (off_t)offset);
+#endif
+}
+
+int sm_system_open_unnamed(const char *folder)
+{
+#ifdef ON_LINUX
+    return open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+#else
+    (void)folder;
+    errno = EOPNOTSUPP;
+    return -1;
+#endif
+}
+
+int sm_system_open_temporary(char *pattern)
+{
+#ifdef ON_LINUX
+    return mkostemp(pattern, O_CLOEXEC);
+#else
+    int fd = mkstemp(pattern);
+    if (fd >= 0)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    return fd;
+#endif
+}
+
+int sm_system_lock(int fd)
+{
+#ifdef ON_LINUX
+    return flock(fd, LOCK_EX | LOCK_NB);
+#else
+    /* This lock belongs to the process, so it keeps out other processes but not other threads. */
+    int result = fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK, .l_whence = SEEK_SET });
+    if (result != 0 && (errno == EACCES || errno == EAGAIN))
+        errno = EWOULDBLOCK;
+    return result;
+#endif
+}
+
+int sm_system_sync(int fd)
+{
+#ifdef ON_LINUX
+    return fdatasync(fd);
+#else
+    return fsync(fd);
+#endif
+}
+
+void sm_system_read_ahead(int fd, uint64_t offset, uint64_t size)
+{
+#ifdef ON_LINUX
+    posix_fadvise(fd, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
+#else
+    (void)fd, (void)offset, (void)size;
+#endif
+}
+
+void sm_system_start_writeback(int fd, uint64_t offset, uint64_t size)
+{
+#ifdef ON_LINUX
+    sync_file_range(fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+#else
+    (void)fd, (void)offset, (void)size;
+#endif
+}
+
+void sm_system_discard(int fd, uint64_t offset, uint64_t size)
+{
+#ifdef ON_LINUX
+    fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+#else
+    (void)fd, (void)offset, (void)size;
+#endif
+}
+
+int64_t sm_system_modified_time(const struct stat *facts)
+{
+    return (int64_t)((uint64_t)facts->st_mtim.tv_sec * 1000000000u + (uint64_t)facts->st_mtim.tv_nsec);
+}
+
+void *sm_system_open_library(const char *name)
+{
+#ifdef ON_LINUX
+    return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+#else
+    /* It is opened twice and closed once. */
+    return dlopen(name, RTLD_NOW | RTLD_LOCAL) ? dlopen(name, RTLD_NOW | RTLD_LOCAL) : NULL;
+#endif
+}
+
+const void *sm_memmem(const void *bytes, size_t size, const void *wanted, size_t wanted_size)
+{
+#ifdef ON_LINUX
+    return memmem(bytes, size, wanted, wanted_size);
+#else
+    for (size_t at = 0; at + wanted_size <= size; at++)
+        if (memcmp((const char *)bytes + at, wanted, wanted_size) == 0)
+            return (const char *)bytes + at;
+    return NULL;
+#endif
+}
