@@ -36,7 +36,7 @@ sanitizers:
 threads:
 	$(MAKE) BUILD=build/tsan $(addprefix unit-,arrow faults sorter) \
 	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes reproject) \
-	    command-flatgeobuf command-shapefile_writer command-head
+	    command-flatgeobuf command-shapefile_writer command-head command-osm
 
 posix:
 	$(MAKE) BUILD=build/posix CFLAGS=-O1 $(addprefix unit-,base cursor sorter workers) \

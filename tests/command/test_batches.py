@@ -6,6 +6,7 @@ import re
 
 import shapefiles as sf
 from harness import CommandTest
+from table_case import TableCase
 
 
 def layer(rows):
@@ -130,3 +131,17 @@ class Batches(CommandTest):
         self.assertIn("standard input", self.shapemill("convert", "-", "out/", expect=2).stderr)
         self.assertIn("--to takes", self.shapemill("convert", "in", "out/", "--to", "xls", expect=2).stderr)
         self.assertEqual(self.statuses("in", "out/", "--memory", "1M", expect=2), ["failed"])
+
+
+class Resuming(TableCase):
+    def test_a_killed_batch_keeps_what_it_finished(self):
+        for name in "abcd":
+            self.save(f"in/{name}.csv", "n,lon,lat\n" + "7,1.5,2.5\n" * 300000)
+        self.stop_when(["in", "out/"], (self.dir / "out/a.parquet").exists, self.dir / "out/d.parquet")
+        first = (self.dir / "out/a.parquet").stat()
+        self.shapemill("convert", "in", "out/")
+        self.assertEqual(
+            sorted(path.name for path in (self.dir / "out").iterdir()), [f"{n}.parquet" for n in "abcd"]
+        )
+        self.assertEqual((self.dir / "out/a.parquet").stat().st_mtime_ns, first.st_mtime_ns)
+        self.refusal("in", "out/")

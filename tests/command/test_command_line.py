@@ -9,6 +9,7 @@ import subprocess
 
 import shapefiles as sf
 from harness import HANG_SECONDS, INSTRUMENTED, ROOT, SHAPEMILL, CommandTest
+from table_case import TableCase
 
 
 class Usage(CommandTest):
@@ -219,3 +220,25 @@ class Signals(CommandTest):
         messages = process.communicate(timeout=HANG_SECONDS)[1].decode()
         self.assertEqual(process.returncode, 1)
         self.assertRegex(messages, "a.shp: .*(shrank|shrunk|truncated|changed)")
+
+
+class Combinations(TableCase):
+    def test_rejects_cannot_name_the_output_in_any_spelling(self):
+        self.one_row("in.csv", n=1)
+        (self.dir / "here").symlink_to(".")
+        for spelling in ("./out.csv", "here/out.csv", self.dir / "out.csv"):
+            self.assertIn(
+                "--rejects", self.refusal("in.csv", "out.csv", "--on-error", "skip", "--rejects", spelling)
+            )
+
+    def test_an_option_with_no_effect_gets_a_warning(self):
+        self.one_row("in.csv", n=1)
+        self.one_row("in.shp", n=1)
+        for source, output, *option in [
+            ("in.csv", "out.gpkg", "--keep-together", "n"),
+            ("in.csv", "out.csv", "--layer", "x"),
+            ("in.shp", "out.parquet", "--delimiter", ";"),
+            ("in.shp", "out.parquet", "--output-layer", "x"),
+            ("in.shp", "out.parquet", "--allow-ballpark"),
+        ]:
+            self.assert_warned(self.again(source, output, *option), option[0], "no effect")

@@ -8,11 +8,9 @@ import random
 import resource
 import signal
 import struct
-import subprocess
-import time
 
 from geopackages import declared_types, query
-from harness import HANG_SECONDS, INSTRUMENTED, SHAPEMILL, CommandTest
+from harness import INSTRUMENTED, CommandTest, size_of
 
 SQUARE = "POLYGON((0 0,1 0,1 1,0 1,0 0))"
 SQUARES = "MULTIPOLYGON(((0 0,1 0,1 1,0 0)),((5 5,6 5,6 6,5 5)))"
@@ -202,18 +200,13 @@ class Resuming(WriterTest):
         for number in signal.SIGKILL, signal.SIGTERM:
             self.run_out_of_room(5 << 20)
             partial = self.partial_file()
-            command = [SHAPEMILL, "convert", "in.csv", "out.gpkg"]
-            with subprocess.Popen(command, cwd=self.dir, stderr=subprocess.DEVNULL) as run:
-                while run.poll() is None and not any(
-                    path == partial and path.stat().st_size > 7 << 20 for path in self.dir.iterdir()
-                ):
-                    time.sleep(0.001)
-                run.send_signal(number)
-                run.wait(HANG_SECONDS)
-            if (self.dir / "out.gpkg").exists():  # The run outpaced the signal.
-                (self.dir / "out.gpkg").unlink()
-            else:
-                self.assertGreater(self.finish(), 0)
+            self.stop_when(
+                ["in.csv", "out.gpkg"],
+                lambda partial=partial: size_of(partial) > 7 << 20,
+                self.dir / "out.gpkg",
+                number,
+            )
+            self.assertGreater(self.finish(), 0)
 
     def test_a_damaged_partial_file_is_not_trusted(self):
         for damage in lambda data: data[: 1 << 20], lambda data: data.replace(b"xxxx", b"xyxx", 20_000):

@@ -7,10 +7,9 @@ import resource
 import signal
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-from harness import SHAPEMILL, CommandTest
+from harness import SHAPEMILL, CommandTest, size_of
 from layers import write_lines
 
 ROWS = 60000
@@ -34,18 +33,11 @@ class Resume(CommandTest):
         self.journal = self.dir / "out.parquet.journal"
 
     def signal_at(self, share, number):
-        """Returns the exit status of a run that got the signal once it had written that share."""
-        run = subprocess.Popen(
-            [SHAPEMILL, "convert", self.source, self.output, *OPTIONS], stderr=subprocess.DEVNULL
+        """Stops a run once it has written that share of its output."""
+        arguments = [self.source, self.output, *OPTIONS]
+        self.stop_when(
+            arguments, lambda: size_of(self.partial) > share * len(self.whole), self.output, number
         )
-        while run.poll() is None:
-            try:
-                if self.partial.stat().st_size >= share * len(self.whole):
-                    break
-            except FileNotFoundError:
-                time.sleep(0.0002)
-        run.send_signal(number)
-        return run.wait()
 
     def fill_disk_at(self, size, *arguments):
         def limit():
@@ -68,8 +60,7 @@ class Resume(CommandTest):
         rng = random.Random(5)
         kills, resumed = int(os.environ.get("SHAPEMILL_KILLS", "12")), 0
         for _ in range(kills):
-            while self.signal_at(rng.random(), signal.SIGKILL) == 0 or self.output.exists():
-                self.output.unlink()  # It got to the end first.
+            self.signal_at(rng.uniform(0, 0.9), signal.SIGKILL)
             victim, harm = rng.choice([self.partial, self.partial, self.journal]), rng.randrange(3)
             if harm and victim.exists():
                 data = victim.read_bytes()
@@ -80,8 +71,7 @@ class Resume(CommandTest):
 
     def test_a_signal_stops_a_run_resumably(self):
         for number in (signal.SIGINT, signal.SIGTERM):
-            while self.signal_at(0.2, number) == 0 or self.output.exists():
-                self.output.unlink()
+            self.signal_at(0.2, number)
             self.assertGreater(self.finish()["resumed_from"], 0)
 
     def test_a_run_stopped_at_70_percent_redoes_little(self):

@@ -7,6 +7,7 @@ import zipfile
 import shapefiles
 from shapefile_case import ShapefileCase
 from shapefiles import Field, header, ids, point, points, record, table, write, zipped
+from table_case import TableCase
 
 THREE = points(3) | ids(3)
 SHAPES = ["POINT(1 10)", "POINT(2 20)", "POINT(3 30)"]
@@ -220,3 +221,21 @@ class ZipTest(SetCase):
         entry = content.index(b"PK\1\2")
         self.refused(self.archive(patched(content, entry + 10, "<H", 14)), "LZMA")
         self.refused(self.archive(patched(content, entry + 8, "<H", 1)), "encrypted")
+
+
+class Sidecars(TableCase):
+    def test_zeroed_index_entries_are_not_null_shapes(self):
+        files = shapefiles.points(3) | shapefiles.ids(3)
+        for index in (files["shx"][:-8] + bytes(8), files["shx"][:108] + bytes(8) + files["shx"][116:]):
+            shapefiles.write(self.dir / "in", files | {"shx": index})
+            result = self.shapemill("convert", "in.shp", "-", "--to", "csv", expect=None)
+            self.assertIn(".shx", result.stderr)
+            self.assertTrue(result.returncode == 1 or result.stdout.count(b"POINT") == 3)
+
+    def test_the_undefined_srs_is_unknown(self):
+        undefined = shapefiles.WGS84.replace(b"GCS_WGS_1984", b"GCS_Undefined_geographic_SRS").replace(
+            b"D_WGS_1984", b"D_unknown"
+        )
+        self.assertIsNone(
+            self.info(shapefiles.write(self.dir / "in", shapefiles.points(1) | {"prj": undefined}))["crs"]
+        )

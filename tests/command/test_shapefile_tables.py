@@ -5,6 +5,7 @@ import struct
 
 from shapefile_case import ShapefileCase
 from shapefiles import Field, ids, points, table
+from table_case import TableCase
 
 
 def column(field, values, **options):
@@ -228,3 +229,11 @@ class EncodingTest(ShapefileCase):
         self.assertEqual(self.read(column(Field("A", "C", 2), ["a"]) | {"cpg": b"9999"}).columns["A"], ["a"])
         self.refused(column(Field("A", "C", 2), ["é"]) | {"cpg": b"9999"}, "CP9999", "--encoding")
         self.refused(points(1) | ids(1), "KLINGON", options=("--encoding", "klingon"), status=2)
+
+
+class Padding(TableCase):
+    def test_numbers_after_nuls(self):
+        self.one_row("a.shp", n=4217, r=1.5)
+        table = (self.dir / "a.dbf").read_bytes()
+        self.save("a.dbf", table.replace(b"     4217  ", b"\0\0\0\0\x004217\0\0"))
+        self.assertEqual(self.attributes("a.shp"), {"n": ["4217"], "r": ["1.5"]})

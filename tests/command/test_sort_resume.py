@@ -6,11 +6,9 @@ import os
 import random
 import resource
 import shutil
-import subprocess
-import time
 
 import towns
-from harness import SHAPEMILL, CommandTest
+from harness import CommandTest, size_of
 
 ROWS = 6000
 SMALL = ["--memory", "16M", "--row-group-size", "200", "--crs", "EPSG:4326"]
@@ -38,11 +36,7 @@ class ResumeTest(CommandTest):
         return contents
 
     def kill_when(self, job, is_time):
-        words = [SHAPEMILL, "convert", *self.command(job), "--quiet"]
-        with subprocess.Popen(words, cwd=self.dir) as process:
-            while process.poll() is None and not is_time():
-                time.sleep(0.001)
-            process.kill()
+        self.stop_when(self.command(job), is_time, self.out)
 
     def fill_disk(self, job, size, *options):
         def limit():
@@ -54,14 +48,14 @@ class ResumeTest(CommandTest):
     def test_kills_at_seeded_moments(self):
         rng = random.Random(6)
         for job in JOBS:
-            seconds = self.convert(*self.command(job))["seconds"]
+            self.convert(*self.command(job))
             expected = self.take_output()
             for _ in range(int(os.environ.get("SHAPEMILL_KILLS", "12")) // 6):
-                for _ in range(2):
-                    moment = time.monotonic() + rng.uniform(0.1, 0.8) * seconds
-                    if not self.out.exists():
-                        self.kill_when(job, lambda moment=moment: time.monotonic() > moment)
-                self.convert(*self.command(job), "--if-exists", "skip", "--threads", rng.choice([1, 2]))
+                for size in sorted(rng.randrange(1 << 20, 8 << 20) for _ in range(2)):
+                    self.kill_when(
+                        job, lambda size=size: size_of(self.dir / "out.parquet.sort.partial") > size
+                    )
+                self.convert(*self.command(job), "--threads", rng.choice([1, 2]))
                 self.assertTrue(self.take_output() == expected, job)
 
     def test_rows_that_were_spilled_are_not_read_again(self):
@@ -79,8 +73,6 @@ class ResumeTest(CommandTest):
         expected = self.take_output()
         partial = self.dir / "out.parquet.partial/zone=0"
         self.kill_when("dataset", (partial / "part-00003.parquet").exists)
-        if self.out.exists():
-            self.skipTest("the run ended before it could be killed")
         written = (partial / "part-00001.parquet").stat().st_mtime_ns
         (partial / "part-00002.parquet").write_bytes(b"PAR1")
         self.assertEqual(self.convert(*self.command("dataset"))["resumed_from"], ROWS)

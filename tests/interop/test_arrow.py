@@ -1,4 +1,4 @@
-"""The Arrow stream, read through the Python package and the example's wrapper by each of its consumers."""
+"""The Arrow stream, read through the Python package by each of its consumers."""
 
 from __future__ import annotations
 
@@ -27,12 +27,8 @@ from pyproj import CRS
 
 import shapefiles
 import shapemill
-from harness import HANG_SECONDS, LIBRARY, ROOT, CommandTest
+from harness import HANG_SECONDS, ROOT, CommandTest
 from shapefiles import Field
-
-os.environ["SHAPEMILL_LIBRARY"] = LIBRARY
-sys.path.append(str(ROOT / "examples"))
-from shapemill_arrow import Layer, ShapemillError  # noqa: E402
 
 ROWS = 40_003
 FIELDS = [Field("ID", "N", 9), Field("NAME", "C", 12), Field("AREA", "N", 12, 2), Field("OK", "L", 1)]
@@ -244,34 +240,3 @@ class ArrowTest(CommandTest):
                 shapemill.read(self.dir / "places.shp", to_crs=crs, allow_ballpark=True)
             )
             self.assertEqual(frame.crs.is_geographic, crs.is_geographic)
-
-
-class ExampleTest(CommandTest):
-    def setUp(self) -> None:
-        super().setUp()
-        self.path = shapefiles.write(self.dir / "in", shapefiles.points(ROWS) | shapefiles.ids(ROWS))
-
-    def test_it_reads_what_the_package_does(self) -> None:
-        layer = Layer(
-            self.path, self.path, columns=["ID"], crs=4326, bbox=(0, 0, 9, 99), force_2d=True, layer=None
-        )
-        expected = shapemill.read([self.path] * 2, columns=["ID"], crs=4326, bbox=(0, 0, 9, 99))
-        self.assertTrue(table_of(layer).equals(table_of(expected), check_metadata=True))
-        self.assertEqual(layer.report.rows_filtered, expected.report.rows_filtered)
-        self.assertGreater(layer.report.rows_out, 0)
-
-    def test_failures(self) -> None:
-        with self.assertRaisesRegex(ShapemillError, "missing.shp"):
-            pa.table(Layer(self.dir / "missing.shp"))
-        with self.assertRaisesRegex(ShapemillError, "sorted"):
-            pa.table(Layer(self.path, sort="hilbert"))
-
-    def test_a_stream_that_nobody_reads_is_closed(self) -> None:
-        layer = Layer(self.path)
-        before = len(os.listdir("/proc/self/fd"))
-        layer.__arrow_c_stream__()
-        pa.RecordBatchReader.from_stream(layer).read_next_batch()
-        self.assertEqual(len(os.listdir("/proc/self/fd")), before)
-        layer.__arrow_c_stream__()
-        del layer
-        self.assertEqual(len(os.listdir("/proc/self/fd")), before)

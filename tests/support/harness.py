@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
+import signal
 import subprocess
 import tempfile
+import time
 import unittest
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +20,14 @@ LIBRARY = os.path.abspath(os.environ.get("SHAPEMILL_LIBRARY", ROOT / "build/libs
 # Under a sanitizer or an emulator, memory figures and address-space limits mean nothing.
 INSTRUMENTED = bool(os.environ.get("SHAPEMILL_INSTRUMENTED"))
 HANG_SECONDS = 300
+
+
+def size_of(path: Path) -> int:
+    """0 for a file that a running job has not made yet, or has just renamed."""
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
 
 
 class CommandTest(unittest.TestCase):
@@ -36,6 +48,25 @@ class CommandTest(unittest.TestCase):
         """Runs a conversion to one output file, and returns its --json report."""
         report: dict[str, Any] = json.loads(self.shapemill("convert", *args, "--json", **options).stdout)
         return report
+
+    def stop_when(
+        self, args: list[object], is_time: Callable[[], bool], last_output: Path, number: int = signal.SIGKILL
+    ) -> None:
+        """Stops a conversion with a signal once `is_time`. One that gets to the end is tried again."""
+        before = set(self.dir.iterdir())
+        for _ in range(50):
+            command = [SHAPEMILL, "convert", *map(str, args)]
+            with subprocess.Popen(command, cwd=self.dir, stderr=subprocess.PIPE) as run:
+                while run.poll() is None and not is_time():
+                    time.sleep(0.0002)
+                run.send_signal(number)
+                messages = run.communicate(timeout=HANG_SECONDS)[1]
+            if not last_output.exists():
+                self.assertIn(run.returncode, (-number, 128 + number), messages)
+                return
+            for path in set(self.dir.iterdir()) - before:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        self.fail("every run ended before the signal came")
 
     def peak_mib(self, *args: object, input: bytes | str | None = None) -> float:
         """Peak resident memory of a run, such as peak_mib("convert", source, output)."""

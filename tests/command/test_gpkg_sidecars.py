@@ -1,0 +1,36 @@
+"""SQLite's -wal and -journal files beside a GeoPackage."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import geopackages
+from table_case import TableCase
+
+
+class Sidecars(TableCase):
+    def open_with_an_edit(self, name, mode):
+        """The edit is in the -wal, or is half made and undone by the -journal."""
+        rows = [[geopackages.point(1, 2), "old" * 200]] * 200
+        geopackages.add_layer(self.dir / name, "sites", "geom BLOB, state TEXT", rows)
+        db = self.enterContext(closing(sqlite3.connect(self.dir / name, isolation_level=None)))
+        db.executescript(
+            f"PRAGMA journal_mode = {mode}; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = 1"
+        )
+        db.executescript(f"{'BEGIN;' if mode == 'delete' else ''} UPDATE sites SET state = 'edited'")
+
+    def test_one_that_was_left_behind_is_not_replayed_over_a_new_geopackage(self):
+        for mode, ending in [("wal", "-wal"), ("delete", "-journal")]:
+            with self.subTest(mode):
+                self.open_with_an_edit(f"{mode}.gpkg", mode)
+                shutil.copy(self.dir / f"{mode}.gpkg{ending}", self.dir / f"out.gpkg{ending}")
+                self.again(self.one_row("in.csv", state="new"), "out.gpkg")
+                self.assertEqual(
+                    geopackages.query(self.dir / "out.gpkg", 'SELECT state FROM "out"'), [("new",)]
+                )
+
+    def test_a_link_leads_to_the_wal_too(self):
+        (self.dir / "real").mkdir()
+        self.open_with_an_edit("real/a.gpkg", "wal")
+        (self.dir / "link.gpkg").symlink_to("real/a.gpkg")
+        self.assertEqual(set(self.columns("link.gpkg")["state"]), {"edited"})
