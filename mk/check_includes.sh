@@ -19,6 +19,7 @@ formats_but() {
 forbid engine/base 'io|model|run'
 forbid engine/io 'model|run'
 forbid engine/model run
+forbid formats run
 forbid engine "$(formats_but '')"
 forbid tools/shapemill "base|io|model|run|$(formats_but '')"
 for folder in formats/*/; do

@@ -51,7 +51,7 @@ static void append_decoded(sm_span text, sm_buffer *map)
     for (size_t i = 0; i < text.size; i++) {
         int high = text.data[i] == '%' && i + 2 < text.size ? hex_digit(text.data[i + 1]) : -1;
         int low = high < 0 ? -1 : hex_digit(text.data[i + 2]);
-        sm_buffer_byte(map, low < 0 ? text.data[i] : (uint8_t)(high << 4 | low));
+        sm_buffer_byte(map, (uint8_t)(low < 0 ? text.data[i] : high << 4 | low));
         i += low < 0 ? 0 : 2;
     }
     if (!map->failed)

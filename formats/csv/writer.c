@@ -4,8 +4,8 @@
 #include "csv/csv.h"
 #include "io/path.h"
 #include "model/text/wkt.h"
+#include "model/text_writer.h"
 #include "model/value.h"
-#include "run/text/text_writer.h"
 
 typedef struct {
     sm_text_writer text;

@@ -6,8 +6,8 @@
 #include "geojson/geojson.h"
 #include "geojson/legacy_crs.h"
 #include "io/path.h"
+#include "model/text_writer.h"
 #include "model/value.h"
-#include "run/text/text_writer.h"
 
 #define NOT_DEGREES "GeoJSON holds only longitude and latitude: pass --to-crs EPSG:4326"
 

@@ -1,7 +1,7 @@
 /* What the writers of text formats share: rows are formatted on the workers and written in order, with
  * resuming, and with gzip or zstd if the output's name ends in .gz or .zst. */
-#ifndef SM_RUN_TEXT_TEXT_WRITER_H
-#define SM_RUN_TEXT_TEXT_WRITER_H
+#ifndef SM_MODEL_TEXT_WRITER_H
+#define SM_MODEL_TEXT_WRITER_H
 
 #include "base/task_ring.h"
 #include "io/output.h"

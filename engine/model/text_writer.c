@@ -1,4 +1,4 @@
-#include "run/text/text_writer.h"
+#include "model/text_writer.h"
 
 #include "base/codecs.h"
 #include "io/path.h"
