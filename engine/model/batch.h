@@ -75,6 +75,9 @@ size_t sm_batch_row_cost(const sm_schema *schema);
  * The filler then sets every row of every column, in order where the width varies. */
 sm_status sm_batch_resize(sm_batch *batch, size_t rows, sm_error *error);
 
+/* Whether it keeps the rules of its columns, of UTF-8 and of WKB. This is slow, and only for asserts. */
+bool sm_batch_is_sound(const sm_batch *batch);
+
 /* Fails if any append to the batch's buffers did. */
 sm_status sm_batch_status(const sm_batch *batch, sm_error *error);
 

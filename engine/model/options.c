@@ -94,6 +94,21 @@ sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *e
     return SM_OK;
 }
 
+bool sm_options_have_effect(const sm_options *options, uint32_t effects)
+{
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++)
+        if ((row->effects & effects) && sm_option_is_set(row, options))
+            return true;
+    return false;
+}
+
+void sm_options_unset_effect(sm_options *options, uint32_t effects)
+{
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++)
+        if (row->effects & effects)
+            sm_option_copy(row, &(sm_options){ 0 }, options);
+}
+
 void sm_options_narrow(sm_options *options, uint32_t command)
 {
     for (const sm_option_row *row = sm_option_table; row->about.name; row++)

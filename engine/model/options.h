@@ -15,10 +15,22 @@ typedef enum {
     SM_OPTION_SHARD
 } sm_option_kind;
 
+/* What an option does to the rows, as bits. Code asks for these, and keeps no list of options. */
+enum {
+    SM_SELECTS_BY_VALUE = 1 << 0, /* It drops rows, and needs no coordinates to do so. */
+    SM_SELECTS_BY_PLACE = 1 << 1,
+    SM_READS_GEOMETRY = 1 << 2,
+    SM_CHANGES_GEOMETRY = 1 << 3,
+
+    SM_SELECTS_ROWS = SM_SELECTS_BY_VALUE | SM_SELECTS_BY_PLACE,
+    SM_USES_GEOMETRY = SM_SELECTS_BY_PLACE | SM_READS_GEOMETRY | SM_CHANGES_GEOMETRY
+};
+
 typedef struct {
     sm_option about;
     sm_option_kind kind;
     uint32_t flag;
+    uint32_t effects;
     size_t offset, size; /* Of its field in sm_options, unless it is a flag. */
     uint64_t most;       /* For a count, if less than its field can hold. */
     const char *joint;   /* For text that adds up: what goes between two values. */
@@ -51,6 +63,10 @@ sm_span sm_option_choice(const sm_option_row *row, uint64_t index);             
 /* Copies a caller's options, which may be NULL. A shorter struct is from an older header, and a longer
  * one is fine if it sets nothing that we lack. */
 sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error);
+
+/* Whether an option with any of these effects is set. */
+bool sm_options_have_effect(const sm_options *options, uint32_t effects);
+void sm_options_unset_effect(sm_options *options, uint32_t effects);
 
 /* Unsets the options that `command` does not take. */
 void sm_options_narrow(sm_options *options, uint32_t command);

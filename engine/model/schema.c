@@ -34,14 +34,6 @@ static bool copy_if_any(sm_budget *budget, char **text)
     return !*text || (*text = sm_copy_text(budget, sm_span_of(*text)));
 }
 
-const sm_schema *sm_field_members(const sm_field *field)
-{
-    static const sm_field texts[] = { { .name = "key", .type = SM_TYPE_TEXT, .is_required = true },
-                                      { .name = "value", .type = SM_TYPE_TEXT } };
-    static const sm_schema text_map = { .fields = (sm_field *)texts, .count = 2 }, none = { 0 };
-    return field->members ? field->members : field->type == SM_TYPE_MAP ? &text_map : &none;
-}
-
 static void free_members(sm_budget *budget, sm_field *field)
 {
     if (field->own_members)

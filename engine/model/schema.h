@@ -6,6 +6,7 @@
 #include "model/crs.h"
 
 #define SM_MAX_FIELDS 4096
+#define SM_MAX_DECIMAL_DIGITS 38
 
 /* Every column is nullable. Stored in journals: only ever appended. */
 typedef enum {

@@ -1,9 +1,7 @@
-/* The types of columns: their names, and the one rule by which they widen. */
+/* The types of columns: their names and widths. */
 #include <stdio.h>
 
 #include "model/schema.h"
-
-#define MAX_DECIMAL_DIGITS 38
 
 static const struct {
     const char *name;
@@ -51,6 +49,16 @@ sm_type sm_type_join(sm_type a, sm_type b)
     return SM_MAX(a, b) == SM_TYPE_INT64 ? SM_TYPE_INT64 : SM_TYPE_DOUBLE;
 }
 
+const sm_schema *sm_field_members(const sm_field *field)
+{
+    static const sm_field texts[] = { { .name = "key", .type = SM_TYPE_TEXT, .is_required = true },
+                                      { .name = "value", .type = SM_TYPE_TEXT } };
+    static const sm_schema text_map = { .fields = (sm_field *)texts, .count = 2 }, none = { 0 };
+    if (field->members)
+        return field->members;
+    return field->type == SM_TYPE_MAP ? &text_map : &none;
+}
+
 bool sm_field_same_type(const sm_field *a, const sm_field *b)
 {
     const sm_schema *ours = sm_field_members(a), *theirs = sm_field_members(b);
@@ -89,73 +97,6 @@ void sm_field_use_microseconds(sm_field *field)
         sm_field_use_microseconds(&field->own_members->fields[i]);
 }
 
-/* Before the point. More than a decimal can have, for a type that is no exact number. */
-static int whole_digits(const sm_field *field)
-{
-    if (field->type == SM_TYPE_DECIMAL)
-        return field->precision - field->scale;
-    return field->type == SM_TYPE_INT32 ? 10 : field->type == SM_TYPE_INT64 ? 19 : MAX_DECIMAL_DIGITS + 1;
-}
-
-static sm_field wider_of(const sm_field *low, const sm_field *high)
-{
-    sm_field wider = { .type = high->type,
-                       .scale = SM_MAX(low->scale, high->scale),
-                       .is_utc = high->is_utc,
-                       .is_duration = high->is_duration };
-    int digits = SM_MAX(whole_digits(low), whole_digits(high)) + wider.scale;
-    if (low->type == SM_TYPE_UNKNOWN || (low->type == SM_TYPE_DATE && high->type == SM_TYPE_TIMESTAMP))
-        return *high;
-    if (low->is_duration != high->is_duration) /* A bare number has no unit. */
-        return (sm_field){ .type = SM_TYPE_TEXT };
-    if (high->type == SM_TYPE_DECIMAL) {
-        wider.precision = (uint8_t)digits;
-        return digits <= MAX_DECIMAL_DIGITS ? wider : (sm_field){ .type = SM_TYPE_TEXT };
-    }
-    if (low->type == high->type) /* An instant and a reading of a local clock share no type. */
-        return low->is_utc == high->is_utc ? wider : (sm_field){ .type = SM_TYPE_TEXT };
-    return (sm_field){ .type = sm_type_join(low->type, high->type) };
-}
-
-static sm_status widen_members(sm_schema *ours, const sm_schema *theirs, sm_error *error)
-{
-    for (size_t i = 0; i < ours->count; i++) {
-        const sm_field *other = sm_schema_find(theirs, sm_span_of(ours->fields[i].name));
-        ours->fields[i].is_required &= other && other->is_required;
-        if (other)
-            SM_TRY(sm_field_widen(ours->budget, &ours->fields[i], other, error));
-    }
-    for (size_t i = 0; i < theirs->count; i++) {
-        if (sm_schema_find(ours, sm_span_of(theirs->fields[i].name)))
-            continue;
-        SM_TRY(sm_schema_append(ours, &theirs->fields[i], error));
-        sm_schema_last(ours)->is_required = false;
-    }
-    return SM_OK;
-}
-
-/* Instants that are shown in different zones are left in UTC. */
-static sm_status join_zones(sm_budget *budget, sm_field *field, const sm_field *other, sm_error *error)
-{
-    if (!other->is_utc || (field->zone && other->zone && strcmp(field->zone, other->zone) == 0))
-        return SM_OK;
-    return sm_field_set_zone(budget, field, sm_span_of(other->zone && !field->is_utc ? other->zone : ""),
-                             error);
-}
-
-sm_status sm_field_widen(sm_budget *budget, sm_field *field, const sm_field *other, sm_error *error)
-{
-    field->needs_nanoseconds |= other->needs_nanoseconds;
-    SM_TRY(join_zones(budget, field, other, error));
-    if (field->type == other->type && (field->members || other->members)) {
-        SM_TRY(sm_field_own_members(budget, field, error));
-        return widen_members(field->own_members, sm_field_members(other), error);
-    }
-    sm_field wider = field->type < other->type ? wider_of(field, other) : wider_of(other, field);
-    sm_field_copy_type(&wider, field);
-    return field->members ? sm_field_own_members(budget, field, error) : SM_OK;
-}
-
 void sm_field_format_type(const sm_field *field, sm_buffer *into)
 {
     sm_buffer_format(into, "%s", field->is_duration ? "duration" : sm_type_name(field->type));
@@ -177,7 +118,7 @@ static bool parse_parameters(const char *text, sm_field *field)
 {
     if (field->type == SM_TYPE_DECIMAL)
         return sscanf(text, "(%2hhu,%2hhu)", &field->precision, &field->scale) == 2 && field->precision &&
-               field->precision <= MAX_DECIMAL_DIGITS && field->scale <= field->precision;
+               field->precision <= SM_MAX_DECIMAL_DIGITS && field->scale <= field->precision;
     if (field->type != SM_TYPE_TIME && field->type != SM_TYPE_TIMESTAMP)
         return !*text;
     field->scale = strstr(text, "(ns") ? 9 : strstr(text, "(ms") && field->type == SM_TYPE_TIMESTAMP ? 3 : 6;

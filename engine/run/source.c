@@ -144,8 +144,10 @@ static sm_status decode(void *context, sm_error *error)
     SM_TRY(sm_binding_begin_batch(&inputs->binding, reader->job, batch, error));
     batch->records_are_lines = reader->records_are_lines;
     SM_TRY(reader->ops->decode(reader, slot->piece, batch, error));
+    assert(sm_batch_is_sound(batch));
     slot->decoded_rows = batch->rows;
     SM_TRY(sm_binding_apply(&inputs->binding, batch, error));
+    assert(sm_batch_is_sound(batch));
     if (reader->has_typed_geometry && reader->schema.crs.is_geographic)
         slot->past_pole = find_past_pole(batch);
     if (!runs_stages_late(slot->source))
@@ -183,9 +185,8 @@ static sm_status claim(void *context, sm_error *error)
     if (!slot->piece && !(slot->piece = sm_alloc(&reader->job->budget, reader->ops->piece_size)))
         return sm_fail_memory(error);
     /* Which rows are kept, and so which can widen a type, may depend on any value. */
-    const sm_options *options = &reader->job->options;
-    bool selects_rows = options->where || options->limit || options->bbox || options->geometry_type ||
-                        reader->is_geometry_replaced;
+    bool selects_rows =
+        sm_options_have_effect(&reader->job->options, SM_SELECTS_ROWS) || reader->is_geometry_replaced;
     *slot->piece = (sm_piece){ .types_only = slot->source->scanning && !selects_rows, .fraction = -1 };
     return reader->ops->claim(reader, slot->piece, error);
 }

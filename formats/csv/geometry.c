@@ -116,8 +116,7 @@ static bool needs_geometry(const sm_options *options)
     for (sm_span key; sm_list_next(&keys, &key);)
         if (sm_span_is(sm_csv_trim(key), "hilbert"))
             return true;
-    return options->bbox || options->partition_size || options->to_crs || options->geometry_type ||
-           options->flags & (SM_FORCE_2D | SM_DROP_M | SM_ORIENT_CCW | SM_MAKE_VALID);
+    return sm_options_have_effect(options, SM_USES_GEOMETRY);
 }
 
 /* Choosing columns never leaves out the geometry. One that is chosen by name is copied like the others. */

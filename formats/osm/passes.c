@@ -24,7 +24,7 @@ static void run_scan(sm_task *task, size_t thread)
 
 static bool selects_rows(const sm_reader *reader)
 {
-    return reader->filter.condition || reader->job->options.geometry_type;
+    return sm_options_have_effect(&reader->job->options, SM_SELECTS_BY_VALUE);
 }
 
 /* The join's sorter gets this, and the members half as much. */
@@ -56,7 +56,7 @@ sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_reader *reader, con
         return sm_fail_memory(error);
     SM_TRY(sm_task_ring_open(&passes->ring, budget, job->workers, job->plan.pieces_ahead, sizeof(blob_task),
                              (sm_task){ .run = run_scan }, error));
-    if (!has_locations_on_ways && !selects_rows(reader) && !job->options.limit) {
+    if (!has_locations_on_ways && !selects_rows(reader)) {
         passes->scan.takes_places = true;
         SM_TRY(sm_osm_join_open(&passes->scan.join, job, sorter_memory(passes), SM_OSM_NARROW_PLACE, error));
     }

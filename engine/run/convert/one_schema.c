@@ -7,9 +7,9 @@ sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *whole, s
 {
     /* Each input's own conversion gives its warnings and meets its bad rows. */
     sm_options options = run->options;
-    options.flags = (options.flags | SM_SKIP_BAD_ROWS) & ~(uint32_t)(SM_MAKE_VALID | SM_ALLOW_BALLPARK);
+    options.flags |= SM_SKIP_BAD_ROWS;
     options.on_warning = NULL;
-    options.rejects = options.to_crs = NULL;
+    options.rejects = NULL;
     options.limit = options.shard_index = options.shard_count = 0;
     sm_job job;
     sm_widenings widenings = { .fields.budget = &job.budget };

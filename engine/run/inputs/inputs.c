@@ -264,6 +264,7 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                     .notes = &inputs->notes,
                     .target = request->target,
                     .extent = &inputs->extent,
+                    .only_selects = request->is_for_columns,
                     .takes_any_vertex = request->is_for_looking || request->follows_version_1 },
         error));
     SM_TRY(survey(inputs, error));

@@ -15,5 +15,5 @@ static sm_status apply(sm_stage *stage, size_t thread, sm_batch *batch, sm_error
 }
 
 const sm_stage_ops sm_bbox_stage = {
-    .option = "bbox", .needs_geometry = true, .drops_rows = true, .needs_boxes = true, .apply = apply
+    .option = "bbox", .needs_geometry = true, .needs_boxes = true, .apply = apply
 };

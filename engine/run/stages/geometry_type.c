@@ -31,5 +31,5 @@ static sm_status apply(sm_stage *stage, size_t thread, sm_batch *batch, sm_error
 }
 
 const sm_stage_ops sm_geometry_type_stage = {
-    .option = "geometry-type", .needs_geometry = true, .drops_rows = true, .bind = bind, .apply = apply
+    .option = "geometry-type", .needs_geometry = true, .bind = bind, .apply = apply
 };

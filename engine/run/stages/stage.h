@@ -10,8 +10,8 @@ typedef struct {
     const char *option; /* The stage runs if this is set; or if there is none, when it `is_needed`. */
     bool (*is_needed)(const sm_stage *stage);
     size_t stage_size;   /* 0 for a plain sm_stage. */
-    bool needs_geometry; /* Without one, the option is an error if it drops rows, and else has no effect. */
-    bool drops_rows, needs_boxes, moves_vertices;
+    bool needs_geometry; /* Without one, the option is an error if it selects rows, and else has no effect. */
+    bool needs_boxes, moves_vertices;
 
     /* Optional. Called for each input, on the job's thread: checks its schema, and changes what that says of
      * the geometry to what will be true afterwards. `path` is for messages. */
@@ -30,6 +30,7 @@ struct sm_stage {
     const sm_filter *filter; /* --where, bound to the batches' columns. */
     const sm_format *target; /* May be NULL. */
     const sm_box *extent;    /* What the input that is being bound declares; empty if it does not. */
+    bool only_selects;       /* The geometries are not kept, so no stage changes them. */
     bool takes_any_vertex;   /* No stage runs unasked. */
     sm_buffer *notes;        /* Members of the recorded options' JSON, each after a comma. */
     sm_stage *next;

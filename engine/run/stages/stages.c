@@ -9,10 +9,17 @@ static const sm_stage_ops *const all_stages[] = {
     &sm_drop_m_stage, &sm_make_valid_stage,    &sm_mend_stage,  &sm_orient_stage,    &sm_finite_stage,
 };
 
+static bool selects_rows(const sm_stage_ops *ops)
+{
+    return ops->option && (sm_option_find(ops->option)->effects & SM_SELECTS_ROWS);
+}
+
 sm_status sm_stages_open(sm_stage **stages, sm_stage model, sm_error *error)
 {
     for (size_t i = 0; i < SM_COUNT(all_stages); i++) {
         const sm_stage_ops *ops = model.ops = all_stages[i];
+        if (model.only_selects && !selects_rows(ops))
+            continue;
         if (ops->option ? !sm_option_is_set(sm_option_find(ops->option), &model.job->options)
                         : model.takes_any_vertex || !ops->is_needed(&model))
             continue;
@@ -30,7 +37,7 @@ sm_status sm_stages_bind(sm_stage *stages, sm_schema *schema, const char *path, 
         const sm_stage_ops *ops = stage->ops;
         if (schema->has_geometry || !ops->needs_geometry)
             SM_TRY(ops->bind ? ops->bind(stage, schema, path, error) : SM_OK);
-        else if (ops->drops_rows)
+        else if (selects_rows(ops))
             return sm_fail(error, SM_ERROR_DATA, NULL, "--%s needs a geometry, and this input has none",
                            ops->option);
         else if (ops->option)
@@ -48,6 +55,7 @@ sm_status sm_stages_apply(sm_stage *stages, size_t thread, sm_batch *batch, sm_e
             sm_batch_measure(batch);
         SM_TRY(stage->ops->apply(stage, thread, batch, error));
         SM_TRY(sm_batch_status(batch, error));
+        assert(sm_batch_is_sound(batch));
         batch->is_measured &= !stage->ops->moves_vertices;
     }
     sm_batch_measure(batch);

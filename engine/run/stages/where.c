@@ -8,4 +8,4 @@ static sm_status apply(sm_stage *stage, size_t thread, sm_batch *batch, sm_error
     return SM_OK;
 }
 
-const sm_stage_ops sm_where_stage = { .option = "where", .drops_rows = true, .apply = apply };
+const sm_stage_ops sm_where_stage = { .option = "where", .apply = apply };

@@ -46,9 +46,7 @@ static sm_options output_options(const sm_verification *check, const sm_options 
         options.on_warning = NULL;
     }
     options.rejects = NULL;
-    options.bbox = NULL;
-    options.where = options.to_crs = NULL;
-    options.limit = options.geometry_type = 0;
+    sm_options_unset_effect(&options, SM_SELECTS_ROWS | SM_CHANGES_GEOMETRY);
     options.flags = check->has_source ? SM_KEEP_STRUCTS : 0; /* Until it is known how the source was read. */
     return options;
 }
