@@ -38,6 +38,7 @@ static const sm_format formats[] = {
       .extensions = ".gpkg",
       .heavy = true,
       .holds_tables = true,
+      .holds_primary_key = true,
       .side_files = SM_GPKG_SIDE_FILES,
       .losses = { .loses_geo_metadata = true,
                   .loses_nesting = true,

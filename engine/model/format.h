@@ -27,6 +27,7 @@ typedef struct {
     bool shards;            /* Its reader can take a range of records. */
     bool heavy;             /* It needs 16 MiB. */
     bool holds_tables;      /* One file can take several layers. */
+    bool holds_primary_key; /* It numbers the rows itself, unless a field has SM_ROLE_PRIMARY_KEY. */
     bool holds_metadata;    /* It stores the publisher's keys. */
     bool begins_again;      /* A stopped run cannot go on inside a file. */
     bool needs_whole_rings; /* It has no way to hold an open ring, or a line of one point. */

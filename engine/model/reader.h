@@ -46,8 +46,10 @@ typedef struct {
     uint32_t shard_index, shard_count; /* The range of records to read. The count is at least 1. */
     bool has_measures;                 /* An earlier pass found a real M. */
     bool verbatim;                     /* The output has this same format, so text can be copied as it is. */
-    bool checking;         /* For verify: also fail where statistics or an index belie the data. */
-    bool has_checked_file; /* What its layers share was checked with another of them. */
+    bool checking;          /* For verify: also fail where statistics or an index belie the data. */
+    bool has_checked_file;  /* What its layers share was checked with another of them. */
+    bool wants_primary_key; /* Even one that only counts the rows, which is otherwise `is_peeked`. */
+    bool follows_version_2; /* For verify: the rows and columns are to be those that 0.2.0 read. */
 } sm_read_request;
 
 /* Whether an option names this column, in any letter case. */
@@ -114,6 +116,7 @@ struct sm_reader {
     uint64_t stamp;    /* sm_file_stamp over every file that is read. */
     bool is_stream;    /* It cannot be read twice. */
     bool records_are_lines;
+    bool differs_from_version_2;   /* It may give other rows or columns under `follows_version_2`. */
     bool follows_geometry_options; /* Else the job makes the geometry from the columns that they name. */
     bool has_typed_geometry;       /* It comes from cells, so someone may have swapped the axes. */
     bool is_geometry_replaced;     /* Set by the job: --bbox is not about the reader's own. */

@@ -49,6 +49,7 @@ typedef enum {
     SM_ROLE_TAG,         /* Text that a condition may compare with a number. */
     SM_ROLE_GEOMETRY,    /* WKB beside the geometry. Its `detail` is members of GeoParquet's JSON. */
     SM_ROLE_KEY,         /* From a Hive folder's name. */
+    SM_ROLE_PRIMARY_KEY, /* Its table's key: an int64 that is never null, and rises from row to row. */
     SM_ROLE_SOURCE,      /* --source-column */
     SM_ROLE_ROW_ID,      /* --row-id */
     SM_ROLE_REST,        /* --rest-as-map */
@@ -154,6 +155,15 @@ sm_status sm_schema_append(sm_schema *schema, const sm_field *field, sm_error *e
 static inline sm_field *sm_schema_last(const sm_schema *schema)
 {
     return &schema->fields[schema->count - 1];
+}
+
+/* The field with SM_ROLE_PRIMARY_KEY, or NULL. */
+static inline sm_field *sm_schema_primary_key(const sm_schema *schema)
+{
+    for (size_t i = 0; i < schema->count; i++)
+        if (schema->fields[i].role == SM_ROLE_PRIMARY_KEY)
+            return &schema->fields[i];
+    return NULL;
 }
 
 /* The field with exactly this name, or NULL. */

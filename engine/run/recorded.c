@@ -9,6 +9,7 @@
 /* `version` is the oldest that can replay a record, so 0.1.0 still verifies an output that used nothing
  * newer. `written_in` is the writer's own, and says by which rules the rows were read. */
 #define RECORDED_VERSION 2
+#define WRITTEN_IN 3
 #define VERSION_1_KEYS                                                                                       \
     "layer,encoding,crs,geometry_column,x_column,y_column,delimiter,null_text,columns,column_types,"         \
     "rest_as_map,row_id,sort,keep_together,partition_by,force_2d,drop_m,orient_ccw,make_valid,skip_bad_"     \
@@ -103,8 +104,7 @@ void sm_recorded_write(const sm_options *options, const sm_source_request *readi
     for (const sm_option_row *row = sm_option_table; row->about.name; row++)
         is_newer |= row->recorded && sm_option_is_set(row, options) &&
                     !sm_list_has(VERSION_1_KEYS, sm_span_of(row->recorded));
-    sm_buffer_format(json, "{\"version\":%d,\"written_in\":%d", is_newer ? RECORDED_VERSION : 1,
-                     RECORDED_VERSION);
+    sm_buffer_format(json, "{\"version\":%d,\"written_in\":%d", is_newer ? RECORDED_VERSION : 1, WRITTEN_IN);
     for (const sm_option_row *row = sm_option_table; row->about.name; row++)
         if (row->recorded && sm_option_is_set(row, options))
             write_option(row, options, json);
@@ -214,7 +214,11 @@ sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path
     SM_TRY(status);
     recorded->crs_from_file = is_set(object, "crs_from_file");
     recorded->to_crs_from_file = is_set(object, "to_crs_from_file");
-    recorded->is_version_1 = !sm_json_member(object, "written_in", &value);
+    double written_in = 1;
+    if (sm_json_member(object, "written_in", &value))
+        (void)sm_json_number(value, &written_in);
+    recorded->is_version_1 = written_in < 2;
+    recorded->is_before_version_3 = written_in < 3;
     widenings->measures |= is_set(object, "measures");
     SM_TRY(read_text(object, "source_layer", budget, &recorded->source_layer, error));
     SM_TRY(read_text(object, "source_name", budget, &recorded->source_name, error));

@@ -21,11 +21,13 @@ static bool has_field(const sm_schema *schema, const char *name)
     return false;
 }
 
-static void pick_free_name(const sm_schema *schema, const char *wanted, char *name, size_t size)
+static char *pick_free_name(sm_budget *budget, const sm_schema *schema, const char *wanted)
 {
-    (void)snprintf(name, size, "%s", wanted);
+    char name[16];
+    (void)snprintf(name, sizeof name, "%s", wanted);
     for (uint16_t number = 1; has_field(schema, name); number++)
-        (void)snprintf(name, size, "%s_%d", wanted, number);
+        (void)snprintf(name, sizeof name, "%s_%d", wanted, number);
+    return sm_copy_text(budget, sm_span_of(name));
 }
 
 static bool is_reserved(const char *name)
@@ -56,14 +58,18 @@ sm_status sm_gpkg_catalog_init(sm_gpkg_catalog *catalog, sm_job *job, const sm_w
 {
     const sm_schema *schema = request->schema;
     *catalog = (sm_gpkg_catalog){ .job = job, .request = request, .srs_id = sm_gpkg_srs_id(schema) };
-    size_t most = MAX_COLUMNS - 1 - (size_t)schema->has_geometry;
+    const sm_field *key = catalog->key_field = sm_schema_primary_key(schema);
+    size_t most = MAX_COLUMNS - (size_t)!key - (size_t)schema->has_geometry;
     if (schema->count > most)
         return sm_fail(
             error, SM_ERROR_UNSUPPORTED, request->final_path,
             "a GeoPackage holds at most %zu fields, and the input has %zu: choose some with --columns", most,
             schema->count);
-    pick_free_name(schema, "fid", catalog->key, sizeof catalog->key);
-    pick_free_name(schema, "geom", catalog->geometry, sizeof catalog->geometry);
+    catalog->key =
+        key ? sm_copy_text(&job->budget, sm_span_of(key->name)) : pick_free_name(&job->budget, schema, "fid");
+    catalog->geometry = pick_free_name(&job->budget, schema, "geom");
+    if (!catalog->key || !catalog->geometry)
+        return sm_fail_memory(error);
     SM_TRY(pick_table_name(catalog, error));
     catalog->index = sm_path_format(&job->budget, "rtree_%s_%s", catalog->table, catalog->geometry);
     return catalog->index ? SM_OK : sm_fail_memory(error);
@@ -75,6 +81,8 @@ void sm_gpkg_catalog_free(sm_gpkg_catalog *catalog)
         return;
     sm_free(&catalog->job->budget, catalog->table);
     sm_free(&catalog->job->budget, catalog->index);
+    sm_free(&catalog->job->budget, catalog->key);
+    sm_free(&catalog->job->budget, catalog->geometry);
 }
 
 /* The geometry's type is known only after the last row, and AUTOINCREMENT would slow the loading. Neither
@@ -86,11 +94,14 @@ static sm_status define_table(const sm_gpkg_catalog *catalog, sm_db *db, bool is
     sm_buffer sql = sm_buffer_on(&catalog->job->budget);
     sm_buffer_text(&sql, "CREATE TABLE ");
     sm_sql_append_name(&sql, catalog->table);
-    sm_buffer_format(&sql, " (\"%s\" INTEGER PRIMARY KEY%s", catalog->key,
-                     is_final ? " AUTOINCREMENT NOT NULL" : "");
+    sm_buffer_text(&sql, " (");
+    sm_sql_append_name(&sql, catalog->key);
+    sm_buffer_format(&sql, " INTEGER PRIMARY KEY%s", is_final ? " AUTOINCREMENT NOT NULL" : "");
     if (schema->has_geometry)
         sm_buffer_format(&sql, ", \"%s\" %s", catalog->geometry, sm_gpkg_kind_name(kind));
     for (size_t i = 0; i < schema->count; i++) {
+        if (&schema->fields[i] == catalog->key_field)
+            continue;
         sm_buffer_text(&sql, ", ");
         sm_sql_append_name(&sql, schema->fields[i].name);
         sm_buffer_format(&sql, " %s", sm_gpkg_declared_type(&schema->fields[i]));
@@ -185,7 +196,7 @@ static sm_status add_metadata(const sm_gpkg_catalog *catalog, sm_db *db, const c
         column);
 }
 
-sm_status sm_gpkg_describe_table(const sm_gpkg_catalog *catalog, sm_db *db, uint64_t rows,
+sm_status sm_gpkg_describe_table(const sm_gpkg_catalog *catalog, sm_db *db, uint64_t rows, int64_t last_key,
                                  const sm_extent *extent, uint32_t kind, sm_error *error)
 {
     const sm_schema *schema = catalog->request->schema;
@@ -196,7 +207,8 @@ sm_status sm_gpkg_describe_table(const sm_gpkg_catalog *catalog, sm_db *db, uint
         "INSERT INTO gpkg_contents (table_name, data_type, identifier) VALUES (%Q, 'attributes', %Q);"
         "INSERT INTO gpkg_ogr_contents VALUES (%Q, %lld);"
         "INSERT INTO sqlite_sequence VALUES (%Q, %lld)",
-        catalog->table, catalog->table, catalog->table, (long long)rows, catalog->table, (long long)rows));
+        catalog->table, catalog->table, catalog->table, (long long)rows, catalog->table,
+        (long long)SM_MAX(last_key, 0)));
     SM_TRY(run_template(catalog, db, sm_gpkg_counting_sql, error));
     if (schema->has_geometry)
         SM_TRY(describe_geometry(catalog, db, extent, kind, error));

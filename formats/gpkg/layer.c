@@ -15,6 +15,7 @@
 #define VECTOR_LAYERS "FROM gpkg_contents WHERE lower(data_type) IN ('features', 'attributes', 'aspatial')"
 /* QGIS keeps a layer's styles and its projects in tables that nobody thinks of as layers. */
 #define IS_DATA "table_name NOT IN ('layer_styles', 'qgis_projects')"
+#define MOST_ROWS_COUNTED 65536
 
 typedef struct {
     sm_gpkg_layer *layer;
@@ -249,8 +250,8 @@ static bool is_mentioned(const sm_read_request *request, const char *name)
     return false;
 }
 
-/* A key called fid, or by our writer's stand-in for that, only numbers the rows. Any other is data. */
-static bool is_row_number(const survey *file, const char *key)
+/* A key called fid, or by our writer's stand-in for that, may only count the rows. Any other is data. */
+static bool may_count_rows(const survey *file, const char *key)
 {
     return (sm_span_is(sm_span_of(key), "fid") ||
             (file->reader->recorded && sqlite3_strglob("fid_*", key) == 0)) &&
@@ -268,14 +269,17 @@ static sm_status add_column(survey *file, sqlite3_stmt *column, bool *has_geomet
         *has_geometry = true;
         return SM_OK;
     }
-    if (sqlite3_column_int(column, 2) && sm_span_is(sm_span_of(declared), "INTEGER")) {
+    bool is_key = sqlite3_column_int(column, 2) && sm_span_is(sm_span_of(declared), "INTEGER");
+    if (is_key) {
         layer->key = sm_copy_text(file->budget, sm_span_of(name));
         if (!layer->key)
             return sm_fail_memory(error);
-        if (is_row_number(file, name))
+        if (file->request->follows_version_2 && may_count_rows(file, name))
             return SM_OK;
     }
     SM_TRY(sm_schema_add(&layer->fields, sm_span_of(name), sm_gpkg_type_declared_as(declared), error));
+    if (is_key && !file->request->follows_version_2)
+        sm_schema_last(&layer->fields)->role = SM_ROLE_PRIMARY_KEY;
     return refine_type(file, sm_schema_last(&layer->fields), error);
 }
 
@@ -314,6 +318,30 @@ static sm_status load_row_count(survey *file, sm_error *error)
     return SM_OK;
 }
 
+/* Counting reads the whole table, so a long one is taken at its word, and the reader checks each key. */
+static sm_status is_one_to_n(survey *file, bool *answer, sm_error *error)
+{
+    const sm_gpkg_layer *layer = file->layer;
+    int64_t first = 1, last = 0, rows = (int64_t)file->reader->declared_rows;
+    SM_TRY(sm_db_integer(file->db, &first, error, "SELECT coalesce(min(\"%w\"), 1) FROM \"%w\"", layer->key,
+                         layer->table));
+    SM_TRY(sm_db_integer(file->db, &last, error, "SELECT coalesce(max(\"%w\"), 0) FROM \"%w\"", layer->key,
+                         layer->table));
+    if (first == 1 && (!file->reader->declares_rows || last <= MOST_ROWS_COUNTED))
+        SM_TRY(sm_db_integer(file->db, &rows, error, "SELECT count(*) FROM \"%w\"", layer->table));
+    *answer = first == 1 && last == rows;
+    return SM_OK;
+}
+
+static sm_status hide_key_that_counts_rows(survey *file, sm_error *error)
+{
+    sm_field *key = sm_schema_primary_key(&file->layer->fields);
+    if (key && !file->request->wants_primary_key && may_count_rows(file, key->name))
+        SM_TRY(is_one_to_n(file, &key->is_peeked, error));
+    file->reader->differs_from_version_2 = key && !key->is_peeked;
+    return SM_OK;
+}
+
 static sm_status load(survey *file, sm_error *error)
 {
     sm_reader *reader = file->reader;
@@ -323,6 +351,7 @@ static sm_status load(survey *file, sm_error *error)
     SM_TRY(load_note(file, SM_GPKG_RECORDED_URI, NULL, &reader->recorded, error));
     SM_TRY(load_columns(file, error));
     SM_TRY(load_row_count(file, error));
+    SM_TRY(hide_key_that_counts_rows(file, error));
     layer->fields.has_geometry = layer->geometry != NULL;
     SM_TRY(sm_schema_copy(&layer->fields, layer->fields.count, &reader->schema, error));
     return layer->geometry ? sm_reader_load_crs(reader, load_crs, file, error) : SM_OK;

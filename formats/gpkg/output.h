@@ -15,6 +15,7 @@ typedef struct {
     uint64_t rows, bytes;
     uint64_t hash; /* The sum of the rows' hashes. */
     uint64_t nans;
+    int64_t last_key;
     sm_extent extent; /* Its types are the input's, before any promotion. */
     sm_mark next;
 } sm_gpkg_tally;

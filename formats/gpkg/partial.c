@@ -88,7 +88,7 @@ static sm_status adopt_table(sm_gpkg_output *writer, sm_error *error)
     SM_TRY(sm_db_check_pages(db, error));
     sm_db_watch(db, NULL);
     SM_TRY(sm_db_run(db, error, "DELETE FROM \"%w\" WHERE \"%w\" > %lld", writer->catalog.table,
-                     writer->catalog.key, (long long)writer->held.rows));
+                     writer->catalog.key, (long long)writer->held.last_key));
     SM_TRY(scan_table(writer, writer->base.request.schema->has_geometry, &hash, error));
     if (objects != 1 || hash != writer->held.hash)
         return sm_fail(error, SM_ERROR_DATA, NULL, "it is not as the last run left it");

@@ -7,6 +7,7 @@
 
 /* Up to here, promoting rows in place is quicker than reading the input again. */
 #define EARLY_BYTES (16 * SM_MIB)
+#define SLICE_ROWS 8192
 
 uint32_t sm_gpkg_common_kind(uint64_t types, bool *promote)
 {
@@ -51,19 +52,27 @@ static void promote_blob(sqlite3_context *context, int count, sqlite3_value **va
 static sm_status promote_in_place(sm_gpkg_output *writer, sm_error *error)
 {
     sm_db *db = &writer->db;
-    const char *column = writer->catalog.geometry;
+    const char *table = writer->catalog.table, *key = writer->catalog.key, *column = writer->catalog.geometry;
     SM_TRY(sm_gpkg_loader_wait(&writer->loader, &writer->table, error));
     SM_TRY(sm_db_status(
         db, sqlite3_create_function(db->handle, "promote", 1, SQLITE_UTF8, NULL, promote_blob, NULL, NULL),
         error));
     /* In slices, since SQLite may list all the rows of an UPDATE in memory before it starts. */
-    for (uint64_t done = 0, slice = 8192; done < writer->held.rows; done += slice) {
+    int64_t first;
+    SM_TRY(sm_db_integer(db, &first, error, "SELECT min(\"%w\") FROM \"%w\"", key, table));
+    for (uint64_t done = 0; done < writer->held.rows; done += SLICE_ROWS) {
+        int64_t last = writer->held.last_key;
+        if (writer->held.rows - done > SLICE_ROWS)
+            SM_TRY(
+                sm_db_integer(db, &last, error,
+                              "SELECT \"%w\" FROM \"%w\" WHERE \"%w\" >= %lld ORDER BY 1 LIMIT 1 OFFSET %d",
+                              key, table, key, (long long)first, SLICE_ROWS - 1));
         SM_TRY(sm_job_progress(db->job, "promoting", done, (double)done / (double)writer->held.rows, error));
         SM_TRY(sm_db_run(
             db, error,
             "UPDATE OR ROLLBACK \"%w\" SET \"%w\" = promote(\"%w\") WHERE \"%w\" BETWEEN %lld AND %lld",
-            writer->catalog.table, column, column, writer->catalog.key, (long long)done + 1,
-            (long long)(done + slice)));
+            table, column, column, key, (long long)first, (long long)last));
+        first = last + (last < INT64_MAX);
     }
     return sm_gpkg_partial_rehash(writer, error);
 }

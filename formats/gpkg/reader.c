@@ -107,7 +107,6 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     SM_TRY(sm_gpkg_layer_load(&reader->layer, &reader->db, base, request, error));
 
     base->typing = SM_TYPES_DECLARED;
-    reader->hides_key = layer->key && !sm_schema_find(&layer->fields, sm_span_of(layer->key));
     reader->allowed_types = sm_gpkg_layer_types(layer);
     /* The declared extent may be loose after edits, so `verify` leaves it to check_geometry. */
     base->declares_extent = !reader->checking && layer->geometry && !sm_box_is_empty(&layer->box);
@@ -121,6 +120,9 @@ static sm_status start(sm_reader *base, sm_error *error)
 {
     gpkg_reader *reader = (gpkg_reader *)base;
     const sm_gpkg_layer *layer = &reader->layer;
+    const sm_field *key = sm_schema_primary_key(&layer->fields);
+    reader->hides_key =
+        key && key->is_peeked && !sm_schema_primary_key(base->wanted) && !base->job->options.columns;
     if (!layer->key)
         SM_TRY(sm_db_reopen_for_view(&reader->db, error));
     sm_buffer sql = sm_buffer_on(&base->job->budget);
@@ -186,13 +188,11 @@ static sm_status pack_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *erro
 {
     sm_job *job = reader->base.job;
     int64_t key = sqlite3_column_int64(reader->rows, 0);
-    if (reader->hides_key && (uint64_t)key != reader->claimed + 1 && !reader->checking) {
-        reader->hides_key = false;
-        sm_job_warn(job,
-                    "%s: the key \"%s\" is left out, though it does not count from 1 without gaps: "
-                    "name it in --columns to keep it",
-                    SM_EXCERPT(sm_span_of(reader->base.path)), SM_EXCERPT(sm_span_of(reader->layer.key)));
-    }
+    if (reader->hides_key && (uint64_t)key != reader->claimed + 1)
+        return sm_fail(error, SM_ERROR_DATA, reader->base.path,
+                       "its keys have gaps, though its count of rows says otherwise; keep them with "
+                       "--column-type %s=int64, or --exclude them",
+                       SM_EXCERPT(sm_span_of(reader->layer.key)));
     if (reader->index.db) {
         sm_box box;
         SM_TRY(sm_rtree_check_row(&reader->index, key, &box, error));

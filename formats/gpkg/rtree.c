@@ -106,8 +106,10 @@ static sm_status write_node(builder *tree, size_t level, int64_t number, sm_erro
             sm_store_u32(to + 8 + 4 * side, sm_load_u32_big(&sides[side]));
 
         placement place = { cell->id, number };
+        uint64_t order =
+            __builtin_bswap64((uint64_t)cell->id ^ UINT64_C(1) << 63); /* Keys may be negative. */
         SM_TRY(level ? note_parent(tree, cell->id, number, error)
-                     : sm_sorter_add(tree->placements, (sm_span){ (uint8_t *)&id, sizeof id },
+                     : sm_sorter_add(tree->placements, (sm_span){ (uint8_t *)&order, sizeof order },
                                      (sm_span){ (uint8_t *)&place, sizeof place }, error));
     }
     open->count = 0;

@@ -25,7 +25,8 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
     sm_gpkg_output *writer = (sm_gpkg_output *)base;
     SM_TRY(sm_gpkg_catalog_init(&writer->catalog, base->job, &base->request, error));
     SM_TRY(sm_gpkg_partial_open(writer, error));
-    return sm_gpkg_target_open(&writer->table, &writer->db, writer->catalog.table, true, error);
+    return sm_gpkg_target_open(&writer->table, &writer->db, writer->catalog.table, !writer->catalog.key_field,
+                               error);
 }
 
 static void pack_geometry(sm_gpkg_output *writer, const sm_batch *batch, size_t row, bool promote)
@@ -43,19 +44,43 @@ static void pack_geometry(sm_gpkg_output *writer, const sm_batch *batch, size_t 
     sm_cell_end(cells, start);
 }
 
+/* Moves `last_key` on to this row's, and packs it if it is a field. */
+static sm_status take_key(sm_gpkg_output *writer, const sm_batch *batch, size_t row, sm_error *error)
+{
+    const sm_field *field = writer->catalog.key_field;
+    if (!field) {
+        writer->held.last_key++;
+        return SM_OK;
+    }
+    const sm_column *column = &batch->columns[field - writer->base.request.schema->fields];
+    int64_t key = column->valid[row] ? sm_load_i64(sm_column_get(column, row).data) : 0;
+    if (!column->valid[row] || (writer->held.rows && key <= writer->held.last_key))
+        return sm_fail(error, SM_ERROR_DATA, NULL,
+                       "the key of record %" PRIu64
+                       " is null or out of order; keep it as a column with --column-type %s=text",
+                       batch->records[row], SM_EXCERPT(sm_span_of(sm_field_source_name(field))));
+    writer->held.last_key = key;
+    sm_cell_add_integer(&writer->table.rows, key);
+    return SM_OK;
+}
+
 static sm_status write_row(sm_gpkg_output *writer, const sm_batch *batch, size_t row, bool promote,
                            sm_error *error)
 {
     const sm_schema *schema = writer->base.request.schema;
     sm_buffer *cells = &writer->table.rows;
+    SM_TRY(take_key(writer, batch, row, error));
     size_t start = cells->size;
-    uint64_t key = ++writer->held.rows;
+    int64_t key = writer->held.last_key;
+    writer->held.rows++;
     if (schema->has_geometry) {
         pack_geometry(writer, batch, row, promote);
-        SM_TRY(sm_rtree_add(&writer->index, (int64_t)key, &batch->boxes[row], error));
+        SM_TRY(sm_rtree_add(&writer->index, key, &batch->boxes[row], error));
     }
     for (size_t i = 0; i < schema->count; i++) {
         const sm_column *column = &batch->columns[i];
+        if (&schema->fields[i] == writer->catalog.key_field)
+            continue;
         if (!column->valid[row]) {
             sm_cell_add_null(cells);
             continue;
@@ -74,7 +99,7 @@ static sm_status write_row(sm_gpkg_output *writer, const sm_batch *batch, size_t
                        batch->records[row]);
     writer->held.bytes += cells->size - start;
     if (writer->base.request.journal)
-        writer->held.hash += sm_gpkg_hash_row(cells, start, key);
+        writer->held.hash += sm_gpkg_hash_row(cells, start, (uint64_t)key);
     return sm_gpkg_loader_end_row(&writer->loader, &writer->table, error);
 }
 
@@ -149,7 +174,8 @@ static sm_status finish(sm_writer *base, sm_error *error)
     sm_extent extent = writer->held.extent;
     uint32_t kind = sm_gpkg_common_kind(extent.types | schema->geometry_types, &promoted);
     extent.types = extent.types ? extent.types : schema->geometry_types;
-    SM_TRY(sm_gpkg_describe_table(&writer->catalog, &writer->db, writer->held.rows, &extent, kind, error));
+    SM_TRY(sm_gpkg_describe_table(&writer->catalog, &writer->db, writer->held.rows, writer->held.last_key,
+                                  &extent, kind, error));
     SM_TRY(count_bytes(writer, &base->bytes_out, error));
     SM_TRY(sm_db_run(&writer->db, error, "COMMIT"));
     sm_gpkg_partial_close(writer);

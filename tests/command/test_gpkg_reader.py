@@ -68,14 +68,6 @@ class Reading(ReaderTest):
         self.layer("utc DATETIME, wall DATETIME", ("2020-01-01T01:30:00+02:00", "2020-01-01 01:30"))
         self.assertEqual(self.rows(), [{"utc": "2019-12-31T23:30:00Z", "wall": "2020-01-01T01:30:00"}])
 
-    def test_a_key_is_data_unless_it_is_called_fid(self):
-        self.layer("osm_id INTEGER PRIMARY KEY, a TEXT", (9, "x"), name="named")
-        self.layer(f"{KEY}, a TEXT", (9, "x"), name="plain")
-        self.assertEqual(self.rows("--layer", "named"), [{"osm_id": "9", "a": "x"}])
-        self.assertEqual(self.rows("--layer", "plain"), [{"a": "x"}])
-        self.assertIn("--columns", self.warnings)
-        self.assertEqual(self.rows("--layer", "plain", "--columns", "a,fid"), [{"a": "x", "fid": "9"}])
-
     def test_several_layers_need_a_choice(self):
         self.layer("a TEXT", ("1",), name="roads")
         self.layer("a TEXT", ("2",), name="layer_styles")

@@ -93,6 +93,8 @@ typedef struct {
     bool keeps_text;      /* Every input is copied as text. */
     bool is_one_of_many;  /* The options were written for other inputs too. */
     bool is_geometry_only;
+    bool is_merge;          /* The rows come from several inputs. */
+    bool holds_primary_key; /* As the output's format says. */
 } sm_selection_rules;
 
 /* Fills a zeroed selection, to be freed whatever the result, and binds the condition. */

@@ -1,4 +1,5 @@
 /* What one input has to offer: its fields, with the types and the names that the options give them. */
+#include "io/path.h"
 #include "run/bind/bind.h"
 
 typedef struct {
@@ -19,11 +20,34 @@ static sm_status learn(const offering *o, sm_span name, sm_error *error)
     return SM_OK;
 }
 
+/* Users seldom see a primary key, so it gives way when another column is to have its name. */
+static sm_status displace_primary_key(const offering *o, sm_span name, sm_error *error)
+{
+    sm_budget *budget = o->schema->budget;
+    sm_field *key = sm_schema_primary_key(o->schema);
+    if (!key || key->source_name || !sm_span_is(name, key->name))
+        return SM_OK;
+    char *other = NULL;
+    for (unsigned number = 1; !other; number++) {
+        if (!(other = sm_path_format(budget, "%s_%u", key->name, number)))
+            return sm_fail_memory(error);
+        if (sm_schema_lookup(o->schema, sm_span_of(other))) {
+            sm_free(budget, other);
+            other = NULL;
+        }
+    }
+    sm_status status = sm_field_rename(budget, key, sm_span_of(other), error);
+    sm_free(budget, other);
+    return status;
+}
+
 static sm_status add_keys(const offering *o, const sm_schema *keys, sm_error *error)
 {
-    for (size_t i = 0; i < keys->count; i++)
+    for (size_t i = 0; i < keys->count; i++) {
+        SM_TRY(displace_primary_key(o, sm_span_of(keys->fields[i].name), error));
         if (!sm_schema_lookup(o->schema, sm_span_of(keys->fields[i].name)))
             SM_TRY(sm_schema_append(o->schema, &keys->fields[i], error));
+    }
     return SM_OK;
 }
 
@@ -138,6 +162,9 @@ static sm_status rename_fields(const offering *o, sm_error *error)
     for (size_t i = 0; status == SM_OK && i < all->count; i++)
         if (found[i] != SM_NO_PLACE)
             status = sm_field_rename(budget, &o->schema->fields[found[i]], all->mentions[i].new_name, error);
+    for (size_t i = 0; status == SM_OK && i < all->count; i++)
+        if (found[i] != SM_NO_PLACE)
+            status = displace_primary_key(o, all->mentions[i].new_name, error);
     sm_free(budget, found);
     return status;
 }

@@ -89,12 +89,23 @@ static sm_status exclude_fields(const selector *s, sm_error *error)
     return SM_OK;
 }
 
+/* A key that could repeat or come out of order is written as an ordinary column. */
+static bool stays_primary_key(const selector *s, const sm_field *field)
+{
+    const sm_options *options = &s->job->options;
+    bool keeps_order =
+        !s->rules.is_merge && !options->sort && !options->partition_by && !options->partition_size;
+    return field->role == SM_ROLE_PRIMARY_KEY && field->type == SM_TYPE_INT64 && keeps_order;
+}
+
 static sm_status add_merged(const selector *s, size_t place, bool is_peeked, sm_error *error)
 {
     SM_TRY(sm_schema_append(s->working, &s->merge->schema.fields[place], error));
     sm_field *field = sm_schema_last(s->working);
     field->origin = (int32_t)place;
     field->is_peeked = is_peeked;
+    if (field->role == SM_ROLE_PRIMARY_KEY && !stays_primary_key(s, field))
+        field->role = SM_ROLE_PLAIN;
     return SM_OK;
 }
 
@@ -129,6 +140,12 @@ static sm_status write_named(const selector *s, sm_span name, sm_error *error)
     return found ? SM_OK : sm_schema_fail_lookup(&s->merge->schema, name, "--columns", error);
 }
 
+static bool belongs_in_map(const sm_field *field)
+{
+    bool only_counts_rows = field->role == SM_ROLE_PRIMARY_KEY && field->is_peeked;
+    return field->role != SM_ROLE_MEMBER && !only_counts_rows;
+}
+
 static sm_status choose_fields(const selector *s, sm_error *error)
 {
     const sm_options *options = &s->job->options;
@@ -139,10 +156,11 @@ static sm_status choose_fields(const selector *s, sm_error *error)
     bool takes_all = !options->columns && !options->rest_as_map && !s->rules.is_geometry_only;
     for (size_t i = 0; i < merged->count; i++) {
         sm_merged_field *facts = sm_merge_facts(s->merge, i);
-        if (takes_all && !merged->fields[i].is_peeked)
+        const sm_field *field = &merged->fields[i];
+        /* Rows keep their keys as they do their geometries, whichever columns are chosen. */
+        if ((takes_all && !field->is_peeked) || (s->rules.holds_primary_key && stays_primary_key(s, field)))
             SM_TRY(write_field(s, i, error));
-        else if (options->rest_as_map && facts->use == SM_USE_NONE &&
-                 merged->fields[i].role != SM_ROLE_MEMBER)
+        else if (options->rest_as_map && facts->use == SM_USE_NONE && belongs_in_map(field))
             facts->use = SM_USE_IN_MAP;
     }
     return SM_OK;

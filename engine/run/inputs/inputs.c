@@ -41,6 +41,11 @@ static bool shards_the_list(const sm_inputs *inputs)
     return inputs->job->options.shard_count && inputs->count > 1 && !inputs->request.follows_version_1;
 }
 
+static bool target_holds_key(const sm_inputs *inputs)
+{
+    return inputs->request.target && inputs->request.target->holds_primary_key;
+}
+
 static sm_status open_reader(sm_inputs *inputs, sm_error *error)
 {
     sm_content *content = &inputs->content;
@@ -75,7 +80,9 @@ static sm_status open_reader(sm_inputs *inputs, sm_error *error)
                              .has_measures = inputs->widenings.measures,
                              .verbatim = format == request->target && has_one_format,
                              .checking = request->checking,
-                             .has_checked_file = request->has_checked_file };
+                             .has_checked_file = request->has_checked_file,
+                             .wants_primary_key = request->checking || target_holds_key(inputs),
+                             .follows_version_2 = request->follows_version_2 };
     sm_status status = reader->ops->open(reader, &read, error);
     if (content->member)
         reader->stamp = sm_file_stamp(&content->archive.file, 0);
@@ -183,6 +190,7 @@ static sm_status survey_input(sm_inputs *inputs, sm_error *error)
     stamp_text(inputs, inputs->geometry.crs.projjson);
     stamp_fields(inputs, &inputs->offer.keys);
     inputs->keeps_text = reader->keeps_text;
+    inputs->differs_from_version_2 |= reader->differs_from_version_2;
     inputs->may_widen |=
         reader->typing != SM_TYPES_STORED && (!reader->keeps_text || inputs->job->options.where);
     SM_TRY(sm_merge_add(&inputs->merge, &inputs->offer.schema, error));
@@ -224,8 +232,12 @@ static sm_status survey(sm_inputs *inputs, sm_error *error)
 static sm_status select_columns(sm_inputs *inputs, sm_error *error)
 {
     const sm_source_request *request = &inputs->request;
-    sm_selection_rules rules = { request->target ? request->target->reserved_columns : NULL,
-                                 inputs->keeps_text, request->is_one_of_many, request->is_geometry_only };
+    sm_selection_rules rules = { .reserved = request->target ? request->target->reserved_columns : NULL,
+                                 .keeps_text = inputs->keeps_text,
+                                 .is_one_of_many = request->is_one_of_many,
+                                 .is_geometry_only = request->is_geometry_only,
+                                 .is_merge = inputs->count > 1,
+                                 .holds_primary_key = target_holds_key(inputs) };
     sm_status status =
         sm_selection_make(&inputs->selection, inputs->job, &inputs->merge, &inputs->mentions, rules, error);
     if (inputs->count == 1)

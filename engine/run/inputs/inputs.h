@@ -23,6 +23,7 @@ typedef struct {
     bool is_for_columns;    /* The rows are not kept, so the inputs' geometries need not agree. */
     bool is_for_looking;    /* No row is refused for its vertices. */
     bool follows_version_1; /* Of the recorded options: the rows are to be those that 0.1.0 read. */
+    bool follows_version_2; /* Likewise for 0.2.0. It is set along with the one above. */
 } sm_source_request;
 
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
     sm_buffer notes;    /* The stages'. */
     uint64_t stamp;
     bool may_widen, keeps_text;
+    bool differs_from_version_2; /* As some reader says. */
 
     /* Of the input that is open. */
     size_t index;

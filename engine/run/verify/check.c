@@ -32,12 +32,9 @@ static sm_status add_up_both_sides(sm_verification *check, sm_error *error)
         &(sm_verify_pass){ .visit = add_to_sums, .check = check, .side = SM_SIDE_OUTPUT }, error);
 }
 
-sm_status sm_verify_check(sm_verification *check, sm_error *error)
+static sm_status compare(sm_verification *check, sm_error *error)
 {
     sm_budget *budget = &check->job->budget;
-    if (check->has_source &&
-        !(check->buckets = sm_alloc_array(budget, SM_VERIFY_BUCKETS, sizeof *check->buckets)))
-        return sm_fail_memory(error);
     sm_status status;
     do
         status = check->has_source
@@ -52,6 +49,33 @@ sm_status sm_verify_check(sm_verification *check, sm_error *error)
         if (check->buckets[i].sum || check->buckets[i].surplus)
             return sm_verify_explain(check, error);
     return SM_OK;
+}
+
+/* An output that does not say who wrote it may be from 0.2.0, which read less of some sources. */
+static bool may_be_version_2(const sm_verification *check)
+{
+    return !check->has_recorded && check->source_differs_from_version_2 &&
+           check->given.if_exists != SM_IF_EXISTS_VERIFY;
+}
+
+sm_status sm_verify_check(sm_verification *check, sm_error *error)
+{
+    if (check->has_source &&
+        !(check->buckets = sm_alloc_array(&check->job->budget, SM_VERIFY_BUCKETS, sizeof *check->buckets)))
+        return sm_fail_memory(error);
+    sm_status status = compare(check, error);
+    if (status != SM_ERROR_MISMATCH || !may_be_version_2(check))
+        return status;
+    sm_error difference = *error;
+    check->source.follows_version_2 = true;
+    sm_schema_free(&check->widenings[SM_SIDE_OUTPUT].fields);
+    status = compare(check, error);
+    if (status == SM_OK)
+        sm_job_warn(check->job, "%s matches its source only as shapemill 0.2.0 read that; today, %s",
+                    check->path, difference.cause);
+    if (status == SM_ERROR_MISMATCH)
+        *error = difference;
+    return status;
 }
 
 void sm_verify_free(sm_verification *check)

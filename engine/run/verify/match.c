@@ -4,8 +4,7 @@
 #include "run/partition/manifest.h"
 #include "run/verify/check.h"
 
-static sm_status peek_with(sm_verification *check, sm_job *job, const char *path, bool *has_recorded,
-                           sm_error *error)
+static sm_status peek_with(sm_verification *check, sm_job *job, const char *path, sm_error *error)
 {
     sm_source *source;
     sm_source_request request = { .input = { .path = path, .layer = check->table },
@@ -15,7 +14,7 @@ static sm_status peek_with(sm_verification *check, sm_job *job, const char *path
     SM_TRY(sm_source_open(job, &request, &source, error));
     const sm_schema *schema = sm_source_feed(source)->schema;
     const char *recorded = sm_source_reader(source)->recorded;
-    *has_recorded = recorded != NULL;
+    check->has_recorded = recorded != NULL;
     sm_status status = sm_schema_copy(schema, schema->count, &check->schemas[SM_SIDE_OUTPUT], error);
     if (status == SM_OK && recorded)
         status = sm_recorded_read(&check->job->budget, recorded, path, &check->recorded,
@@ -24,14 +23,13 @@ static sm_status peek_with(sm_verification *check, sm_job *job, const char *path
     return status;
 }
 
-static sm_status peek(sm_verification *check, const char *path, bool *has_recorded, sm_error *error)
+static sm_status peek(sm_verification *check, const char *path, sm_error *error)
 {
     sm_job job;
     sm_status status =
         sm_job_begin_part(&job, check->job, &check->options[SM_SIDE_OUTPUT], check->job->file, false, error);
     job.voice = check->job;
-    return sm_job_end(&job, status == SM_OK ? peek_with(check, &job, path, has_recorded, error) : status,
-                      error);
+    return sm_job_end(&job, status == SM_OK ? peek_with(check, &job, path, error) : status, error);
 }
 
 /* The options that select and shape rows are for the source. Without one, those that say how to read a
@@ -60,6 +58,7 @@ static void replay(sm_verification *check, bool is_one_run)
     if (!is_one_run && !given->shard_count) /* A folder of shards stands for the whole source. */
         options->shard_index = options->shard_count = 0;
     check->source.follows_version_1 = recorded->is_version_1;
+    check->source.follows_version_2 = recorded->is_before_version_3;
     check->source.is_one_of_many |= !given->exclude;
     check->source.model = recorded->model.count ? &recorded->model : NULL;
     if (recorded->crs_from_file && !given->crs && check->has_source) {
@@ -100,7 +99,6 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     for (size_t side = 0; side < 2; side++)
         check->widenings[side].fields.budget = check->schemas[side].budget = budget;
     char *member = NULL;
-    bool has_recorded = false;
     check->is_dataset = sm_dataset_is_at(check->path, format_name);
     check->options[SM_SIDE_OUTPUT] = output_options(check, &given);
     sm_status status =
@@ -110,12 +108,12 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     if (status == SM_OK)
         check->losses = check->format->losses;
     if (status == SM_OK && !check->losses.loses_types)
-        status = peek(check, member ? member : check->path, &has_recorded, error);
+        status = peek(check, member ? member : check->path, error);
     sm_free(budget, member);
     SM_TRY(status);
     /* Other writers promote as they please, or not at all. */
     check->digest.single_is_multi =
-        check->losses.promotes_to_multi || (!has_recorded && !check->losses.loses_types);
+        check->losses.promotes_to_multi || (!check->has_recorded && !check->losses.loses_types);
     check->digest.infinity_is_null = check->losses.loses_infinity;
     check->digest.empty_is_null = check->losses.loses_empty;
     bool is_one_run = true;
@@ -171,6 +169,8 @@ sm_status sm_verify_adopt_source(sm_verification *check, const sm_schema *schema
         const sm_field *field = &schema->fields[i], as_read = { .type = type_in_text(losses, field->type) };
         sm_span name = sm_span_of(field->name);
         const sm_field *stored = sm_schema_lookup(&check->schemas[SM_SIDE_OUTPUT], name);
+        if (stored && stored->role == SM_ROLE_PRIMARY_KEY && check->options[SM_SIDE_SOURCE].partition_by)
+            stored = NULL; /* The writer made that key up, as the source's column is in the folders' names. */
         if (losses->loses_types) {
             stored = check->is_dataset ? NULL : &as_read; /* Any field might be a folder's. */
             SM_TRY(sm_schema_widen(&check->widenings[SM_SIDE_OUTPUT].fields, name, as_read.type, error));
@@ -281,7 +281,8 @@ sm_status sm_verify_adopt_file(sm_verification *check, const char *path, const s
         SM_TRY(bind_field(check, i, path, schema, partition, &bound, error));
     /* A .dbf must have a field, so we make one up for a table with none. */
     for (size_t i = check->losses.is_dbase ? SM_MAX(bound, 1) : 0; i < schema->count; i++)
-        if (!sm_schema_lookup(expected, sm_span_of(schema->fields[i].name)))
+        if (schema->fields[i].role != SM_ROLE_PRIMARY_KEY &&
+            !sm_schema_lookup(expected, sm_span_of(schema->fields[i].name)))
             return sm_fail(error, SM_ERROR_MISMATCH, path, "it has a column %s, which the source lacks",
                            SM_EXCERPT(sm_span_of(schema->fields[i].name)));
     return SM_OK;

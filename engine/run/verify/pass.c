@@ -124,6 +124,7 @@ static sm_status read_sources(sm_verify_pass *pass, sm_error *error)
     request.widenings = &check->widenings[SM_SIDE_SOURCE];
     sm_source *source;
     SM_TRY(sm_source_open(pass->job, &request, &source, error));
+    check->source_differs_from_version_2 = sm_source_inputs(source)->differs_from_version_2;
     sm_status status = sm_verify_adopt_source(check, sm_source_feed(source)->schema, error);
     if (status == SM_OK)
         status = read_batches(pass, source, error);
