@@ -23,8 +23,9 @@ $(BUILD)/shapemill: $(COMMAND_OBJECTS) $(BUILD)/internal.a
 	$(call step,LINK) $(CC) $(SM_LDFLAGS) $^ $(SM_LIBS) -o $@
 
 # Linking to one object first lets every name but the public ones become local, zstd's included.
+# Sections of one name are kept apart, so that --gc-sections can drop all that a program does not use.
 $(BUILD)/libshapemill.a: $(LIBRARY_OBJECTS) $(BUILD)/obj/members
-	$(call step,AR) $(CC) -r -nostdlib $(LIBRARY_OBJECTS) $(BUNDLED) -o $(BUILD)/obj/shapemill.o
+	$(call step,AR) $(CC) -r -nostdlib -Wl,--unique $(LIBRARY_OBJECTS) $(BUNDLED) -o $(BUILD)/obj/shapemill.o
 	@$(OBJCOPY) --localize-hidden --wildcard --keep-global-symbol='sm_*' $(BUILD)/obj/shapemill.o
 	@rm -f $@ && $(AR) qcs $@ $(BUILD)/obj/shapemill.o
 
