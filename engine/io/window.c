@@ -68,9 +68,11 @@ static _Thread_local sigjmp_buf *volatile escape __attribute__((tls_model("initi
 
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
-    (void)context;
-    if (escape && info->si_code == BUS_ADRERR)
+    if (escape && info->si_code == BUS_ADRERR) {
+        /* The mask is restored here, since saving it would cost each guard a system call. */
+        pthread_sigmask(SIG_SETMASK, &((const ucontext_t *)context)->uc_sigmask, NULL);
         siglongjmp(*escape, 1);
+    }
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -85,7 +87,7 @@ sm_status sm_window_guard(sm_status (*call)(void *context, sm_error *error), voi
 {
     sigjmp_buf here;
     sigjmp_buf *outer = escape;
-    if (sigsetjmp(here, 1)) {
+    if (sigsetjmp(here, 0)) {
         escape = outer;
         return sm_fail(error, SM_ERROR_IO, NULL,
                        "the file shrank, or its disk failed, while it was being read; run again once "

@@ -22,6 +22,13 @@ static void cross_edge(ray *r, const uint8_t *from, const uint8_t *to)
     r->odd ^= (ay > 0) != (by > 0) && (turn > 0) == (by > 0);
 }
 
+static sm_ring_side side_of(const ray *r)
+{
+    if (r->on_border)
+        return SM_RING_BORDER;
+    return r->odd ? SM_RING_INSIDE : SM_RING_OUTSIDE;
+}
+
 /* The recursion is as deep as the tree: 27 levels at most. */
 static void cross_chain(ray *r, size_t node, size_t first, size_t edges) /* NOLINT(misc-no-recursion) */
 {
@@ -82,5 +89,13 @@ sm_ring_side sm_ring_locate(sm_ring *ring, const uint8_t *xy, double x, double y
     cross_chain(&r, 0, 0, edges);
     cross_edge(&r, r.points + 16 * edges, r.points);
     *steps += r.steps;
-    return r.on_border ? SM_RING_BORDER : r.odd ? SM_RING_INSIDE : SM_RING_OUTSIDE;
+    return side_of(&r);
+}
+
+sm_ring_side sm_ring_locate_once(const uint8_t *xy, size_t count, double x, double y)
+{
+    ray r = { .x = x, .y = y };
+    for (size_t to = 0, from = count - 1; to < count; from = to++)
+        cross_edge(&r, xy + 16 * from, xy + 16 * to);
+    return side_of(&r);
 }

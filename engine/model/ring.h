@@ -26,4 +26,7 @@ typedef enum { SM_RING_OUTSIDE = -1, SM_RING_BORDER, SM_RING_INSIDE } sm_ring_si
 sm_ring_side sm_ring_locate(sm_ring *ring, const uint8_t *xy, double x, double y, sm_buffer *chains,
                             uint64_t *steps);
 
+/* The same for a ring of `count` points that is not worth indexing. It may be open, or have no points. */
+sm_ring_side sm_ring_locate_once(const uint8_t *xy, size_t count, double x, double y);
+
 #endif

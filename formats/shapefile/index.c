@@ -1,5 +1,7 @@
 #include "shapefile/index.h"
 
+#include "io/read_ahead.h"
+
 #define REBUILT_IN_MEMORY (256 * SM_KIB) /* 32,768 records; the rest of an index spills. */
 
 static uint64_t entries_in(uint64_t size)
@@ -40,22 +42,31 @@ sm_status sm_shp_index_open(sm_shp_index *index, sm_shp_part *shp, sm_shp_part *
     return SM_OK;
 }
 
+/* A jump reads few entries, and a scan whole blocks. */
+static sm_status load_block(sm_shp_index *index, uint64_t record, sm_error *error)
+{
+    sm_range held = { index->block_first * SM_SHP_ENTRY,
+                      (index->block_first + index->block_count) * SM_SHP_ENTRY };
+    sm_range wanted = { record * SM_SHP_ENTRY, (record + 1) * SM_SHP_ENTRY };
+    sm_range range = sm_read_ahead_range(held, wanted, index->count * SM_SHP_ENTRY, sizeof index->block);
+    size_t size = (size_t)(range.end - range.start);
+    assert(range.start % SM_SHP_ENTRY == 0 && size % SM_SHP_ENTRY == 0);
+    if (index->shx && range.start < held.end)
+        sm_shp_part_rewind(index->shx);
+    index->block_count = 0;
+    if (index->shx)
+        SM_TRY(sm_shp_part_read(index->shx, SM_SHP_HEADER + range.start, index->block, size, error));
+    else
+        SM_TRY(sm_spool_read(&index->rebuilt, range.start, index->block, size, error));
+    index->block_first = range.start / SM_SHP_ENTRY;
+    index->block_count = size / SM_SHP_ENTRY;
+    return SM_OK;
+}
+
 sm_status sm_shp_index_view(sm_shp_index *index, uint64_t record, sm_span *entries, sm_error *error)
 {
-    if (record < index->block_first || record - index->block_first >= index->block_count) {
-        if (index->shx && record < index->block_first)
-            sm_shp_part_rewind(index->shx);
-        size_t count = (size_t)SM_MIN(sizeof index->block / SM_SHP_ENTRY, index->count - record);
-        uint64_t offset = record * SM_SHP_ENTRY;
-        index->block_count = 0;
-        if (index->shx)
-            SM_TRY(sm_shp_part_read(index->shx, SM_SHP_HEADER + offset, index->block, count * SM_SHP_ENTRY,
-                                    error));
-        else
-            SM_TRY(sm_spool_read(&index->rebuilt, offset, index->block, count * SM_SHP_ENTRY, error));
-        index->block_first = record;
-        index->block_count = count;
-    }
+    if (record < index->block_first || record - index->block_first >= index->block_count)
+        SM_TRY(load_block(index, record, error));
     size_t passed = (size_t)(record - index->block_first);
     *entries =
         (sm_span){ index->block + passed * SM_SHP_ENTRY, (index->block_count - passed) * SM_SHP_ENTRY };

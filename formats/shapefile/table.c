@@ -147,8 +147,13 @@ static sm_status read_fields(sm_dbf_table *table, reading *r, sm_schema *schema,
     sm_dbf_field flags = { 0 };
     for (size_t i = 0; i < count; i++, descriptor += DESCRIPTOR_SIZE) {
         int letter = letter_of(descriptor);
-        sm_dbf_field field = { storage_of(descriptor),  offset,        width_of(descriptor, wide_text),
-                               descriptor[DECIMALS_AT], SM_DBF_NO_BIT, SM_DBF_NO_BIT };
+        sm_dbf_field field = { .storage = storage_of(descriptor),
+                               .offset = offset,
+                               .width = width_of(descriptor, wide_text),
+                               .decimals = descriptor[DECIMALS_AT],
+                               .letter = (char)letter,
+                               .null_bit = SM_DBF_NO_BIT,
+                               .short_bit = SM_DBF_NO_BIT };
         offset += field.width;
         if (letter == '0') {
             flags = field;

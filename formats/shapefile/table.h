@@ -29,6 +29,7 @@ typedef struct {
     sm_dbf_storage storage;
     uint32_t offset, width; /* Within a row. */
     uint8_t decimals;
+    char letter; /* Its type, as the header has it but in upper case. */
     /* FoxPro's flags, as bits of the row: the value is null; the cell's last byte gives its length. */
     uint32_t null_bit, short_bit;
 } sm_dbf_field;
