@@ -111,7 +111,7 @@ typedef struct {
     const char *column_types; /* NAME=TYPE,... */
     const char *rest_as_map;
     const char *row_id;
-    const double *bbox; /* West, south, east, north. */
+    const double *bbox; /* West, south, east, north. A west past the east crosses the antimeridian. */
     const char *encoding;
     const char *crs;
     const char *geometry_column, *x_column, *y_column, *delimiter;
@@ -141,6 +141,7 @@ typedef struct {
 
     const char *picture;
     size_t width; /* 0 shows every column. */
+    const char *default_crs, *bbox_crs;
 } sm_options;
 
 /* clang-format off */

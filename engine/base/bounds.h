@@ -28,6 +28,16 @@ static inline bool sm_box_intersects(const sm_box *a, const sm_box *b)
     return a->xmin <= b->xmax && a->xmax >= b->xmin && a->ymin <= b->ymax && a->ymax >= b->ymin;
 }
 
+/* One box, with the second empty; or the two halves of a box that crosses the antimeridian. */
+typedef struct {
+    sm_box first, second;
+} sm_region;
+
+static inline bool sm_region_intersects(const sm_region *region, const sm_box *box)
+{
+    return sm_box_intersects(&region->first, box) || sm_box_intersects(&region->second, box);
+}
+
 static inline void sm_box_extend(sm_box *box, const sm_box *by)
 {
     box->xmin = SM_MIN(by->xmin, box->xmin);

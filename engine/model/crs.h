@@ -11,8 +11,22 @@ typedef struct {
     char *name;         /* NULL if unknown. */
     char authority[16]; /* "EPSG", "ESRI", "OGC", or empty if no code is known. */
     char code[16];
-    bool is_geographic; /* Longitude and latitude. */
+    bool is_geographic;   /* Longitude and latitude. */
+    bool is_unrecognized; /* It is unknown although the input names one. */
 } sm_crs;
+
+static inline bool sm_crs_is_declared(const sm_crs *crs)
+{
+    return crs->projjson || crs->is_unrecognized;
+}
+
+const char *sm_crs_name(const sm_crs *crs); /* For a message. */
+
+/* The option to advise for an input with no CRS. Among several inputs, --crs would relabel the others. */
+static inline const char *sm_crs_option_to_advise(const sm_job *job)
+{
+    return job->has_several_inputs ? "--default-crs" : "--crs";
+}
 
 /* Each of these fills a zeroed `crs`, which must be freed whatever the result. */
 
@@ -24,7 +38,7 @@ sm_status sm_crs_from_projjson(sm_job *job, sm_span text, sm_crs *crs, sm_error 
 /* From "EPSG:4326", "ESRI:54030" or "OGC:CRS84". An unknown code is SM_ERROR_UNSUPPORTED. */
 sm_status sm_crs_from_code(sm_job *job, const char *code, sm_crs *crs, sm_error *error);
 
-/* From the `value` of --crs or --to-crs: a code, or WKT or PROJJSON, or a file of those. */
+/* From the `value` of an option such as --crs: a code, or WKT or PROJJSON, or a file of those. */
 sm_status sm_crs_from_option(sm_job *job, const char *option, const char *value, sm_crs *crs,
                              sm_error *error);
 

@@ -1,6 +1,7 @@
 #include "model/job.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -32,8 +33,8 @@ static const char *options_fault(const sm_options *options, bool heavy)
         return "--compression-level makes no sense with --compression none";
     if (options->row_group_rows > INT32_MAX)
         return "--row-group-size must be at most 2147483647";
-    if (box && !(box[0] <= box[2] && box[1] <= box[3]))
-        return "--bbox is west,south,east,north, with west <= east and south <= north";
+    if (box && (isunordered(box[0], box[2]) || !(box[1] <= box[3])))
+        return "--bbox is west,south,east,north, with south <= north";
     if (options->shard_index >= SM_MAX(options->shard_count, 1))
         return "--shard K/N needs K from 0 to N - 1";
     return NULL;

@@ -37,9 +37,10 @@ struct sm_job {
     uint64_t largest_feature, largest_record,
         most_columns; /* These and the next are for advice on --memory. */
     bool handles_text, handles_lists;
-    const char *file;      /* What progress is reported for. */
-    bool lists_first_rank; /* For `info`: a zipped shapefile is one table, whatever lies beside it. */
-    bool is_quiet;         /* While set, warnings are dropped. */
+    const char *file;        /* What progress is reported for. */
+    bool lists_first_rank;   /* For `info`: a zipped shapefile is one table, whatever lies beside it. */
+    bool has_several_inputs; /* The options are for more than the input that is open. */
+    bool is_quiet;           /* While set, warnings are dropped. */
     sm_translation translations[SM_KEPT_TRANSLATIONS];
     size_t translation_count;
     sm_warning_kind warnings[SM_WARNING_KINDS];

@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 /* An older caller's padding would be read as the member that a later version put there. */
-_Static_assert(sizeof(sm_options) == offsetof(sm_options, width) + sizeof(size_t),
+_Static_assert(sizeof(sm_options) == offsetof(sm_options, bbox_crs) + sizeof(const char *),
                "sm_options must end without padding");
 
 const sm_option *sm_option_at(size_t index)

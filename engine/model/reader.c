@@ -56,6 +56,25 @@ sm_status sm_check_geometry_options(const sm_options *options, sm_error *error)
     return SM_OK;
 }
 
+sm_status sm_reader_given_crs(const sm_reader *reader, sm_crs *crs, sm_error *error)
+{
+    sm_job *job = reader->job;
+    if (job->options.crs)
+        return sm_crs_from_option(job, "--crs", job->options.crs, crs, error);
+    if (job->options.default_crs && !sm_crs_is_declared(&reader->schema.crs))
+        return sm_crs_from_option(job, "--default-crs", job->options.default_crs, crs, error);
+    return SM_OK;
+}
+
+void sm_reader_warn_of_no_crs(const sm_reader *reader)
+{
+    sm_job *job = reader->job;
+    const char *option = sm_crs_option_to_advise(job);
+    if (!job->options.crs && !job->options.default_crs)
+        sm_job_warn(job, "%s: the CRS is unknown; give it with %s, such as %s EPSG:4326",
+                    sm_input_label(reader->path), option, option);
+}
+
 sm_status sm_reader_load_crs(sm_reader *reader, sm_status (*load)(void *context, sm_error *error),
                              void *context, sm_error *error)
 {

@@ -106,6 +106,7 @@ struct sm_reader {
     const sm_schema *wanted;
     size_t row_cost;  /* Bytes that each row takes in a batch, besides its own values of varying width. */
     sm_filter filter; /* Over `wanted`. The reader may use it to pass over rows, and need not. */
+    const sm_region *region; /* Likewise: no row that misses it is kept. NULL if any may be. */
 
     /* Set by `open`. */
     sm_schema schema; /* What it has. Under --crs, a CRS that cannot be made out is left unknown. */
@@ -120,6 +121,7 @@ struct sm_reader {
     bool follows_geometry_options; /* Else the job makes the geometry from the columns that they name. */
     bool has_typed_geometry;       /* It comes from cells, so someone may have swapped the axes. */
     bool is_geometry_replaced;     /* Set by the job: --bbox is not about the reader's own. */
+    bool is_crs_implied;           /* The format implies it, and the file does not name it. */
     uint64_t first_record;         /* The index at which a shard starts. */
     sm_counts counts; /* Repairs made while opening, and rows that `start` filtered out unread. */
 
@@ -134,7 +136,11 @@ struct sm_reader {
 /* What people call a column of geometries. */
 #define SM_GEOMETRY_NAMES "geometry,geom,the_geom,wkt,wkb,wkb_geometry,wkt_geom,geometry_wkt"
 
-#define SM_CRS_IS_UNKNOWN "%s: the CRS is unknown; give it with --crs, such as --crs EPSG:4326"
+/* Fills a zeroed `crs` with what --crs or --default-crs puts in place of the schema's, if either does. */
+sm_status sm_reader_given_crs(const sm_reader *reader, sm_crs *crs, sm_error *error);
+
+/* Warns that the input has no CRS, unless an option gives it one. */
+void sm_reader_warn_of_no_crs(const sm_reader *reader);
 
 sm_status sm_check_geometry_options(const sm_options *options, sm_error *error);
 

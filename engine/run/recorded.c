@@ -8,12 +8,14 @@
 
 /* `version` is the oldest that can replay a record, so 0.1.0 still verifies an output that used nothing
  * newer. `written_in` is the writer's own, and says by which rules the rows were read. */
-#define RECORDED_VERSION 2
-#define WRITTEN_IN 3
+#define RECORDED_VERSION 3
 #define VERSION_1_KEYS                                                                                       \
     "layer,encoding,crs,geometry_column,x_column,y_column,delimiter,null_text,columns,column_types,"         \
     "rest_as_map,row_id,sort,keep_together,partition_by,force_2d,drop_m,orient_ccw,make_valid,skip_bad_"     \
     "rows,bbox,shard"
+#define VERSION_2_KEYS                                                                                       \
+    "all_layers,default_encoding,no_header,keep_structs,exclude,rename,source_column,one_schema,where,"      \
+    "geometry_type,limit,to_crs,allow_ballpark"
 
 /* A path means nothing on another machine, and a file must not make us open one. */
 static bool is_crs_code(const char *text)
@@ -97,14 +99,21 @@ static void write_model(const sm_schema *model, sm_buffer *json)
     sm_buffer_text(json, "}");
 }
 
+static int first_version_with(sm_span key)
+{
+    if (sm_list_has(VERSION_1_KEYS, key))
+        return 1;
+    return sm_list_has(VERSION_2_KEYS, key) ? 2 : 3;
+}
+
 void sm_recorded_write(const sm_options *options, const sm_source_request *reading, sm_span notes,
                        sm_buffer *json)
 {
-    bool is_newer = reading->input.layer || reading->model;
+    int version = reading->input.layer || reading->model ? 2 : 1;
     for (const sm_option_row *row = sm_option_table; row->about.name; row++)
-        is_newer |= row->recorded && sm_option_is_set(row, options) &&
-                    !sm_list_has(VERSION_1_KEYS, sm_span_of(row->recorded));
-    sm_buffer_format(json, "{\"version\":%d,\"written_in\":%d", is_newer ? RECORDED_VERSION : 1, WRITTEN_IN);
+        if (row->recorded && sm_option_is_set(row, options))
+            version = SM_MAX(version, first_version_with(sm_span_of(row->recorded)));
+    sm_buffer_format(json, "{\"version\":%d,\"written_in\":%d", version, RECORDED_VERSION);
     for (const sm_option_row *row = sm_option_table; row->about.name; row++)
         if (row->recorded && sm_option_is_set(row, options))
             write_option(row, options, json);
@@ -213,6 +222,8 @@ sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path
         return sm_fail(error, SM_ERROR_DATA, path, "its record of options is damaged; convert it again");
     SM_TRY(status);
     recorded->crs_from_file = is_set(object, "crs_from_file");
+    recorded->default_crs_from_file = is_set(object, "default_crs_from_file");
+    recorded->bbox_crs_from_file = is_set(object, "bbox_crs_from_file");
     recorded->to_crs_from_file = is_set(object, "to_crs_from_file");
     double written_in = 1;
     if (sm_json_member(object, "written_in", &value))

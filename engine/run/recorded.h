@@ -13,7 +13,8 @@ void sm_recorded_write(const sm_options *options, const sm_source_request *readi
 
 typedef struct {
     sm_settings settings;
-    bool crs_from_file, to_crs_from_file; /* The option named a file, which is not recorded. */
+    bool crs_from_file, default_crs_from_file, bbox_crs_from_file,
+        to_crs_from_file; /* The option named a file, which is not recorded. */
     bool is_version_1, is_before_version_3;
 
     /* For one output of several: what it had from the others. Each may be NULL or empty. */

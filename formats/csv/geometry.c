@@ -173,15 +173,15 @@ static sm_status load_prj(void *context, sm_error *error)
                            &input->base.schema.crs, error);
 }
 
-/* The job applies --crs only later. */
+/* The job applies --crs and --default-crs only later. */
 static sm_status note_units(sm_csv_input *input, sm_error *error)
 {
     sm_job *job = input->base.job;
     sm_coordinate_rule *rule = &input->coordinates;
     sm_crs given = { 0 };
-    const sm_crs *crs = job->options.crs ? &given : &input->base.schema.crs;
-    sm_status status =
-        job->options.crs ? sm_crs_from_option(job, "--crs", job->options.crs, &given, error) : SM_OK;
+    const sm_crs *own = &input->base.schema.crs;
+    sm_status status = sm_reader_given_crs(&input->base, &given, error);
+    const sm_crs *crs = given.projjson ? &given : own;
     rule->is_geographic = crs->is_geographic;
     rule->is_in_degrees =
         crs->projjson ? crs->is_geographic
@@ -203,8 +203,8 @@ static sm_status choose_crs(sm_csv_input *input, sm_error *error)
         return status;
     if (input->prj.size)
         return sm_reader_load_crs(reader, load_prj, input, error);
-    if (!reader->job->options.crs && !input->verbatim)
-        sm_job_warn(reader->job, SM_CRS_IS_UNKNOWN, sm_input_label(reader->path));
+    if (!input->verbatim)
+        sm_reader_warn_of_no_crs(reader);
     return SM_OK;
 }
 

@@ -71,7 +71,8 @@ static sm_status load_crs(void *context, sm_error *error)
         return status;
     if (wkt.size)
         return sm_crs_from_wkt(reader->job, wkt, reader->path, &reader->schema.crs, error);
-    if (number || word.size)
+    reader->schema.crs.is_unrecognized = number || word.size;
+    if (reader->schema.crs.is_unrecognized)
         sm_job_warn(reader->job, "%s: its CRS, %s, is not known; name it with --crs",
                     sm_input_label(reader->path), code);
     return SM_OK;

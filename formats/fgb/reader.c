@@ -147,8 +147,7 @@ static sm_status start(sm_reader *reader, sm_error *error)
 {
     (void)error;
     sm_fgb_input *input = (sm_fgb_input *)reader;
-    bool has_box = reader->job->options.bbox && !reader->is_geometry_replaced;
-    input->uses_tree = input->fanout && input->is_plain && (has_box || input->checking);
+    input->uses_tree = input->fanout && input->is_plain && (reader->region || input->checking);
     return SM_OK;
 }
 
@@ -157,11 +156,10 @@ static sm_status start(sm_reader *reader, sm_error *error)
 /* Moves to the next feature that the tree gives. */
 static sm_status follow_tree(sm_fgb_input *input, sm_fgb_piece *piece, sm_fgb_item *item, sm_error *error)
 {
-    const double *sides = input->base.job->options.bbox;
-    sm_box box = sides ? (sm_box){ sides[0], sides[1], sides[2], sides[3] } : SM_EMPTY_BOX;
     sm_fgb_node leaf = { .offset = 0 };
     uint64_t number;
-    SM_TRY(sm_fgb_tree_search(&input->tree, input->checking ? NULL : &box, &leaf, &number, error));
+    SM_TRY(
+        sm_fgb_tree_search(&input->tree, input->checking ? NULL : input->base.region, &leaf, &number, error));
     piece->passed += number - input->claimed;
     input->claimed = number;
     input->is_finished = number == input->features;

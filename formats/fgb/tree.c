@@ -74,7 +74,7 @@ static sm_status take_node(const sm_fgb_tree *tree, sm_fgb_level *level, sm_fgb_
 }
 
 /* A node's children follow from its own number, so no offset above the leaves has to be trusted. */
-sm_status sm_fgb_tree_search(sm_fgb_tree *tree, const sm_box *box, sm_fgb_node *leaf, uint64_t *number,
+sm_status sm_fgb_tree_search(sm_fgb_tree *tree, const sm_region *region, sm_fgb_node *leaf, uint64_t *number,
                              sm_error *error)
 {
     while (tree->depth < tree->level_count) {
@@ -85,11 +85,11 @@ sm_status sm_fgb_tree_search(sm_fgb_tree *tree, const sm_box *box, sm_fgb_node *
         }
         *number = level->next - level->first;
         SM_TRY(take_node(tree, level, leaf, error));
-        if (box && !sm_box_intersects(&leaf->box, box))
+        if (region && !sm_region_intersects(region, &leaf->box))
             continue;
         uint64_t first_child = tree->depth ? level[-1].first + *number * tree->fanout : leaf->offset;
         bool is_root = tree->depth + 1 == tree->level_count;
-        if (!box &&
+        if (!region &&
             (leaf->offset != first_child || (!is_root && !sm_box_holds(&level->parent.box, &leaf->box))))
             return sm_fail(error, SM_ERROR_MISMATCH, NULL,
                            "a node of its index does not fit the one above it");

@@ -39,9 +39,10 @@ void sm_fgb_tree_close(sm_fgb_tree *tree);
 /* Takes the leaves in order. With the last one, all is written. */
 sm_status sm_fgb_tree_add(sm_fgb_tree *tree, sm_fgb_node leaf, sm_error *error);
 
-/* Gives the next leaf that meets `box`, and its number from 0; or the number of features at the end. If `box`
- * is NULL it gives every leaf, and fails with SM_ERROR_MISMATCH where a node does not hold its children. */
-sm_status sm_fgb_tree_search(sm_fgb_tree *tree, const sm_box *box, sm_fgb_node *leaf, uint64_t *number,
+/* Gives the next leaf that meets `region`, and its number from 0; or the number of features at the end. If
+ * that is NULL it gives every leaf, and fails with SM_ERROR_MISMATCH where a node does not hold its children.
+ */
+sm_status sm_fgb_tree_search(sm_fgb_tree *tree, const sm_region *region, sm_fgb_node *leaf, uint64_t *number,
                              sm_error *error);
 
 #endif

@@ -14,7 +14,7 @@ typedef struct {
     sm_geojson_names fields;
     sm_type id_type;
     size_t features, properties, feature_ids, property_ids;
-    bool crs_settled, beyond_degrees, warned_of_member;
+    bool names_crs, crs_settled, beyond_degrees, warned_of_member;
 } sample;
 
 /* Letter case is ignored, since the job may match a name in another case. */
@@ -58,6 +58,7 @@ static sm_status settle_crs(sample *s, sm_span member, sm_error *error)
     if (s->crs_settled)
         return SM_OK;
     s->crs_settled = true;
+    s->names_crs = member.size && !sm_span_is(member, "null");
     if (!s->input->base.job->options.crs)
         return sm_geojson_crs_code(member, &s->input->crs, error);
     sm_error overruled;
@@ -199,24 +200,33 @@ static sm_status add_id_column(const sample *s, sm_error *error)
     return SM_OK;
 }
 
-static sm_status conclude(const sample *s, sm_error *error)
+static sm_status choose_crs(const sample *s, sm_error *error)
 {
-    sm_geojson_input *input = s->input;
-    sm_reader *reader = &input->base;
-    SM_TRY(add_id_column(s, error));
-    input->properties_per_feature = s->properties / SM_MAX(s->features, 1);
-    if (!input->crs.text[0]) {
-        sm_status status =
-            s->crs.text[0] ? sm_crs_from_code(reader->job, s->crs.text, &reader->schema.crs, error) : SM_OK;
-        return status == SM_ERROR_UNSUPPORTED ? SM_OK : status;
-    }
-    if (s->beyond_degrees && strcmp(input->crs.text, SM_GEOJSON_WGS84) == 0)
+    sm_reader *reader = &s->input->base;
+    const sm_options *options = &reader->job->options;
+    const char *code = options->crs ? s->crs.text : s->input->crs.text;
+    reader->is_crs_implied = !s->names_crs;
+    /* WGS 84 goes without saying only for coordinates that can be degrees. */
+    if (reader->is_crs_implied && s->beyond_degrees && (options->crs || options->default_crs))
+        return SM_OK;
+    if (s->beyond_degrees && !options->crs && strcmp(code, SM_GEOJSON_WGS84) == 0)
         sm_job_warn(
             reader->job,
             "%s: the coordinates are not longitude and latitude, though GeoJSON means WGS 84: name the "
             "true CRS with --crs, unless the two are swapped",
             sm_input_label(reader->path));
-    return sm_crs_from_code(reader->job, input->crs.text, &reader->schema.crs, error);
+    if (reader->is_crs_implied)
+        code = SM_GEOJSON_WGS84;
+    sm_status status = *code ? sm_crs_from_code(reader->job, code, &reader->schema.crs, error) : SM_OK;
+    return status == SM_ERROR_UNSUPPORTED && options->crs ? SM_OK : status;
+}
+
+static sm_status conclude(const sample *s, sm_error *error)
+{
+    sm_geojson_input *input = s->input;
+    SM_TRY(add_id_column(s, error));
+    input->properties_per_feature = s->properties / SM_MAX(s->features, 1);
+    return choose_crs(s, error);
 }
 
 sm_status sm_geojson_sample(sm_geojson_input *input, const sm_read_request *request, sm_error *error)

@@ -202,6 +202,7 @@ static sm_status load_crs(void *context, sm_error *error)
     }
     if (is_definition(wkt) || is_definition(wkt2))
         return sm_crs_from_wkt(job, is_definition(wkt2) ? wkt2 : wkt, file->db->path, crs, error);
+    crs->is_unrecognized = true;
     sm_job_warn(job, "%s: its CRS (srs_id %" PRId64 ") has no definition, so it is unknown: pass --crs",
                 SM_EXCERPT(sm_span_of(file->db->path)), file->layer->srs_id);
     return SM_OK;

@@ -66,7 +66,7 @@ static void unsound_records_are_refused(void **state)
     const char *const records[] = {
         "",
         "{}",
-        "{\"version\":3}",
+        "{\"version\":4}",
         "{\"version\":1,\"columns\":5}",
         "{\"version\":1,\"bbox\":[1,2]}",
         "{\"version\":1,\"shard\":[3,3]}",

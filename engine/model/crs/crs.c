@@ -197,6 +197,17 @@ static const char *translate_projjson(sm_span text, sm_buffer *json)
     return json->size ? NULL : "it is neither complete PROJJSON nor a known code";
 }
 
+/* GDAL has names for GeoPackage's two ways of having no CRS, and ArcGIS an identifier for its own. */
+static bool is_undefined(sm_span text)
+{
+    static const char *const marks[] = { "undefinedgeographicsrs", "undefinedcartesiansrs", "undefinedsrs",
+                                         "b286c06b087911d2aaca00c04fa33c20", "localcsunknown" };
+    bool is_marked = false;
+    for (size_t i = 0; i < SM_COUNT(marks); i++)
+        is_marked |= sm_crs_name_holds(text, marks[i]);
+    return is_marked;
+}
+
 static const char *translate_wkt(sm_span text, sm_buffer *json)
 {
     sm_crs_definition definition;
@@ -204,11 +215,6 @@ static const char *translate_wkt(sm_span text, sm_buffer *json)
     if (sm_crs_keywords_to_wkt(text, &rewritten))
         text = sm_buffer_span(&rewritten);
     const char *fault = sm_crs_read_wkt(text, &definition);
-    /* GDAL gives these names to GeoPackage's two ways of having no CRS. */
-    bool is_undefined =
-        sm_crs_name_holds(text, "undefinedgeographicsrs") || sm_crs_name_holds(text, "undefinedcartesiansrs");
-    if (is_undefined)
-        fault = "it is marked as undefined";
     if (!fault && !sm_crs_identify(&definition, json))
         fault = "its projection, or one of its parameters, is not one that we know";
     json->failed |= rewritten.failed;
@@ -220,6 +226,8 @@ static const char *translate(sm_span text, sm_buffer *json, bool *is_wkt)
 {
     codes code;
     *is_wkt = false;
+    if (is_undefined(text))
+        return "it is marked as undefined";
     if (text.data[0] == '{')
         return translate_projjson(text, json);
     if (spell_code(text, &code)) {
@@ -241,6 +249,7 @@ static sm_status from_text(sm_job *job, sm_span raw, const char *path, sm_crs *c
     clean(raw, &cleaned);
     sm_span text = trimmed(sm_buffer_span(&cleaned));
     *fault = text.size ? translate(text, &json, &is_wkt) : NULL;
+    crs->is_unrecognized = *fault && !is_undefined(text);
     json.failed |= cleaned.failed;
     sm_status status = adopt_buffer(&json, crs, error);
     if (status == SM_OK && (is_wkt || *fault))
@@ -280,9 +289,10 @@ sm_status sm_crs_from_wkt(sm_job *job, sm_span text, const char *path, sm_crs *c
     SM_TRY(from_text(job, text, path, crs, &fault, error));
     if (job->workers && crs->wkt && crs->projjson) /* Only a job that has begun will end, and free it. */
         SM_TRY(remember(keeper, crs, error));
-    if (fault && !job->options.crs)
-        sm_job_warn(job, "%s%sthe CRS is left unknown because %s: %s; name it with --crs", path ? path : "",
-                    path ? ": " : "", fault, SM_EXCERPT(sm_span_of(crs->wkt)));
+    if (fault && !job->options.crs && (crs->is_unrecognized || !job->options.default_crs))
+        sm_job_warn(job, "%s%sthe CRS is left unknown because %s: %s; name it with %s", path ? path : "",
+                    path ? ": " : "", fault, SM_EXCERPT(sm_span_of(crs->wkt)),
+                    crs->is_unrecognized ? "--crs" : sm_crs_option_to_advise(job));
     return SM_OK;
 }
 
@@ -340,6 +350,13 @@ sm_status sm_crs_from_option(sm_job *job, const char *option, const char *value,
 }
 
 /* ---- The rest ---- */
+
+const char *sm_crs_name(const sm_crs *crs)
+{
+    if (crs->name)
+        return crs->name;
+    return crs->projjson ? "unnamed" : "unknown";
+}
 
 sm_status sm_crs_copy(sm_budget *budget, const sm_crs *from, sm_crs *crs, sm_error *error)
 {

@@ -35,8 +35,7 @@ sm_status sm_derivation_find(sm_derivation *derivation, sm_reader *reader, sm_er
     schema->edges[0] = 0;
     schema->epoch = 0;
     sm_crs_free(schema->budget, &schema->crs);
-    if (!options->crs)
-        sm_job_warn(reader->job, SM_CRS_IS_UNKNOWN, sm_input_label(reader->path));
+    sm_reader_warn_of_no_crs(reader);
     return SM_OK;
 }
 

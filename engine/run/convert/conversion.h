@@ -49,6 +49,9 @@ sm_status sm_conversion_write_tables(sm_conversion *run, sm_error *error);
  * tells the command from others that write to that folder. */
 sm_status sm_conversion_fill_folder(sm_conversion *run, sm_job *whole, uint64_t identity, sm_error *error);
 
+/* same_crs.c: fails if --crs or --bbox cannot be meant for all the inputs. */
+sm_status sm_conversion_compare_crss(const sm_conversion *run, sm_job *whole, sm_error *error);
+
 /* one_schema.c: fills an empty `model` with the columns of all the inputs. */
 sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *whole, sm_schema *model,
                                       sm_error *error);

@@ -103,6 +103,7 @@ static sm_status fill(folder_job *batch, uint64_t identity, sm_error *error)
     if (list->has_pipe)
         return sm_fail(error, SM_ERROR_USAGE, NULL,
                        "standard input has no name to give its output; make OUTPUT a file");
+    SM_TRY(sm_conversion_compare_crss(all, batch->job, error));
     /* Shapefiles are each cut into shards. Other inputs cannot be, so they are shared out. */
     if (all->options.shard_count && !list->all_shard && list->count > 1) {
         SM_TRY(sm_input_list_shard(list, &all->options, &first, &end, error));

@@ -73,6 +73,8 @@ static sm_status write_tables(sm_conversion *run, sm_outputs *tables, sm_widenin
     SM_TRY(sm_outputs_open(tables, run->reading.list, NULL, error));
     SM_TRY(stamp_inputs(run, tables, &stamp, error));
     SM_TRY(sm_resume_load(&run->job, run->journal, &earlier, none, error));
+    run->holds_progress = earlier.found;
+    SM_TRY(sm_conversion_compare_crss(run, &run->job, error));
     run->has_begun = true;
     if (earlier.found && !earlier.objection && earlier.stamp == stamp) {
         SM_TRY(count_finished(run, error));

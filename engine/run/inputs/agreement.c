@@ -4,25 +4,12 @@
 
 #define MAX_LISTED 200 /* Bytes of column names in one warning. */
 
-static const char *crs_name(const sm_crs *crs)
+static const char *remedy_for(const sm_crs *a, const sm_crs *b)
 {
-    return crs->name ? crs->name : crs->projjson ? "unnamed" : "unknown";
-}
-
-sm_status sm_apply_crs_option(sm_job *job, const char *path, sm_schema *schema, sm_error *error)
-{
-    if (!job->options.crs)
-        return SM_OK;
-    sm_crs own = schema->crs;
-    schema->crs = (sm_crs){ 0 };
-    sm_status status = sm_crs_from_option(job, "--crs", job->options.crs, &schema->crs, error);
-    if (status == SM_OK && own.projjson && !sm_crs_equal_in_plane(&own, &schema->crs))
-        sm_job_warn(job,
-                    "%s says that it is in %s, but --crs calls it %s and changes no coordinate; to "
-                    "reproject, use --to-crs",
-                    path, crs_name(&own), crs_name(&schema->crs));
-    sm_crs_free(&job->budget, &own);
-    return status;
+    if (a->is_unrecognized || b->is_unrecognized)
+        return "if they are in the same, name it with --crs";
+    return a->projjson && b->projjson ? "bring them into one with --to-crs"
+                                      : "name the missing one with --default-crs";
 }
 
 static void describe_difference(const sm_schema *a, const sm_schema *b, sm_buffer *into)
@@ -32,10 +19,8 @@ static void describe_difference(const sm_schema *a, const sm_schema *b, sm_buffe
     else if (!a->has_geometry)
         return;
     else if (!sm_crs_equal(&a->crs, &b->crs))
-        sm_buffer_format(into, "the CRS is %s in one and %s in the other; %s", crs_name(&a->crs),
-                         crs_name(&b->crs),
-                         a->crs.projjson && b->crs.projjson ? "bring them into one with --to-crs"
-                                                            : "if they are in the same, name it with --crs");
+        sm_buffer_format(into, "the CRS is %s in one and %s in the other; %s", sm_crs_name(&a->crs),
+                         sm_crs_name(&b->crs), remedy_for(&a->crs, &b->crs));
     else if (a->epoch != b->epoch)
         sm_buffer_format(into, "their coordinates have different epochs");
     else if (strcmp(a->edges, b->edges) != 0)

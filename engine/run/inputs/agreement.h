@@ -5,9 +5,6 @@
 #include "run/bind/bind.h"
 #include "run/inputs/list.h"
 
-/* Gives the schema the CRS of --crs, if that is set, with a warning if it had another. */
-sm_status sm_apply_crs_option(sm_job *job, const char *path, sm_schema *schema, sm_error *error);
-
 /* Adds an input's geometry types to those of the inputs before it, if the two can be in one table. */
 sm_status sm_join_geometry(const sm_input_list *list, const sm_schema *input, sm_schema *merged,
                            sm_error *error);

@@ -116,7 +116,8 @@ static sm_status open_input(void *context, sm_error *error)
                             error));
     SM_TRY(sm_derivation_find(&inputs->offer.derivation, reader, error));
     SM_TRY(sm_offer_make(&inputs->offer, reader, &inputs->mentions, &inputs->widenings, error));
-    SM_TRY(sm_apply_crs_option(inputs->job, label, &reader->schema, error));
+    sm_crs_survey *crs_survey = request->crs_survey ? request->crs_survey : &inputs->crs_survey;
+    SM_TRY(sm_apply_crs_options(reader, request->is_replay ? NULL : crs_survey, error));
     SM_TRY(sm_schema_copy_geometry(&reader->schema, &inputs->geometry, error));
     inputs->geometry.has_geometry |= reader->is_geometry_replaced;
     inputs->extent = reader->declares_extent ? reader->declared_extent.box : SM_EMPTY_BOX;
@@ -136,6 +137,7 @@ static sm_status start_input(void *context, sm_error *error)
         label = sm_printable(sm_span_of(label), safe, sizeof safe);
     SM_TRY(sm_binding_make(&inputs->binding, reader, &inputs->offer, &inputs->merge, &inputs->selection,
                            label, error));
+    reader->region = inputs->job->options.bbox && !reader->is_geometry_replaced ? &inputs->region : NULL;
     sm_status status = reader->ops->start ? reader->ops->start(reader, error) : SM_OK;
     sm_content_drop_name(&inputs->content);
     return status;
@@ -256,6 +258,7 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                            .count = request->list ? request->list->count : 1,
                            .widenings.fields = none,
                            .merge = { .schema = none, .facts = empty },
+                           .crs_survey.budget = &job->budget,
                            .notes = empty,
                            .metadata = empty,
                            .input = request->input,
@@ -264,6 +267,7 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                            .offer = { .schema = none, .keys = none },
                            .geometry = none };
     inputs->end = inputs->count;
+    job->has_several_inputs = inputs->count > 1 || request->is_one_of_many;
     if (shards_the_list(inputs))
         SM_TRY(sm_input_list_shard(request->list, &job->options, &inputs->first, &inputs->end, error));
     if (request->widenings)
@@ -276,6 +280,7 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                     .notes = &inputs->notes,
                     .target = request->target,
                     .extent = &inputs->extent,
+                    .region = &inputs->region,
                     .only_selects = request->is_for_columns,
                     .takes_any_vertex = request->is_for_looking || request->follows_version_1 },
         error));
@@ -290,6 +295,7 @@ void sm_inputs_close(sm_inputs *inputs)
 {
     close_reader(inputs);
     sm_stages_close(inputs->stages);
+    sm_crs_survey_free(&inputs->crs_survey);
     sm_selection_free(&inputs->selection);
     sm_mentions_free(&inputs->mentions, &inputs->job->budget);
     sm_schema_free(&inputs->merge.schema);

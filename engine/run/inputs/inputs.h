@@ -4,6 +4,7 @@
 
 #include "run/bind/bind.h"
 #include "run/inputs/content.h"
+#include "run/inputs/crs_options.h"
 #include "run/inputs/list.h"
 #include "run/stages/stage.h"
 
@@ -16,11 +17,13 @@ typedef struct {
     const sm_format *target;       /* Whose reserved column names to avoid; may be NULL. */
     const sm_widenings *widenings; /* May be NULL. */
     const sm_schema *model;        /* Columns to have, whether or not an input does; may be NULL. */
+    sm_crs_survey *crs_survey;     /* Of inputs that are read apart from these; may be NULL. */
     bool checking;                 /* As in sm_read_request. */
     bool has_checked_file;         /* Likewise. */
     bool is_geometry_only;
     bool is_one_of_many;    /* The options were written for other inputs too. */
     bool is_for_columns;    /* The rows are not kept, so the inputs' geometries need not agree. */
+    bool is_replay;         /* An earlier job has accepted these options for these inputs. */
     bool is_for_looking;    /* No row is refused for its vertices. */
     bool follows_version_1; /* Of the recorded options: the rows are to be those that 0.1.0 read. */
     bool follows_version_2; /* Likewise for 0.2.0. It is set along with the one above. */
@@ -35,7 +38,9 @@ typedef struct {
     sm_merge merge;
     sm_selection selection;
     sm_stage *stages;
-    sm_box extent;      /* What the open input declares, for the stages. */
+    sm_box extent;    /* What the open input declares, for the stages. */
+    sm_region region; /* Where the stages want its rows to be. */
+    sm_crs_survey crs_survey;
     sm_buffer metadata; /* The union of the readers'. Where they differ, it has a null. */
     sm_buffer notes;    /* The stages'. */
     uint64_t stamp;

@@ -24,6 +24,7 @@ void sm_advice_begin_file(sm_advice *advice, const sm_reader *reader, const sm_s
 {
     memset(&advice->file, 0, sizeof advice->file);
     advice->has_some_crs |= schema->crs.projjson != NULL;
+    advice->lacks_some_crs |= schema->has_geometry && !sm_crs_is_declared(&schema->crs);
     advice->file.is_sorted = says_it_is_sorted(reader->recorded);
     advice->file.is_spherical = reader->schema.edges[0];
 }
@@ -152,10 +153,12 @@ static void find_faults(const sm_advice *advice, const sm_schema *schema, findin
         find(found, "", "Its geometry is in a GeoArrow encoding, which DuckDB takes for plain numbers");
 }
 
-/* --crs would also relabel the files of a folder that do have one. */
 static void find_unknown_crs(const sm_advice *advice, const sm_description *info, findings *found)
 {
     const sm_box *box = &info->extent.box;
+    if (advice->has_some_crs && advice->lacks_some_crs) /* --crs would relabel the other files too. */
+        find(found, " --default-crs EPSG:N",
+             "Some files have no CRS, so no map can place their rows. With their code for N");
     if (!info->schema.has_geometry || advice->has_some_crs)
         return;
     if (!sm_box_is_empty(box) && sm_box_holds(&(sm_box){ -180.001, -90.001, 180.001, 90.001 }, box))

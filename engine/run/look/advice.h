@@ -10,7 +10,8 @@ typedef struct {
     uint64_t files, groups, rows, uncompressed_bytes; /* Of the files that have row groups. */
     uint64_t most_rows, most_bytes;                   /* In one row group. */
     uint32_t hazards;
-    bool lacks_covering, lacks_statistics, is_scattered, has_structs, has_some_crs, do_files_differ;
+    bool lacks_covering, lacks_statistics, is_scattered, has_structs, has_some_crs, lacks_some_crs,
+        do_files_differ;
     uint64_t probed_bytes;
     sm_box_sample whole_files; /* Of a folder's files that are one row group. */
     uint64_t whole_rows;

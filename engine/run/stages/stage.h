@@ -31,6 +31,7 @@ struct sm_stage {
     const sm_format *target; /* May be NULL. */
     const sm_box *extent;    /* What the input that is being bound declares; empty if it does not. */
     bool only_selects;       /* The geometries are not kept, so no stage changes them. */
+    sm_region *region;       /* Set by --bbox for that input, in its CRS. */
     bool takes_any_vertex;   /* No stage runs unasked. */
     sm_buffer *notes;        /* Members of the recorded options' JSON, each after a comma. */
     sm_stage *next;

@@ -49,6 +49,16 @@ static sm_options output_options(const sm_verification *check, const sm_options 
     return options;
 }
 
+/* The option that named a file for the source's CRS, unless it is given again; or NULL. */
+static const char *missing_crs_option(const sm_verification *check)
+{
+    if (!check->has_source || check->given.crs)
+        return NULL;
+    if (check->recorded.crs_from_file)
+        return "--crs";
+    return check->recorded.default_crs_from_file && !check->given.default_crs ? "--default-crs" : NULL;
+}
+
 static void replay(sm_verification *check, bool is_one_run)
 {
     const sm_recorded *recorded = &check->recorded;
@@ -61,11 +71,11 @@ static void replay(sm_verification *check, bool is_one_run)
     check->source.follows_version_2 = recorded->is_before_version_3;
     check->source.is_one_of_many |= !given->exclude;
     check->source.model = recorded->model.count ? &recorded->model : NULL;
-    if (recorded->crs_from_file && !given->crs && check->has_source) {
+    check->source.is_replay = true;
+    if (missing_crs_option(check)) {
         check->losses.loses_crs = true;
-        sm_job_warn(check->job,
-                    "%s: the CRS came from a file, and is compared only if --crs names that again",
-                    check->path);
+        sm_job_warn(check->job, "%s: the CRS came from a file, and is compared only if %s names that again",
+                    check->path, missing_crs_option(check));
     }
 }
 
@@ -79,10 +89,14 @@ static sm_status settle_source_options(sm_verification *check, bool is_one_run, 
     /* The output itself has the CRS that it was brought into. */
     if (check->recorded.to_crs_from_file && !options->to_crs && options->if_exists != SM_IF_EXISTS_VERIFY)
         options->to_crs = check->schemas[SM_SIDE_OUTPUT].crs.projjson;
-    if (check->recorded.crs_from_file && !options->crs && options->to_crs && check->has_source &&
-        options->if_exists != SM_IF_EXISTS_VERIFY)
+    bool replays_source = check->has_source && options->if_exists != SM_IF_EXISTS_VERIFY;
+    if (replays_source && check->recorded.bbox_crs_from_file && !options->bbox_crs)
         return sm_fail(error, SM_ERROR_USAGE, check->path,
-                       "it was reprojected from a CRS that came from a file; name that again with --crs");
+                       "the CRS of its --bbox came from a file; name that again with --bbox-crs");
+    if (replays_source && missing_crs_option(check) && (options->to_crs || options->bbox_crs))
+        return sm_fail(error, SM_ERROR_USAGE, check->path,
+                       "it was reprojected from a CRS that came from a file; name that again with %s",
+                       missing_crs_option(check));
     options->flags |= check->losses.loses_winding ? SM_ORIENT_CCW : 0;
     check->options[SM_SIDE_OUTPUT].flags &= options->flags;
     check->options[SM_SIDE_OUTPUT].flags |= check->losses.is_dbase && check->has_source ? SM_ORIENT_CCW : 0;

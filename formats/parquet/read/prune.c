@@ -53,11 +53,10 @@ static sm_value_range range_of(const sm_pqr_layout *layout, const sm_pqr_group *
 bool sm_pqr_group_may_match(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
                             const sm_pqr_group *group, sm_value_range *ranges)
 {
-    const double *wanted = reader->is_geometry_replaced ? NULL : reader->job->options.bbox;
     const sm_filter *filter = &reader->filter;
     sm_box box;
-    if (wanted && sm_pqr_group_box(geo, layout, group, &box) &&
-        !sm_box_intersects(&box, &(sm_box){ wanted[0], wanted[1], wanted[2], wanted[3] }))
+    if (reader->region && sm_pqr_group_box(geo, layout, group, &box) &&
+        !sm_region_intersects(reader->region, &box))
         return false;
     for (size_t i = 0; i < sm_condition_column_count(filter->condition); i++)
         if (filter->places[i] != SM_NO_PLACE)

@@ -12,6 +12,7 @@ class _Reading(TypedDict, total=False):
     encoding: str | None
     default_encoding: str | None
     crs: object
+    default_crs: object
     column_type: Mapping[str, str] | Iterable[str] | None
     geometry_column: str | None
     x_column: str | None
@@ -36,6 +37,7 @@ class _Shaping(_Reading, total=False):
     geometry_type: Literal["any", "point", "line", "polygon"] | None
     limit: int | None
     bbox: Iterable[float] | str | None
+    bbox_crs: object
     shard: tuple[int, int] | str | None
     to_crs: object
     allow_ballpark: bool
