@@ -17,11 +17,18 @@ typedef struct {
 typedef struct {
     uint8_t *data; /* NULL while it holds nothing. */
     size_t size, room;
-    int fd;
+    sm_file *file;
     uint64_t offset;
 } sm_shelved;
 
-sm_status sm_shelf_put(sm_shelf *shelf, sm_span bytes, sm_shelved *item, sm_error *error);
+/* Empties `item`, and finds it a place for at most `size` bytes. Append those, and then map them. */
+sm_status sm_shelf_begin(sm_shelf *shelf, size_t size, sm_shelved *item, sm_error *error);
+sm_status sm_shelved_append(sm_shelved *item, sm_span bytes, sm_error *error);
+sm_status sm_shelved_map(sm_shelved *item, sm_error *error); /* `data` has a buffer's slack after it. */
+
+/* Copies bytes that have been appended, which unlike reading `data` takes up no memory. */
+sm_status sm_shelved_read(const sm_shelved *item, size_t start, void *into, size_t size, sm_error *error);
+
 void sm_shelved_rest(const sm_shelved *item); /* `data` stays valid. */
 void sm_shelved_drop(sm_shelved *item);
 

@@ -34,7 +34,16 @@ typedef enum {
     SM_PQ_BYTE_STREAM_SPLIT = 9
 } sm_pq_encoding;
 
-typedef enum { SM_PQ_UNCOMPRESSED = 0, SM_PQ_SNAPPY = 1, SM_PQ_GZIP = 2, SM_PQ_ZSTD = 6 } sm_pq_codec;
+typedef enum {
+    SM_PQ_UNCOMPRESSED,
+    SM_PQ_SNAPPY,
+    SM_PQ_GZIP,
+    SM_PQ_LZO,
+    SM_PQ_BROTLI,
+    SM_PQ_HADOOP_LZ4,
+    SM_PQ_ZSTD,
+    SM_PQ_LZ4
+} sm_pq_codec;
 
 typedef enum { SM_PQ_DATA_PAGE, SM_PQ_INDEX_PAGE, SM_PQ_DICTIONARY_PAGE, SM_PQ_DATA_PAGE_V2 } sm_pq_page_type;
 
@@ -55,6 +64,7 @@ typedef enum {
     SM_PQ_LOGICAL_BSON = 13,
     SM_PQ_LOGICAL_UUID = 14,
     SM_PQ_LOGICAL_FLOAT16 = 15,
+    SM_PQ_LOGICAL_VARIANT = 16,
     SM_PQ_LOGICAL_GEOMETRY = 17,
     SM_PQ_LOGICAL_GEOGRAPHY = 18
 } sm_pq_logical;

@@ -1,6 +1,10 @@
 #include "parquet/read/cursor.h"
 
-#define LOOKAHEAD 256         /* Levels that are read at once to find where a list's rows end. */
+#define EVEN_PAGE_BYTES                                                                                      \
+    (SM_MIB + SM_MIB / 4) /* In a page no larger, a piece cannot go far over its size.                       \
+                           */
+#define LOOKAHEAD 256     /* Levels that are read at once to find where a list's rows end. */
+#define BYTES_BETWEEN_RESTS (128 * SM_KIB)
 #define FORECAST_ENTRIES 2048 /* About a piece's rows, so that most are not looked at twice. */
 
 sm_status sm_pqr_cursor_init(sm_pqr_cursor *cursor, sm_pqr_loader *loader, const sm_pqr_leaf *leaf,
@@ -11,7 +15,7 @@ sm_status sm_pqr_cursor_init(sm_pqr_cursor *cursor, sm_pqr_loader *loader, const
     cursor->checking = checking;
     cursor->values = (sm_pqr_values){ .physical = leaf->element->physical,
                                       .width = leaf->width,
-                                      .dictionary_starts = empty,
+                                      .dictionary.held_starts = empty,
                                       .previous = empty };
     cursor->audit = (sm_pqr_audit){ .leaf = leaf,
                                     .path = loader->file->path,
@@ -50,13 +54,28 @@ sm_status sm_pqr_cursor_start(sm_pqr_cursor *cursor, const sm_pqr_group *group, 
         (!leaf->max_repetition && chunk->entries != group->rows))
         return fail_chunk(cursor, error);
     cursor->chunk_left = chunk->entries;
-    cursor->values.dictionary_count = 0;
-    cursor->values.dictionary_longest = 0;
+    sm_pqr_dictionary_clear(&cursor->values.dictionary);
     if (cursor->checking)
         SM_TRY(sm_pqr_audit_chunk(&cursor->audit, &cursor->pages.loader->headers, group, chunk, error));
-    SM_TRY(sm_pqr_pages_start(&cursor->pages, chunk, group->first_row + 1, error));
+    SM_TRY(sm_pqr_pages_start(&cursor->pages, chunk, error));
     cursor->wants_dictionary = cursor->pages.has_dictionary;
     return SM_OK;
+}
+
+static sm_status report(const sm_pqr_cursor *cursor, const sm_pqr_page *page, sm_status status,
+                        sm_error *error)
+{
+    return status == SM_OK || status == SM_ERROR_IO ? status
+                                                    : sm_pqr_pages_fail(&cursor->pages, page, status, error);
+}
+
+/* Frees the memory that reading has taken from a shelf. */
+static void put_to_rest(sm_pqr_cursor *cursor)
+{
+    sm_pqr_dictionary_rest(&cursor->values.dictionary);
+    if (cursor->page)
+        sm_shelved_rest(&cursor->page->shelved);
+    cursor->unrested = 0;
 }
 
 static sm_status load_dictionary(sm_pqr_cursor *cursor, sm_error *error)
@@ -64,10 +83,19 @@ static sm_status load_dictionary(sm_pqr_cursor *cursor, sm_error *error)
     const sm_pqr_page *page = &cursor->pages.dictionary;
     cursor->wants_dictionary = false;
     SM_TRY(sm_pqr_pages_dictionary(&cursor->pages, error));
-    sm_status status = SM_ERROR_UNSUPPORTED;
-    if (page->header.encoding == SM_PQ_PLAIN || page->header.encoding == SM_PQ_PLAIN_DICTIONARY)
-        status = sm_pqr_values_set_dictionary(&cursor->values, sm_pqr_page_bytes(page), page->header.entries);
-    return status == SM_OK ? SM_OK : sm_pqr_pages_fail(&cursor->pages, page, status, error);
+    bool is_plain = page->header.encoding == SM_PQ_PLAIN || page->header.encoding == SM_PQ_PLAIN_DICTIONARY;
+    if (!is_plain || cursor->values.physical == SM_PQ_BOOLEAN)
+        return report(cursor, page, SM_ERROR_UNSUPPORTED, error);
+    sm_pqr_loader *loader = cursor->pages.loader;
+    uint64_t size = page->header.size + (cursor->values.width ? 0 : 4 * (uint64_t)page->header.entries);
+    bool is_large = page->shelved.data && !sm_pqr_loader_may_map(loader, (size_t)SM_MIN(size, SIZE_MAX));
+    const sm_pqr_dictionary_page source = { .plain = sm_pqr_page_bytes(page),
+                                            .count = page->header.entries,
+                                            .width = cursor->values.width,
+                                            .shelved = &page->shelved,
+                                            .shelf = &loader->shelf,
+                                            .is_large = is_large };
+    return report(cursor, page, sm_pqr_dictionary_load(&cursor->values.dictionary, &source, error), error);
 }
 
 /* Splits a stream of levels off the page. `size` is for version 2, and `encoding` for version 1. */
@@ -96,16 +124,13 @@ static sm_status begin_page(sm_pqr_cursor *cursor)
     sm_span rest = sm_pqr_page_bytes(cursor->page);
     bool is_version_2 = header->type == SM_PQ_DATA_PAGE_V2;
     cursor->page_left = header->entries;
+    cursor->values.shelved = cursor->page->shelved.data ? &cursor->page->shelved : NULL;
+    cursor->horizon = header->size > EVEN_PAGE_BYTES ? 0 : SIZE_MAX;
     SM_TRY(take_levels(&rest, is_version_2, header->repetition_bytes, header->repetition_encoding,
                        cursor->leaf->max_repetition, &cursor->repetitions));
     SM_TRY(take_levels(&rest, is_version_2, header->definition_bytes, header->definition_encoding,
                        cursor->leaf->max_definition, &cursor->definitions));
     return sm_pqr_values_begin(&cursor->values, header->encoding, rest, header->entries);
-}
-
-static sm_status report(const sm_pqr_cursor *cursor, sm_status status, sm_error *error)
-{
-    return status == SM_OK ? SM_OK : sm_pqr_pages_fail(&cursor->pages, cursor->page, status, error);
 }
 
 static sm_status ensure_page(sm_pqr_cursor *cursor, sm_error *error)
@@ -117,28 +142,41 @@ static sm_status ensure_page(sm_pqr_cursor *cursor, sm_error *error)
     SM_TRY(sm_pqr_pages_take(&cursor->pages, &cursor->page, error));
     if (cursor->wants_dictionary)
         SM_TRY(load_dictionary(cursor, error));
-    SM_TRY(report(cursor, begin_page(cursor), error));
-    sm_pqr_pages_rest(&cursor->pages);
+    SM_TRY(report(cursor, cursor->page, begin_page(cursor), error));
+    put_to_rest(cursor);
     return cursor->checking ? sm_pqr_audit_page(&cursor->audit, &cursor->page->header, error) : SM_OK;
+}
+
+/* The entries from here on for which the values' `cost` holds. */
+static uint64_t foreseen_entries(sm_pqr_cursor *cursor)
+{
+    sm_pqr_values *values = &cursor->values;
+    if (cursor->horizon < values->index + LOOKAHEAD) {
+        size_t count = sm_pqr_values_look_ahead(values, sm_pqr_piece_bytes(cursor->pages.loader->job));
+        cursor->horizon = count == SIZE_MAX ? count : values->index + count;
+        put_to_rest(cursor);
+    }
+    return SM_MIN(cursor->page_left, cursor->horizon - values->index);
 }
 
 sm_status sm_pqr_cursor_forecast(sm_pqr_cursor *cursor, uint64_t *cost, uint64_t *rows, sm_error *error)
 {
     SM_TRY(ensure_page(cursor, error));
     const sm_pqr_leaf *leaf = cursor->leaf;
+    uint64_t foreseen = foreseen_entries(cursor);
     uint64_t entry_cost = cursor->values.cost + (leaf->max_definition ? 1u : 0u) + (leaf->width ? 0u : 4u);
     if (!leaf->max_repetition) {
         *cost += entry_cost;
         if (!leaf->width) /* The next page's values may be far longer. */
-            *rows = SM_MIN(*rows, SM_MAX(cursor->page_left, 1));
+            *rows = SM_MIN(*rows, SM_MAX(foreseen, 1));
         return SM_OK;
     }
     /* Long lists may come all together, so only the rows just ahead can tell. */
     uint8_t levels[FORECAST_ENTRIES];
-    size_t seen = (size_t)SM_MIN(cursor->page_left, FORECAST_ENTRIES), begun = 0, ignored = 0;
+    size_t seen = (size_t)SM_MIN(foreseen, FORECAST_ENTRIES), begun = 0, ignored = 0;
     sm_pqr_hybrid ahead = cursor->repetitions;
     if (!sm_pqr_hybrid_read_levels(&ahead, levels, seen, leaf->max_repetition, &ignored))
-        return report(cursor, SM_ERROR_DATA, error);
+        return report(cursor, cursor->page, SM_ERROR_DATA, error);
     for (size_t i = 0; i < seen; i++)
         begun += !levels[i];
     begun = SM_MAX(begun, 1);
@@ -164,14 +202,17 @@ static sm_status read_levels(sm_pqr_hybrid *levels, uint8_t max, size_t count, s
 static sm_status read_entries(sm_pqr_cursor *cursor, size_t entries, sm_pqr_vector *into, sm_error *error)
 {
     const sm_pqr_leaf *leaf = cursor->leaf;
-    size_t count;
+    size_t count, before = sm_pqr_vector_bytes(into);
     SM_TRY(report(
-        cursor, read_levels(&cursor->repetitions, leaf->max_repetition, entries, &into->repetitions, &count),
-        error));
+        cursor, cursor->page,
+        read_levels(&cursor->repetitions, leaf->max_repetition, entries, &into->repetitions, &count), error));
     SM_TRY(report(
-        cursor, read_levels(&cursor->definitions, leaf->max_definition, entries, &into->definitions, &count),
-        error));
-    SM_TRY(report(cursor, sm_pqr_values_read(&cursor->values, count, into), error));
+        cursor, cursor->page,
+        read_levels(&cursor->definitions, leaf->max_definition, entries, &into->definitions, &count), error));
+    SM_TRY(report(cursor, cursor->page, sm_pqr_values_read(&cursor->values, count, into, error), error));
+    cursor->unrested += sm_pqr_vector_bytes(into) - before;
+    if (cursor->unrested > BYTES_BETWEEN_RESTS)
+        put_to_rest(cursor);
     into->entries += entries;
     if (cursor->checking)
         SM_TRY(sm_pqr_audit_values(&cursor->audit, into, entries, count, error));
@@ -195,7 +236,7 @@ static sm_status read_lists(sm_pqr_cursor *cursor, size_t rows, sm_pqr_vector *i
         sm_pqr_hybrid ahead = cursor->repetitions;
         if (!sm_pqr_hybrid_read_levels(&ahead, levels, seen, cursor->leaf->max_repetition, &ignored) ||
             (!begun && levels[0]))
-            return report(cursor, SM_ERROR_DATA, error);
+            return report(cursor, cursor->page, SM_ERROR_DATA, error);
         for (; taken < seen && (levels[taken] || begun < rows); taken++)
             begun += !levels[taken];
         complete = taken < seen;
@@ -204,16 +245,21 @@ static sm_status read_lists(sm_pqr_cursor *cursor, size_t rows, sm_pqr_vector *i
     return begun == rows ? SM_OK : fail_chunk(cursor, error);
 }
 
-sm_status sm_pqr_cursor_read(sm_pqr_cursor *cursor, size_t rows, sm_pqr_vector *into, sm_error *error)
+static sm_status read_flat(sm_pqr_cursor *cursor, size_t rows, sm_pqr_vector *into, sm_error *error)
 {
-    if (cursor->leaf->max_repetition)
-        return read_lists(cursor, rows, into, error);
     for (size_t taken; rows; rows -= taken) {
         SM_TRY(ensure_page(cursor, error));
         taken = (size_t)SM_MIN(rows, cursor->page_left);
         SM_TRY(read_entries(cursor, taken, into, error));
     }
     return SM_OK;
+}
+
+sm_status sm_pqr_cursor_read(sm_pqr_cursor *cursor, size_t rows, sm_pqr_vector *into, sm_error *error)
+{
+    sm_status status = (cursor->leaf->max_repetition ? read_lists : read_flat)(cursor, rows, into, error);
+    put_to_rest(cursor);
+    return status;
 }
 
 sm_status sm_pqr_cursor_finish(sm_pqr_cursor *cursor, sm_error *error)

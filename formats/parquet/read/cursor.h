@@ -12,6 +12,8 @@ typedef struct {
     uint64_t page_left, chunk_left; /* Entries. */
     sm_pqr_hybrid definitions, repetitions;
     sm_pqr_values values;
+    size_t horizon;  /* The values' `cost` holds for those before this index. */
+    size_t unrested; /* Bytes read since the shelved pages were last put to rest. */
     bool checking;
     sm_pqr_audit audit;
 } sm_pqr_cursor;

@@ -4,10 +4,13 @@
 #include <inttypes.h>
 
 #include "base/crc32.h"
+#include "parquet/read/spill.h"
 
 #define HEADER_REACH 256
 #define KEPT_SCRATCH (2 * SM_MIB)  /* Holds the usual page of 1 MiB. A buffer that is larger is let go. */
 #define LEAST_SHELVED (8 * SM_KIB) /* A smaller page would cost more in system calls than it saves. */
+#define MAPPED_MARGIN                                                                                        \
+    (192 * SM_KIB) /* The system maps more than what is read: levels, and both ends of the values. */
 
 /* No codec of ours packs tighter, so a header that claims more is refused before memory is spent on it. */
 #define MAX_RATIO 40000
@@ -52,13 +55,14 @@ void sm_pqr_loader_free(sm_pqr_loader *loader)
     }
     sm_free(&loader->job->budget, loader->scratch);
     loader->scratch = NULL;
-    block_free(&loader->job->budget, &loader->unpacked);
+    sm_budget_give(&loader->job->budget, loader->mapped);
     sm_file_close(&loader->shelf.file);
     sm_thrift_in_free(&loader->headers);
 }
 
-static sm_status load(sm_pqr_page *page, sm_pqr_scratch *scratch, uint8_t *into)
+static sm_status load(sm_pqr_page *page, sm_pqr_scratch *scratch)
 {
+    uint8_t *into = page->block.data;
     const sm_pqr_page_header *header = &page->header;
     sm_error error;
     if (!header->is_raw && !block_fit(scratch->codecs.budget, &scratch->stored, header->stored_size))
@@ -84,7 +88,7 @@ static void run_load(sm_task *task, size_t thread)
 {
     sm_pqr_page *page = (sm_pqr_page *)task;
     sm_pqr_scratch *scratch = &page->loader->scratch[thread];
-    page->status = load(page, scratch, page->block.data);
+    page->status = load(page, scratch);
     if (scratch->stored.capacity > KEPT_SCRATCH)
         block_free(scratch->codecs.budget, &scratch->stored);
 }
@@ -184,27 +188,66 @@ static void drop_block(sm_pqr_page *page)
     block_free(&page->loader->job->budget, &page->block);
 }
 
-/* With many columns, a page of each may be more than fits. A huge one gains nothing: it is unpacked whole. */
+/* The rest of the job takes more as it goes, by an amount that depends on the data. */
+static bool is_near_ceiling(const sm_pqr_loader *loader, uint64_t more)
+{
+    const sm_job *job = loader->job;
+    return job->budget.used + more > job->plan.total_memory - job->plan.layout_memory / 10;
+}
+
+static bool count_mapped(sm_pqr_loader *loader, size_t size)
+{
+    if (size > loader->mapped && !sm_budget_take(&loader->job->budget, size - loader->mapped))
+        return false;
+    loader->mapped = SM_MAX(loader->mapped, size);
+    return true;
+}
+
+bool sm_pqr_loader_may_map(sm_pqr_loader *loader, size_t size)
+{
+    return size <= loader->mapped ||
+           (size <= KEPT_SCRATCH && !is_near_ceiling(loader, size - loader->mapped) &&
+            count_mapped(loader, size));
+}
+
+/* A page may be more than fits by itself, or with one of every other column. */
 static bool belongs_on_shelf(const sm_pqr_page *page)
 {
     const sm_pqr_loader *loader = page->loader;
-    size_t size = page->header.size;
-    return size > page->block.capacity && size >= LEAST_SHELVED && size <= loader->most &&
-           loader->held - page->block.capacity + size > loader->most;
+    const sm_pqr_page_header *header = &page->header;
+    size_t stored = header->is_raw || header->stored_size <= KEPT_SCRATCH ? 0 : header->stored_size;
+    uint64_t needed = (uint64_t)header->size + stored, more = needed - SM_MIN(needed, page->block.capacity);
+    if (needed < LEAST_SHELVED || loader->held + more <= loader->allowance)
+        return false;
+    /* These are held for long, and so could not give way when memory runs short. */
+    bool is_lasting = header->type == SM_PQ_DICTIONARY_PAGE || needed > KEPT_SCRATCH;
+    return (more && loader->held + more > (is_lasting ? loader->most / 2 : loader->most)) ||
+           is_near_ceiling(loader, more);
 }
 
+/* Damage is reported when the page's turn comes. */
 static sm_status shelve(sm_pqr_page *page, sm_error *error)
 {
     sm_pqr_loader *loader = page->loader;
+    const sm_pqr_page_header *header = &page->header;
+    const sm_pqr_stored_page stored = { .file = loader->file,
+                                        .offset = header->body,
+                                        .stored_size = header->stored_size,
+                                        .size = header->size,
+                                        .raw_size = header->definition_bytes + header->repetition_bytes,
+                                        .codec = header->is_raw ? SM_PQ_UNCOMPRESSED : page->codec };
+    uint32_t crc = header->crc;
     drop_block(page);
-    if (!block_fit(&loader->job->budget, &loader->unpacked, page->header.size))
+    if (!count_mapped(loader, sm_pqr_piece_bytes(loader->job) + MAPPED_MARGIN))
         return sm_fail_memory(error);
-    page->status = load(page, &loader->scratch[0], loader->unpacked.data);
-    if (page->status != SM_OK) /* It is reported when the page's turn comes. */
-        return SM_OK;
-    return sm_shelf_put(&loader->shelf,
-                        (sm_span){ loader->unpacked.data, page->header.size + SM_BUFFER_SLACK },
-                        &page->shelved, error);
+    if (header->has_crc)
+        SM_TRY(sm_pqr_stored_crc(&stored, &crc, error));
+    bool is_damaged = page->fails_crc = crc != header->crc;
+    if (!is_damaged)
+        SM_TRY(sm_pqr_spill(&loader->scratch[0].codecs, &stored, &loader->shelf, &page->shelved, &is_damaged,
+                            error));
+    page->status = is_damaged ? SM_ERROR_DATA : SM_OK;
+    return SM_OK;
 }
 
 /* Makes `page` the upcoming one. Either loads it now, or leaves that to its task. */
@@ -216,7 +259,6 @@ static sm_status prepare(sm_pqr_pages *pages, sm_pqr_page *page, bool *needs_tas
     page->codec = pages->codec;
     pages->upcoming.body = 0;
     sm_shelved_drop(&page->shelved);
-    sm_job_note_feature(loader->job, size, pages->record);
     *needs_task = !belongs_on_shelf(page);
     if (!*needs_task)
         return shelve(page, error);
@@ -261,7 +303,6 @@ static sm_status submit_data_page(sm_pqr_pages *pages, sm_error *error)
     SM_TRY(prepare(pages, free_slot(pages), &needs_task, error));
     sm_task_ring_push(&pages->ring, needs_task);
     pages->entries_left -= entries;
-    pages->record += entries;
     return SM_OK;
 }
 
@@ -298,10 +339,9 @@ static void aim_at(sm_pqr_pages *pages, const sm_pqr_chunk *chunk)
     pages->codec = chunk->codec;
 }
 
-sm_status sm_pqr_pages_start(sm_pqr_pages *pages, const sm_pqr_chunk *chunk, uint64_t record, sm_error *error)
+sm_status sm_pqr_pages_start(sm_pqr_pages *pages, const sm_pqr_chunk *chunk, sm_error *error)
 {
     aim_at(pages, chunk);
-    pages->record = record;
     pages->has_dictionary = false;
     SM_TRY(find_data_page(pages, true, error));
     if (!pages->has_dictionary)
@@ -354,10 +394,4 @@ void sm_pqr_pages_release(sm_pqr_pages *pages)
     bool is_only = !pages->ring.count; /* Then the next page takes the same slot, and its block. */
     if (pages->loader->held > pages->loader->allowance && (!is_only || page->block.capacity > KEPT_SCRATCH))
         drop_block(page);
-}
-
-void sm_pqr_pages_rest(const sm_pqr_pages *pages)
-{
-    sm_shelved_rest(&pages->dictionary.shelved);
-    sm_shelved_rest(&((const sm_pqr_page *)sm_task_ring_at(&pages->ring, 0))->shelved);
 }

@@ -9,6 +9,12 @@
 #include "parquet/read/codec.h"
 #include "parquet/read/footer.h"
 
+/* Half of other formats', as a piece is in memory twice: as vectors, and as a batch. */
+static inline size_t sm_pqr_piece_bytes(const sm_job *job)
+{
+    return job->plan.piece_bytes / 2;
+}
+
 /* Unlike a buffer, it holds little more than was asked for. It has SM_BUFFER_SLACK spare bytes. */
 typedef struct {
     uint8_t *data;
@@ -29,12 +35,16 @@ typedef struct {
     uint64_t held;           /* By all pages. */
     uint64_t allowance;      /* No page is loaded early if that would take `held` past this. */
     uint64_t most;           /* Nor is one that is needed now kept in memory, if it would pass this. */
-    sm_shelf shelf;          /* It goes here, */
-    sm_pqr_block unpacked;   /* by way of this. */
+    sm_shelf shelf;          /* It goes here instead. */
+    size_t mapped; /* What the budget counts for reading from the shelf, which one column does at a time. */
 } sm_pqr_loader;
 
 sm_status sm_pqr_loader_init(sm_pqr_loader *loader, sm_job *job, const sm_file *file, sm_error *error);
 void sm_pqr_loader_free(sm_pqr_loader *loader); /* A zeroed loader may be freed. */
+
+/* Whether the budget has room for `size` bytes of the shelf to be in memory at once. If so, it counts them.
+ */
+bool sm_pqr_loader_may_map(sm_pqr_loader *loader, size_t size);
 
 typedef struct {
     uint32_t type, size, stored_size, entries, encoding, crc;
@@ -66,10 +76,10 @@ typedef struct {
     const char *name; /* Of the column. */
     sm_pqr_page dictionary;
     bool has_dictionary;
-    sm_task_ring ring;             /* Of data pages: the one in use, then those that are loading. */
-    sm_pqr_page_header upcoming;   /* Read, but not loading yet, if its `body` is not 0. */
-    uint64_t offset, end;          /* The part of the chunk whose headers are still to be read. */
-    uint64_t entries_left, record; /* Likewise. */
+    sm_task_ring ring;           /* Of data pages: the one in use, then those that are loading. */
+    sm_pqr_page_header upcoming; /* Read, but not loading yet, if its `body` is not 0. */
+    uint64_t offset, end;        /* The part of the chunk whose headers are still to be read. */
+    uint64_t entries_left;       /* Likewise. */
     uint32_t codec;
 } sm_pqr_pages;
 
@@ -77,9 +87,8 @@ sm_status sm_pqr_pages_init(sm_pqr_pages *pages, sm_pqr_loader *loader, const ch
                             sm_error *error);
 void sm_pqr_pages_free(sm_pqr_pages *pages); /* Zeroed pages may be freed. */
 
-/* Starts to load a chunk's dictionary and first data page. `record` is its first, for messages. */
-sm_status sm_pqr_pages_start(sm_pqr_pages *pages, const sm_pqr_chunk *chunk, uint64_t record,
-                             sm_error *error);
+/* Starts to load a chunk's dictionary and first data page. */
+sm_status sm_pqr_pages_start(sm_pqr_pages *pages, const sm_pqr_chunk *chunk, sm_error *error);
 
 /* Waits for the dictionary, of a chunk that has one. */
 sm_status sm_pqr_pages_dictionary(sm_pqr_pages *pages, sm_error *error);
@@ -87,9 +96,6 @@ sm_status sm_pqr_pages_dictionary(sm_pqr_pages *pages, sm_error *error);
 /* Waits for the next data page, which stays valid until it is released. */
 sm_status sm_pqr_pages_take(sm_pqr_pages *pages, const sm_pqr_page **page, sm_error *error);
 void sm_pqr_pages_release(sm_pqr_pages *pages);
-
-/* For after a read from the dictionary or the page: frees the memory that shelved ones took. */
-void sm_pqr_pages_rest(const sm_pqr_pages *pages);
 
 /* The size of the largest page in a chunk. Leaves `pages` fit only to be freed. */
 uint64_t sm_pqr_pages_largest(sm_pqr_pages *pages, const sm_pqr_chunk *chunk);

@@ -130,7 +130,8 @@ static sm_status start(sm_reader *base, sm_error *error)
 
     SM_TRY(sm_pqr_loader_init(&reader->loader, job, &reader->file, error));
     uint64_t share = plan->source_memory + (reader->checking ? plan->writer_memory / 2 : 0);
-    uint64_t spoken_for = plan->pieces_ahead * plan->piece_bytes * 5 / 2 + plan->threads * SCRATCH_PER_THREAD;
+    uint64_t spoken_for =
+        plan->pieces_ahead * sm_pqr_piece_bytes(job) * 5 / 2 + plan->threads * SCRATCH_PER_THREAD;
     reader->loader.allowance = share > spoken_for ? share - spoken_for : 0;
     reader->loader.most =
         SM_MAX(reader->loader.allowance, job->budget.limit ? job->budget.limit / 8 : UNSHELVED_BYTES);
@@ -224,7 +225,7 @@ static sm_status empty_piece(parquet_reader *reader, parquet_piece *piece, sm_er
 /* Adds as many rows as should fill the piece, going by the pages in hand, and at least one. */
 static sm_status add_rows(parquet_reader *reader, parquet_piece *piece, bool *is_full, sm_error *error)
 {
-    uint64_t target = reader->base.job->plan.piece_bytes, cost = reader->base.row_cost + 1,
+    uint64_t target = sm_pqr_piece_bytes(reader->base.job), cost = reader->base.row_cost + 1,
              rows = reader->rows_left;
     for (size_t i = 0; i < reader->cursor_count; i++)
         SM_TRY(sm_pqr_cursor_forecast(&reader->cursors[i], &cost, &rows, error));
@@ -233,7 +234,6 @@ static sm_status add_rows(parquet_reader *reader, parquet_piece *piece, bool *is
     piece->base.bytes = (uint64_t)piece->rows * (reader->base.row_cost + 1);
     for (size_t i = 0; i < reader->cursor_count; i++) {
         SM_TRY(sm_pqr_cursor_read(&reader->cursors[i], (size_t)rows, &piece->vectors[i], error));
-        sm_pqr_pages_rest(&reader->cursors[i].pages);
         piece->base.bytes += sm_pqr_vector_bytes(&piece->vectors[i]);
     }
     reader->rows_left -= rows;
@@ -265,26 +265,26 @@ static sm_status cut_piece(parquet_reader *reader, parquet_piece *piece, sm_erro
     return SM_OK;
 }
 
+/* For the advice on --memory, after a row has not fitted. Only its pages bound the size of a list. */
+static void note_unread_feature(parquet_reader *reader, const parquet_piece *piece)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < reader->group.chunk_count; i++) {
+        if (reader->slots[i] == UNREAD)
+            continue;
+        sm_pqr_cursor *cursor = &reader->cursors[reader->slots[i]];
+        size += cursor->leaf->max_repetition ? sm_pqr_pages_largest(&cursor->pages, &reader->group.chunks[i])
+                                             : cursor->values.cost;
+    }
+    sm_job_note_feature(reader->base.job, size, piece->base.record);
+}
+
 static sm_status claim(sm_reader *base, sm_piece *piece, sm_error *error)
 {
     parquet_reader *reader = (parquet_reader *)base;
-    sm_budget *budget = &base->job->budget;
     sm_status status = cut_piece(reader, (parquet_piece *)piece, error);
-    if (status != SM_ERROR_MEMORY || !budget->refused)
-        return status;
-    /* The advice on --memory goes by the last refusal, so ask for all the pages that are too large to shelve.
-     */
-    uint64_t need = budget->refused;
-    for (size_t i = 0; i < reader->group.chunk_count; i++) {
-        uint64_t size =
-            reader->slots[i] == UNREAD
-                ? 0
-                : sm_pqr_pages_largest(&reader->cursors[reader->slots[i]].pages, &reader->group.chunks[i]);
-        need += size > reader->loader.most ? size : 0;
-    }
-    need = SM_MIN(need, SIZE_MAX / 2);
-    if (sm_budget_take(budget, (size_t)need))
-        sm_budget_give(budget, (size_t)need);
+    if (status == SM_ERROR_MEMORY && base->job->budget.refused)
+        note_unread_feature(reader, (parquet_piece *)piece);
     return status;
 }
 

@@ -5,6 +5,8 @@
 
 /* Integers are unpacked this many at a time, on the stack. */
 #define TILE 256
+#define MOST_MAPPED (128 * SM_KIB) /* Of a large dictionary. */
+#define LEAST_READ (32 * SM_KIB)   /* From a shelf, with a system call. */
 
 sm_pqr_vector sm_pqr_vector_on(sm_budget *budget)
 {
@@ -66,26 +68,16 @@ static inline sm_status put_bytes(sm_buffer *buffer, sm_span value, uint8_t *end
     return SM_OK;
 }
 
-sm_status sm_pqr_values_set_dictionary(sm_pqr_values *values, sm_span plain, uint32_t count)
+/* For bytes of the page, which may be many. Through a mapping they would be in memory twice. */
+static inline sm_status put_from_page(const sm_pqr_values *values, sm_span bytes, sm_buffer *buffer,
+                                      sm_error *error)
 {
-    values->dictionary = plain;
-    values->dictionary_count = count;
-    values->dictionary_longest = values->width;
-    if (values->physical == SM_PQ_BOOLEAN)
-        return SM_ERROR_UNSUPPORTED;
-    if (count > plain.size / (values->width ? values->width : 4))
-        return SM_ERROR_DATA;
-    if (values->width)
-        return SM_OK;
-    uint8_t *starts;
-    sm_buffer_reset(&values->dictionary_starts, 8 * (size_t)count);
-    SM_TRY(extend(&values->dictionary_starts, 4 * (uint64_t)count, &starts));
-    sm_span rest = plain, entry;
-    for (size_t i = 0; i < count; i++) {
-        sm_store_u32(starts + 4 * i, (uint32_t)(plain.size - rest.size));
-        SM_TRY(sound(take_prefixed(&rest, &entry)));
-        values->dictionary_longest = SM_MAX(values->dictionary_longest, entry.size);
-    }
+    uint8_t *to;
+    SM_TRY(extend(buffer, bytes.size, &to));
+    if (bytes.size >= LEAST_READ && values->shelved)
+        return sm_shelved_read(values->shelved, (size_t)(bytes.data - values->shelved->data), to, bytes.size,
+                               error);
+    sm_copy_with_slack(to, bytes.data, bytes.size);
     return SM_OK;
 }
 
@@ -120,7 +112,7 @@ sm_status sm_pqr_values_begin(sm_pqr_values *values, uint32_t encoding, sm_span 
     case SM_PQ_PLAIN:
         return SM_OK;
     case SM_PQ_RLE_DICTIONARY:
-        values->cost = values->dictionary_longest;
+        values->cost = values->dictionary.longest;
         values->hybrid = sm_pqr_hybrid_on(bytes, 0);
         if (sm_span_take(&runs, 1, 1, &width)) /* A page of nulls may be empty. */
             values->hybrid = sm_pqr_hybrid_on(runs, width.data[0]);
@@ -150,7 +142,7 @@ static sm_status read_indexes(sm_pqr_values *values, uint32_t *indexes, size_t c
     SM_TRY(sound(sm_pqr_hybrid_read(&values->hybrid, indexes, count)));
     bool outside = false;
     for (size_t i = 0; i < count; i++)
-        outside |= indexes[i] >= values->dictionary_count;
+        outside |= indexes[i] >= values->dictionary.count;
     return sound(!outside);
 }
 
@@ -178,28 +170,82 @@ static sm_status read_prefixed(sm_pqr_values *values, size_t count, uint8_t *to,
     return SM_OK;
 }
 
-static sm_status read_byte_arrays(sm_pqr_values *values, size_t count, uint8_t *ends, sm_buffer *bytes)
+static sm_status put_from_dictionary(const sm_pqr_dictionary *dictionary, const uint32_t *indexes,
+                                     size_t count, uint8_t *ends, sm_buffer *bytes)
+{
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *entry = dictionary->plain + sm_load_u32(dictionary->starts + 4 * (size_t)indexes[i]);
+        SM_TRY(put_bytes(bytes, (sm_span){ entry + 4, sm_load_u32(entry) }, ends + 4 * i));
+    }
+    return SM_OK;
+}
+
+/* Whether the entries lie close together, as they do where few values repeat. */
+static sm_status are_close(const sm_pqr_values *values, const uint32_t *indexes, size_t count, bool *is_so,
+                           sm_error *error)
+{
+    uint32_t least = UINT32_MAX, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = SM_MIN(least, indexes[i]);
+        most = SM_MAX(most, indexes[i]);
+    }
+    size_t first = least * values->width, last = most * values->width, size = values->width;
+    if (!values->width) {
+        SM_TRY(sm_pqr_dictionary_locate(&values->dictionary, least, &first, &size, error));
+        SM_TRY(sm_pqr_dictionary_locate(&values->dictionary, most, &last, &size, error));
+    }
+    *is_so = last + size - first <= MOST_MAPPED;
+    return SM_OK;
+}
+
+/* `to` is for values of fixed width, or else for their ends. */
+static sm_status read_large_dictionary(sm_pqr_values *values, size_t count, uint8_t *to, sm_buffer *bytes,
+                                       sm_error *error)
+{
+    const sm_pqr_dictionary *dictionary = &values->dictionary;
+    uint32_t indexes[TILE];
+    size_t width = values->width, start, size;
+    bool is_mapped;
+    SM_TRY(read_indexes(values, indexes, count));
+    SM_TRY(are_close(values, indexes, count, &is_mapped, error));
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *value;
+        if (is_mapped && width) {
+            memcpy(to + i * width, dictionary->plain + indexes[i] * width, width);
+        } else if (is_mapped) {
+            SM_TRY(put_from_dictionary(dictionary, &indexes[i], 1, to + 4 * i, bytes));
+        } else if (width) {
+            SM_TRY(sm_shelved_read(dictionary->page, indexes[i] * width, to + i * width, width, error));
+        } else {
+            SM_TRY(sm_pqr_dictionary_locate(dictionary, indexes[i], &start, &size, error));
+            SM_TRY(extend(bytes, size, &value));
+            SM_TRY(sm_shelved_read(dictionary->page, start, value, size, error));
+            sm_store_u32(to + 4 * i, (uint32_t)bytes->size);
+        }
+    }
+    if (is_mapped)
+        sm_pqr_dictionary_rest(dictionary);
+    return SM_OK;
+}
+
+static sm_status read_byte_arrays(sm_pqr_values *values, size_t count, uint8_t *ends, sm_buffer *bytes,
+                                  sm_error *error)
 {
     uint64_t lengths[TILE], total = 0;
     uint32_t indexes[TILE];
     sm_span rest = values->rest, value;
-    uint8_t *to;
     switch (values->encoding) {
     case SM_PQ_PLAIN:
         for (size_t i = 0; i < count; i++) {
             SM_TRY(sound(take_prefixed(&rest, &value)));
-            SM_TRY(put_bytes(bytes, value, ends + 4 * i));
+            SM_TRY(put_from_page(values, value, bytes, error));
+            sm_store_u32(ends + 4 * i, (uint32_t)bytes->size);
         }
         values->rest = rest;
         return SM_OK;
     case SM_PQ_RLE_DICTIONARY:
         SM_TRY(read_indexes(values, indexes, count));
-        for (size_t i = 0; i < count; i++) {
-            const uint8_t *entry = values->dictionary.data +
-                                   sm_load_u32(values->dictionary_starts.data + 4 * (size_t)indexes[i]);
-            SM_TRY(put_bytes(bytes, (sm_span){ entry + 4, sm_load_u32(entry) }, ends + 4 * i));
-        }
-        return SM_OK;
+        return put_from_dictionary(&values->dictionary, indexes, count, ends, bytes);
     case SM_PQ_DELTA_LENGTH_BYTE_ARRAY:
         SM_TRY(sound(sm_pqr_delta_read(&values->lengths, lengths, count)));
         for (size_t i = 0; i < count; i++) {
@@ -207,9 +253,7 @@ static sm_status read_byte_arrays(sm_pqr_values *values, size_t count, uint8_t *
             sm_store_u32(ends + 4 * i, (uint32_t)(bytes->size + total));
         }
         SM_TRY(sound(total <= rest.size && sm_span_take(&values->rest, (size_t)total, 1, &value)));
-        SM_TRY(extend(bytes, total, &to));
-        memcpy(to, value.data, value.size);
-        return SM_OK;
+        return put_from_page(values, value, bytes, error);
     default:
         return read_prefixed(values, count, ends, bytes);
     }
@@ -233,7 +277,7 @@ static inline __attribute__((always_inline)) sm_status read_fixed(sm_pqr_values 
     uint64_t numbers[TILE];
     uint32_t indexes[TILE];
     sm_span plain;
-    const uint8_t *dictionary = values->dictionary.data;
+    const uint8_t *dictionary = values->dictionary.plain;
     switch (values->encoding) {
     case SM_PQ_PLAIN:
         SM_TRY(sound(sm_span_take(&values->rest, count, width, &plain)));
@@ -268,13 +312,16 @@ static inline __attribute__((always_inline)) sm_status read_fixed(sm_pqr_values 
     }
 }
 
-static sm_status read_tile(sm_pqr_values *values, size_t count, uint8_t *to, sm_buffer *bytes)
+static sm_status read_tile(sm_pqr_values *values, size_t count, uint8_t *to, sm_buffer *bytes,
+                           sm_error *error)
 {
     if (values->physical == SM_PQ_BOOLEAN)
         return read_booleans(values, count, to);
+    if (values->encoding == SM_PQ_RLE_DICTIONARY && values->dictionary.is_large)
+        return read_large_dictionary(values, count, to, bytes, error);
     switch (values->width) {
     case 0:
-        return read_byte_arrays(values, count, to, bytes);
+        return read_byte_arrays(values, count, to, bytes, error);
     case 4:
         return read_fixed(values, 4, count, to);
     case 8:
@@ -284,22 +331,43 @@ static sm_status read_tile(sm_pqr_values *values, size_t count, uint8_t *to, sm_
     }
 }
 
-sm_status sm_pqr_values_read(sm_pqr_values *values, size_t count, sm_pqr_vector *into)
+sm_status sm_pqr_values_read(sm_pqr_values *values, size_t count, sm_pqr_vector *into, sm_error *error)
 {
     size_t slot = values->width ? values->width : 4;
     uint8_t *to;
     SM_TRY(extend(values->width ? &into->values : &into->ends, (uint64_t)count * slot, &to));
     for (size_t done = 0, tile; done < count; done += tile) {
         tile = SM_MIN(count - done, TILE);
-        SM_TRY(read_tile(values, tile, to + done * slot, &into->values));
+        SM_TRY(read_tile(values, tile, to + done * slot, &into->values, error));
         values->index += tile;
     }
     into->count += count;
     return SM_OK;
 }
 
+size_t sm_pqr_values_look_ahead(sm_pqr_values *values, size_t most_bytes)
+{
+    bool is_plain = values->encoding == SM_PQ_PLAIN;
+    if (values->width || (!is_plain && values->encoding != SM_PQ_DELTA_LENGTH_BYTE_ARRAY))
+        return SIZE_MAX;
+    sm_span rest = values->rest, value = { NULL, 0 };
+    sm_pqr_delta lengths = values->lengths;
+    uint64_t total = 0, size = 0;
+    size_t count = 0;
+    bool has_more;
+    while ((has_more = is_plain ? take_prefixed(&rest, &value) : sm_pqr_delta_read(&lengths, &size, 1))) {
+        size = 4 + (uint64_t)(is_plain ? value.size : (uint32_t)size);
+        if (count && total + size > most_bytes)
+            break;
+        total += size;
+        count++;
+    }
+    values->cost = (size_t)SM_MIN(total / SM_MAX(count, 1), SM_MAX_VALUE_BYTES);
+    return has_more ? count : SIZE_MAX;
+}
+
 void sm_pqr_values_free(sm_pqr_values *values)
 {
-    sm_buffer_free(&values->dictionary_starts);
+    sm_pqr_dictionary_free(&values->dictionary);
     sm_buffer_free(&values->previous);
 }

@@ -2,7 +2,7 @@
 #ifndef SM_PARQUET_READ_VALUES_H
 #define SM_PARQUET_READ_VALUES_H
 
-#include "base/buffer.h"
+#include "parquet/read/dictionary.h"
 #include "parquet/read/encoding.h"
 
 /* Entries of one leaf column. Only those at the highest definition level have a value. */
@@ -32,10 +32,8 @@ typedef struct {
     uint32_t physical;
     size_t width; /* 0 for byte arrays. */
 
-    sm_span dictionary;
-    uint32_t dictionary_count;
-    sm_buffer dictionary_starts; /* Byte arrays: a u32 each, where its length is stored. */
-    size_t dictionary_longest;
+    sm_pqr_dictionary dictionary;
+    const sm_shelved *shelved; /* The page, or NULL if it is in memory. Set it before each begins. */
 
     uint32_t encoding;
     size_t cost; /* Bytes that a value of this page takes once decoded: the mean, or a bound. */
@@ -46,10 +44,14 @@ typedef struct {
     sm_buffer previous;
 } sm_pqr_values;
 
-/* These give SM_OK, SM_ERROR_DATA, SM_ERROR_UNSUPPORTED or SM_ERROR_MEMORY; the caller words the error. */
-sm_status sm_pqr_values_set_dictionary(sm_pqr_values *values, sm_span plain, uint32_t count);
+/* Only a failure of the shelf, SM_ERROR_IO, comes with an `error`. The caller words any other. */
 sm_status sm_pqr_values_begin(sm_pqr_values *values, uint32_t encoding, sm_span bytes, uint32_t entries);
-sm_status sm_pqr_values_read(sm_pqr_values *values, size_t count, sm_pqr_vector *into);
+sm_status sm_pqr_values_read(sm_pqr_values *values, size_t count, sm_pqr_vector *into, sm_error *error);
+
+/* For a page in which lengths may vary too much for their mean to tell. Looks at the next byte arrays, up to
+ * `most_bytes` of them or else one, and makes `cost` theirs. Returns their count, or SIZE_MAX if it is all.
+ */
+size_t sm_pqr_values_look_ahead(sm_pqr_values *values, size_t most_bytes);
 
 void sm_pqr_values_free(sm_pqr_values *values);
 
