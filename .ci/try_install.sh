@@ -58,7 +58,7 @@ if staged/opt/sm/bin/shapemill convert sample.shp sample.gpkg 2>refusal; then ex
 grep -i sqlite refusal
 
 echo "-- From the Debian package"
-package=$checkout/build/shapemill_${version}_$(dpkg --print-architecture).deb
+package=$checkout/build/shapemill_${version/-/\~}_$(dpkg --print-architecture).deb
 if [ "$(id -u)" = 0 ] && ! dpkg-query --status shapemill &>/dev/null; then
     trap 'dpkg --purge shapemill; rm -rf "$work"' EXIT
     dpkg --install "$package"
@@ -76,7 +76,8 @@ try_python() {
 import sys, importlib.metadata, pathlib, shapemill
 
 name, version = sys.argv[1:]
-assert shapemill.__version__ == importlib.metadata.version("shapemill") == version
+assert shapemill.__version__ == version
+assert importlib.metadata.version("shapemill") == version.replace("-dev", ".dev0")
 assert not importlib.metadata.requires("shapemill")
 assert pathlib.Path(shapemill.__file__).with_name("py.typed").exists()
 assert shapemill.convert("sample.shp", f"{name}.parquet").rows_out == 1000
@@ -85,7 +86,7 @@ END
 }
 
 echo "-- From the wheel"
-try_python wheel "$checkout/build/shapemill-$version"-*.whl
+try_python wheel "$checkout/build/shapemill-${version/-dev/.dev0}"-*.whl
 
 echo "-- By pip, from git"
 CFLAGS=-O0 MAKEFLAGS='' try_python git --no-build-isolation "git+file://$checkout"

@@ -48,4 +48,4 @@ deb: all $(BUILD)/shapemill.1
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) install DESTDIR=$(abspath $(BUILD)/deb/debian/shapemill) PREFIX=/usr \
 	    LIBDIR=/usr/lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH)
-	@packaging/deb.sh $(BUILD)/deb $(VERSION)
+	@packaging/deb.sh $(BUILD)/deb $(subst -,~,$(VERSION))

@@ -18,7 +18,8 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-VERSION = re.findall(r'SM_VERSION "(.*)"', (ROOT / "engine/shapemill.h").read_text("utf-8"))[0]
+LIBRARY_VERSION = re.findall(r'SM_VERSION "(.*)"', (ROOT / "engine/shapemill.h").read_text("utf-8"))[0]
+VERSION = LIBRARY_VERSION.replace("-dev", ".dev0")  # A wheel's version cannot have a dash.
 NAME = f"shapemill-{VERSION}"
 # The library is loaded by ctypes, so one wheel serves every version of Python.
 TAG = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
