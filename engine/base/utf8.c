@@ -1,5 +1,7 @@
 #include "base/utf8.h"
 
+#include "base/letters.h"
+
 size_t sm_utf8_character(sm_span text)
 {
     if (!text.size)
@@ -18,6 +20,17 @@ size_t sm_utf8_character(sm_span text)
         if ((text.data[i] & 0xC0) != 0x80)
             return 0;
     return length;
+}
+
+bool sm_utf8_is_alphanumeric(sm_span character)
+{
+    uint32_t code = character.size == 1 ? character.data[0] : character.data[0] & (0x7Fu >> character.size);
+    for (size_t i = 1; i < character.size; i++)
+        code = code << 6 | (character.data[i] & 0x3Fu);
+    size_t passed = 0;
+    while (passed < SM_COUNT(letter_edges) && letter_edges[passed] <= code)
+        passed++;
+    return passed % 2 && sm_utf8_character(character);
 }
 
 size_t sm_utf8_prefix(sm_span text)

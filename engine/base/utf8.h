@@ -7,6 +7,9 @@
 /* The length of the character that starts `text`, or 0 if it is invalid or cut short. */
 size_t sm_utf8_character(sm_span text);
 
+/* Whether one character is a letter of any script, a mark that belongs to one, or a digit. */
+bool sm_utf8_is_alphanumeric(sm_span character);
+
 /* The length of the longest valid prefix. */
 size_t sm_utf8_prefix(sm_span text);
 

@@ -13,6 +13,8 @@ typedef struct {
     const char *path;       /* Where to write, or "-". It may hold an earlier run's bytes. */
     const char *final_path; /* The name that the output will take. */
     const sm_schema *schema;
+    const sm_schema
+        *batch_columns;   /* For a format that cuts names: those of all of a batch's outputs; or NULL. */
     const char *recorded; /* JSON of the options that shaped the rows, to be stored if the format can. */
     sm_span metadata;     /* The inputs' own, likewise, as a map. A null is not to be stored. */
     sm_journal *journal;  /* NULL if the run cannot be resumed. */

@@ -93,6 +93,11 @@ class Writer(TableCase):
             self.shapemill("verify", "out.shp", "--source", "in.geojson", expect=None).returncode, 0
         )
 
+    def test_a_missing_z_is_refused(self):
+        source = self.save("in.geojsonl", '{"type": "LineString", "coordinates": [[1, 2, 30], [3, 4]]}\n')
+        self.assertIn("--force-2d", self.refusal(source, "out.shp"))
+        self.assertEqual(self.convert(source, "out.shp", "--force-2d")["rows_out"], 1)
+
     def test_no_fields_and_no_geometry(self):
         self.through(self.save("a.csv", "wkt\nPOINT (1 2)\n"))
         self.assertEqual(self.attributes("out.shp"), {"FID": ["0"]})

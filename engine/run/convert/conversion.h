@@ -13,6 +13,7 @@ typedef struct {
     bool has_tables; /* Each input becomes a table of its own. */
     const char *table;
     size_t tables_before;
+    const sm_schema *batch_columns; /* As in sm_write_request. */
 
     sm_job job;
     char *output, *partial; /* The second stays NULL for a pipe. */
@@ -55,6 +56,10 @@ sm_status sm_conversion_compare_crss(const sm_conversion *run, sm_job *whole, sm
 /* one_schema.c: fills an empty `model` with the columns of all the inputs. */
 sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *whole, sm_schema *model,
                                       sm_error *error);
+
+/* batch_columns.c: fills an empty `names` with those of the columns that each input's output would have. */
+sm_status sm_conversion_list_columns(const sm_conversion *run, sm_job *whole, sm_schema *names,
+                                     sm_error *error);
 
 static inline sm_report sm_conversion_report(const sm_conversion *run)
 {

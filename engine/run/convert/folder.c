@@ -11,7 +11,7 @@ typedef struct {
     sm_job *job;
     sm_outputs outputs;
     sm_ledger ledger;
-    sm_schema model;
+    sm_schema model, column_names;
     uint64_t columns_hash; /* Of the first output. */
     bool has_warned, has_ended, is_worth_resuming;
     sm_error first_failure;
@@ -70,6 +70,7 @@ static sm_status take_turn(folder_job *batch, size_t index, sm_error *error)
     SM_TRY(sm_job_progress(batch->job, "converting", 0, -1, error));
     SM_TRY(sm_outputs_move(&batch->outputs, index, &all->options, error));
     run.options.rejects = batch->outputs.rejects;
+    run.batch_columns = &batch->column_names;
     run.reading.list = NULL;
     run.reading.input = batch->outputs.input;
     run.reading.output = batch->outputs.output;
@@ -114,6 +115,8 @@ static sm_status fill(folder_job *batch, uint64_t identity, sm_error *error)
         SM_TRY(sm_conversion_unite_columns(all, batch->job, &batch->model, error));
         all->reading.model = &batch->model;
     }
+    if (all->reading.target->losses.is_dbase && list->count > 1 && !all->reading.model)
+        SM_TRY(sm_conversion_list_columns(all, batch->job, &batch->column_names, error));
     SM_TRY(sm_outputs_open(&batch->outputs, list, folder, error));
     if (list->count > 1 && (all->options.if_exists == SM_IF_EXISTS_FAIL || replaces(batch)))
         SM_TRY(sm_ledger_open(&batch->ledger, &batch->job->budget, folder, identity, error));
@@ -124,11 +127,14 @@ static sm_status fill(folder_job *batch, uint64_t identity, sm_error *error)
 
 sm_status sm_conversion_fill_folder(sm_conversion *run, sm_job *whole, uint64_t identity, sm_error *error)
 {
-    folder_job batch = { .all = run, .job = whole, .model.budget = &whole->budget };
+    folder_job batch = {
+        .all = run, .job = whole, .model.budget = &whole->budget, .column_names.budget = &whole->budget
+    };
     sm_status status = fill(&batch, identity, error);
     sm_ledger_close(&batch.ledger, batch.is_worth_resuming || status == SM_CANCELLED);
     sm_outputs_close(&batch.outputs);
     sm_schema_free(&batch.model);
+    sm_schema_free(&batch.column_names);
     run->reading.model = NULL;
     if (status == SM_OK)
         *error = batch.first_failure;

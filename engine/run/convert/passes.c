@@ -144,6 +144,7 @@ static sm_status write_output(pass *now, sm_error *error)
     sm_write_request request = { .path = run->partial ? run->partial : run->output,
                                  .final_path = run->output,
                                  .schema = feed->schema,
+                                 .batch_columns = run->batch_columns,
                                  .recorded = (const char *)now->recorded.data,
                                  .metadata = sm_buffer_span(&inputs->metadata),
                                  .journal = journal,

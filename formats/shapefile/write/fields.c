@@ -1,69 +1,22 @@
 #include "shapefile/write/fields.h"
 
-#include <stdio.h>
-
 #include "base/number.h"
 #include "base/utf8.h"
 #include "model/format.h"
 #include "model/value.h"
 
-#define NAME_BYTES 10
 #define WIDEST_INTEGER 18 /* GDAL reads a wider field as doubles. */
 #define WIDEST_DECIMAL 16 /* Fifteen digits, which a double keeps, and the point. */
 #define MOST_ZEROS 24     /* That are written out to spare an exponent, which some readers do not take. */
 
-/* ---- Names ---- */
-
-static bool is_taken(const sm_dbf_plan *plan, const char *name)
-{
-    for (size_t i = 0; i < plan->count; i++)
-        if (sm_span_is(sm_span_of(plan->fields[i].name), name))
-            return true;
-    return false;
-}
-
-static void choose_name(sm_dbf_plan *plan, size_t field, sm_span wanted)
-{
-    char name[2 * NAME_BYTES], number[8] = "";
-    for (unsigned attempt = 1;; snprintf(number, sizeof number, "_%u", attempt++ % 1000)) {
-        sm_span stem = sm_span_trim(sm_utf8_cut(sm_span_trim(wanted), NAME_BYTES - strlen(number)));
-        snprintf(name, sizeof name, "%.*s%s", (int)stem.size, (const char *)stem.data, number);
-        if (!is_taken(plan, name)) /* Which an empty name is, by this very field. */
-            break;
-    }
-    memcpy(plan->fields[field].name, name, strlen(name) + 1);
-}
-
-sm_status sm_dbf_plan_begin(sm_dbf_plan *plan, sm_job *job, const sm_schema *schema, sm_counts *counts,
-                            sm_error *error)
+sm_status sm_dbf_plan_begin(sm_dbf_plan *plan, const sm_schema *schema, sm_error *error)
 {
     if (schema->count > SM_DBF_MOST_FIELDS)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
                        "there are %zu columns, and a shapefile holds %d; choose some with --columns",
                        schema->count, SM_DBF_MOST_FIELDS);
     *plan = (sm_dbf_plan){ .schema = schema, .count = SM_MAX(schema->count, 1) };
-    if (!schema->count)
-        choose_name(plan, 0, sm_span_of("FID"));
-    for (int is_long = 0; is_long <= 1;
-         is_long++) /* A name that fits is never pushed aside by one that is cut. */
-        for (size_t i = 0; i < schema->count; i++)
-            if ((strlen(schema->fields[i].name) > NAME_BYTES) == is_long)
-                choose_name(plan, i, sm_span_of(schema->fields[i].name));
-    sm_buffer changes = sm_buffer_on(&job->budget);
-    for (size_t i = 0; i <= schema->count; i++) {
-        if (changes.size > 600 || (changes.size && i == schema->count)) {
-            sm_job_warn(job, "a shapefile's names have 10 bytes, so %s", (const char *)changes.data);
-            changes.size = 0;
-        }
-        if (i == schema->count || strcmp(schema->fields[i].name, plan->fields[i].name) == 0)
-            continue;
-        counts->repairs[SM_REPAIR_COLUMN_RENAMED]++;
-        sm_buffer_format(&changes, "%s%s becomes %s", changes.size ? ", " : "",
-                         SM_EXCERPT(sm_span_of(schema->fields[i].name)), plan->fields[i].name);
-    }
-    sm_status status = sm_buffer_status(&changes, error);
-    sm_buffer_free(&changes);
-    return status;
+    return SM_OK;
 }
 
 /* ---- Cells ---- */

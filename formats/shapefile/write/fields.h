@@ -27,9 +27,8 @@ typedef struct {
     size_t row_bytes;
 } sm_dbf_plan;
 
-/* Settles the names, and reports those that change. */
-sm_status sm_dbf_plan_begin(sm_dbf_plan *plan, sm_job *job, const sm_schema *schema, sm_counts *counts,
-                            sm_error *error);
+/* Leaves the names to names.h. */
+sm_status sm_dbf_plan_begin(sm_dbf_plan *plan, const sm_schema *schema, sm_error *error);
 
 /* Appends one field's cells, each a byte of size and its text, and adds to its `needs`. For any thread. */
 sm_status sm_dbf_spell(const sm_batch *batch, size_t field, size_t first, size_t count, sm_dbf_needs *needs,

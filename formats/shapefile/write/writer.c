@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "shapefile/shapefile.h"
+#include "shapefile/write/names.h"
 #include "shapefile/write/shapes.h"
 #include "shapefile/write/table.h"
 
@@ -44,7 +45,8 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
     writer->blocks = sm_spool_on(&job->budget, SPOOL_MEMORY, job->temp_dir);
     writer->shapes = (sm_shp_shapes){ .size = sizeof blank, .extent = SM_EMPTY_EXTENT };
     SM_TRY(sm_new_set_open(&writer->set, base, error));
-    SM_TRY(sm_dbf_plan_begin(&writer->plan, job, base->request.schema, &base->counts, error));
+    SM_TRY(sm_dbf_plan_begin(&writer->plan, base->request.schema, error));
+    SM_TRY(sm_dbf_name_fields(&writer->plan, base, error));
     SM_TRY(sm_new_set_append(&writer->set, SM_NEW_SHP, (sm_span){ blank, sizeof blank }, error));
     return sm_new_set_append(&writer->set, SM_NEW_SHX, (sm_span){ blank, sizeof blank }, error);
 }
@@ -54,6 +56,12 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
 static uint32_t as_multi(uint32_t code)
 {
     return code + (sm_wkb_kind(code) <= SM_WKB_POLYGON ? SM_WKB_MULTIPOINT - SM_WKB_POINT : 0u);
+}
+
+static sm_status locate_refusal(const sm_batch *batch, size_t row, sm_error *error)
+{
+    *(batch->records_are_lines ? &error->line : &error->record) = batch->records[row];
+    return SM_ERROR_UNSUPPORTED;
 }
 
 static sm_status refuse_type(const shp_writer *writer, uint32_t code, size_t row, sm_error *error)
@@ -70,8 +78,16 @@ static sm_status refuse_type(const shp_writer *writer, uint32_t code, size_t row
                      sm_wkb_kind(as_multi(code)) == sm_wkb_kind(as_multi(held))
                          ? "pass --force-2d, since --geometry-type does not tell them apart"
                          : "write each family by itself, with --geometry-type point, line or polygon");
-    *(writer->batch->records_are_lines ? &error->line : &error->record) = writer->batch->records[row];
-    return SM_ERROR_UNSUPPORTED;
+    return locate_refusal(writer->batch, row, error);
+}
+
+static bool lacks_some_z(sm_span wkb)
+{
+    for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);)
+        for (const uint8_t *vertex = runs.vertices; vertex < runs.at; vertex += runs.stride)
+            if (!isfinite(sm_load_f64(vertex + 16)) && !isnan(sm_load_f64(vertex)))
+                return true;
+    return false;
 }
 
 /* Leaves in `next_shapes` the code of the first geometry, or of a multipoint if there will be one. */
@@ -85,7 +101,14 @@ static sm_status check_types(shp_writer *writer, sm_error *error)
             writer->has_empty |= batch->geometry.valid[row];
             continue;
         }
-        uint32_t code = sm_load_u32(sm_column_get(&batch->geometry, row).data + 1);
+        sm_span wkb = sm_column_get(&batch->geometry, row);
+        uint32_t code = sm_load_u32(wkb.data + 1);
+        if (sm_wkb_has_z(code) && lacks_some_z(wkb)) {
+            sm_error_set(
+                error, SM_ERROR_UNSUPPORTED, NULL,
+                "a vertex lacks its Z, which a shapefile does not allow; pass --force-2d to drop every Z");
+            return locate_refusal(batch, row, error);
+        }
         if (code == *held)
             continue;
         if (sm_wkb_kind(code) == SM_WKB_COLLECTION || (*held && as_multi(code) != as_multi(*held)))
