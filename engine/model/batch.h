@@ -159,4 +159,7 @@ void sm_batch_extend(const sm_batch *batch, size_t first, size_t count, sm_exten
 /* The size of those rows' values, uncompressed. */
 uint64_t sm_batch_bytes(const sm_batch *batch, size_t first, size_t count);
 
+/* Appends a cell of the --rejects list, quoted, and with an apostrophe before what would start a formula. */
+void sm_rejects_put_cell(sm_buffer *into, const char *text);
+
 #endif

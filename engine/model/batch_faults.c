@@ -9,16 +9,32 @@ static void locate(const sm_batch *batch, size_t row, sm_error *error)
     *(batch->records_are_lines ? &error->line : &error->record) = batch->records[row];
 }
 
+void sm_rejects_put_cell(sm_buffer *into, const char *text)
+{
+    sm_buffer_byte(into, '"');
+    /* Where lists are separated by semicolons, a spreadsheet starts a new cell at each, despite our quotes.
+     */
+    bool starts_cell = true;
+    for (const char *at = text; *at; at++) {
+        if (starts_cell && strchr("=+-@\t\r", *at))
+            sm_buffer_byte(into, '\'');
+        if (*at == '"')
+            sm_buffer_byte(into, '"');
+        sm_buffer_byte(into, (uint8_t)*at);
+        starts_cell = strchr(";\t\r\n", *at) || (starts_cell && *at == '"');
+    }
+    sm_buffer_byte(into, '"');
+}
+
 static sm_status drop(sm_batch *batch, size_t row, sm_row_fate fate, const char *cause, sm_error *error)
 {
     char safe[400];
     batch->fates[row] = (uint8_t)fate;
     if (!batch->job->options.rejects)
         return SM_OK;
-    sm_buffer_format(&batch->rejects, "%" PRIu64 ",\"", batch->records[row]);
-    for (const char *at = sm_printable(sm_span_of(cause), safe, sizeof safe); *at; at++)
-        sm_buffer_append(&batch->rejects, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-    sm_buffer_text(&batch->rejects, "\"\n");
+    sm_buffer_format(&batch->rejects, "%" PRIu64 ",", batch->records[row]);
+    sm_rejects_put_cell(&batch->rejects, sm_printable(sm_span_of(cause), safe, sizeof safe));
+    sm_buffer_byte(&batch->rejects, '\n');
     return sm_buffer_status(&batch->rejects, error);
 }
 

@@ -51,10 +51,8 @@ sm_status sm_rejects_add(sm_rejects *rejects, const sm_batch *batch, const char 
     sm_buffer lines = sm_buffer_on(&batch->job->budget);
     for (size_t i = 0; i < batch->rejects.size; i++) {
         if (batch->rejects.data[i] == '\n') {
-            sm_buffer_text(&lines, ",\"");
-            for (const char *at = input; *at; at++)
-                sm_buffer_append(&lines, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-            sm_buffer_byte(&lines, '"');
+            sm_buffer_byte(&lines, ',');
+            sm_rejects_put_cell(&lines, input);
         }
         sm_buffer_byte(&lines, batch->rejects.data[i]);
     }
