@@ -70,6 +70,7 @@ static const sm_format formats[] = {
                   .loses_types = true,
                   .loses_nan = true,
                   .loses_infinity = true,
+                  .loses_missing_z = true,
                   .loses_winding = true },
       .needs_whole_rings = true,
       .reader = &sm_geojson_reader,

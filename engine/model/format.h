@@ -10,6 +10,7 @@ typedef struct {
     bool loses_crs, loses_types, loses_number_types, loses_nan, loses_infinity, loses_winding,
         promotes_to_multi;
     bool loses_empty;        /* An empty geometry becomes a null one, and so does that of a plain table. */
+    bool loses_missing_z;    /* A geometry in which no vertex has a Z becomes flat. */
     bool is_dbase;           /* Names and text are cut, blank text is null, and types follow the values. */
     bool loses_nesting;      /* Lists, structs and maps become JSON text. */
     bool loses_geo_metadata; /* What only GeoParquet says: how edges run, and that other columns are geometry.

@@ -56,6 +56,33 @@ static uint64_t hash_number(size_t cell, sm_type type, sm_span value)
     return place(cell, mix(sm_load_u64(&real)));
 }
 
+/* Hashes the significant digits and their exponent, so that 1.50 is 15e-1. False for other text. */
+static bool hash_digits(sm_span text, uint64_t *hash)
+{
+    const uint8_t *at = text.data, *end = at + text.size;
+    bool is_negative = at < end && *at == '-', has_point = false, has_digit = false;
+    uint64_t digits = 0, zeros = 0, decimals = 0;
+    for (at += is_negative; at < end && ((*at == '.' && !has_point) || (unsigned)*at - '0' < 10); at++) {
+        if (*at == '.') {
+            has_point = true;
+            continue;
+        }
+        has_digit = true;
+        decimals += has_point;
+        if (*at == '0') {
+            zeros += digits != 0;
+        } else {
+            digits = mix(digits + (zeros << 8 | *at));
+            zeros = 0;
+        }
+    }
+    int64_t exponent = 0;
+    if (end - at > 1 && (*at | 0x20) == 'e')
+        at += 1 + sm_parse_int64((sm_span){ at + 1, (size_t)(end - at - 1) }, &exponent);
+    *hash = digits ? mix(digits + 2 * ((uint64_t)exponent + zeros - decimals) + is_negative) : 0;
+    return has_digit && at == end;
+}
+
 static uint64_t hash_spelling(const sm_digest_field *how, size_t cell, sm_span text)
 {
     if (how->form == SM_DIGEST_DBASE_TEXT) {
@@ -64,18 +91,77 @@ static uint64_t hash_spelling(const sm_digest_field *how, size_t cell, sm_span t
             text.size--;
         return text.size ? hash_bytes(cell, text) : 0;
     }
-    int64_t integer;
-    double real;
-    if (how->form == SM_DIGEST_SPELLED_NUMBER && text.size && sm_parse_int64(text, &integer) == text.size)
-        return place(cell, (uint64_t)integer);
-    if (how->form == SM_DIGEST_SPELLED_NUMBER && text.size && sm_parse_double(text, '.', &real) == text.size)
-        return hash_number(cell, SM_TYPE_DOUBLE, (sm_span){ (const uint8_t *)&real, sizeof real });
+    uint64_t digits;
+    if (how->form == SM_DIGEST_SPELLED_NUMBER && text.size && hash_digits(text, &digits))
+        return place(cell, digits);
     return hash_bytes(cell, text);
+}
+
+/* Moves past the geometry at `*at`, and gives its size without its empty parts and rings, or 0 if nothing is
+ * left. Unless `to` is NULL, it writes that there. */
+/* NOLINTNEXTLINE(misc-no-recursion): a batch's geometries nest only so deep. */
+static size_t drop_empty_parts(const uint8_t **at, uint8_t *to)
+{
+    const uint8_t *start = *at;
+    uint32_t code = sm_load_u32(start + 1), kind = sm_wkb_kind(code), kept = 0;
+    size_t stride = sm_wkb_stride(code), size = MULTI_HEADER;
+    if (kind < SM_WKB_POLYGON) {
+        size = kind == SM_WKB_POINT ? SM_WKB_HEADER + stride
+                                    : size + sm_load_u32(start + SM_WKB_HEADER) * stride;
+        *at += size;
+        if (to)
+            memcpy(to, start, size);
+        return sm_wkb_is_empty((sm_span){ start, size }) ? 0 : size;
+    }
+    *at += MULTI_HEADER;
+    for (uint32_t left = sm_load_u32(start + SM_WKB_HEADER); left; left--) {
+        size_t part = 0;
+        if (kind == SM_WKB_POLYGON) {
+            size_t vertices = sm_load_u32(*at) * stride;
+            part = vertices ? 4 + vertices : 0;
+            if (to)
+                memcpy(to + size, *at, part);
+            *at += 4 + vertices;
+        } else {
+            part = drop_empty_parts(at, to ? to + size : NULL);
+        }
+        size += part;
+        kept += part > 0;
+    }
+    if (to)
+        sm_store_u32(sm_wkb_put_header(to, code), kept);
+    return kept ? size : 0;
+}
+
+static bool has_z_of_no_value(sm_span wkb)
+{
+    if (!sm_wkb_has_z(sm_load_u32(wkb.data + 1)))
+        return false;
+    for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);)
+        for (const uint8_t *vertex = runs.vertices; vertex < runs.at; vertex += runs.stride)
+            if (isfinite(sm_load_f64(vertex + 16)))
+                return false;
+    return true;
+}
+
+/* What the output's format keeps of a geometry. It is empty for a null, and may lie in `scratch`. */
+static sm_span as_kept(const sm_digest *digest, sm_span wkb, sm_buffer *scratch)
+{
+    const uint8_t *at = wkb.data;
+    bool has_empty_part = digest->empty_is_null && drop_empty_parts(&at, NULL) < wkb.size;
+    if (!has_empty_part && !(digest->z_needs_a_value && has_z_of_no_value(wkb)))
+        return wkb;
+    scratch->size = 0;
+    uint8_t *to = sm_buffer_reserve(scratch, wkb.size);
+    if (!to)
+        return wkb;
+    at = wkb.data;
+    return (sm_span){ to, has_empty_part ? drop_empty_parts(&at, to) : sm_wkb_flatten(wkb, false, to) };
 }
 
 static uint64_t hash_geometry(const sm_digest *digest, sm_span wkb)
 {
-    if (digest->empty_is_null && sm_wkb_is_empty(wkb))
+    if (!wkb.size)
         return 0;
     uint32_t code = sm_load_u32(wkb.data + 1), kind = sm_wkb_kind(code);
     if (!digest->single_is_multi || kind == SM_WKB_COLLECTION)
@@ -95,7 +181,7 @@ uint64_t sm_digest_cell(const sm_digest *digest, const sm_batch *batch, size_t c
 {
     if (cell == digest->count)
         return batch->schema->has_geometry && batch->geometry.valid[row]
-                   ? hash_geometry(digest, sm_column_get(&batch->geometry, row))
+                   ? hash_geometry(digest, as_kept(digest, sm_column_get(&batch->geometry, row), text))
                    : 0;
     const sm_digest_field *how = &digest->fields[cell];
     if (how->column == SM_DIGEST_NO_COLUMN)
@@ -152,7 +238,8 @@ static uint64_t add_column(const sm_digest *digest, const sm_batch *batch, size_
         if (column->width == 8)
             return add_stored(column, 8, cell, batch->rows, hashes);
     }
-    if (!how && batch->schema->has_geometry && !digest->single_is_multi && !digest->empty_is_null)
+    if (!how && batch->schema->has_geometry && !digest->single_is_multi && !digest->empty_is_null &&
+        !digest->z_needs_a_value)
         return add_stored(&batch->geometry, 0, cell, batch->rows, hashes);
     uint64_t sum = 0;
     for (size_t row = 0; row < batch->rows; row++) {

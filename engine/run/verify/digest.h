@@ -10,7 +10,7 @@ typedef enum {
     SM_DIGEST_BYTES,          /* Both sides have the same type: every bit counts. */
     SM_DIGEST_NUMBER,         /* 7 is 7.0, -0 is 0, and NaN is null. */
     SM_DIGEST_TEXT,           /* As sm_value_format spells it. */
-    SM_DIGEST_SPELLED_NUMBER, /* The number that this spelling comes to. */
+    SM_DIGEST_SPELLED_NUMBER, /* The number that this spelling comes to, with all its digits. */
     SM_DIGEST_DBASE_TEXT      /* As much of that spelling as a .dbf keeps. */
 } sm_digest_form;
 
@@ -24,7 +24,9 @@ typedef struct {
 typedef struct {
     sm_digest_field *fields;
     size_t count;
-    bool infinity_is_null, empty_is_null;
+    bool infinity_is_null;
+    bool empty_is_null;   /* And empty parts do not count. */
+    bool z_needs_a_value; /* A geometry in which no vertex has a Z equals its flat form. */
     bool single_is_multi; /* A geometry equals the multi-geometry that has it as its only part. */
 } sm_digest;
 

@@ -1,4 +1,5 @@
 /* What it means for an output to match its source: the options to read each with, and their columns. */
+#include "base/utf8.h"
 #include "model/nested.h"
 #include "run/dataset.h"
 #include "run/partition/manifest.h"
@@ -129,6 +130,7 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     check->digest.single_is_multi =
         check->losses.promotes_to_multi || (!check->has_recorded && !check->losses.loses_types);
     check->digest.infinity_is_null = check->losses.loses_infinity;
+    check->digest.z_needs_a_value = check->losses.loses_missing_z;
     check->digest.empty_is_null = check->losses.loses_empty;
     bool is_one_run = true;
     if (check->is_dataset)
@@ -226,7 +228,17 @@ static bool find_in_partition(sm_span partition, sm_span name, sm_span *value)
     return false;
 }
 
-/* A .dbf's names are cut, and may end in a number that keeps them apart, so its fields go by their order. */
+/* Takes the next letter or digit off the front, or gives an empty span. */
+static sm_span take_alphanumeric(sm_span *text)
+{
+    for (sm_span next; sm_span_take(text, SM_MAX(sm_utf8_character(*text), 1), 1, &next);)
+        if (sm_utf8_is_alphanumeric(next))
+            return next;
+    return sm_span_of("");
+}
+
+/* A .dbf's names are cut, lose their punctuation, and may end in a number that keeps them apart, so its
+ * fields go by their order. */
 static const sm_field *find_cut_name(const sm_schema *schema, size_t place, sm_span name)
 {
     if (place >= schema->count)
@@ -236,8 +248,10 @@ static const sm_field *find_cut_name(const sm_schema *schema, size_t place, sm_s
         stem.size--;
     stem.size =
         stem.size && stem.size < kept.size && stem.data[stem.size - 1] == '_' ? stem.size - 1 : kept.size;
-    name.size = SM_MIN(name.size, stem.size);
-    return sm_span_equal_any_case(sm_span_trim(name), sm_span_trim(stem)) ? &schema->fields[place] : NULL;
+    for (sm_span letter; (letter = take_alphanumeric(&stem)).size;)
+        if (!sm_span_equal_any_case(letter, take_alphanumeric(&name)))
+            return NULL;
+    return &schema->fields[place];
 }
 
 /* `bound` counts the file's fields that have been taken. */

@@ -49,6 +49,21 @@ static sm_status check_declarations(const sm_reader *reader, const sm_counts *co
         "the extent that it declares does not match its geometries; converting it gives a true one");
 }
 
+/* The output's schema was noted before any row was read, so it has to widen along with the next pass's. */
+static sm_status widen(sm_verify_pass *pass, sm_source *source, sm_error *error)
+{
+    sm_widenings *widenings = &pass->check->widenings[pass->side];
+    sm_schema *noted = &pass->check->schemas[SM_SIDE_OUTPUT];
+    SM_TRY(sm_source_scan(source, widenings, error));
+    for (size_t i = 0; pass->side == SM_SIDE_OUTPUT && i < noted->count; i++) {
+        sm_field *field = &noted->fields[i];
+        const sm_field *wider = sm_schema_find(&widenings->fields, sm_span_of(sm_field_source_name(field)));
+        if (wider && !field->pinned)
+            SM_TRY(sm_field_widen(noted->budget, field, wider, error));
+    }
+    return SM_OK;
+}
+
 static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error *error)
 {
     sm_verification *check = pass->check;
@@ -62,7 +77,7 @@ static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error 
         const sm_batch *batch;
         sm_status status = feed->next(feed, &batch, error);
         if (status == SM_REDO)
-            SM_TRY(sm_source_scan(source, &check->widenings[pass->side], error));
+            SM_TRY(widen(pass, source, error));
         SM_TRY(status);
         if (!batch) {
             sm_counts_add(&check->counts[pass->side], &feed->counts);
