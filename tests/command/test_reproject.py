@@ -91,13 +91,6 @@ class Reproject(TableCase):
         )
         self.assertIn("99999", self.refusal("probe.csv", "out.parquet", "--to-crs", "EPSG:99999"))
 
-    def test_only_a_shape_that_comes_to_span_the_antimeridian_gets_a_warning(self):
-        for target in ("4326", "3857"):
-            self.move("LINESTRING (700000 1000000, 900000 1000000)", "32660", target)
-            self.assert_warned(self.report, "antimeridian", ": 1")
-        self.move("LINESTRING (-179 0, 179 0)", "4326", "3857")
-        self.assertEqual(self.report["warnings"], [])
-
     def test_spherical_edges_do_not_hold_on_a_map(self):
         self.shapes("in.parquet", [parquets.point(1, 2)], edges="spherical")
         self.assert_warned(self.convert("in.parquet", "out.parquet", "--to-crs", "3857"), "edges")

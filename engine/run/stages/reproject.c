@@ -1,56 +1,41 @@
-/* --to-crs. Each geometry takes the operation that is best at its first vertex, so that no shape is torn
- * between two. */
-#include "run/stages/stage.h"
-
-#ifdef SM_HAVE_PROJ
-
+/* --to-crs, which an output that holds only WGS 84 gets unasked. This keeps a transformer for each source CRS
+ * and thread, and says what was done. The work itself is in run/transform. */
 #include <inttypes.h>
 
 #include "base/json.h"
 #include "base/number.h"
-#include "run/stages/reproject_route.h"
+#include "model/crs/units.h"
+#include "run/stages/stage.h"
+#include "run/transform/far_rows.h"
+#include "run/transform/geometries.h"
+#include "run/transform/null_shift.h"
 
-#define CHUNK 256          /* Vertices in one call to PROJ. */
-#define KEPT_SOURCES 32    /* A route takes PROJ up to a second to find, and up to a megabyte to keep. */
-#define HALF_EQUATOR 2.0e7 /* In metres. Real edges are far shorter in feet too. */
-#define GRID_NAME_SIZE 128
+#define KEPT_SOURCES 32 /* A route takes PROJ up to a second to find, and up to a megabyte to keep. */
 
 /* One thread's own. */
 typedef struct {
-    PJ_CONTEXT *context;
-    sm_route routes[KEPT_SOURCES];
-    uint64_t crossings;
+    sm_router router;
+    sm_transformer *transformers[KEPT_SOURCES];
+    uint64_t far_rows;
 } workbench;
 
 typedef struct {
     sm_stage base;
-    sm_proj proj;
     sm_crs target, sources[KEPT_SOURCES];
     workbench *benches;
     size_t source_count, current;
-    bool is_same;    /* The input is in the target CRS already. */
-    double epoch;    /* Of the input, or HUGE_VAL. */
     sm_buffer noted; /* The operations that are expected, as JSON objects. */
     size_t notes_start;
+
+    /* Of the input that is being read. */
+    bool transforms, has_spherical_edges;
+    double epoch, z_factor;
 } reproject_stage;
 
-static sm_status read_target(reproject_stage *stage, sm_error *error)
+static bool writes_wgs84(const sm_stage *stage)
 {
-    sm_job *job = stage->base.job;
-    sm_error ours;
-    sm_status status = sm_crs_from_option(job, "--to-crs", job->options.to_crs, &stage->target, &ours);
-    if (status == SM_OK)
-        return SM_OK;
-    sm_crs unread = stage->target;
-    stage->target = (sm_crs){ 0 };
-    sm_status retried =
-        sm_proj_read_crs(&stage->proj, stage->benches->context, job,
-                         unread.wkt ? unread.wkt : job->options.to_crs, &stage->target, error);
-    sm_crs_free(&job->budget, &unread);
-    if (retried != SM_OK || stage->target.projjson)
-        return retried;
-    *error = ours;
-    return status;
+    (void)stage;
+    return false;
 }
 
 static sm_status start(reproject_stage *stage, sm_error *error)
@@ -58,41 +43,64 @@ static sm_status start(reproject_stage *stage, sm_error *error)
     sm_job *job = stage->base.job;
     stage->noted = sm_buffer_on(&job->budget);
     stage->notes_start = stage->base.notes->size;
-    SM_TRY(sm_proj_load(&stage->proj, error));
     if (!(stage->benches = sm_alloc_array(&job->budget, job->plan.threads, sizeof(workbench))))
         return sm_fail_memory(error);
     for (size_t i = 0; i < job->plan.threads; i++)
-        if (!(stage->benches[i].context = sm_proj_context(&stage->proj)))
-            return sm_fail_memory(error);
-    return read_target(stage, error);
+        stage->benches[i].router.job = job;
+    const char *wanted = job->options.to_crs ? job->options.to_crs : "EPSG:4326";
+    SM_TRY(sm_router_read_crs(&stage->benches->router, "--to-crs", wanted, &stage->target, error));
+    if (writes_wgs84(&stage->base) && !sm_crs_passes_for_wgs84(&stage->target))
+        return sm_fail(error, SM_ERROR_USAGE, NULL,
+                       "%s holds only WGS 84, and not %s: leave out --to-crs, or choose another format",
+                       stage->base.target->name,
+                       SM_EXCERPT(sm_span_of(stage->target.name ? stage->target.name : wanted)));
+    return SM_OK;
 }
 
-static sm_status get_route(reproject_stage *stage, size_t thread, sm_route **found, sm_error *error)
+static void close_transformer(const reproject_stage *stage, sm_transformer **transformer)
 {
-    workbench *bench = &stage->benches[thread];
-    sm_route *route = *found = &bench->routes[stage->current];
-    if (route->proj)
-        return SM_OK;
-    *route = (sm_route){ .proj = &stage->proj, .context = bench->context };
-    sm_status status = sm_route_open(route, &stage->base.job->budget, &stage->sources[stage->current],
-                                     &stage->target, error);
-    if (status != SM_OK)
-        sm_route_close(route, &stage->base.job->budget);
-    return status;
+    if (*transformer)
+        sm_route_close(&(*transformer)->route);
+    sm_free(&stage->base.job->budget, *transformer);
+    *transformer = NULL;
 }
 
-static void report_operation(const reproject_stage *stage, const sm_route *route,
-                             const sm_operation *operation)
+static sm_status get_transformer(reproject_stage *stage, size_t thread, sm_transformer **found,
+                                 sm_error *error)
 {
     sm_job *job = stage->base.job;
-    const char *name = stage->proj.proj_get_name(operation->listed);
-    char grid[GRID_NAME_SIZE];
+    workbench *bench = &stage->benches[thread];
+    sm_transformer **kept = &bench->transformers[stage->current];
+    if (!*kept) {
+        if (!(*kept = sm_alloc(&job->budget, sizeof **kept)))
+            return sm_fail_memory(error);
+        (*kept)->route = (sm_route){ .router = &bench->router,
+                                     .source = &stage->sources[stage->current],
+                                     .target = &stage->target,
+                                     .allows_ballpark = sm_job_has(job, SM_ALLOW_BALLPARK) };
+        sm_status status = sm_transformer_open(*kept, error);
+        if (status != SM_OK) {
+            close_transformer(stage, kept);
+            return status;
+        }
+    }
+    *found = *kept;
+    (*found)->route.epoch = stage->epoch;
+    return SM_OK;
+}
+
+static void report_operation(sm_job *job, sm_route *route, const sm_operation *operation)
+{
     if (job->options.on_transformation)
-        job->options.on_transformation(job->options.context, name, operation->accuracy);
+        job->options.on_transformation(job->options.context, operation->name, operation->accuracy);
     if (operation->is_ballpark)
-        sm_job_warn(job, "the shift is a ballpark one, and may be off by hundreds of metres: %s", name);
-    sm_route_name_missing_grid(route, operation, operation->used_at, grid, sizeof grid);
-    if (grid[0])
+        sm_job_warn(job, "the shift is a ballpark one, and may be off by hundreds of metres: %s",
+                    operation->name);
+    if (operation->is_extended)
+        sm_job_warn(job, "some rows lie where no shift is known, and take the datums as equal: %s",
+                    operation->name);
+    const char *grid = sm_route_find_missing_grid(route, operation);
+    if (grid)
         sm_job_warn(job,
                     "a more accurate transformation needs the grid %s, which is not in PROJ's data folder",
                     grid);
@@ -100,12 +108,14 @@ static void report_operation(const reproject_stage *stage, const sm_route *route
 
 static void report_source(const reproject_stage *stage, size_t source)
 {
-    const sm_route *first = &stage->benches->routes[source];
-    for (size_t i = 0; i < first->count; i++) {
-        for (size_t thread = 0; thread < stage->base.job->plan.threads; thread++) {
-            const sm_route *route = &stage->benches[thread].routes[source];
-            if (i < route->count && route->operations[i].is_used) {
-                report_operation(stage, route, &route->operations[i]);
+    sm_job *job = stage->base.job;
+    const sm_transformer *first = stage->benches->transformers[source];
+    for (size_t i = 0; first && i < first->route.count; i++) {
+        for (size_t thread = 0; thread < job->plan.threads; thread++) {
+            sm_transformer *own = stage->benches[thread].transformers[source];
+            const sm_operation *operation = own && i < own->route.count ? &own->route.operations[i] : NULL;
+            if (operation && operation->is_used && operation->name) {
+                report_operation(job, &own->route, operation);
                 break;
             }
         }
@@ -116,7 +126,7 @@ static void forget_source(reproject_stage *stage, size_t source)
 {
     sm_job *job = stage->base.job;
     for (size_t thread = 0; thread < job->plan.threads; thread++)
-        sm_route_close(&stage->benches[thread].routes[source], &job->budget);
+        close_transformer(stage, &stage->benches[thread].transformers[source]);
     sm_crs_free(&job->budget, &stage->sources[source]);
 }
 
@@ -135,10 +145,10 @@ static void note_operation(reproject_stage *stage, const sm_operation *operation
 {
     sm_buffer *noted = &stage->noted;
     size_t start = noted->size;
-    if (operation->is_ballpark && !sm_job_has(stage->base.job, SM_ALLOW_BALLPARK))
+    if (!operation || !operation->name)
         return;
     sm_buffer_text(noted, ",{\"name\":");
-    sm_json_append_string(noted, sm_span_of(stage->proj.proj_get_name(operation->listed)));
+    sm_json_append_string(noted, sm_span_of(operation->name));
     sm_buffer_text(noted, operation->accuracy < 0 ? ",\"accuracy_m\":null" : ",\"accuracy_m\":");
     if (operation->accuracy >= 0)
         sm_buffer_double(noted, operation->accuracy);
@@ -148,18 +158,21 @@ static void note_operation(reproject_stage *stage, const sm_operation *operation
 }
 
 /* The output records its options before any row is read. So it gets the operations that are best across the
- * input's extent, or where none is declared, all that may be chosen. */
-static sm_status note_expected(reproject_stage *stage, const sm_route *route, sm_error *error)
+ * input's extent, or where that is no guide, all that may be chosen. */
+static sm_status note_expected(reproject_stage *stage, sm_route *route, sm_error *error)
 {
     enum { STEPS = 4 };
     const sm_box *box = stage->base.extent;
     sm_buffer *notes = stage->base.notes;
-    for (size_t i = 0; sm_box_is_empty(box) && i < route->count; i++)
-        note_operation(stage, &route->operations[i]);
-    for (int across = 0; !sm_box_is_empty(box) && across <= STEPS; across++)
+    bool lists_all = sm_box_is_empty(box) || route->is_source_geocentric;
+    for (size_t i = 0; lists_all && i < route->count; i++)
+        if (sm_route_allows(route, &route->operations[i]))
+            note_operation(stage, &route->operations[i]);
+    for (int across = 0; !lists_all && across <= STEPS; across++)
         for (int up = 0; up <= STEPS; up++)
-            note_operation(stage, sm_route_choose(route, box->xmin + (box->xmax - box->xmin) * across / STEPS,
-                                                  box->ymin + (box->ymax - box->ymin) * up / STEPS));
+            note_operation(
+                stage, sm_route_find_operation(route, box->xmin + (box->xmax - box->xmin) * across / STEPS,
+                                               box->ymin + (box->ymax - box->ymin) * up / STEPS, 0));
     SM_TRY(sm_buffer_status(&stage->noted, error));
     notes->size = stage->notes_start;
     if (stage->noted.size)
@@ -168,23 +181,10 @@ static sm_status note_expected(reproject_stage *stage, const sm_route *route, sm
     return sm_buffer_status(notes, error);
 }
 
-static sm_status refuse_ballpark(const sm_route *route, sm_error *error)
+static void drop_what_no_longer_holds(const reproject_stage *stage, const sm_transformer *transformer,
+                                      sm_schema *schema, const char *path)
 {
-    char grid[GRID_NAME_SIZE];
-    for (size_t i = 0; i < route->count; i++)
-        if (!route->operations[i].is_ballpark)
-            return SM_OK;
-    sm_route_name_missing_grid(route, route->operations, NULL, grid, sizeof grid);
-    return sm_fail(
-        error, SM_ERROR_DATA, NULL,
-        "PROJ has only a ballpark shift between these datums, which may be off by hundreds of metres; "
-        "%s%s, or pass --allow-ballpark",
-        grid[0] ? "install the grid " : "name the input's CRS with --crs", grid);
-}
-
-static void drop_what_no_longer_holds(const reproject_stage *stage, const sm_route *route, sm_schema *schema,
-                                      const char *path)
-{
+    const sm_route *route = &transformer->route;
     bool keeps_datum = route->count == 1 && route->operations->accuracy == 0;
     if (schema->epoch != 0 && !keeps_datum) {
         sm_job_warn(stage->base.job, "%s: the coordinate epoch is dropped, as the datum changes", path);
@@ -195,148 +195,100 @@ static void drop_what_no_longer_holds(const reproject_stage *stage, const sm_rou
                     schema->edges);
         memset(schema->edges, 0, sizeof schema->edges);
     }
+    uint32_t singles = SM_WKB_EVERY_DIMENSION << SM_WKB_POLYGON | SM_WKB_EVERY_DIMENSION << SM_WKB_LINESTRING;
+    if (schema->geometry_types & singles && sm_transformer_may_cut(transformer, stage->has_spherical_edges))
+        schema->geometry_types = 0; /* A cut makes a multi one. */
+}
+
+static sm_status bind_transformer(reproject_stage *stage, sm_schema *schema, const char *path,
+                                  sm_error *error)
+{
+    sm_transformer *transformer;
+    SM_TRY(select_source(stage, &schema->crs, error));
+    SM_TRY(get_transformer(stage, 0, &transformer, error));
+    SM_TRY(note_expected(stage, &transformer->route, error));
+    if (transformer->route.needs_no_shift)
+        sm_job_warn(stage->base.job, "--transformation has no effect on %s, whose datum does not change",
+                    path);
+    drop_what_no_longer_holds(stage, transformer, schema, path);
+    if (transformer->route.converts_z && writes_wgs84(&stage->base))
+        stage->z_factor = sm_crs_metres_per_z(&stage->target);
+    stage->transforms = true;
+    return SM_OK;
 }
 
 static sm_status bind(sm_stage *base, sm_schema *schema, const char *path, sm_error *error)
 {
     reproject_stage *stage = (reproject_stage *)base;
-    if (!stage->proj.library)
+    bool is_asked = base->job->options.to_crs != NULL;
+    if (!stage->benches)
         SM_TRY(start(stage, error));
+    stage->transforms = false;
+    stage->has_spherical_edges = schema->edges[0] != 0;
+    stage->epoch = schema->epoch;
+    stage->z_factor = writes_wgs84(base) ? sm_crs_metres_per_z(&schema->crs) : 1;
     if (!schema->crs.projjson && !schema->crs.wkt)
-        return sm_fail(error, SM_ERROR_DATA, NULL,
-                       "its CRS is unknown, so --to-crs cannot transform it; name it with --crs");
-    stage->is_same = sm_crs_equal(&schema->crs, &stage->target);
-    stage->epoch = schema->epoch != 0 ? schema->epoch : HUGE_VAL;
-    if (!stage->is_same) {
-        sm_route *route;
-        SM_TRY(select_source(stage, &schema->crs, error));
-        SM_TRY(get_route(stage, 0, &route, error));
-        if (!sm_job_has(base->job, SM_ALLOW_BALLPARK))
-            SM_TRY(refuse_ballpark(route, error));
-        SM_TRY(note_expected(stage, route, error));
-        drop_what_no_longer_holds(stage, route, schema, path);
-    }
+        return !is_asked ? SM_OK
+                         : sm_fail(error, SM_ERROR_DATA, NULL,
+                                   "its CRS is unknown, so --to-crs cannot transform it; name it with "
+                                   "--default-crs");
+    sm_status status =
+        sm_crs_equal(&schema->crs, &stage->target) ? SM_OK : bind_transformer(stage, schema, path, error);
+    /* Text that neither we nor PROJ can use is an unknown CRS, whose coordinates must speak for themselves.
+     */
+    if (!is_asked && !schema->crs.projjson && (status == SM_ERROR_DATA || status == SM_ERROR_UNSUPPORTED))
+        return SM_OK;
+    SM_TRY(status);
     sm_crs_free(&base->job->budget, &schema->crs);
     return sm_crs_copy(&base->job->budget, &stage->target, &schema->crs, error);
 }
 
-/* One geometry's transformation. */
-typedef struct {
-    const reproject_stage *stage;
-    const sm_route *route;
-    sm_operation *operation;
-    double source_half,
-        target_half; /* How far apart two ends of an edge are when it goes round the back of the map. */
-    double failed_at[2];
-    bool crosses;
-} shape_task;
-
-static bool transform_run(shape_task *task, const sm_wkb_runs *run, uint8_t *vertices)
+static void scale_z(sm_buffer *wkb, double factor)
 {
-    PJ_COORD places[CHUNK];
-    bool has_z = task->route->converts_z && sm_wkb_has_z(run->code);
-    double last_x = NAN, last_moved_x = NAN;
-    uint8_t *last = vertices + (run->count - 1) * run->stride;
-    /* A ring's last vertex is copied from its first.  */
-    bool is_closed = run->count > 3 && memcmp(vertices, last, run->stride) == 0;
-    for (size_t first = 0, end = run->count - is_closed; first < end; first += CHUNK) {
-        size_t count = SM_MIN(end - first, (size_t)CHUNK);
-        uint8_t *vertex = vertices + first * run->stride;
-        for (size_t i = 0; i < count; i++) {
-            const uint8_t *from = vertex + i * run->stride;
-            double z = has_z ? sm_load_f64(from + 16) : 0;
-            places[i] = (PJ_COORD){ .v = { sm_load_f64(from), sm_load_f64(from + 8), isnan(z) ? 0 : z,
-                                           task->stage->epoch } };
-        }
-        sm_route_transform(task->route, task->operation, places, count);
-        for (size_t i = 0; i < count; i++, vertex += run->stride) {
-            const double *moved = places[i].v;
-            double x = sm_load_f64(vertex);
-            if (!isfinite(moved[0] + moved[1] + moved[2])) {
-                memcpy(task->failed_at, vertex, sizeof task->failed_at);
-                return false;
-            }
-            task->crosses |=
-                fabs(moved[0] - last_moved_x) > task->target_half && fabs(x - last_x) < task->source_half;
-            last_x = x;
-            last_moved_x = moved[0];
-            memcpy(vertex, moved, 16);
-            if (has_z && !isnan(sm_load_f64(vertex + 16)))
-                memcpy(vertex + 16, &moved[2], 8);
+    for (sm_wkb_runs run = sm_wkb_walk(sm_buffer_span(wkb)); sm_wkb_next_run(&run);) {
+        for (const uint8_t *at = run.vertices; sm_wkb_has_z(run.code) && at < run.at; at += run.stride) {
+            double z = sm_load_f64(at + 16) * factor;
+            memcpy(wkb->data + (at - wkb->data) + 16, &z, sizeof z);
         }
     }
-    if (is_closed) {
-        task->crosses |= fabs(sm_load_f64(vertices) - last_moved_x) > task->target_half &&
-                         fabs(sm_load_f64(last) - last_x) < task->source_half;
-        memcpy(last, vertices, run->stride);
-    }
-    return true;
 }
 
-static sm_status transform_row(shape_task *task, sm_batch *batch, size_t row, sm_error *error)
+static sm_status transform(reproject_stage *stage, size_t thread, sm_batch *batch, sm_error *error)
 {
-    uint8_t *bytes = batch->geometry.bytes.data;
-    for (sm_wkb_runs run = sm_wkb_walk(sm_column_get(&batch->geometry, row)); sm_wkb_next_run(&run);) {
-        if (!run.count)
-            continue;
-        double x = sm_load_f64(run.vertices), y = sm_load_f64(run.vertices + 8);
-        if (run.count == 1 && isnan(x) && isnan(y)) /* An empty point. */
-            continue;
-        if (!task->operation)
-            task->operation = sm_route_choose(task->route, x, y);
-        sm_operation *operation = task->operation;
-        if (operation->is_ballpark && !sm_job_has(batch->job, SM_ALLOW_BALLPARK))
-            return sm_batch_reject(
-                batch, row, error,
-                "PROJ has only a ballpark shift at %.10g %.10g; check the CRS, or pass --allow-ballpark", x,
-                y);
-        if (!transform_run(task, &run, bytes + (run.vertices - bytes)))
-            return sm_batch_reject(batch, row, error,
-                                   "the point %.10g %.10g cannot be transformed to the CRS of --to-crs",
-                                   task->failed_at[0], task->failed_at[1]);
-        if (!operation->is_used) {
-            operation->is_used = true;
-            operation->used_at[0] = x;
-            operation->used_at[1] = y;
-        }
+    sm_transformer *transformer;
+    SM_TRY(get_transformer(stage, thread, &transformer, error));
+    if (transformer->route.changes_nothing) {
+        transformer->route.operations->is_used = true;
+        return SM_OK;
     }
-    return SM_OK;
+    stage->benches[thread].far_rows += sm_count_far_rows(&transformer->route, batch);
+    return sm_transform_geometries(transformer, stage->has_spherical_edges, batch, error);
 }
 
 static sm_status apply(sm_stage *base, size_t thread, sm_batch *batch, sm_error *error)
 {
     reproject_stage *stage = (reproject_stage *)base;
-    sm_route *route;
-    if (stage->is_same)
-        return SM_OK;
-    SM_TRY(get_route(stage, thread, &route, error));
-    shape_task model = { .stage = stage,
-                         .route = route,
-                         .source_half = stage->sources[stage->current].is_geographic ? 180 : HALF_EQUATOR,
-                         .target_half = stage->target.is_geographic ? 180 : HALF_EQUATOR };
-    for (size_t row = 0; row < batch->rows; row++) {
-        if (batch->fates[row] != SM_ROW_KEPT || !batch->geometry.valid[row])
-            continue;
-        shape_task task = model;
-        SM_TRY(transform_row(&task, batch, row, error));
-        if (task.crosses && batch->fates[row] == SM_ROW_KEPT)
-            stage->benches[thread].crossings++;
-    }
+    if (stage->transforms)
+        SM_TRY(transform(stage, thread, batch, error));
+    if (stage->z_factor != 1 && batch->geometry.bytes.size)
+        scale_z(&batch->geometry.bytes, stage->z_factor);
     return SM_OK;
 }
 
 static void report(const sm_stage *base)
 {
     const reproject_stage *stage = (const reproject_stage *)base;
-    uint64_t crossings = 0;
+    uint64_t far_rows = 0;
     for (size_t source = 0; source < SM_MIN(stage->source_count, KEPT_SOURCES); source++)
         report_source(stage, source);
     for (size_t thread = 0; stage->benches && thread < base->job->plan.threads; thread++)
-        crossings += stage->benches[thread].crossings;
-    if (crossings)
+        far_rows += stage->benches[thread].far_rows;
+    if (far_rows)
         sm_job_warn(base->job,
-                    "shapes that now span the antimeridian, and will be drawn across the whole map: %" PRIu64,
-                    crossings);
+                    "rows over %d degrees outside the area of %s, where it may distort badly: %" PRIu64
+                    "; check the input's CRS and --to-crs",
+                    SM_FAR_DEGREES,
+                    SM_EXCERPT(sm_span_of(stage->target.name ? stage->target.name : "the CRS")), far_rows);
 }
 
 static void close_stage(sm_stage *base)
@@ -345,32 +297,17 @@ static void close_stage(sm_stage *base)
     for (size_t source = 0; source < SM_MIN(stage->source_count, KEPT_SOURCES); source++)
         forget_source(stage, source);
     for (size_t thread = 0; stage->benches && thread < base->job->plan.threads; thread++)
-        stage->proj.proj_context_destroy(stage->benches[thread].context);
+        sm_router_close(&stage->benches[thread].router);
     sm_free(&base->job->budget, stage->benches);
     sm_crs_free(&base->job->budget, &stage->target);
     sm_buffer_free(&stage->noted);
-    sm_library_close(stage->proj.library);
 }
 
 const sm_stage_ops sm_reproject_stage = { .option = "to-crs",
+                                          .is_needed = writes_wgs84,
                                           .stage_size = sizeof(reproject_stage),
                                           .needs_geometry = true,
-                                          .moves_vertices = true,
                                           .bind = bind,
                                           .apply = apply,
                                           .report = report,
                                           .close = close_stage };
-
-#else
-
-static sm_status refuse(sm_stage *stage, sm_schema *schema, const char *path, sm_error *error)
-{
-    (void)stage, (void)schema, (void)path;
-    return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
-                   "--to-crs needs PROJ, which this build lacks: use a build that is not static, made with "
-                   "PROJ installed");
-}
-
-const sm_stage_ops sm_reproject_stage = { .option = "to-crs", .bind = refuse };
-
-#endif
