@@ -1,9 +1,6 @@
 #include "parquet/read/cursor.h"
 
-#define EVEN_PAGE_BYTES                                                                                      \
-    (SM_MIB + SM_MIB / 4) /* In a page no larger, a piece cannot go far over its size.                       \
-                           */
-#define LOOKAHEAD 256     /* Levels that are read at once to find where a list's rows end. */
+#define LOOKAHEAD 256 /* Levels that are read at once to find where a list's rows end. */
 #define BYTES_BETWEEN_RESTS (128 * SM_KIB)
 #define FORECAST_ENTRIES 2048 /* About a piece's rows, so that most are not looked at twice. */
 
@@ -125,7 +122,8 @@ static sm_status begin_page(sm_pqr_cursor *cursor)
     bool is_version_2 = header->type == SM_PQ_DATA_PAGE_V2;
     cursor->page_left = header->entries;
     cursor->values.shelved = cursor->page->shelved.data ? &cursor->page->shelved : NULL;
-    cursor->horizon = header->size > EVEN_PAGE_BYTES ? 0 : SIZE_MAX;
+    /* In a small page, even the most uneven lengths cannot take a piece far over its size. */
+    cursor->horizon = header->size > 3 * sm_pqr_piece_bytes(cursor->pages.loader->job) ? 0 : SIZE_MAX;
     SM_TRY(take_levels(&rest, is_version_2, header->repetition_bytes, header->repetition_encoding,
                        cursor->leaf->max_repetition, &cursor->repetitions));
     SM_TRY(take_levels(&rest, is_version_2, header->definition_bytes, header->definition_encoding,

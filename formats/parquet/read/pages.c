@@ -10,7 +10,7 @@
 #define KEPT_SCRATCH (2 * SM_MIB)  /* Holds the usual page of 1 MiB. A buffer that is larger is let go. */
 #define LEAST_SHELVED (8 * SM_KIB) /* A smaller page would cost more in system calls than it saves. */
 #define MAPPED_MARGIN                                                                                        \
-    (192 * SM_KIB) /* The system maps more than what is read: levels, and both ends of the values. */
+    (320 * SM_KIB) /* The system maps more than what is read: levels, and both ends of the values. */
 
 /* No codec of ours packs tighter, so a header that claims more is refused before memory is spent on it. */
 #define MAX_RATIO 40000
@@ -217,7 +217,7 @@ static bool belongs_on_shelf(const sm_pqr_page *page)
     const sm_pqr_page_header *header = &page->header;
     size_t stored = header->is_raw || header->stored_size <= KEPT_SCRATCH ? 0 : header->stored_size;
     uint64_t needed = (uint64_t)header->size + stored, more = needed - SM_MIN(needed, page->block.capacity);
-    if (needed < LEAST_SHELVED || loader->held + more <= loader->allowance)
+    if (needed < LEAST_SHELVED)
         return false;
     /* These are held for long, and so could not give way when memory runs short. */
     bool is_lasting = header->type == SM_PQ_DICTIONARY_PAGE || needed > KEPT_SCRATCH;
@@ -378,7 +378,8 @@ sm_status sm_pqr_pages_take(sm_pqr_pages *pages, const sm_pqr_page **page, sm_er
     while (!ring->count || (!sm_task_ring_is_full(ring) && pages->entries_left)) {
         SM_TRY(find_data_page(pages, false, error));
         size_t size = pages->upcoming.size, capacity = free_slot(pages)->block.capacity;
-        if (ring->count && size > capacity && loader->held - capacity + size > loader->allowance)
+        bool is_allowed = size <= capacity || loader->held - capacity + size <= loader->allowance;
+        if (ring->count && (!is_allowed || is_near_ceiling(loader, size)))
             break;
         SM_TRY(submit_data_page(pages, error));
     }
@@ -392,6 +393,7 @@ void sm_pqr_pages_release(sm_pqr_pages *pages)
     sm_task_ring_pop(&pages->ring);
     sm_shelved_drop(&page->shelved);
     bool is_only = !pages->ring.count; /* Then the next page takes the same slot, and its block. */
-    if (pages->loader->held > pages->loader->allowance && (!is_only || page->block.capacity > KEPT_SCRATCH))
+    bool is_short = pages->loader->held > pages->loader->allowance || is_near_ceiling(pages->loader, 0);
+    if (is_short && (!is_only || page->block.capacity > KEPT_SCRATCH))
         drop_block(page);
 }

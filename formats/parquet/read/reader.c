@@ -13,6 +13,7 @@
 #define UNREAD SIZE_MAX
 #define MAX_GEOMETRY_PAGES 8
 #define UNSHELVED_BYTES (8 * SM_MIB) /* Without --memory: enough that a narrow table never spills. */
+#define SHELF_BYTES SM_MIB           /* To unpack a page onto the shelf, and to read it there. */
 #define SCRATCH_PER_THREAD (SM_MIB + 192 * SM_KIB) /* A stored page, and zstd's state. */
 
 typedef struct {
@@ -130,11 +131,12 @@ static sm_status start(sm_reader *base, sm_error *error)
 
     SM_TRY(sm_pqr_loader_init(&reader->loader, job, &reader->file, error));
     uint64_t share = plan->source_memory + (reader->checking ? plan->writer_memory / 2 : 0);
-    uint64_t spoken_for =
-        plan->pieces_ahead * sm_pqr_piece_bytes(job) * 5 / 2 + plan->threads * SCRATCH_PER_THREAD;
+    uint64_t spoken_for = plan->pieces_ahead * sm_pqr_piece_bytes(job) * 5 / 2 +
+                          plan->threads * SCRATCH_PER_THREAD + SHELF_BYTES;
     reader->loader.allowance = share > spoken_for ? share - spoken_for : 0;
-    reader->loader.most =
-        SM_MAX(reader->loader.allowance, job->budget.limit ? job->budget.limit / 8 : UNSHELVED_BYTES);
+    uint64_t unplanned = plan->total_memory - plan->source_memory - plan->writer_memory;
+    reader->loader.most = job->budget.limit ? reader->loader.allowance + unplanned / 4
+                                            : SM_MAX(reader->loader.allowance, UNSHELVED_BYTES);
     for (size_t i = 0; i < leaves; i++) {
         bool is_geometry = reader->geo.leaf_count && i == reader->geo.first_leaf;
         size_t depth = plan->threads == 1 ? 1

@@ -54,7 +54,9 @@ sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error
     for (size_t i = 0; i < threads; i++)
         queue->encoders[i] = (sm_page_encoder){ sm_compressor_on(job), empty, empty };
 
-    size_t capacity = threads == 1 ? 1 : threads + SM_MAX(2, job->plan.layout_memory / (8 * SM_MIB));
+    /* A compressor is no smaller under a low ceiling, so there fewer pages may wait for one. */
+    size_t waiting = job->plan.layout_memory < 24 * SM_MIB ? 1 : job->plan.layout_memory / (8 * SM_MIB);
+    size_t capacity = threads == 1 ? 1 : threads + waiting;
     SM_TRY(sm_task_ring_open(&queue->tasks, &job->budget, job->workers, capacity, sizeof(page_task),
                              (sm_task){ .run = run_encode }, error));
     for (size_t i = 0; i < capacity; i++) {
