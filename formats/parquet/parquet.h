@@ -34,17 +34,6 @@ typedef enum {
     SM_PQ_BYTE_STREAM_SPLIT = 9
 } sm_pq_encoding;
 
-typedef enum {
-    SM_PQ_UNCOMPRESSED,
-    SM_PQ_SNAPPY,
-    SM_PQ_GZIP,
-    SM_PQ_LZO,
-    SM_PQ_BROTLI,
-    SM_PQ_HADOOP_LZ4,
-    SM_PQ_ZSTD,
-    SM_PQ_LZ4
-} sm_pq_codec;
-
 typedef enum { SM_PQ_DATA_PAGE, SM_PQ_INDEX_PAGE, SM_PQ_DICTIONARY_PAGE, SM_PQ_DATA_PAGE_V2 } sm_pq_page_type;
 
 /* Members of the LogicalType union. */

@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
+#include "base/decompress.h"
 #include "parquet/parquet.h"
-#include "parquet/read/codec.h"
 #include "parquet/read/encoding.h"
 
 #define LZ4_RAW 7
@@ -108,27 +108,27 @@ static void delta_unpacks_every_width(void **state)
 static bool unpacks(uint32_t codec, sm_span packed, const char *text)
 {
     uint8_t out[96] = { 0 };
-    sm_pqr_codecs codecs = { 0 };
-    return sm_pqr_decompress(&codecs, codec, packed, out, strlen(text)) == SM_OK &&
+    sm_codecs codecs = { 0 };
+    return sm_decompress(&codecs, codec, packed, out, strlen(text)) == SM_OK &&
            !memcmp(out, text, strlen(text));
 }
 
 static void snappy_reads_every_tag(void **state)
 {
     (void)state;
-    assert_true(unpacks(SM_PQ_SNAPPY, BYTES(9, 1 << 2, 'a', 'b', 3 << 2 | 1, 2), "ababababa"));
-    assert_true(unpacks(SM_PQ_SNAPPY, BYTES(4, 60 << 2, 1, 'a', 'b', 1 << 2 | 2, 1, 0), "abbb"));
-    assert_true(unpacks(SM_PQ_SNAPPY, BYTES(3, 1 << 2, 'a', 'b', 3, 2, 0, 0, 0), "aba"));
+    assert_true(unpacks(SM_CODEC_SNAPPY, BYTES(9, 1 << 2, 'a', 'b', 3 << 2 | 1, 2), "ababababa"));
+    assert_true(unpacks(SM_CODEC_SNAPPY, BYTES(4, 60 << 2, 1, 'a', 'b', 1 << 2 | 2, 1, 0), "abbb"));
+    assert_true(unpacks(SM_CODEC_SNAPPY, BYTES(3, 1 << 2, 'a', 'b', 3, 2, 0, 0, 0), "aba"));
 }
 
 static void snappy_refuses_damage(void **state)
 {
     (void)state;
-    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(5, 0, 'a', 1, 2), "aaaaa"));            /* Before the start. */
-    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(5, 0, 'a', 1, 0), "aaaaa"));            /* No distance. */
-    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(4, 0, 'a', 1, 1), "aaaa"));             /* Past the end. */
-    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(2, 0, 'a'), "aa"));                     /* Too short. */
-    assert_false(unpacks(SM_PQ_SNAPPY, BYTES(1, 63 << 2, 255, 255, 255, 255), "a")); /* 4 GiB. */
+    assert_false(unpacks(SM_CODEC_SNAPPY, BYTES(5, 0, 'a', 1, 2), "aaaaa")); /* Before the start. */
+    assert_false(unpacks(SM_CODEC_SNAPPY, BYTES(5, 0, 'a', 1, 0), "aaaaa")); /* No distance. */
+    assert_false(unpacks(SM_CODEC_SNAPPY, BYTES(4, 0, 'a', 1, 1), "aaaa"));  /* Past the end. */
+    assert_false(unpacks(SM_CODEC_SNAPPY, BYTES(2, 0, 'a'), "aa"));          /* Too short. */
+    assert_false(unpacks(SM_CODEC_SNAPPY, BYTES(1, 63 << 2, 255, 255, 255, 255), "a")); /* 4 GiB. */
 }
 
 static void lz4_reads_matches_and_refuses_damage(void **state)

@@ -42,11 +42,11 @@ sm_status sm_pqr_cursor_start(sm_pqr_cursor *cursor, const sm_pqr_group *group, 
         return sm_fail(error, SM_ERROR_UNSUPPORTED, cursor->audit.path,
                        "column %s is encrypted or lies in another file; leave it out with --columns",
                        SM_EXCERPT(sm_span_of(leaf->name)));
-    if (!sm_pqr_codec_is_supported(chunk->codec))
+    if (!sm_codec_is_supported(chunk->codec))
         return sm_fail(error, SM_ERROR_UNSUPPORTED, cursor->audit.path,
                        "column %s is compressed with %s, which this build cannot read; write the file with "
                        "zstd, snappy, gzip, lz4 or none",
-                       SM_EXCERPT(sm_span_of(leaf->name)), sm_pqr_codec_name(chunk->codec));
+                       SM_EXCERPT(sm_span_of(leaf->name)), sm_codec_name(chunk->codec));
     if (chunk->physical != leaf->element->physical || chunk->entries < group->rows ||
         (!leaf->max_repetition && chunk->entries != group->rows))
         return fail_chunk(cursor, error);

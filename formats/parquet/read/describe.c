@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/decompress.h"
 #include "base/json.h"
 #include "base/number.h"
-#include "parquet/read/codec.h"
 #include "parquet/read/prune.h"
 
 /* Spark 3.5 and fastparquet fail on these, or return wrong values. */
@@ -160,7 +160,7 @@ static void put_json(const summary *sum, sm_buffer *into)
         sm_buffer_format(into,
                          ",\"bytes\":%" PRIu64 ",\"uncompressed_bytes\":%" PRIu64
                          ",\"codec\":\"%s\",\"encodings\":[",
-                         totals->bytes, totals->uncompressed_bytes, sm_pqr_codec_name(totals->codec));
+                         totals->bytes, totals->uncompressed_bytes, sm_codec_name(totals->codec));
         put_encodings(totals->encodings, "\"", into);
         sm_buffer_text(into, "]}");
     }
@@ -197,7 +197,7 @@ static void put_text(const summary *sum, sm_buffer *into)
         const leaf_totals *totals = &sum->totals[i];
         sm_buffer_format(into, "  %-28s %14" PRIu64 " %14" PRIu64 "  %s ",
                          SM_EXCERPT(sm_span_of(layout->leaves[i].name)), totals->bytes,
-                         totals->uncompressed_bytes, sm_pqr_codec_name(totals->codec));
+                         totals->uncompressed_bytes, sm_codec_name(totals->codec));
         put_encodings(totals->encodings, "", into);
         sm_buffer_text(into, "\n");
     }

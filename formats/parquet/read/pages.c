@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/crc32.h"
-#include "parquet/read/spill.h"
+#include "io/stored_block.h"
 
 #define HEADER_REACH 256
 #define KEPT_SCRATCH (2 * SM_MIB)  /* Holds the usual page of 1 MiB. A buffer that is larger is let go. */
@@ -50,7 +50,7 @@ void sm_pqr_loader_free(sm_pqr_loader *loader)
     if (!loader->scratch)
         return;
     for (size_t i = 0; i < loader->job->plan.threads; i++) {
-        sm_pqr_codecs_free(&loader->scratch[i].codecs);
+        sm_codecs_free(&loader->scratch[i].codecs);
         block_free(&loader->job->budget, &loader->scratch[i].stored);
     }
     sm_free(&loader->job->budget, loader->scratch);
@@ -79,9 +79,9 @@ static sm_status load(sm_pqr_page *page, sm_pqr_scratch *scratch)
         return SM_OK;
     size_t levels = header->definition_bytes + header->repetition_bytes; /* Version 2 leaves them raw. */
     memcpy(into, stored, levels);
-    return sm_pqr_decompress(&scratch->codecs, page->codec,
-                             (sm_span){ stored + levels, header->stored_size - levels }, into + levels,
-                             header->size - levels);
+    return sm_decompress(&scratch->codecs, page->codec,
+                         (sm_span){ stored + levels, header->stored_size - levels }, into + levels,
+                         header->size - levels);
 }
 
 static void run_load(sm_task *task, size_t thread)
@@ -143,7 +143,7 @@ static sm_status read_header(sm_pqr_pages *pages, sm_pqr_page_header *header, sm
     sm_thrift_in *in = &pages->loader->headers;
     *header = (sm_pqr_page_header){ .type = SM_PQR_ABSENT,
                                     .offset = pages->offset,
-                                    .is_raw = pages->codec == SM_PQ_UNCOMPRESSED };
+                                    .is_raw = pages->codec == SM_CODEC_NONE };
     sm_thrift_in_seek(in, pages->offset, pages->end);
     for (sm_thrift_in_field field = { 0 }; sm_thrift_read_member(in, SM_THRIFT_IN_ROOT, &field);) {
         switch (field.id) {
@@ -230,22 +230,22 @@ static sm_status shelve(sm_pqr_page *page, sm_error *error)
 {
     sm_pqr_loader *loader = page->loader;
     const sm_pqr_page_header *header = &page->header;
-    const sm_pqr_stored_page stored = { .file = loader->file,
-                                        .offset = header->body,
-                                        .stored_size = header->stored_size,
-                                        .size = header->size,
-                                        .raw_size = header->definition_bytes + header->repetition_bytes,
-                                        .codec = header->is_raw ? SM_PQ_UNCOMPRESSED : page->codec };
+    const sm_stored_block stored = { .file = loader->file,
+                                     .offset = header->body,
+                                     .stored_size = header->stored_size,
+                                     .size = header->size,
+                                     .raw_size = header->definition_bytes + header->repetition_bytes,
+                                     .codec = header->is_raw ? SM_CODEC_NONE : page->codec };
     uint32_t crc = header->crc;
     drop_block(page);
     if (!count_mapped(loader, sm_pqr_piece_bytes(loader->job) + MAPPED_MARGIN))
         return sm_fail_memory(error);
     if (header->has_crc)
-        SM_TRY(sm_pqr_stored_crc(&stored, &crc, error));
+        SM_TRY(sm_stored_block_crc(&stored, &crc, error));
     bool is_damaged = page->fails_crc = crc != header->crc;
     if (!is_damaged)
-        SM_TRY(sm_pqr_spill(&loader->scratch[0].codecs, &stored, &loader->shelf, &page->shelved, &is_damaged,
-                            error));
+        SM_TRY(sm_stored_block_shelve(&loader->scratch[0].codecs, &stored, &loader->shelf, &page->shelved,
+                                      &is_damaged, error));
     page->status = is_damaged ? SM_ERROR_DATA : SM_OK;
     return SM_OK;
 }

@@ -3,10 +3,10 @@
 #ifndef SM_PARQUET_READ_PAGES_H
 #define SM_PARQUET_READ_PAGES_H
 
+#include "base/decompress.h"
 #include "base/task_ring.h"
 #include "io/shelf.h"
 #include "model/job.h"
-#include "parquet/read/codec.h"
 #include "parquet/read/footer.h"
 
 /* Half of other formats', as a piece is in memory twice: as vectors, and as a batch. */
@@ -22,7 +22,7 @@ typedef struct {
 } sm_pqr_block;
 
 typedef struct {
-    sm_pqr_codecs codecs;
+    sm_codecs codecs;
     sm_pqr_block stored;
 } sm_pqr_scratch;
 

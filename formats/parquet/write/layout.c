@@ -122,7 +122,7 @@ static void share_out(sm_layout *layout, size_t memory)
         leaf->page_bytes = leaf->width || leaf->role == SM_LEAF_GEOMETRY ? room : room / 4 * 3;
         leaf->page_entries = SM_MIN(room / (leaf->width ? leaf->width + 1 : 16), MAX_PAGE_ENTRIES);
         /* That spares the bulk of the file a copy. At worst, levels take two bytes for eight rows. */
-        if (leaf->role == SM_LEAF_GEOMETRY && layout->is_portable && layout->codec != SM_PQ_UNCOMPRESSED)
+        if (leaf->role == SM_LEAF_GEOMETRY && layout->is_portable && layout->codec != SM_CODEC_NONE)
             leaf->headroom = leaf->page_entries / 4 + 64;
     }
 }
@@ -137,7 +137,7 @@ sm_status sm_layout_plan(sm_layout *layout, sm_job *job, const sm_schema *schema
                            .is_version_2 = sm_job_has(job, SM_GEOPARQUET_2),
                            .has_page_index = !to_pipe,
                            .is_portable = !sm_job_has(job, SM_COMPACT_ENCODINGS),
-                           .codec = sm_job_has(job, SM_NO_COMPRESSION) ? SM_PQ_UNCOMPRESSED : SM_PQ_ZSTD,
+                           .codec = sm_job_has(job, SM_NO_COMPRESSION) ? SM_CODEC_NONE : SM_CODEC_ZSTD,
                            .page_bytes = job->plan.layout_memory / 64,
                            .held_bytes = spare / (to_pipe ? 7 : 14),
                            .group_pages = spare / 10 / BYTES_PER_PAGE,

@@ -3,6 +3,7 @@
 #ifndef SM_PARQUET_WRITE_LAYOUT_H
 #define SM_PARQUET_WRITE_LAYOUT_H
 
+#include "base/decompress.h"
 #include "model/schema.h"
 #include "parquet/parquet.h"
 
@@ -42,7 +43,7 @@ typedef struct {
     size_t element_count, leaf_count, column_count;
     bool has_covering, is_version_2, has_page_index;
     bool is_portable; /* Only the encodings that Spark and fastparquet read right. */
-    sm_pq_codec codec;
+    sm_codec codec;
     size_t page_bytes;    /* Of the largest ordinary page. */
     size_t held_bytes;    /* Memory for finished pages that wait for their row group to end. */
     size_t catalog_bytes; /* Memory for footer entries. */

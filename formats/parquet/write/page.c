@@ -298,7 +298,7 @@ sm_status sm_page_encode(const sm_layout *layout, sm_page_encoder *encoder, sm_p
                          sm_encoded_page *encoded, sm_error *error)
 {
     const sm_leaf *leaf = page->leaf;
-    bool is_compressed = layout->codec != SM_PQ_UNCOMPRESSED;
+    bool is_compressed = layout->codec != SM_CODEC_NONE;
     page_draft draft = { .layout = layout,
                          .encoder = encoder,
                          .page = page,

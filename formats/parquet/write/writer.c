@@ -205,7 +205,7 @@ static sm_status measure(sm_writer *base, uint64_t *size, sm_error *error)
     const sm_groups *groups = &writer->groups;
     SM_TRY(sm_queue_collect(&writer->queue, true, error));
     uint64_t pending = sm_columns_pending(&writer->columns, 0);
-    if (writer->layout.codec != SM_PQ_UNCOMPRESSED) /* Going by the pages so far, or else by a usual ratio. */
+    if (writer->layout.codec != SM_CODEC_NONE) /* Going by the pages so far, or else by a usual ratio. */
         pending = groups->full_bytes ? pending * groups->stored_bytes / groups->full_bytes : pending / 2;
     *size = sm_output_position(writer->output) + groups->held.size + groups->catalog.size + pending;
     return SM_OK;

@@ -1,27 +1,36 @@
-#include "parquet/read/codec.h"
+#include "base/decompress.h"
 
 #include <zstd_errors.h>
 
 #include "base/codecs.h"
 #include "base/inflater.h"
 #include "base/library.h"
-#include "parquet/parquet.h"
-#include "parquet/read/encoding.h"
 
 #define BROTLI_LIBRARY "libbrotlidec.so.1"
 
-const char *sm_pqr_codec_name(uint32_t codec)
+const char *sm_codec_name(uint32_t codec)
 {
     static const char *const names[] = { "none",   "snappy",     "gzip", "lzo",
                                          "brotli", "hadoop lz4", "zstd", "lz4" };
     return codec < SM_COUNT(names) ? names[codec] : "an unknown codec";
 }
 
+/* A block of Snappy starts with its size, as a varint. */
+static bool take_snappy_size(const uint8_t **at, const uint8_t *end, size_t size)
+{
+    uint64_t declared = 0;
+    for (unsigned shift = 0; shift < 35 && *at < end; shift += 7) {
+        declared |= (uint64_t)(**at & 0x7F) << shift;
+        if (*(*at)++ < 0x80)
+            return declared == size;
+    }
+    return false;
+}
+
 static bool unpack_snappy(sm_span from, uint8_t *to, size_t size)
 {
     const uint8_t *at = from.data, *end = at + from.size;
-    uint64_t declared;
-    return sm_pqr_varint(&at, end, &declared) && declared == size &&
+    return take_snappy_size(&at, end, size) &&
            sm_unpack_snappy((sm_span){ at, (size_t)(end - at) }, to, size);
 }
 
@@ -52,7 +61,7 @@ static void release(void *budget, void *block)
     sm_free(budget, block);
 }
 
-static sm_status unpack_brotli(sm_pqr_codecs *codecs, sm_block_stream *stream)
+static sm_status unpack_brotli(sm_codecs *codecs, sm_block_stream *stream)
 {
     SM_DECLARE_FUNCTION(BrotliDecoderCreateInstance)
     SM_DECLARE_FUNCTION(BrotliDecoderDecompressStream)
@@ -92,44 +101,44 @@ static bool has_brotli(void)
 #define has_brotli() false
 #endif
 
-bool sm_pqr_codec_is_supported(uint32_t codec)
+bool sm_codec_is_supported(uint32_t codec)
 {
-    return codec == SM_PQ_BROTLI ? has_brotli() : codec != SM_PQ_LZO && codec <= SM_PQ_LZ4;
+    return codec == SM_CODEC_BROTLI ? has_brotli() : codec != SM_CODEC_LZO && codec <= SM_CODEC_LZ4;
 }
 
-static sm_status unpack_gzip(sm_pqr_codecs *codecs, sm_span from, uint8_t *to, size_t size)
+static sm_status unpack_gzip(sm_codecs *codecs, sm_span from, uint8_t *to, size_t size)
 {
     if (!codecs->gzip && !(codecs->gzip = sm_inflater_new(codecs->budget)))
         return SM_ERROR_MEMORY;
     return sm_inflate_whole(codecs->gzip, from, to, size);
 }
 
-static sm_status unpack_zstd(sm_pqr_codecs *codecs, sm_span from, uint8_t *to, size_t size)
+static sm_status unpack_zstd(sm_codecs *codecs, sm_span from, uint8_t *to, size_t size)
 {
     if (!codecs->zstd && !(codecs->zstd = sm_zstd_decoder_new(codecs->budget, SM_ZSTD_DECODER_BYTES)))
         return SM_ERROR_MEMORY;
     return ZSTD_decompressDCtx(codecs->zstd, to, size, from.data, from.size) == size ? SM_OK : SM_ERROR_DATA;
 }
 
-sm_status sm_pqr_decompress(sm_pqr_codecs *codecs, uint32_t codec, sm_span from, uint8_t *to, size_t size)
+sm_status sm_decompress(sm_codecs *codecs, uint32_t codec, sm_span from, uint8_t *to, size_t size)
 {
     if (!from.size) /* Some writers store nothing for a page of nulls. */
         return size ? SM_ERROR_DATA : SM_OK;
     switch (codec) {
-    case SM_PQ_SNAPPY:
+    case SM_CODEC_SNAPPY:
         return unpack_snappy(from, to, size) ? SM_OK : SM_ERROR_DATA;
-    case SM_PQ_LZ4:
+    case SM_CODEC_LZ4:
         return sm_unpack_lz4(from, to, size) ? SM_OK : SM_ERROR_DATA;
-    case SM_PQ_HADOOP_LZ4: /* Arrow once wrote plain blocks under this number. */
+    case SM_CODEC_HADOOP_LZ4: /* Arrow once wrote plain blocks under this number. */
         return unpack_hadoop_lz4(from, to, size) || sm_unpack_lz4(from, to, size) ? SM_OK : SM_ERROR_DATA;
-    case SM_PQ_BROTLI: {
+    case SM_CODEC_BROTLI: {
         sm_block_stream block = sm_block_in_memory(from, to, size);
         SM_TRY(unpack_brotli(codecs, &block));
         return block.out == block.out_end ? SM_OK : SM_ERROR_DATA;
     }
-    case SM_PQ_GZIP:
+    case SM_CODEC_GZIP:
         return unpack_gzip(codecs, from, to, size);
-    case SM_PQ_ZSTD:
+    case SM_CODEC_ZSTD:
         return unpack_zstd(codecs, from, to, size);
     default:
         return SM_ERROR_DATA;
@@ -138,9 +147,7 @@ sm_status sm_pqr_decompress(sm_pqr_codecs *codecs, uint32_t codec, sm_span from,
 
 static sm_status stream_snappy(sm_block_stream *stream, size_t size)
 {
-    uint64_t declared;
-    bool is_sound = sm_pqr_varint(&stream->in, stream->in_end, &declared) && declared == size &&
-                    sm_unpack_snappy_stream(stream);
+    bool is_sound = take_snappy_size(&stream->in, stream->in_end, size) && sm_unpack_snappy_stream(stream);
     return is_sound ? SM_OK : SM_ERROR_DATA;
 }
 
@@ -161,7 +168,7 @@ static bool advance(sm_block_stream *stream, size_t taken, size_t made)
     return taken || made;
 }
 
-static sm_status stream_gzip(sm_pqr_codecs *codecs, sm_block_stream *stream)
+static sm_status stream_gzip(sm_codecs *codecs, sm_block_stream *stream)
 {
     if (!codecs->gzip && !(codecs->gzip = sm_inflater_new(codecs->budget)))
         return SM_ERROR_MEMORY;
@@ -190,7 +197,7 @@ static size_t zstd_window(const sm_block_stream *stream, size_t size)
                : (size_t)SM_MIN(size, (uint64_t)(8 + (header[5] & 7)) << (7 + (header[5] >> 3)));
 }
 
-static sm_status stream_zstd(sm_pqr_codecs *codecs, sm_block_stream *stream, size_t size)
+static sm_status stream_zstd(sm_codecs *codecs, sm_block_stream *stream, size_t size)
 {
     size_t estimate = SM_ZSTD_DECODER_BYTES + zstd_window(stream, size) + (size_t)3 * ZSTD_BLOCKSIZE_MAX;
     ZSTD_DCtx *decoder = sm_zstd_decoder_new(codecs->budget, estimate);
@@ -228,30 +235,29 @@ static sm_status stream_copy(sm_block_stream *stream)
     return input.size ? SM_ERROR_DATA : SM_OK;
 }
 
-sm_status sm_pqr_decompress_stream(sm_pqr_codecs *codecs, uint32_t codec, sm_block_stream *stream,
-                                   size_t size)
+sm_status sm_decompress_stream(sm_codecs *codecs, uint32_t codec, sm_block_stream *stream, size_t size)
 {
     if (!sm_block_stream_has_input(stream))
         return SM_OK;
     switch (codec) {
-    case SM_PQ_UNCOMPRESSED:
+    case SM_CODEC_NONE:
         return stream_copy(stream);
-    case SM_PQ_SNAPPY:
+    case SM_CODEC_SNAPPY:
         return stream_snappy(stream, size);
-    case SM_PQ_LZ4:
+    case SM_CODEC_LZ4:
         return sm_unpack_lz4_stream(stream) ? SM_OK : SM_ERROR_DATA;
-    case SM_PQ_BROTLI:
+    case SM_CODEC_BROTLI:
         return unpack_brotli(codecs, stream);
-    case SM_PQ_GZIP:
+    case SM_CODEC_GZIP:
         return stream_gzip(codecs, stream);
-    case SM_PQ_ZSTD:
+    case SM_CODEC_ZSTD:
         return stream_zstd(codecs, stream, size);
     default:
         return SM_ERROR_DATA;
     }
 }
 
-void sm_pqr_codecs_free(sm_pqr_codecs *codecs)
+void sm_codecs_free(sm_codecs *codecs)
 {
     sm_zstd_decoder_free(codecs->budget, codecs->zstd, SM_ZSTD_DECODER_BYTES);
     sm_inflater_free(codecs->gzip);
