@@ -4,6 +4,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/powers_of_ten.h"
@@ -156,7 +157,57 @@ static const uint8_t *take_exponent(const uint8_t *at, const uint8_t *end, int64
     return next;
 }
 
-size_t sm_parse_double(sm_span text, char point, double *value)
+/* Whether the positive, normal `value` rounds to digits * 10^exponent. False also if 128 bits cannot tell. */
+static inline bool rounds_to(double value, uint64_t digits, int64_t exponent)
+{
+    enum { MOST_FIVES = 27 }; /* That power of five is the last to fit in 64 bits. */
+    if (exponent > 0 || exponent < -MOST_FIVES || digits > INT64_MAX)
+        return false;
+    /* The table has each of these powers exactly, shifted up to its top bit. */
+    uint64_t bits = sm_load_u64(&value), mantissa = (bits << 11) | (uint64_t)1 << 63;
+    sm_u128 product = multiply(mantissa, sm_powers_of_ten[-exponent - SM_LOWEST_POWER].high);
+    int shift = 1084 - (int)(bits >> 52) - floor_log2_of_power((int)-exponent);
+    return shift >= 0 && shift < 64 && ((product.high >> shift) + 1) >> 1 == digits;
+}
+
+/* Copies the digits before any exponent, less the zeros at either end. Gives 0 if there are too many. */
+static size_t copy_significant(sm_span text, uint8_t into[DECIDING_DIGITS])
+{
+    size_t size = 0, kept = 0;
+    for (size_t i = 0; i < text.size && (text.data[i] | 0x20) != 'e'; i++) {
+        uint8_t digit = text.data[i];
+        if (!is_digit(digit) || (digit == '0' && (!size || size == DECIDING_DIGITS)))
+            continue;
+        if (size == DECIDING_DIGITS)
+            return 0;
+        into[size++] = digit;
+        kept = digit == '0' ? kept : size;
+    }
+    return kept;
+}
+
+static bool has_digits(sm_span printed, sm_span digits)
+{
+    uint8_t own[DECIDING_DIGITS];
+    return sm_span_equal((sm_span){ own, copy_significant(printed, own) }, digits);
+}
+
+/* At a power of two, the shortest digits may not be the nearest ones, so both are tried. */
+static bool prints_as(double value, sm_span mantissa)
+{
+    uint8_t digits[DECIDING_DIGITS], printed[DECIDING_DIGITS + SM_NUMBER_MAX];
+    sm_span wanted = { digits, copy_significant(mantissa, digits) };
+    if (!wanted.size)
+        return value == 0;
+    if ((wanted.size <= DBL_DIG && value >= DBL_MIN) ||
+        has_digits((sm_span){ printed, sm_print_double(value, printed) }, wanted))
+        return true;
+    snprintf((char *)printed, sizeof printed, "%.*e", (int)wanted.size - 1, value);
+    return has_digits(sm_span_of((const char *)printed), wanted);
+}
+
+static inline __attribute__((always_inline)) size_t parse_double(sm_span text, char point, bool keeps_digits,
+                                                                 double *value)
 {
     static const double exact_powers[] = { 1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                            1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
@@ -190,8 +241,21 @@ size_t sm_parse_double(sm_span text, char point, double *value)
         if (isinf(result))
             return 0;
     }
+    if (keeps_digits && (count > DBL_DIG || result < DBL_MIN) &&
+        (count > EXACT_DIGITS || !rounds_to(result, digits, exponent)) && !prints_as(result, mantissa))
+        return 0;
     *value = negative ? -result : result;
     return (size_t)(at - text.data);
+}
+
+size_t sm_parse_double(sm_span text, char point, double *value)
+{
+    return parse_double(text, point, false, value);
+}
+
+size_t sm_parse_lossless(sm_span text, char point, double *value)
+{
+    return parse_double(text, point, true, value);
 }
 
 /* ---- Printing ---- */

@@ -15,6 +15,9 @@ size_t sm_parse_int64(sm_span text, int64_t *value);
  * rounded. Also 0 if the value is too large for a double. Words such as "nan" are the caller's business. */
 size_t sm_parse_double(sm_span text, char point, double *value);
 
+/* The same, but also 0 if the double would lose digits: if printed to as many, it must give the text back. */
+size_t sm_parse_lossless(sm_span text, char point, double *value);
+
 /* Each printer writes at most SM_NUMBER_MAX bytes with no NUL, and returns how many. */
 #define SM_NUMBER_MAX 32
 

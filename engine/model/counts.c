@@ -24,7 +24,8 @@ static const struct {
     [SM_REPAIR_TEXT_CUT] = { "texts_cut", "texts cut to 254 bytes" },
     [SM_REPAIR_UNIT_ROW] = { "unit_rows", "rows of units or hashtags left out" },
     [SM_REPAIR_TOTAL_ROW] = { "total_rows", "rows of totals left out" },
-    [SM_REPAIR_NOT_COMPARED] = { "not_compared", "rows left out by --where, as their text is no number or date" },
+    [SM_REPAIR_NOT_COMPARED] = { "not_compared",
+                                 "rows left out by --where, as their text is no number or date" },
 };
 
 const char *sm_repair_key(size_t index)

@@ -124,6 +124,21 @@ static bool is_blank(const decoder *d, sm_csv_row row)
     return !row.filled && (!has_quotes || (d->input->quotes_all && row.count > 1));
 }
 
+bool sm_csv_is_whole_line(const sm_csv_input *input, sm_span line, sm_csv_cell *cells)
+{
+    sm_csv_dialect dialect = input->splitter.dialect;
+    dialect.has_stray_quotes = true;
+    sm_csv_row row = sm_csv_split(&dialect, line, cells, input->column_count);
+    if (!input->base.schema.has_geometry || row.count != dialect.columns || row.filled > input->column_count)
+        return false;
+    if (input->x == SM_CSV_NO_COLUMN) {
+        sm_span text = sm_csv_content(input, &cells[input->geometry]);
+        return text.size && sm_geometry_text_looks_like(text);
+    }
+    sm_span x = sm_csv_content(input, &cells[input->x]), y = sm_csv_content(input, &cells[input->y]);
+    return x.size && y.size && sm_coordinate_looks_like(x) && sm_coordinate_looks_like(y);
+}
+
 static sm_status decode_item(decoder *d, const sm_csv_item *item, bool is_last, sm_error *error)
 {
     const sm_csv_input *input = d->input;
@@ -135,9 +150,13 @@ static sm_status decode_item(decoder *d, const sm_csv_item *item, bool is_last, 
     }
     sm_csv_row row = sm_csv_split(&input->splitter.dialect, text, d->cells, input->column_count);
     if (is_blank(d, row)) {
-        repairs[SM_REPAIR_BLANK_ROW] +=
-            row.count >= input->column_count; /* It may have been meant as a row. */
+        /* It may have been meant as a row. */
+        repairs[SM_REPAIR_BLANK_ROW] += row.count >= input->column_count;
         return SM_OK;
+    }
+    if (row.fault && sm_csv_is_whole_line(input, text, d->cells)) {
+        row = (sm_csv_row){ .count = input->column_count, .filled = input->column_count };
+        repairs[SM_REPAIR_STRAY_QUOTE]++;
     }
     d->batch->records[d->row] = item->line;
     SM_TRY(check_row(d, text, row, is_last && d->piece->lacks_newline, error));
@@ -158,6 +177,7 @@ sm_status sm_csv_decode(const sm_reader *reader, sm_piece *base, sm_batch *batch
     size_t count = piece->items.size / sizeof *items;
     SM_TRY(sm_batch_resize(batch, count + 1, error));
     batch->counts.repairs[SM_REPAIR_STRAY_QUOTE] += piece->stray_quotes;
+    batch->counts.repairs[SM_REPAIR_TOTAL_ROW] += piece->had_totals;
     for (size_t i = 0; i < count; i++)
         SM_TRY(decode_item(&d, &items[i], i + 1 == count, error));
     if (piece->damage.status != SM_OK) {

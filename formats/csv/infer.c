@@ -1,6 +1,7 @@
 /* Guesses each column's type from the sample, by reading it in each way that people spell values. */
 #include <math.h>
 
+#include "base/number.h"
 #include "csv/input.h"
 
 #define AMBIGUOUS "can be a fraction or thousands; say which with --column-type, as double or as int64"
@@ -16,10 +17,10 @@ static const sm_spelling styles[STYLES] = {
 typedef struct {
     sm_type types[STYLES];
     unsigned marks[STYLES];
-    size_t words; /* Values that are text in every style, and not codes of digits. */
-    sm_span first_word;
-    size_t bare, quoted;   /* Values with no quotes, and with needless ones. */
-    size_t whole, bare_es; /* Integers, and the likes of 12E3. */
+    size_t words;                   /* Values that are text in every style, and not codes of digits. */
+    sm_span first_word, first_long; /* The second is a number with more digits than a double keeps. */
+    size_t bare, quoted;            /* Values with no quotes, and with needless ones. */
+    size_t whole, bare_es;          /* Integers, and the likes of 12E3. */
 } readings;
 
 static void note_cell(sm_span text, sm_csv_column *column, readings *read)
@@ -43,14 +44,16 @@ static void note_cell(sm_span text, sm_csv_column *column, readings *read)
         if (!column->example.size && (value.marks || value.type == SM_TYPE_DATE))
             column->example = text;
     }
+    if (given == SM_TYPE_DOUBLE && read->types[PLAIN] == SM_TYPE_TEXT && !read->first_long.size &&
+        !sm_parse_lossless(text, '.', &(double){ 0 }))
+        read->first_long = text;
     column->numbers += is_number;
     column->coordinates += is_number || sm_stands_for_none(text) || sm_coordinate_looks_like(text);
     if (is_word && !read->words++)
         read->first_word = text;
 }
 
-/* Moves on to the sample's next sound row, and gives its number of cells, or 0 at the end. */
-static size_t next_row(const sm_csv_input *input, const sm_csv_sample *sample, sm_span *rest)
+size_t sm_csv_next_row(const sm_csv_input *input, const sm_csv_sample *sample, sm_span *rest)
 {
     const sm_csv_dialect *dialect = &input->splitter.dialect;
     sm_span taken;
@@ -68,11 +71,11 @@ static size_t next_row(const sm_csv_input *input, const sm_csv_sample *sample, s
 static void read_sample(sm_csv_input *input, const sm_csv_sample *sample, readings *read)
 {
     sm_span rest = sample->text;
-    for (size_t count; input->quotes_all && (count = next_row(input, sample, &rest));)
+    for (size_t count; input->quotes_all && (count = sm_csv_next_row(input, sample, &rest));)
         for (size_t i = 0; i < count; i++)
             input->quotes_all &= sample->cells[i].quoted;
     rest = sample->text;
-    for (size_t count; (count = next_row(input, sample, &rest));)
+    for (size_t count; (count = sm_csv_next_row(input, sample, &rest));)
         for (size_t i = 0; i < count; i++) {
             sm_span text = sm_csv_content(input, &sample->cells[i]);
             if (!text.size)
@@ -96,17 +99,26 @@ static bool is_plausible(const sm_csv_input *input, const readings *read, size_t
     return !(marks & SM_MARK_SPACED) && (style == AMERICAN || input->splitter.dialect.delimiter == ';');
 }
 
-/* The decimal marks that the file uses beyond doubt. */
-static unsigned marks_of_file(const sm_csv_input *input, const readings *read)
+/* The decimal mark of a column that is numbers with only one of them, or 0. */
+static unsigned mark_shown(const readings *read)
 {
-    unsigned marks = 0;
+    bool american = read->types[AMERICAN] != SM_TYPE_TEXT, european = read->types[EUROPEAN] != SM_TYPE_TEXT;
+    return american == european
+               ? 0
+               : read->marks[american ? AMERICAN : EUROPEAN] & (SM_MARK_POINT | SM_MARK_COMMA);
+}
+
+/* Among decimal points, "3,10" may be a list. Where commas do not separate cells, more columns can outvote
+ * that. */
+static void weigh_marks(sm_csv_input *input, const readings *read)
+{
+    size_t points = 0, commas = 0;
     for (size_t i = 0; i < input->column_count; i++) {
-        bool american = is_plausible(input, &read[i], AMERICAN),
-             european = is_plausible(input, &read[i], EUROPEAN);
-        if (american != european)
-            marks |= read[i].marks[american ? AMERICAN : EUROPEAN] & (SM_MARK_POINT | SM_MARK_COMMA);
+        points += mark_shown(&read[i]) == SM_MARK_POINT;
+        commas += mark_shown(&read[i]) == SM_MARK_COMMA;
     }
-    return marks;
+    input->marks = (points ? SM_MARK_POINT : 0u) | (commas ? SM_MARK_COMMA : 0u);
+    input->doubts_commas = points && (input->splitter.dialect.delimiter == ',' || commas <= points);
 }
 
 /* Gives STYLES if the column has to stay text. */
@@ -115,8 +127,20 @@ static size_t choose_style(const sm_csv_input *input, const readings *read, unsi
 {
     bool american = is_plausible(input, read, AMERICAN), european = is_plausible(input, read, EUROPEAN);
     unsigned marks = read->marks[AMERICAN] | read->marks[EUROPEAN];
+    if (input->doubts_commas && mark_shown(read) == SM_MARK_COMMA &&
+        !(read->marks[EUROPEAN] & SM_MARK_GROUPED)) {
+        column->doubt = "has a comma, where other columns have decimal points; if it is a fraction, pass "
+                        "--column-type, as double";
+        return STYLES;
+    }
+    if (file_marks & SM_MARK_COMMA && marks & SM_MARK_POINT && !mark_shown(read) && american) {
+        column->doubt = AMBIGUOUS;
+        return STYLES;
+    }
     if (american != european)
         return american ? AMERICAN : EUROPEAN;
+    if (!american && read->marks[PLAIN] == (SM_MARK_POINT | SM_MARK_COMMA))
+        return STYLES;
     if (!american || !marks) {
         if (american && read->types[PLAIN] == SM_TYPE_TEXT)
             column->doubt = "can have the day or the month first; dates such as 2024-01-31 are safe";
@@ -135,6 +159,9 @@ static void explain_text(const readings *read, sm_csv_column *column)
 {
     if (column->doubt && (read->marks[AMERICAN] | read->marks[EUROPEAN])) {
         column->style.point = read->marks[EUROPEAN] & SM_MARK_COMMA ? ',' : '.';
+    } else if (read->first_long.size && !read->words) {
+        column->doubt = "has more digits than a double keeps; to round it, pass --column-type, as double";
+        column->example = read->first_long;
     } else if (read->words && 2 * read->words < column->values) {
         column->doubt = "is unlike most of its values; if that stands for a missing value, see --null";
         column->example = read->first_word;
@@ -153,6 +180,8 @@ static sm_type settle_column(const sm_csv_input *input, const readings *read, un
     column->style.grouped = read->marks[chosen] & SM_MARK_GROUPED;
     if (chosen == PLAIN && file_marks == SM_MARK_COMMA && !read->marks[PLAIN])
         column->style.point = ','; /* So that a late "1.234" is not taken for a fraction. */
+    else if (chosen == PLAIN && input->doubts_commas)
+        column->style.point = '.'; /* Nor a late "3,10". */
     return read->types[chosen];
 }
 
@@ -186,7 +215,7 @@ sm_status sm_csv_infer_types(sm_csv_input *input, const sm_csv_sample *sample, s
     if (!read)
         return sm_fail_memory(error);
     read_sample(input, sample, read);
-    input->marks = marks_of_file(input, read);
+    weigh_marks(input, read);
     for (size_t i = 0; i < input->column_count; i++)
         input->columns[i].guess = settle_column(input, &read[i], input->marks, &input->columns[i]);
     keep_codes(input, read);
@@ -239,7 +268,7 @@ void sm_csv_settle_coordinates(sm_csv_input *input, const sm_csv_sample *sample)
     const size_t columns[] = { input->x, input->y };
     axis_sample axes[2] = { 0 };
     sm_span rest = sample->text;
-    while (next_row(input, sample, &rest))
+    while (sm_csv_next_row(input, sample, &rest))
         for (size_t i = 0; i < 2; i++)
             note_coordinate(sm_csv_content(input, &sample->cells[columns[i]]), &axes[i]);
     /* Semicolons mostly come from where a point separates thousands, and no degree is this large. */

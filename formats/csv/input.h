@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     sm_reader base;
     sm_csv_splitter splitter;
+    sm_read_request request; /* To open it again. */
     sm_span null;
     bool verbatim; /* The output is CSV too. */
     bool checking;
@@ -36,13 +37,16 @@ typedef struct {
     sm_csv_column *columns;
     size_t column_count;
     unsigned marks;        /* The decimal marks that the file uses beyond doubt. */
+    bool doubts_commas;    /* They start no fraction. */
     bool quotes_all;       /* So quotes do not tell empty text from a null. */
     size_t geometry, x, y; /* Columns, or SM_CSV_NO_COLUMN. */
     uint32_t srid;         /* That the CRS came from, or 0. */
     sm_coordinate_rule coordinates;
     sm_buffer prj; /* The text of the file of that name beside it. */
 
-    size_t most_rows; /* In a piece. */
+    uint64_t first_line; /* Of the rows. */
+    bool ends_in_sums;   /* The sample was the whole input, and its last row adds up the others. */
+    size_t most_rows;    /* In a piece. */
     bool finished;
 } sm_csv_input;
 
@@ -62,6 +66,7 @@ typedef struct {
     sm_piece base;
     sm_buffer text, items;
     size_t stray_quotes;
+    bool had_totals;
     bool lacks_newline; /* After its last record. */
     sm_error damage;    /* What ended the input after them, to be counted as a bad row. */
     sm_buffer cells, scratch, unescaped;
@@ -70,10 +75,21 @@ typedef struct {
 /* The steps of opening, in order. The first finds the dialect, adds a field for each column, and moves both
  * the sample and the splitter on to the first row. Finding the geometry takes its field out again. */
 sm_status sm_csv_read_header(sm_csv_input *input, sm_csv_sample *sample, sm_error *error);
+sm_status sm_csv_skip_units(sm_csv_input *input, sm_csv_sample *sample, sm_error *error);
+sm_status sm_csv_set_sums_aside(sm_csv_input *input, sm_csv_sample *sample, sm_error *error);
 sm_status sm_csv_infer_types(sm_csv_input *input, const sm_csv_sample *sample, sm_error *error);
 sm_status sm_csv_read_sidecars(sm_csv_input *input, const sm_read_request *request, sm_error *error);
 sm_status sm_csv_find_geometry(sm_csv_input *input, sm_error *error);
 void sm_csv_settle_coordinates(sm_csv_input *input, const sm_csv_sample *sample);
+
+/* Moves `rest` on past the sample's next sound row, and gives its number of cells, or 0 at the end. */
+size_t sm_csv_next_row(const sm_csv_input *input, const sm_csv_sample *sample, sm_span *rest);
+
+/* Before the piece's text is taken: blanks its last row, if that ends the input and totals the others. */
+sm_status sm_csv_drop_totals(sm_csv_input *input, sm_csv_piece *piece, sm_error *error);
+
+/* Whether a line is a whole row with a geometry, once its stray quotes are text. Fills `cells`. */
+bool sm_csv_is_whole_line(const sm_csv_input *input, sm_span line, sm_csv_cell *cells);
 
 sm_status sm_csv_decode(const sm_reader *reader, sm_piece *piece, sm_batch *batch, sm_error *error);
 

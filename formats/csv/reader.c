@@ -15,6 +15,10 @@ static sm_status study_sample(sm_csv_input *input, const sm_read_request *reques
         return (sm_status)error->status;
     }
     SM_TRY(sm_csv_read_header(input, sample, error));
+    SM_TRY(sm_csv_skip_units(input, sample, error));
+    input->first_line = input->splitter.line;
+    input->base.has_seen_all = sample->is_all;
+    SM_TRY(sm_csv_set_sums_aside(input, sample, error));
     SM_TRY(sm_csv_infer_types(input, sample, error));
     SM_TRY(sm_csv_read_sidecars(input, request, error));
     SM_TRY(sm_csv_find_geometry(input, error));
@@ -30,6 +34,7 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     input->null = sm_span_of(job->options.null_text ? job->options.null_text : "");
     input->verbatim = reader->keeps_text = request->verbatim;
     input->checking = request->checking;
+    input->request = *request;
     input->header = input->prj = sm_buffer_on(&job->budget);
     input->geometry = input->x = input->y = SM_CSV_NO_COLUMN;
     SM_TRY(sm_csv_splitter_open(&input->splitter, job, request, error));
@@ -115,6 +120,24 @@ static sm_status finish(sm_csv_input *input, sm_csv_piece *piece, sm_error *erro
     return SM_OK;
 }
 
+/* Cuts the record back to its first line, if each of its lines is a whole row by itself. */
+static void undo_stray_quote(sm_csv_input *input, sm_csv_piece *piece, sm_csv_record *record)
+{
+    const sm_csv_dialect *dialect = &input->splitter.dialect;
+    sm_csv_cell *cells = (void *)sm_buffer_reserve(&piece->cells, input->column_count * sizeof *cells);
+    sm_span rest = { record->text.data, record->size }, taken;
+    sm_csv_record first = sm_csv_first_line(dialect, rest);
+    while (rest.size) {
+        sm_csv_record line = sm_csv_first_line(dialect, rest);
+        if (!cells || (line.text.size && !sm_csv_is_whole_line(input, line.text, cells)))
+            return;
+        sm_span_take(&rest, line.size, 1, &taken);
+    }
+    input->splitter.at -= record->size - first.size;
+    input->splitter.line -= record->lines - 1;
+    *record = first;
+}
+
 static sm_status gather_items(sm_csv_input *input, sm_csv_piece *piece, sm_error *error)
 {
     sm_csv_splitter *splitter = &input->splitter;
@@ -124,6 +147,8 @@ static sm_status gather_items(sm_csv_input *input, sm_csv_piece *piece, sm_error
         sm_csv_record record;
         if (!sm_csv_splitter_next(splitter, &record))
             return finish(input, piece, error);
+        if (record.has_doubtful_quote && record.lines > 1)
+            undo_stray_quote(input, piece, &record);
         item.size = (uint32_t)record.text.size;
         sm_buffer_append(&piece->items, &item, sizeof item);
         piece->lacks_newline = record.size == record.text.size;
@@ -151,9 +176,12 @@ static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
         piece->text = piece->items = piece->cells = piece->scratch = piece->unescaped =
             sm_buffer_on(&reader->job->budget);
     piece->items.size = piece->stray_quotes = 0;
+    piece->had_totals = false;
     piece->damage.status = SM_OK;
     sm_buffer_reset(&piece->text, 2 * reader->job->plan.piece_bytes);
     SM_TRY(gather_items(input, piece, error));
+    SM_TRY(sm_buffer_status(&piece->cells, error));
+    SM_TRY(sm_csv_drop_totals(input, piece, error));
     SM_TRY(sm_csv_splitter_take(&input->splitter, &piece->text, error));
     base->bytes = piece->text.size;
     base->fraction = sm_stream_fraction(input->splitter.stream);

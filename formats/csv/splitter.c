@@ -54,14 +54,41 @@ static bool holds_all(const sm_csv_splitter *splitter)
     return splitter->drained && splitter->damage.status == SM_OK;
 }
 
-static uint8_t usual_newline(sm_span text)
+static bool has_lone_return(sm_span text)
 {
-    size_t feeds = 0, lone_returns = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        feeds += text.data[i] == '\n';
-        lone_returns += text.data[i] == '\r' && (i + 1 == text.size || text.data[i + 1] != '\n');
+    const uint8_t *end = text.data + text.size;
+    for (const uint8_t *at = text.data; at < end && (at = memchr(at, '\r', (size_t)(end - at))); at++)
+        if (at + 1 < end && at[1] != '\n' && at[1] != '\r')
+            return true;
+    return false;
+}
+
+/* Lone carriage returns end lines if they are the commonest ending, or if one stands between two lines that
+ * have as many separators as the line before them. Otherwise they are part of a cell. */
+static uint8_t choose_newline(sm_span text)
+{
+    size_t feeds = 0, lone_returns = 0, separators = 0, previous = 0, earlier = 0;
+    bool is_quoted = false, follows_return = false;
+    if (!has_lone_return(text))
+        return '\n';
+    for (size_t i = 0; i <= text.size; i++) {
+        uint8_t byte = i < text.size ? text.data[i] : '\n',
+                next = i + 1 < text.size ? text.data[i + 1] : '\n';
+        bool is_lone = byte == '\r' && next != '\n' && next != '\r';
+        is_quoted ^= byte == '"';
+        separators += !is_quoted && (byte == ',' || byte == ';' || byte == '\t' || byte == '|');
+        feeds += byte == '\n' && i < text.size;
+        lone_returns += is_lone;
+        if (is_quoted || (!is_lone && byte != '\n'))
+            continue;
+        if (follows_return && separators && separators == previous && (!earlier || earlier == previous))
+            return '\r';
+        earlier = previous;
+        previous = separators;
+        separators = 0;
+        follows_return = is_lone;
     }
-    return lone_returns > feeds ? '\r' : '\n';
+    return lone_returns && lone_returns >= feeds ? '\r' : '\n';
 }
 
 sm_span sm_csv_splitter_sample(sm_csv_splitter *splitter, bool *is_all)
@@ -69,7 +96,7 @@ sm_span sm_csv_splitter_sample(sm_csv_splitter *splitter, bool *is_all)
     const sm_buffer *text = &splitter->text;
     read_ahead(splitter, SAMPLE_BYTES);
     size_t end = SM_MIN(text->size, SAMPLE_BYTES);
-    splitter->dialect.newline = usual_newline((sm_span){ text->data, SM_MIN(end, READ_BYTES) });
+    splitter->dialect.newline = choose_newline((sm_span){ text->data, end });
     for (const uint8_t *found = NULL; !found;) {
         read_ahead(splitter, end + 1);
         end = SM_MIN(end, text->size);
@@ -77,6 +104,9 @@ sm_span sm_csv_splitter_sample(sm_csv_splitter *splitter, bool *is_all)
         if (end == text->size)
             break;
         found = memchr(text->data + end, splitter->dialect.newline, text->size - end);
+        const uint8_t *feed =
+            memchr(text->data + end, '\n', found ? (size_t)(found - text->data) - end : text->size - end);
+        found = feed ? feed : found;
         end = found ? (size_t)(found + 1 - text->data) : text->size;
     }
     return (sm_span){ text->data, end };
@@ -93,6 +123,14 @@ bool sm_csv_splitter_next(sm_csv_splitter *splitter, sm_csv_record *record)
     splitter->at += record->size;
     splitter->line += record->lines;
     return true;
+}
+
+bool sm_csv_splitter_peek_end(sm_csv_splitter *splitter, sm_span *rest)
+{
+    enum { REACH = 4 * SM_KIB };
+    read_ahead(splitter, REACH);
+    *rest = unsplit(splitter);
+    return rest->size < REACH && holds_all(splitter);
 }
 
 sm_status sm_csv_splitter_take(sm_csv_splitter *splitter, sm_buffer *into, sm_error *error)

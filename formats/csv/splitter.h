@@ -31,6 +31,9 @@ sm_span sm_csv_splitter_sample(sm_csv_splitter *splitter, bool *is_all);
 /* The record lasts until the next call. False at the end, where `damage` says if that came early. */
 bool sm_csv_splitter_next(sm_csv_splitter *splitter, sm_csv_record *record);
 
+/* Whether the input ends within a few KiB. If so, `rest` is what has not been split. */
+bool sm_csv_splitter_peek_end(sm_csv_splitter *splitter, sm_span *rest);
+
 /* Moves the text from `start` to `at` into an empty buffer. */
 sm_status sm_csv_splitter_take(sm_csv_splitter *splitter, sm_buffer *into, sm_error *error);
 

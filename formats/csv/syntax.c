@@ -32,11 +32,31 @@ static inline const uint8_t *find_closing(const uint8_t *at, const uint8_t *end,
     return at;
 }
 
+/* The last byte of the first line ending of any kind, or NULL. */
+static const uint8_t *find_any_ending(const uint8_t *at, const uint8_t *end)
+{
+    enum { STRETCH = 256 }; /* So that the search for one kind never runs far past the other. */
+    for (const uint8_t *stop; at < end; at = stop) {
+        stop = at + SM_MIN(end - at, STRETCH);
+        const uint8_t *found = find(at, stop, '\r'), *feed = find(at, found ? found : stop, '\n');
+        if (feed || found)
+            return feed ? feed : found + (found + 1 < end && found[1] == '\n');
+    }
+    return NULL;
+}
+
+static inline const uint8_t *find_ending(const sm_csv_dialect *dialect, const uint8_t *at, const uint8_t *end)
+{
+    return dialect->newline == '\n' ? find(at, end, '\n') : find_any_ending(at, end);
+}
+
 static const uint8_t *find_line_end(const sm_csv_dialect *dialect, const uint8_t *at, const uint8_t *end,
                                     bool is_all)
 {
-    const uint8_t *found = find(at, end, dialect->newline);
-    return found ? found : is_all ? end : NULL;
+    const uint8_t *found = find_ending(dialect, at, end);
+    if (!found)
+        return is_all ? end : NULL;
+    return *found == '\r' && found + 1 == end && !is_all ? NULL : found; /* A line feed may yet follow. */
 }
 
 static size_t count_of(const uint8_t *at, const uint8_t *end, uint8_t byte)
@@ -52,7 +72,7 @@ static bool joins_rows(const sm_csv_dialect *dialect, sm_span first, const uint8
                        const uint8_t *closing, const uint8_t *last_end)
 {
     const uint8_t *last = closing;
-    while (last[-1] != dialect->newline)
+    while (last[-1] != dialect->newline && last[-1] != '\n')
         last--;
     size_t before =
         sm_csv_split(dialect, (sm_span){ first.data, (size_t)(opening - first.data) }, NULL, 0).count;
@@ -105,12 +125,22 @@ bool sm_csv_find_record(const sm_csv_dialect *dialect, sm_span text, bool is_all
         return false;
     size_t size = (size_t)(end - text.data);
     *record = (sm_csv_record){ { text.data, size }, size + (size < text.size), 1, is_doubtful };
-    for (const uint8_t *at = first_end; at < end && (at = find(at, end, dialect->newline)); at++)
-        record->lines++;
     while (record->text.size && text.data[record->text.size - 1] == '\r')
         record->text.size--;
+    end = text.data + record->text.size;
+    for (const uint8_t *at = first_end; at < end && (at = find_ending(dialect, at, end)); at++)
+        record->lines++;
     record->text.size -= record->text.size == 1 && text.data[0] == SM_DOS_END;
     return true;
+}
+
+sm_csv_record sm_csv_first_line(const sm_csv_dialect *dialect, sm_span text)
+{
+    size_t size = (size_t)(find_line_end(dialect, text.data, text.data + text.size, true) - text.data);
+    sm_csv_record line = { .text = { text.data, size }, .size = size + (size < text.size), .lines = 1 };
+    while (line.text.size && text.data[line.text.size - 1] == '\r')
+        line.text.size--;
+    return line;
 }
 
 /* Returns the cell's end, or NULL with a fault. */
@@ -126,7 +156,8 @@ static inline const uint8_t *take_cell(const sm_csv_dialect *dialect, const uint
             cell->text = (sm_span){ quote + 1, (size_t)(closing - quote - 1) };
             return next;
         }
-        if (dialect->delimiter != '\t') { /* Many tab-separated files do not quote at all. */
+        if (dialect->delimiter != '\t' &&
+            !dialect->has_stray_quotes) { /* Many tab-separated files do not quote at all. */
             *fault = closing ? "has text after its closing quote; a quote inside quotes must be doubled"
                              : SM_CSV_UNCLOSED;
             return NULL;

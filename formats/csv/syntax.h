@@ -10,9 +10,10 @@
 
 typedef struct {
     uint8_t delimiter; /* The same as `newline` in a table of one column. */
-    uint8_t newline;   /* A line feed, or the carriage return of old Macs. */
-    bool padded;       /* Blanks around an unquoted cell are layout. */
-    size_t columns;    /* Of the header, by which a stray quote is told; or 0. */
+    uint8_t newline;   /* A line feed; or the carriage return of old Macs, and then any line ending counts. */
+    bool has_stray_quotes; /* Quotes that do not enclose a cell are text, as they always are between tabs. */
+    bool padded;           /* Blanks around an unquoted cell are layout. */
+    size_t columns;        /* Of the header, by which a stray quote is told; or 0. */
 } sm_csv_dialect;
 
 typedef struct {
@@ -27,6 +28,9 @@ typedef struct {
 /* Finds the record that starts `text`. False if that takes more text, unless `is_all`. A record whose quotes
  * do not pair up ends with its first line, so that one stray quote costs one row. */
 bool sm_csv_find_record(const sm_csv_dialect *dialect, sm_span text, bool is_all, sm_csv_record *record);
+
+/* The first line of `text`, whatever quotes it has. */
+sm_csv_record sm_csv_first_line(const sm_csv_dialect *dialect, sm_span text);
 
 typedef struct {
     sm_span text; /* Without the quotes around it. */

@@ -12,10 +12,10 @@ static void classify_number(sm_geojson_property *property)
         property->type = SM_TYPE_INT64;
         return;
     }
-    /* An integer past 64 bits stays text, as a double would round it. */
+    /* An integer past 64 bits stays text, as does any number whose digits a double would lose. */
     bool is_real = digits || memchr(text.data, '.', text.size) || memchr(text.data, 'e', text.size) ||
                    memchr(text.data, 'E', text.size);
-    if (is_real && sm_parse_double(text, '.', &property->real) == text.size)
+    if (is_real && sm_parse_lossless(text, '.', &property->real) == text.size)
         property->type = SM_TYPE_DOUBLE;
 }
 

@@ -9,7 +9,7 @@ from csv_case import CsvCase
 class Exports(CsvCase):
     def test_codes_stay_text(self):
         table = self.read('a,b,c,d,e\n"3.10",12E3,2.50,1e+05,"1,5"\n"3.1",4512,1,7,"2,5"\n')
-        self.assertEqual(table.types, {"a": "text", "b": "text", "c": "double", "d": "double", "e": "double"})
+        self.assertEqual(table.types, {"a": "text", "b": "text", "c": "double", "d": "double", "e": "text"})
         self.assertEqual(self.read('a,b\n"3.10",x\n').types["a"], "double")
         self.assertEqual(self.read("a,b\n" + "4512,1234\n" * 60000 + "12E3,1\n").columns["a"][-1], "12E3")
 
@@ -39,7 +39,10 @@ class Exports(CsvCase):
         table = self.read(text.replace("|", "\t"))
         self.assertEqual(table.columns["name"], ['"Old Mill', "Bridge", 'Pipe 12"', '"Weir'])
         self.assertEqual(table.repairs, {"stray_quotes": 1})
-        self.assertIn("line 2 makes one row of 3 lines", self.read(text.replace('"W', "W")).messages)
+        self.assertIn(
+            "line 2 makes one row of 3 lines",
+            self.read(text.replace('"W', "W").replace("x|y", "a|b")).messages,
+        )
         self.assertEqual(self.read('a\tb\n"one\ntwo"\t1\n').columns["a"], ["one\ntwo"])
         self.refused('a\tb\n1\t"cut sh', "line 2", "cut short")
 

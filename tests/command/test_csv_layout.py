@@ -110,8 +110,8 @@ class Faults(CsvCase):
         for row, phrase in [
             (b"2,x,y,POINT (1 2)", "4 cells"),
             (b"2,x", "only 2"),
-            (b'2,"x,POINT (1 2)', "not closed"),
-            (b'2,"x"y,POINT (1 2)', "after its closing quote"),
+            (b'2,"x,', "not closed"),
+            (b'2,"x"y,', "after its closing quote"),
             (b"2,\xe9,POINT (1 2)", "not UTF-8"),
             (b"2,x,POINT (1)", "WKT"),
         ]:

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "model/text/geojson_geometry.h"
 #include "model/text/wkt.h"
 
@@ -64,6 +65,21 @@ sm_status sm_batch_parse_point(sm_batch *batch, size_t row, const sm_coordinate_
                                                                         : conclude(batch, row, status, error);
 }
 
+/* Open data portals write "(37.8, -122.4)", and map services the same without the brackets. */
+static bool read_latitude_first(sm_span text, double xy[2])
+{
+    if (text.data[0] == '(' && text.data[text.size - 1] == ')')
+        text = (sm_span){ text.data + 1, text.size - 2 };
+    const uint8_t *comma = memchr(text.data, ',', text.size);
+    if (!comma)
+        return false;
+    size_t before = (size_t)(comma - text.data);
+    sm_span y = sm_span_trim((sm_span){ text.data, before });
+    sm_span x = sm_span_trim((sm_span){ comma + 1, text.size - before - 1 });
+    return x.size && y.size && sm_parse_double(x, '.', &xy[0]) == x.size &&
+           sm_parse_double(y, '.', &xy[1]) == y.size;
+}
+
 static sm_status parse_geojson(sm_span text, sm_buffer *into, sm_buffer *scratch, sm_geometry_notes *notes,
                                sm_error *error)
 {
@@ -95,7 +111,14 @@ sm_status sm_batch_parse_geometry(sm_batch *batch, size_t row, sm_span text, uin
                            : sm_wkt_parse(text, into, &notes, error);
     if (status == SM_ERROR_DATA && sm_stands_for_none(text))
         return leave_missing(batch, row, error);
-    if (status == SM_ERROR_DATA && text.size <= LONGEST_NULL && !sm_wkt_looks_like(text))
+    double xy[2];
+    if (status == SM_ERROR_DATA && batch->job->options.geometry_column && read_latitude_first(text, xy)) {
+        sm_column_set_null(&batch->geometry, row);
+        if (fabs(xy[1]) <= 90)
+            return sm_batch_set_point(batch, row, xy, error);
+        sm_error_set(error, status, NULL, "\"%s\" does not start with a latitude, as a pair in one cell must",
+                     SM_EXCERPT(text));
+    } else if (status == SM_ERROR_DATA && text.size <= LONGEST_NULL && !sm_wkt_looks_like(text))
         sm_error_set(error, status, NULL,
                      "the geometry \"%s\" is neither WKT nor WKB; if it stands for none, see --null",
                      SM_EXCERPT(text));

@@ -44,7 +44,8 @@ static inline bool read_ungrouped(const sm_spelling *style, sm_span text, sm_spe
     value->marks |= mark == '.' ? SM_MARK_POINT : mark == ',' ? SM_MARK_COMMA : 0u;
     if ((mark | 0x20) == 'e' && !sign && digits + 1 + count_digits(text, digits + 1) == text.size)
         value->marks |= SM_MARK_BARE_E;
-    return sm_parse_double(text, has_comma ? ',' : '.', &value->real) == text.size;
+    return (style->lenient ? sm_parse_double : sm_parse_lossless)(text, has_comma ? ',' : '.',
+                                                                  &value->real) == text.size;
 }
 
 /* The size of the thousands separator at `at`, or 0. */
@@ -95,6 +96,19 @@ static bool read_typeset(const sm_spelling *style, sm_span text, sm_spelled *val
         return false;
     memcpy(plain + 1, text.data + 3, text.size - 3);
     return read_number(style, (sm_span){ plain, text.size - 2 }, value);
+}
+
+sm_span sm_without_currency(sm_span text)
+{
+    const char *list = "US$,R$,$,\u20AC,\u00A3,\u00A5,\u20B9,USD,EUR,GBP,CHF,kr.,kr,z\u0142,\u00A0,\u202F, ";
+    for (sm_span sign; sm_list_next(&list, &sign);) {
+        if (text.size > sign.size && memcmp(text.data, sign.data, sign.size) == 0)
+            text = (sm_span){ text.data + sign.size, text.size - sign.size };
+        else if (text.size > sign.size &&
+                 memcmp(text.data + text.size - sign.size, sign.data, sign.size) == 0)
+            text.size -= sign.size;
+    }
+    return text;
 }
 
 /* ---- Dates ---- */

@@ -31,6 +31,9 @@ typedef struct {
 /* `text` is trimmed and not empty. */
 sm_spelled sm_spelled_read(const sm_spelling *style, sm_span text);
 
+/* Takes a currency's sign or code, and the blank beside it, off either end. */
+sm_span sm_without_currency(sm_span text);
+
 /* Stores `value` as `type`. False if that cannot hold it exactly. */
 bool sm_spelled_store(const sm_spelling *style, const sm_spelled *value, sm_type type, uint8_t *to);
 
