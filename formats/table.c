@@ -73,6 +73,7 @@ static const sm_format formats[] = {
                   .loses_missing_z = true,
                   .loses_winding = true },
       .needs_whole_rings = true,
+      .holds_only_wgs84 = true,
       .reader = &sm_geojson_reader,
       .writer = &sm_geojson_writer,
       .reads_pipes = true,

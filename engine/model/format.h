@@ -32,6 +32,7 @@ typedef struct {
     bool holds_metadata;    /* It stores the publisher's keys. */
     bool begins_again;      /* A stopped run cannot go on inside a file. */
     bool needs_whole_rings; /* It has no way to hold an open ring, or a line of one point. */
+    bool holds_only_wgs84;  /* With heights in metres. Other CRSs are reprojected unasked. */
     const char *side_files; /* Endings of files that a reader would take as part of a new output; or NULL. */
     sm_format_losses losses;
 } sm_format;

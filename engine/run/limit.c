@@ -20,7 +20,7 @@ static void forget_rejects_after(sm_buffer *rejects, uint64_t last_record)
     rejects->size = kept;
 }
 
-sm_status sm_limit_rows(sm_batch *batch, uint64_t room, sm_error *error)
+sm_status sm_limit_rows(sm_batch *batch, uint64_t room, sm_stage *stages, sm_error *error)
 {
     size_t end = 0;
     for (; end < batch->rows && room; end++)
@@ -32,6 +32,8 @@ sm_status sm_limit_rows(sm_batch *batch, uint64_t room, sm_error *error)
     }
     if (end < batch->rows)
         memset(batch->fates + end, SM_ROW_PASSED, batch->rows - end);
+    if (!room)
+        sm_stages_end_at(stages, last_record);
     forget_rejects_after(&batch->rejects, last_record);
     return SM_OK;
 }

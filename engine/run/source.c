@@ -167,7 +167,7 @@ static sm_status settle_in_order(sm_source *source, batch_slot *slot, sm_error *
     if (runs_stages_late(source))
         SM_TRY(sm_stages_apply(source->inputs.stages, 0, batch, error));
     if (limit)
-        SM_TRY(sm_limit_rows(batch, limit - source->feed.counts.rows_out, error));
+        SM_TRY(sm_limit_rows(batch, limit - source->feed.counts.rows_out, source->inputs.stages, error));
     return settle(slot, error);
 }
 

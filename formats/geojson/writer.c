@@ -4,12 +4,9 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "geojson/geojson.h"
-#include "geojson/legacy_crs.h"
 #include "io/path.h"
 #include "model/text_writer.h"
 #include "model/value.h"
-
-#define NOT_DEGREES "GeoJSON holds only longitude and latitude: pass --to-crs EPSG:4326"
 
 typedef struct {
     sm_text_writer text;
@@ -85,7 +82,8 @@ static const char *find_obstacle(sm_span wkb)
             double x = sm_load_f64(at), y = sm_load_f64(at + 8);
             bool is_empty_point = isnan(x) && isnan(y) && sm_wkb_kind(runs.code) == SM_WKB_POINT;
             if (!sm_geojson_in_degrees(&(sm_box){ x, y, x, y }) && !is_empty_point)
-                return "a coordinate is out of range: " NOT_DEGREES;
+                return "a coordinate is out of range: GeoJSON holds only longitude and latitude; name the "
+                       "input's true CRS with --crs";
         }
     }
     return NULL;
@@ -172,26 +170,6 @@ static sm_status format_rows(const sm_writer *base, const sm_batch *batch, size_
     return SM_OK;
 }
 
-static sm_status check_crs(sm_job *job, const sm_crs *crs, sm_error *error)
-{
-    if (!crs->projjson) /* The coordinates will have to speak for themselves. */
-        return SM_OK;
-    const char *name = crs->name ? crs->name : "projected";
-    if (!crs->is_geographic)
-        return sm_fail(error, SM_ERROR_DATA, NULL, "the CRS is %s: " NOT_DEGREES ", or choose another format",
-                       SM_EXCERPT(sm_span_of(name)));
-    if (strcmp(crs->authority, "EPSG") == 0 && strcmp(crs->code, "4979") == 0) /* WGS 84 with heights. */
-        return SM_OK;
-    sm_crs wgs84 = { 0 };
-    sm_status status = sm_crs_from_code(job, SM_GEOJSON_WGS84, &wgs84, error);
-    if (status == SM_OK && !sm_crs_equal(crs, &wgs84))
-        sm_job_warn(job,
-                    "the coordinates are in %s and are written unchanged, but GeoJSON readers assume WGS 84",
-                    SM_EXCERPT(sm_span_of(name)));
-    sm_crs_free(&job->budget, &wgs84);
-    return status;
-}
-
 static sm_status prepare_keys(geojson_writer *writer, const sm_schema *schema, sm_error *error)
 {
     sm_budget *budget = &writer->text.base.job->budget;
@@ -224,7 +202,6 @@ static sm_status open_output(sm_writer *base, sm_error *error)
         return sm_fail(error, SM_ERROR_DATA, NULL,
                        "GeoJSON needs a geometry and the input has none: see --geometry-column, or write CSV "
                        "or Parquet");
-    SM_TRY(check_crs(base->job, &schema->crs, error));
     SM_TRY(prepare_keys(writer, schema, error));
 
     const char *path = base->request.final_path;

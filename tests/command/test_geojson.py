@@ -406,14 +406,22 @@ class Writing(GeoJSONTest):
         )
         self.assertIn("2 NaN or infinite", result.stderr)
 
-    def test_only_another_datum_gets_a_warning(self):
-        self.assertNotIn("assume", self.piped(lines(MANY[:1]), "--crs", "EPSG:4979").stderr)
-        self.assertIn("assume WGS 84", self.piped(lines(MANY[:1]), "--crs", "EPSG:4267").stderr)
+    def test_degrees_that_are_the_same_in_wgs84_stay_as_they_are_in_any_build(self):
+        for code in (4979, 4269, 4258, 7844):
+            (moved,) = self.through(lines([feature({}, point(-100.123456789, 40.1))]), "--crs", code)
+            self.assertEqual(moved["geometry"]["coordinates"], [-100.123456789, 40.1])
+
+    def test_heights_and_depths_become_heights_in_metres(self):
+        text = lines([feature({}, {"type": "Point", "coordinates": [-74, 40, 3937]})])
+        for code, height in ("4269+6360", 1200), ("4326+5715", -3937), ("4269", 3937):
+            (moved,) = self.through(text, "--crs", code)
+            self.assertAlmostEqual(moved["geometry"]["coordinates"][2], height)
 
     def test_what_geojson_cannot_hold_is_refused(self):
         measured = lines([feature({}, {"type": "Point", "coordinates": [1, 2, 3, 4]})])
         self.assertIn("--drop-m", self.piped(measured, expect=1).stderr)
         self.assertEqual(self.through(measured, "--drop-m")[0]["geometry"]["coordinates"], [1, 2, 3])
-        self.assertIn("--to-crs", self.piped(lines(MANY[:1]), "--crs", "EPSG:3857", expect=1).stderr)
+        for code in (3857, 4267):
+            self.assertIn("only WGS 84", self.piped(lines(MANY[:1]), "--to-crs", code, expect=2).stderr)
         beyond = lines([feature({}), feature({}, point(45, 120))])
-        self.assertRegex(self.piped(beyond, expect=1).stderr, "standard input: line 2.*--to-crs")
+        self.assertRegex(self.piped(beyond, expect=1).stderr, "standard input: line 2.*--crs")

@@ -1,6 +1,7 @@
 /* --to-crs, which an output that holds only WGS 84 gets unasked. This keeps a transformer for each source CRS
  * and thread, and says what was done. The work itself is in run/transform. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/json.h"
 #include "base/number.h"
@@ -16,7 +17,8 @@
 typedef struct {
     sm_router router;
     sm_transformer *transformers[KEPT_SOURCES];
-    uint64_t far_rows;
+    uint64_t far_record; /* This input's first that is far outside the target's area, or 0. */
+    bool records_are_lines;
 } workbench;
 
 typedef struct {
@@ -28,14 +30,14 @@ typedef struct {
     size_t notes_start;
 
     /* Of the input that is being read. */
+    char path[256];
     bool transforms, has_spherical_edges;
     double epoch, z_factor;
 } reproject_stage;
 
 static bool writes_wgs84(const sm_stage *stage)
 {
-    (void)stage;
-    return false;
+    return stage->target && stage->target->holds_only_wgs84;
 }
 
 static sm_status start(reproject_stage *stage, sm_error *error)
@@ -89,6 +91,12 @@ static sm_status get_transformer(reproject_stage *stage, size_t thread, sm_trans
     return SM_OK;
 }
 
+/* Rows are read ahead, so some that were transformed may lie past --limit. */
+static bool is_written(const reproject_stage *stage, uint64_t record)
+{
+    return !stage->base.last_record || record <= stage->base.last_record;
+}
+
 static void report_operation(sm_job *job, sm_route *route, const sm_operation *operation)
 {
     if (job->options.on_transformation)
@@ -114,7 +122,7 @@ static void report_source(const reproject_stage *stage, size_t source)
         for (size_t thread = 0; thread < job->plan.threads; thread++) {
             sm_transformer *own = stage->benches[thread].transformers[source];
             const sm_operation *operation = own && i < own->route.count ? &own->route.operations[i] : NULL;
-            if (operation && operation->is_used && operation->name) {
+            if (operation && operation->is_used && operation->name && is_written(stage, operation->used_by)) {
                 report_operation(job, &own->route, operation);
                 break;
             }
@@ -217,12 +225,44 @@ static sm_status bind_transformer(reproject_stage *stage, sm_schema *schema, con
     return SM_OK;
 }
 
+static void warn_of_far_rows(const reproject_stage *stage)
+{
+    const workbench *first = NULL;
+    for (size_t thread = 0; stage->transforms && thread < stage->base.job->plan.threads; thread++) {
+        const workbench *bench = &stage->benches[thread];
+        if (bench->far_record && (!first || bench->far_record < first->far_record))
+            first = bench;
+    }
+    if (first && is_written(stage, first->far_record))
+        sm_job_warn(stage->base.job,
+                    "%s: %s %" PRIu64 " is the first that lies over %d degrees outside the area of %s, where "
+                    "that may distort badly; check the input's CRS and --to-crs",
+                    stage->path, first->records_are_lines ? "line" : "record", first->far_record,
+                    SM_FAR_DEGREES,
+                    SM_EXCERPT(sm_span_of(stage->target.name ? stage->target.name : "the new CRS")));
+}
+
+/* Before the next input, whose records count from 1 again. */
+static void end_input(reproject_stage *stage)
+{
+    warn_of_far_rows(stage);
+    for (size_t thread = 0; stage->transforms && thread < stage->base.job->plan.threads; thread++) {
+        workbench *bench = &stage->benches[thread];
+        sm_transformer *transformer = bench->transformers[stage->current];
+        bench->far_record = 0;
+        for (size_t i = 0; transformer && i < transformer->route.count; i++)
+            transformer->route.operations[i].used_by = 0;
+    }
+}
+
 static sm_status bind(sm_stage *base, sm_schema *schema, const char *path, sm_error *error)
 {
     reproject_stage *stage = (reproject_stage *)base;
     bool is_asked = base->job->options.to_crs != NULL;
     if (!stage->benches)
         SM_TRY(start(stage, error));
+    end_input(stage);
+    (void)snprintf(stage->path, sizeof stage->path, "%s", path);
     stage->transforms = false;
     stage->has_spherical_edges = schema->edges[0] != 0;
     stage->epoch = schema->epoch;
@@ -261,7 +301,10 @@ static sm_status transform(reproject_stage *stage, size_t thread, sm_batch *batc
         transformer->route.operations->is_used = true;
         return SM_OK;
     }
-    stage->benches[thread].far_rows += sm_count_far_rows(&transformer->route, batch);
+    workbench *bench = &stage->benches[thread];
+    if (!bench->far_record)
+        bench->far_record = sm_find_far_row(&transformer->route, batch);
+    bench->records_are_lines = batch->records_are_lines;
     return sm_transform_geometries(transformer, stage->has_spherical_edges, batch, error);
 }
 
@@ -278,17 +321,9 @@ static sm_status apply(sm_stage *base, size_t thread, sm_batch *batch, sm_error 
 static void report(const sm_stage *base)
 {
     const reproject_stage *stage = (const reproject_stage *)base;
-    uint64_t far_rows = 0;
     for (size_t source = 0; source < SM_MIN(stage->source_count, KEPT_SOURCES); source++)
         report_source(stage, source);
-    for (size_t thread = 0; stage->benches && thread < base->job->plan.threads; thread++)
-        far_rows += stage->benches[thread].far_rows;
-    if (far_rows)
-        sm_job_warn(base->job,
-                    "rows over %d degrees outside the area of %s, where it may distort badly: %" PRIu64
-                    "; check the input's CRS and --to-crs",
-                    SM_FAR_DEGREES,
-                    SM_EXCERPT(sm_span_of(stage->target.name ? stage->target.name : "the CRS")), far_rows);
+    warn_of_far_rows(stage);
 }
 
 static void close_stage(sm_stage *base)

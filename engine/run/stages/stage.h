@@ -7,7 +7,7 @@
 typedef struct sm_stage sm_stage;
 
 typedef struct {
-    const char *option; /* The stage runs if this is set; or if there is none, when it `is_needed`. */
+    const char *option; /* The stage runs if this is set, or else when it `is_needed`. Either may be NULL. */
     bool (*is_needed)(const sm_stage *stage);
     size_t stage_size;   /* 0 for a plain sm_stage. */
     bool needs_geometry; /* Without one, the option is an error if it selects rows, and else has no effect. */
@@ -34,6 +34,7 @@ struct sm_stage {
     sm_region *region;       /* Set by --bbox for that input, in its CRS. */
     bool takes_any_vertex;   /* No stage runs unasked. */
     sm_buffer *notes;        /* Members of the recorded options' JSON, each after a comma. */
+    uint64_t last_record;    /* The last that is written, once --limit has ended an input; else 0. */
     sm_stage *next;
 };
 
@@ -42,6 +43,7 @@ sm_status sm_stages_open(sm_stage **stages, sm_stage model, sm_error *error);
 sm_status sm_stages_bind(sm_stage *stages, sm_schema *schema, const char *path, sm_error *error);
 sm_status sm_stages_apply(sm_stage *stages, size_t thread, sm_batch *batch,
                           sm_error *error); /* Measures too. */
+void sm_stages_end_at(sm_stage *stages, uint64_t last_record);
 void sm_stages_report(const sm_stage *stages);
 void sm_stages_close(sm_stage *stages);
 

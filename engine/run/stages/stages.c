@@ -14,14 +14,18 @@ static bool selects_rows(const sm_stage_ops *ops)
     return ops->option && (sm_option_find(ops->option)->effects & SM_SELECTS_ROWS);
 }
 
+static bool is_asked_for(const sm_stage *stage)
+{
+    return stage->ops->option && sm_option_is_set(sm_option_find(stage->ops->option), &stage->job->options);
+}
+
 sm_status sm_stages_open(sm_stage **stages, sm_stage model, sm_error *error)
 {
     for (size_t i = 0; i < SM_COUNT(all_stages); i++) {
         const sm_stage_ops *ops = model.ops = all_stages[i];
         if (model.only_selects && !selects_rows(ops))
             continue;
-        if (ops->option ? !sm_option_is_set(sm_option_find(ops->option), &model.job->options)
-                        : model.takes_any_vertex || !ops->is_needed(&model))
+        if (!is_asked_for(&model) && (!ops->is_needed || model.takes_any_vertex || !ops->is_needed(&model)))
             continue;
         if (!(*stages = sm_alloc(&model.job->budget, SM_MAX(ops->stage_size, sizeof model))))
             return sm_fail_memory(error);
@@ -40,7 +44,7 @@ sm_status sm_stages_bind(sm_stage *stages, sm_schema *schema, const char *path, 
         else if (selects_rows(ops))
             return sm_fail(error, SM_ERROR_DATA, NULL, "--%s needs a geometry, and this input has none",
                            ops->option);
-        else if (ops->option)
+        else if (is_asked_for(stage))
             sm_job_warn(stage->job, "--%s has no effect on %s, which has no geometry", ops->option, path);
     }
     return SM_OK;
@@ -60,6 +64,12 @@ sm_status sm_stages_apply(sm_stage *stages, size_t thread, sm_batch *batch, sm_e
     }
     sm_batch_measure(batch);
     return SM_OK;
+}
+
+void sm_stages_end_at(sm_stage *stages, uint64_t last_record)
+{
+    for (sm_stage *stage = stages; stage; stage = stage->next)
+        stage->last_record = last_record;
 }
 
 void sm_stages_report(const sm_stage *stages)

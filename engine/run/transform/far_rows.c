@@ -42,15 +42,15 @@ static bool is_far(sm_route *route, sm_span wkb)
     return has_place;
 }
 
-uint64_t sm_count_far_rows(sm_route *route, const sm_batch *batch)
+uint64_t sm_find_far_row(sm_route *route, const sm_batch *batch)
 {
     const sm_box *area = &route->target_area;
     bool is_worldwide = area->xmax - area->xmin == 360 && area->ymin <= SM_FAR_DEGREES - 90 &&
                         area->ymax >= 90 - SM_FAR_DEGREES;
     if (is_worldwide || !batch->geometry.bytes.size || is_all_near(route, batch))
         return 0;
-    uint64_t count = 0;
     for (size_t row = 0; row < batch->rows; row++)
-        count += batch->fates[row] == SM_ROW_KEPT && is_far(route, sm_column_get(&batch->geometry, row));
-    return count;
+        if (batch->fates[row] == SM_ROW_KEPT && is_far(route, sm_column_get(&batch->geometry, row)))
+            return batch->records[row];
+    return 0;
 }

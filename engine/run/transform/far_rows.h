@@ -7,8 +7,8 @@
 
 #define SM_FAR_DEGREES 10
 
-/* Counts the kept rows that have no vertex within SM_FAR_DEGREES of that area. `batch` is in the source CRS.
- */
-uint64_t sm_count_far_rows(sm_route *route, const sm_batch *batch);
+/* The record of the first kept row that has no vertex within SM_FAR_DEGREES of that area, or 0. `batch` is in
+ * the source CRS. */
+uint64_t sm_find_far_row(sm_route *route, const sm_batch *batch);
 
 #endif

@@ -167,6 +167,7 @@ static sm_status gather(batch_task *task, const sm_wkb_runs *run, size_t row, sm
                        .starts_run = done == 0,
                        .closes_ring = is_closed && done + count == total };
         for (size_t i = block->count; i < block->count + count; i++, at += run->stride) {
+            block->records[i] = task->batch->records[row];
             block->x[i] = sm_load_f64(at);
             block->y[i] = sm_load_f64(at + 8);
             block->z[i] = has_z && !isnan(sm_load_f64(at + 16)) ? sm_load_f64(at + 16) : 0;

@@ -25,6 +25,7 @@ typedef struct {
     /* The route keeps the rest. */
     bool is_excluded, is_reviewed, is_used;
     double used_at[2]; /* The first such place, as the areas have it. */
+    uint64_t used_by;  /* Its record. */
 } sm_operation;
 
 /* The operation that PROJ would take at a place, of those that are not excluded: the most accurate that holds

@@ -106,6 +106,7 @@ static void note_success(block_task *task, sm_operation *operation, size_t verte
     if (!task->marks_use || operation->is_used)
         return;
     operation->is_used = true;
+    operation->used_by = task->from->records[vertex];
     operation->used_at[0] = task->place_x[vertex];
     operation->used_at[1] = task->place_y[vertex];
 }

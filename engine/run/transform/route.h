@@ -9,6 +9,7 @@
 typedef struct {
     size_t count;
     double x[SM_BLOCK_VERTICES], y[SM_BLOCK_VERTICES], z[SM_BLOCK_VERTICES];
+    uint64_t records[SM_BLOCK_VERTICES]; /* Those that the vertices come from, for the report. */
 } sm_vertex_block;
 
 static inline sm_vertices sm_block_vertices(sm_vertex_block *block)
