@@ -6,7 +6,7 @@
 
 #include "gpkg/catalog.h"
 #include "gpkg/rtree.h"
-#include "io/file.h"
+#include "io/spool.h"
 
 #define SM_GPKG_PAGE_BYTES 16384
 
@@ -20,6 +20,12 @@ typedef struct {
     sm_mark next;
 } sm_gpkg_tally;
 
+/* Rows that follow one another, by their keys. */
+typedef struct {
+    int64_t first, last;
+    uint64_t rows;
+} sm_gpkg_range;
+
 typedef struct {
     sm_writer base;
     sm_gpkg_catalog catalog;
@@ -30,6 +36,10 @@ typedef struct {
     sm_rtree_packer index;
     sm_gpkg_tally held;
     uint64_t committed_bytes, written_back;
+
+    /* Where the input cannot be read again: the ranges that came with no multi, to undo a promotion. */
+    sm_spool singles;
+    sm_gpkg_range open_range;
 } sm_gpkg_output;
 
 /* Of the cells from `start` on. */

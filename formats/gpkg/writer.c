@@ -12,6 +12,7 @@
 
 #define MAX_ROW_BYTES (950 * SM_MIB) /* A stock SQLite stops at 10^9. */
 #define INDEX_BYTES_PER_ROW 38
+#define SINGLES_MEMORY (64 * SM_KIB)
 #define CATALOG_PAGES 20             /* About what the standard's own tables take. */
 #define WRITEBACK_BYTES (4 * SM_MIB) /* Keeps the disk busy, so that a commit is short. */
 
@@ -23,6 +24,7 @@
 static sm_status open_writer(sm_writer *base, sm_error *error)
 {
     sm_gpkg_output *writer = (sm_gpkg_output *)base;
+    writer->singles = sm_spool_on(&base->job->budget, SINGLES_MEMORY, base->job->temp_dir);
     SM_TRY(sm_gpkg_catalog_init(&writer->catalog, base->job, &base->request, error));
     SM_TRY(sm_gpkg_partial_open(writer, error));
     return sm_gpkg_target_open(&writer->table, &writer->db, writer->catalog.table, !writer->catalog.key_field,
@@ -75,6 +77,7 @@ static sm_status write_row(sm_gpkg_output *writer, const sm_batch *batch, size_t
     writer->held.rows++;
     if (schema->has_geometry) {
         pack_geometry(writer, batch, row, promote);
+        SM_TRY(sm_gpkg_note_row(writer, batch, row, error));
         SM_TRY(sm_rtree_add(&writer->index, key, &batch->boxes[row], error));
     }
     for (size_t i = 0; i < schema->count; i++) {
@@ -191,6 +194,7 @@ static void close_writer(sm_writer *base)
     sm_gpkg_output *writer = (sm_gpkg_output *)base;
     sm_gpkg_partial_close(writer);
     sm_gpkg_catalog_free(&writer->catalog);
+    sm_spool_close(&writer->singles);
 }
 
 const sm_writer_ops sm_gpkg_writer = {

@@ -148,11 +148,12 @@ class GeometryTypes(WriterTest):
                     query(path, "SELECT fid, geom FROM out"), query(piped, "SELECT fid, geom FROM out")
                 )
 
-    def test_a_late_third_type_undoes_promotion_or_is_reported(self):
+    def test_a_late_third_type_undoes_promotion(self):
         mix = [SQUARES, *[SQUARE] * 500, "POINT(1 2)"]
         text = table_of(*mix, padding=4000)
         self.assertEqual(self.geometries(self.write(text)), mix)
-        self.assertIn("promoted", self.pipe(text).stderr)
+        self.pipe(text)
+        self.assertEqual(self.geometries(self.dir / "piped.gpkg"), mix)
         self.assert_declared(self.dir / "piped.gpkg", "GEOMETRY")
 
 
