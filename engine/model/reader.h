@@ -37,11 +37,14 @@ size_t sm_name_ends_in(sm_span name, const char *extensions);
     ".xls,.xlsx,.ods,.7z,.rar,.tar,.tgz,.tar.gz,.bz2,.xz"
 #define SM_PASSED_OVER "%s is passed over, as shapemill cannot read its format"
 
+struct ArrowArrayStream;
+
 typedef struct {
-    const char *path;        /* What to open. The reader's own `path` is what to call it. */
-    const sm_zipped *zipped; /* For a format that reads pipes: what to open instead, or NULL. */
-    const char *layer;       /* In a container. NULL for its only one. */
-    const sm_span *names;    /* Every column that the options mention. */
+    const char *path;              /* What to open. The reader's own `path` is what to call it. */
+    const sm_zipped *zipped;       /* For a format that reads pipes: what to open instead, or NULL. */
+    const char *layer;             /* In a container. NULL for its only one. */
+    struct ArrowArrayStream *rows; /* For the reader of a caller's rows: what to take over instead. */
+    const sm_span *names;          /* Every column that the options mention. */
     size_t name_count;
     uint32_t shard_index, shard_count; /* The range of records to read. The count is at least 1. */
     bool has_measures;                 /* An earlier pass found a real M. */
@@ -141,6 +144,12 @@ sm_status sm_reader_given_crs(const sm_reader *reader, sm_crs *crs, sm_error *er
 
 /* Warns that the input has no CRS, unless an option gives it one. */
 void sm_reader_warn_of_no_crs(const sm_reader *reader);
+
+#define SM_STRUCTS_ARE_FLATTENED                                                                             \
+    "structs are flattened into columns such as %s; --nested keep leaves them whole"
+#define SM_CANNOT_CARRY                                                                                      \
+    "column %s %s %s, which we cannot carry; leave it out with --exclude, or name the columns to keep with " \
+    "--columns"
 
 sm_status sm_check_geometry_options(const sm_options *options, sm_error *error);
 

@@ -60,6 +60,11 @@ static void remove_spent_journal(sm_conversion *run, const char *journal_path)
 
 static sm_status verify_existing(sm_conversion *run, sm_error *error)
 {
+    if (run->reading.rows) {
+        sm_job_warn(&run->job, "redoing %s, as a stream cannot be read both to verify it and to write it",
+                    run->output);
+        return SM_OK;
+    }
     if (run->reading.list && run->reading.list->has_pipe)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "--if-exists verify cannot read a pipe twice");
     sm_verified verified = { 0 };

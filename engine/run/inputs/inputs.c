@@ -73,6 +73,7 @@ static sm_status open_reader(sm_inputs *inputs, sm_error *error)
     sm_read_request read = { .path = content->path,
                              .zipped = content->zipped.archive ? &content->zipped : NULL,
                              .layer = content->layer,
+                             .rows = request->rows,
                              .names = inputs->mentions.names,
                              .name_count = inputs->mentions.count,
                              .shard_index = shards_records ? options->shard_index : 0,
@@ -103,8 +104,11 @@ static sm_status open_input(void *context, sm_error *error)
 {
     sm_inputs *inputs = context;
     const sm_source_request *request = &inputs->request;
-    SM_TRY(sm_content_find(&inputs->content, inputs->job, inputs->input.path, layer_to_read(inputs),
-                           request->from, false, error));
+    if (request->rows)
+        inputs->content = (sm_content){ .format = request->rows_format, .label = inputs->input.path };
+    else
+        SM_TRY(sm_content_find(&inputs->content, inputs->job, inputs->input.path, layer_to_read(inputs),
+                               request->from, false, error));
     const sm_format *format = inputs->content.format;
     inputs->job->handles_text |=
         format->losses.loses_types || (request->target && request->target->losses.loses_types);

@@ -12,6 +12,8 @@
 typedef struct {
     const sm_input_list *list;     /* Read one after another. */
     sm_input input;                /* The only one, if there is no list. */
+    struct ArrowArrayStream *rows; /* If set, `input` only names these, and no file is read. */
+    const sm_format *rows_format;  /* Which reads them. */
     const char *from;              /* The inputs' format, or NULL to go by their names. */
     const char *output;            /* NAME=VALUE folders that hold it too are not columns. May be NULL. */
     const sm_format *target;       /* Whose reserved column names to avoid; may be NULL. */
