@@ -35,6 +35,9 @@ static inline const char *sm_crs_option_to_advise(const sm_job *job)
 sm_status sm_crs_from_wkt(sm_job *job, sm_span text, const char *path, sm_crs *crs, sm_error *error);
 sm_status sm_crs_from_projjson(sm_job *job, sm_span text, sm_crs *crs, sm_error *error);
 
+/* WKT 2 can wrap a CRS with its coordinates' epoch. If `wkt` does, this sets `epoch` and gives the CRS. */
+sm_span sm_crs_split_epoch(sm_span wkt, double *epoch);
+
 /* From "EPSG:4326", "ESRI:54030" or "OGC:CRS84". An unknown code is SM_ERROR_UNSUPPORTED. */
 sm_status sm_crs_from_code(sm_job *job, const char *code, sm_crs *crs, sm_error *error);
 

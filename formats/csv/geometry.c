@@ -220,8 +220,9 @@ sm_status sm_csv_find_geometry(sm_csv_input *input, sm_error *error)
         input->srid = input->columns[input->geometry].srid;
     } else if (input->x != SM_CSV_NO_COLUMN) {
         schema->geometry_types = sm_wkb_type_bit(SM_WKB_POINT);
-    } else {
-        return SM_OK;
+    } else { /* Coordinates that are copied as text are still in the CRS of the .prj. */
+        return input->verbatim && input->prj.size ? sm_reader_load_crs(&input->base, load_prj, input, error)
+                                                  : SM_OK;
     }
     schema->has_geometry = input->base.has_typed_geometry = true;
     SM_TRY(choose_crs(input, error));

@@ -124,6 +124,7 @@ static sm_status open_output(sm_writer *base, sm_error *error)
     csv_writer *writer = (csv_writer *)base;
     const sm_schema *schema = base->request.schema;
     SM_TRY(choose_dialect(writer, error));
+    SM_TRY(sm_csv_check_output_crs(base, error));
     sm_buffer header = sm_buffer_on(&base->job->budget);
     for (size_t i = !schema->has_geometry; i <= schema->count; i++) {
         size_t start = header.size;

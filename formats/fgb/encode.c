@@ -74,15 +74,45 @@ static void put_crs(const sm_flat_builder *b, size_t from, const sm_crs *crs, co
             sm_flat_add_string(b, places[i], sm_span_of(texts[i]));
 }
 
+/* Leaves a NUL after it. GDAL looks for the epoch around the WKT. */
+static sm_status describe_crs(const sm_writer *writer, sm_buffer *text, sm_error *error)
+{
+    const sm_schema *schema = writer->request.schema;
+    char *translated;
+    SM_TRY(sm_crs_to_wkt2(writer->job, &schema->crs, &translated, error));
+    const char *wkt = translated ? translated : schema->crs.wkt;
+    if (wkt && schema->epoch != 0) {
+        sm_buffer_format(text, "COORDINATEMETADATA[%s,EPOCH[", wkt);
+        sm_buffer_double(text, schema->epoch);
+        sm_buffer_text(text, "]]");
+    } else if (wkt) {
+        sm_buffer_text(text, wkt);
+    }
+    if (!wkt && schema->crs.projjson && !schema->crs.code[0])
+        sm_job_warn(writer->job,
+                    "the CRS, %s, is dropped, as it has no code and we cannot write it as WKT; "
+                    "reproject with --to-crs, or write Parquet",
+                    sm_crs_name(&schema->crs));
+    if (!wkt && schema->epoch != 0)
+        sm_job_warn(writer->job, "the coordinate epoch is dropped, as fgb keeps it only with a CRS's WKT");
+    sm_buffer_byte(text, 0);
+    sm_free(text->budget, translated);
+    return sm_buffer_status(text, error);
+}
+
 sm_status sm_fgb_put_header(const sm_writer *writer, const sm_fgb_facts *facts, sm_buffer *into,
                             sm_error *error)
 {
     const sm_schema *schema = writer->request.schema;
     const char *name =
         sm_path_is_pipe(writer->request.final_path) ? "layer" : sm_path_name(writer->request.final_path);
-    char *wkt;
-    SM_TRY(sm_crs_to_wkt2(writer->job, &schema->crs, &wkt, error));
-    bool has_crs = schema->crs.code[0] || wkt || schema->crs.wkt;
+    sm_buffer wkt = sm_buffer_on(into->budget);
+    sm_status status = describe_crs(writer, &wkt, error);
+    if (status != SM_OK) {
+        sm_buffer_free(&wkt);
+        return status;
+    }
+    bool has_crs = schema->crs.code[0] || wkt.data[0];
     sm_flat_builder b;
     sm_buffer text = sm_buffer_on(into->budget);
     size_t places[SM_HEADER_FIELDS] = { [SM_HEADER_NAME] = 4,
@@ -112,7 +142,7 @@ sm_status sm_fgb_put_header(const sm_writer *writer, const sm_fgb_facts *facts, 
     for (size_t i = 0; i < schema->count; i++)
         put_column(&b, columns + 4 * i, &schema->fields[i], &text);
     if (has_crs)
-        put_crs(&b, places[SM_HEADER_CRS], &schema->crs, wkt ? wkt : schema->crs.wkt);
+        put_crs(&b, places[SM_HEADER_CRS], &schema->crs, (const char *)wkt.data);
     text.size = 0;
     sm_buffer_text(&text, "{\"" SM_FGB_OPTIONS_KEY "\":");
     sm_json_append_string(&text, sm_span_of(writer->request.recorded));
@@ -121,7 +151,7 @@ sm_status sm_fgb_put_header(const sm_writer *writer, const sm_fgb_facts *facts, 
     sm_flat_end(&b);
     into->failed |= text.failed;
     sm_buffer_free(&text);
-    sm_free(into->budget, wkt);
+    sm_buffer_free(&wkt);
     return sm_buffer_status(into, error);
 }
 

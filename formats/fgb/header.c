@@ -57,6 +57,7 @@ static sm_status load_crs(void *context, sm_error *error)
     sm_span authority = sm_flat_vector(&source->table, SM_SRS_ORG, 1),
             wkt = sm_flat_vector(&source->table, SM_SRS_WKT, 1);
     sm_span word = sm_flat_vector(&source->table, SM_SRS_CODE_STRING, 1);
+    wkt = sm_crs_split_epoch(wkt, &reader->schema.epoch);
     uint64_t number = sm_flat_number(&source->table, SM_SRS_CODE, 4, 0);
     char code[160];
     size_t size =

@@ -208,6 +208,35 @@ static sm_status load_crs(void *context, sm_error *error)
     return SM_OK;
 }
 
+/* The standard gives a table's CRS in three places, and programs differ on which they read. */
+static sm_status warn_of_second_crs(survey *file, sm_error *error)
+{
+    const sm_gpkg_layer *layer = file->layer;
+    int64_t is_listed, listed = 0;
+    SM_TRY(sm_db_integer(file->db, &is_listed, error,
+                         "SELECT 1 FROM pragma_table_info('gpkg_contents') WHERE name = 'srs_id'"));
+    if (is_listed)
+        SM_TRY(sm_db_integer(file->db, &listed, error,
+                             "SELECT srs_id FROM gpkg_contents WHERE table_name = %Q", layer->table));
+    /* SQLite would load all of a huge geometry to give its header. */
+    SM_TRY(sm_db_first_row(
+        file->db, &file->row, error,
+        "SELECT CASE WHEN length(\"%w\") < 100000 THEN substr(\"%w\", 1, 72) END FROM \"%w\" LIMIT 1",
+        layer->geometry, layer->geometry, layer->table));
+    sm_gpkg_blob first;
+    if (sm_gpkg_blob_parse(column_of(file, 0).bytes, &first))
+        first.srs_id = 0;
+    bool is_listed_apart = listed > 0 && listed != layer->srs_id;
+    int64_t other = is_listed_apart ? listed : first.srs_id;
+    if (other > 0 && other != layer->srs_id && !file->reader->job->options.crs)
+        sm_job_warn(file->reader->job,
+                    "%s: table \"%s\" has two CRSs, srs_id %" PRId64 " in gpkg_geometry_columns and %" PRId64
+                    " in %s; the first is taken, so if that is wrong, pass --crs",
+                    file->reader->path, SM_EXCERPT(sm_span_of(layer->table)), layer->srs_id, other,
+                    is_listed_apart ? "gpkg_contents" : "its geometries");
+    return SM_OK;
+}
+
 /* The text of one of our own notes about the layer or a column, or NULL. */
 static sm_status load_note(survey *file, const char *uri, const char *column, char **text, sm_error *error)
 {
@@ -355,7 +384,10 @@ static sm_status load(survey *file, sm_error *error)
     SM_TRY(hide_key_that_counts_rows(file, error));
     layer->fields.has_geometry = layer->geometry != NULL;
     SM_TRY(sm_schema_copy(&layer->fields, layer->fields.count, &reader->schema, error));
-    return layer->geometry ? sm_reader_load_crs(reader, load_crs, file, error) : SM_OK;
+    if (!layer->geometry)
+        return SM_OK;
+    SM_TRY(warn_of_second_crs(file, error));
+    return sm_reader_load_crs(reader, load_crs, file, error);
 }
 
 sm_status sm_gpkg_layer_load(sm_gpkg_layer *layer, sm_db *db, sm_reader *reader,

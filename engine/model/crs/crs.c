@@ -115,6 +115,8 @@ static bool spell_code(sm_span text, codes *code)
 static void find_simple_code(const char *code, sm_buffer *json)
 {
     char other[CODE_SIZE];
+    if (sm_list_has(SM_WEB_MERCATOR_CODES, sm_span_of(strchr(code, ':') + 1)))
+        code = "EPSG:3857";
     sm_crs_table_projjson(sm_span_of(code), json);
     snprintf(other, sizeof other, "%s%s", strncmp(code, "EPSG", 4) == 0 ? "ESRI" : "EPSG", strchr(code, ':'));
     if (!json->size)
@@ -185,12 +187,16 @@ static const char *translate_projjson(sm_span text, sm_buffer *json)
     codes code;
     if (!sm_json_take(&text, &object) || text.size)
         return "it is not valid JSON";
-    if (sm_json_member(object, "coordinate_system", &unused) ||
-        sm_json_member(object, "components", &unused) || sm_json_member(object, "source_crs", &unused)) {
+    sm_crs_id id = sm_crs_read_json_id(object);
+    bool is_complete = sm_json_member(object, "coordinate_system", &unused) ||
+                       sm_json_member(object, "components", &unused) ||
+                       sm_json_member(object, "source_crs", &unused);
+    bool is_retired = sm_list_has(SM_WEB_MERCATOR_CODES, id.code) && !sm_span_is(id.code, "3857");
+    if (is_complete && !is_retired) {
         sm_buffer_append(json, object.data, object.size);
         return NULL;
     }
-    sm_crs_id id = sm_crs_read_json_id(object); /* Some writers give nothing else. */
+    /* Some writers give nothing but the code. */
     snprintf(given, sizeof given, "%.16s:%.16s", SM_CRS_KEY(id.authority), SM_CRS_KEY(id.code));
     if (spell_code(sm_span_of(given), &code))
         find_code(&code, json);
@@ -436,6 +442,14 @@ sm_status sm_crs_to_wkt2(sm_job *job, const sm_crs *crs, char **wkt, sm_error *e
     return deliver(&text, crs->projjson && sm_crs_write_wkt2(sm_span_of(crs->projjson), &text), wkt, error);
 }
 
+/* Esri may know a coded CRS's datum by its successor's name, which moves nothing. Another projection does. */
+static bool has_projection(const sm_crs *crs, const sm_crs_part *wanted)
+{
+    sm_crs_definition definition;
+    return crs->projjson && sm_crs_read_projjson(sm_span_of(crs->projjson), &definition) &&
+           sm_crs_same_projection(definition.horizontal, *wanted);
+}
+
 sm_status sm_crs_to_prj(sm_job *job, const sm_crs *crs, char **wkt, sm_error *error)
 {
     sm_crs_definition definition;
@@ -446,11 +460,11 @@ sm_status sm_crs_to_prj(sm_job *job, const sm_crs *crs, char **wkt, sm_error *er
     }
     bool is_whole =
         sm_crs_read_projjson(sm_span_of(crs->projjson), &definition) && sm_crs_write_esri(&definition, &text);
-    if (is_whole && !crs->code[0]) {
+    if (is_whole && (!crs->code[0] || definition.horizontal.kind == SM_CRS_PROJECTED)) {
         sm_crs back = { 0 };
         const char *fault;
         text.failed |= from_text(job, sm_buffer_span(&text), NULL, &back, &fault, error) == SM_ERROR_MEMORY;
-        is_whole = sm_crs_equal(crs, &back);
+        is_whole = crs->code[0] ? has_projection(&back, &definition.horizontal) : sm_crs_equal(crs, &back);
         sm_crs_free(&job->budget, &back);
     }
     SM_TRY(deliver(&text, is_whole, wkt, error));

@@ -140,7 +140,7 @@ static bool has_parameters_of(const sm_crs_part *a, const sm_crs_part *b)
     return true;
 }
 
-static bool same_projection(sm_crs_part a, sm_crs_part b)
+bool sm_crs_same_projection(sm_crs_part a, sm_crs_part b)
 {
     normalise(&a);
     normalise(&b);
@@ -158,5 +158,5 @@ bool sm_crs_same_part(const sm_crs_part *a, const sm_crs_part *b)
         return false;
     if (a->kind == SM_CRS_GEOGRAPHIC)
         return sm_crs_same_unit(a->angle.size, b->angle.size);
-    return a->kind != SM_CRS_PROJECTED || same_projection(*a, *b);
+    return a->kind != SM_CRS_PROJECTED || sm_crs_same_projection(*a, *b);
 }

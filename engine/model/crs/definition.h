@@ -8,6 +8,9 @@
 #define SM_CRS_MAX_PARAMETERS 32
 #define SM_CRS_DEGREE 0.017453292519943295 /* In radians. */
 
+/* EPSG's code for it, and those that EPSG, Esri and web maps had before. */
+#define SM_WEB_MERCATOR_CODES "3857,3785,102100,102113,900913"
+
 typedef enum { SM_CRS_SCALE, SM_CRS_ANGLE, SM_CRS_LENGTH } sm_crs_quantity;
 
 typedef struct {
@@ -71,6 +74,7 @@ double sm_crs_parameter_value(const sm_crs_parameter *parameter);
 /* Each of these allows for the rounding that writers apply, which is a few millimetres on the ground. */
 bool sm_crs_same_unit(double a, double b);
 bool sm_crs_same_figure(const sm_crs_datum *a, const sm_crs_datum *b); /* Ellipsoid and prime meridian. */
+bool sm_crs_same_projection(sm_crs_part a, sm_crs_part b);
 bool sm_crs_same_part(const sm_crs_part *a, const sm_crs_part *b);
 
 /* False if the text is not a geographic, projected or vertical CRS, or a compound or bound one of those. */

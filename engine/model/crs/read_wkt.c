@@ -1,6 +1,7 @@
 /* ESRI's and OGC's WKT 1, and WKT 2. They share so much that one reader takes the keywords of all. */
 #include <math.h>
 
+#include "model/crs.h"
 #include "model/crs/definition.h"
 #include "model/crs/node.h"
 
@@ -106,16 +107,61 @@ static const char *read_geographic(sm_crs_node crs, sm_crs_part *part)
     return NULL;
 }
 
-/* Many writers give web Mercator as plain Mercator, and say elsewhere that they mean a sphere. */
+#define WGS84_RADIUS 6378137
+
+static bool says_web_mercator(sm_crs_node crs, const sm_crs_part *part)
+{
+    static const char *const names[] = { "pseudomercator", "webmercator", "googlemapsglobalmercator",
+                                         "googlemercator", "popularvisualisation" };
+    static const char *const spheres[] = { "+b=6378137", "+R=6378137" };
+    sm_span extension = sm_crs_node_at(sm_crs_node_child(crs, "EXTENSION"), 1).word;
+    bool says = sm_list_has(SM_WEB_MERCATOR_CODES, part->id.code);
+    for (size_t i = 0; i < SM_COUNT(names); i++)
+        says |= sm_crs_name_holds(part->name, names[i]);
+    for (size_t i = 0; extension.size && i < SM_COUNT(spheres); i++)
+        says |= sm_memmem(extension.data, extension.size, spheres[i], strlen(spheres[i])) != NULL;
+    return says;
+}
+
+static bool is_mercator_true_at_equator(const sm_crs_part *part)
+{
+    bool is_so =
+        sm_list_has("mercator,mercator1sp,mercator2sp,mercatorvarianta,mercatorvariantb,mercatorspherical,"
+                    "mercator1spspherical,mercatorauxiliarysphere,popularvisualisationpseudomercator",
+                    sm_span_of(SM_CRS_KEY(part->method)));
+    for (size_t i = 0; i < part->parameter_count; i++) {
+        const sm_crs_parameter *parameter = &part->parameters[i];
+        if (sm_crs_name_holds(parameter->name, "scalefactor"))
+            is_so &= parameter->value == 1;
+        else if (sm_crs_name_holds(parameter->name, "parallel") ||
+                 sm_crs_name_holds(parameter->name, "spheretype"))
+            is_so &= parameter->value == 0;
+    }
+    return is_so;
+}
+
+/* Many writers give Web Mercator as plain Mercator, and say elsewhere that they mean a sphere. Its retired
+ * forms make that sphere the datum, though their latitudes are WGS 84's. */
 static void notice_web_mercator(sm_crs_node crs, sm_crs_part *part, bool on_sphere)
 {
-    sm_span extension = sm_crs_node_at(sm_crs_node_child(crs, "EXTENSION"), 1).word;
-    on_sphere |= sm_crs_name_holds(extension, "a6378137b6378137") || sm_span_is(part->id.code, "3857") ||
-                 sm_crs_name_holds(part->name, "pseudomercator") ||
-                 sm_crs_name_holds(part->name, "googlemapsglobalmercator");
-    if (on_sphere && part->datum.inverse_flattening != 0 &&
-        (sm_crs_name_is(part->method, "mercator") || sm_crs_name_is(part->method, "mercator1sp")))
-        part->method = sm_span_of("Popular Visualisation Pseudo Mercator");
+    sm_crs_datum *datum = &part->datum;
+    bool has_sphere_for_datum = datum->inverse_flattening == 0;
+    if (datum->semi_major != WGS84_RADIUS || !is_mercator_true_at_equator(part) ||
+        !(on_sphere || has_sphere_for_datum || says_web_mercator(crs, part)))
+        return;
+    part->method = sm_span_of("Popular Visualisation Pseudo Mercator");
+    for (size_t i = part->parameter_count; i--;) /* The method has no scale. */
+        if (sm_crs_name_holds(part->parameters[i].name, "scalefactor"))
+            part->parameters[i] = part->parameters[--part->parameter_count];
+    if (has_sphere_for_datum)
+        *datum = (sm_crs_datum){ .name = sm_span_of("WGS_1984"),
+                                 .ellipsoid = sm_span_of("WGS 84"),
+                                 .semi_major = WGS84_RADIUS,
+                                 .inverse_flattening = 298.257223563,
+                                 .meridian = datum->meridian,
+                                 .meridian_degrees = datum->meridian_degrees };
+    /* A code is only ever taken if the parameters agree with it. */
+    part->id = (sm_crs_id){ sm_span_of("EPSG"), sm_span_of("3857") };
 }
 
 static const char *read_projection(sm_crs_node crs, sm_crs_part *part)
@@ -225,6 +271,20 @@ static const char *read_horizontal(sm_crs_node node, sm_crs_part *part)
     return read_geographic(crs, part);
 }
 
+sm_span sm_crs_split_epoch(sm_span wkt, double *epoch)
+{
+    sm_span rest = wkt;
+    sm_crs_node whole, crs;
+    if (!sm_crs_node_next(&rest, &whole) || !sm_crs_node_is(whole, "COORDINATEMETADATA"))
+        return wkt;
+    if (!last_number(sm_crs_node_child(whole, "EPOCH,COORDEPOCH"), 0, epoch))
+        *epoch = 0;
+    crs = sm_crs_node_at(whole, 0);
+    if (!crs.inside.data)
+        return wkt;
+    return (sm_span){ crs.word.data, (size_t)(crs.inside.data - crs.word.data) + crs.inside.size + 1 };
+}
+
 const char *sm_crs_read_wkt(sm_span text, sm_crs_definition *definition)
 {
     sm_crs_node first, second;
@@ -233,7 +293,9 @@ const char *sm_crs_read_wkt(sm_span text, sm_crs_definition *definition)
         return "a bracket or a quote is never closed";
     if (!first.inside.data)
         return "it is not WKT";
-    if (sm_crs_node_is(first, "COMPD_CS,COMPOUNDCRS")) {
+    if (sm_crs_node_is(unbound(first), "COMPD_CS,COMPOUNDCRS")) {
+        read_bound_shift(first, &definition->horizontal.datum);
+        first = unbound(first);
         definition->name = name_of(first);
         definition->id = id_of(first);
         second = sm_crs_node_at(first, 2);

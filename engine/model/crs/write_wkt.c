@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "model/crs/definition.h"
+#include "model/crs/node.h"
 #include "model/crs/table.h"
 
 /* Appends `before` and a quoted name. The name lies between its quotes in JSON text. */
@@ -165,6 +166,19 @@ bool sm_crs_write_wkt(const sm_crs_definition *definition, sm_buffer *wkt)
 
 /* ---- Esri's dialect ---- */
 
+#define SPHERICAL " (Spherical)"
+
+/* Where PROJ lacks Esri's names for a method's parameters, it writes EPSG's, which have blanks. Under Esri's
+ * name for the method, readers take those for 0. */
+static bool has_foreign_parameters(sm_span wkt)
+{
+    sm_crs_node crs;
+    if (!sm_crs_node_next(&wkt, &crs))
+        return false;
+    sm_span name = sm_crs_node_at(sm_crs_node_child(crs, "PARAMETER"), 0).word;
+    return name.size && memchr(name.data, ' ', name.size);
+}
+
 static bool put_by_code(sm_buffer *wkt, sm_span authority, sm_span code)
 {
     char prefix[SM_CRS_KEY_SIZE + 8];
@@ -172,6 +186,8 @@ static bool put_by_code(sm_buffer *wkt, sm_span authority, sm_span code)
     snprintf(prefix, sizeof prefix, "prj:%s", SM_CRS_KEY(authority));
     if (code.size)
         sm_crs_table_find(prefix, code, wkt);
+    if (wkt->size > before && has_foreign_parameters((sm_span){ wkt->data + before, wkt->size - before }))
+        wkt->size = before;
     return wkt->size > before;
 }
 
@@ -195,7 +211,12 @@ static bool put_esri_projection(sm_buffer *wkt, const sm_crs_part *part)
 {
     sm_buffer spelling = sm_buffer_on(wkt->budget);
     sm_span name, parameters = { NULL, 0 }, source;
-    sm_crs_table_find("esri:", part->method, &spelling);
+    sm_span method = part->method;
+    const uint8_t *suffix = sm_memmem(method.data, method.size, SPHERICAL, strlen(SPHERICAL));
+    if (suffix &&
+        part->datum.inverse_flattening == 0) /* On a sphere, it is the same as the general method. */
+        method.size = (size_t)(suffix - method.data);
+    sm_crs_table_find("esri:", method, &spelling);
     bool is_known = sm_json_member(sm_buffer_span(&spelling), "name", &name) &&
                     sm_json_member(sm_buffer_span(&spelling), "parameters", &parameters);
     if (is_known)

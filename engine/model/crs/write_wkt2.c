@@ -187,7 +187,45 @@ static void put_conversion(sm_buffer *wkt, sm_span conversion)
     sm_buffer_byte(wkt, ']');
 }
 
-/* A bound CRS loses its shift to WGS 84 here, which is a hint and no part of the CRS. WKT 1 keeps it. */
+/* An abridged transformation has no units: they are metres, arc-seconds, and the scale itself. */
+static void put_abridged_parameter(sm_buffer *wkt, sm_span object)
+{
+    enum { SCALE_DIFFERENCE = 8611 };
+    sm_crs_parameter parameter;
+    if (sm_crs_read_json_parameter(object, &parameter)) {
+        double unit = parameter.unit.size / (parameter.quantity == SM_CRS_ANGLE ? SM_CRS_DEGREE / 3600 : 1);
+        double value = parameter.value * (sm_crs_same_unit(unit, 1) ? 1 : unit);
+        open_node(wkt, ",PARAMETER", object);
+        sm_buffer_byte(wkt, ',');
+        sm_buffer_double(wkt, parameter.code == SCALE_DIFFERENCE ? 1 + value : value);
+    } else {
+        open_node(wkt, ",PARAMETERFILE", object);
+        sm_buffer_byte(wkt, ',');
+        put_text(wkt, sm_json_get(object, "value"));
+    }
+    close_node(wkt, object);
+}
+
+static bool put_crs(sm_buffer *wkt, sm_span crs, unsigned depth);
+
+static bool put_bound_crs(sm_buffer *wkt, sm_span crs, unsigned depth)
+{
+    sm_span shift = sm_json_get(crs, "transformation"), method = sm_json_get(shift, "method"), parameter;
+    sm_buffer_text(wkt, "BOUNDCRS[SOURCECRS[");
+    if (!put_crs(wkt, sm_json_get(crs, "source_crs"), depth + 1))
+        return false;
+    sm_buffer_text(wkt, "],TARGETCRS[");
+    if (!put_crs(wkt, sm_json_get(crs, "target_crs"), depth + 1))
+        return false;
+    open_node(wkt, "],ABRIDGEDTRANSFORMATION", shift);
+    open_node(wkt, ",METHOD", method);
+    close_node(wkt, method);
+    for (sm_span rest = sm_json_get(shift, "parameters"); sm_json_next(&rest, NULL, &parameter);)
+        put_abridged_parameter(wkt, parameter);
+    sm_buffer_text(wkt, "]]");
+    return true;
+}
+
 static bool put_crs(sm_buffer *wkt, sm_span crs, unsigned depth)
 {
     static const char *const keywords[][2] = {
@@ -195,7 +233,7 @@ static bool put_crs(sm_buffer *wkt, sm_span crs, unsigned depth)
         { "VerticalCRS", "VERTCRS" },   { "CompoundCRS", "COMPOUNDCRS" }, { "EngineeringCRS", "ENGCRS" }
     };
     if (sm_json_get(crs, "source_crs").size)
-        crs = sm_json_get(crs, "source_crs");
+        return depth <= MAX_DEPTH && put_bound_crs(wkt, crs, depth);
     size_t kind = 0;
     while (kind < SM_COUNT(keywords) && !sm_json_is(sm_json_get(crs, "type"), keywords[kind][0]))
         kind++;

@@ -8,7 +8,7 @@
 
 #define SM_ARROW_GEOMETRY "geometry"
 
-sm_status sm_arrow_export_schema(sm_budget *allocator, const sm_schema *schema, struct ArrowSchema *into,
+sm_status sm_arrow_export_schema(sm_job *job, const sm_schema *schema, struct ArrowSchema *into,
                                  sm_error *error);
 
 /* One allocation that schemas or arrays share. A consumer may keep a child and release its parent, so each

@@ -1,5 +1,8 @@
 #include <stdio.h>
 
+#include "base/json.h"
+#include "base/number.h"
+#include "model/geo_metadata.h"
 #include "run/arrow/export.h"
 
 #define FORMAT_SIZE 16
@@ -103,49 +106,99 @@ static size_t room_for(const sm_schema *schema)
     return size;
 }
 
-static void put_sized(sm_buffer *metadata, const char *text)
+static void put_sized(sm_buffer *metadata, sm_span text)
 {
-    sm_buffer_u32(metadata, (uint32_t)strlen(text));
-    sm_buffer_text(metadata, text);
+    sm_buffer_u32(metadata, (uint32_t)text.size);
+    sm_buffer_append(metadata, text.data, text.size);
 }
 
-/* In GeoArrow, unlike GeoParquet, it is the lack of a "crs" that means unknown. */
-static void describe_geometry(const sm_crs *crs, sm_buffer *metadata)
+/* Appends the size of a column's metadata, and then that. In GeoArrow, unlike GeoParquet, it is the lack of
+ * a "crs" that means unknown. */
+static void describe_geometry(const sm_schema *geometry, sm_buffer *all)
 {
-    static const char before[] = "{\"crs_type\":\"projjson\",\"crs\":";
-    bool untranslated = !crs->projjson && crs->wkt;
-    sm_buffer_u32(metadata, untranslated ? 3 : 2);
-    put_sized(metadata, "ARROW:extension:name");
-    put_sized(metadata, "geoarrow.wkb");
-    put_sized(metadata, "ARROW:extension:metadata");
-    if (crs->projjson) {
-        sm_buffer_u32(metadata, (uint32_t)(strlen(before) + strlen(crs->projjson) + 1));
-        sm_buffer_format(metadata, "%s%s}", before, crs->projjson);
-    } else {
-        put_sized(metadata, "{}");
+    const sm_crs *crs = &geometry->crs;
+    sm_buffer members = sm_buffer_on(all->budget), metadata = members;
+    if (crs->projjson)
+        sm_buffer_format(&members, ",\"crs_type\":\"projjson\",\"crs\":%s", crs->projjson);
+    if (geometry->edges[0])
+        sm_buffer_format(&members, ",\"edges\":\"%s\"", geometry->edges);
+    if (geometry->epoch != 0) {
+        sm_buffer_text(&members, ",\"epoch\":");
+        sm_buffer_double(&members, geometry->epoch);
     }
-    if (untranslated) {
-        put_sized(metadata, "shapemill:prj");
-        put_sized(metadata, crs->wkt);
+    sm_buffer_text(&members, members.size ? "}" : ",}");
+    if (!members.failed)
+        members.data[0] = '{'; /* In place of the first comma. */
+
+    bool is_untranslated = !crs->projjson && crs->wkt;
+    sm_buffer_u32(&metadata, is_untranslated ? 3 : 2);
+    put_sized(&metadata, sm_span_of("ARROW:extension:name"));
+    put_sized(&metadata, sm_span_of("geoarrow.wkb"));
+    put_sized(&metadata, sm_span_of("ARROW:extension:metadata"));
+    put_sized(&metadata, sm_buffer_span(&members));
+    if (is_untranslated) {
+        put_sized(&metadata, sm_span_of("shapemill:prj"));
+        put_sized(&metadata, sm_span_of(crs->wkt));
     }
+    put_sized(all, sm_buffer_span(&metadata));
+    all->failed |= members.failed || metadata.failed;
+    sm_buffer_free(&members);
+    sm_buffer_free(&metadata);
 }
 
-sm_status sm_arrow_export_schema(sm_budget *allocator, const sm_schema *schema, struct ArrowSchema *into,
+static sm_status describe_second_geometry(sm_job *job, const sm_field *field, sm_buffer *all, sm_error *error)
+{
+    sm_buffer entry = sm_buffer_on(&job->budget);
+    sm_schema geometry = { .budget = &job->budget };
+    sm_span crs;
+    sm_buffer_format(&entry, "{\"encoding\":\"WKB\"%s}", field->detail);
+    sm_status status = sm_buffer_status(&entry, error);
+    if (status == SM_OK) {
+        sm_geo_read_edges_and_epoch(sm_buffer_span(&entry), &geometry);
+        status = sm_json_member(sm_buffer_span(&entry), "crs", &crs)
+                     ? sm_geo_crs_from_json(job, crs, field->name, &geometry.crs, error)
+                     : sm_crs_from_code(job, "OGC:CRS84", &geometry.crs, error);
+    }
+    describe_geometry(&geometry, all);
+    sm_schema_free(&geometry);
+    sm_buffer_free(&entry);
+    return status == SM_ERROR_MEMORY ? status : SM_OK; /* A code that we lack leaves the CRS unknown. */
+}
+
+/* Copies the first of what describe_geometry appended, and moves past it. */
+static const char *take_metadata(sm_arrow_block *block, const uint8_t **next)
+{
+    size_t size = sm_load_u32(*next);
+    const char *copy = sm_arrow_block_copy(block, *next + 4, size);
+    *next += 4 + size;
+    return copy;
+}
+
+sm_status sm_arrow_export_schema(sm_job *job, const sm_schema *schema, struct ArrowSchema *into,
                                  sm_error *error)
 {
-    sm_buffer metadata = sm_buffer_on(allocator);
-    describe_geometry(&schema->crs, &metadata);
-    size_t size = NODE_ROOM + sm_arrow_room(metadata.size) + room_for(schema);
-    sm_arrow_block *block = metadata.failed ? NULL : sm_arrow_block_new(allocator, size);
+    sm_buffer metadata = sm_buffer_on(&job->budget);
+    size_t size = NODE_ROOM + room_for(schema) + (schema->count + 1) * sm_arrow_room(1);
+    if (schema->has_geometry)
+        describe_geometry(schema, &metadata);
+    for (size_t i = 0; i < schema->count; i++)
+        if (schema->fields[i].role == SM_ROLE_GEOMETRY)
+            metadata.failed |= describe_second_geometry(job, &schema->fields[i], &metadata, error) != SM_OK;
+    sm_arrow_block *block =
+        metadata.failed ? NULL : sm_arrow_block_new(&job->budget, size + sm_arrow_room(metadata.size));
     if (block) {
+        const uint8_t *next = metadata.data;
         fill(block, into, "+s", "", 0, schema->count + schema->has_geometry);
         struct ArrowSchema **column = into->children;
         if (schema->has_geometry) {
             fill(block, *column, "z", SM_ARROW_GEOMETRY, ARROW_FLAG_NULLABLE, 0);
-            (*column++)->metadata = sm_arrow_block_copy(block, metadata.data, metadata.size);
+            (*column++)->metadata = take_metadata(block, &next);
         }
-        for (size_t i = 0; i < schema->count; i++)
+        for (size_t i = 0; i < schema->count; i++) {
             fill_field(block, column[i], &schema->fields[i]);
+            if (schema->fields[i].role == SM_ROLE_GEOMETRY)
+                column[i]->metadata = take_metadata(block, &next);
+        }
     }
     sm_arrow_block_drop(block);
     sm_buffer_free(&metadata);

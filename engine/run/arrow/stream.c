@@ -97,7 +97,7 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *into)
     if (!self->source)
         return outcome(self, SM_OK);
     const sm_schema *schema = sm_source_feed(self->source)->schema;
-    return outcome(self, sm_arrow_export_schema(&self->job.budget, schema, into, &self->error));
+    return outcome(self, sm_arrow_export_schema(&self->job, schema, into, &self->error));
 }
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *into)
