@@ -157,7 +157,7 @@ typedef struct {
 /* ---- Options by name, as the command spells them ---- */
 
 /* The commands, as bits. SM_READ is sm_read_arrow. */
-enum { SM_CONVERT = 1, SM_INFO = 2, SM_VERIFY = 4, SM_READ = 8, SM_HEAD = 16 };
+enum { SM_CONVERT = 1, SM_INFO = 2, SM_VERIFY = 4, SM_READ = 8, SM_HEAD = 16, SM_INDEX = 32 };
 
 /* Owned by the library, which may append fields. */
 typedef struct {
@@ -251,6 +251,9 @@ struct ArrowArrayStream;
 SM_API sm_status sm_read_arrow(const char *const *inputs, size_t input_count, const sm_options *options,
                                struct ArrowArrayStream *stream, sm_report *report, sm_error *error);
 
+/* Writes a shapefile's spatial index beside it as FILE.qix, in place of any that is there. */
+SM_API sm_status sm_index(const char *path, const sm_options *options, sm_error *error);
+
 /* The format that a file name implies ("shp", "parquet", ...), or NULL. `stem_size`, if given,
  * receives the length of the name without its extensions. */
 SM_API const char *sm_format_of(const char *path, size_t *stem_size);
@@ -272,6 +275,7 @@ typedef struct {
     uint32_t part_count, point_count;
     const void *part_starts, *part_types; /* An int32_t for each part. */
     const void *xy, *z, *m;               /* Two doubles, one and one for each point. */
+    double box[4];                        /* As stored: west, south, east, north. NaN for a null shape. */
 } sm_record;
 
 /* The strings of `options` are borrowed until the close. On failure `cursor` is NULL. */
@@ -279,6 +283,10 @@ SM_API sm_status sm_cursor_open(const char *path, const sm_options *options, sm_
                                 sm_error *error);
 SM_API uint64_t sm_cursor_count(const sm_cursor *cursor);
 SM_API const char *sm_cursor_field(const sm_cursor *cursor, size_t field); /* Its name; NULL past the last. */
+SM_API char sm_cursor_field_type(const sm_cursor *cursor,
+                                 size_t field);                 /* Its dBase letter; 0 past the last. */
+SM_API const double *sm_cursor_extent(const sm_cursor *cursor); /* The header's box; NaN with no .shp. */
+SM_API const char *sm_cursor_prj(const sm_cursor *cursor);      /* The .prj's text, or NULL. */
 
 /* Moves to the record at `index`, from 0. It and its views last until the next move.
  * On failure `record` is NULL, and the cursor can still move. */
@@ -287,6 +295,24 @@ SM_API sm_status sm_cursor_read(sm_cursor *cursor, uint64_t index, const sm_reco
 /* A field of that record as UTF-8 text with no NUL, or NULL for a null. It lasts until the next call. */
 SM_API sm_status sm_cursor_text(sm_cursor *cursor, size_t field, const char **text, size_t *size,
                                 sm_error *error);
+
+/* The same as a number, which is 0 for a null. A value that is not one, or that is not a whole number of
+ * 64 bits, is SM_ERROR_DATA. */
+SM_API sm_status sm_cursor_integer(sm_cursor *cursor, size_t field, int64_t *value, bool *is_null,
+                                   sm_error *error);
+SM_API sm_status sm_cursor_double(sm_cursor *cursor, size_t field, double *value, bool *is_null,
+                                  sm_error *error);
+
+/* Begins a search, by the .qix if there is a sound one. A box whose west is past its east crosses the
+ * antimeridian. Each `next` then moves to a record that is not deleted and whose box meets or touches `box`,
+ * in file order. `record` is NULL after the last, and after a failure, from which the search can go on. */
+SM_API sm_status sm_cursor_search(sm_cursor *cursor, const double box[4], sm_error *error);
+SM_API sm_status sm_cursor_next(sm_cursor *cursor, uint64_t *index, const sm_record **record,
+                                sm_error *error);
+
+/* Whether the record is a polygon that holds the point. A hole is outside, and every edge is inside. */
+SM_API bool sm_record_contains(const sm_record *record, double x, double y);
+
 SM_API void sm_cursor_close(sm_cursor *cursor); /* `cursor` may be NULL. */
 
 #ifdef __cplusplus

@@ -22,7 +22,7 @@ const sm_option_row sm_option_table[] = {
     { .about.heading = "Input",
       OPTION("from", "FORMAT", ANY, "for a pipe or a folder: shp, csv, geojsonseq, parquet, gpkg, fgb or osm"),
       FIELD(TEXT, from) },
-    { OPTION("layer", "NAME", ANY, "the layer to read from a zip, a GeoPackage or a folder; may be repeated"),
+    { OPTION("layer", "NAME", ANY | SM_INDEX, "the layer to read from a zip, a GeoPackage or a folder; may be repeated"),
       JOINED(layer, "\n"), .recorded = "layer" },
     { OPTION("all-layers", NULL, FILES, "write each layer to its own file in a folder, or table in a GeoPackage"),
       FLAG(SM_ALL_LAYERS), .recorded = "all_layers" },
@@ -143,13 +143,13 @@ const sm_option_row sm_option_table[] = {
       FIELD(COUNT, width), .spares_resume = true },
 
     { .about.heading = "Resources",
-      OPTION("memory", "SIZE", ANY, "the ceiling on memory (32M, plus 8M a thread past two)"),
+      OPTION("memory", "SIZE", ANY | SM_INDEX, "the ceiling on memory (32M, plus 8M a thread past two)"),
       FIELD(SIZE, memory), .spares_resume = true }, /* A resume may change it, unless that changes the page size. */
-    { OPTION("threads", "N", ANY, "worker threads (one for each core, up to 8)"),
+    { OPTION("threads", "N", ANY | SM_INDEX, "worker threads (one for each core, up to 8)"),
       FIELD(COUNT, threads), .spares_resume = true },
     { OPTION("time-tasks", NULL, SM_CONVERT, "report the share of the CPU time that more threads would not shorten"),
       FLAG(SM_TIME_TASKS), .spares_resume = true },
-    { OPTION("temp-dir", "DIR", ANY, "where spill files go (beside the output)"),
+    { OPTION("temp-dir", "DIR", ANY | SM_INDEX, "where spill files go (beside the output)"),
       FIELD(TEXT, temp_dir), .spares_resume = true },
 
     { .about.name = NULL },

@@ -32,6 +32,7 @@ CLASSES = [
     ("ReadKeywords", ["_Shaping"], _library.READ),
     ("VerifyKeywords", ["_Shaping"], _library.VERIFY),
     ("ConvertKeywords", ["VerifyKeywords"], _library.CONVERT),
+    ("IndexKeywords", [], _library.INDEX),
 ]
 
 

@@ -17,6 +17,7 @@ static const struct {
 } commands[] = {
     { "convert", SM_CONVERT, 2, SIZE_MAX, "an INPUT and an OUTPUT" },
     { "head", SM_HEAD, 1, SIZE_MAX, "a FILE" },
+    { "index", SM_INDEX, 1, 1, "one FILE.shp" },
     { "info", SM_INFO, 1, 1, "one FILE" },
     { "verify", SM_VERIFY, 1, 1, "one FILE; give each input with --source" },
 };
@@ -128,7 +129,7 @@ static void choose_command(const char *name, const bool *given, arguments *parse
     }
     if (strcmp(name, "help") == 0)
         answer('h', parsed->path_count ? command_called(parsed->paths[0]) : 0);
-    quit(EXIT_USAGE, "unknown command '%s'; the commands are convert, head, info and verify", name);
+    quit(EXIT_USAGE, "unknown command '%s'; the commands are convert, head, index, info and verify", name);
 }
 
 void parse_arguments(int argc, char **argv, arguments *parsed)
@@ -149,7 +150,8 @@ void parse_arguments(int argc, char **argv, arguments *parsed)
         given[code - FIRST_OPTION] = true;
     }
     if (optind >= argc)
-        quit(EXIT_USAGE, "give a command: convert INPUT... OUTPUT, head FILE, info FILE or verify FILE");
+        quit(EXIT_USAGE,
+             "give a command: convert INPUT... OUTPUT, head FILE, index FILE.shp, info FILE or verify FILE");
 
     parsed->options = *sm_settings_options(parsed->settings);
     parsed->paths = argv + optind + 1;

@@ -6,7 +6,7 @@ static const sm_option own_options[] = {
     { "source", "INPUT", "verify: compare every row with this input; may be repeated",
       "Checking and reporting", SM_VERIFY, 1 },
     { "json", NULL, "print a line of JSON for each output", NULL, REPORTING, 0 },
-    { "quiet", NULL, "print only warnings and errors", NULL, REPORTING | SM_HEAD, 0 },
+    { "quiet", NULL, "print only warnings and errors", NULL, REPORTING | SM_HEAD | SM_INDEX, 0 },
 };
 
 static size_t library_count(void)

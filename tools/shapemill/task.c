@@ -150,6 +150,8 @@ static sm_status call_library(watcher *watch, sm_error *error)
     if (parsed->command == SM_VERIFY)
         return sm_verify(watch->file, (const char *const *)parsed->sources.items, parsed->sources.count,
                          &options, NULL, error);
+    if (parsed->command == SM_INDEX)
+        return sm_index(watch->file, &options, error);
     if (parsed->command == SM_INFO)
         return sm_describe(watch->file, parsed->json, &options, print_text, error);
     options.width = options.width ? options.width : line_width();

@@ -22,7 +22,14 @@ from ._results import Error, Progress, Report, ShapemillWarning
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._keywords import ConvertKeywords, HeadKeywords, InfoKeywords, ReadKeywords, VerifyKeywords
+    from ._keywords import (
+        ConvertKeywords,
+        HeadKeywords,
+        IndexKeywords,
+        InfoKeywords,
+        ReadKeywords,
+        VerifyKeywords,
+    )
 
 __all__ = [
     "Error",
@@ -32,6 +39,7 @@ __all__ = [
     "ShapemillWarning",
     "convert",
     "head",
+    "index",
     "info",
     "read",
     "verify",
@@ -87,6 +95,12 @@ def head(inputs: Paths, *, progress: OnProgress | None = None, **options: Unpack
     """The first rows as a table to print."""
     job = Job(as_arguments("head", _library.HEAD, options), progress)
     return job.run_for_text(_library.head, *path_array(encode_paths(inputs)))
+
+
+def index(path: Path, *, progress: OnProgress | None = None, **options: Unpack[IndexKeywords]) -> None:
+    """Writes a shapefile's spatial index beside it as a .qix, in place of any that is there."""
+    job = Job(as_arguments("index", _library.INDEX, options), progress)
+    job.run(_library.index, encode_path(path), job.options)
 
 
 class Rows:

@@ -85,3 +85,10 @@ class ConvertKeywords(VerifyKeywords, total=False):
     geoparquet_version: Literal["1.1", "2.0"] | None
     no_bbox: bool
     time_tasks: bool
+
+
+class IndexKeywords(TypedDict, total=False):
+    layer: Iterable[str] | None
+    memory: int | str | None
+    threads: int | None
+    temp_dir: Path | None

@@ -6,7 +6,7 @@ import ctypes as c
 from pathlib import Path
 from typing import Any
 
-CONVERT, INFO, VERIFY, READ, HEAD = 1, 2, 4, 8, 16
+CONVERT, INFO, VERIFY, READ, HEAD, INDEX = 1, 2, 4, 8, 16, 32
 WARNING, PROGRESS, TRANSFORMATION, OUTCOME = range(4)
 STATUSES = ["ok", "usage", "io", "data", "unsupported", "memory", "exists", "mismatch", "cancelled"]
 NO_OFFSET = 2**64 - 1
@@ -75,6 +75,7 @@ convert = _function("sm_convert", c.c_int, _paths, c.c_size_t, _text, _handle, c
 verify = _function("sm_verify", c.c_int, _text, _paths, c.c_size_t, _handle, c.POINTER(Report), _error)
 describe = _function("sm_describe", c.c_int, _text, c.c_bool, _handle, Printer, _error)
 head = _function("sm_head", c.c_int, _paths, c.c_size_t, _handle, Printer, _error)
+index = _function("sm_index", c.c_int, _text, _handle, _error)
 
 watch = _function("smpy_watch", _handle, c.py_object, c.c_bool)
 cancel = _function("smpy_cancel", None, _handle)
