@@ -4,28 +4,39 @@
 
 static const struct {
     const char *key, *phrase;
+    bool is_warned_of;
 } repairs[SM_REPAIR_KINDS] = {
-    [SM_REPAIR_RING_CLOSED] = { "rings_closed", "open rings closed" },
-    [SM_REPAIR_RING_DROPPED] = { "rings_dropped", "rings of under four points dropped" },
-    [SM_REPAIR_LINE_DROPPED] = { "lines_dropped", "lines of one point dropped" },
-    [SM_REPAIR_GEOMETRY_NULLED] = { "geometries_nulled", "geometries with no part left made null" },
-    [SM_REPAIR_RING_ROLE] = { "rings_reassigned", "wrongly wound rings placed by their nesting" },
-    [SM_REPAIR_MADE_VALID] = { "made_valid", "invalid geometries made valid" },
-    [SM_REPAIR_CHARACTER_CUT] = { "characters_cut", "characters cut by a field's width dropped" },
-    [SM_REPAIR_DECIMAL_COMMA] = { "decimal_commas", "decimal commas read as points" },
-    [SM_REPAIR_COLUMN_RENAMED] = { "columns_renamed", "columns renamed" },
-    [SM_REPAIR_COLUMN_WIDENED] = { "columns_widened", "columns widened to fit their values" },
-    [SM_REPAIR_BLANK_ROW] = { "blank_rows", "rows of nothing but separators left out" },
-    [SM_REPAIR_HEADER_REPEATED] = { "headers_repeated", "repeats of the header left out" },
-    [SM_REPAIR_SHORT_ROW] = { "short_rows", "short rows filled up with nulls" },
-    [SM_REPAIR_NO_POSITION] = { "positions_missing", "geometries with a word for no value made null" },
-    [SM_REPAIR_STRAIGHTENED] = { "curves_made_plain", "curves and surfaces with straight edges made plain" },
-    [SM_REPAIR_STRAY_QUOTE] = { "stray_quotes", "quotes that would have joined rows read as text" },
-    [SM_REPAIR_TEXT_CUT] = { "texts_cut", "texts cut to 254 bytes" },
-    [SM_REPAIR_UNIT_ROW] = { "unit_rows", "rows of units or hashtags left out" },
-    [SM_REPAIR_TOTAL_ROW] = { "total_rows", "rows of totals left out" },
-    [SM_REPAIR_NOT_COMPARED] = { "not_compared",
-                                 "rows left out by --where, as their text is no number or date" },
+    [SM_REPAIR_RING_CLOSED] = { .key = "rings_closed", .phrase = "open rings closed" },
+    [SM_REPAIR_RING_DROPPED] = { .key = "rings_dropped", .phrase = "rings of under four points dropped" },
+    [SM_REPAIR_LINE_DROPPED] = { .key = "lines_dropped", .phrase = "lines of one point dropped" },
+    [SM_REPAIR_GEOMETRY_NULLED] = { .key = "geometries_nulled",
+                                    .phrase = "geometries with no part left made null" },
+    [SM_REPAIR_RING_ROLE] = { .key = "rings_reassigned",
+                              .phrase = "wrongly wound rings placed by their nesting" },
+    [SM_REPAIR_MADE_VALID] = { .key = "made_valid", .phrase = "invalid geometries made valid" },
+    [SM_REPAIR_CHARACTER_CUT] = { .key = "characters_cut",
+                                  .phrase = "characters cut by a field's width dropped" },
+    [SM_REPAIR_DECIMAL_COMMA] = { .key = "decimal_commas", .phrase = "decimal commas read as points" },
+    [SM_REPAIR_COLUMN_RENAMED] = { .key = "columns_renamed", .phrase = "columns renamed" },
+    [SM_REPAIR_COLUMN_WIDENED] = { .key = "columns_widened",
+                                   .phrase = "columns widened to fit their values" },
+    [SM_REPAIR_BLANK_ROW] = { .key = "blank_rows", .phrase = "rows of nothing but separators left out" },
+    [SM_REPAIR_HEADER_REPEATED] = { .key = "headers_repeated", .phrase = "repeats of the header left out" },
+    [SM_REPAIR_SHORT_ROW] = { .key = "short_rows", .phrase = "short rows filled up with nulls" },
+    [SM_REPAIR_NO_POSITION] = { .key = "positions_missing",
+                                .phrase = "geometries with a word for no value made null" },
+    [SM_REPAIR_STRAIGHTENED] = { .key = "curves_made_plain",
+                                 .phrase = "curves and surfaces with straight edges made plain" },
+    [SM_REPAIR_STRAY_QUOTE] = { .key = "stray_quotes",
+                                .phrase = "quotes that would have joined rows read as text" },
+    [SM_REPAIR_TEXT_CUT] = { .key = "texts_cut", .phrase = "texts cut to 254 bytes" },
+    [SM_REPAIR_UNIT_ROW] = { .key = "unit_rows", .phrase = "rows of units or hashtags left out" },
+    [SM_REPAIR_TOTAL_ROW] = { .key = "total_rows", .phrase = "rows of totals left out" },
+    [SM_REPAIR_NOT_COMPARED] = { .key = "not_compared",
+                                 .phrase = "rows left out by --where, as their text is no number or date" },
+    [SM_REPAIR_ROUTE_CUT] = { .key = "routes_cut",
+                              .phrase = "routes that the extract has cut kept with the ways that it has",
+                              .is_warned_of = true },
 };
 
 const char *sm_repair_key(size_t index)
@@ -36,6 +47,11 @@ const char *sm_repair_key(size_t index)
 const char *sm_repair_phrase(size_t index)
 {
     return index < SM_REPAIR_KINDS ? repairs[index].phrase : NULL;
+}
+
+bool sm_repair_is_warned_of(size_t index)
+{
+    return repairs[index].is_warned_of;
 }
 
 void sm_counts_add(sm_counts *total, const sm_counts *more)

@@ -26,6 +26,7 @@ typedef enum {
     SM_REPAIR_UNIT_ROW,
     SM_REPAIR_TOTAL_ROW,
     SM_REPAIR_NOT_COMPARED,
+    SM_REPAIR_ROUTE_CUT,
     SM_REPAIR_KINDS
 } sm_repair;
 
@@ -35,6 +36,9 @@ typedef struct {
     uint64_t rows_out, rows_skipped, rows_deleted, rows_filtered, rows_incomplete, other_relations;
     uint64_t repairs[SM_REPAIR_KINDS];
 } sm_counts;
+
+/* Whether a repair leaves a row with less than it should have, so that its count is also a warning. */
+bool sm_repair_is_warned_of(size_t index);
 
 void sm_counts_add(sm_counts *total, const sm_counts *more);
 

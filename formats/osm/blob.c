@@ -1,12 +1,11 @@
 #include "osm/blob.h"
 
-#include "base/lz.h"
 #include "osm/osm.h"
 #include "osm/protobuf.h"
 
 #define MAX_HEADER (64 * SM_KIB) /* These two are the format's own limits. */
 #define MAX_BLOB (32 * SM_MIB)
-#define USUAL_RATIO 3
+#define LONGEST_FIELD_HEAD 20 /* Two varints. */
 
 enum { RAW = 1, RAW_SIZE, ZLIB, LZMA, BZIP2, LZ4, ZSTD };
 
@@ -33,7 +32,7 @@ static sm_status fail_foreign(const sm_file *file, sm_span start, sm_error *erro
 static sm_status read_header(const sm_file *file, uint64_t offset, sm_buffer *bytes, sm_osm_blob *blob,
                              sm_error *error)
 {
-    enum { USUAL_HEADER = 128, LOOK_PAST = 8 };
+    enum { USUAL_HEADER = 128 };
     uint64_t left = file->size - offset;
     sm_span read = { sm_buffer_reserve(bytes, USUAL_HEADER), (size_t)SM_MIN(left, USUAL_HEADER) };
     if (!read.data)
@@ -47,8 +46,8 @@ static sm_status read_header(const sm_file *file, uint64_t offset, sm_buffer *by
                                : sm_osm_fail_damaged(file, blob, error);
     if (4 + size > left)
         return fail_truncated(file, error);
-    if (4 + size + LOOK_PAST > read.size) {
-        read.size = (size_t)SM_MIN(left, 4 + size + LOOK_PAST);
+    if (4 + size > read.size) {
+        read.size = 4 + size;
         if (!(read.data = sm_buffer_reserve(bytes, read.size)))
             return sm_fail_memory(error);
         SM_TRY(sm_file_read_at(file, offset, bytes->data, read.size, error));
@@ -66,10 +65,44 @@ static sm_status read_header(const sm_file *file, uint64_t offset, sm_buffer *by
     if (header.is_damaged || !blob->size || blob->size > MAX_BLOB)
         return sm_osm_fail_damaged(file, blob, error);
     blob->offset += 4 + size;
-    sm_message start = sm_message_of((sm_span){ read.data + 4 + size, read.size - 4 - size });
-    bool is_stated = sm_message_next(&start, &field) && field.number == RAW_SIZE;
-    blob->unpacked_size = (size_t)SM_MIN(is_stated ? field.value : USUAL_RATIO * blob->size, MAX_BLOB);
     return blob->size > file->size - blob->offset ? fail_truncated(file, error) : SM_OK;
+}
+
+/* Reads only the heads of the blob's fields, as its content may be too large to hold. */
+static sm_status locate_content(const sm_file *file, sm_osm_blob *blob, sm_error *error)
+{
+    static const uint32_t codecs[] = {
+        [RAW] = SM_CODEC_NONE, [ZLIB] = SM_CODEC_GZIP, [LZ4] = SM_CODEC_LZ4, [ZSTD] = SM_CODEC_ZSTD
+    };
+    sm_stored_block *content = &blob->content;
+    uint64_t form = 0, size = UINT64_MAX;
+    for (uint64_t at = blob->offset, end = at + blob->size; at < end;) {
+        uint8_t bytes[LONGEST_FIELD_HEAD];
+        sm_span read = { bytes, (size_t)SM_MIN(end - at, sizeof bytes) };
+        SM_TRY(sm_file_read_at(file, at, bytes, read.size, error));
+        sm_message head = sm_message_of(read);
+        sm_message_field field;
+        uint64_t body = sm_message_head(&head, &field);
+        at += (uint64_t)(head.at - bytes);
+        if (head.is_damaged || body > end - at)
+            return sm_osm_fail_damaged(file, blob, error);
+        if (field.number == RAW_SIZE) {
+            size = field.value;
+        } else if (field.number <= ZSTD) {
+            form = field.number;
+            *content = (sm_stored_block){ .file = file, .offset = at, .stored_size = (size_t)body };
+        }
+        at += body;
+    }
+    if (!form || (form != RAW && size > MAX_BLOB))
+        return sm_osm_fail_damaged(file, blob, error);
+    if (form == LZMA || form == BZIP2)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, file->path,
+                       "its blocks are compressed with %s; write it again with zlib, LZ4 or zstd",
+                       form == LZMA ? "LZMA" : "bzip2");
+    content->codec = codecs[form];
+    content->size = form == RAW ? content->stored_size : (size_t)size;
+    return SM_OK;
 }
 
 sm_status sm_osm_blob_at(const sm_file *file, uint64_t offset, sm_osm_blob *blob, sm_error *error)
@@ -77,66 +110,70 @@ sm_status sm_osm_blob_at(const sm_file *file, uint64_t offset, sm_osm_blob *blob
     sm_buffer bytes = sm_buffer_on(file->budget);
     sm_status status = read_header(file, offset, &bytes, blob, error);
     sm_buffer_free(&bytes);
-    return status;
+    SM_TRY(status);
+    return blob->is_header || blob->is_data ? locate_content(file, blob, error) : SM_OK;
 }
 
-/* Gives SM_OK, SM_ERROR_DATA or SM_ERROR_MEMORY. */
-static sm_status expand(sm_osm_unpacker *unpacker, sm_message_field data, size_t size)
+sm_osm_unpacker sm_osm_unpacker_on(sm_job *job, size_t most_held)
 {
-    sm_budget *budget = unpacker->unpacked.budget;
-    uint8_t *to = sm_buffer_reserve(&unpacker->unpacked, size);
-    if (!to || (data.number == ZLIB && !unpacker->zlib && !(unpacker->zlib = sm_inflater_new(budget))) ||
-        (data.number == ZSTD && !unpacker->zstd &&
-         !(unpacker->zstd = sm_zstd_decoder_new(budget, SM_ZSTD_DECODER_BYTES))))
-        return SM_ERROR_MEMORY;
-    if (data.number == ZLIB)
-        return sm_inflate_whole(unpacker->zlib, data.bytes, to, size);
-    bool is_whole = data.number == LZ4 ? sm_unpack_lz4(data.bytes, to, size)
-                                       : ZSTD_decompressDCtx(unpacker->zstd, to, size, data.bytes.data,
-                                                             data.bytes.size) == size;
-    return is_whole ? SM_OK : SM_ERROR_DATA;
+    return (sm_osm_unpacker){ .most_held = most_held,
+                              .codecs.budget = &job->budget,
+                              .stored = sm_buffer_on(&job->budget),
+                              .unpacked = sm_buffer_on(&job->budget),
+                              .shelf = { .budget = &job->budget, .folder = job->temp_dir } };
 }
 
-sm_status sm_osm_unpack(sm_osm_unpacker *unpacker, const sm_file *file, const sm_osm_blob *blob,
-                        sm_span *content, sm_error *error)
+static void clear_shelf(sm_osm_unpacker *unpacker)
 {
-    unpacker->stored.budget = unpacker->unpacked.budget = file->budget;
-    uint8_t *stored = sm_buffer_reserve(&unpacker->stored, blob->size);
-    if (!stored)
-        return sm_fail_memory(error);
-    SM_TRY(sm_file_read_at(file, blob->offset, stored, blob->size, error));
-    sm_message message = sm_message_of((sm_span){ stored, blob->size });
-    sm_message_field data = { 0 };
-    uint64_t size = UINT64_MAX;
-    for (sm_message_field field; sm_message_next(&message, &field);) {
-        if (field.number == RAW_SIZE)
-            size = field.value;
-        else if (field.number <= ZSTD)
-            data = field;
-    }
-    if (message.is_damaged || !data.number || (data.number != RAW && size > MAX_BLOB))
-        return sm_osm_fail_damaged(file, blob, error);
-    if (data.number == LZMA || data.number == BZIP2)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, file->path,
-                       "its blocks are compressed with %s; write it again with zlib, LZ4 or zstd",
-                       data.number == LZMA ? "LZMA" : "bzip2");
-    *content = data.bytes;
-    if (data.number == RAW)
-        return SM_OK;
-    sm_status status = expand(unpacker, data, (size_t)size);
-    *content = (sm_span){ unpacker->unpacked.data, (size_t)size };
-    return status == SM_ERROR_MEMORY ? sm_fail_memory(error)
-           : status == SM_OK         ? SM_OK
-                                     : sm_osm_fail_damaged(file, blob, error);
+    sm_shelved_drop(&unpacker->shelved);
+    sm_budget_give(unpacker->shelf.budget, unpacker->charged);
+    unpacker->charged = 0;
 }
 
-void sm_osm_unpacker_free(sm_osm_unpacker *unpacker, sm_budget *budget)
+static sm_status shelve(sm_osm_unpacker *unpacker, const sm_osm_blob *blob, sm_span *content, sm_error *error)
 {
+    bool is_damaged = false;
     sm_buffer_free(&unpacker->stored);
     sm_buffer_free(&unpacker->unpacked);
-    sm_inflater_free(unpacker->zlib);
-    sm_zstd_decoder_free(budget, unpacker->zstd, SM_ZSTD_DECODER_BYTES);
-    *unpacker = (sm_osm_unpacker){ 0 };
+    SM_TRY(sm_stored_block_shelve(&unpacker->codecs, &blob->content, &unpacker->shelf, &unpacker->shelved,
+                                  &is_damaged, error));
+    if (is_damaged)
+        return sm_osm_fail_damaged(blob->content.file, blob, error);
+    if (!sm_budget_take(unpacker->shelf.budget, unpacker->most_held))
+        return sm_fail_memory(error);
+    unpacker->charged = unpacker->most_held;
+    *content = (sm_span){ unpacker->shelved.data, blob->content.size };
+    return SM_OK;
+}
+
+sm_status sm_osm_unpack(sm_osm_unpacker *unpacker, const sm_osm_blob *blob, sm_span *content, sm_error *error)
+{
+    const sm_stored_block *block = &blob->content;
+    clear_shelf(unpacker);
+    if (SM_MAX(block->size, block->stored_size) > unpacker->most_held)
+        return shelve(unpacker, blob, content, error);
+    *content = (sm_span){ sm_buffer_reserve(&unpacker->stored, block->stored_size + 1), block->stored_size };
+    if (!content->data)
+        return sm_fail_memory(error);
+    SM_TRY(sm_file_read_at(block->file, block->offset, unpacker->stored.data, block->stored_size, error));
+    if (block->codec == SM_CODEC_NONE)
+        return SM_OK;
+    uint8_t *to = sm_buffer_reserve(&unpacker->unpacked, block->size + 1);
+    sm_status status =
+        to ? sm_decompress(&unpacker->codecs, block->codec, *content, to, block->size) : SM_ERROR_MEMORY;
+    *content = (sm_span){ to, block->size };
+    if (status == SM_ERROR_MEMORY)
+        return sm_fail_memory(error);
+    return status == SM_OK ? SM_OK : sm_osm_fail_damaged(block->file, blob, error);
+}
+
+void sm_osm_unpacker_free(sm_osm_unpacker *unpacker)
+{
+    clear_shelf(unpacker);
+    sm_file_close(&unpacker->shelf.file);
+    sm_buffer_free(&unpacker->stored);
+    sm_buffer_free(&unpacker->unpacked);
+    sm_codecs_free(&unpacker->codecs);
 }
 
 sm_status sm_osm_check_header(const sm_file *file, const sm_osm_blob *blob, sm_span content,

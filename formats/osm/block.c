@@ -1,5 +1,9 @@
-/* The numbers in each switch are those of the format's fields. */
+/* The bare numbers are those of the format's fields. */
 #include "osm/block.h"
+
+#define LISTS 11 /* No field that we read has a higher number than 10. */
+#define REST_BYTES (256 * SM_KIB)
+#define DENSE_NODE_BYTES 16 /* About the most that one takes, besides its tags. */
 
 static int64_t in_milliseconds(const sm_osm_block *block, int64_t time)
 {
@@ -18,42 +22,90 @@ static void read_metadata(sm_osm_block *block, sm_span bytes, sm_osm_object *obj
     block->is_damaged |= info.is_damaged;
 }
 
+/* Keeps the resident part of a shelved block small. */
+static void note_read(sm_osm_block *block, size_t bytes)
+{
+    if (!block->shelved || (block->unrested += bytes) < REST_BYTES)
+        return;
+    block->flush(block);
+    sm_shelved_rest(block->shelved);
+    block->unrested = 0;
+}
+
+/* A list may come in pieces, or unpacked, with a field for each item. Joined, those make a packed list. */
+static void gather(sm_osm_block *block, sm_span bytes, unsigned repeated, sm_span lists[LISTS])
+{
+    sm_buffer *into = &block->gathered;
+    /* Twice the size leaves room for a message inside this one, so the buffer need not move for that. */
+    if (!into->size && !sm_buffer_reserve(into, 2 * bytes.size))
+        return;
+    for (unsigned number = 0; number < LISTS; number++) {
+        if (!(repeated >> number & 1))
+            continue;
+        size_t start = into->size;
+        sm_message message = sm_message_of(bytes);
+        for (sm_message_field field; sm_message_next(&message, &field);)
+            if (field.number == number)
+                sm_buffer_append(into, field.bytes.data, field.bytes.size);
+        lists[number] = (sm_span){ into->data + start, into->size - start };
+    }
+}
+
+/* Gives a message's fields by their numbers. */
+static inline void read_fields(sm_osm_block *block, sm_span bytes, sm_span lists[LISTS])
+{
+    sm_message message = sm_message_of(bytes);
+    unsigned seen = 0, repeated = 0;
+    for (size_t i = 0; i < LISTS; i++)
+        lists[i] = (sm_span){ 0 };
+    for (sm_message_field field; sm_message_next(&message, &field);) {
+        if (field.number >= LISTS)
+            continue;
+        repeated |= seen & 1u << field.number;
+        seen |= 1u << field.number;
+        lists[field.number] = field.bytes;
+    }
+    block->is_damaged |= message.is_damaged;
+    if (repeated)
+        gather(block, bytes, repeated, lists);
+}
+
+static void release_gathered(sm_osm_block *block)
+{
+    if (!block->gathered.size)
+        return;
+    block->flush(block);
+    block->gathered.size = 0;
+}
+
+/* The last of a field that is given twice counts. */
+static uint64_t number_in(sm_span field)
+{
+    uint64_t value = 0;
+    for (sm_message values = sm_message_of(field); sm_message_has_more(&values);)
+        value = sm_message_varint(&values);
+    return value;
+}
+
 static void visit_object(sm_osm_block *block, sm_osm_kind kind, sm_span bytes)
 {
-    sm_osm_object object = { .kind = kind };
-    sm_message message = sm_message_of(bytes);
-    int64_t x = 0, y = 0;
-    for (sm_message_field field; sm_message_next(&message, &field);) {
-        switch (field.number) {
-        case 1:
-            object.id = kind == SM_OSM_NODE ? sm_unzigzag(field.value) : (int64_t)field.value;
-            break;
-        case 2:
-            object.keys = field.bytes;
-            break;
-        case 3:
-            object.values = field.bytes;
-            break;
-        case 4:
-            read_metadata(block, field.bytes, &object);
-            break;
-        case 8:
-            y = sm_unzigzag(field.value);
-            object.ids = kind == SM_OSM_WAY ? field.bytes : object.ids;
-            break;
-        case 9:
-            x = sm_unzigzag(field.value);
-            *(kind == SM_OSM_RELATION ? &object.ids : &object.ys) = field.bytes;
-            break;
-        case 10:
-            object.xs = object.member_kinds = field.bytes;
-            break;
-        default:
-            break;
-        }
+    sm_span lists[LISTS];
+    read_fields(block, bytes, lists);
+    uint64_t id = number_in(lists[1]);
+    sm_osm_object object = { .kind = kind, .id = (int64_t)id, .keys = lists[2], .values = lists[3] };
+    read_metadata(block, lists[4], &object);
+    if (kind == SM_OSM_NODE) {
+        object.id = sm_unzigzag(id);
+        object.place =
+            sm_osm_block_place(block, sm_unzigzag(number_in(lists[9])), sm_unzigzag(number_in(lists[8])));
+    } else if (kind == SM_OSM_WAY) {
+        object.ids = lists[8];
+        object.ys = lists[9];
+        object.xs = lists[10];
+    } else {
+        object.ids = lists[9];
+        object.member_kinds = lists[10];
     }
-    object.place = sm_osm_block_place(block, x, y);
-    block->is_damaged |= message.is_damaged;
     if (kind != SM_OSM_NODE || object.keys.size || block->wants_bare_nodes)
         block->visit(block, &object);
 }
@@ -69,19 +121,12 @@ static sm_span take_dense_tags(sm_message *tags)
 
 static void visit_dense_nodes(sm_osm_block *block, sm_span bytes)
 {
-    sm_message dense = sm_message_of(bytes), none = { 0 };
-    sm_message ids = none, xs = none, ys = none, tags = none, info = none, versions = none, times = none;
-    for (sm_message_field field; sm_message_next(&dense, &field);) {
-        sm_message *part = field.number == 1    ? &ids
-                           : field.number == 5  ? &info
-                           : field.number == 8  ? &ys
-                           : field.number == 9  ? &xs
-                           : field.number == 10 ? &tags
-                                                : &none;
-        *part = sm_message_of(field.bytes);
-    }
-    for (sm_message_field field; block->wants_metadata && sm_message_next(&info, &field);)
-        *(field.number == 1 ? &versions : field.number == 2 ? &times : &none) = sm_message_of(field.bytes);
+    sm_span dense[LISTS], info[LISTS];
+    read_fields(block, bytes, dense);
+    read_fields(block, block->wants_metadata ? dense[5] : (sm_span){ 0 }, info);
+    sm_message ids = sm_message_of(dense[1]), ys = sm_message_of(dense[8]), xs = sm_message_of(dense[9]);
+    sm_message tags = sm_message_of(dense[10]), versions = sm_message_of(info[1]),
+               times = sm_message_of(info[2]);
 
     sm_osm_object node = { .kind = SM_OSM_NODE, .is_dense = true };
     for (int64_t x = 0, y = 0, time = 0; sm_message_has_more(&ids) && !xs.is_damaged;) {
@@ -92,14 +137,15 @@ static void visit_dense_nodes(sm_osm_block *block, sm_span bytes)
             node.version = (int32_t)sm_message_varint(&versions);
         if (sm_message_has_more(&times))
             node.milliseconds = in_milliseconds(block, time = sm_message_step(&times, time));
-        if (!(node.keys = take_dense_tags(&tags)).size && !block->wants_bare_nodes)
+        node.keys = take_dense_tags(&tags);
+        note_read(block, DENSE_NODE_BYTES + node.keys.size);
+        if (!node.keys.size && !block->wants_bare_nodes)
             continue;
         node.place = sm_osm_block_place(block, x, y);
         block->visit(block, &node);
     }
-    block->is_damaged |= dense.is_damaged || ids.is_damaged || xs.is_damaged || ys.is_damaged ||
-                         tags.is_damaged || info.is_damaged || sm_message_has_more(&xs) ||
-                         sm_message_has_more(&ys);
+    block->is_damaged |= ids.is_damaged || xs.is_damaged || ys.is_damaged || tags.is_damaged ||
+                         sm_message_has_more(&xs) || sm_message_has_more(&ys);
 }
 
 static void visit_group(sm_osm_block *block, sm_span bytes)
@@ -107,6 +153,7 @@ static void visit_group(sm_osm_block *block, sm_span bytes)
     enum { NODE = 1, DENSE_NODES, WAY, RELATION };
     sm_message group = sm_message_of(bytes);
     for (sm_message_field field; !block->is_damaged && sm_message_next(&group, &field);) {
+        note_read(block, field.bytes.size + 2);
         if (field.number < NODE || field.number > RELATION)
             continue;
         sm_osm_kind kind = field.number == WAY        ? SM_OSM_WAY
@@ -119,24 +166,15 @@ static void visit_group(sm_osm_block *block, sm_span bytes)
             visit_dense_nodes(block, field.bytes);
         else
             visit_object(block, kind, field.bytes);
+        release_gathered(block);
     }
     block->is_damaged |= group.is_damaged;
 }
 
-static void list_strings(sm_osm_block *block, sm_span bytes)
-{
-    sm_message table = sm_message_of(bytes);
-    for (sm_message_field field; sm_message_next(&table, &field);)
-        if (field.number == 1)
-            sm_buffer_append(&block->strings,
-                             &(sm_osm_string){ field.bytes.data, (uint32_t)field.bytes.size, 0 },
-                             sizeof(sm_osm_string));
-    block->is_damaged |= table.is_damaged;
-}
-
 bool sm_osm_block_visit(sm_osm_block *block, sm_span content)
 {
-    block->strings.size = block->kinds = 0;
+    block->unrested = block->kinds = 0;
+    sm_span table = { 0 };
     block->is_damaged = false;
     block->granularity = 100;
     block->time_unit = 1000;
@@ -145,14 +183,17 @@ bool sm_osm_block_visit(sm_osm_block *block, sm_span content)
     for (sm_message_field field; sm_message_next(&settings, &field);) {
         int64_t *const numbers[] = { &block->granularity, &block->time_unit, &block->y_offset,
                                      &block->x_offset };
+        note_read(block, field.bytes.size + 2);
+        block->is_damaged |= field.number == 1 && table.size;
         if (field.number == 1)
-            list_strings(block, field.bytes);
+            table = field.bytes;
         else if (field.number - 17 < SM_COUNT(numbers))
             *numbers[field.number - 17] = (int64_t)field.value;
     }
     block->is_damaged |= settings.is_damaged;
-    for (sm_message_field field; !block->strings.failed && sm_message_next(&groups, &field);)
+    block->is_damaged |= !sm_osm_strings_load(&block->strings, table, block->string_memory, block->shelved);
+    for (sm_message_field field; !block->strings.index.failed && sm_message_next(&groups, &field);)
         if (field.number == 2)
             visit_group(block, field.bytes);
-    return !block->strings.failed;
+    return !block->strings.index.failed && !block->gathered.failed;
 }

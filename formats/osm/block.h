@@ -2,8 +2,8 @@
 #ifndef SM_OSM_BLOCK_H
 #define SM_OSM_BLOCK_H
 
-#include "base/buffer.h"
 #include "osm/protobuf.h"
+#include "osm/string_table.h"
 
 typedef enum { SM_OSM_NODE, SM_OSM_WAY, SM_OSM_RELATION } sm_osm_kind;
 
@@ -28,27 +28,23 @@ typedef struct {
     sm_span member_kinds;
 } sm_osm_object;
 
-typedef struct {
-    const uint8_t *data; /* With slack after it. */
-    uint32_t size;
-    uint32_t notes; /* For the visitor, to work each thing out once. 0 at first. */
-} sm_osm_string;
-
-static inline sm_span sm_osm_text(const sm_osm_string *string)
-{
-    return (sm_span){ string->data, string->size };
-}
-
 typedef struct sm_osm_block sm_osm_block;
 
-/* Set the budget of `strings` once, and the next four before each visit. */
 struct sm_osm_block {
-    sm_buffer strings; /* Of sm_osm_string. */
-    unsigned wanted;   /* A bit for each sm_osm_kind. */
+    /* Set once. */
+    sm_osm_strings strings;
+    size_t string_memory;
+    sm_buffer gathered;                 /* Lists that the file has in several pieces. */
+    void (*flush)(sm_osm_block *block); /* After it, the visitor may not look at the objects so far. */
+
+    /* Set before each visit. */
+    const sm_shelved *shelved; /* That holds the block, or NULL. */
+    unsigned wanted;           /* A bit for each sm_osm_kind. */
     bool wants_bare_nodes, wants_metadata;
     void (*visit)(sm_osm_block *block, const sm_osm_object *object);
 
-    unsigned kinds; /* That it holds, wanted or not. */
+    size_t unrested; /* Bytes read from the shelf since it was last put to rest. */
+    unsigned kinds;  /* That it holds, wanted or not. */
     int64_t granularity, x_offset, y_offset, time_unit;
     bool is_damaged; /* A visitor may say so too. */
 };
@@ -88,16 +84,13 @@ static inline bool sm_osm_next_tag(sm_osm_block *block, sm_osm_tags *tags, sm_os
 {
     if (!sm_message_has_more(&tags->keys))
         return false;
-    sm_osm_string *strings = (void *)block->strings.data;
-    uint64_t count = block->strings.size / sizeof *strings, key_index = sm_message_varint(&tags->keys);
-    uint64_t value_index = sm_message_varint(tags->is_dense ? &tags->keys : &tags->values);
-    if (key_index >= count || value_index >= count || tags->keys.is_damaged || tags->values.is_damaged) {
-        block->is_damaged = true;
-        return false;
-    }
-    *key = &strings[key_index];
-    *value = &strings[value_index];
-    return true;
+    *key = sm_osm_string_at(&block->strings, sm_message_varint(&tags->keys), SM_OSM_KEY);
+    *value = sm_osm_string_at(&block->strings,
+                              sm_message_varint(tags->is_dense ? &tags->keys : &tags->values), SM_OSM_VALUE);
+    if (*key && *value && !tags->keys.is_damaged && !tags->values.is_damaged)
+        return true;
+    block->is_damaged = true;
+    return false;
 }
 
 #endif

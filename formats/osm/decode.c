@@ -44,8 +44,8 @@ static sm_status put_way(const sm_osm_piece *piece, const sm_osm_record *way, co
     return put_vertices(places, piece->place_width, way->vertices, wkb, error);
 }
 
-static sm_status put_relation(sm_osm_piece *piece, const sm_osm_record *relation, sm_span tail,
-                              const uint8_t *places, sm_buffer *wkb, sm_error *error)
+static sm_status put_area(sm_osm_piece *piece, const sm_osm_record *relation, sm_span tail,
+                          const uint8_t *places, sm_buffer *wkb, sm_error *error)
 {
     if (relation->lacks_member)
         return sm_fail(error, SM_ERROR_DATA, NULL, "its member %" PRId64 " is not in the file",
@@ -56,6 +56,50 @@ static sm_status put_relation(sm_osm_piece *piece, const sm_osm_record *relation
                              (sm_span){ tail.data + 8, tail.size - 8 }, wkb, error);
 }
 
+/* A route keeps those of its ways that are whole. */
+static sm_status put_route(const sm_osm_piece *piece, const sm_osm_record *route, sm_span tail,
+                           const uint8_t *places, sm_batch *batch, sm_error *error)
+{
+    sm_buffer *wkb = &batch->geometry.bytes;
+    sm_buffer_byte(wkb, 1);
+    sm_buffer_u32(wkb, SM_WKB_MULTILINESTRING);
+    size_t count_at = wkb->size;
+    uint32_t count = 0;
+    bool is_cut = route->lacks_member;
+    sm_buffer_u32(wkb, 0);
+    for (size_t at = sizeof route->id; at < tail.size; at += sizeof count) {
+        sm_osm_record way = { .vertices = sm_load_u32(tail.data + at) };
+        size_t start = wkb->size;
+        sm_status status = put_way(piece, &way, places, wkb, error);
+        places += way.vertices * piece->place_width;
+        if (status == SM_ERROR_DATA) {
+            wkb->size = start;
+            is_cut = true;
+            continue;
+        }
+        SM_TRY(status);
+        count++;
+    }
+    SM_TRY(sm_buffer_status(wkb, error));
+    if (!count)
+        return sm_fail(error, SM_ERROR_DATA, NULL, "none of its ways is whole in the file");
+    sm_store_u32(wkb->data + count_at, count);
+    batch->counts.repairs[SM_REPAIR_ROUTE_CUT] += is_cut;
+    return SM_OK;
+}
+
+static sm_status put_geometry(sm_osm_piece *piece, const sm_osm_record *record, sm_span tail,
+                              const uint8_t *places, sm_batch *batch, sm_error *error)
+{
+    sm_buffer *wkb = &batch->geometry.bytes;
+    if (record->kind == SM_OSM_NODE)
+        return put_node(tail, wkb, error);
+    if (record->kind == SM_OSM_WAY)
+        return put_way(piece, record, places, wkb, error);
+    return record->is_area ? put_area(piece, record, tail, places, wkb, error)
+                           : put_route(piece, record, tail, places, batch, error);
+}
+
 static sm_status fill_geometry(sm_osm_piece *piece, const uint8_t *bytes, const uint8_t *places,
                                sm_batch *batch, size_t row, sm_error *error)
 {
@@ -63,9 +107,7 @@ static sm_status fill_geometry(sm_osm_piece *piece, const uint8_t *bytes, const 
     sm_span tail = sm_osm_record_tail(bytes, &record);
     sm_buffer *wkb = &batch->geometry.bytes;
     size_t start = wkb->size;
-    sm_status status = record.kind == SM_OSM_NODE  ? put_node(tail, wkb, error)
-                       : record.kind == SM_OSM_WAY ? put_way(piece, &record, places, wkb, error)
-                                                   : put_relation(piece, &record, tail, places, wkb, error);
+    sm_status status = put_geometry(piece, &record, tail, places, batch, error);
     if (status == SM_ERROR_DATA) {
         sm_error fault = *error;
         sm_column_set_null(&batch->geometry, row);

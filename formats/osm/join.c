@@ -1,6 +1,5 @@
 #include "osm/join.h"
 
-#define SPAN 16384      /* Ids that are packed at once, so that a u16 can number them. */
 #define CELL_ITEMS 1024 /* The sorter is quickest with records far smaller than its memory. */
 #define MOST_RANGE_BITS 19
 #define PHASE "joining"
@@ -68,10 +67,10 @@ void sm_osm_join_close(sm_osm_join *join)
 }
 
 typedef struct {
-    uint16_t slots[2 * SPAN]; /* An open hash table by range: its newest cell, plus 1. */
-    uint16_t cell_of[SPAN];
-    uint16_t first_of[SPAN]; /* By cell: one of its ids. */
-    uint32_t fill[SPAN];     /* By cell: its count, and then where its next item goes. */
+    uint16_t slots[2 * SM_OSM_SPAN]; /* An open hash table by range: its newest cell, plus 1. */
+    uint16_t cell_of[SM_OSM_SPAN];
+    uint16_t first_of[SM_OSM_SPAN]; /* By cell: one of its ids. */
+    uint32_t fill[SM_OSM_SPAN];     /* By cell: its count, and then where its next item goes. */
 } packing;
 
 static uint64_t range_of(const sm_osm_join *join, const uint8_t *ids, size_t index)
@@ -144,9 +143,9 @@ void sm_osm_pack_cells(const sm_osm_join *join, sm_span ids, const uint8_t *plac
     size_t count = ids.size / 8;
     packing *p = count ? (void *)sm_buffer_reserve(scratch, sizeof *p) : NULL;
     cells->failed |= count && !p;
-    for (size_t first = 0; p && first < count; first += SPAN)
+    for (size_t first = 0; p && first < count; first += SM_OSM_SPAN)
         pack_span(join, ids.data + 8 * first, places ? places + first * join->place_width : NULL, first,
-                  SM_MIN(count - first, SPAN), p, cells);
+                  SM_MIN(count - first, SM_OSM_SPAN), p, cells);
     for (size_t i = 0; join->requested.bits && !places && i < count; i++)
         sm_id_set_add(&join->requested, sm_load_i64(ids.data + 8 * i));
 }
@@ -268,7 +267,7 @@ static sm_status finish_with(sm_osm_join *join, uint8_t *memory, sm_buffer *cell
 sm_status sm_osm_join_finish(sm_osm_join *join, sm_spool *places, sm_error *error)
 {
     sm_budget *budget = &join->job->budget;
-    size_t ids = SM_MAX((size_t)1 << join->range_bits, SPAN);
+    size_t ids = SM_MAX((size_t)1 << join->range_bits, SM_OSM_SPAN);
     if (!join->requests)
         return SM_OK;
     sm_id_set_close(&join->requested, budget);

@@ -12,6 +12,8 @@
 #include "model/job.h"
 #include "osm/block.h"
 
+#define SM_OSM_SPAN 16384 /* Ids that are packed at once, so that a u16 can number them. */
+
 /* A place is stored as two i32 in the usual unit, or where a file needs it as an sm_osm_place. */
 #define SM_OSM_NARROW_PLACE 8
 

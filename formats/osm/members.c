@@ -131,7 +131,7 @@ static sm_status finish_relation(sm_osm_members *members, sm_osm_record *record,
         if (vertices == MISSING && !record->lacks_member)
             memcpy(bytes->data + tail, way->data, sizeof(int64_t));
         record->lacks_member |= vertices == MISSING;
-        if (record->lacks_member)
+        if (vertices == MISSING || (record->lacks_member && record->is_area))
             continue;
         if (vertices > INT32_MAX / 2 - record->vertices)
             return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "a relation has over a billion vertices");

@@ -18,7 +18,7 @@ typedef struct {
 sm_status sm_osm_members_open(sm_osm_members *members, sm_osm_scan *scan, size_t memory, sm_error *error);
 void sm_osm_members_close(sm_osm_members *members);
 
-/* These take the findings of those names. */
+/* These take the chunks of those kinds. */
 sm_status sm_osm_members_add_relations(sm_osm_members *members, sm_span relations, sm_error *error);
 sm_status sm_osm_members_add_ways(sm_osm_members *members, sm_span ways, sm_error *error);
 

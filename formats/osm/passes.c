@@ -2,8 +2,7 @@
 
 #define SPOOL_MEMORY (128 * SM_KIB)
 #define LEAST_MEMORY (3 * SM_MIB)
-#define LARGE_BLOB (6 * SM_MIB) /* What 8,000 relations take. No sorter gets this part of the memory. */
-#define BLOB_COPIES 4 /* A blob is held stored and unpacked, and its ids and cells may be twice its size. */
+#define BLOB_MEMORY (6 * SM_MIB) /* No sorter gets this part of the memory. */
 
 typedef struct {
     sm_task task;
@@ -30,45 +29,36 @@ static bool selects_rows(const sm_reader *reader)
 /* The join's sorter gets this, and the members half as much. */
 static size_t sorter_memory(const sm_osm_passes *passes)
 {
-    return SM_MAX((passes->memory - SM_MIN(passes->memory, LARGE_BLOB)) / 3, 512 * SM_KIB);
+    return SM_MAX((passes->memory - SM_MIN(passes->memory, BLOB_MEMORY)) / 3, 512 * SM_KIB);
 }
 
-/* Half is for the blobs in flight, and half for the records that they give. */
+/* Half is for the threads' blocks and scratch, and half for the findings in flight. */
 static size_t blob_memory(const sm_osm_passes *passes)
 {
     return passes->memory - sorter_memory(passes) / 4 * 7;
 }
 
-sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_reader *reader, const sm_file *file,
-                             bool has_locations_on_ways, sm_error *error)
+sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_osm_scan *scan, sm_error *error)
 {
-    sm_job *job = reader->job;
+    sm_job *job = scan->reader->job;
     sm_budget *budget = &job->budget;
     uint64_t spare = job->plan.total_memory - SM_MIN(budget->used, job->plan.total_memory);
-    *passes = (sm_osm_passes){
-        .scan = { .reader = reader, .file = file, .has_locations_on_ways = has_locations_on_ways },
-        .records = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
-        .places = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
-        .memory = (size_t)SM_MAX(spare / 4 * 3, LEAST_MEMORY),
-        .kinds = sm_buffer_on(budget)
-    };
+    *passes = (sm_osm_passes){ .scan = *scan,
+                               .records = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
+                               .places = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
+                               .memory = (size_t)SM_MAX(spare / 4 * 3, LEAST_MEMORY),
+                               .kinds = sm_buffer_on(budget),
+                               .chunk = sm_buffer_on(budget) };
+    passes->scan.most_held = blob_memory(passes) / 4 / job->plan.threads;
     if (!(passes->scanners = sm_alloc_array(budget, job->plan.threads, sizeof(sm_osm_scanner *))))
         return sm_fail_memory(error);
     SM_TRY(sm_task_ring_open(&passes->ring, budget, job->workers, job->plan.pieces_ahead, sizeof(blob_task),
                              (sm_task){ .run = run_scan }, error));
-    if (!has_locations_on_ways && !selects_rows(reader)) {
+    if (!scan->has_locations_on_ways && !selects_rows(scan->reader)) {
         passes->scan.takes_places = true;
         SM_TRY(sm_osm_join_open(&passes->scan.join, job, sorter_memory(passes), SM_OSM_NARROW_PLACE, error));
     }
     return sm_osm_members_open(&passes->members, &passes->scan, sorter_memory(passes) / 2, error);
-}
-
-static void free_findings(sm_osm_findings *found, size_t keep)
-{
-    (keep ? sm_spool_clear : sm_spool_close)(&found->records);
-    sm_buffer_reset(&found->relations, keep);
-    sm_buffer_reset(&found->members, keep);
-    sm_buffer_reset(&found->cells, keep);
 }
 
 static void free_scanners(sm_osm_passes *passes)
@@ -79,7 +69,8 @@ static void free_scanners(sm_osm_passes *passes)
         passes->scanners[i] = NULL;
     }
     for (size_t i = 0; i < passes->ring.capacity; i++)
-        free_findings(&((blob_task *)sm_task_ring_at(&passes->ring, i))->found, 0);
+        sm_spool_close(&((blob_task *)sm_task_ring_at(&passes->ring, i))->found.chunks);
+    sm_buffer_free(&passes->chunk);
 }
 
 static bool is_needed(const sm_osm_passes *passes, const sm_osm_blob *blob)
@@ -92,32 +83,49 @@ static bool is_needed(const sm_osm_passes *passes, const sm_osm_blob *blob)
                1;
 }
 
+/* zstd may need a window as large as the block, and there is room for only one of those. */
+static bool must_be_alone(const sm_osm_passes *passes, const blob_task *task)
+{
+    return task->blob.content.codec == SM_CODEC_ZSTD && task->blob.content.size > passes->scan.most_held;
+}
+
 static sm_status send_blobs(sm_osm_passes *passes, sm_error *error)
 {
     const sm_file *file = passes->scan.file;
-    for (; passes->offset < file->size && !sm_task_ring_is_full(&passes->ring); passes->number++) {
-        blob_task *task = sm_task_ring_at(&passes->ring, passes->ring.count);
+    sm_task_ring *ring = &passes->ring;
+    for (; passes->offset < file->size && !sm_task_ring_is_full(ring); passes->number++) {
+        blob_task *task = sm_task_ring_at(ring, ring->count);
         SM_TRY(sm_osm_blob_at(file, passes->offset, &task->blob, error));
-        size_t cost = BLOB_COPIES * task->blob.unpacked_size;
         if (is_needed(passes, &task->blob)) {
-            if (passes->ring.count && passes->bytes_in_flight + cost > blob_memory(passes) / 2)
+            if (ring->count && must_be_alone(passes, task))
                 return SM_OK;
-            if (cost > blob_memory(passes)) /* It gets the memory of all threads. */
-                free_scanners(passes);
-            sm_osm_findings *found = &task->found;
-            if (!found->records.head.data)
-                found->records = sm_spool_on(file->budget, blob_memory(passes) / 2 / passes->ring.capacity,
-                                             passes->records.folder);
-            found->relations.budget = found->members.budget = found->cells.budget = file->budget;
-            found->kinds = 0;
+            if (!task->found.chunks.head.budget)
+                task->found.chunks = sm_spool_on(file->budget, blob_memory(passes) / 2 / ring->capacity,
+                                                 passes->records.folder);
+            task->found.kinds = 0;
             task->passes = passes;
             task->number = passes->number;
-            passes->bytes_in_flight += cost;
-            sm_task_ring_push(&passes->ring, true);
+            sm_task_ring_push(ring, true);
         }
         passes->offset = task->blob.offset + task->blob.size;
     }
     return SM_OK;
+}
+
+static sm_status take_chunk(sm_osm_passes *passes, uint32_t kind, sm_buffer *chunk, sm_error *error)
+{
+    switch (kind) {
+    case SM_OSM_RECORDS:
+        return sm_spool_append(&passes->records, sm_buffer_span(chunk), error);
+    case SM_OSM_RELATIONS:
+        return sm_osm_members_add_relations(&passes->members, sm_buffer_span(chunk), error);
+    case SM_OSM_MEMBERS:
+        return sm_osm_members_add_ways(&passes->members, sm_buffer_span(chunk), error);
+    default:
+        return passes->scan.has_locations_on_ways
+                   ? sm_spool_append(&passes->places, sm_buffer_span(chunk), error)
+                   : sm_osm_join_add(&passes->scan.join, chunk, error);
+    }
 }
 
 static sm_status take_findings(sm_osm_passes *passes, blob_task *task, sm_error *error)
@@ -130,12 +138,19 @@ static sm_status take_findings(sm_osm_passes *passes, blob_task *task, sm_error 
         SM_TRY(sm_buffer_status(&passes->kinds, error));
         passes->is_fine |= found->is_fine;
     }
-    SM_TRY(sm_spool_append_all(&passes->records, &found->records, error));
-    SM_TRY(sm_osm_members_add_relations(&passes->members, sm_buffer_span(&found->relations), error));
-    SM_TRY(sm_osm_members_add_ways(&passes->members, sm_buffer_span(&found->members), error));
-    return scan->has_locations_on_ways
-               ? sm_spool_append(&passes->places, sm_buffer_span(&found->cells), error)
-               : sm_osm_join_add(&scan->join, &found->cells, error);
+    sm_buffer *bytes = &passes->chunk;
+    sm_osm_chunk chunk;
+    for (uint64_t at = 0; at < found->chunks.size; at += sizeof chunk + chunk.size) {
+        SM_TRY(sm_spool_read(&found->chunks, at, &chunk, sizeof chunk, error));
+        bytes->size = 0;
+        if (!sm_buffer_reserve(bytes, chunk.size))
+            return sm_fail_memory(error);
+        bytes->size = chunk.size;
+        SM_TRY(sm_spool_read(&found->chunks, at + sizeof chunk, bytes->data, bytes->size, error));
+        SM_TRY(take_chunk(passes, chunk.kind, bytes, error));
+    }
+    sm_spool_clear(&found->chunks);
+    return SM_OK;
 }
 
 /* Sets `is_over` in place of taking one. */
@@ -147,18 +162,11 @@ static sm_status take_blob(sm_osm_passes *passes, bool *is_over, sm_error *error
         return SM_OK;
     blob_task *task = sm_task_ring_await(&passes->ring);
     if (task->status != SM_OK) {
-        if (task->status == SM_ERROR_MEMORY)
-            sm_job_note_feature(passes->scan.reader->job, task->blob.unpacked_size, 0);
         *error = task->error;
         return task->status;
     }
     SM_TRY(take_findings(passes, task, error));
-    size_t cost = BLOB_COPIES * task->blob.unpacked_size;
-    free_findings(&task->found, blob_memory(passes) / 8 / passes->ring.capacity);
-    passes->bytes_in_flight -= cost;
     sm_task_ring_pop(&passes->ring);
-    if (cost > blob_memory(passes))
-        free_scanners(passes);
     return sm_job_progress(passes->scan.reader->job, phases[passes->scan.pass], 0,
                            (double)task->blob.offset / (double)passes->scan.file->size, error);
 }

@@ -16,13 +16,14 @@ typedef struct {
     sm_task_ring ring;
     sm_osm_scanner **scanners; /* One for each thread. */
     uint64_t offset;           /* Of the next blob. */
-    size_t number, bytes_in_flight;
+    size_t number;
+    sm_buffer chunk; /* Of findings, while it is being taken. */
     sm_buffer kinds; /* A byte for each blob that the first pass has seen. */
     bool is_fine;
 } sm_osm_passes;
 
-sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_reader *reader, const sm_file *file,
-                             bool has_locations_on_ways, sm_error *error);
+/* `scan` has the reader, the file, and what is known of that. */
+sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_osm_scan *scan, sm_error *error);
 
 /* Takes one more blob in the first pass, or else does all that is left. */
 sm_status sm_osm_passes_advance(sm_osm_passes *passes, sm_error *error);

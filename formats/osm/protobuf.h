@@ -51,29 +51,37 @@ static inline int64_t sm_message_step(sm_message *message, int64_t before)
     return (int64_t)((uint64_t)before + (uint64_t)sm_unzigzag(sm_message_varint(message)));
 }
 
+/* Reads a field's key, and its value if that is a varint. Returns the size of what else it has, which is
+ * UINT64_MAX for an unknown kind. */
+static inline uint64_t sm_message_head(sm_message *message, sm_message_field *field)
+{
+    enum { VARINT, EIGHT_BYTES, SIZED, FOUR_BYTES = 5 };
+    uint64_t key = sm_message_varint(message), wire = key & 7, size = 0;
+    *field = (sm_message_field){ .number = key >> 3, .bytes.data = message->at };
+    if (wire == SIZED) {
+        size = sm_message_varint(message);
+        field->bytes.data = message->at;
+    } else if (wire == VARINT) {
+        field->value = sm_message_varint(message);
+    } else if (wire == EIGHT_BYTES) {
+        size = 8;
+    } else {
+        size = wire == FOUR_BYTES ? 4 : UINT64_MAX;
+    }
+    return size;
+}
+
 /* False at the end, or at damage. */
 static inline bool sm_message_next(sm_message *message, sm_message_field *field)
 {
-    enum { VARINT, EIGHT_BYTES, SIZED, FOUR_BYTES = 5 };
     if (!sm_message_has_more(message))
         return false;
-    uint64_t key = sm_message_varint(message), wire = key & 7;
-    const uint8_t *start = message->at;
-    *field = (sm_message_field){ .number = key >> 3 };
-    if (wire == VARINT) {
-        field->value = sm_message_varint(message);
-    } else {
-        uint64_t size = wire == SIZED         ? sm_message_varint(message)
-                        : wire == EIGHT_BYTES ? 8
-                        : wire == FOUR_BYTES  ? 4
-                                              : UINT64_MAX;
-        start = message->at;
-        if (size > (uint64_t)(message->end - start))
-            *message = (sm_message){ message->end, message->end, true };
-        else
-            message->at += size;
-    }
-    field->bytes = (sm_span){ start, (size_t)(message->at - start) };
+    uint64_t size = sm_message_head(message, field);
+    if (size > (uint64_t)(message->end - message->at))
+        *message = (sm_message){ message->end, message->end, true };
+    else
+        message->at += size;
+    field->bytes.size = (size_t)(message->at - field->bytes.data);
     return !message->is_damaged;
 }
 

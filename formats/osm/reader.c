@@ -8,7 +8,7 @@
 typedef struct {
     sm_reader base;
     sm_file file;
-    bool has_locations_on_ways;
+    sm_osm_scan scan; /* What the passes start from. */
     sm_osm_passes passes;
     uint64_t record_offset, place_offset, rows; /* That pieces have taken. */
 } osm_reader;
@@ -16,13 +16,14 @@ typedef struct {
 static sm_status read_header(osm_reader *reader, sm_error *error)
 {
     sm_osm_blob blob;
-    sm_osm_unpacker unpacker = { 0 };
+    sm_osm_unpacker unpacker = sm_osm_unpacker_on(reader->base.job, reader->base.job->plan.piece_bytes);
     sm_span content;
     SM_TRY(sm_osm_blob_at(&reader->file, 0, &blob, error));
-    sm_status status = sm_osm_unpack(&unpacker, &reader->file, &blob, &content, error);
+    sm_status status = sm_osm_unpack(&unpacker, &blob, &content, error);
     if (status == SM_OK)
-        status = sm_osm_check_header(&reader->file, &blob, content, &reader->has_locations_on_ways, error);
-    sm_osm_unpacker_free(&unpacker, reader->file.budget);
+        status =
+            sm_osm_check_header(&reader->file, &blob, content, &reader->scan.has_locations_on_ways, error);
+    sm_osm_unpacker_free(&unpacker);
     return status;
 }
 
@@ -60,6 +61,9 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     if (reader->file.is_stream)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, request->path,
                        "OpenStreetMap PBF is read three times, so it cannot come from a pipe");
+    reader->scan =
+        (sm_osm_scan){ .reader = base, .file = &reader->file, .reads_routes = !request->follows_version_2 };
+    base->differs_from_version_2 = true;
     SM_TRY(read_header(reader, error));
     base->stamp = sm_file_stamp(&reader->file, 0);
     base->open_schema = base->schema.has_geometry = true;
@@ -98,7 +102,7 @@ static sm_status take_records(osm_reader *reader, sm_osm_piece *piece, uint64_t 
         bool is_row = record.kind != SM_OSM_NO_ROW;
         uint64_t own = is_row ? record.vertices : 0;
         uint64_t cost = record.size + reader->base.row_cost +
-                        own * (record.kind == SM_OSM_RELATION ? SM_OSM_RING_COST / 3 : 16);
+                        own * (record.kind == SM_OSM_RELATION && record.is_area ? SM_OSM_RING_COST / 3 : 16);
         if (cost > job->plan.piece_bytes) {
             if (taken)
                 break;
@@ -121,7 +125,7 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     sm_osm_piece *piece = (sm_osm_piece *)base_piece;
     sm_osm_passes *passes = &reader->passes;
     if (!passes->scan.reader)
-        SM_TRY(sm_osm_passes_open(passes, base, &reader->file, reader->has_locations_on_ways, error));
+        SM_TRY(sm_osm_passes_open(passes, &reader->scan, error));
     piece->records.budget = piece->places.budget = piece->xy.budget = &base->job->budget;
     sm_buffer_reset(&piece->records, 2 * base->job->plan.piece_bytes);
     sm_buffer_reset(&piece->places, base->job->plan.piece_bytes);

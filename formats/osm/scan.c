@@ -22,7 +22,7 @@ struct sm_osm_scanner {
     sm_batch batch;
 
     uint32_t filtered[SM_OSM_RELATION + 1], other_relations;
-    sm_buffer staged; /* Records on their way to the findings. */
+    sm_buffer staged[SM_OSM_CHUNK_KINDS]; /* On their way to the findings. */
     sm_buffer ids, places, packing;
 };
 
@@ -131,44 +131,99 @@ static bool is_ring(const sm_osm_object *way)
     return count >= 4 && last == first;
 }
 
-static void pass_on_staged(sm_osm_scanner *s)
+static void pass_on(sm_osm_scanner *s, sm_osm_chunk_kind kind)
 {
+    sm_buffer *staged = &s->staged[kind];
+    sm_osm_chunk chunk = { .kind = kind, .size = (uint32_t)staged->size };
     if (s->status == SM_OK)
-        s->status = sm_buffer_status(&s->staged, s->error);
+        s->status = sm_buffer_status(staged, s->error);
+    if (s->status == SM_OK && chunk.size)
+        s->status =
+            sm_spool_append(&s->found->chunks, (sm_span){ (const uint8_t *)&chunk, sizeof chunk }, s->error);
     if (s->status == SM_OK)
-        s->status = sm_spool_append(&s->found->records, sm_buffer_span(&s->staged), s->error);
-    s->staged.size = 0;
+        s->status = sm_spool_append(&s->found->chunks, sm_buffer_span(staged), s->error);
+    staged->size = 0;
+}
+
+static void pass_on_if_full(sm_osm_scanner *s, sm_osm_chunk_kind kind)
+{
+    if (s->staged[kind].size >= STAGED_BYTES)
+        pass_on(s, kind);
+}
+
+/* The join numbers requests from the start of a chunk, so each packing gets its own. */
+static void pass_on_ids(sm_osm_scanner *s)
+{
+    sm_buffer *cells = &s->staged[SM_OSM_CELLS];
+    cells->failed |= s->ids.failed || s->places.failed;
+    if (!cells->failed)
+        sm_osm_pack_cells(&s->scan->join, sm_buffer_span(&s->ids),
+                          s->scan->takes_places ? s->places.data : NULL, &s->packing, cells);
+    s->ids.size = s->places.size = 0;
+    pass_on(s, SM_OSM_CELLS);
+}
+
+static uint32_t request_vertices(sm_osm_scanner *s, const sm_osm_object *way)
+{
+    bool has_places = s->scan->has_locations_on_ways;
+    if (has_places)
+        pass_on_if_full(s, SM_OSM_CELLS);
+    else if (s->ids.size / sizeof way->id + way->ids.size > SM_OSM_SPAN)
+        pass_on_ids(s);
+    return append_vertices(s, way, has_places ? &s->staged[SM_OSM_CELLS] : &s->ids);
+}
+
+static bool has_tag_value(sm_osm_block *block, const sm_osm_object *object, const char *wanted_key,
+                          const char *values)
+{
+    sm_osm_string *key, *value;
+    for (sm_osm_tags tags = sm_osm_tags_of(object); sm_osm_next_tag(block, &tags, &key, &value);)
+        if (sm_span_equal(sm_osm_text(key), sm_span_of(wanted_key)))
+            return sm_list_has(values, sm_osm_text(value));
+    return false;
+}
+
+static bool is_area(sm_osm_block *block, const sm_osm_object *object)
+{
+    if (object->kind == SM_OSM_RELATION)
+        return has_tag_value(block, object, "type", "multipolygon,boundary");
+    return object->kind == SM_OSM_WAY && is_ring(object) && sm_osm_is_tagged_as_area(block, object);
+}
+
+/* A route of nothing but stops, or of other routes, has no line. */
+static bool is_route(sm_osm_scanner *s, const sm_osm_object *relation)
+{
+    sm_span kinds = relation->member_kinds;
+    return s->scan->reads_routes && kinds.size && memchr(kinds.data, SM_OSM_WAY, kinds.size) &&
+           has_tag_value(&s->block, relation, "type", "route,multilinestring");
 }
 
 /* For a row that the condition has not ruled out. */
 static void keep(sm_osm_scanner *s, const sm_osm_object *object)
 {
     sm_osm_kind kind = object->kind;
-    bool is_area = kind == SM_OSM_RELATION ||
-                   (kind == SM_OSM_WAY && is_ring(object) && sm_osm_is_tagged_as_area(&s->block, object));
-    uint64_t family = s->scan->reader->job->options.geometry_type;
-    if (family && family != (is_area              ? SM_GEOMETRY_POLYGON
-                             : kind == SM_OSM_WAY ? SM_GEOMETRY_LINE
-                                                  : SM_GEOMETRY_POINT)) {
+    bool is_polygon = is_area(&s->block, object);
+    uint64_t wanted = s->scan->reader->job->options.geometry_type;
+    uint64_t family = kind == SM_OSM_NODE ? SM_GEOMETRY_POINT : SM_GEOMETRY_LINE;
+    if (wanted && wanted != (is_polygon ? SM_GEOMETRY_POLYGON : family)) {
         s->filtered[kind]++;
         return;
     }
-    sm_buffer *into = kind == SM_OSM_RELATION ? &s->found->relations : &s->staged;
+    sm_osm_chunk_kind chunk = kind == SM_OSM_RELATION ? SM_OSM_RELATIONS : SM_OSM_RECORDS;
+    sm_buffer *into = &s->staged[chunk];
     size_t start = into->size;
     sm_osm_record record = begin_record(s, object, IS_WANTED, into);
     if (kind == SM_OSM_NODE)
         sm_buffer_append(into, &object->place, sizeof object->place);
     else if (kind == SM_OSM_WAY)
-        record.vertices =
-            append_vertices(s, object, s->scan->has_locations_on_ways ? &s->found->cells : &s->ids);
+        record.vertices = request_vertices(s, object);
     else
         append_member_ways(s, object, into);
-    record.is_area = is_area;
+    record.is_area = is_polygon;
     record.filtered_before = s->filtered[kind];
     s->filtered[kind] = 0;
     end_record(&record, start, into);
-    if (s->staged.size >= STAGED_BYTES)
-        pass_on_staged(s);
+    pass_on_if_full(s, chunk);
 }
 
 static sm_status try_condition(sm_osm_scanner *s)
@@ -219,17 +274,8 @@ static void add_row(sm_osm_scanner *s, const sm_osm_object *object)
     sm_osm_record record = begin_record(s, object, IS_TESTED, &s->records);
     end_record(&record, start, &s->records);
     s->objects[s->count++] = *object;
-    if (s->count == TILE)
+    if (s->count == TILE || s->records.size >= STAGED_BYTES)
         end_tile(s);
-}
-
-static bool is_area_relation(sm_osm_block *block, const sm_osm_object *relation)
-{
-    sm_osm_string *key, *value;
-    for (sm_osm_tags tags = sm_osm_tags_of(relation); sm_osm_next_tag(block, &tags, &key, &value);)
-        if (sm_span_equal(sm_osm_text(key), sm_span_of("type")))
-            return sm_list_has("multipolygon,boundary", sm_osm_text(value));
-    return false;
 }
 
 static void visit_place(sm_osm_block *block, const sm_osm_object *node)
@@ -243,6 +289,8 @@ static void visit_place(sm_osm_block *block, const sm_osm_object *node)
     sm_osm_store_place(to, node->place, join->place_width);
     s->places.size += join->place_width;
     sm_buffer_append(&s->ids, &node->id, sizeof node->id);
+    if (s->ids.size == SM_OSM_SPAN * sizeof node->id)
+        pass_on_ids(s);
 }
 
 static void visit_node_or_relation(sm_osm_block *block, const sm_osm_object *object)
@@ -250,7 +298,7 @@ static void visit_node_or_relation(sm_osm_block *block, const sm_osm_object *obj
     sm_osm_scanner *s = (sm_osm_scanner *)block;
     if (object->kind == SM_OSM_NODE && s->scan->takes_places)
         visit_place(block, object);
-    if (object->kind == SM_OSM_NODE ? object->keys.size : is_area_relation(block, object))
+    if (object->kind == SM_OSM_NODE ? object->keys.size : is_area(block, object) || is_route(s, object))
         add_row(s, object);
     else
         s->other_relations += object->kind == SM_OSM_RELATION;
@@ -259,13 +307,14 @@ static void visit_node_or_relation(sm_osm_block *block, const sm_osm_object *obj
 static void visit_way(sm_osm_block *block, const sm_osm_object *way)
 {
     sm_osm_scanner *s = (sm_osm_scanner *)block;
-    sm_buffer *members = &s->found->members;
+    sm_buffer *members = &s->staged[SM_OSM_MEMBERS];
     if (sm_id_set_has(&s->scan->member_ways, way->id)) {
         sm_buffer_append(members, &way->id, sizeof way->id);
         size_t start = sm_item_begin(members);
         uint32_t count = append_vertices(s, way, members);
         if (!members->failed)
             sm_store_u32(members->data + start - 4, count);
+        pass_on_if_full(s, SM_OSM_MEMBERS);
     }
     if (way->keys.size)
         add_row(s, way);
@@ -297,7 +346,6 @@ static void begin_block(sm_osm_scanner *s)
         block->wants_metadata |= wanted->fields[i].origin >= SM_OSM_VERSION;
     memset(s->filtered, 0, sizeof s->filtered);
     s->other_relations = 0;
-    s->ids.size = s->places.size = 0;
     s->status = SM_OK;
 }
 
@@ -307,36 +355,52 @@ static sm_status scan_block(sm_osm_scanner *s, const sm_osm_blob *blob, sm_span 
     begin_block(s);
     bool has_memory = sm_osm_block_visit(&s->block, content);
     end_tile(s);
-    append_counts(s->filtered[SM_OSM_NODE] + s->filtered[SM_OSM_WAY], 0, &s->staged);
-    pass_on_staged(s);
+    append_counts(s->filtered[SM_OSM_NODE] + s->filtered[SM_OSM_WAY], 0, &s->staged[SM_OSM_RECORDS]);
+    append_counts(s->filtered[SM_OSM_RELATION], s->other_relations, &s->staged[SM_OSM_RELATIONS]);
+    pass_on_ids(s);
+    for (sm_osm_chunk_kind kind = 0; kind < SM_OSM_CHUNK_KINDS; kind++)
+        pass_on(s, kind);
     SM_TRY(s->status);
-    if (s->block.is_damaged)
-        return sm_osm_fail_damaged(s->scan->file, blob, s->error);
+    if (!has_memory)
+        return sm_fail_memory(s->error);
     found->kinds = s->block.kinds;
     found->is_fine = sm_osm_block_is_fine(&s->block);
-    append_counts(s->filtered[SM_OSM_RELATION], s->other_relations, &found->relations);
-    has_memory &= !s->ids.failed && !s->places.failed;
-    if (has_memory)
-        sm_osm_pack_cells(&s->scan->join, sm_buffer_span(&s->ids),
-                          s->scan->takes_places ? s->places.data : NULL, &s->packing, &found->cells);
-    has_memory &= !found->relations.failed && !found->members.failed && !found->cells.failed;
-    return has_memory ? SM_OK : sm_fail_memory(s->error);
+    return s->block.is_damaged ? sm_osm_fail_damaged(s->scan->file, blob, s->error) : SM_OK;
+}
+
+static void flush_tile(sm_osm_block *block)
+{
+    end_tile((sm_osm_scanner *)block);
+}
+
+static sm_osm_scanner *new_scanner(const sm_osm_scan *scan)
+{
+    sm_job *job = scan->reader->job;
+    sm_osm_scanner *s = sm_alloc(&job->budget, sizeof *s);
+    if (!s)
+        return NULL;
+    s->block.strings.index = s->block.gathered = s->records = s->ids = s->places = s->packing =
+        sm_buffer_on(&job->budget);
+    for (size_t kind = 0; kind < SM_OSM_CHUNK_KINDS; kind++)
+        s->staged[kind] = sm_buffer_on(&job->budget);
+    s->block.string_memory = scan->most_held / 2;
+    s->block.flush = flush_tile;
+    s->unpacker = sm_osm_unpacker_on(job, scan->most_held);
+    s->scan = scan;
+    return s;
 }
 
 sm_status sm_osm_scan_blob(const sm_osm_scan *scan, sm_osm_scanner **scanner, const sm_osm_blob *blob,
                            sm_osm_findings *found, sm_error *error)
 {
-    sm_budget *budget = scan->file->budget;
-    if (!*scanner && !(*scanner = sm_alloc(budget, sizeof **scanner)))
+    if (!*scanner && !(*scanner = new_scanner(scan)))
         return sm_fail_memory(error);
     sm_osm_scanner *s = *scanner;
-    s->block.strings.budget = s->records.budget = s->staged.budget = s->ids.budget = s->places.budget =
-        s->packing.budget = budget;
-    s->scan = scan;
     s->found = found;
     s->error = error;
     sm_span content;
-    SM_TRY(sm_osm_unpack(&s->unpacker, scan->file, blob, &content, error));
+    SM_TRY(sm_osm_unpack(&s->unpacker, blob, &content, error));
+    s->block.shelved = s->unpacker.shelved.data ? &s->unpacker.shelved : NULL;
     return blob->is_header ? sm_osm_check_header(scan->file, blob, content, &(bool){ false }, error)
                            : scan_block(s, blob, content);
 }
@@ -345,9 +409,12 @@ void sm_osm_scanner_free(sm_osm_scanner *s, sm_budget *budget)
 {
     if (!s)
         return;
-    sm_osm_unpacker_free(&s->unpacker, budget);
+    sm_osm_unpacker_free(&s->unpacker);
+    sm_osm_strings_free(&s->block.strings);
+    for (size_t kind = 0; kind < SM_OSM_CHUNK_KINDS; kind++)
+        sm_buffer_free(&s->staged[kind]);
     sm_batch_free(&s->batch);
-    sm_buffer *buffers[] = { &s->block.strings, &s->records, &s->staged, &s->ids, &s->places, &s->packing };
+    sm_buffer *buffers[] = { &s->block.gathered, &s->records, &s->ids, &s->places, &s->packing };
     for (size_t i = 0; i < SM_COUNT(buffers); i++)
         sm_buffer_free(buffers[i]);
     sm_free(budget, s);

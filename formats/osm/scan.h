@@ -14,7 +14,8 @@ typedef struct {
     const sm_reader *reader;
     const sm_file *file;
     sm_osm_pass pass;
-    bool has_locations_on_ways;
+    size_t most_held; /* Of a block, by each thread. */
+    bool has_locations_on_ways, reads_routes;
     bool takes_places; /* In this pass. The first does, where nearly all will be needed. */
     sm_id_set member_ways;
     sm_osm_join join;
@@ -26,13 +27,23 @@ static inline size_t sm_osm_vertex_width(const sm_osm_scan *scan)
     return scan->has_locations_on_ways ? scan->join.place_width : sizeof(int64_t);
 }
 
+typedef enum {
+    SM_OSM_RECORDS,   /* Of nodes or ways. */
+    SM_OSM_RELATIONS, /* Their records. */
+    SM_OSM_MEMBERS,   /* For each way that may be one: its i64 id, a u32 count, and its vertices. */
+    SM_OSM_CELLS,     /* For the join; or the places of the ways' records, if the file has them. */
+    SM_OSM_CHUNK_KINDS
+} sm_osm_chunk_kind;
+
+/* That many bytes follow it, which are whole items of its kind. */
 typedef struct {
-    unsigned kinds; /* That the blob holds. */
+    uint32_t kind, size;
+} sm_osm_chunk;
+
+typedef struct {
+    unsigned kinds; /* Of the objects that the blob holds. */
     bool is_fine;
-    sm_spool records;    /* Of nodes or ways. With their tags spelled out, they may be many times the blob. */
-    sm_buffer relations; /* Their records. */
-    sm_buffer members;   /* For each way that may be one: its i64 id, a u32 count, and its vertices. */
-    sm_buffer cells;     /* For the join; or the places of the ways' records, if the file has them. */
+    sm_spool chunks; /* With ids and tags spelled out, they may be many times the blob. */
 } sm_osm_findings;
 
 /* For one thread at a time. */

@@ -52,6 +52,8 @@ class Osm(TableCase):
             {"dense": False},
             {"per_block": 2},
             {"unit": 1},
+            {"unpacked": True},
+            {"unpacked": True, "dense": False},
         ]:
             self.assertEqual(self.columns(self.extract(village(), **form)), rows, form)
         backwards = self.columns(self.extract(village()[::-1], per_block=3))
@@ -96,7 +98,7 @@ class Osm(TableCase):
             Relation(6, [1]),
             Relation(10, [7]),
             Relation(11, []),
-            Relation(12, [8], {"type": "route"}),
+            Relation(12, [8], {"type": "restriction"}),
         ]
         report = self.convert(
             self.extract([*square(1, 0, 1), *ways, *relations]), "out.parquet", "--rejects", "cut.csv"
@@ -110,6 +112,25 @@ class Osm(TableCase):
             r"(?s)way 7: .*1 of its 2.*way 9: .*"
             r"relation 5: its member 2.*relation 6: a ring is open.*relation 10.*relation 11",
         )
+
+    def test_a_route_is_the_lines_of_the_ways_that_are_there(self):
+        bus = {"type": "route", "route": "bus"}
+        ways = [Way(1, [1, 2]), Way(2, [2, 3, 4]), Way(3, [4, 99])]
+        routes = [Relation(i, members, bus) for i, members in enumerate([[2, 1], [7, 1, 3, 1], [3, 7], []])]
+        source = self.extract([*square(1, 0, 1), *ways, *routes])
+        report = self.convert(source, "out.parquet", "--where", "route = 'bus'", "--geometry-type", "line")
+        self.assertEqual(
+            list(map(plain, self.columns("out.parquet")["geometry"])),
+            ["MULTILINESTRING((1 0,1 1,0 1),(0 0,1 0))", "MULTILINESTRING((0 0,1 0),(0 0,1 0))"],
+        )
+        counts = report["repairs"], report["rows_incomplete"], report["other_relations"]
+        self.assertEqual(counts, ({"routes_cut": 1}, 1, 1))
+        self.assert_warned(report, "1 routes")
+
+    def test_unpacked_lists_are_read_under_a_condition(self):
+        options = "--where", "name IS NULL", "--columns", "osm_id,osm_timestamp,tags"
+        rows = self.columns(self.extract(village()), *options)
+        self.assertEqual(self.columns(self.extract(village(), unpacked=True), *options), rows)
 
     def test_tags_become_columns_and_filters(self):
         source = self.extract([*village(), Node(20, 1, 1, {"amenity": "bank", "lanes": "12"})])
@@ -196,4 +217,29 @@ class Osm(TableCase):
         source = self.extract([Node(n, 1, 1, tags) for n in range(32000)])
         self.assertLess(
             self.peak_mib("convert", source, "out.parquet", "--memory", "16M", "--sort", "hilbert"), 16
+        )
+
+    def large_blocks(self):
+        """Each kind of object has a block of some megabytes."""
+        nodes = [
+            Node(n, n / 100, 1, {"note": f"{n * 7 % 3001:1000}", f"k{n % 300}": "v"}) for n in range(3000)
+        ]
+        ways = [Way(n, range(n % 2000, n % 2000 + 400), {"ref": str(n)}) for n in range(3000)]
+        relations = [Relation(n, [n, *range(10**9, 10**12, 10**10)], {"type": "route"}) for n in range(3000)]
+        return nodes + ways + relations
+
+    def test_large_blocks_give_the_same_rows_as_small_ones(self):
+        objects, options = self.large_blocks(), ["--memory", "16M", "--where", "osm_id < 40 OR k7 = 'v'"]
+        rows = self.columns(self.extract(objects, per_block=100), *options)
+        self.assertEqual(len(rows["osm_id"]), 129)
+        for codec in "zlib", "raw":
+            source = self.extract(objects, per_block=3000, codec=codec)
+            self.assertTrue(self.columns(source, *options) == rows)
+        self.assertLess(self.peak_mib("convert", source, "out.parquet", "--memory", "16M"), 16)
+
+    def test_a_block_of_14_mb_fits_in_16m(self):
+        source = self.extract([Node(n, 1, 1, {"a": f"{n:875}", "b": f"{n:<875}"}) for n in range(8000)])
+        self.assertLess(self.peak_mib("convert", source, "out.parquet", "--memory", "16M"), 16)
+        self.assertEqual(
+            self.attributes("out.parquet", "--where", "osm_id = 7999")["tags"][0].count("7999"), 2
         )

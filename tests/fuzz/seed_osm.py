@@ -18,6 +18,7 @@ def seeds(folder: Path) -> None:
     files = [
         pbf(village(), codec="raw"),
         pbf(village(), codec="raw", dense=False, per_block=4, unit=1),
+        pbf([*village(), Relation(2, [1, 9, 2], {"type": "route"})], codec="raw", unpacked=True),
         pbf(touching, codec="raw"),
         pbf(placed, codec="raw", optional="LocationsOnWays"),
         *(pbf(village(), codec=codec) for codec in ("zlib", "lz4", "zstd")),

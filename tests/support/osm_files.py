@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import parquets
-from parquets import varint, zigzag
+from parquets import varint
 
 Tags = dict[str, str | bytes]
 CODECS = {"raw": 1, "zlib": 3, "lzma": 4, "lz4": 6, "zstd": 7}
@@ -43,16 +43,8 @@ def sized(field: int, data: bytes) -> bytes:
     return varint(field << 3 | 2) + varint(len(data)) + data if data else b""
 
 
-def packed(field: int, values: Iterable[int]) -> bytes:
-    return sized(field, b"".join(map(varint, values)))
-
-
 def signed(value: int) -> int:
     return value << 1 ^ value >> 63
-
-
-def steps(field: int, values: Iterable[int]) -> bytes:
-    return sized(field, b"".join(zigzag(b - a) for a, b in itertools.pairwise([0, *values])))
 
 
 def blob(kind: str, content: bytes, codec: str) -> bytes:
@@ -75,9 +67,17 @@ def blob(kind: str, content: bytes, codec: str) -> bytes:
     return struct.pack(">I", len(header)) + header + body
 
 
-def block(objects: Sequence[Node | Way | Relation], dense: bool, unit: int) -> bytes:
+def block(objects: Sequence[Node | Way | Relation], dense: bool, unit: int, unpacked: bool) -> bytes:
     """Each object is at version 3, from a second after 1970 for each of its id."""
     strings = {b"": 0}
+
+    def packed(field: int, values: Iterable[int]) -> bytes:
+        if unpacked:
+            return b"".join(number(field, value) for value in values)
+        return sized(field, b"".join(map(varint, values)))
+
+    def steps(field: int, values: Iterable[int]) -> bytes:
+        return packed(field, (signed(b - a) for a, b in itertools.pairwise([0, *values])))
 
     def indexes(texts: Iterable[str | bytes]) -> list[int]:
         return [strings.setdefault(t.encode() if isinstance(t, str) else t, len(strings)) for t in texts]
@@ -126,12 +126,15 @@ def pbf(
     codec: str = "zlib",
     dense: bool = True,
     unit: int = 100,
+    unpacked: bool = False,
     per_block: int = 8000,
     required: str = "DenseNodes",
     optional: str = "",
 ) -> bytes:
     features = sized(4, b"OsmSchema-V0.6") + sized(4, required.encode()) + sized(5, optional.encode())
-    blocks = (block(objects[at : at + per_block], dense, unit) for at in range(0, len(objects), per_block))
+    blocks = (
+        block(objects[at : at + per_block], dense, unit, unpacked) for at in range(0, len(objects), per_block)
+    )
     return blob("OSMHeader", features, codec) + b"".join(
         blob("OSMData", content, codec) for content in blocks
     )

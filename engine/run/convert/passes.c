@@ -1,4 +1,5 @@
 /* The passes over the input. One is enough unless a late value widens a type. */
+#include <inttypes.h>
 #include <xxhash.h>
 
 #include "io/path.h"
@@ -119,6 +120,10 @@ static sm_status pump(pass *now, sm_feed *feed, sm_error *error)
     sm_stages_report(sm_source_inputs(now->source)->stages);
     run->counts = feed->counts;
     sm_counts_add(&run->counts, &writer->counts);
+    for (size_t i = 0; i < SM_REPAIR_KINDS; i++)
+        if (run->counts.repairs[i] && sm_repair_is_warned_of(i))
+            sm_job_warn(&run->job, "%s: %" PRIu64 " %s", run->output, run->counts.repairs[i],
+                        sm_repair_phrase(i));
     run->columns_hash = hash_columns(feed->schema);
     run->report.resumed_from = feed->resumed_rows;
     run->report.bytes_out = writer->bytes_out;
