@@ -33,8 +33,9 @@ typedef struct {
     sm_transformer *transformer;
     sm_batch *batch;
     bool has_spherical_edges;
-    double least_jump; /* Of the target's seam; infinite if nothing is to be cut. */
-    double near_seam;  /* How far from the source's centre its seam begins; likewise. */
+    double least_jump;             /* Of the target's seam; infinite if nothing is to be cut. */
+    double near_seam;              /* How far from the source's centre its seam begins; likewise. */
+    double south_pole, north_pole; /* The y at which a pole that was a point is a line; likewise. */
     sm_vertex_block from, to;
     stretch stretches[SM_BLOCK_VERTICES];
     size_t stretch_count;
@@ -83,6 +84,15 @@ static void note_crossing(batch_task *task, const moved_vertex *a, const moved_v
     sm_buffer_append(&task->crossings, &crossing, sizeof crossing);
 }
 
+static inline void check_edge(batch_task *task, const moved_vertex *a, const moved_vertex *b,
+                              const uint8_t *end)
+{
+    if (fabs(b->x - a->x) > task->least_jump)
+        note_crossing(task, a, b, end);
+    if (b->y <= task->south_pole || b->y >= task->north_pole)
+        sm_buffer_append(&task->crossings, &(sm_crossing){ .to = end }, sizeof(sm_crossing));
+}
+
 static sm_status reject(batch_task *task, size_t row, moved_vertex vertex, sm_error *error)
 {
     sm_route *route = &task->transformer->route;
@@ -119,8 +129,8 @@ static sm_status put_back(batch_task *task, const stretch *part, size_t index, s
         if (i == index && part->starts_run) {
             task->first = vertex;
             task->run_start = at;
-        } else if (fabs(vertex.x - last.x) > task->least_jump) {
-            note_crossing(task, &last, &vertex, at);
+        } else {
+            check_edge(task, &last, &vertex, at);
         }
         last = vertex;
         memcpy(at, &vertex.x, 8);
@@ -132,8 +142,7 @@ static sm_status put_back(batch_task *task, const stretch *part, size_t index, s
     if (!part->closes_ring)
         return SM_OK;
     memcpy(at, task->run_start, part->stride);
-    if (fabs(task->first.x - last.x) > task->least_jump)
-        note_crossing(task, &last, &task->first, at);
+    check_edge(task, &last, &task->first, at);
     return SM_OK;
 }
 
@@ -233,17 +242,23 @@ sm_status sm_transform_geometries(sm_transformer *transformer, bool has_spherica
                                   sm_error *error)
 {
     const sm_seam *source = &transformer->source, *target = &transformer->target;
-    batch_task task = {
-        .transformer = transformer,
-        .batch = batch,
-        .has_spherical_edges = has_spherical_edges,
-        .least_jump =
-            sm_transformer_may_cut(transformer, has_spherical_edges) ? target->least_jump : INFINITY,
-        .near_seam = source->is_straight && target->exists
-                         ? fabs(source->half_width) * (1 - SM_SEAM_TOLERANCE / 180)
-                         : INFINITY,
-        .crossings = sm_buffer_on(&batch->job->budget),
-    };
+    batch_task task = { .transformer = transformer,
+                        .batch = batch,
+                        .has_spherical_edges = has_spherical_edges,
+                        .least_jump = INFINITY,
+                        .near_seam = INFINITY,
+                        .south_pole = -INFINITY,
+                        .north_pole = INFINITY,
+                        .crossings = sm_buffer_on(&batch->job->budget) };
+    if (source->is_straight && target->exists)
+        task.near_seam = fabs(source->half_width) * (1 - SM_SEAM_TOLERANCE / 180);
+    if (sm_transformer_may_cut(transformer, has_spherical_edges)) {
+        task.least_jump = target->least_jump;
+        if (!source->is_straight) {
+            task.south_pole = target->south_pole;
+            task.north_pole = target->north_pole;
+        }
+    }
     sm_status status = move_rows(&task, error);
     if (status == SM_OK && task.crossings.size)
         status = cut_rows(&task, error);

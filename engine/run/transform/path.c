@@ -27,10 +27,12 @@ static void read_block(sm_path_reader *reader, const uint8_t *at, size_t count, 
     }
     sm_seam_to_degrees(reader->seam, sm_block_vertices(&block));
     for (size_t i = 0; i < count; i++, at += stride) {
-        if (reader->next < reader->end && reader->next->to == at)
+        while (reader->next < reader->end && reader->next->to == at)
             *sheet += reader->next++->step;
         sm_path_vertex vertex = { .longitude = block.x[i], .latitude = block.y[i], .sheet = *sheet };
         memcpy(vertex.values, at, stride);
+        if (vertex.values[1] <= reader->seam->south_pole || vertex.values[1] >= reader->seam->north_pole)
+            vertex.latitude = copysign(90, vertex.latitude); /* Equal-area maps are imprecise there. */
         if (!(fabs(vertex.longitude) < 720 && fabs(vertex.latitude) < 91)) {
             reader->has_failed = true;
             vertex.longitude = vertex.latitude = 0;

@@ -6,10 +6,10 @@
 #include "base/buffer.h"
 #include "run/transform/seam.h"
 
-/* An edge that goes over the seam. */
+/* An edge that goes over the seam, or to a pole. */
 typedef struct {
     const uint8_t *to; /* The vertex at its end, in the WKB. */
-    int step;          /* 1 eastward, and -1 westward. */
+    int step;          /* 1 eastward, -1 westward, and 0 to a pole. */
 } sm_crossing;
 
 typedef struct {

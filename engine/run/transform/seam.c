@@ -80,6 +80,19 @@ static void probe_projection(sm_seam *seam)
         seam->last_latitude = SQUARE_MERCATOR;
 }
 
+static void find_poles(sm_seam *seam)
+{
+    double unused, south, north, corner;
+    sm_seam_from_degrees(seam, 0, -90, &unused, &south);
+    sm_seam_from_degrees(seam, 0, 90, &unused, &north);
+    sm_seam_from_degrees(seam, 180, 90, &unused, &corner);
+    double hair = (north - south) * 1e-12;
+    if (isfinite(hair) && hair > 0 && fabs(corner - north) < hair) {
+        seam->south_pole = south + hair;
+        seam->north_pole = north - hair;
+    }
+}
+
 sm_seam sm_seam_find(sm_route *route, sm_route_end end)
 {
     const sm_crs *crs = end == SM_SOURCE_CRS ? route->source : route->target;
@@ -88,12 +101,16 @@ sm_seam sm_seam_find(sm_route *route, sm_route_end end)
                      .per_degree = sm_crs_units_per_degree(crs),
                      .central_meridian = sm_crs_central_meridian(crs),
                      .least_jump = INFINITY,
-                     .last_latitude = 90 };
+                     .last_latitude = 90,
+                     .south_pole = -INFINITY,
+                     .north_pole = INFINITY };
     if (seam.per_degree == 0) {
         probe_projection(&seam);
     } else {
         seam.exists = seam.is_straight = true;
         seam.half_width = seam.least_jump = 180 * seam.per_degree;
     }
+    if (seam.exists && seam.last_latitude == 90)
+        find_poles(&seam);
     return seam;
 }

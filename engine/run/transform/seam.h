@@ -18,6 +18,8 @@ typedef struct {
     double centre, half_width; /* In x, at the equator. */
     double least_jump;         /* An edge that crosses the seam changes x by more than this. */
     double last_latitude;      /* 90, unless the poles are infinitely far. */
+    double south_pole,
+        north_pole; /* The y of each, a hair short; infinite unless it is a straight edge of the map. */
 } sm_seam;
 
 /* For one of the route's two CRSs. */
