@@ -2,9 +2,9 @@
 
 #include <float.h>
 
+#include "base/flatbuffer.h"
 #include "base/json.h"
 #include "base/number.h"
-#include "fgb/flatbuffer.h"
 #include "io/path.h"
 #include "model/format.h"
 #include "model/value.h"
@@ -30,7 +30,7 @@ sm_fgb_type sm_fgb_type_for(const sm_field *field)
     case SM_TYPE_BINARY:
         return SM_FGB_BINARY;
     default:
-        return sm_type_is_nested(field->type) || field->role == SM_ROLE_JSON ? SM_FGB_JSON : SM_FGB_STRING;
+        return sm_type_is_nested(field->type) || sm_field_is_json(field) ? SM_FGB_JSON : SM_FGB_STRING;
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef SM_FGB_INPUT_H
 #define SM_FGB_INPUT_H
 
-#include "fgb/flatbuffer.h"
+#include "base/flatbuffer.h"
 #include "fgb/layout.h"
 #include "fgb/tree.h"
 #include "io/stream.h"

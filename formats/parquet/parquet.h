@@ -9,6 +9,10 @@
 #define SM_PARQUET_RECORDED_KEY "shapemill"
 #define SM_PARQUET_PRJ_KEY "shapemill:prj"
 
+/* It lists the columns of JSON text. Parquet's own type for that comes out of some readers as bytes. */
+#define SM_PARQUET_COLUMNS_KEY "shapemill:schema"
+#define SM_PARQUET_STRICT_JSON "strict JSON"
+
 typedef enum {
     SM_PQ_BOOLEAN,
     SM_PQ_INT32,

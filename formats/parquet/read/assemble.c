@@ -2,6 +2,7 @@
  * is checked against what the first leaf of its list or struct has said. */
 #include "model/nested.h"
 #include "parquet/read/columns.h"
+#include "parquet/read/variant.h"
 
 typedef struct {
     const sm_pqr_leaf *leaf;
@@ -13,6 +14,8 @@ typedef struct {
 typedef struct {
     leaf_cursor *cursors; /* For the column's leaves. */
     size_t first_leaf;
+    const sm_pqr_leaf *leaves; /* All the file's. */
+    sm_buffer variant;         /* The members of the one in hand. */
     sm_buffer *into;
     const char *fault; /* Of the row. */
     bool is_damaged;
@@ -67,6 +70,19 @@ static inline void put_plain_item(assembly *a, leaf_cursor *at, uint8_t repetiti
 
 static void put_items(assembly *a, const sm_pqr_node *node, uint8_t repetition);
 
+/* Replaces the members that were put from `start` on. */
+static void convert_variant(assembly *a, const sm_pqr_node *node, size_t start)
+{
+    if (a->is_damaged || a->fault || a->into->failed)
+        return;
+    a->variant.size = 0;
+    sm_buffer_append(&a->variant, a->into->data + start, a->into->size - start);
+    a->into->size = start;
+    a->into->failed = a->variant.failed;
+    if (!a->variant.failed && !sm_pqr_variant_to_json(node, a->leaves, sm_buffer_span(&a->variant), a->into))
+        a->fault = "a damaged VARIANT";
+}
+
 static inline void put_item(assembly *a, const sm_pqr_node *node, uint8_t repetition)
 {
     leaf_cursor *at = cursor_of(a, node);
@@ -74,7 +90,7 @@ static inline void put_item(assembly *a, const sm_pqr_node *node, uint8_t repeti
         a->is_damaged |= node->is_required;
         pass_over(a, node, repetition, node->present);
         sm_item_append(a->into, NULL);
-    } else if (!sm_type_is_nested(node->type)) {
+    } else if (sm_pqr_is_leaf(node)) {
         put_plain_item(a, at, repetition);
     } else {
         size_t start = sm_item_begin(a->into);
@@ -87,7 +103,8 @@ static inline void put_item(assembly *a, const sm_pqr_node *node, uint8_t repeti
 static void put_items(assembly *a, const sm_pqr_node *node, uint8_t repetition)
 {
     const leaf_cursor *first = cursor_of(a, node);
-    bool repeats = node->type != SM_TYPE_STRUCT;
+    size_t start = a->into->size;
+    bool repeats = node->type == SM_TYPE_LIST || node->type == SM_TYPE_MAP;
     if (repeats && next_definition(first) < node->filled) {
         pass_over(a, node, repetition, node->filled);
         return;
@@ -106,6 +123,8 @@ static void put_items(assembly *a, const sm_pqr_node *node, uint8_t repetition)
         }
         repetition = node->repetition;
     } while (repeats && !a->is_damaged && sm_pqr_repetition(first->vector, first->entry) == repetition);
+    if (node->is_variant)
+        convert_variant(a, node, start);
 }
 
 static sm_status fill_rows(assembly *a, const sm_pqr_node *node, sm_batch *batch, size_t field,
@@ -120,6 +139,11 @@ static sm_status fill_rows(assembly *a, const sm_pqr_node *node, sm_batch *batch
         else
             put_items(a, node, 0);
         SM_TRY(sm_buffer_status(a->into, error));
+        if (node->is_variant && !is_null) { /* DuckDB stores a null as a variant that says so. */
+            size_t start = column->offsets[row];
+            is_null =
+                sm_span_equal((sm_span){ a->into->data + start, a->into->size - start }, sm_span_of("null"));
+        }
         if (a->into->size > SM_MAX_VALUE_BYTES)
             a->fault = "a value of more than 2 GB";
         if (is_null || a->fault)
@@ -144,6 +168,8 @@ sm_status sm_pqr_fill_nested(const sm_pqr_node *node, const sm_pqr_leaf *leaves,
     sm_budget *budget = &batch->job->budget;
     assembly a = { .cursors = sm_alloc_array(budget, node->leaf_count, sizeof *a.cursors),
                    .first_leaf = node->first_leaf,
+                   .leaves = leaves,
+                   .variant = sm_buffer_on(budget),
                    .into = &batch->columns[field].bytes };
     if (!a.cursors)
         return sm_fail_memory(error);
@@ -152,6 +178,7 @@ sm_status sm_pqr_fill_nested(const sm_pqr_node *node, const sm_pqr_leaf *leaves,
         a.cursors[i] = (leaf_cursor){ leaf, &vectors[i], 0, 0, sm_pqr_is_as_stored(leaf, &vectors[i]) };
     }
     sm_status status = fill_rows(&a, node, batch, field, error);
+    sm_buffer_free(&a.variant);
     sm_free(budget, a.cursors);
     return status;
 }

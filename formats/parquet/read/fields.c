@@ -7,7 +7,7 @@ _Static_assert(SM_MAX_NESTING == 30, "the obstacle names the limit");
 /* Why a value cannot be carried, or NULL. */
 static const char *find_obstacle(const sm_pqr_layout *layout, const sm_pqr_node *node, unsigned depth)
 {
-    if (!sm_type_is_nested(node->type))
+    if (sm_pqr_is_leaf(node))
         return layout->leaves[node->first_leaf].obstacle;
     const char *obstacle = depth == SM_MAX_NESTING ? "values nested more than 30 deep" : NULL;
     for (const sm_pqr_node *member = node + 1; !obstacle && member < node + node->size;
@@ -20,7 +20,7 @@ static bool is_text_map(const sm_field *field)
 {
     const sm_field *members = field->members->fields;
     return field->type == SM_TYPE_MAP && members[0].type == SM_TYPE_TEXT && members[1].type == SM_TYPE_TEXT &&
-           !members[1].is_required;
+           !sm_field_is_json(&members[1]) && !members[1].is_required;
 }
 
 /* Gives the schema's last field the node's type. */
@@ -31,8 +31,13 @@ static sm_status set_type(const sm_pqr_layout *layout, const sm_pqr_node *node, 
     if (sm_pqr_holds_only_nulls(layout, node))
         return SM_OK;
     if (!sm_type_is_nested(node->type)) {
-        sm_field_copy_type(&layout->leaves[node->first_leaf].field, field);
-        return SM_OK;
+        const sm_field variant = { .type = SM_TYPE_TEXT, .role = SM_ROLE_STRICT_JSON };
+        const sm_field *carried = node->is_variant ? &variant : &layout->leaves[node->first_leaf].field;
+        sm_field_copy_type(carried, field);
+        if (field->role == SM_ROLE_PLAIN)
+            field->role = carried->role;
+        return sm_field_set_zone(schema->budget, field, sm_span_of(carried->zone ? carried->zone : ""),
+                                 error);
     }
     field->type = node->type;
     sm_schema *members = sm_field_begin_members(schema->budget, field);

@@ -11,8 +11,7 @@ sm_status sm_pqr_list_fields(sm_reader *reader, const sm_read_request *request, 
 /* Arrow's writers give a column the null type if it has no value to tell its real one by. */
 static inline bool sm_pqr_holds_only_nulls(const sm_pqr_layout *layout, const sm_pqr_node *node)
 {
-    return !sm_type_is_nested(node->type) &&
-           layout->leaves[node->first_leaf].element->logical == SM_PQ_LOGICAL_UNKNOWN;
+    return sm_pqr_is_leaf(node) && layout->leaves[node->first_leaf].element->logical == SM_PQ_LOGICAL_UNKNOWN;
 }
 
 #endif

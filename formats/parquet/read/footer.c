@@ -272,6 +272,41 @@ sm_status sm_pqr_footer_lookup(sm_thrift_in *in, const sm_pqr_footer *footer, co
     return sm_thrift_in_status(in, "the footer", error);
 }
 
+static sm_pqr_range pass_over_value(sm_thrift_in *in, sm_thrift_in_field field)
+{
+    uint64_t start = sm_thrift_in_position(in);
+    sm_thrift_read_past(in, field);
+    uint64_t end = sm_thrift_in_position(in);
+    if (in->status != SM_OK || field.type != SM_THRIFT_BINARY)
+        return (sm_pqr_range){ 0 };
+    unsigned length_bytes = 1; /* The length comes first, with seven bits in each byte. */
+    while ((end - start - length_bytes) >> 7 * length_bytes)
+        length_bytes++;
+    return (sm_pqr_range){ .offset = start + length_bytes, .size = (uint32_t)(end - start - length_bytes) };
+}
+
+sm_status sm_pqr_footer_find(sm_thrift_in *in, const sm_pqr_footer *footer, const char *key,
+                             sm_pqr_range *value, sm_error *error)
+{
+    sm_thrift_in_field entry;
+    *value = (sm_pqr_range){ 0 };
+    if (!footer->pairs_offset)
+        return SM_OK;
+    sm_thrift_in_seek(in, footer->pairs_offset, footer->end);
+    for (uint32_t left = sm_thrift_read_list(in, PAIRS, &entry); left && in->status == SM_OK; left--) {
+        bool is_wanted = false;
+        for (sm_thrift_in_field field = { 0 }; sm_thrift_read_member(in, entry, &field);) {
+            if (field.id == 1)
+                is_wanted = sm_span_equal(sm_thrift_read_binary(in, field), sm_span_of(key));
+            else if (field.id == 2 && is_wanted)
+                *value = pass_over_value(in, field);
+            else
+                sm_thrift_read_past(in, field);
+        }
+    }
+    return sm_thrift_in_status(in, "the footer", error);
+}
+
 /* The value is measured before it is loaded. False if it is too large. */
 static bool append_value(sm_thrift_in *in, sm_thrift_in_field field, sm_buffer *map)
 {

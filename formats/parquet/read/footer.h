@@ -47,6 +47,15 @@ void sm_pqr_footer_free(sm_budget *budget, sm_pqr_footer *footer);
 sm_status sm_pqr_footer_lookup(sm_thrift_in *in, const sm_pqr_footer *footer, const char *key, char **value,
                                sm_error *error);
 
+typedef struct {
+    uint64_t offset;
+    uint32_t size;
+} sm_pqr_range;
+
+/* Where such a value lies in the file. Its size is 0 if there is none. */
+sm_status sm_pqr_footer_find(sm_thrift_in *in, const sm_pqr_footer *footer, const char *key,
+                             sm_pqr_range *value, sm_error *error);
+
 /* Appends, as a map, the entries that are about the data and so stay true of a copy, such as a licence. */
 sm_status sm_pqr_footer_publisher_keys(sm_thrift_in *in, const sm_pqr_footer *footer, sm_job *job,
                                        sm_buffer *map, sm_error *error);
@@ -62,11 +71,6 @@ typedef struct {
     uint64_t nulls;
     bool has_nulls;
 } sm_pqr_statistics;
-
-typedef struct {
-    uint64_t offset;
-    uint32_t size;
-} sm_pqr_range;
 
 typedef struct {
     uint32_t physical, codec;

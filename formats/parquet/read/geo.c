@@ -93,7 +93,7 @@ static sm_status adopt_geometry(parser *parse, const char *name, sm_error *error
 
 static bool is_box_side(const parser *parse, const sm_pqr_column *column)
 {
-    if (!column || sm_type_is_nested(column->node->type))
+    if (!column || !sm_pqr_is_leaf(column->node))
         return false;
     const sm_pqr_leaf *leaf = &parse->layout->leaves[column->first_leaf];
     return leaf->element->physical == SM_PQ_FLOAT || leaf->element->physical == SM_PQ_DOUBLE;

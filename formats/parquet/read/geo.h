@@ -18,6 +18,12 @@ typedef struct {
 sm_status sm_pqr_geo_read(sm_reader *reader, sm_thrift_in *in, const sm_pqr_footer *footer,
                           const sm_pqr_layout *layout, bool checking, sm_pqr_geo *geo, sm_error *error);
 
+/* Makes the box's columns attributes. */
+static inline void sm_pqr_geo_forget_box(sm_pqr_geo *geo)
+{
+    memset((void *)geo->box, 0, sizeof geo->box);
+}
+
 /* Whether `column` is part of the geometry or of its box, and so not an attribute. */
 bool sm_pqr_geo_owns(const sm_pqr_geo *geo, const sm_pqr_column *column);
 

@@ -67,6 +67,8 @@ static void classify_bytes(sm_pqr_leaf *leaf, const sm_pqr_element *element)
         carry(leaf, SM_TYPE_TEXT, SM_PQR_AS_STORED);
     else
         carry(leaf, SM_TYPE_BINARY, SM_PQR_AS_STORED);
+    if (logical == SM_PQ_LOGICAL_JSON)
+        leaf->field.role = SM_ROLE_STRICT_JSON;
     if (element->is_interval)
         leaf->obstacle = "an interval";
 }
@@ -107,6 +109,7 @@ typedef struct {
     sm_pqr_layout *layout;
     size_t next;    /* Element. */
     sm_buffer path; /* Of the element in hand. */
+    bool reads_variants;
 } builder;
 
 static sm_status fail_damaged(const builder *build, sm_error *error)
@@ -125,7 +128,7 @@ static sm_status copy_path(builder *build, char **name, sm_error *error)
 typedef struct {
     sm_pqr_leaf leaf; /* Only the levels. */
     unsigned depth;
-    bool in_list;
+    bool in_list; /* Or in a map or a variant, so that it cannot be a column. */
 } place;
 
 /* Takes the next element: checks it, and adds its name to the path and its levels to `at`. */
@@ -203,7 +206,9 @@ static sm_status add_group(builder *build, place at, sm_pqr_node *node, sm_error
     bool holds_repeats = group->children == 1 && build->next < build->footer->element_count &&
                          group[1].repetition == SM_PQ_REPEATED;
     bool is_map = holds_repeats && group->logical == SM_PQ_LOGICAL_MAP && group[1].children - 1 < 2;
-    node->type = SM_TYPE_STRUCT;
+    node->is_variant = group->logical == SM_PQ_LOGICAL_VARIANT && build->reads_variants;
+    node->type = node->is_variant ? SM_TYPE_TEXT : SM_TYPE_STRUCT;
+    at.in_list |= node->is_variant;
     if (!is_map && !(holds_repeats && group->logical == SM_PQ_LOGICAL_LIST))
         return add_children(build, at, error);
     SM_TRY(enter(build, &at, error));
@@ -258,15 +263,20 @@ static sm_status add_element(builder *build, place at, sm_error *error)
     return SM_OK;
 }
 
-sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, sm_pqr_layout *layout,
-                              sm_error *error)
+sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, bool reads_variants,
+                              sm_pqr_layout *layout, sm_error *error)
 {
     layout->leaves = sm_alloc_array(file->budget, footer->element_count, sizeof *layout->leaves);
     layout->columns = sm_alloc_array(file->budget, footer->element_count, sizeof *layout->columns);
     layout->nodes = sm_alloc_array(file->budget, 2 * footer->element_count, sizeof *layout->nodes);
     if (!layout->leaves || !layout->columns || !layout->nodes)
         return sm_fail_memory(error);
-    builder build = { file, footer, layout, 1, sm_buffer_on(file->budget) };
+    builder build = { .file = file,
+                      .footer = footer,
+                      .layout = layout,
+                      .next = 1,
+                      .path = sm_buffer_on(file->budget),
+                      .reads_variants = reads_variants };
     sm_status status = SM_OK;
     for (uint32_t i = 0; i < footer->elements[0].children && status == SM_OK; i++)
         status = add_element(&build, (place){ 0 }, error);
@@ -278,8 +288,10 @@ sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, 
 
 void sm_pqr_layout_free(sm_budget *budget, sm_pqr_layout *layout)
 {
-    for (size_t i = 0; i < layout->leaf_count; i++)
+    for (size_t i = 0; i < layout->leaf_count; i++) {
         sm_free(budget, layout->leaves[i].name);
+        sm_free(budget, layout->leaves[i].field.zone);
+    }
     for (size_t i = 0; i < layout->column_count; i++)
         sm_free(budget, layout->columns[i].name);
     sm_free(budget, layout->leaves);
@@ -292,7 +304,8 @@ const sm_pqr_column *sm_pqr_layout_find(const sm_pqr_layout *layout, const char 
     size_t size = strlen(name);
     for (size_t i = 0; i < layout->column_count; i++) {
         const sm_pqr_column *column = &layout->columns[i];
-        if (column->node->type == SM_TYPE_STRUCT || strncmp(column->name, name, size) != 0)
+        if (column->node->type == SM_TYPE_STRUCT || column->node->is_variant ||
+            strncmp(column->name, name, size) != 0)
             continue;
         const char *rest = column->name + size, *last_step = layout->leaves[column->first_leaf].element->name;
         /* A plain column may have a dot in its name too. */

@@ -39,7 +39,13 @@ typedef struct {
         repetition; /* For a list or map: that from which it has entries, and their repetition level. */
     bool is_required;
     bool is_left_out; /* Of its struct. */
+    bool is_variant;  /* Its members are stored as a struct's, but it is carried as JSON text. */
 } sm_pqr_node;
+
+static inline bool sm_pqr_is_leaf(const sm_pqr_node *node)
+{
+    return !sm_type_is_nested(node->type) && !node->is_variant;
+}
 
 /* A node that is in no list or map, so that it can be a column. A struct comes before its members. */
 typedef struct {
@@ -57,9 +63,10 @@ typedef struct {
     size_t leaf_count, node_count, column_count;
 } sm_pqr_layout;
 
-/* Fills a zeroed layout, which borrows from `footer` and must be freed whatever the result. */
-sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, sm_pqr_layout *layout,
-                              sm_error *error);
+/* Fills a zeroed layout, which borrows from `footer` and must be freed whatever the result. Unless it
+ * `reads_variants`, they are plain structs. */
+sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, bool reads_variants,
+                              sm_pqr_layout *layout, sm_error *error);
 void sm_pqr_layout_free(sm_budget *budget, sm_pqr_layout *layout);
 
 /* The column called `name`, or else `name`.`member` if that is given; or NULL. It is never a struct. */

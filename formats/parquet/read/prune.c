@@ -35,7 +35,7 @@ static sm_value_range range_of(const sm_pqr_layout *layout, const sm_pqr_group *
 {
     const sm_pqr_leaf *leaf = &layout->leaves[column->first_leaf];
     const sm_pqr_statistics *known = &group->chunks[column->first_leaf].statistics;
-    if (column->obstacle || sm_type_is_nested(column->node->type))
+    if (column->obstacle || !sm_pqr_is_leaf(column->node))
         return (sm_value_range){ 0 };
     sm_value_range range = { .has_no_nulls = known->has_nulls && !known->nulls,
                              .has_only_nulls = known->has_nulls && known->nulls == group->rows };

@@ -3,7 +3,8 @@
  * the values after it. */
 #include "parquet/read/reader.h"
 
-#include "parquet/read/columns.h"
+#include "parquet/read/annotations.h"
+#include "parquet/read/covering.h"
 #include "parquet/read/cursor.h"
 #include "parquet/read/describe.h"
 #include "parquet/read/fields.h"
@@ -19,6 +20,7 @@
 typedef struct {
     sm_reader base;
     bool checking;
+    bool doubts_covering; /* It is only guessed to be one, so it is read and compared. */
     sm_file file;
     sm_thrift_in in;
     sm_pqr_footer footer;
@@ -42,6 +44,54 @@ typedef struct {
     sm_pqr_chunk geometry_chunk;
 } parquet_piece;
 
+static bool names_box(const sm_read_request *request, const sm_pqr_geo *geo)
+{
+    sm_span name = sm_span_of(geo->box[0]->name);
+    name.size -= strlen(".xmin");
+    bool is_named = false;
+    for (size_t i = 0; i < request->name_count; i++)
+        is_named |= sm_span_equal_any_case(sm_span_trim(request->names[i]), name);
+    for (size_t side = 0; side < 4; side++)
+        is_named |= sm_request_names(request, geo->box[side]->name);
+    return is_named;
+}
+
+/* A guessed covering is data if an option names it, or if its first values are no geometry's box. */
+static sm_status judge_covering(parquet_reader *reader, const sm_read_request *request, sm_error *error)
+{
+    sm_pqr_geo *geo = &reader->geo;
+    if (!sm_pqr_covering_is_guessed(geo) || request->follows_version_2)
+        return SM_OK;
+    if (names_box(request, geo))
+        sm_pqr_geo_forget_box(geo);
+    else
+        SM_TRY(sm_pqr_sample_covering(reader->base.job, &reader->in, &reader->footer, &reader->layout, geo,
+                                      error));
+    reader->doubts_covering = sm_pqr_covering_is_guessed(geo) && !reader->checking;
+    reader->base.differs_from_version_2 |= !geo->box[0];
+    return SM_OK;
+}
+
+static sm_status annotate(parquet_reader *reader, const sm_read_request *request, sm_error *error)
+{
+    const sm_pqr_layout *layout = &reader->layout;
+    if (request->follows_version_2) {
+        for (size_t i = 0; i < layout->leaf_count; i++)
+            layout->leaves[i].field.role = SM_ROLE_PLAIN;
+        return SM_OK;
+    }
+    SM_TRY(sm_pqr_annotate(reader->base.job, &reader->in, &reader->footer, &reader->layout, error));
+    for (size_t i = 0; i < layout->leaf_count; i++) {
+        const sm_field *field = &layout->leaves[i].field;
+        reader->base.differs_from_version_2 |=
+            field->is_duration || field->role == SM_ROLE_STRICT_JSON ||
+            (field->is_utc && layout->leaves[i].conversion == SM_PQR_FROM_INT96);
+    }
+    for (size_t i = 0; i < layout->node_count; i++)
+        reader->base.differs_from_version_2 |= layout->nodes[i].is_variant;
+    return SM_OK;
+}
+
 static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm_error *error)
 {
     parquet_reader *reader = (parquet_reader *)base;
@@ -57,7 +107,9 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     if (reader->footer.is_encrypted && !options->columns &&
         !options->exclude) /* Some columns may be plain. */
         return sm_fail(error, SM_ERROR_UNSUPPORTED, request->path, "the file is encrypted; decrypt it first");
-    SM_TRY(sm_pqr_layout_build(&reader->file, &reader->footer, &reader->layout, error));
+    SM_TRY(sm_pqr_layout_build(&reader->file, &reader->footer, !request->follows_version_2, &reader->layout,
+                               error));
+    SM_TRY(annotate(reader, request, error));
     SM_TRY(sm_pqr_geo_read(base, &reader->in, &reader->footer, &reader->layout, reader->checking,
                            &reader->geo, error));
     base->stamp = sm_file_stamp(&reader->file, 0);
@@ -67,6 +119,7 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     reader->footer.recorded = NULL;
     SM_TRY(sm_pqr_footer_publisher_keys(&reader->in, &reader->footer, base->job, &base->metadata, error));
     SM_TRY(sm_pqr_choose_int96_units(base->job, &reader->in, &reader->footer, &reader->layout, error));
+    SM_TRY(judge_covering(reader, request, error));
     SM_TRY(sm_pqr_list_fields(base, request, &reader->layout, &reader->geo, error));
     return sm_pqr_mark_other_geometries(base, &reader->footer, &reader->layout, error);
 }
@@ -104,6 +157,8 @@ static void choose_leaves(parquet_reader *reader)
         for (size_t leaf = 0; leaf < column->leaf_count; leaf++)
             reader->slots[column->first_leaf + leaf] = 0;
     }
+    for (size_t side = 0; reader->doubts_covering && side < 4; side++)
+        reader->slots[reader->geo.box[side]->first_leaf] = 0;
     /* Without a column to read, nothing would vouch for the footer's count of rows. */
     size_t count = 0;
     for (size_t i = 0; i < reader->layout.leaf_count; i++)
@@ -169,7 +224,7 @@ static sm_status admit_columns(parquet_reader *reader, sm_error *error)
                            "column %s %s %s, which we cannot carry; leave it out with --exclude, or name the "
                            "columns to keep with --columns",
                            SM_EXCERPT(sm_span_of(column->name)),
-                           sm_type_is_nested(column->node->type) ? "holds" : "is", column->obstacle);
+                           sm_pqr_is_leaf(column->node) ? "is" : "holds", column->obstacle);
     }
     const sm_pqr_column *unmarked = sm_pqr_layout_find(&reader->layout, "geometry", NULL);
     if (!schema->has_geometry && !reader->base.is_geometry_replaced && unmarked &&
@@ -179,7 +234,7 @@ static sm_status admit_columns(parquet_reader *reader, sm_error *error)
             "%s: there is no geo key, so column geometry is copied as plain bytes; if it is WKB, pass "
             "--geometry-column geometry and --crs",
             path);
-    if (reader->geo.box[0] && !reader->geo.box_is_declared)
+    if (sm_pqr_covering_is_guessed(&reader->geo))
         sm_job_warn(job,
                     "%s: column %s and its fellows are taken to be the geometry's box, and are not copied",
                     path, SM_EXCERPT(sm_span_of(reader->geo.box[0]->name)));
@@ -275,8 +330,11 @@ static void note_unread_feature(parquet_reader *reader, const parquet_piece *pie
         if (reader->slots[i] == UNREAD)
             continue;
         sm_pqr_cursor *cursor = &reader->cursors[reader->slots[i]];
-        size += cursor->leaf->max_repetition ? sm_pqr_pages_largest(&cursor->pages, &reader->group.chunks[i])
-                                             : cursor->values.cost;
+        bool is_long_list =
+            cursor->leaf->max_repetition && piece->vectors &&
+            sm_pqr_vector_bytes(&piece->vectors[reader->slots[i]]) > reader->base.job->plan.piece_bytes;
+        size += is_long_list ? sm_pqr_pages_largest(&cursor->pages, &reader->group.chunks[i])
+                             : cursor->values.cost;
     }
     sm_job_note_feature(reader->base.job, size, piece->base.record);
 }
@@ -290,17 +348,44 @@ static sm_status claim(sm_reader *base, sm_piece *piece, sm_error *error)
     return status;
 }
 
+static void find_box(const parquet_reader *reader, const parquet_piece *piece, const sm_pqr_leaf *leaves[4],
+                     const sm_pqr_vector *vectors[4])
+{
+    for (size_t side = 0; side < 4; side++) {
+        size_t leaf = reader->geo.box[side]->first_leaf;
+        leaves[side] = &reader->layout.leaves[leaf];
+        vectors[side] = &piece->vectors[reader->slots[leaf]];
+    }
+}
+
 static sm_status check_geometry(const parquet_reader *reader, const parquet_piece *piece, sm_batch *batch,
                                 sm_error *error)
 {
     const sm_pqr_geo *geo = &reader->geo;
     sm_pqr_promises promises = { .chunk = &piece->geometry_chunk,
                                  .is_counterclockwise = geo->is_counterclockwise && !geo->is_spherical };
-    for (size_t side = 0; side < 4 && geo->box_is_declared; side++) {
-        promises.box_leaves[side] = &reader->layout.leaves[geo->box[side]->first_leaf];
-        promises.box_vectors[side] = &piece->vectors[reader->slots[geo->box[side]->first_leaf]];
-    }
+    if (geo->box_is_declared)
+        find_box(reader, piece, promises.box_leaves, promises.box_vectors);
     return sm_pqr_check_geometry(&promises, batch, error);
+}
+
+static sm_status confirm_covering(const parquet_reader *reader, const parquet_piece *piece, sm_batch *batch,
+                                  sm_error *error)
+{
+    const sm_pqr_leaf *leaves[4];
+    const sm_pqr_vector *vectors[4];
+    SM_TRY(sm_batch_status(batch, error));
+    find_box(reader, piece, leaves, vectors);
+    size_t row = sm_pqr_find_other_box(leaves, vectors, batch);
+    if (row == batch->rows)
+        return SM_OK;
+    sm_span side = sm_span_of(reader->geo.box[0]->name), name = { side.data, side.size - strlen(".xmin") };
+    sm_error_set(error, SM_ERROR_DATA, NULL,
+                 "column %s was the geometry's box in the first rows, but is not here; pass --column-type "
+                 "%s=double to keep it, or --exclude %s",
+                 SM_EXCERPT(name), SM_EXCERPT(side), SM_EXCERPT(name));
+    error->record = batch->records[row];
+    return SM_ERROR_DATA;
 }
 
 static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *batch, sm_error *error)
@@ -317,7 +402,7 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
         /* Only verify gets this far with an obstacle, and has checked its pages. */
         if (column->obstacle || sm_pqr_holds_only_nulls(&reader->layout, column->node))
             sm_column_set_nulls(&batch->columns[i], 0, piece->rows);
-        else if (sm_type_is_nested(column->node->type))
+        else if (!sm_pqr_is_leaf(column->node))
             SM_TRY(sm_pqr_fill_nested(column->node, leaves, vectors, batch, i, error));
         else
             SM_TRY(sm_pqr_fill_flat(&leaves[column->first_leaf], vectors, batch, i, error));
@@ -328,6 +413,8 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
                                     batch, error));
         if (reader->checking)
             SM_TRY(check_geometry(reader, piece, batch, error));
+        if (reader->doubts_covering)
+            SM_TRY(confirm_covering(reader, piece, batch, error));
     }
     return sm_batch_status(batch, error);
 }

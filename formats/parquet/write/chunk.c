@@ -10,7 +10,8 @@ typedef struct {
     const sm_extent *extent;
 } column_chunk;
 
-static void put_statistics(sm_struct *metadata, uint64_t nulls, const sm_range *range)
+static void put_statistics(sm_struct *metadata, const sm_leaf *leaf, uint64_t nulls, uint64_t nans,
+                           const sm_range *range)
 {
     sm_struct statistics = sm_thrift_struct(metadata, 12);
     sm_thrift_i64(&statistics, 3, nulls);
@@ -20,6 +21,8 @@ static void put_statistics(sm_struct *metadata, uint64_t nulls, const sm_range *
         sm_thrift_bool(&statistics, 7, range->greatest.is_exact);
         sm_thrift_bool(&statistics, 8, range->least.is_exact);
     }
+    if (sm_leaf_is_real(leaf))
+        sm_thrift_i64(&statistics, 9, nans);
     sm_thrift_end(&statistics);
 }
 
@@ -55,13 +58,14 @@ static void put_path(sm_struct *metadata, const sm_element *element, size_t step
 static void put_metadata(const column_chunk *chunk, sm_buffer *out)
 {
     const sm_leaf *leaf = chunk->leaf;
-    uint64_t entries = 0, nulls = 0, stored_size = 0, full_size = 0;
+    uint64_t entries = 0, nulls = 0, nans = 0, stored_size = 0, full_size = 0;
     unsigned encodings = 1u << SM_PQ_RLE;
     sm_range range = { 0 };
     for (size_t i = 0; i < chunk->count + (chunk->dictionary != NULL); i++) {
         const sm_page_facts *page = &chunk->pages[i];
         entries += page->entries;
         nulls += page->nulls;
+        nans += page->range.nans;
         stored_size += page->stored_size;
         full_size += page->full_size;
         encodings |= 1u << page->encoding;
@@ -82,7 +86,7 @@ static void put_metadata(const column_chunk *chunk, sm_buffer *out)
     sm_thrift_i64(&metadata, 9, chunk->pages[0].offset);
     if (chunk->dictionary)
         sm_thrift_i64(&metadata, 11, chunk->dictionary->offset);
-    put_statistics(&metadata, nulls, &range);
+    put_statistics(&metadata, leaf, nulls, nans, &range);
     if (leaf->role == SM_LEAF_GEOMETRY && chunk->layout->is_version_2)
         put_geospatial_statistics(&metadata, chunk->extent);
     sm_thrift_end(&metadata);
@@ -131,6 +135,11 @@ static void put_column_index(const column_chunk *chunk, sm_buffer *out)
     sm_thrift_list(&index, 5, SM_THRIFT_I64, chunk->count);
     for (size_t i = 0; i < chunk->count; i++)
         sm_thrift_integer_item(out, pages[i].nulls);
+    if (sm_leaf_is_real(chunk->leaf)) {
+        sm_thrift_list(&index, 8, SM_THRIFT_I64, chunk->count);
+        for (size_t i = 0; i < chunk->count; i++)
+            sm_thrift_integer_item(out, pages[i].range.nans);
+    }
     sm_thrift_end(&index);
 }
 

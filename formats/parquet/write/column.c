@@ -69,6 +69,12 @@ static sm_status range_of_indexes(sm_gatherer *column, sm_error *error)
     for (size_t i = 0; !dictionary->width && i < count; i++)
         sm_store_u32(lengths + 4 * i, (uint32_t)sm_dictionary_value(dictionary, i).size);
     page->range = sm_range_of(page->leaf, dictionary->values.data, lengths, used, count);
+    if (page->range.nans) { /* That counted each of the dictionary's once. */
+        page->range.nans = 0;
+        for (size_t at = 0; at < page->values.size; at += 2)
+            page->range.nans +=
+                sm_is_nan_at(page->leaf, dictionary->values.data, sm_load_u16(page->values.data + at));
+    }
     return SM_OK;
 }
 

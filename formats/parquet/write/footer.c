@@ -1,7 +1,9 @@
 /* The footer grows with the file, so it is streamed from the catalog, a row group at a time. */
 #include "parquet/write/footer.h"
 
+#include "base/json.h"
 #include "model/nested.h"
+#include "parquet/arrow_schema.h"
 
 typedef struct {
     sm_groups *groups;
@@ -94,30 +96,75 @@ static void put_key_value(sm_buffer *out, sm_span key, sm_span value)
     sm_thrift_end(&pair);
 }
 
+static void put_json_columns(const sm_schema *schema, sm_buffer *json)
+{
+    for (size_t i = 0; i < schema->count; i++) {
+        const sm_field *field = &schema->fields[i];
+        if (!sm_field_is_json(field))
+            continue;
+        sm_buffer_text(json, json->size ? "," : "{\"columns\":{");
+        sm_json_append_string(json, sm_span_of(field->name));
+        sm_buffer_format(json, ":{\"subtype\":\"%s\"}",
+                         field->role == SM_ROLE_JSON ? "JSON" : SM_PARQUET_STRICT_JSON);
+    }
+    sm_buffer_text(json, json->size ? "}}" : "");
+}
+
+/* The footer's entries, as a map. */
+typedef struct {
+    sm_buffer map;
+    size_t count;
+} pair_list;
+
+static void add_pair(pair_list *pairs, sm_span key, sm_span value)
+{
+    sm_map_append(&pairs->map, key, &value);
+    pairs->count++;
+}
+
+/* Adds nothing if `value` is empty, and leaves it so. */
+static void move_pair(pair_list *pairs, const char *key, sm_buffer *value)
+{
+    if (value->size)
+        add_pair(pairs, sm_span_of(key), sm_buffer_span(value));
+    pairs->map.failed |= value->failed;
+    value->size = 0;
+}
+
+static void list_pairs(sm_groups *groups, const sm_write_request *request, pair_list *pairs)
+{
+    const sm_schema *schema = groups->layout->schema;
+    sm_buffer *text = &groups->entry;
+    text->size = 0;
+    if (schema->has_geometry)
+        sm_put_geo(groups->layout, &groups->extent, text);
+    move_pair(pairs, SM_PARQUET_GEO_KEY, text);
+    if (schema->has_geometry && schema->crs.wkt && !schema->crs.projjson)
+        add_pair(pairs, sm_span_of(SM_PARQUET_PRJ_KEY), sm_span_of(schema->crs.wkt));
+    if (request->recorded)
+        add_pair(pairs, sm_span_of(SM_PARQUET_RECORDED_KEY), sm_span_of(request->recorded));
+    put_json_columns(schema, text);
+    move_pair(pairs, SM_PARQUET_COLUMNS_KEY, text);
+    for (sm_span rest = request->metadata, key, value; sm_map_next(&rest, &key, &value);)
+        if (value.data)
+            add_pair(pairs, key, value);
+    if (!pairs->map.failed && sm_needs_arrow_schema(groups->layout))
+        sm_put_arrow_schema(groups->layout, sm_buffer_span(&pairs->map), pairs->count, text);
+    move_pair(pairs, SM_PARQUET_ARROW_KEY, text);
+}
+
 static sm_status put_key_values(sm_groups *groups, const sm_write_request *request, sm_struct *file,
                                 sm_error *error)
 {
-    const sm_schema *schema = groups->layout->schema;
-    bool keeps_prj = schema->has_geometry && schema->crs.wkt && !schema->crs.projjson;
-    const char *recorded = request->recorded;
-    size_t count = (size_t)schema->has_geometry + keeps_prj + (recorded != NULL);
-    for (sm_span rest = request->metadata, key, value; sm_map_next(&rest, &key, &value);)
-        count += value.data != NULL;
-    sm_thrift_list(file, 5, SM_THRIFT_STRUCT, count);
-    sm_buffer *json = &groups->entry;
-    json->size = 0;
-    if (schema->has_geometry) {
-        sm_put_geo(groups->layout, &groups->extent, json);
-        put_key_value(file->out, sm_span_of(SM_PARQUET_GEO_KEY), sm_buffer_span(json));
-    }
-    if (keeps_prj)
-        put_key_value(file->out, sm_span_of(SM_PARQUET_PRJ_KEY), sm_span_of(schema->crs.wkt));
-    if (recorded)
-        put_key_value(file->out, sm_span_of(SM_PARQUET_RECORDED_KEY), sm_span_of(recorded));
-    for (sm_span rest = request->metadata, key, value; sm_map_next(&rest, &key, &value);)
-        if (value.data)
-            put_key_value(file->out, key, value);
-    return sm_buffer_status(json, error);
+    pair_list pairs = { .map = sm_buffer_on(file->out->budget) };
+    list_pairs(groups, request, &pairs);
+    sm_status status = sm_buffer_status(&pairs.map, error);
+    sm_thrift_list(file, 5, SM_THRIFT_STRUCT, pairs.count);
+    for (sm_span rest = sm_buffer_span(&pairs.map), key, value;
+         status == SM_OK && sm_map_next(&rest, &key, &value);)
+        put_key_value(file->out, key, value);
+    sm_buffer_free(&pairs.map);
+    return status;
 }
 
 static sm_status write_footer(footer_writer *footer, const sm_write_request *request, sm_error *error)

@@ -37,6 +37,16 @@ static void put_box(const sm_layout *layout, const sm_extent *extent, sm_buffer 
     sm_buffer_byte(json, ']');
 }
 
+sm_span sm_other_geometry_member(const sm_field *field, const char *key)
+{
+    sm_span rest = sm_span_of(field->detail), comma, name, colon, value;
+    while (sm_span_take(&rest, 1, 1, &comma) && sm_json_take(&rest, &name) &&
+           sm_span_take(&rest, 1, 1, &colon) && sm_json_take(&rest, &value))
+        if (sm_json_is(name, key))
+            return value;
+    return sm_span_of("");
+}
+
 #define SIDE(name) "\"" name "\":[\"" SM_PQ_COVERING_NAME "\",\"" name "\"]"
 
 void sm_put_geo(const sm_layout *layout, const sm_extent *extent, sm_buffer *json)
@@ -51,8 +61,9 @@ void sm_put_geo(const sm_layout *layout, const sm_extent *extent, sm_buffer *jso
     sm_buffer_format(json, ",\"crs\":%s", crs ? crs : "null"); /* Leaving the key out would claim WGS 84. */
     if (sm_job_has(layout->job, SM_ORIENT_CCW))
         sm_buffer_text(json, ",\"orientation\":\"counterclockwise\"");
-    if (schema->edges[0]) /* Version 1.1 knows only the sphere. */
-        sm_buffer_format(json, ",\"edges\":\"%s\"", layout->is_version_2 ? schema->edges : "spherical");
+    const char *curved =
+        layout->is_version_2 ? schema->edges : "spherical"; /* Version 1.1 knows only the sphere. */
+    sm_buffer_format(json, ",\"edges\":\"%s\"", schema->edges[0] ? curved : "planar");
     if (schema->epoch != 0) {
         sm_buffer_text(json, ",\"epoch\":");
         sm_buffer_double(json, schema->epoch);
@@ -67,6 +78,8 @@ void sm_put_geo(const sm_layout *layout, const sm_extent *extent, sm_buffer *jso
         sm_buffer_text(json, "},");
         sm_json_append_string(json, sm_span_of(schema->fields[i].name));
         sm_buffer_format(json, ":{\"encoding\":\"WKB\",\"geometry_types\":[]%s", schema->fields[i].detail);
+        if (!sm_other_geometry_member(&schema->fields[i], "edges").size)
+            sm_buffer_text(json, ",\"edges\":\"planar\"");
     }
     sm_buffer_text(json, "}}}");
 }

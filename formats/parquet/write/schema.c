@@ -1,4 +1,5 @@
 /* Our columns as Parquet's tree of schema elements. */
+#include "base/json.h"
 #include "model/geo_metadata.h"
 #include "parquet/write/footer.h"
 
@@ -113,6 +114,19 @@ static void describe_geometry(const sm_schema *schema, schema_element *element)
         element->algorithm = strcmp(schema->edges, sm_geo_edges_name(i)) == 0 ? i : element->algorithm;
 }
 
+static void describe_other_geometry(schema_element *element)
+{
+    sm_span crs = sm_other_geometry_member(element->field, "crs"),
+            edges = sm_other_geometry_member(element->field, "edges");
+    bool is_curved = edges.size && edges.data[0] == '"' && !sm_json_is(edges, "planar");
+    element->logical = is_curved ? SM_PQ_LOGICAL_GEOGRAPHY : SM_PQ_LOGICAL_GEOMETRY;
+    element->crs = crs;
+    if (crs.size && crs.data[0] != '{') /* Some writers give a code. */
+        element->crs = crs.data[0] == '"' ? (sm_span){ crs.data + 1, crs.size - 2 } : sm_span_of(UNKNOWN_CRS);
+    for (uint32_t i = 0; sm_geo_edges_name(i); i++)
+        element->algorithm = sm_json_is(edges, sm_geo_edges_name(i)) ? i : element->algorithm;
+}
+
 void sm_put_schema(const sm_layout *layout, sm_struct *file)
 {
     sm_thrift_list(file, 2, SM_THRIFT_STRUCT, 1 + layout->element_count);
@@ -128,6 +142,8 @@ void sm_put_schema(const sm_layout *layout, sm_struct *file)
                                .field = element->field };
         if (own.leaf && own.leaf->role == SM_LEAF_GEOMETRY && layout->is_version_2)
             describe_geometry(layout->schema, &own);
+        else if (own.field && own.field->role == SM_ROLE_GEOMETRY && !element->parent && layout->is_version_2)
+            describe_other_geometry(&own);
         put_element(file->out, own);
     }
 }

@@ -1,7 +1,5 @@
 #include "parquet/write/statistics.h"
 
-#include <math.h>
-
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_text(sm_span a, sm_span b)
@@ -104,7 +102,9 @@ static sm_range text_range(const uint8_t *values, const uint8_t *lengths, const 
     }
     if (!least.data || !greatest.data)
         return (sm_range){ 0 };
-    sm_range range = { true, false, lower_text_bound(least), lower_text_bound(greatest) };
+    sm_range range = { .is_set = true,
+                       .least = lower_text_bound(least),
+                       .greatest = lower_text_bound(greatest) };
     range.is_unsound = !range.greatest.is_exact && !raise_text_bound(&range.greatest);
     return range;
 }
@@ -138,18 +138,32 @@ static sm_range text_range(const uint8_t *values, const uint8_t *lengths, const 
         type greatest = SM_MAX(SM_MAX(high[0], high[1]), SM_MAX(high[2], high[3]));                          \
         least = least == 0 ? (type)-0.0 : least;                                                             \
         greatest = greatest == 0 ? 0 : greatest;                                                             \
-        return (sm_range){ least <= greatest, unordered != 0, exact_bound(&least, sizeof least),             \
-                           exact_bound(&greatest, sizeof greatest) };                                        \
+        return (sm_range){ .is_set = least <= greatest,                                                      \
+                           .is_unsound = unordered != 0,                                                     \
+                           .least = exact_bound(&least, sizeof least),                                       \
+                           .greatest = exact_bound(&greatest, sizeof greatest) };                            \
     }
 DEFINE_RANGE(int32_range, int32_t, INT32_MIN, INT32_MAX)
 DEFINE_RANGE(int64_range, int64_t, INT64_MIN, INT64_MAX)
 DEFINE_RANGE(float_range, float, -INFINITY, INFINITY)
 DEFINE_RANGE(double_range, double, -INFINITY, INFINITY)
 
+/* DuckDB ranks NaN above all, so bounds that leave it out would hide its rows. */
+static sm_range real_range(const sm_leaf *leaf, const uint8_t *values, const uint8_t *used, size_t count)
+{
+    sm_range range = (leaf->type == SM_PQ_FLOAT ? float_range : double_range)(values, used, count);
+    for (size_t i = 0; range.is_unsound && i < count; i++)
+        range.nans += (!used || used[i]) && sm_is_nan_at(leaf, values, i);
+    range.is_unsound &= leaf->role != SM_LEAF_BOX; /* An empty geometry is in no box. */
+    return leaf->has_bounds ? range : (sm_range){ .nans = range.nans };
+}
+
 sm_range sm_range_of(const sm_leaf *leaf, const uint8_t *values, const uint8_t *lengths, const uint8_t *used,
                      size_t count)
 {
     sm_range range = { 0 };
+    if (count && sm_leaf_is_real(leaf))
+        return real_range(leaf, values, used, count);
     if (!leaf->has_bounds || !count)
         return range;
     switch (leaf->type) {
@@ -159,16 +173,10 @@ sm_range sm_range_of(const sm_leaf *leaf, const uint8_t *values, const uint8_t *
         return int32_range(values, used, count);
     case SM_PQ_INT64:
         return int64_range(values, used, count);
-    case SM_PQ_DOUBLE: /* DuckDB ranks NaN above all, so bounds that leave it out would hide its rows. */
-        return double_range(values, used, count);
-    case SM_PQ_FLOAT:
-        range = float_range(values, used, count);
-        range.is_unsound &= leaf->role != SM_LEAF_BOX; /* An empty geometry is in no box. */
-        return range;
     default:
         for (size_t i = 0; i < count; i++) {
             sm_bound value = exact_bound(values + i * leaf->width, leaf->width);
-            sm_range_merge(leaf, &range, &(sm_range){ true, false, value, value });
+            sm_range_merge(leaf, &range, &(sm_range){ .is_set = true, .least = value, .greatest = value });
         }
         return range;
     }

@@ -2,6 +2,8 @@
 #ifndef SM_PARQUET_WRITE_STATISTICS_H
 #define SM_PARQUET_WRITE_STATISTICS_H
 
+#include <math.h>
+
 #include "parquet/write/layout.h"
 
 #define SM_BOUND_BYTES 46
@@ -18,6 +20,7 @@ typedef struct {
     bool is_set;
     bool is_unsound; /* Some value lies outside the bounds, so they must not be written. */
     sm_bound least, greatest;
+    uint32_t nans;
 } sm_range;
 
 static inline sm_span sm_bound_span(const sm_bound *bound)
@@ -34,6 +37,18 @@ static inline bool sm_range_is_usable(const sm_range *range)
  * If `used` is given, only the values that have a nonzero byte there count. */
 sm_range sm_range_of(const sm_leaf *leaf, const uint8_t *values, const uint8_t *lengths, const uint8_t *used,
                      size_t count);
+
+static inline bool sm_leaf_is_real(const sm_leaf *leaf)
+{
+    return leaf->type == SM_PQ_FLOAT || leaf->type == SM_PQ_DOUBLE;
+}
+
+/* The leaf must be real. */
+static inline bool sm_is_nan_at(const sm_leaf *leaf, const uint8_t *values, size_t index)
+{
+    return leaf->type == SM_PQ_FLOAT ? isnan(sm_load_f32(values + 4 * index))
+                                     : isnan(sm_load_f64(values + 8 * index));
+}
 
 void sm_range_merge(const sm_leaf *leaf, sm_range *range, const sm_range *other);
 

@@ -30,6 +30,20 @@ static void begin_group(parquet_writer *writer)
     writer->is_full = false;
 }
 
+static void warn_of_narrow_readers(const sm_layout *layout)
+{
+    for (size_t i = 0; layout->is_portable && i < layout->leaf_count; i++) {
+        const sm_field *field = layout->leaves[i].element->field;
+        if (!field || (field->type != SM_TYPE_TIME && !sm_field_has_nanoseconds(field)))
+            continue;
+        sm_job_warn(layout->job,
+                    "\"%s\" holds %s, which Spark cannot read; for Spark, leave it out with --exclude, or "
+                    "make it text with --column-type",
+                    SM_EXCERPT(sm_span_of(layout->schema->fields[layout->leaves[i].index].name)),
+                    field->type == SM_TYPE_TIME ? "times of day" : "nanoseconds");
+    }
+}
+
 static sm_status open_writer(sm_writer *base, sm_error *error)
 {
     parquet_writer *writer = (parquet_writer *)base;
@@ -46,6 +60,7 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
         return sm_fail(error, SM_ERROR_USAGE, NULL,
                        "Parquet is binary, so it is not written to a terminal; redirect it");
     SM_TRY(sm_layout_plan(&writer->layout, job, schema, file->is_stream, error));
+    warn_of_narrow_readers(&writer->layout);
     SM_TRY(sm_groups_open(&writer->groups, &writer->layout, writer->output, base->request.journal, error));
     SM_TRY(sm_queue_open(&writer->queue, &writer->groups, error));
     SM_TRY(sm_columns_open(&writer->columns, &writer->queue, error));

@@ -1,6 +1,6 @@
-/* As much of FlatBuffers as the format needs. */
-#ifndef SM_FGB_FLATBUFFER_H
-#define SM_FGB_FLATBUFFER_H
+/* As much of FlatBuffers as FlatGeobuf and Arrow's schema need. */
+#ifndef SM_BASE_FLATBUFFER_H
+#define SM_BASE_FLATBUFFER_H
 
 #include "base/buffer.h"
 

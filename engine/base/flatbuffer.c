@@ -1,4 +1,4 @@
-#include "fgb/flatbuffer.h"
+#include "base/flatbuffer.h"
 
 /* Pads with zeros until a place `ahead` bytes on is a multiple of `width`, which is a power of two up to 8.
  */

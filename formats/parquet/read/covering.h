@@ -1,0 +1,21 @@
+/* Tools that rewrite a file keep its covering but drop the declaration. A struct with the same names may also
+ * be data, such as a box in a photograph. Only the values tell the two apart. */
+#ifndef SM_PARQUET_READ_COVERING_H
+#define SM_PARQUET_READ_COVERING_H
+
+#include "parquet/read/columns.h"
+
+static inline bool sm_pqr_covering_is_guessed(const sm_pqr_geo *geo)
+{
+    return geo->box[0] && !geo->box_is_declared;
+}
+
+/* Makes `geo` forget a guessed covering that the first rows belie. */
+sm_status sm_pqr_sample_covering(sm_job *job, sm_thrift_in *in, const sm_pqr_footer *footer,
+                                 const sm_pqr_layout *layout, sm_pqr_geo *geo, sm_error *error);
+
+/* Measures the batch, and gives the first row whose box is not its geometry's, or else the count of rows. */
+size_t sm_pqr_find_other_box(const sm_pqr_leaf *const leaves[4], const sm_pqr_vector *const vectors[4],
+                             sm_batch *batch);
+
+#endif
