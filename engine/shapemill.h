@@ -254,6 +254,12 @@ SM_API sm_status sm_read_arrow(const char *const *inputs, size_t input_count, co
 /* Writes a shapefile's spatial index beside it as FILE.qix, in place of any that is there. */
 SM_API sm_status sm_index(const char *path, const sm_options *options, sm_error *error);
 
+/* As sm_convert, from an Arrow C stream to one file or one partitioned dataset. The geometry is the column
+ * that a `geo` key makes primary, or else the first of a GeoArrow type. The stream is called only on this
+ * thread, and is released whatever the result. A run that fails leaves no output, and nothing to resume. */
+SM_API sm_status sm_write_arrow(struct ArrowArrayStream *stream, const char *output,
+                                const sm_options *options, sm_report *report, sm_error *error);
+
 /* The format that a file name implies ("shp", "parquet", ...), or NULL. `stem_size`, if given,
  * receives the length of the name without its extensions. */
 SM_API const char *sm_format_of(const char *path, size_t *stem_size);

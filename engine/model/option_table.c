@@ -49,7 +49,7 @@ const sm_option_row sm_option_table[] = {
     { OPTION("null", "TEXT", ANY, "what stands for null in CSV"),
       FIELD(TEXT, null_text), .recorded = "null_text", .reading = "csv", .writing = "csv" },
     { OPTION("nested", "flatten|keep", ANY, "keep leaves Parquet's structs whole, not a column for each member"),
-      FLAG(SM_KEEP_STRUCTS), .recorded = "keep_structs", .reading = "parquet" },
+      FLAG(SM_KEEP_STRUCTS), .recorded = "keep_structs", .reading = "parquet,arrow" },
 
     { .about.heading = "Rows and columns",
       OPTION("columns", "A,B", ANY, "keep only these columns and the geometry"),

@@ -1,7 +1,10 @@
-/* sm_convert: finds the inputs, and decides how many outputs they make. */
+/* sm_convert and sm_write_arrow: find the inputs, and decide how many outputs they make. */
+#include <stdio.h>
 #include <xxhash.h>
 
 #include "io/path.h"
+#include "run/arrow/abi.h"
+#include "run/arrow/import/reader.h"
 #include "run/convert/conversion.h"
 #include "run/inputs/agreement.h"
 #include "run/partition/partition.h"
@@ -43,14 +46,21 @@ static sm_status check_paths(const command *asked, sm_error *error)
     return SM_OK;
 }
 
-static sm_status find_inputs(command *asked, sm_error *error)
+static sm_status begin_job(command *asked, sm_error *error)
 {
     const sm_conversion *run = &asked->run;
     const char *output = run->reading.output;
     bool heavy = run->reading.target->heavy || sm_sort_wanted(&run->options);
     bool has_place =
         !sm_path_is_pipe(output) && (!asked->is_batch || sm_path_inspect(output, NULL) == SM_PATH_FOLDER);
-    SM_TRY(sm_job_begin_whole(&asked->job, &run->options, has_place ? output : NULL, heavy, error));
+    return sm_job_begin_whole(&asked->job, &run->options, has_place ? output : NULL, heavy, error);
+}
+
+static sm_status find_inputs(command *asked, sm_error *error)
+{
+    const sm_conversion *run = &asked->run;
+    const char *output = run->reading.output;
+    SM_TRY(begin_job(asked, error));
     if (!asked->is_batch)
         SM_TRY(check_paths(asked, error));
     SM_TRY(sm_input_list_find(&asked->list, &asked->job, asked->paths, asked->path_count, output,
@@ -122,6 +132,50 @@ sm_status sm_convert(const char *const *inputs, size_t input_count, const char *
     command asked = { .paths = inputs, .path_count = input_count, .run.reading.output = output };
     sm_status status = convert(&asked, options, error);
     sm_report_deliver(report, asked.run.report, &asked.run.counts);
+    sm_input_list_free(&asked.list);
+    return sm_job_end(&asked.job, status, error);
+}
+
+static sm_status write_rows(command *asked, const sm_options *options, sm_error *error)
+{
+    sm_conversion *run = &asked->run;
+    const char *output = run->reading.output;
+    SM_TRY(sm_options_take(&run->options, options, error));
+    if (!run->reading.rows || !output || !*output)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "writing needs a stream and an output");
+    if (run->options.layer || run->options.from || run->options.flags & SM_ALL_LAYERS)
+        return sm_fail(
+            error, SM_ERROR_USAGE, NULL,
+            "--from, --layer and --all-layers are for reading files; to name the output's format or "
+            "layer, pass --to or --output-layer");
+    SM_TRY(pick_format(asked, error));
+    if (asked->is_batch)
+        return sm_fail(
+            error, SM_ERROR_USAGE, output,
+            "is a folder; name a file in it, or split the rows with --partition-by or --partition-size");
+    SM_TRY(begin_job(asked, error));
+    sm_input_list_begin(&asked->list, &asked->job);
+    snprintf(asked->list.formats, sizeof asked->list.formats, "%s", sm_arrow_input.name);
+    sm_warn_of_idle_options(&asked->list, &run->options, run->reading.target);
+    return make_single_output(asked, error);
+}
+
+sm_status sm_write_arrow(struct ArrowArrayStream *stream, const char *output, const sm_options *options,
+                         sm_report *report, sm_error *error)
+{
+    sm_error unread;
+    error = error ? error : &unread;
+    command asked = { .run.reading = { .rows = stream,
+                                       .rows_format = &sm_arrow_input,
+                                       .input = { .path = "the rows", .label = "rows" },
+                                       .output = output } };
+    sm_status status = sm_report_check(report, error);
+    if (status == SM_OK) {
+        status = write_rows(&asked, options, error);
+        sm_report_deliver(report, asked.run.report, &asked.run.counts);
+    }
+    if (stream && stream->release) /* No reader took it over. */
+        stream->release(stream);
     sm_input_list_free(&asked.list);
     return sm_job_end(&asked.job, status, error);
 }

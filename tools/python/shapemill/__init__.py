@@ -4,6 +4,7 @@
     shapemill.verify("parcels.parquet", source="counties/")
     shapemill.info("parcels.parquet")["rows"]
     geopandas.GeoDataFrame.from_arrow(shapemill.read("roads.shp", columns=["name"], where="lanes > 2"))
+    shapemill.write(frame, "roads.gpkg")
 
 Keywords are the command's options, with underscores: `--to-crs` is `to_crs`, and `--from` is `from_`.
 """
@@ -15,6 +16,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from . import _library
+from ._frames import open_stream
 from ._job import Job, OnProgress, path_array
 from ._options import Path, Paths, as_arguments, encode_path, encode_paths
 from ._results import Error, Progress, Report, ShapemillWarning
@@ -43,6 +45,7 @@ __all__ = [
     "info",
     "read",
     "verify",
+    "write",
 ]
 __version__: str = _library.version().decode()
 
@@ -62,6 +65,22 @@ def convert(
     paths, target = encode_paths(inputs), encode_path(output)
     job.name(target, paths)
     job.run(_library.convert, *path_array(paths), target, job.options, job.counts)
+    return job.report()
+
+
+def write(
+    rows: object, output: Path, *, progress: OnProgress | None = None, **options: Unpack[ConvertKeywords]
+) -> Report:
+    """As `convert`, from a GeoDataFrame or anything with `__arrow_c_stream__`.
+
+    A frame's index is written only if it has a name. A job that fails or is cancelled leaves no output.
+    """
+    job = Job(as_arguments("write", _library.CONVERT, options), progress)
+    target, capsule = encode_path(output), open_stream(rows)
+    job.name(target, [])
+    job.run(
+        _library.write_arrow, _library.stream_in(capsule), target, job.options, job.counts, borrows=capsule
+    )
     return job.report()
 
 

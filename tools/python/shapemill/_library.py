@@ -72,6 +72,7 @@ settings_options = _function("sm_settings_options", _handle, _handle)
 outcome_input = _function("sm_outcome_input", _text, _handle, c.c_size_t)
 repair_key = _function("sm_repair_key", _text, c.c_size_t)
 convert = _function("sm_convert", c.c_int, _paths, c.c_size_t, _text, _handle, c.POINTER(Report), _error)
+write_arrow = _function("sm_write_arrow", c.c_int, _handle, _text, _handle, c.POINTER(Report), _error)
 verify = _function("sm_verify", c.c_int, _text, _paths, c.c_size_t, _handle, c.POINTER(Report), _error)
 describe = _function("sm_describe", c.c_int, _text, c.c_bool, _handle, Printer, _error)
 head = _function("sm_head", c.c_int, _paths, c.c_size_t, _handle, Printer, _error)
@@ -84,6 +85,7 @@ settings_of = _function("smpy_settings", _handle, _handle)
 open_stream = _function("smpy_open_stream", c.c_int, _handle, _paths, c.c_size_t, _handle, _error)
 _new_stream = _function("smpy_new_stream", _handle, _handle)
 _new_capsule = c.PYFUNCTYPE(c.py_object, _handle, _text, _handle)(("PyCapsule_New", c.pythonapi))
+_capsule_pointer = c.PYFUNCTYPE(_handle, c.py_object, _text)(("PyCapsule_GetPointer", c.pythonapi))
 
 # A capsule only borrows its name, and may outlive this module.
 _keep_forever = c.PYFUNCTYPE(None, c.py_object)(("Py_IncRef", c.pythonapi))
@@ -95,6 +97,10 @@ def allocated(address: int | None) -> int:
     if not address:
         raise MemoryError
     return address
+
+
+def stream_in(capsule: object) -> int:
+    return allocated(_capsule_pointer(capsule, _CAPSULE_NAME))
 
 
 def new_hold(watch: int) -> object:

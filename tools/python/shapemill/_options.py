@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _library
+from ._frames import is_table
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Paths: TypeAlias = Path | Iterable[Path]
@@ -48,6 +49,10 @@ def encode_path(path: Path) -> bytes:
 
 
 def encode_paths(paths: Paths) -> list[bytes]:
+    if is_table(paths):  # Iterating over a frame would give its column names.
+        raise TypeError(
+            f"paths are needed, not a {type(paths).__name__}; to save rows, call shapemill.write()"
+        )
     return [
         encode_path(path) for path in ([paths] if isinstance(paths, str | bytes | os.PathLike) else paths)
     ]
