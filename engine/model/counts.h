@@ -27,6 +27,7 @@ typedef enum {
     SM_REPAIR_TOTAL_ROW,
     SM_REPAIR_NOT_COMPARED,
     SM_REPAIR_ROUTE_CUT,
+    SM_REPAIR_SHAPE_CUT,
     SM_REPAIR_KINDS
 } sm_repair;
 

@@ -225,7 +225,7 @@ static sm_status cut_rows(batch_task *task, sm_error *error)
             next++;
         reader.end = next;
         if (reader.next < reader.end && batch->fates[row] == SM_ROW_KEPT)
-            sm_cut(&reader, wkb, &cut);
+            batch->counts.repairs[SM_REPAIR_SHAPE_CUT] += sm_cut(&reader, wkb, &cut);
         else
             sm_buffer_append(&cut, wkb.data, wkb.size);
         start = geometry->offsets[row + 1];
