@@ -8,6 +8,7 @@
 #include "gpkg/gpkg.h"
 #include "gpkg/layer.h"
 #include "gpkg/rtree_check.h"
+#include "gpkg/search.h"
 #include "gpkg/types.h"
 #include "io/file.h"
 #include "io/path.h"
@@ -19,17 +20,21 @@ typedef struct {
     sm_db db;
     sm_gpkg_layer layer;
     sqlite3_stmt *rows; /* The key, the geometry if there is one, then the fields that are wanted. */
-    uint64_t claimed;
+    uint64_t claimed;   /* Rows so far, with those that a search passed over. */
     bool at_end, hides_key, checking;
     uint32_t allowed_types;
     sm_rtree_check index;
+    sm_gpkg_search search;
 } gpkg_reader;
 
 typedef struct {
     sm_piece base;
     uint64_t first_record;
     size_t rows;
-    sm_buffer cells; /* If the index is being checked, each row starts with its sm_box from there. */
+    uint64_t passed; /* Rows that a search passed over. */
+    /* In a search, each row starts with its record. If the index is being checked, with its sm_box from
+     * there. */
+    sm_buffer cells;
 } gpkg_piece;
 
 /* SQLite's side files show that a program has the database open, or was killed while it had. They lie beside
@@ -125,6 +130,10 @@ static sm_status start(sm_reader *base, sm_error *error)
         key && key->is_peeked && !sm_schema_primary_key(base->wanted) && !base->job->options.columns;
     if (!layer->key)
         SM_TRY(sm_db_reopen_for_view(&reader->db, error));
+    /* --row-id needs each row's exact place, so there the file's own count of rows is not enough. */
+    if (base->region && base->schema.has_geometry && !reader->checking)
+        SM_TRY(sm_gpkg_search_open(&reader->search, &reader->db, layer, base->region,
+                                   key && key->is_peeked && !base->job->options.row_id, error));
     sm_buffer sql = sm_buffer_on(&base->job->budget);
     if (layer->key)
         sm_sql_append_name(&sql, layer->key);
@@ -139,7 +148,10 @@ static sm_status start(sm_reader *base, sm_error *error)
         sm_sql_append_name(&sql, layer->fields.fields[base->wanted->fields[i].origin].name);
     }
     sm_status status = sm_buffer_status(&sql, error);
-    if (status == SM_OK)
+    if (status == SM_OK && reader->search.keys)
+        status = sm_db_prepare(&reader->db, &reader->rows, error, "SELECT %s FROM \"%w\" WHERE \"%w\" = ?",
+                               sql.data, layer->table, layer->key);
+    else if (status == SM_OK)
         status = sm_db_prepare(&reader->db, &reader->rows, error, "SELECT %s FROM \"%w\"%s", sql.data,
                                layer->table, layer->key ? " ORDER BY 1" : "");
     sm_buffer_free(&sql);
@@ -198,6 +210,8 @@ static sm_status pack_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *erro
         SM_TRY(sm_rtree_check_row(&reader->index, key, &box, error));
         sm_buffer_append(&piece->cells, &box, sizeof box);
     }
+    if (reader->search.keys)
+        sm_buffer_append(&piece->cells, &(uint64_t){ reader->claimed + 1 }, sizeof(uint64_t));
     size_t start = piece->cells.size;
     sm_db_pack_row(reader->rows, 1, &piece->cells);
     if (piece->cells.failed)
@@ -211,6 +225,40 @@ static sm_status pack_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *erro
     return SM_OK;
 }
 
+static sm_status step(gpkg_reader *reader, bool *has_row, sm_error *error)
+{
+    int result = sqlite3_step(reader->rows);
+    if (result == SQLITE_TOOBIG && reader->base.job->budget.limit)
+        return fail_large_row(reader, error);
+    *has_row = result == SQLITE_ROW;
+    return sm_db_status(&reader->db, result, error);
+}
+
+static sm_status take_next_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *error)
+{
+    bool has_row;
+    SM_TRY(step(reader, &has_row, error));
+    reader->at_end = !has_row;
+    return has_row ? pack_row(reader, piece, error) : SM_OK;
+}
+
+static sm_status take_found_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *error)
+{
+    int64_t key;
+    uint64_t passed;
+    SM_TRY(sm_gpkg_search_next(&reader->search, &key, &passed, error));
+    reader->claimed += passed;
+    piece->passed += passed;
+    reader->at_end = reader->search.at_end;
+    if (reader->at_end)
+        return SM_OK;
+    bool has_row;
+    sqlite3_reset(reader->rows);
+    sqlite3_bind_int64(reader->rows, 1, key);
+    SM_TRY(step(reader, &has_row, error));
+    return has_row ? pack_row(reader, piece, error) : SM_OK;
+}
+
 static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
 {
     gpkg_reader *reader = (gpkg_reader *)base;
@@ -219,22 +267,17 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     piece->cells.budget = &base->job->budget;
     sm_buffer_reset(&piece->cells, 2 * wanted);
     piece->rows = 0;
+    piece->passed = 0;
     piece->first_record = base_piece->record = reader->claimed + 1;
     limit_row_size(reader);
-    while (!reader->at_end && piece->cells.size + piece->rows * row_cost < wanted) {
-        int result = sqlite3_step(reader->rows);
-        if (result == SQLITE_TOOBIG && base->job->budget.limit)
-            return fail_large_row(reader, error);
-        SM_TRY(sm_db_status(&reader->db, result, error));
-        reader->at_end = result == SQLITE_DONE;
-        if (!reader->at_end)
-            SM_TRY(pack_row(reader, piece, error));
-    }
+    while (!reader->at_end && piece->cells.size + piece->rows * row_cost < wanted)
+        SM_TRY(reader->search.keys ? take_found_row(reader, piece, error)
+                                   : take_next_row(reader, piece, error));
     base_piece->bytes = piece->cells.size;
     base_piece->fraction =
         base->declared_rows ? SM_MIN((double)reader->claimed / (double)base->declared_rows, 1.0) : -1;
-    base_piece->at_end = !piece->rows;
-    if (piece->rows)
+    base_piece->at_end = !piece->rows && !piece->passed;
+    if (!base_piece->at_end)
         return SM_OK;
     SM_TRY(sm_rtree_check_end(&reader->index, error));
     return sm_file_check_unchanged(&reader->file, error);
@@ -301,9 +344,14 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
     const sm_schema *schema = batch->schema;
     const uint8_t *at = piece->cells.data;
     SM_TRY(sm_batch_resize(batch, piece->rows, error));
+    batch->counts.rows_filtered += piece->passed;
     for (size_t row = 0; row < piece->rows; row++) {
         sm_box indexed;
         batch->records[row] = piece->first_record + row;
+        if (reader->search.keys) {
+            batch->records[row] = sm_load_u64(at);
+            at += sizeof(uint64_t);
+        }
         if (reader->index.db) {
             memcpy(&indexed, at, sizeof indexed);
             at += sizeof indexed;
@@ -350,6 +398,7 @@ static void close_reader(sm_reader *base)
 {
     gpkg_reader *reader = (gpkg_reader *)base;
     sm_rtree_check_close(&reader->index);
+    sm_gpkg_search_close(&reader->search);
     sqlite3_finalize(reader->rows);
     sm_db_close(&reader->db);
     sm_file_close(&reader->file); /* Last: closing any descriptor of a file drops SQLite's locks on it. */

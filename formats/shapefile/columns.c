@@ -10,6 +10,7 @@
 #define MIN_TILE_ROWS 12
 #define MAX_TILE_ROWS 512
 #define CACHE_LINE 64
+#define LEAST_GAP 8 /* Fewer filtered rows are quicker to decode with their neighbours than to step over. */
 
 typedef struct {
     sm_dbf_columns *columns;
@@ -191,8 +192,7 @@ static sm_status decode_column(const tile *t, size_t field, sm_error *error)
     return odd ? decode_each(t, field, false, error) : SM_OK;
 }
 
-/* `ahead` is the next tile, which is fetched into cache a share at a time while this one is decoded. */
-static sm_status decode_tile(const tile *t, sm_span ahead, sm_error *error)
+static void mark_deleted(const tile *t)
 {
     size_t row_size = t->columns->table->row_size;
     const uint8_t *flags = t->bytes;
@@ -200,6 +200,41 @@ static sm_status decode_tile(const tile *t, sm_span ahead, sm_error *error)
     for (size_t i = 0, count = t->count; i < count; i++)
         if (__builtin_expect(flags[i * row_size] == SM_DBF_DELETED, 0))
             fates[i] = SM_ROW_DELETED;
+}
+
+/* For rows that are filtered out already. */
+static void skip_tile(const tile *t)
+{
+    mark_deleted(t);
+    for (size_t field = 0; field < t->batch->schema->count; field++)
+        sm_column_set_nulls(&t->batch->columns[field], t->first, t->first + t->count);
+}
+
+static size_t count_filtered(const uint8_t *fates, size_t most)
+{
+    size_t count = 0;
+    while (count < most && fates[count] == SM_ROW_FILTERED)
+        count++;
+    return count;
+}
+
+/* How many of `most` rows come before the first long run of filtered ones. */
+static size_t count_before_gap(const uint8_t *fates, size_t most)
+{
+    const uint8_t *end = fates + most;
+    for (const uint8_t *at = fates; (at = memchr(at, SM_ROW_FILTERED, (size_t)(end - at)));) {
+        size_t run = count_filtered(at, (size_t)(end - at));
+        if (run >= LEAST_GAP)
+            return (size_t)(at - fates);
+        at += run;
+    }
+    return most;
+}
+
+/* `ahead` is the next tile, which is fetched into cache a share at a time while this one is decoded. */
+static sm_status decode_tile(const tile *t, sm_span ahead, sm_error *error)
+{
+    mark_deleted(t);
     const sm_schema *schema = t->batch->schema;
     size_t share = ahead.size / SM_MAX(schema->count, 1), fetched = 0;
     for (size_t field = 0; field < schema->count; field++) {
@@ -219,14 +254,23 @@ sm_status sm_dbf_decode_columns(sm_dbf_columns *columns, sm_span rows, sm_batch 
     const sm_scanner *fastest = sm_scanner_at(0);
     for (size_t first = 0; first < count;) {
         bool is_inner = first >= edge && first < count - edge;
-        size_t end = is_inner ? SM_MIN(first + tile_rows, count - edge) : first < edge ? edge : count;
-        tile t = {
-            columns, batch,      is_inner ? fastest : &sm_scanner_portable, rows.data + first * row_size,
-            first,   end - first
-        };
-        sm_span ahead = { rows.data + end * row_size, SM_MIN(tile_rows, count - end) * row_size };
-        SM_TRY(decode_tile(&t, ahead, error));
-        first = end;
+        size_t most = first < edge ? edge - first : count - first;
+        if (is_inner)
+            most = SM_MIN(tile_rows, count - edge - first);
+        tile t = { .columns = columns,
+                   .batch = batch,
+                   .scanner = is_inner ? fastest : &sm_scanner_portable,
+                   .bytes = rows.data + first * row_size,
+                   .first = first,
+                   .count = count_before_gap(batch->fates + first, most) };
+        if (t.count) {
+            size_t end = first + t.count, ahead = t.count == most ? SM_MIN(tile_rows, count - end) : 0;
+            SM_TRY(decode_tile(&t, (sm_span){ rows.data + end * row_size, ahead * row_size }, error));
+        } else {
+            t.count = count_filtered(batch->fates + first, count - first);
+            skip_tile(&t);
+        }
+        first += t.count;
     }
     for (size_t field = 0; field < batch->schema->count; field++)
         sm_column_set_nulls(&batch->columns[field], count, batch->rows);

@@ -325,6 +325,31 @@ static size_t copy_simple_records(uint32_t type, const uint8_t **next, const uin
     return row;
 }
 
+/* Some writers leave the box zeroed, or keep it when they move a shape. Its first point shows that. */
+static bool is_belied(const sm_box *box, sm_span record)
+{
+    sm_shp_shape shape;
+    sm_error ignored;
+    if (sm_shp_shape_parse(record, &shape, &ignored) != SM_OK || !shape.point_count)
+        return false;
+    double x = sm_load_f64(shape.xy), y = sm_load_f64(shape.xy + 8);
+    return !sm_box_holds(box, &(sm_box){ x, y, x, y });
+}
+
+void sm_shp_filter_by_box(const sm_region *region, sm_span records, const uint32_t *sizes, sm_batch *batch)
+{
+    for (size_t row = 0; row < batch->rows; row++) {
+        sm_span record;
+        sm_box box;
+        if (sizes[row] < SM_SHP_RECORD_HEADER || !sm_span_take(&records, sizes[row], 1, &record))
+            continue;
+        __builtin_prefetch((const void *)((uintptr_t)record.data + FETCH_AHEAD));
+        if (sm_shp_stored_box(record, &box) && !sm_region_intersects(region, &box) &&
+            !is_belied(&box, record))
+            batch->fates[row] = SM_ROW_FILTERED;
+    }
+}
+
 sm_status sm_shp_decode_geometry(sm_shp_form form, sm_span records, const uint32_t *sizes,
                                  sm_shp_geometry_scratch *scratch, sm_batch *batch, sm_error *error)
 {
@@ -338,7 +363,8 @@ sm_status sm_shp_decode_geometry(sm_shp_form form, sm_span records, const uint32
     sm_column *column = &batch->geometry;
     const uint8_t *next = records.data;
     for (size_t row = 0; row < batch->rows; row++) {
-        if (has_simple && next) { /* A simple record is longer than its WKB. */
+        if (has_simple && next &&
+            batch->fates[row] == SM_ROW_KEPT) { /* A simple record is longer than its WKB. */
             if (!sm_buffer_reserve(&column->bytes, records.size - (size_t)(next - records.data)))
                 return sm_fail_memory(error);
             if ((row = copy_simple_records(type, &next, sizes, batch, row)) == batch->rows)

@@ -93,7 +93,7 @@ static sm_status open_geometry(shp_reader *reader, const sm_read_request *reques
     uint32_t code = sm_shp_form_code(reader->form);
     base->schema.geometry_types = code ? sm_wkb_type_bit(code) : 0;
 
-    const uint8_t *box = reader->layer.header + 36;
+    const uint8_t *box = reader->layer.header + SM_SHP_EXTENT_AT;
     base->declared_extent = SM_EMPTY_EXTENT;
     base->declared_extent.types = base->schema.geometry_types;
     base->declared_extent.box =
@@ -205,7 +205,12 @@ static sm_status decode_piece(const sm_reader *base, sm_piece *base_piece, sm_ba
     for (size_t row = 0, count = cut->count; row < count; row++)
         batch->records[row] = cut->first + row + 1;
 
-    if (reader->layer.has_rows) { /* First, because it tells which records are deleted. */
+    if (base->region && reads_shapes(reader, base_piece)) {
+        sm_span records;
+        SM_TRY(sm_shp_bytes_view(&cut->shapes, &records, error));
+        sm_shp_filter_by_box(base->region, records, (const void *)cut->sizes.data, batch);
+    }
+    if (reader->layer.has_rows) { /* Before the shapes, because it tells which records are deleted. */
         sm_status status = decode_rows(reader, piece, batch, error);
         sm_shp_bytes_drop(&cut->rows, 2 * keep);
         sm_buffer_reset(&piece->columns.text, keep);
