@@ -37,6 +37,7 @@ static const struct {
     [SM_REPAIR_ROUTE_CUT] = { .key = "routes_cut",
                               .phrase = "routes that the extract has cut kept with the ways that it has",
                               .is_warned_of = true },
+    [SM_REPAIR_SHAPE_CUT] = { .key = "shapes_cut", .phrase = "shapes cut at the antimeridian or a pole" },
 };
 
 const char *sm_repair_key(size_t index)
