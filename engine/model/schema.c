@@ -84,6 +84,7 @@ sm_status sm_field_rename(sm_budget *budget, sm_field *field, sm_span name, sm_e
     else
         field->source_name = field->name;
     field->name = copy;
+    field->is_case_variant = false;
     return SM_OK;
 }
 
@@ -103,12 +104,20 @@ sm_field *sm_schema_find(const sm_schema *schema, sm_span name)
     return NULL;
 }
 
+static sm_field *find_exact_name(const sm_schema *schema, sm_span name)
+{
+    for (size_t i = 0; i < schema->count; i++)
+        if (sm_span_equal(sm_span_of(sm_field_exact_name(&schema->fields[i])), name))
+            return &schema->fields[i];
+    return NULL;
+}
+
 sm_field *sm_schema_lookup(const sm_schema *schema, sm_span name)
 {
     while (name.size && !sm_schema_find(schema, name) && name.data[0] == ' ') /* As in "a, b". */
         name = (sm_span){ name.data + 1, name.size - 1 };
     sm_field *found = sm_schema_find(schema, name);
-    if (found)
+    if (found || (found = find_exact_name(schema, name)))
         return found;
     for (size_t i = 0; i < schema->count; i++) {
         if (!sm_span_is(name, schema->fields[i].name))
@@ -163,8 +172,8 @@ sm_status sm_schema_make_unique(sm_job *job, sm_schema *schema, const char *rese
             continue;
         size_t suffix = *field->name ? 1 : i + 1;
         for (size_t earlier = 0; earlier < i && *field->name; earlier++) {
-            const char *was = schema->fields[earlier].source_name;
-            suffix += was && sm_span_is(sm_span_of(was), field->name);
+            const char *former = schema->fields[earlier].source_name;
+            suffix += former && sm_span_is(sm_span_of(former), field->name);
         }
         sm_buffer name = sm_buffer_on(schema->budget);
         do {
@@ -177,6 +186,9 @@ sm_status sm_schema_make_unique(sm_job *job, sm_schema *schema, const char *rese
         }
         sm_job_warn(job, "column \"%s\" is renamed \"%s\", as its name is %s", field->name, (char *)name.data,
                     *field->name ? "taken" : "empty");
+        sm_span was = sm_span_of(field->name);
+        field->is_case_variant = was.size && !field->source_name && !sm_list_has(reserved, was) &&
+                                 find_exact_name(schema, was) == field;
         if (field->source_name)
             sm_free(schema->budget, field->name);
         else

@@ -74,10 +74,11 @@ typedef struct {
     bool is_utc;            /* For a timestamp: an instant, not a reading of a local clock. */
     bool is_duration;       /* For an int64: it counts 10^-scale seconds, and `scale` is 0, 3, 6 or 9. */
     bool needs_nanoseconds; /* An earlier pass met a time that is finer than a microsecond. */
-    bool pinned;      /* By --column-type: a value that does not fit is a bad row, and widens nothing. */
-    bool is_required; /* For a member: it is never null. */
-    bool is_consumed; /* It becomes the geometry, and is no column. */
-    bool is_peeked;   /* It is only looked at, so it is not written as a column, and may still go in a map. */
+    bool pinned;          /* By --column-type: a value that does not fit is a bad row, and widens nothing. */
+    bool is_required;     /* For a member: it is never null. */
+    bool is_case_variant; /* It was renamed only as another column has its name in another letter case. */
+    bool is_consumed;     /* It becomes the geometry, and is no column. */
+    bool is_peeked; /* It is only looked at, so it is not written as a column, and may still go in a map. */
 } sm_field;
 
 struct sm_schema {
@@ -103,6 +104,12 @@ sm_status sm_field_own_members(sm_budget *budget, sm_field *field, sm_error *err
 static inline const char *sm_field_source_name(const sm_field *field)
 {
     return field->source_name ? field->source_name : field->name;
+}
+
+/* The name by which it is told from such a column. */
+static inline const char *sm_field_exact_name(const sm_field *field)
+{
+    return field->is_case_variant ? field->source_name : field->name;
 }
 
 /* The members are borrowed, until `to` is appended to a schema. */

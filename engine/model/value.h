@@ -17,6 +17,10 @@ static inline bool sm_value_is_finite(const sm_field *field, sm_span value)
                                         : field->type != SM_TYPE_DOUBLE || isfinite(sm_load_f64(value.data));
 }
 
+/* Whether a value of text is JSON itself, going by its field's role. If so, `json` is it with no blanks
+ * around. */
+bool sm_value_is_json(const sm_field *field, sm_span text, sm_span *json);
+
 /* A value as JSON, where a NULL `data` is null. A real that is not finite is a string, such as "NaN". */
 void sm_value_format_json(const sm_field *field, sm_span value, sm_buffer *into);
 

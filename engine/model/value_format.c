@@ -135,12 +135,24 @@ static void format_real(const sm_field *field, sm_span value, sm_buffer *into)
         sm_buffer_text(into, ".0");
 }
 
+bool sm_value_is_json(const sm_field *field, sm_span text, sm_span *json)
+{
+    if (!sm_field_is_json(field) || !sm_json_take(&text, json))
+        return false;
+    while (text.size && sm_json_is_blank(text.data[text.size - 1]))
+        text.size--;
+    return !text.size && (field->role == SM_ROLE_STRICT_JSON || json->data[0] == '{' || json->data[0] == '[');
+}
+
 void sm_value_format_json(const sm_field *field, sm_span value, sm_buffer *into)
 {
+    sm_span json;
     sm_type type = field->type;
     bool is_real = type == SM_TYPE_FLOAT || type == SM_TYPE_DOUBLE;
     if (!value.data) {
         sm_buffer_text(into, "null");
+    } else if (sm_value_is_json(field, value, &json)) {
+        sm_json_append_compact(into, json);
     } else if (type == SM_TYPE_TEXT || type == SM_TYPE_UNKNOWN) {
         sm_json_append_string(into, value);
     } else if (is_real && sm_value_is_finite(field, value)) {

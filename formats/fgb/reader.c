@@ -89,11 +89,23 @@ static void note_moment(sm_field *field, sm_span text)
             sm_field_copy_type(&kinds[i], field);
 }
 
-static sm_status sample_moments(sm_fgb_input *input, sm_error *error)
+/* GDAL declares its JSON columns as plain strings. They are known by its spelling, a blank after the bracket.
+ */
+static void note_json(sm_field *field, sm_span text)
+{
+    sm_span json;
+    if (text.size > 2 && text.data[1] == ' ' &&
+        sm_value_is_json(&(sm_field){ .type = SM_TYPE_TEXT, .role = SM_ROLE_JSON }, text, &json))
+        field->role = SM_ROLE_JSON;
+}
+
+static sm_status sample_types(sm_fgb_input *input, sm_error *error)
 {
     sm_schema *schema = &input->base.schema;
     sm_span rest, size;
-    if (input->base.recorded || !memchr(input->types, SM_FGB_DATETIME, input->column_count))
+    bool is_vague = memchr(input->types, SM_FGB_DATETIME, input->column_count) ||
+                    memchr(input->types, SM_FGB_STRING, input->column_count);
+    if (input->base.recorded || !is_vague)
         return SM_OK; /* Our own files name those types. */
     SM_TRY(look_at(input, input->position, SAMPLE_BYTES, &rest, error));
     sm_span *values = sm_alloc_array(schema->budget, input->column_count, sizeof *values);
@@ -104,9 +116,12 @@ static sm_status sample_moments(sm_fgb_input *input, sm_error *error)
         sm_flat_table feature = sm_flat_follow(&flat, 0);
         if (sm_fgb_split_properties(input, &feature, values))
             break;
-        for (size_t i = 0; i < input->column_count; i++)
+        for (size_t i = 0; i < input->column_count; i++) {
             if (input->types[i] == SM_FGB_DATETIME && values[i].size)
                 note_moment(&schema->fields[i], values[i]);
+            else if (input->types[i] == SM_FGB_STRING)
+                note_json(&schema->fields[i], values[i]);
+        }
     }
     sm_free(schema->budget, values);
     return SM_OK;
@@ -140,7 +155,7 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     input->features_at = input->position += input->tree.size;
     if (input->is_plain && input->position > file->size)
         return fail_truncated(input, error);
-    return sample_moments(input, error);
+    return sample_types(input, error);
 }
 
 static sm_status start(sm_reader *reader, sm_error *error)

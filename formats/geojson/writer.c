@@ -111,20 +111,11 @@ static sm_status put_row_geometry(const sm_batch *batch, size_t row, sm_buffer *
     return SM_OK;
 }
 
-static bool is_container(sm_span text)
-{
-    sm_span value;
-    return text.size && (text.data[0] == '{' || text.data[0] == '[') && sm_json_take(&text, &value) &&
-           !text.size;
-}
-
 static void put_value(const sm_field *field, const sm_column *column, size_t row, sm_buffer *into)
 {
     sm_span value = sm_column_get(column, row);
     if (!column->valid[row] || !sm_value_is_finite(field, value))
         sm_buffer_text(into, "null");
-    else if (field->role == SM_ROLE_JSON && field->type == SM_TYPE_TEXT && is_container(value))
-        sm_json_append_compact(into, value);
     else
         sm_value_format_json(field, value, into);
 }

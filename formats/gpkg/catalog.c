@@ -218,7 +218,7 @@ sm_status sm_gpkg_describe_table(const sm_gpkg_catalog *catalog, sm_db *db, uint
         char note[SM_GPKG_NOTE_SIZE];
         if (sm_gpkg_write_type_note(&schema->fields[i], note))
             SM_TRY(add_metadata(catalog, db, schema->fields[i].name, note, error));
-        if (sm_type_is_nested(schema->fields[i].type))
+        if (sm_type_is_nested(schema->fields[i].type) || sm_field_is_json(&schema->fields[i]))
             SM_TRY(sm_db_run(db, error,
                              "%s INSERT INTO gpkg_data_columns (table_name, column_name, mime_type)"
                              " VALUES (%Q, %Q, 'application/json')",

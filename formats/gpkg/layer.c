@@ -253,6 +253,21 @@ static sm_status load_note(survey *file, const char *uri, const char *column, ch
     return copy_column(file, 0, text, error);
 }
 
+static sm_status mark_json(survey *file, sm_field *field, sm_error *error)
+{
+    bool has_types;
+    int64_t is_json = 0;
+    SM_TRY(sm_db_has_table(file->db, "gpkg_data_columns", &has_types, error));
+    if (has_types)
+        SM_TRY(sm_db_integer(file->db, &is_json, error,
+                             "SELECT 1 FROM gpkg_data_columns WHERE lower(table_name) = lower(%Q)"
+                             " AND column_name = %Q AND mime_type = 'application/json'",
+                             file->layer->table, field->name));
+    if (is_json)
+        field->role = SM_ROLE_JSON;
+    return SM_OK;
+}
+
 static sm_status refine_type(survey *file, sm_field *field, sm_error *error)
 {
     char *note = NULL;
@@ -260,6 +275,8 @@ static sm_status refine_type(survey *file, sm_field *field, sm_error *error)
     if (note)
         sm_gpkg_apply_type_note(field, note);
     sm_free(file->budget, note);
+    if (field->type == SM_TYPE_TEXT && field->role == SM_ROLE_PLAIN)
+        return mark_json(file, field, error);
     if (field->type != SM_TYPE_TIMESTAMP || field->scale)
         return SM_OK;
     /* The standard asks for UTC, but GDAL also writes local times. The first value tells which these are. */

@@ -1,14 +1,16 @@
-/* The union of the inputs' columns, by name in any letter case. */
+/* The union of the inputs' columns, by the exact name, or failing that by the name in any letter case. */
 #include "run/bind/bind.h"
 
 /* Inputs mostly list their columns in one order, so the search starts at `guess`. */
-static size_t find_from(const sm_schema *merged, size_t guess, const char *name, const bool *is_taken)
+static size_t find_from(const sm_schema *merged, size_t guess, const sm_field *field, const bool *is_taken)
 {
-    sm_span wanted = sm_span_of(name);
+    sm_span wanted = sm_span_of(field->name);
+    const char *exact = sm_field_exact_name(field);
     for (size_t i = 0; i < merged->count; i++) {
         size_t place = (guess + i) % merged->count;
-        const char *known = merged->fields[place].name;
-        if (is_taken ? !is_taken[place] && sm_span_is(wanted, known) : strcmp(name, known) == 0)
+        const sm_field *known = &merged->fields[place];
+        if (is_taken ? !is_taken[place] && sm_span_is(wanted, known->name)
+                     : strcmp(exact, sm_field_exact_name(known)) == 0)
             return place;
     }
     return SM_NO_PLACE;
@@ -24,7 +26,7 @@ size_t *sm_merge_match(const sm_merge *merge, const sm_schema *offered)
     for (int any_case = 0; any_case <= 1; any_case++) {
         for (size_t i = 0, guess = 0; i < offered->count; i++) {
             if (!any_case || places[i] == SM_NO_PLACE)
-                places[i] = find_from(merged, guess, offered->fields[i].name, any_case ? is_taken : NULL);
+                places[i] = find_from(merged, guess, &offered->fields[i], any_case ? is_taken : NULL);
             if (places[i] != SM_NO_PLACE) {
                 is_taken[places[i]] = true;
                 guess = places[i] + 1;
@@ -56,6 +58,11 @@ static bool is_same_text(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+static bool holds_json(const sm_field *field)
+{
+    return sm_field_is_json(field) || sm_type_is_nested(field->type);
+}
+
 static sm_status join_field(sm_merge *merge, sm_field *field, const sm_field *offered, sm_error *error)
 {
     if (field->role == SM_ROLE_GEOMETRY && offered->role == SM_ROLE_GEOMETRY &&
@@ -64,12 +71,15 @@ static sm_status join_field(sm_merge *merge, sm_field *field, const sm_field *of
                        "its geometry column \"%s\" has another CRS than in the inputs before it; leave it "
                        "out with --exclude",
                        SM_EXCERPT(sm_span_of(offered->name)));
+    bool is_json = holds_json(field) && holds_json(offered);
     merge->types_differ |= !sm_field_same_type(field, offered);
     if (field->type == SM_TYPE_UNKNOWN)
         field->role = offered->role == SM_ROLE_GEOMETRY ? SM_ROLE_PLAIN : offered->role;
     else if (offered->type != SM_TYPE_UNKNOWN && offered->role != field->role)
         field->role = SM_ROLE_PLAIN;
     SM_TRY(sm_field_widen(merge->schema.budget, field, offered, error));
+    if (is_json && field->type == SM_TYPE_TEXT && field->role == SM_ROLE_PLAIN)
+        field->role = SM_ROLE_JSON;
     field->pinned &= offered->pinned;
     field->is_peeked &= offered->is_peeked;
     return SM_OK;

@@ -137,6 +137,11 @@ void sm_warn_of_losses(sm_job *job, const sm_schema *schema, const sm_format *ta
         sm_job_warn(job, "the edges are %s, which %s cannot say, so readers will draw them straight",
                     schema->edges, target->name);
     for (size_t i = 0; i < schema->count; i++)
+        if (schema->fields[i].is_duration)
+            sm_job_warn(job, "\"%s\" is a duration, which %s holds as a bare number of %s",
+                        SM_EXCERPT(sm_span_of(schema->fields[i].name)), target->name,
+                        sm_field_unit(&schema->fields[i]));
+    for (size_t i = 0; i < schema->count; i++)
         if (schema->fields[i].role == SM_ROLE_GEOMETRY)
             sm_job_warn(job, "\"%s\" is a second geometry, which %s keeps only as WKB with no CRS",
                         SM_EXCERPT(sm_span_of(schema->fields[i].name)), target->name);

@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL /* Most values are a few bytes long, so the call would cost more than the hash. */
 #include <xxhash.h>
 
+#include "base/json.h"
 #include "base/number.h"
 #include "base/utf8.h"
 #include "model/format.h"
@@ -176,6 +177,26 @@ static uint64_t hash_geometry(const sm_digest *digest, sm_span wkb)
     return is_empty ? place(digest->count, kind % SM_WKB_POLYGON) : hash_bytes(digest->count, wkb);
 }
 
+/* GeoJSON gives back a string without its quotes, and anything else without its blanks. */
+static uint64_t hash_json(const sm_field *field, size_t cell, sm_span value, sm_buffer *text)
+{
+    static const sm_field any = { .type = SM_TYPE_TEXT, .role = SM_ROLE_JSON };
+    sm_span json;
+    text->size = 0;
+    if (sm_value_is_json(field, value, &json)) {
+        if (json.data[0] == 'n')
+            return 0;
+        value = sm_json_unquote(json, text) ? sm_buffer_span(text) : json;
+    }
+    size_t start = text->size;
+    if (!sm_value_is_json(&any, value, &json))
+        return hash_bytes(cell, value);
+    if (!sm_buffer_reserve(text, start)) /* The value may lie in `text`, which must not move under it. */
+        return 0;
+    sm_json_append_compact(text, start ? (sm_span){ text->data, start } : json);
+    return hash_bytes(cell, (sm_span){ text->data + start, text->size - start });
+}
+
 uint64_t sm_digest_cell(const sm_digest *digest, const sm_batch *batch, size_t cell, size_t row,
                         sm_buffer *text)
 {
@@ -195,6 +216,8 @@ uint64_t sm_digest_cell(const sm_digest *digest, const sm_batch *batch, size_t c
         return 0;
     if (how->form == SM_DIGEST_NUMBER && column->width)
         return hash_number(cell, field->type, value);
+    if (how->form == SM_DIGEST_JSON && field->type == SM_TYPE_TEXT)
+        return hash_json(field, cell, value, text);
     if (how->form > SM_DIGEST_TEXT && field->type == SM_TYPE_TEXT)
         return hash_spelling(how, cell, value);
     if (how->form == SM_DIGEST_BYTES || field->type == SM_TYPE_TEXT)

@@ -11,6 +11,7 @@ typedef enum {
     SM_DIGEST_NUMBER,         /* 7 is 7.0, -0 is 0, and NaN is null. */
     SM_DIGEST_TEXT,           /* As sm_value_format spells it. */
     SM_DIGEST_SPELLED_NUMBER, /* The number that this spelling comes to, with all its digits. */
+    SM_DIGEST_JSON,           /* What JSON text means, whatever its blanks. */
     SM_DIGEST_DBASE_TEXT      /* As much of that spelling as a .dbf keeps. */
 } sm_digest_form;
 

@@ -151,6 +151,8 @@ static sm_digest_form choose_form(const sm_format_losses *losses, const sm_field
         return (is_number(field->type) && field->type != SM_TYPE_BOOL) || field->type == SM_TYPE_DECIMAL
                    ? SM_DIGEST_SPELLED_NUMBER
                    : SM_DIGEST_DBASE_TEXT;
+    if (sm_field_is_json(field) && losses->loses_types && !losses->loses_nesting)
+        return SM_DIGEST_JSON;
     if (stored && field->type == SM_TYPE_DECIMAL && stored->type == SM_TYPE_DOUBLE)
         return SM_DIGEST_SPELLED_NUMBER;
     if (!stored || (losses->loses_types && field->type == SM_TYPE_FLOAT))
