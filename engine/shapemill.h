@@ -200,6 +200,9 @@ typedef struct {
     uint64_t cpu_nanoseconds, chain_nanoseconds;
     /* From OpenStreetMap: objects that the extract has cut, and relations that are not areas. */
     uint64_t rows_incomplete, other_relations;
+    /* The commonest cause among the rows that this run skipped, or an empty string; and how many had it. */
+    char commonest_cause[512];
+    uint64_t commonest_cause_rows;
 } sm_report;
 
 /* What came of one output. Owned by the library, which may append fields, and valid for the callback. */

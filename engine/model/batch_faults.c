@@ -30,7 +30,8 @@ static sm_status drop(sm_batch *batch, size_t row, sm_row_fate fate, const char 
 {
     char safe[400];
     batch->fates[row] = (uint8_t)fate;
-    if (!batch->job->options.rejects)
+    if (fate != SM_ROW_REJECTED &&
+        !batch->job->options.rejects) /* The summary needs a bad row's cause too. */
         return SM_OK;
     sm_buffer_format(&batch->rejects, "%" PRIu64 ",", batch->records[row]);
     sm_rejects_put_cell(&batch->rejects, sm_printable(sm_span_of(cause), safe, sizeof safe));

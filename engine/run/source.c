@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "base/task_ring.h"
+#include "io/path.h"
 #include "io/window.h"
+#include "run/degrees.h"
 #include "run/limit.h"
 #include "run/rejects.h"
 
@@ -18,8 +20,8 @@ typedef struct {
     uint64_t skip_rows; /* Which an earlier run has already written. */
     uint64_t decoded_rows;
     uint32_t geometry_types;
-    uint64_t past_pole; /* The first record with a latitude over 90, or 0. */
-    bool is_huge;       /* It waits until it is alone, and is then decoded by the job's own thread. */
+    sm_stray_row beyond_degrees;
+    bool is_huge; /* It waits until it is alone, and is then decoded by the job's own thread. */
     sm_status status;
     sm_error error;
 } batch_slot;
@@ -29,12 +31,13 @@ struct sm_source {
     sm_job *job;
     sm_inputs inputs;
     sm_rejects rejects;
+    sm_causes causes;
     sm_task_ring ring;
     sm_status (*prepare)(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error);
     void *context;
     bool head_is_given;   /* The caller holds its batch. */
     bool claims_are_over; /* For this input. */
-    bool scanning, has_warned_of_pole;
+    bool scanning, has_warned_of_degrees;
     size_t row_id; /* Its column, or SM_NO_PLACE. */
     bool tests_row_id;
     sm_mark next_mark; /* Its `before` is not kept up: that is the feed's `counts`. */
@@ -112,29 +115,6 @@ static sm_status settle(batch_slot *slot, sm_error *error)
     return source->prepare(source->context, batch, &slot->scratch, error);
 }
 
-static uint64_t find_past_pole(sm_batch *batch)
-{
-    const double pole = 90.001; /* Reprojection leaves some vertices a hair past it. */
-    sm_batch_measure(batch);
-    for (size_t row = 0; row < batch->rows; row++)
-        if (batch->fates[row] == SM_ROW_KEPT &&
-            (batch->boxes[row].ymax > pole || batch->boxes[row].ymin < -pole))
-            return batch->records[row];
-    return 0;
-}
-
-static void warn_of_pole(sm_source *source, const batch_slot *slot)
-{
-    const sm_reader *reader = source->inputs.reader;
-    if (slot->past_pole && !source->has_warned_of_pole)
-        sm_job_warn(
-            source->job,
-            "%s: the latitude of %s %" PRIu64 " is past 90, so x and y may be swapped, or the CRS wrong; "
-            "see --x-column, --y-column and --crs",
-            sm_input_label(reader->path), reader->records_are_lines ? "line" : "record", slot->past_pole);
-    source->has_warned_of_pole |= slot->past_pole != 0;
-}
-
 static sm_status decode(void *context, sm_error *error)
 {
     batch_slot *slot = context;
@@ -148,8 +128,7 @@ static sm_status decode(void *context, sm_error *error)
     slot->decoded_rows = batch->rows;
     SM_TRY(sm_binding_apply(&inputs->binding, batch, error));
     assert(sm_batch_is_sound(batch));
-    if (reader->has_typed_geometry && reader->schema.crs.is_geographic)
-        slot->past_pole = find_past_pole(batch);
+    slot->beyond_degrees = sm_find_row_beyond_degrees(reader, batch);
     if (!runs_stages_late(slot->source))
         SM_TRY(sm_stages_apply(inputs->stages, slot->thread, batch, error));
     return settles_late(slot->source) ? SM_OK : settle(slot, error);
@@ -197,7 +176,7 @@ static void claim_next(sm_source *source)
     sm_task_ring *ring = &source->ring;
     batch_slot *slot = slot_at(source, ring->count);
     slot->skip_rows = ring->count ? 0 : source->next_mark.row;
-    slot->past_pole = 0;
+    slot->beyond_degrees.record = 0;
     slot->status = sm_window_guard(claim, slot, &slot->error);
     source->claims_are_over = slot->status != SM_OK || slot->piece->at_end;
     slot->is_huge = !source->claims_are_over && slot->piece->bytes > 2 * source->job->plan.piece_bytes;
@@ -229,7 +208,7 @@ static void begin_input(sm_source *source)
     source->claims_are_over = inputs->first == inputs->end;
     if (!source->claims_are_over)
         sm_counts_add(&source->feed.counts, &inputs->reader->counts);
-    source->has_warned_of_pole = false;
+    source->has_warned_of_degrees = false;
     source->next_mark.input = inputs->index;
     source->next_mark.piece = source->next_mark.records = 0;
 }
@@ -263,7 +242,10 @@ static sm_status await_head(sm_source *source, sm_error *error)
         run_decode(&head->task, 0);
     }
     source->head_is_given = true;
-    warn_of_pole(source, head);
+    if (head->beyond_degrees.record && !source->has_warned_of_degrees) {
+        sm_warn_of_row_beyond_degrees(inputs->reader, &head->beyond_degrees);
+        source->has_warned_of_degrees = true;
+    }
     if (head->status == SM_OK && settles_late(source))
         head->status = settle_in_order(source, head, &head->error);
     if (head->status == SM_OK && head->batch.misfit.status != SM_OK && !source->scanning) {
@@ -312,6 +294,8 @@ static sm_status next_batch(sm_feed *feed, const sm_batch **batch, sm_error *err
         return SM_OK;
     count_batch(source, slot_at(source, 0));
     *batch = &slot_at(source, 0)->batch;
+    sm_causes_add(&source->causes, *batch,
+                  source->job->has_several_inputs ? sm_path_name(source->inputs.reader->path) : NULL);
     return lists_rejects
                ? sm_rejects_add(&source->rejects, *batch, sm_input_label(source->inputs.reader->path), error)
                : SM_OK;
@@ -421,6 +405,11 @@ sm_reader *sm_source_reader(sm_source *source)
 const sm_inputs *sm_source_inputs(const sm_source *source)
 {
     return &source->inputs;
+}
+
+const sm_causes *sm_source_causes(const sm_source *source)
+{
+    return &source->causes;
 }
 
 sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *error)

@@ -2,6 +2,7 @@
 #ifndef SM_RUN_SOURCE_H
 #define SM_RUN_SOURCE_H
 
+#include "run/causes.h"
 #include "run/feed.h"
 #include "run/inputs/inputs.h"
 
@@ -28,6 +29,9 @@ sm_reader *sm_source_reader(sm_source *source);
 
 /* What the survey found. Its `stamp` differs if any input has changed. */
 const sm_inputs *sm_source_inputs(const sm_source *source);
+
+/* Of the rows that this run has skipped so far. */
+const sm_causes *sm_source_causes(const sm_source *source);
 
 /* After SM_REDO, with its message still in `error`: reads the rest of the input for its types alone, and
  * widens `widenings`, with which to open a new source. Fails with that message if there can be no second

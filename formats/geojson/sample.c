@@ -209,12 +209,6 @@ static sm_status choose_crs(const sample *s, sm_error *error)
     /* WGS 84 goes without saying only for coordinates that can be degrees. */
     if (reader->is_crs_implied && s->beyond_degrees && (options->crs || options->default_crs))
         return SM_OK;
-    if (s->beyond_degrees && !options->crs && strcmp(code, SM_GEOJSON_WGS84) == 0)
-        sm_job_warn(
-            reader->job,
-            "%s: the coordinates are not longitude and latitude, though GeoJSON means WGS 84: name the "
-            "true CRS with --crs, unless the two are swapped",
-            sm_input_label(reader->path));
     if (reader->is_crs_implied)
         code = SM_GEOJSON_WGS84;
     sm_status status = *code ? sm_crs_from_code(reader->job, code, &reader->schema.crs, error) : SM_OK;

@@ -80,6 +80,10 @@ void print_json_report(FILE *stream, command kind, const result *done)
         }
     }
     fputc('}', stream);
+    if (*report->commonest_cause) {
+        fputs(", \"commonest_cause\": ", stream);
+        print_json_string(stream, report->commonest_cause);
+    }
     print_json_notes(stream, done);
     if (done->error) {
         fputs(", \"error\": ", stream);
@@ -168,6 +172,11 @@ void print_summary(command kind, const result *done)
     if (report->cpu_nanoseconds)
         fprintf(stderr, "  the longest chain of ordered work took %.0f%% of the CPU time\n",
                 100 * (double)report->chain_nanoseconds / (double)report->cpu_nanoseconds);
+    if (*report->commonest_cause) {
+        fputs("  commonest cause of skipping: ", stderr);
+        print_escaped(stderr, report->commonest_cause);
+        fputc('\n', stderr);
+    }
     print_transformations(done);
     print_repairs(stderr, report);
 }

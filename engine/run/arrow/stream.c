@@ -63,7 +63,11 @@ static sm_status export_next(reading *self, struct ArrowArray *into, sm_error *e
             sm_stages_report(sm_source_inputs(self->source)->stages);
             sm_job_sum_up_warnings(&self->job);
         }
-        sm_report_deliver(self->report, (sm_report){ 0 }, &feed->counts);
+        sm_report report = { 0 };
+        sm_causes_report(sm_source_causes(self->source), &report);
+        sm_report_deliver(self->report, report, &feed->counts);
+        if (self->at_end)
+            SM_TRY(sm_check_some_row_was_good(&feed->counts, &report, error));
         SM_TRY(sm_job_progress(&self->job, "reading", feed->counts.rows_out, feed->fraction, error));
         if (batch && batch->rows)
             return sm_arrow_export_batch(&self->batches, feed->schema, batch, into, error);

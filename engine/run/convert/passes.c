@@ -116,6 +116,11 @@ static sm_status pump(pass *now, sm_feed *feed, sm_error *error)
             SM_TRY(writer->ops->write(writer, batch, 0, batch->rows, error));
         SM_TRY(sm_job_progress(&run->job, "converting", feed->counts.rows_out, feed->fraction, error));
     }
+    sm_causes_report(sm_source_causes(now->source), &run->report);
+    if (!run->table) { /* A table is not the whole job. */
+        run->counts = feed->counts;
+        SM_TRY(sm_check_some_row_was_good(&run->counts, &run->report, error));
+    }
     SM_TRY(writer->ops->finish(writer, error));
     sm_stages_report(sm_source_inputs(now->source)->stages);
     run->counts = feed->counts;

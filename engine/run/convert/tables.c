@@ -1,6 +1,7 @@
 /* Several layers into one file, a table at a time. A stopped run resumes after the last finished table. */
 #include <xxhash.h>
 
+#include "run/causes.h"
 #include "run/convert/conversion.h"
 #include "run/convert/resume.h"
 #include "run/inputs/names.h"
@@ -39,6 +40,7 @@ static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_er
                            .output = run->output,
                            .partial = run->partial };
     part.options.rejects = tables->rejects;
+    part.report = run->report;
     part.reading.list = NULL;
     part.reading.input = tables->input;
     part.reading.is_one_of_many = true;
@@ -47,7 +49,8 @@ static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_er
     if (status == SM_OK)
         status = sm_conversion_write(&part, error);
     sm_counts_add(&run->counts, &part.counts);
-    run->report.bytes_out = part.report.bytes_out;
+    part.report.resumed_from = run->report.resumed_from;
+    run->report = part.report;
     return sm_job_end(&part.job, status, error);
 }
 
@@ -63,7 +66,7 @@ static sm_status write_remaining(sm_conversion *run, sm_outputs *tables, sm_erro
                                      (sm_span){ (const uint8_t *)&run->counts, sizeof run->counts }, error));
     }
     run->report.files_out = 1;
-    return SM_OK;
+    return sm_check_some_row_was_good(&run->counts, &run->report, error);
 }
 
 static sm_status write_tables(sm_conversion *run, sm_outputs *tables, sm_widenings *none, sm_error *error)

@@ -50,13 +50,37 @@ static sm_value_range range_of(const sm_pqr_layout *layout, const sm_pqr_group *
     return range;
 }
 
+/* A row that crosses the antimeridian may have an xmin above its xmax, and then lies outside the least xmin
+ * and the greatest xmax. Statistics cannot show that there is none, only that there is no room for one. */
+static bool may_hide_crossing(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
+                              const sm_pqr_group *group, const sm_box *box)
+{
+    if (!geo->box_is_declared || reader->recorded) /* Ours never cross. */
+        return false;
+    double last_west = bound_of(layout, group, geo->box[0]->first_leaf, true);
+    double first_east = bound_of(layout, group, geo->box[2]->first_leaf, false);
+    bool spans_both_hemispheres = !(last_west <= 0) && !(first_east >= 0);
+    return spans_both_hemispheres || last_west > box->xmax || first_east < box->xmin;
+}
+
+static bool may_meet_region(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
+                            const sm_pqr_group *group)
+{
+    sm_box box;
+    if (!reader->region || !sm_pqr_group_box(geo, layout, group, &box))
+        return true;
+    if (may_hide_crossing(reader, geo, layout, group, &box)) {
+        box.xmin = -INFINITY;
+        box.xmax = INFINITY;
+    }
+    return sm_region_intersects(reader->region, &box);
+}
+
 bool sm_pqr_group_may_match(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
                             const sm_pqr_group *group, sm_value_range *ranges)
 {
     const sm_filter *filter = &reader->filter;
-    sm_box box;
-    if (reader->region && sm_pqr_group_box(geo, layout, group, &box) &&
-        !sm_region_intersects(reader->region, &box))
+    if (!may_meet_region(reader, geo, layout, group))
         return false;
     for (size_t i = 0; i < sm_condition_column_count(filter->condition); i++)
         if (filter->places[i] != SM_NO_PLACE)

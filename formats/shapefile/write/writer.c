@@ -287,6 +287,8 @@ static sm_status write_prj(shp_writer *writer, sm_error *error)
     const sm_crs *crs = &writer->base.request.schema->crs;
     char *text;
     SM_TRY(sm_crs_to_prj(job, crs, &text, error));
+    if (writer->base.request.schema->epoch != 0)
+        sm_job_warn(job, "the coordinate epoch is dropped, as a .prj has no place for it");
     if (!text && crs->projjson)
         sm_job_warn(
             job, "there is no .prj, as its WKT cannot describe this CRS; reproject with --to-crs to get one");

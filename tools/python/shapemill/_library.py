@@ -41,6 +41,8 @@ class Report(c.Structure):
         *_members(c.c_uint64, "resumed_from bytes_out files_out"),
         ("repairs", c.c_uint64 * 64),
         *_members(c.c_uint64, "cpu_nanoseconds chain_nanoseconds rows_incomplete other_relations"),
+        ("commonest_cause", c.c_char * 512),
+        ("commonest_cause_rows", c.c_uint64),
     )
 
 

@@ -49,6 +49,7 @@ class Report:
     seconds: float = 0
     cpu_seconds: float | None = field(default=None, repr=False)
     chain_seconds: float | None = field(default=None, repr=False)
+    commonest_cause: str | None = None
     repairs: dict[str, int] = field(default_factory=dict)
     transformations: list[Transformation] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -97,6 +98,7 @@ def fill_report(report: Report, counts: _library.Report, failure: Error | None) 
         if isinstance(getattr(report, name, None), int):
             setattr(report, name, getattr(counts, name))
     report.repairs = {_library.repair_key(i).decode(): n for i, n in enumerate(counts.repairs) if n}
+    report.commonest_cause = counts.commonest_cause.decode(errors="replace") or None
     report.peak_rss_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     if counts.cpu_nanoseconds:
         report.cpu_seconds, report.chain_seconds = (
