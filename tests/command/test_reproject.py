@@ -1,28 +1,10 @@
 """--to-crs. tests/interop/test_reproject.py compares coordinates with pyproj's."""
 
-import re
-
 import parquets
-from table_case import TableCase
+from reproject_case import ReprojectCase
 
 
-class Reproject(TableCase):
-    def setUp(self):
-        super().setUp()
-        probe = self.shapemill(
-            "convert", self.one_row("probe.csv", n=1), "-", "--to", "csv", "--to-crs", "3857", expect=None
-        )
-        if "this build lacks" in probe.stderr:
-            self.skipTest("built without PROJ")
-
-    def move(self, wkt, source, target, *options):
-        self.save("in.csv", f'wkt\n"{wkt}"\n')
-        self.report = self.again("in.csv", "out.parquet", "--crs", source, "--to-crs", target, *options)
-        return [float(n) for n in re.findall(r"-?\d[\d.e+-]*", self.columns("out.parquet")["geometry"][0])]
-
-    def assert_near(self, actual, expected):
-        self.assertEqual([round(number, 3) for number in actual], expected)
-
+class Reproject(ReprojectCase):
     def test_easting_is_first_whatever_the_axes(self):
         self.assert_near(self.move("POINT (10 52)", "4258", "EPSG:3035"), [4321000, 3210000])
         self.assertEqual(self.report["transformations"][0]["accuracy_m"], 0)
@@ -94,7 +76,7 @@ class Reproject(TableCase):
     def test_spherical_edges_do_not_hold_on_a_map(self):
         self.shapes("in.parquet", [parquets.point(1, 2)], edges="spherical")
         self.assert_warned(self.convert("in.parquet", "out.parquet", "--to-crs", "3857"), "edges")
-        self.assertNotIn("edges", self.metadata("out.parquet", "geo")["columns"]["geometry"])
+        self.assertEqual(self.metadata("out.parquet", "geo")["columns"]["geometry"]["edges"], "planar")
 
     def test_threads_give_the_same_bytes(self):
         self.save(
