@@ -39,7 +39,8 @@ class Antimeridian(ReprojectCase):
         pieces = "(179 0,180 0),(-180 0,-179 0)"
         self.assertEqual(
             self.shape(wkt, 3832, 4326, cuts=1),
-            f"GEOMETRYCOLLECTION (POINT (150 0),MULTILINESTRING ({pieces}),MULTILINESTRING ((150 0,150 0),{pieces}))",
+            f"GEOMETRYCOLLECTION (POINT (150 0),MULTILINESTRING ({pieces}),"
+            f"MULTILINESTRING ((150 0,150 0),{pieces}))",
         )
 
     def test_a_polygon_round_a_pole_keeps_its_inside(self):

@@ -220,7 +220,7 @@ static sm_status cut_rows(batch_task *task, sm_error *error)
         sm_span wkb = { geometry->bytes.data + start, geometry->offsets[row + 1] - start };
         sm_path_reader reader = { .seam = &task->transformer->target,
                                   .next = next,
-                                  .poles_are_points = !task->transformer->source.is_straight };
+                                  .poles_are_points = task->transformer->source.poles_are_points };
         while (next < end && next->to < wkb.data + wkb.size)
             next++;
         reader.end = next;
@@ -254,7 +254,7 @@ sm_status sm_transform_geometries(sm_transformer *transformer, bool has_spherica
         task.near_seam = fabs(source->half_width) * (1 - SM_SEAM_TOLERANCE / 180);
     if (sm_transformer_may_cut(transformer, has_spherical_edges)) {
         task.least_jump = target->least_jump;
-        if (!source->is_straight) {
+        if (source->poles_are_points) {
             task.south_pole = target->south_pole;
             task.north_pole = target->north_pole;
         }

@@ -71,6 +71,8 @@ static void probe_projection(sm_seam *seam)
         seam->is_straight &= fabs(half_width / fabs(seam->half_width) - 1) < 1e-9;
         narrowest = half_width > 0 ? SM_MIN(narrowest, half_width) : narrowest;
     }
+    seam->poles_are_points = !seam->is_straight && (measure_half_width(seam, 90, &unused) == 0 ||
+                                                    measure_half_width(seam, -90, &unused) == 0);
     if (!seam->exists)
         return;
     seam->least_jump = seam->is_straight ? narrowest : narrowest / 4;

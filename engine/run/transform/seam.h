@@ -11,9 +11,10 @@
 typedef struct {
     sm_route *route;
     sm_route_end end;
-    bool exists;       /* A polar or transverse projection has none. */
-    bool is_straight;  /* It has the same x at every latitude. */
-    double per_degree; /* sm_crs_units_per_degree. */
+    bool exists;           /* A polar or transverse projection has none. */
+    bool is_straight;      /* It has the same x at every latitude. */
+    bool poles_are_points; /* And not lines, along which longitude has a meaning. */
+    double per_degree;     /* sm_crs_units_per_degree. */
     double central_meridian;
     double centre, half_width; /* In x, at the equator. */
     double least_jump;         /* An edge that crosses the seam changes x by more than this. */
