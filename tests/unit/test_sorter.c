@@ -220,6 +220,24 @@ static void merges_in_many_passes_within_its_memory(void **state)
         }
 }
 
+static void merges_early_when_it_has_too_many_runs_to_list(void **state)
+{
+    (void)state;
+    trial test = {
+        .style = FEW_KEYS, .count = 500000, .memory = 256 * SM_KIB, .threads = 2
+    };
+    begin(&test);
+    open_sorter(&test, true);
+    add_batches(&test, test.count);
+    assert_true(test.progress_calls > 0);
+    sm_sorter_close(test.sorter, true);
+    open_sorter(&test, true);
+    add_batches(&test, test.count);
+    assert_int_equal(finish(&test), SM_OK);
+    assert_sorted(&test);
+    end(&test);
+}
+
 static void merges_side_by_side(void **state)
 {
     (void)state;
@@ -306,9 +324,13 @@ static void redoes_what_is_damaged(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sorts_in_memory),          cmocka_unit_test(merges_in_many_passes_within_its_memory),
-        cmocka_unit_test(merges_side_by_side),      cmocka_unit_test(takes_records_larger_than_its_memory),
-        cmocka_unit_test(resumes_from_every_stage), cmocka_unit_test(redoes_what_is_damaged),
+        cmocka_unit_test(sorts_in_memory),
+        cmocka_unit_test(merges_in_many_passes_within_its_memory),
+        cmocka_unit_test(merges_side_by_side),
+        cmocka_unit_test(takes_records_larger_than_its_memory),
+        cmocka_unit_test(resumes_from_every_stage),
+        cmocka_unit_test(redoes_what_is_damaged),
+        cmocka_unit_test(merges_early_when_it_has_too_many_runs_to_list),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

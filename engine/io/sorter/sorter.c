@@ -152,12 +152,22 @@ static sm_status free_chunks(sm_sorter *sorter, sm_error *error)
     return SM_OK;
 }
 
+static size_t most_table_bytes(const sm_sorter *sorter)
+{
+    return sorter->request.memory / TABLE_SHARE / 4 * 3;
+}
+
+static bool is_table_full(const sm_sorter *sorter)
+{
+    return sorter->spill.table.size + sorter->chunk_count * sizeof(sm_run) > most_table_bytes(sorter);
+}
+
 /* A long list takes all of its share at once: while growing by steps, it would be held twice. */
 static sm_status reserve_table(sm_sorter *sorter, sm_error *error)
 {
     sm_buffer *table = &sorter->spill.table;
-    size_t most = sorter->request.memory / TABLE_SHARE / 4 * 3;
-    if (table->size + sorter->chunk_count * sizeof(sm_run) > most)
+    size_t most = most_table_bytes(sorter);
+    if (is_table_full(sorter))
         return sm_fail(error, SM_ERROR_MEMORY, NULL,
                        "more than %" PRIu64
                        " MiB of rows cannot be sorted in so little memory: raise --memory",
@@ -177,7 +187,12 @@ static sm_status spill_current(sm_sorter *sorter, sm_error *error)
     /* Equal rooms let a sorted run take the place that an unsorted one has left. */
     uint64_t room = sorter->keys_ready ? run->size : SM_MAX(run->size, sorter->chunk_size);
     SM_TRY(sm_spill_place(&sorter->spill, run, room, error));
-    return rotate(sorter, error);
+    SM_TRY(rotate(sorter, error));
+    /* Merging makes room in the list, but cannot begin while keys are incomplete. */
+    if (sorter->request.complete_key || !is_table_full(sorter))
+        return SM_OK;
+    SM_TRY(free_chunks(sorter, error));
+    return sm_merge_passes(&sorter->spill, sm_spill_count(&sorter->spill) / 2, sorter->working_memory, error);
 }
 
 /* ---- Adding ---- */
