@@ -11,17 +11,16 @@ sm_status sm_osm_members_open(sm_osm_members *members, sm_osm_scan *scan, size_t
 {
     sm_job *job = scan->reader->job;
     sm_buffer empty = sm_buffer_on(&job->budget);
-    *members = (sm_osm_members){ scan,
-                                 SM_MAX(memory, 256 * SM_KIB),
-                                 sm_spool_on(&job->budget, 64 * SM_KIB, job->temp_dir),
-                                 NULL,
-                                 NULL,
-                                 0,
-                                 empty,
-                                 empty,
-                                 empty,
-                                 empty,
-                                 empty };
+    *members = (sm_osm_members){ .scan = scan,
+                                 .memory = SM_MAX(memory, 256 * SM_KIB),
+                                 .relations = sm_spool_on(&job->budget, 64 * SM_KIB, job->temp_dir),
+                                 .record = empty,
+                                 .ids = empty,
+                                 .item = empty,
+                                 .vertices = empty,
+                                 .scratch = empty,
+                                 .cells = empty };
+    SM_TRY(sm_id_set_open(&members->present, &job->budget, memory / 2, error));
     SM_TRY(sm_id_set_open(&scan->member_ways, &job->budget, memory / 2, error));
     return sm_osm_open_sorter(job, memory, &members->by_way, error);
 }
@@ -31,11 +30,12 @@ void sm_osm_members_close(sm_osm_members *members)
     if (!members->scan)
         return;
     sm_id_set_close(&members->scan->member_ways, members->record.budget);
+    sm_id_set_close(&members->present, members->record.budget);
     sm_spool_close(&members->relations);
     sm_sorter_close(members->by_way, false);
     sm_sorter_close(members->by_member, false);
-    sm_buffer *buffers[] = { &members->record, &members->item, &members->vertices, &members->scratch,
-                             &members->cells };
+    sm_buffer *buffers[] = { &members->record,   &members->ids,     &members->item,
+                             &members->vertices, &members->scratch, &members->cells };
     for (size_t i = 0; i < SM_COUNT(buffers); i++)
         sm_buffer_free(buffers[i]);
     members->scan = NULL;
@@ -56,14 +56,8 @@ sm_status sm_osm_members_add_relations(sm_osm_members *members, sm_span relation
     for (size_t at = 0; at < relations.size; at += record.size) {
         record = sm_osm_record_at(relations.data + at);
         for (sm_span ids = sm_osm_record_tail(relations.data + at, &record), id;
-             sm_span_take(&ids, 1, 8, &id);) {
-            uint8_t request[WAY_HEAD + 8];
-            memcpy(request, id.data, 8);
-            sm_store_u32(request + 8, ASKS);
-            sm_store_u64(request + WAY_HEAD, __builtin_bswap64(members->count++));
+             sm_span_take(&ids, 1, 8, &id);)
             sm_id_set_add(&members->scan->member_ways, sm_load_i64(id.data));
-            SM_TRY(add_by_way(members, (sm_span){ request, sizeof request }, error));
-        }
     }
     return sm_spool_append(&members->relations, relations, error);
 }
@@ -72,7 +66,44 @@ sm_status sm_osm_members_add_ways(sm_osm_members *members, sm_span ways, sm_erro
 {
     for (size_t at = 0, size; at < ways.size; at += size) {
         size = WAY_HEAD + sm_load_u32(ways.data + at + 8) * sm_osm_vertex_width(members->scan);
+        sm_id_set_add(&members->present, sm_load_i64(ways.data + at));
         SM_TRY(add_by_way(members, (sm_span){ ways.data + at, size }, error));
+    }
+    return SM_OK;
+}
+
+/* Leaves its head and tags in `members->record`, and its tail in `members->ids`. */
+static sm_status load_relation(sm_osm_members *members, uint64_t offset, sm_osm_record *record,
+                               sm_error *error)
+{
+    SM_TRY(sm_spool_read(&members->relations, offset, record, sizeof *record, error));
+    members->record.size = 0;
+    if (!sm_buffer_reserve(&members->record, record->size))
+        return sm_fail_memory(error);
+    SM_TRY(sm_spool_read(&members->relations, offset, members->record.data, record->size, error));
+    sm_span tail = sm_osm_record_tail(members->record.data, record);
+    members->record.size = record->size - tail.size;
+    members->ids.size = 0;
+    sm_buffer_append(&members->ids, tail.data, tail.size);
+    return sm_buffer_status(&members->ids, error);
+}
+
+static sm_status ask_for_members(sm_osm_members *members, sm_error *error)
+{
+    sm_osm_record record;
+    for (uint64_t offset = 0, done = 0; offset < members->relations.size; offset += record.size) {
+        SM_TRY(load_relation(members, offset, &record, error));
+        if (++done % 256 == 0)
+            SM_TRY(sm_job_progress(members->scan->reader->job, "joining", 0, -1, error));
+        for (sm_span ids = sm_buffer_span(&members->ids), id; sm_span_take(&ids, 1, 8, &id);) {
+            if (!sm_id_set_has(&members->present, sm_load_i64(id.data)))
+                continue;
+            uint8_t request[WAY_HEAD + 8];
+            memcpy(request, id.data, 8);
+            sm_store_u32(request + 8, ASKS);
+            sm_store_u64(request + WAY_HEAD, __builtin_bswap64(members->count++));
+            SM_TRY(add_by_way(members, (sm_span){ request, sizeof request }, error));
+        }
     }
     return SM_OK;
 }
@@ -81,6 +112,7 @@ static sm_status answer_members(sm_osm_members *members, sm_error *error)
 {
     sm_job *job = members->scan->reader->job;
     sm_buffer *item = &members->item, *way = &members->record;
+    way->size = 0;
     SM_TRY(sm_sorter_finish(members->by_way, members->memory, NULL, error));
     SM_TRY(sm_osm_open_sorter(job, members->memory, &members->by_member, error));
     for (uint64_t answered = 0, taken = 0; answered < members->count; taken++) {
@@ -117,19 +149,30 @@ static sm_status pass_on_vertices(sm_osm_members *members, sm_spool *places, sm_
     return sm_osm_join_add(&scan->join, &members->cells, error);
 }
 
-/* Its tail is rewritten in `members->record`, where its head and tags are. */
+/* Gives the count of a member's vertices, which are then in `members->item`; or MISSING. */
+static sm_status take_answer(sm_osm_members *members, int64_t way, uint32_t *vertices, sm_error *error)
+{
+    *vertices = MISSING;
+    if (!sm_id_set_has(&members->present, way))
+        return SM_OK;
+    SM_TRY(sm_sorter_take_next(members->by_member, &members->item, error));
+    *vertices = sm_load_u32(members->item.data + 8);
+    return SM_OK;
+}
+
+/* Appends the relation's new tail to `members->record`. */
 static sm_status finish_relation(sm_osm_members *members, sm_osm_record *record, sm_spool *places,
                                  sm_error *error)
 {
     sm_buffer *bytes = &members->record, *way = &members->item;
-    size_t tail = bytes->size, count = (record->size - tail) / 8;
+    size_t tail = bytes->size;
     sm_buffer_append(bytes, &(int64_t){ 0 }, sizeof(int64_t));
-    for (size_t i = 0; i < count; i++) {
-        SM_TRY(sm_sorter_take_next(members->by_member, way, error));
+    for (sm_span ids = sm_buffer_span(&members->ids), id; sm_span_take(&ids, 1, 8, &id);) {
+        uint32_t vertices;
+        SM_TRY(take_answer(members, sm_load_i64(id.data), &vertices, error));
         SM_TRY(sm_buffer_status(bytes, error));
-        uint32_t vertices = sm_load_u32(way->data + 8);
         if (vertices == MISSING && !record->lacks_member)
-            memcpy(bytes->data + tail, way->data, sizeof(int64_t));
+            memcpy(bytes->data + tail, id.data, id.size);
         record->lacks_member |= vertices == MISSING;
         if (vertices == MISSING || (record->lacks_member && record->is_area))
             continue;
@@ -148,15 +191,11 @@ static sm_status finish_relation(sm_osm_members *members, sm_osm_record *record,
 sm_status sm_osm_members_finish(sm_osm_members *members, sm_spool *records, sm_spool *places, sm_error *error)
 {
     sm_buffer *bytes = &members->record;
+    SM_TRY(ask_for_members(members, error));
     SM_TRY(answer_members(members, error));
     for (uint64_t offset = 0; offset < members->relations.size;) {
         sm_osm_record record;
-        SM_TRY(sm_spool_read(&members->relations, offset, &record, sizeof record, error));
-        bytes->size = 0;
-        if (!sm_buffer_reserve(bytes, sizeof record + record.tag_bytes))
-            return sm_fail_memory(error);
-        SM_TRY(sm_spool_read(&members->relations, offset, bytes->data,
-                             bytes->size = sizeof record + record.tag_bytes, error));
+        SM_TRY(load_relation(members, offset, &record, error));
         offset += record.size;
         if (record.kind == SM_OSM_RELATION)
             SM_TRY(finish_relation(members, &record, places, error));

@@ -11,8 +11,9 @@ typedef struct {
     size_t memory; /* For each sorter. */
     sm_spool relations;
     sm_sorter *by_way, *by_member;
-    uint64_t count;
-    sm_buffer record, item, vertices, scratch, cells;
+    sm_id_set present; /* The ways in `by_way`. Others are not asked for, and in an extract they are many. */
+    uint64_t count;    /* Of the requests. */
+    sm_buffer record, ids, item, vertices, scratch, cells;
 } sm_osm_members;
 
 sm_status sm_osm_members_open(sm_osm_members *members, sm_osm_scan *scan, size_t memory, sm_error *error);

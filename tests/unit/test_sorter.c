@@ -223,9 +223,7 @@ static void merges_in_many_passes_within_its_memory(void **state)
 static void merges_early_when_it_has_too_many_runs_to_list(void **state)
 {
     (void)state;
-    trial test = {
-        .style = FEW_KEYS, .count = 500000, .memory = 256 * SM_KIB, .threads = 2
-    };
+    trial test = { .style = FEW_KEYS, .count = 500000, .memory = 256 * SM_KIB, .threads = 2 };
     begin(&test);
     open_sorter(&test, true);
     add_batches(&test, test.count);
