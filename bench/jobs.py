@@ -9,6 +9,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 Work = Callable[[], int]
 
@@ -70,10 +71,43 @@ def shapemill_arrow(source: str, output: str, threads: int) -> Work:
     return work
 
 
+def frame_of(source: str) -> Any:
+    import geopandas
+
+    return geopandas.read_file(source, use_arrow=True)
+
+
+def shapemill_write(source: str, output: str, threads: int) -> Work:
+    import shapemill
+
+    frame = frame_of(source)
+    return lambda: shapemill.write(frame, output, threads=threads).rows_out
+
+
+def geopandas_write(source: str, output: str, threads: int) -> Work:
+    import pyarrow.parquet  # noqa: F401 (to_parquet would import it while it is timed)
+
+    frame = frame_of(source)
+
+    def work() -> int:
+        (frame.to_parquet if output.endswith(".parquet") else frame.to_file)(output)
+        return len(frame)
+
+    return work
+
+
 def main(job: str, source: str, output: str, threads: str) -> None:
     jobs = {
         each.__name__: each
-        for each in (pyogrio_stream, duckdb_csv, duckdb_parquet, pyogrio_arrow, shapemill_arrow)
+        for each in (
+            pyogrio_stream,
+            duckdb_csv,
+            duckdb_parquet,
+            pyogrio_arrow,
+            shapemill_arrow,
+            shapemill_write,
+            geopandas_write,
+        )
     }
     work = jobs[job](source, output, int(threads))
     start = time.perf_counter()

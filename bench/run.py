@@ -68,8 +68,8 @@ class Bench:
             command += ["-lco", "COMPRESSION=ZSTD", "-lco", "COMPRESSION_LEVEL=3"]
         return Entrant("ogr2ogr", command, output)
 
-    def python(self, label: str, job: str, name: str, writes: bool = True) -> Entrant:
-        output = self.scratch / f"{job}.parquet"
+    def python(self, label: str, job: str, name: str, writes: bool = True, to: str = "parquet") -> Entrant:
+        output = self.scratch / f"{job}.{to}"
         command = ["env", f"PYTHONPATH={self.build / 'python'}", sys.executable]
         command += map(str, [HERE / "jobs.py", job, self.source(name), output, self.threads])
         return Entrant(label, command, output if writes else None, times_itself=True)
@@ -244,6 +244,18 @@ def arrow(bench: Bench) -> Iterator[Row]:
         yield from standings(name, entrants, bench.rounds)
 
 
+def frames(bench: Bench) -> Iterator[Row]:
+    """A GeoDataFrame in memory to a file"""
+    for name, (to, method) in itertools.product(
+        ("buildings", "roads"), [("gpkg", "to_file"), ("parquet", "to_parquet")]
+    ):
+        entrants = [
+            bench.python("shapemill.write", "shapemill_write", name, to=to),
+            bench.python(f"GeoDataFrame.{method}", "geopandas_write", name, to=to),
+        ]
+        yield from standings(f"{name} to .{to}", entrants, bench.rounds)
+
+
 def memory(bench: Bench) -> Iterator[Row]:
     """Memory over time"""
     entrants = [bench.ours("buildings"), bench.ogr2ogr("buildings")]
@@ -267,6 +279,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     nested: ["places"],
     osm: [],
     arrow: ["buildings", "roads"],
+    frames: ["buildings", "roads"],
     memory: ["buildings"],
 }
 
