@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import json
+import struct
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +12,11 @@ from typing import Any
 # Geometries become WKB a slice at a time, which keeps memory flat and lets the job's threads work meanwhile.
 SLICE_BYTES = 1 << 20
 FIRST_SLICE_ROWS = 16
+
+# What comes before the count of vertices in a line and in a polygon of one ring, by Shapely's type ids.
+WKB_STARTS = {1: struct.pack("<BI", 1, 2), 3: struct.pack("<BII", 1, 3, 1)}
+SAMPLE_ROWS = 64
+LEAST_VERTICES = 10  # Below this, asking each geometry what it is costs as much as it saves.
 
 
 def _is_from_pandas(rows: object, kind: str) -> bool:
@@ -65,14 +71,35 @@ def _attribute(name: str, series: Any) -> Any:
         ) from None
 
 
+def _to_wkb(shapes: Any) -> Any:
+    """GEOS writes WKB a number at a time. So where a slice has long lines or polygons, those that are flat
+    and have no holes are put together from their coordinates, which is several times faster."""
+    numpy, pyarrow, compute, shapely = map(
+        importlib.import_module, ["numpy", "pyarrow", "pyarrow.compute", "shapely"]
+    )
+    binary, kind = pyarrow.large_binary(), shapely.get_type_id(shapes[len(shapes) // 2])
+    if kind not in WKB_STARTS or shapely.get_num_coordinates(shapes[:SAMPLE_ROWS]).mean() < LEAST_VERTICES:
+        return pyarrow.array(shapely.to_wkb(shapes, flavor="iso"), binary)
+    counts = shapely.get_num_coordinates(shapes)
+    is_plain = (shapely.get_type_id(shapes) == kind) & (shapely.get_coordinate_dimension(shapes) == 2)
+    is_plain &= (counts > 0) & (shapely.get_num_interior_rings(shapes) == 0)
+    offsets = numpy.concatenate([[0], numpy.cumsum(counts, dtype="int64") * 16])
+    buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(shapely.get_coordinates(shapes))]
+    vertices = pyarrow.Array.from_buffers(binary, len(shapes), buffers)
+    sizes = pyarrow.array(counts, pyarrow.uint32()).view(pyarrow.binary(4)).cast(binary)
+    start, nothing = pyarrow.scalar(WKB_STARTS[kind], binary), pyarrow.scalar(b"", binary)
+    wkb = compute.binary_join_element_wise(start, sizes, vertices, nothing)
+    if is_plain.all():
+        return wkb
+    others = pyarrow.array(shapely.to_wkb(shapes[~is_plain], flavor="iso"), binary)
+    return compute.replace_with_mask(wkb, pyarrow.array(~is_plain), others)
+
+
 def _slices(schema: Any, geometries: list[Any], attributes: list[Any], count: int) -> Iterator[Any]:
-    pyarrow, shapely = importlib.import_module("pyarrow"), importlib.import_module("shapely")
+    pyarrow = importlib.import_module("pyarrow")
     start, rows = 0, FIRST_SLICE_ROWS
     while start < count:
-        wkb = [
-            pyarrow.array(shapely.to_wkb(shapes[start : start + rows], flavor="iso"), pyarrow.large_binary())
-            for shapes in geometries
-        ]
+        wkb = [_to_wkb(shapes[start : start + rows]) for shapes in geometries]
         others = [values.slice(start, rows) for values in attributes]
         yield from pyarrow.Table.from_arrays(wkb + others, schema=schema).to_batches()
         start += rows
