@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/json.h"
+#include "base/number.h"
 
 #define MAX_CODE 64
 
@@ -61,6 +62,16 @@ void sm_geo_read_edges_and_epoch(sm_span entry, sm_schema *schema)
     if (!sm_json_member(entry, "epoch", &value) || !sm_json_number(value, &schema->epoch) ||
         !isfinite(schema->epoch))
         schema->epoch = 0;
+}
+
+void sm_geo_put_edges_and_epoch(const sm_schema *schema, sm_buffer *into)
+{
+    if (schema->edges[0])
+        sm_buffer_format(into, ",\"edges\":\"%s\"", schema->edges);
+    if (schema->epoch != 0) {
+        sm_buffer_text(into, ",\"epoch\":");
+        sm_buffer_double(into, schema->epoch);
+    }
 }
 
 void sm_geo_copy_members(sm_span entry, sm_buffer *into)

@@ -22,6 +22,9 @@ const char *sm_geo_edges_name(uint32_t algorithm);
 /* Sets the schema's epoch, and its edges if the entry says that they are not straight. */
 void sm_geo_read_edges_and_epoch(sm_span entry, sm_schema *schema);
 
+/* The reverse: appends `,"edges":...` and `,"epoch":...`, each if the schema has it. */
+void sm_geo_put_edges_and_epoch(const sm_schema *schema, sm_buffer *into);
+
 /* Appends the entry's members that make the `detail` of a field with SM_ROLE_GEOMETRY. */
 void sm_geo_copy_members(sm_span entry, sm_buffer *into);
 

@@ -10,6 +10,15 @@
 #define SM_NULL_ITEM UINT32_MAX /* As an item's size. */
 #define SM_MAX_NESTING 30
 
+/* Once a nested field has all its members: a map of text to text is spelled with none. */
+static inline void sm_field_end_members(sm_field *field)
+{
+    const sm_field *members = field->members->fields;
+    if (field->type == SM_TYPE_MAP && members[0].type == SM_TYPE_TEXT && members[1].type == SM_TYPE_TEXT &&
+        !sm_field_is_json(&members[1]) && !members[1].is_required)
+        field->members = NULL;
+}
+
 /* `value` is NULL for a null. */
 static inline void sm_item_append(sm_buffer *into, const sm_span *value)
 {

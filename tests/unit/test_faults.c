@@ -19,6 +19,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "run/arrow/abi.h"
 #include "scratch.h"
 #include "shapemill.h"
 
@@ -105,6 +106,61 @@ typedef struct {
     uint64_t rows;
 } scenario;
 
+/* An input with this start goes through a stream, whose own calls never fail. */
+#define STREAMED "stream of "
+
+static struct ArrowSchema streamed_schema;
+static struct ArrowArray streamed_rows;
+
+static int give_schema(struct ArrowArrayStream *stream, struct ArrowSchema *into)
+{
+    (void)stream;
+    *into = streamed_schema;
+    streamed_schema.release = NULL;
+    return 0;
+}
+
+static int give_rows(struct ArrowArrayStream *stream, struct ArrowArray *into)
+{
+    (void)stream;
+    *into = streamed_rows;
+    streamed_rows.release = NULL;
+    return 0;
+}
+
+static void release_stream(struct ArrowArrayStream *stream)
+{
+    if (streamed_schema.release)
+        streamed_schema.release(&streamed_schema);
+    if (streamed_rows.release)
+        streamed_rows.release(&streamed_rows);
+    stream->release = NULL;
+}
+
+/* The rows come from our allocator too, so that any that are never released count as a leak. */
+static struct ArrowArrayStream stream_of(const char *path)
+{
+    long calls = atomic_exchange(&calls_left, 0), blocks = atomic_exchange(&allocations_left, 0);
+    sm_options options = {
+        .struct_size = sizeof options, .threads = 1, .allocate = allocate, .release = release
+    };
+    struct ArrowArrayStream file;
+    assert_int_equal(sm_read_arrow(&path, 1, &options, &file, NULL, NULL), SM_OK);
+    assert_int_equal(file.get_schema(&file, &streamed_schema), 0);
+    assert_int_equal(file.get_next(&file, &streamed_rows), 0);
+    file.release(&file);
+    calls_left = calls;
+    allocations_left = blocks;
+    return (struct ArrowArrayStream){ .get_schema = give_schema,
+                                      .get_next = give_rows,
+                                      .release = release_stream };
+}
+
+static const char *file_of(const scenario *job)
+{
+    return job->input + (strncmp(job->input, STREAMED, strlen(STREAMED)) == 0 ? strlen(STREAMED) : 0);
+}
+
 static sm_status run(const scenario *job, sm_report *report, sm_error *error)
 {
     sm_options options = job->options;
@@ -112,6 +168,10 @@ static sm_status run(const scenario *job, sm_report *report, sm_error *error)
     options.threads = options.threads ? options.threads : 1;
     options.allocate = allocate;
     options.release = release;
+    if (file_of(job) != job->input) {
+        struct ArrowArrayStream stream = stream_of(file_of(job));
+        return sm_write_arrow(&stream, job->output, &options, report, error);
+    }
     if (job->output)
         return sm_convert(&job->input, 1, job->output, &options, report, error);
     if (job->source)
@@ -126,7 +186,7 @@ static bool has_sound_output(const scenario *job, const sm_report *report)
 {
     if (!job->output)
         return !job->source || report->rows_out == job->rows;
-    scenario check = { job->output, NULL, job->input, job->options, job->rows };
+    scenario check = { job->output, NULL, file_of(job), job->options, job->rows };
     check.options.rejects = NULL;
     sm_report checked = SM_REPORT_INIT;
     return report->rows_out == job->rows && run(&check, &checked, NULL) == SM_OK &&
@@ -278,10 +338,12 @@ static void every_fault_gives_a_clean_error(void **state)
         { "in.geojsonl", "out/a.parquet", NULL, { .columns = "a", .rest_as_map = "tags" }, 6 },
         { "in.osm.pbf", "out/a.csv", NULL, { .where = "osm_id >= 0", .threads = 1 }, 6 },
         { "in.parquet", "out/a.csv", NULL, { .threads = 1 }, 6 },
+        { STREAMED "nested.parquet", "out/a.parquet", NULL, { .flags = SM_KEEP_STRUCTS, .threads = 2 }, 6 },
         { "in.fgb", "out/a.fgb", NULL, { .threads = 1 }, 6 },
         { "in.shp", "out/a.shz", NULL, { .threads = 1 }, 6 },
 #ifdef SM_HAVE_SQLITE
         { "in.shp", "out/a.gpkg", NULL, { .threads = 1 }, 6 },
+        { STREAMED "in.shp", "out/a.gpkg", NULL, { .threads = 1 }, 6 },
         { "in.gpkg", "out/a.parquet", NULL, { .threads = 1 }, 6 },
 #endif
         { "in.parquet", NULL, "in.shp", { .threads = 1 }, 6 },

@@ -1,9 +1,9 @@
 #include <stdio.h>
 
 #include "base/json.h"
-#include "base/number.h"
 #include "model/geo_metadata.h"
 #include "run/arrow/export.h"
+#include "run/arrow/metadata.h"
 
 #define FORMAT_SIZE 16
 
@@ -79,6 +79,26 @@ static const char *format_of(const sm_field *field, char *spelled)
     return "u";
 }
 
+static size_t role_room(const sm_field *field)
+{
+    const char *name = sm_arrow_role_name(field->role);
+    return name ? 3 * sizeof(uint32_t) + strlen(SM_ARROW_ROLE_KEY) + strlen(name) + 1 : 0;
+}
+
+static const char *describe_role(sm_arrow_block *block, const sm_field *field)
+{
+    const char *const pair[] = { SM_ARROW_ROLE_KEY, sm_arrow_role_name(field->role) };
+    if (!pair[1])
+        return NULL;
+    char *metadata = sm_arrow_block_take(block, role_room(field)), *at = metadata + sizeof(uint32_t);
+    sm_store_u32(metadata, 1);
+    for (size_t i = 0; i < SM_COUNT(pair); i++) {
+        sm_store_u32(at, (uint32_t)strlen(pair[i]));
+        at = stpcpy(at + sizeof(uint32_t), pair[i]);
+    }
+    return metadata;
+}
+
 static void fill_field(sm_arrow_block *block, struct ArrowSchema *node, const sm_field *field)
 {
     const sm_schema *members = sm_field_members(field);
@@ -87,6 +107,7 @@ static void fill_field(sm_arrow_block *block, struct ArrowSchema *node, const sm
     const char *name = sm_arrow_block_copy(block, field->name, strlen(field->name) + 1);
     fill(block, node, format, name, field->is_required ? 0 : ARROW_FLAG_NULLABLE,
          is_map ? 1 : members->count);
+    node->metadata = describe_role(block, field);
     if (is_map)
         fill(block, node = node->children[0], "+s", "entries", 0, members->count);
     for (size_t i = 0; i < members->count; i++)
@@ -101,7 +122,8 @@ static size_t room_for(const sm_schema *schema)
     for (size_t i = 0; i < schema->count; i++) {
         const sm_field *field = &schema->fields[i];
         size += NODE_ROOM * (field->type == SM_TYPE_MAP ? 2 : 1) + sm_arrow_room(format_room(field)) +
-                sm_arrow_room(strlen(field->name) + 1) + room_for(sm_field_members(field));
+                sm_arrow_room(strlen(field->name) + 1) + sm_arrow_room(role_room(field)) +
+                room_for(sm_field_members(field));
     }
     return size;
 }
@@ -120,24 +142,19 @@ static void describe_geometry(const sm_schema *geometry, sm_buffer *all)
     sm_buffer members = sm_buffer_on(all->budget), metadata = members;
     if (crs->projjson)
         sm_buffer_format(&members, ",\"crs_type\":\"projjson\",\"crs\":%s", crs->projjson);
-    if (geometry->edges[0])
-        sm_buffer_format(&members, ",\"edges\":\"%s\"", geometry->edges);
-    if (geometry->epoch != 0) {
-        sm_buffer_text(&members, ",\"epoch\":");
-        sm_buffer_double(&members, geometry->epoch);
-    }
+    sm_geo_put_edges_and_epoch(geometry, &members);
     sm_buffer_text(&members, members.size ? "}" : ",}");
     if (!members.failed)
         members.data[0] = '{'; /* In place of the first comma. */
 
     bool is_untranslated = !crs->projjson && crs->wkt;
     sm_buffer_u32(&metadata, is_untranslated ? 3 : 2);
-    put_sized(&metadata, sm_span_of("ARROW:extension:name"));
+    put_sized(&metadata, sm_span_of(SM_ARROW_EXTENSION_NAME));
     put_sized(&metadata, sm_span_of("geoarrow.wkb"));
-    put_sized(&metadata, sm_span_of("ARROW:extension:metadata"));
+    put_sized(&metadata, sm_span_of(SM_ARROW_EXTENSION_METADATA));
     put_sized(&metadata, sm_buffer_span(&members));
     if (is_untranslated) {
-        put_sized(&metadata, sm_span_of("shapemill:prj"));
+        put_sized(&metadata, sm_span_of(SM_ARROW_PRJ_KEY));
         put_sized(&metadata, sm_span_of(crs->wkt));
     }
     put_sized(all, sm_buffer_span(&metadata));

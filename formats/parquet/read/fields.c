@@ -16,13 +16,6 @@ static const char *find_obstacle(const sm_pqr_layout *layout, const sm_pqr_node 
     return obstacle;
 }
 
-static bool is_text_map(const sm_field *field)
-{
-    const sm_field *members = field->members->fields;
-    return field->type == SM_TYPE_MAP && members[0].type == SM_TYPE_TEXT && members[1].type == SM_TYPE_TEXT &&
-           !sm_field_is_json(&members[1]) && !members[1].is_required;
-}
-
 /* Gives the schema's last field the node's type. */
 static sm_status set_type(const sm_pqr_layout *layout, const sm_pqr_node *node, sm_schema *schema,
                           sm_error *error)
@@ -56,8 +49,7 @@ static sm_status set_type(const sm_pqr_layout *layout, const sm_pqr_node *node, 
             is_key || (member->is_required && !sm_pqr_holds_only_nulls(layout, member));
         SM_TRY(set_type(layout, member, members, error));
     }
-    if (is_text_map(field))
-        field->members = NULL;
+    sm_field_end_members(field);
     return SM_OK;
 }
 

@@ -215,14 +215,11 @@ static sm_status admit_columns(parquet_reader *reader, sm_error *error)
     for (size_t i = 0; i < schema->count; i++) {
         const sm_pqr_column *column = column_of(reader, &schema->fields[i]);
         if (column->is_member && !is_said && !schema->fields[i].is_peeked) {
-            sm_job_warn(job, "structs are flattened into columns such as %s; --nested keep leaves them whole",
-                        SM_EXCERPT(sm_span_of(column->name)));
+            sm_job_warn(job, SM_STRUCTS_ARE_FLATTENED, SM_EXCERPT(sm_span_of(column->name)));
             is_said = true;
         }
         if (column->obstacle)
-            return sm_fail(error, SM_ERROR_UNSUPPORTED, path,
-                           "column %s %s %s, which we cannot carry; leave it out with --exclude, or name the "
-                           "columns to keep with --columns",
+            return sm_fail(error, SM_ERROR_UNSUPPORTED, path, SM_CANNOT_CARRY,
                            SM_EXCERPT(sm_span_of(column->name)),
                            sm_pqr_is_leaf(column->node) ? "is" : "holds", column->obstacle);
     }

@@ -1,5 +1,6 @@
 #include "run/arrow/import/fields.h"
 
+#include "model/nested.h"
 #include "run/arrow/import/geometry.h"
 
 typedef struct {
@@ -25,13 +26,6 @@ static const char *member_name(const sm_arrow_node *node, const sm_arrow_node *m
     return node->field.type == SM_TYPE_LIST ? "element" : member->name;
 }
 
-static bool is_text_map(const sm_field *field)
-{
-    const sm_field *members = field->members->fields;
-    return field->type == SM_TYPE_MAP && members[0].type == SM_TYPE_TEXT && members[1].type == SM_TYPE_TEXT &&
-           !members[1].is_required;
-}
-
 /* Gives the schema's last field the node's type, and notes in the members' nodes which may not be null. */
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is capped. */
 static sm_status set_type(const sm_arrow_node *node, sm_schema *schema, sm_error *error)
@@ -39,8 +33,8 @@ static sm_status set_type(const sm_arrow_node *node, sm_schema *schema, sm_error
     sm_field *field = sm_schema_last(schema);
     node = sm_arrow_values(node);
     sm_field_copy_type(&node->field, field);
-    if (node->field.role == SM_ROLE_STRICT_JSON && field->role == SM_ROLE_PLAIN)
-        field->role = SM_ROLE_STRICT_JSON;
+    if (field->role == SM_ROLE_PLAIN)
+        field->role = node->field.role;
     if (node->zone)
         return sm_field_set_zone(schema->budget, field, sm_span_of(node->zone), error);
     if (!sm_type_is_nested(field->type))
@@ -61,8 +55,7 @@ static sm_status set_type(const sm_arrow_node *node, sm_schema *schema, sm_error
         sm_schema_last(members)->is_required = member->field.is_required;
         SM_TRY(set_type(member, members, error));
     }
-    if (is_text_map(field))
-        field->members = NULL;
+    sm_field_end_members(field);
     return SM_OK;
 }
 

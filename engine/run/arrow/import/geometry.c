@@ -1,10 +1,7 @@
 #include "run/arrow/import/geometry.h"
 
 #include "base/json.h"
-#include "base/number.h"
 #include "model/geo_metadata.h"
-
-#define PRJ_KEY "shapemill:prj" /* The WKT of a CRS that could not be translated. */
 
 static sm_span geo_key(const sm_arrow_node *root)
 {
@@ -89,7 +86,7 @@ typedef struct {
 static sm_status describe(const sm_reader *reader, const sm_arrow_node *column, sm_schema *into,
                           description *about, sm_error *error)
 {
-    sm_span text = sm_arrow_metadata(column->schema, "ARROW:extension:metadata"), own = sm_span_of(""), crs;
+    sm_span text = sm_arrow_metadata(column->schema, SM_ARROW_EXTENSION_METADATA), own = sm_span_of(""), crs;
     if (text.size && !sm_json_take(&text, &own))
         return sm_fail(error, SM_ERROR_DATA, NULL, "the GeoArrow metadata of column %s is not valid JSON",
                        SM_EXCERPT(sm_span_of(column->name)));
@@ -120,7 +117,8 @@ static sm_status load_crs(void *context, sm_error *error)
     if (!is_stated && about->is_from_geo_key)
         return sm_crs_from_code(job, "OGC:CRS84", crs, error);
     const sm_arrow_node *holder = about->is_from_geo_key ? about->column->parent : about->column;
-    return sm_crs_from_wkt(job, sm_arrow_metadata(holder->schema, PRJ_KEY), about->reader->path, crs, error);
+    return sm_crs_from_wkt(job, sm_arrow_metadata(holder->schema, SM_ARROW_PRJ_KEY), about->reader->path, crs,
+                           error);
 }
 
 static sm_arrow_node *column_called(sm_arrow_node *root, sm_span quoted)
@@ -224,13 +222,13 @@ sm_status sm_arrow_describe_other_geometry(sm_reader *reader, const sm_arrow_nod
     sm_status status = describe(reader, node, &facts, &about, error);
     if (status == SM_OK)
         status = load_crs(&about, error);
-    sm_buffer_format(&members, ",\"crs\":%s", facts.crs.projjson ? facts.crs.projjson : "null");
-    if (facts.edges[0])
-        sm_buffer_format(&members, ",\"edges\":\"%s\"", facts.edges);
-    if (facts.epoch != 0) {
-        sm_buffer_text(&members, ",\"epoch\":");
-        sm_buffer_double(&members, facts.epoch);
+    if (status == SM_ERROR_DATA || status == SM_ERROR_UNSUPPORTED) { /* No option could mend it. */
+        sm_job_warn(reader->job, "%s: the CRS of column %s is left unknown: %s", reader->path,
+                    SM_EXCERPT(sm_span_of(node->name)), error->cause);
+        status = SM_OK;
     }
+    sm_buffer_format(&members, ",\"crs\":%s", facts.crs.projjson ? facts.crs.projjson : "null");
+    sm_geo_put_edges_and_epoch(&facts, &members);
     if (status == SM_OK &&
         (members.failed || !(field->detail = sm_copy_text(budget, sm_buffer_span(&members)))))
         status = sm_fail_memory(error);

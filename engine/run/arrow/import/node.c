@@ -174,6 +174,15 @@ static void apply_extension(sm_arrow_node *node)
     }
 }
 
+static void apply_role(sm_arrow_node *node)
+{
+    sm_span name = sm_arrow_metadata(node->schema, SM_ARROW_ROLE_KEY);
+    for (sm_role role = SM_ROLE_FEATURE_ID; sm_arrow_role_name(role); role++)
+        if (sm_span_is(name, sm_arrow_role_name(role)) &&
+            (role == SM_ROLE_FEATURE_ID || node->field.type == SM_TYPE_TEXT))
+            node->field.role = role;
+}
+
 static bool is_integer(const struct ArrowSchema *schema)
 {
     return schema->format[0] && !schema->format[1] && strchr("cCsSiIlL", schema->format[0]);
@@ -227,6 +236,7 @@ static sm_status build(sm_budget *budget, const struct ArrowSchema *schema, sm_a
         count = 1;
     } else {
         apply_extension(node);
+        apply_role(node);
     }
     if (!count)
         return SM_OK;

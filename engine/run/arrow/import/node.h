@@ -2,8 +2,8 @@
 #ifndef SM_RUN_ARROW_IMPORT_NODE_H
 #define SM_RUN_ARROW_IMPORT_NODE_H
 
-#include "model/schema.h"
 #include "run/arrow/abi.h"
+#include "run/arrow/metadata.h"
 
 /* Each comment says what the node's `width` is. */
 typedef enum {
@@ -44,7 +44,7 @@ struct sm_arrow_node {
     sm_arrow_conversion conversion;
     int64_t factor; /* For SM_ARROW_MULTIPLY. */
 
-    sm_field field;       /* Its type alone, with no members. */
+    sm_field field;       /* Its type and role, with no members. */
     const char *zone;     /* For a timestamp. */
     const char *obstacle; /* Why we cannot carry it, or NULL. */
     uint32_t wkb_code;    /* For a geometry in a native layout, the type of every value; else 0. */
@@ -74,7 +74,5 @@ bool sm_arrow_next_pair(sm_arrow_pairs *pairs, sm_span *key, sm_span *value);
 
 /* The value of one key of it, or an empty span. */
 sm_span sm_arrow_metadata(const struct ArrowSchema *schema, const char *key);
-
-#define SM_ARROW_EXTENSION_NAME "ARROW:extension:name"
 
 #endif
