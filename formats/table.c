@@ -32,6 +32,7 @@ static const sm_format formats[] = {
       .reserved_columns = "geometry,bbox",
       .reader = &sm_parquet_reader,
       .writer = &sm_parquet_writer,
+      .prefers_microseconds = true,
       .holds_metadata = true,
       .writes_pipes = true },
     { .name = "gpkg",

@@ -144,6 +144,9 @@ sm_status sm_batch_want_field(sm_batch *batch, size_t row, sm_span name, sm_type
 /* The row names a time zone, in a column that --column-type made timestamps without one. */
 sm_status sm_batch_want_zone(sm_batch *batch, size_t row, const sm_field *field, sm_error *error);
 
+/* The row has a time that is finer than the microseconds to which its column was narrowed. */
+sm_status sm_batch_want_nanoseconds(sm_batch *batch, size_t row, const sm_field *field, sm_error *error);
+
 /* The row has a real measure, in a layer that is being read without M. */
 void sm_batch_want_measures(sm_batch *batch, size_t row);
 

@@ -123,6 +123,21 @@ sm_status sm_batch_want_zone(sm_batch *batch, size_t row, const sm_field *field,
     return sm_schema_widen(&batch->widenings.fields, name, SM_TYPE_TIMESTAMP, error);
 }
 
+sm_status sm_batch_want_nanoseconds(sm_batch *batch, size_t row, const sm_field *field, sm_error *error)
+{
+    if (batch->fates[row] != SM_ROW_KEPT)
+        return SM_OK;
+    if (batch->misfit.status == SM_OK) {
+        sm_error_set(&batch->misfit, SM_REDO, NULL,
+                     "column \"%s\" has a time finer than a microsecond, which Spark cannot read; pass "
+                     "--parquet-encodings compact to keep it",
+                     SM_EXCERPT(sm_span_of(field->name)));
+        locate(batch, row, &batch->misfit);
+    }
+    return sm_schema_widen(&batch->widenings.fields, sm_span_of(sm_field_source_name(field)),
+                           SM_TYPE_TIMESTAMP, error);
+}
+
 void sm_batch_want_measures(sm_batch *batch, size_t row)
 {
     if (batch->fates[row] != SM_ROW_KEPT || sm_job_has(batch->job, SM_DROP_M | SM_FORCE_2D))

@@ -100,8 +100,12 @@ static bool cast_nested(const sm_field *from, sm_span items, const sm_field *to,
 }
 
 /* A column that --column-type calls a timestamp turns out to be in UTC when a value names its zone. */
-static sm_status report_misfit(sm_batch *batch, size_t row, const sm_field *to, sm_span text, sm_error *error)
+static sm_status report_misfit(sm_batch *batch, size_t row, const sm_field *from, const sm_field *to,
+                               sm_span text, sm_error *error)
 {
+    if (!to->pinned && sm_field_has_nanoseconds(from) && !sm_field_has_nanoseconds(to) &&
+        !to->needs_nanoseconds)
+        return sm_batch_want_nanoseconds(batch, row, to, error);
     sm_field zoned = *to;
     zoned.is_utc = true;
     if (to->pinned && to->type == SM_TYPE_TIMESTAMP && !to->is_utc &&
@@ -130,7 +134,7 @@ static sm_status cast_rows(sm_batch *batch, const sm_field *from, const sm_colum
             text->size = 0;
             sm_value_format(from, value, text);
             SM_TRY(sm_buffer_status(text, error));
-            SM_TRY(report_misfit(batch, row, to, sm_span_trim(sm_buffer_span(text)), error));
+            SM_TRY(report_misfit(batch, row, from, to, sm_span_trim(sm_buffer_span(text)), error));
         }
     }
     return SM_OK;

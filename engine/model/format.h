@@ -25,14 +25,15 @@ typedef struct {
     const sm_writer_ops *writer;
     const char *missing; /* The library that this build lacks for it, or NULL. */
     bool reads_pipes, writes_pipes;
-    bool shards;            /* Its reader can take a range of records. */
-    bool heavy;             /* It needs 16 MiB. */
-    bool holds_tables;      /* One file can take several layers. */
-    bool holds_primary_key; /* It numbers the rows itself, unless a field has SM_ROLE_PRIMARY_KEY. */
-    bool holds_metadata;    /* It stores the publisher's keys. */
-    bool begins_again;      /* A stopped run cannot go on inside a file. */
-    bool needs_whole_rings; /* It has no way to hold an open ring, or a line of one point. */
-    bool holds_only_wgs84;  /* With heights in metres. Other CRSs are reprojected unasked. */
+    bool shards;               /* Its reader can take a range of records. */
+    bool heavy;                /* It needs 16 MiB. */
+    bool holds_tables;         /* One file can take several layers. */
+    bool holds_primary_key;    /* It numbers the rows itself, unless a field has SM_ROLE_PRIMARY_KEY. */
+    bool holds_metadata;       /* It stores the publisher's keys. */
+    bool prefers_microseconds; /* Some of its readers have no nanoseconds. */
+    bool begins_again;         /* A stopped run cannot go on inside a file. */
+    bool needs_whole_rings;    /* It has no way to hold an open ring, or a line of one point. */
+    bool holds_only_wgs84;     /* With heights in metres. Other CRSs are reprojected unasked. */
     const char *side_files; /* Endings of files that a reader would take as part of a new output; or NULL. */
     sm_format_losses losses;
 } sm_format;

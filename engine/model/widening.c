@@ -36,6 +36,8 @@ static sm_status widen_members(sm_schema *ours, const sm_schema *theirs, sm_erro
     for (size_t i = 0; i < ours->count; i++) {
         const sm_field *other = sm_schema_find(theirs, sm_span_of(ours->fields[i].name));
         ours->fields[i].is_required &= other && other->is_required;
+        if (other && other->type != SM_TYPE_UNKNOWN && other->role != ours->fields[i].role)
+            ours->fields[i].role = SM_ROLE_PLAIN;
         if (other)
             SM_TRY(sm_field_widen(ours->budget, &ours->fields[i], other, error));
     }

@@ -86,6 +86,7 @@ typedef struct {
     sm_schema written; /* The output's alone. A column of nulls is text. */
     sm_filter filter;  /* Over `working`. */
     uint64_t renamed;
+    bool narrows_times; /* So a finer value would widen them again. */
 } sm_selection;
 
 typedef struct {
@@ -93,8 +94,9 @@ typedef struct {
     bool keeps_text;      /* Every input is copied as text. */
     bool is_one_of_many;  /* The options were written for other inputs too. */
     bool is_geometry_only;
-    bool is_merge;          /* The rows come from several inputs. */
-    bool holds_primary_key; /* As the output's format says. */
+    bool is_merge;             /* The rows come from several inputs. */
+    bool holds_primary_key;    /* As the output's format says. */
+    bool prefers_microseconds; /* To nanoseconds, in a column that is not known to need those. */
 } sm_selection_rules;
 
 /* Fills a zeroed selection, to be freed whatever the result, and binds the condition. */

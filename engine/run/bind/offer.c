@@ -61,7 +61,9 @@ static sm_status apply_widenings(const offering *o, sm_error *error)
     for (size_t i = 0; i < o->schema->count; i++) {
         sm_field *field = &o->schema->fields[i];
         const sm_field *wider = sm_schema_find(needed, sm_span_of(sm_field_source_name(field)));
-        if (wider && wider->type != SM_TYPE_TIMESTAMP) /* That one is for pin_type. */
+        /* A timestamp there asks for all that the column has: its nanoseconds, or in pin_type its zone. */
+        field->needs_nanoseconds = wider && wider->type == SM_TYPE_TIMESTAMP;
+        if (wider && wider->type != SM_TYPE_TIMESTAMP)
             SM_TRY(sm_field_widen(o->schema->budget, field, wider, error));
     }
     return SM_OK;

@@ -166,6 +166,19 @@ static sm_status choose_fields(const selector *s, sm_error *error)
     return SM_OK;
 }
 
+static bool narrow_times(sm_schema *written)
+{
+    bool is_narrowed = false;
+    for (size_t i = 0; i < written->count; i++) {
+        sm_field *field = &written->fields[i];
+        if (field->pinned || field->needs_nanoseconds || !sm_field_has_nanoseconds(field))
+            continue;
+        sm_field_use_microseconds(field);
+        is_narrowed = true;
+    }
+    return is_narrowed;
+}
+
 /* Renames the inputs' columns out of the way of those that we add. */
 static sm_status avoid_reserved_names(const selector *s, uint64_t *renamed, sm_error *error)
 {
@@ -261,6 +274,7 @@ sm_status sm_selection_make(sm_selection *selection, sm_job *job, sm_merge *merg
     SM_TRY(check_unmet(&s, error));
     SM_TRY(exclude_fields(&s, error));
     SM_TRY(choose_fields(&s, error));
+    selection->narrows_times = rules.prefers_microseconds && narrow_times(s.working);
     SM_TRY(avoid_reserved_names(&s, &selection->renamed, error));
     SM_TRY(add_own(&s, "--source-column", options->source_column, SM_TYPE_TEXT, SM_ROLE_SOURCE, error));
     SM_TRY(add_own(&s, "--row-id", options->row_id, SM_TYPE_INT64, SM_ROLE_ROW_ID, error));

@@ -238,14 +238,19 @@ static sm_status survey(sm_inputs *inputs, sm_error *error)
 static sm_status select_columns(sm_inputs *inputs, sm_error *error)
 {
     const sm_source_request *request = &inputs->request;
+    bool is_portable = !sm_job_has(inputs->job, SM_COMPACT_ENCODINGS) && !request->is_replay;
     sm_selection_rules rules = { .reserved = request->target ? request->target->reserved_columns : NULL,
                                  .keeps_text = inputs->keeps_text,
                                  .is_one_of_many = request->is_one_of_many,
                                  .is_geometry_only = request->is_geometry_only,
                                  .is_merge = inputs->count > 1,
-                                 .holds_primary_key = target_holds_key(inputs) };
+                                 .holds_primary_key = target_holds_key(inputs),
+                                 .prefers_microseconds = request->target &&
+                                                         request->target->prefers_microseconds &&
+                                                         is_portable };
     sm_status status =
         sm_selection_make(&inputs->selection, inputs->job, &inputs->merge, &inputs->mentions, rules, error);
+    inputs->may_widen |= inputs->selection.narrows_times;
     if (inputs->count == 1)
         return locate(inputs, status, error);
     return status != SM_OK || request->is_for_columns
