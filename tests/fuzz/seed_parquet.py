@@ -22,6 +22,14 @@ def seeds(folder: Path) -> None:
             folder / f"nested-{version}.parquet", nested, {"license": "x"}, version=version, page_entries=3
         )
 
+    variant = pq.variant("v", [pq.VARIANT_OBJECT, b"\x0c\7"])
+    pq.write(folder / "variant.parquet", [variant])
+    waits = [pq.flat("wait", pq.INT64, [5])]
+    pq.write(folder / "arrow.parquet", waits, {"ARROW:schema": pq.ARROW_WAIT_IN_SECONDS})
+    large = pq.flat("text", pq.BYTES, [f"{n:0900}" for n in range(12)] * 2, pq.DICTIONARY)
+    for codec in [pq.SNAPPY, pq.GZIP, pq.LZ4]:  # Pages that go onto the shelf.
+        pq.write(folder / f"shelved-{codec}.parquet", [large], codec=codec)
+
     sides = ["xmin", "ymin", "xmax", "ymax"]
     box = pq.group("bbox", [pq.flat(side, pq.FLOAT, [1.0, 1.0]) for side in sides])
     decimal = pq.flat("price", pq.FIXED, [b"\xff\xfe", b"\0\7"], pq.DELTA_PREFIX, pq.DECIMAL)
@@ -37,6 +45,7 @@ def seeds(folder: Path) -> None:
     recipe = {"shapemill": '{"version":1,"columns":"price","bbox":[0,0,9,9],"widened":{"price":"text"}}'}
     points = pq.flat("geometry", pq.BYTES, [pq.point(1, 1)] * 2)
     covered = pq.write(folder / "covered.parquet", [points, decimal, stamp, box], key | recipe)
+    pq.write(folder / "undeclared.parquet", [points, box], pq.geo_key())
     lines = pq.lines("geometry", [[(0, 0), (1, 1)], [(2, 2), (3, 4), (5, 6)]])
     pq.write(folder / "lines.parquet", [lines], pq.geo_key(encoding="linestring"), page_entries=3)
 

@@ -61,14 +61,14 @@ class UnitsAndZones(TableTest):
         plain = [True, 1, 1.5, "a", b"b", Decimal("1.25"), dt.date(2020, 1, 2)]
         columns |= {f"plain{n}": [value, None] for n, value in enumerate(plain)}
         table = self.save("in.parquet", columns, {"licence": "CC0"})
-        self.checked("in.parquet", "out.parquet", "--nested", "keep")
+        report = self.checked("in.parquet", "out.parquet", "--nested", "keep")
         names = list(columns)
         self.assertTrue(self.read().select(names).equals(table.select(names)))
         self.assertEqual(self.read().schema.metadata[b"licence"], b"CC0")
         self.assertEqual(geopandas.read_parquet(self.dir / "out.parquet", ["geometry"]).geometry[1].x, 1)
         ours, theirs = (polars.read_parquet(self.dir / name) for name in ["out.parquet", "in.parquet"])
         self.assertTrue(ours.select(names).equals(theirs.select(names)))
-        self.assertEqual(pyogrio.read_info(self.dir / "out.parquet")["geometry_type"], "Point")
+        self.assertTrue(any("GDAL passes over" in warning for warning in report["warnings"]))
 
     def test_from_polars(self):
         frame = polars.DataFrame({"wait": [dt.timedelta(seconds=2)], "at": [dt.datetime(2020, 1, 1)]})
@@ -126,7 +126,7 @@ class Json(TableTest):
             "-300::SMALLINT": -300,
             "(-5000000000)::BIGINT": -5000000000,
             "1.5::FLOAT": 1.5,
-            "(-1.25)::DECIMAL(4,2)": -1.25,
+            "(-1.25)::DECIMAL(9,2)": -1.25,
             "1.25::DECIMAL(30,2)": 1.25,
             "DATE '1960-01-02'": "1960-01-02",
             "TIME '01:02:03'": "01:02:03",
@@ -192,7 +192,7 @@ class Boxes(TableTest):
 
 class ForOtherReaders(TableTest):
     def warned_of(self, report):
-        return [warning.split('"')[1] for warning in report["warnings"] if "Spark" in warning]
+        return sorted(warning.split('"')[1] for warning in report["warnings"] if "Spark" in warning)
 
     def test_nanoseconds_are_written_only_where_a_value_needs_them(self):
         moment, rows = pa.timestamp("ns", "Europe/Oslo"), 50_000

@@ -380,3 +380,21 @@ def every_encoding(rows: int) -> list[Column]:
         *(flat(f"bool_{e}", BOOLEAN, holed(lambda i: i % 3 == 0), e) for e in (PLAIN, RLE)),
         tags("map_tags", holed(lambda i: {f"k{n}": f"v{i}" if n else None for n in range(i % 4)})),
     ]
+
+
+# {"a": ["x", null]}, where "a" is the first of a variant's keys.
+VARIANT_OBJECT = b"\x02\1\0\0\x08" + b"\x03\2\0\2\3" + b"\x05x" + b"\0"
+# The schema {"wait": duration("s")}, as Arrow serialises it.
+ARROW_WAIT_IN_SECONDS = (
+    "/////3gAAAAQAAAAAAAKAAwABgAFAAgACgAAAAABBAAMAAAACAAIAAAABAAIAAAABAAAAAEAAAAUAAAAEAAUAAgABgAHAAwAAAAQ"
+    "ABAAAAAAAAESEAAAABwAAAAEAAAAAAAAAAQAAAB3YWl0AAAGAAgABgAGAAAAAAAAAAAAAAA="
+)
+
+
+def variant(name: str, values: Sequence[bytes]) -> Column:
+    """Not shredded, and with the one key "a"."""
+    column = group(
+        name, [flat("metadata", BYTES, [b"\1\1\0\1a"] * len(values)), flat("value", BYTES, values)]
+    )
+    column.elements[0][10] = (STRUCT, {16: (STRUCT, {})})
+    return column

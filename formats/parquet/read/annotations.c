@@ -8,6 +8,7 @@
 #include "parquet/arrow_schema.h"
 
 #define MAX_ZONE 255
+#define MAX_FIELD_PAIRS 256
 #define TEXT_AT_ONCE (4 * SM_KIB)
 
 static bool is_zone_name(sm_span text)
@@ -16,11 +17,30 @@ static bool is_zone_name(sm_span text)
            !memchr(text.data, 0, text.size);
 }
 
+static bool has_text(const sm_flat_table *table, size_t field, const char *text)
+{
+    sm_span found = sm_flat_vector(table, field, 1);
+    return found.data && sm_span_equal(found, sm_span_of(text));
+}
+
+static bool is_json_extension(const sm_flat_table *field)
+{
+    sm_span pairs = sm_flat_vector(field, SM_IPC_FIELD_METADATA, 4);
+    for (size_t i = 0; i < SM_MIN(pairs.size / 4, MAX_FIELD_PAIRS); i++) {
+        sm_flat_table pair = sm_flat_item(field->flat, pairs, i);
+        if (has_text(&pair, SM_IPC_PAIR_KEY, "ARROW:extension:name"))
+            return has_text(&pair, SM_IPC_PAIR_VALUE, "arrow.json");
+    }
+    return false;
+}
+
 static sm_status annotate_leaf(sm_budget *budget, const sm_flat_table *field, sm_pqr_leaf *leaf,
                                sm_error *error)
 {
     sm_flat_table type = sm_flat_child(field, SM_IPC_FIELD_TYPE);
     uint64_t kind = sm_flat_number(field, SM_IPC_FIELD_KIND, 1, 0);
+    if (leaf->field.type == SM_TYPE_TEXT && leaf->field.role == SM_ROLE_PLAIN && is_json_extension(field))
+        leaf->field.role = SM_ROLE_JSON; /* GDAL writes it so, and leaves strings without their quotes. */
     if (kind == SM_IPC_DURATION && leaf->field.type == SM_TYPE_INT64 &&
         leaf->conversion == SM_PQR_AS_STORED) {
         uint64_t unit = sm_flat_number(&type, SM_IPC_TYPE_UNIT, 2, 1);
@@ -44,8 +64,7 @@ static sm_status annotate_nodes(sm_budget *budget, sm_flat *flat, sm_span fields
 {
     for (size_t i = 0; i < fields.size / 4 && node < end; i++, node += node->size) {
         sm_flat_table field = sm_flat_item(flat, fields, i);
-        sm_span name = sm_flat_vector(&field, SM_IPC_FIELD_NAME, 1);
-        if (has_names && !(name.data && sm_span_equal(name, sm_span_of(node->name))))
+        if (has_names && !has_text(&field, SM_IPC_FIELD_NAME, node->name))
             continue;
         sm_span children = sm_flat_vector(&field, SM_IPC_FIELD_CHILDREN, 4);
         if (node->type == SM_TYPE_MAP && children.size) {

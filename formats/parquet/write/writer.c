@@ -34,13 +34,19 @@ static void warn_of_narrow_readers(const sm_layout *layout)
 {
     for (size_t i = 0; layout->is_portable && i < layout->leaf_count; i++) {
         const sm_field *field = layout->leaves[i].element->field;
-        if (!field || (field->type != SM_TYPE_TIME && !sm_field_has_nanoseconds(field)))
+        if (!field)
             continue;
-        sm_job_warn(layout->job,
-                    "\"%s\" holds %s, which Spark cannot read; for Spark, leave it out with --exclude, or "
-                    "make it text with --column-type",
-                    SM_EXCERPT(sm_span_of(layout->schema->fields[layout->leaves[i].index].name)),
-                    field->type == SM_TYPE_TIME ? "times of day" : "nanoseconds");
+        sm_span name = sm_span_of(layout->schema->fields[layout->leaves[i].index].name);
+        if (field->type == SM_TYPE_TIME || sm_field_has_nanoseconds(field))
+            sm_job_warn(layout->job,
+                        "\"%s\" holds %s, which Spark cannot read; for Spark, make it text with "
+                        "--column-type, or --exclude it",
+                        SM_EXCERPT(name), field->type == SM_TYPE_TIME ? "times of day" : "nanoseconds");
+        if (field->is_duration)
+            sm_job_warn(layout->job,
+                        "\"%s\" holds durations, which GDAL passes over, and DuckDB and Spark read as bare "
+                        "numbers of %s",
+                        SM_EXCERPT(name), sm_field_unit(field));
     }
 }
 
