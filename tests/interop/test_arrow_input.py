@@ -116,12 +116,13 @@ class Frames(WriteTest):
             "seen": [moment, pd.NaT],
             "took": [pd.Timedelta(seconds=90), pd.NaT],
             7: [1.5, np.nan],
+            "month": pd.PeriodIndex(["2020-01", None], freq="M"),
         }
         self.write(geopandas.GeoDataFrame(values, geometry=[shapely.Point(1, 2, 3), None], crs=27700))
         got = pq.read_table("out.parquet").drop_columns(["geometry", "bbox"])
-        first = [2**53 + 1, True, None, moment, datetime.timedelta(seconds=90), 1.5]
+        first = [2**53 + 1, True, None, moment, datetime.timedelta(seconds=90), 1.5, "2020-01"]
         self.assertEqual(
-            [[*row.values()] for row in got.to_pylist()], [first, [None, None, "farm"] + [None] * 3]
+            [[*row.values()] for row in got.to_pylist()], [first, [None, None, "farm"] + [None] * 4]
         )
         self.assertEqual(got.schema.field("seen").type.tz, "Europe/Paris")
         self.assertEqual(shapes_in("out.parquet"), ["POINT Z (1 2 3)", None])
@@ -129,8 +130,14 @@ class Frames(WriteTest):
     def test_long_shapes_have_the_wkb_that_shapely_gives_them(self):
         disc = shapely.Point(0.1, 0.2).buffer(9)
         others = [disc - disc.buffer(-5), shapely.force_3d(disc, 1), shapely.MultiPolygon([disc]), None]
-        others += [disc.exterior, shapely.Polygon(), shapely.LineString(), disc.centroid]
-        for usual in (disc, shapely.LineString(disc.exterior)):
+        others += [
+            disc.exterior,
+            shapely.Polygon(),
+            shapely.LineString(),
+            disc.centroid,
+            (disc - disc.buffer(-5)).boundary,
+        ]
+        for usual in (disc, shapely.LineString(disc.exterior), shapely.MultiLineString([disc.exterior])):
             shapes = ([usual] * 40 + others) * 5
             self.write(geopandas.GeoSeries(shapes))
             self.assertEqual(column("out.parquet", "geometry"), list(shapely.to_wkb(shapes, flavor="iso")))
@@ -448,7 +455,7 @@ class Jobs(WriteTest):
             ("parts", {"partition_by": "side"}),
         ):
             self.assertRefused(
-                stream(*tables, ValueError("the source broke")), "the source broke", output, **options
+                stream(*tables, ValueError("the source broke")), "the source broke$", output, **options
             )
 
     def test_a_long_stream_and_one_large_array_stay_inside_the_ceiling(self):

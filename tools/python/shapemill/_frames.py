@@ -13,8 +13,13 @@ from typing import Any
 SLICE_BYTES = 1 << 20
 FIRST_SLICE_ROWS = 16
 
-# What comes before the count of vertices in a line and in a polygon of one ring, by Shapely's type ids.
-WKB_STARTS = {1: struct.pack("<BI", 1, 2), 3: struct.pack("<BII", 1, 3, 1)}
+# What comes before the count of vertices in a line, a polygon of one ring and a multi of one line, by
+# Shapely's type ids.
+WKB_STARTS = {
+    1: struct.pack("<BI", 1, 2),
+    3: struct.pack("<BII", 1, 3, 1),
+    5: struct.pack("<BIIBI", 1, 5, 1, 1, 2),
+}
 SAMPLE_ROWS = 64
 LEAST_VERTICES = 10  # Below this, asking each geometry what it is costs as much as it saves.
 
@@ -53,16 +58,25 @@ def _columns(frame: Any) -> list[tuple[str, Any]]:
     return levels + columns
 
 
+def _without_member_ids(node: dict[str, Any]) -> dict[str, Any]:
+    """An older PROJ refuses a CRS if it lacks the code of a member of its datum ensemble."""
+    for member in node.get("members", []):
+        member.pop("id", None)
+    return node
+
+
 def _geometry_field(name: str, series: Any) -> Any:
     pyarrow = importlib.import_module("pyarrow")
     crs = series.array.crs
-    about = {"crs": crs.to_json_dict()} if crs else {}
+    about = {"crs": json.loads(crs.to_json(), object_hook=_without_member_ids)} if crs else {}
     metadata = {"ARROW:extension:name": "geoarrow.wkb", "ARROW:extension:metadata": json.dumps(about)}
     return pyarrow.field(name, pyarrow.large_binary(), metadata=metadata)
 
 
 def _attribute(name: str, series: Any) -> Any:
     pyarrow = importlib.import_module("pyarrow")
+    if series.dtype.name.startswith("period"):  # Arrow would hold a bare count of periods.
+        series = series.astype("string")
     try:
         return pyarrow.array(series, from_pandas=True)
     except (pyarrow.ArrowException, OverflowError) as fault:
@@ -73,7 +87,7 @@ def _attribute(name: str, series: Any) -> Any:
 
 def _to_wkb(shapes: Any) -> Any:
     """GEOS writes WKB a number at a time. So where a slice has long lines or polygons, those that are flat
-    and have no holes are put together from their coordinates, which is several times faster."""
+    and one run of vertices are put together from their coordinates, which is several times faster."""
     numpy, pyarrow, compute, shapely = map(
         importlib.import_module, ["numpy", "pyarrow", "pyarrow.compute", "shapely"]
     )
@@ -83,6 +97,7 @@ def _to_wkb(shapes: Any) -> Any:
     counts = shapely.get_num_coordinates(shapes)
     is_plain = (shapely.get_type_id(shapes) == kind) & (shapely.get_coordinate_dimension(shapes) == 2)
     is_plain &= (counts > 0) & (shapely.get_num_interior_rings(shapes) == 0)
+    is_plain &= shapely.get_num_geometries(shapes) == 1
     offsets = numpy.concatenate([[0], numpy.cumsum(counts, dtype="int64") * 16])
     buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(shapely.get_coordinates(shapes))]
     vertices = pyarrow.Array.from_buffers(binary, len(shapes), buffers)

@@ -53,8 +53,9 @@ static sm_status fail_stream(arrow_reader *reader, int code, sm_error *error)
     char cause[400];
     if (!text || !*text)
         text = "it gave no reason";
-    /* Python adds a traceback to its first line. */
-    sm_printable((sm_span){ (const uint8_t *)text, strcspn(text, "\n") }, cause, sizeof cause);
+    const char *traceback = strstr(text, ". Detail: Python exception"); /* As pyarrow introduces one. */
+    size_t size = traceback ? (size_t)(traceback - text) : strcspn(text, "\n");
+    sm_printable((sm_span){ (const uint8_t *)text, size }, cause, sizeof cause);
     sm_status status = code == EIO ? SM_ERROR_IO : SM_ERROR_DATA;
     sm_error_set(error, code == ECANCELED ? SM_CANCELLED : status, NULL, "the stream failed: %s", cause);
     error->os_errno = code;
