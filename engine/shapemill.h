@@ -140,7 +140,8 @@ typedef struct {
     void (*on_outcome)(void *context, const sm_outcome *outcome);
 
     const char *picture;
-    size_t width; /* 0 shows every column. */
+    size_t width;               /* 0 shows every column. */
+    const char *transformation; /* The code of the one datum shift to use. */
     const char *default_crs, *bbox_crs;
 } sm_options;
 

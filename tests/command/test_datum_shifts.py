@@ -41,6 +41,20 @@ class DatumShifts(ReprojectCase):
         self.assertEqual(len(self.names()), 2)
         self.assertEqual(self.move(f"LINESTRING ({north}, {south})", 4267, 4326), line[2:] + line[:2])
 
+    def test_a_named_shift_is_used_everywhere_and_either_way(self):
+        moved = self.move("MULTIPOINT (-100 35, -100 49.5)", 4267, 4326, "--transformation", "EPSG:1173")
+        self.assertEqual(self.names(), ["NAD27 to WGS 84 (4)"])
+        self.shapemill("verify", "out.parquet", "--source", "in.csv")
+        self.assertNotEqual(moved[2:], self.move("POINT (-100 49.5)", 4267, 4326))
+        back = self.move("POINT ({} {})".format(*moved[2:]), 4326, 26714, "--transformation", "1173")
+        self.assert_near(back, self.move("POINT (-100 49.5)", 4267, 26714), 0.01)
+
+    def test_a_named_shift_that_cannot_serve_is_refused(self):
+        job = self.save("in.csv", "wkt\nPOINT (2 48)\n"), "out.parquet", "--to-crs", 4326, "--transformation"
+        self.assertIn("NAD27 to WGS 84 (4)", self.refusal(*job, "EPSG:1173", "--crs", 4230))
+        self.assertIn("not the code of a datum shift", self.refusal(*job, "EPSG:4326", "--crs", 4230))
+        self.assert_warned(self.convert(*job, "EPSG:1173", "--crs", 3857), "--transformation has no effect")
+
     def test_a_point_that_the_best_grid_lacks_takes_the_next(self):
         self.save("share/proj/ntv2_0.gsb", ntv2_grid(-100, 49, -95, 52, seconds_north=9))
         self.save("share/proj/conus", ntv2_grid(-110, 35, -80, 48, seconds_north=18))

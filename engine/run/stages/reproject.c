@@ -79,6 +79,7 @@ static sm_status get_transformer(reproject_stage *stage, size_t thread, sm_trans
         (*kept)->route = (sm_route){ .router = &bench->router,
                                      .source = &stage->sources[stage->current],
                                      .target = &stage->target,
+                                     .transformation = job->options.transformation,
                                      .allows_ballpark = sm_job_has(job, SM_ALLOW_BALLPARK) };
         sm_status status = sm_transformer_open(*kept, error);
         if (status != SM_OK) {

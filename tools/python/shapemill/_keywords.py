@@ -40,6 +40,7 @@ class _Shaping(_Reading, total=False):
     bbox_crs: object
     shard: tuple[int, int] | str | None
     to_crs: object
+    transformation: str | None
     allow_ballpark: bool
     force_2d: bool
     drop_m: bool
