@@ -40,11 +40,11 @@ static const char *options_fault(const sm_options *options, bool heavy)
     return NULL;
 }
 
-sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, bool heavy, sm_error *error)
+sm_status sm_job_begin_bare(sm_job *job, const sm_options *taken, const char *near, bool heavy,
+                            sm_error *error)
 {
-    *job = (sm_job){ .heavy = heavy, .file = near };
+    *job = (sm_job){ .options = *taken, .heavy = heavy, .file = near };
     sm_options *options = &job->options;
-    SM_TRY(sm_options_take(options, given, error));
     const char *fault = options_fault(options, heavy);
     if (fault)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "%s", fault);
@@ -65,8 +65,15 @@ sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, b
         job->temp_dir = sm_path_folder(&job->budget, near);
     else
         job->temp_dir = sm_path_temporary_folder(&job->budget);
-    if (!job->temp_dir)
-        return sm_fail_memory(error);
+    return job->temp_dir ? SM_OK : sm_fail_memory(error);
+}
+
+sm_status sm_job_begin(sm_job *job, const sm_options *given, const char *near, bool heavy, sm_error *error)
+{
+    *job = (sm_job){ 0 };
+    sm_options taken;
+    SM_TRY(sm_options_take(&taken, given, error));
+    SM_TRY(sm_job_begin_bare(job, &taken, near, heavy, error));
     return sm_workers_start(&job->budget, job->plan.threads, &job->workers, error);
 }
 

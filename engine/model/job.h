@@ -53,7 +53,11 @@ struct sm_job {
  * `heavy` is for a sort or a GeoPackage, which need 16 MiB. Call sm_job_end whatever the result. */
 sm_status sm_job_begin(sm_job *job, const sm_options *options, const char *near, bool heavy, sm_error *error);
 
-/* The same with no threads, for a job that leaves the rows to its parts. */
+/* The same from options that are already taken, and with no `workers`, so that a small program links less. */
+sm_status sm_job_begin_bare(sm_job *job, const sm_options *taken, const char *near, bool heavy,
+                            sm_error *error);
+
+/* As sm_job_begin with no threads, for a job that leaves the rows to its parts. */
 sm_status sm_job_begin_whole(sm_job *job, const sm_options *options, const char *near, bool heavy,
                              sm_error *error);
 

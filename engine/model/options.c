@@ -75,7 +75,12 @@ static bool sets_what_the_table_lacks(const sm_options *options)
     return flags != 0;
 }
 
-sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error)
+static sm_status fail_unknown(sm_error *error)
+{
+    return sm_fail(error, SM_ERROR_USAGE, NULL, "an option is set that version " SM_VERSION " lacks");
+}
+
+sm_status sm_options_take_members(sm_options *into, const sm_options *given, sm_error *error)
 {
     *into = (sm_options)SM_OPTIONS_INIT;
     if (!given)
@@ -83,15 +88,19 @@ sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *e
     if (given->struct_size < offsetof(sm_options, memory))
         return sm_fail(error, SM_ERROR_USAGE, NULL, "options must start from SM_OPTIONS_INIT");
     memcpy(into, given, SM_MIN(given->struct_size, sizeof *into));
-    bool unknown = sets_what_the_table_lacks(into);
-    for (size_t i = sizeof *into; i < given->struct_size; i++)
-        unknown |= ((const uint8_t *)given)[i] != 0;
     into->struct_size = sizeof *into;
-    if (unknown)
-        return sm_fail(error, SM_ERROR_USAGE, NULL, "an option is set that version " SM_VERSION " lacks");
+    for (size_t i = sizeof *into; i < given->struct_size; i++)
+        if (((const uint8_t *)given)[i])
+            return fail_unknown(error);
     if (!into->allocate != !into->release)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "set both `allocate` and `release`, or neither");
     return SM_OK;
+}
+
+sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error)
+{
+    SM_TRY(sm_options_take_members(into, given, error));
+    return sets_what_the_table_lacks(into) ? fail_unknown(error) : SM_OK;
 }
 
 bool sm_options_have_effect(const sm_options *options, uint32_t effects)

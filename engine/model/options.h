@@ -64,6 +64,9 @@ sm_span sm_option_choice(const sm_option_row *row, uint64_t index);             
  * one is fine if it sets nothing that we lack. */
 sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error);
 
+/* The same with no check of flags and choices. A caller that uses none then links no option table. */
+sm_status sm_options_take_members(sm_options *into, const sm_options *given, sm_error *error);
+
 /* Whether an option with any of these effects is set. */
 bool sm_options_have_effect(const sm_options *options, uint32_t effects);
 void sm_options_unset_effect(sm_options *options, uint32_t effects);

@@ -41,7 +41,7 @@ static sm_status open_rows(sm_cursor *cursor, sm_error *error)
 static sm_status open_cursor(sm_cursor *cursor, const char *path, const sm_options *options, sm_error *error)
 {
     sm_job *job = &cursor->job;
-    SM_TRY(sm_job_begin(job, options, NULL, false, error));
+    SM_TRY(sm_job_begin_bare(job, options, NULL, false, error));
     cursor->schema.budget = &job->budget;
     SM_TRY(sm_shp_layer_open(&cursor->layer, job, path, options->layer, &cursor->schema, &(sm_counts){ 0 },
                              error));
@@ -55,9 +55,9 @@ sm_status sm_cursor_open(const char *path, const sm_options *options, sm_cursor 
     error = error ? error : &unread;
     *cursor = NULL;
     sm_options taken;
-    SM_TRY(sm_options_take(&taken, options, error));
+    SM_TRY(sm_options_take_members(&taken, options, error));
     taken.threads = 1;
-    taken.flags &= ~(uint32_t)SM_SKIP_BAD_ROWS;
+    taken.flags = 0;
     sm_budget owner = sm_options_allocator(&taken);
     sm_cursor *opened = *cursor = sm_alloc(&owner, sizeof *opened);
     if (!opened)
