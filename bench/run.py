@@ -23,6 +23,7 @@ import pyogrio
 
 import workloads
 from chart import memory_chart
+from devices import race_shapelib
 from measure import Entrant, evict, files_of, race
 from pruning import percent_read
 from tile import tile
@@ -256,6 +257,11 @@ def frames(bench: Bench) -> Iterator[Row]:
         yield from standings(f"{name} to .{to}", entrants, bench.rounds)
 
 
+def cursor(bench: Bench) -> Iterator[Row]:
+    """The cursor and the index on the buildings, against shapelib"""
+    return race_shapelib(bench.build, bench.source("buildings"), bench.scratch, bench.rounds)
+
+
 def memory(bench: Bench) -> Iterator[Row]:
     """Memory over time"""
     entrants = [bench.ours("buildings"), bench.ogr2ogr("buildings")]
@@ -280,6 +286,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     osm: [],
     arrow: ["buildings", "roads"],
     frames: ["buildings", "roads"],
+    cursor: ["buildings"],
     memory: ["buildings"],
 }
 

@@ -1,9 +1,9 @@
 ## lint        check format, clang-tidy, ruff, mypy, shell scripts, and what the libraries export
 ## format      reformat the C and the Python
-C_FILES := $(sort $(shell find engine formats tools tests examples mk -name '*.[ch]'))
+C_FILES := $(sort $(shell find engine formats tools tests examples mk bench -name '*.[ch]'))
 SHELL_FILES := $(wildcard mk/*.sh .ci/run .ci/*.sh packaging/*.sh packaging/*.bash)
 PUBLIC_HEADERS := $(wildcard engine/shapemill*.h)
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out bench/%,$(filter %.c,$(C_FILES))))
 LINTS := lint-format lint-tidy lint-python lint-shell lint-includes lint-exports lint-header
 
 .PHONY: lint format $(LINTS)
