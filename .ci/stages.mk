@@ -10,7 +10,7 @@ test lint interop static install compatible corpus bench: build
 export PYTHON := /usr/bin/python3
 
 packages:
-	mk/deps.sh build lint fuzz interop aarch64 armhf static dist deb pip
+	mk/deps.sh build lint fuzz interop aarch64 armhf static dist deb pip bench
 
 conda:
 	$(MAKE) conda
@@ -44,7 +44,7 @@ posix:
 
 aarch64 armhf:
 	$(MAKE) BUILD=build/$@ CFLAGS=-O1 unit-tests \
-	    $(addprefix command-,convert csv_values gpkg_reader shapefile_geometry shapefile_sets)
+	    $(addprefix command-,convert csv_values gpkg_reader shapefile_geometry shapefile_sets viewport)
 
 static:
 	$(MAKE) static

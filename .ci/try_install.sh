@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 python3 "$checkout/tests/support/sample.py" sample.shp 1000
 
-# try PREFIX: converts with the command, then with the C example linked both ways.
+# try PREFIX: converts with the command, then with the C example linked in each way.
 try() (
     PATH=$1/bin:$PATH
     libdir=$(dirname "$(find "$1/lib" -maxdepth 2 -name libshapemill.a)")
@@ -22,7 +22,8 @@ try() (
     read -ra static < <(pkg-config --define-variable=prefix="$1" --cflags --libs --static shapemill)
     cc "$checkout/examples/convert.c" "${shared[@]}" -o shared
     cc "$checkout/examples/convert.c" "${static[@]/-lshapemill/-l:libshapemill.a}" -o static
-    for program in shared static; do
+    cc -static "$checkout/examples/convert.c" "${static[@]}" -o alone
+    for program in shared static alone; do
         ./$program sample.shp $program.parquet
         shapemill verify $program.parquet --source sample.shp
     done
@@ -67,6 +68,13 @@ else
     dpkg-deb --extract "$package" deb
     try "$work/deb/usr"
 fi
+
+echo "-- The smallest reading program"
+cc -O2 -s -Wl,--gc-sections -I "$checkout/engine" "$checkout/bench/cursor/ours_smallest.c" \
+    "$checkout/build/libshapemill.a" -lxxhash -lz -lm -o smallest
+[ "$(./smallest sample.shp)" = "5000 2890" ]
+[ "$(wc -c <smallest)" -le 150000 ]
+if grep -E 'ZSTD_|sqlite3|FeatureCollection|primary_column' smallest; then exit 1; fi
 
 # try_python NAME PIP_ARGUMENT...: installs the package in a new environment, and converts with it.
 try_python() {

@@ -22,10 +22,16 @@ $(BUILD)/internal.a: $(LIBRARY_OBJECTS) $(BUILD)/obj/members
 $(BUILD)/shapemill: $(COMMAND_OBJECTS) $(BUILD)/internal.a
 	$(call step,LINK) $(CC) $(SM_LDFLAGS) $^ $(SM_LIBS) -o $@
 
+# Distributions have no static ISA-L, so the public archive inflates with zlib.
+ZLIB_INFLATER := $(BUILD)/obj/zlib_inflater.o
+ARCHIVE_OBJECTS := $(filter-out %/base/inflater.o,$(LIBRARY_OBJECTS)) $(ZLIB_INFLATER)
+$(ZLIB_INFLATER): engine/base/inflater.c $(BUILD)/obj/flags
+	$(call step,CC) $(CC) $(SM_CPPFLAGS) -USM_HAVE_ISAL $(SM_CFLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
+
 # Linking to one object first lets every name but the public ones become local, zstd's included.
 # Sections of one name are kept apart, so that --gc-sections can drop all that a program does not use.
-$(BUILD)/libshapemill.a: $(LIBRARY_OBJECTS) $(BUILD)/obj/members
-	$(call step,AR) $(CC) -r -nostdlib -Wl,--unique $(LIBRARY_OBJECTS) $(BUNDLED) -o $(BUILD)/obj/shapemill.o
+$(BUILD)/libshapemill.a: $(ARCHIVE_OBJECTS) $(BUILD)/obj/members
+	$(call step,AR) $(CC) -r -nostdlib -Wl,--unique $(ARCHIVE_OBJECTS) $(BUNDLED) -o $(BUILD)/obj/shapemill.o
 	@$(OBJCOPY) --localize-hidden --wildcard --keep-global-symbol='sm_*' $(BUILD)/obj/shapemill.o
 	@rm -f $@ && $(AR) qcs $@ $(BUILD)/obj/shapemill.o
 
@@ -75,4 +81,4 @@ demo: $(BUILD)/shapemill $(if $(SHP),,$(DEMO_INPUT))
 $(BUILD)/demo/sample.shp: tests/support/sample.py
 	$(call step,GEN) $(PYTHON) $< $@
 
--include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)
+-include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d) $(ZLIB_INFLATER:.o=.d)

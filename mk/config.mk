@@ -55,10 +55,12 @@ FEATURES += -DSM_HAVE_PROJ $(call package_flags,--cflags proj)
 endif
 
 ifdef ARCHIVE_DIR
-PACKAGE_LIBS := $(foreach name,$(PACKAGES:zlib=z),$(ARCHIVE_DIR)/lib$(name:lib%=%).a)
+# The machine that links our archive may have no such libraries for the target, so it holds them.
+BUNDLED += $(foreach name,$(PACKAGES:zlib=z),$(ARCHIVE_DIR)/lib$(name:lib%=%).a)
 else
 PACKAGE_CPPFLAGS := $(call package_flags,--cflags libzstd $(PACKAGES))
 PACKAGE_LIBS := $(call package_flags,--libs $(PACKAGES))
+ARCHIVE_LIBS := $(call package_flags,--libs --static $(filter-out libisal,$(PACKAGES)))
 endif
 
 # Only POSIX is declared, so that any other call must go into engine/base/system.c. Tests may use more.

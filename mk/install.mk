@@ -35,7 +35,7 @@ uninstall:
 
 $(BUILD)/shapemill.pc: packaging/shapemill.pc.in always
 	$(call step,GEN) sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
-	    -e 's|@VERSION@|$(VERSION)|; s|@LIBS@|$(strip $(PACKAGE_LIBS))|' $< > $@.new && mv -f $@.new $@
+	    -e 's|@VERSION@|$(VERSION)|; s|@LIBS@|$(strip $(ARCHIVE_LIBS))|' $< > $@.new && mv -f $@.new $@
 
 $(BUILD)/shapemill.1: packaging/man.awk $(RUNNABLE)
 	$(call step,GEN) $(RUNNABLE) --help | awk -v version=$(VERSION) -f $< > $@

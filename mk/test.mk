@@ -20,6 +20,7 @@ command-tests: $(COMMAND_TESTS)
 
 TEST_ENV := PYTHONPATH=$(CURDIR)/tests/support:$(abspath $(BUILD))/python SHAPEMILL=$(abspath $(RUNNABLE)) \
             SHAPEMILL_LIBRARY=$(abspath $(BUILD)/libshapemill.so) \
+            SHAPEMILL_VIEWPORT="$(EMULATOR) $(abspath $(BUILD)/viewport)" \
             SHAPEMILL_INSTRUMENTED=$(if $(SANITIZE)$(EMULATOR),1)
 LOGGED = @mk/logged.sh $(BUILD)/logs/$@.log
 
@@ -38,6 +39,12 @@ $(COMMAND_TESTS): command-%: $(RUNNABLE)
 
 # Python cannot load a library that needs a sanitizer's run time or an emulator, so there the test skips.
 command-python: $(if $(SANITIZE)$(EMULATOR)$(STATIC),,python-package)
+command-cursor: $(if $(SANITIZE)$(EMULATOR)$(STATIC),,$(BUILD)/libshapemill.so)
+
+# A cross-built example is linked statically, as for a device.
+command-viewport: $(BUILD)/viewport
+$(BUILD)/viewport: examples/viewport.c $(BUILD)/$(if $(SANITIZE),internal,libshapemill).a
+	$(call step,LINK) $(CC) -Iengine $(WARNINGS) $(SM_LDFLAGS) $(if $(EMULATOR),-static) $^ $(SM_LIBS) -o $@
 
 RELEASE := $(abspath $(BUILD))/release-$(RELEASE_COMMIT)
 $(RELEASE)/build/shapemill:
