@@ -11,7 +11,9 @@ static const sm_box positions = { .xmin = -1e30, .ymin = -1e30, .xmax = 1e30, .y
 sm_stray_row sm_find_row_beyond_degrees(const sm_reader *reader, sm_batch *batch)
 {
     const sm_box *extent = &reader->declared_extent.box;
-    bool is_vouched_for = reader->declares_extent && !sm_box_is_empty(extent) && sm_box_holds(&globe, extent);
+    /* Some writers leave the extent at 0. */
+    bool is_vouched_for =
+        reader->declares_extent && extent->xmin < extent->xmax && sm_box_holds(&globe, extent);
     if (!batch->schema->has_geometry || !reader->schema.crs.is_geographic || is_vouched_for)
         return (sm_stray_row){ 0 };
     sm_batch_measure(batch);

@@ -447,6 +447,7 @@ static bool has_projection(const sm_crs *crs, const sm_crs_part *wanted)
 {
     sm_crs_definition definition;
     return crs->projjson && sm_crs_read_projjson(sm_span_of(crs->projjson), &definition) &&
+           sm_crs_axes_are_usual(definition.horizontal.axes) == sm_crs_axes_are_usual(wanted->axes) &&
            sm_crs_same_projection(definition.horizontal, *wanted);
 }
 
@@ -460,7 +461,8 @@ sm_status sm_crs_to_prj(sm_job *job, const sm_crs *crs, char **wkt, sm_error *er
     }
     bool is_whole =
         sm_crs_read_projjson(sm_span_of(crs->projjson), &definition) && sm_crs_write_esri(&definition, &text);
-    if (is_whole && (!crs->code[0] || definition.horizontal.kind == SM_CRS_PROJECTED)) {
+    bool is_esris_own = strcmp(crs->authority, "ESRI") == 0;
+    if (is_whole && !is_esris_own && (!crs->code[0] || definition.horizontal.kind == SM_CRS_PROJECTED)) {
         sm_crs back = { 0 };
         const char *fault;
         text.failed |= from_text(job, sm_buffer_span(&text), NULL, &back, &fault, error) == SM_ERROR_MEMORY;

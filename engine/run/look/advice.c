@@ -161,11 +161,13 @@ static void find_unknown_crs(const sm_advice *advice, const sm_description *info
              "Some files have no CRS, so no map can place their rows. With their code for N");
     if (!info->schema.has_geometry || advice->has_some_crs)
         return;
+    /* Only the first is safe to carry over to a command for all the layers. */
+    sm_buffer_text(&found->remedies, info->is_one_of_many ? " --default-crs" : " --crs");
     if (!sm_box_is_empty(box) && sm_box_holds(&(sm_box){ -180.001, -90.001, 180.001, 90.001 }, box))
-        find(found, " --crs EPSG:4326",
+        find(found, " EPSG:4326",
              "The CRS is unknown, so no map can place the rows. If they are in WGS 84 degrees");
     else
-        find(found, " --crs EPSG:N", "The CRS is unknown, so no map can place the rows. With its code for N");
+        find(found, " EPSG:N", "The CRS is unknown, so no map can place the rows. With its code for N");
 }
 
 /* Each fault found since the last call gets the command that cures all so far, as they share one output. */

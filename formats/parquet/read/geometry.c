@@ -144,20 +144,35 @@ static bool covers_quickly(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector,
     return covers;
 }
 
-static sm_status check_covering(const sm_pqr_leaf *leaf, const sm_pqr_vector *vector, size_t side,
-                                const sm_batch *batch, sm_error *error)
+/* One whose xmin is above its xmax crosses the antimeridian, and leaves out only what lies between them. */
+static bool declared_box_holds(const sm_box *outer, const sm_box *box)
 {
-    const uint8_t *value = vector->values.data;
-    if (covers_quickly(leaf, vector, side, batch))
-        return SM_OK;
-    for (size_t row = 0; row < batch->rows; row++) {
-        const sm_box *box = &batch->boxes[row];
-        double declared = NAN, actual = side_of(box, side);
-        if (sm_pqr_definition(vector, row) == leaf->max_definition) {
-            declared = leaf->width == 4 ? sm_load_f32(value) : sm_load_f64(value);
-            value += leaf->width;
+    bool wraps = outer->xmin > outer->xmax && !(box->xmin > outer->xmax && box->xmin < outer->xmin) &&
+                 !(box->xmax > outer->xmax && box->xmax < outer->xmin);
+    return sm_box_is_empty(box) || (box->ymin >= outer->ymin && box->ymax <= outer->ymax &&
+                                    (wraps || (box->xmin >= outer->xmin && box->xmax <= outer->xmax)));
+}
+
+static sm_status check_covering(const sm_pqr_promises *promises, const sm_batch *batch, sm_error *error)
+{
+    const uint8_t *values[4];
+    bool is_known_to_cover = true;
+    for (size_t side = 0; side < 4; side++) {
+        values[side] = promises->box_vectors[side]->values.data;
+        is_known_to_cover &=
+            covers_quickly(promises->box_leaves[side], promises->box_vectors[side], side, batch);
+    }
+    for (size_t row = 0; !is_known_to_cover && row < batch->rows; row++) {
+        double sides[4] = { NAN, NAN, NAN, NAN };
+        for (size_t side = 0; side < 4; side++) {
+            const sm_pqr_leaf *leaf = promises->box_leaves[side];
+            if (sm_pqr_definition(promises->box_vectors[side], row) == leaf->max_definition) {
+                sides[side] = leaf->width == 4 ? sm_load_f32(values[side]) : sm_load_f64(values[side]);
+                values[side] += leaf->width;
+            }
         }
-        if (!(side < 2 ? declared <= actual : declared >= actual) && is_somewhere(box))
+        sm_box declared = { .xmin = sides[0], .ymin = sides[1], .xmax = sides[2], .ymax = sides[3] };
+        if (is_somewhere(&batch->boxes[row]) && !declared_box_holds(&declared, &batch->boxes[row]))
             return fail_promise(
                 batch, row, "the bbox covering does not contain the geometry, so queries can miss the row",
                 error);
@@ -177,27 +192,20 @@ static bool is_counterclockwise(sm_span wkb)
     return true;
 }
 
-static bool chunk_box_holds(const sm_box *outer, const sm_box *box)
-{
-    bool wraps = outer->xmin > outer->xmax;
-    return sm_box_is_empty(box) || (box->ymin >= outer->ymin && box->ymax <= outer->ymax &&
-                                    (wraps || (box->xmin >= outer->xmin && box->xmax <= outer->xmax)));
-}
-
 sm_status sm_pqr_check_geometry(const sm_pqr_promises *promises, sm_batch *batch, sm_error *error)
 {
     const sm_pqr_chunk *chunk = promises->chunk;
     if (promises->box_leaves[0] || chunk->has_box)
         sm_batch_measure(batch);
-    for (size_t side = 0; side < 4 && promises->box_leaves[0]; side++)
-        SM_TRY(check_covering(promises->box_leaves[side], promises->box_vectors[side], side, batch, error));
+    if (promises->box_leaves[0])
+        SM_TRY(check_covering(promises, batch, error));
     if (!chunk->has_box && !chunk->geometry_types && !promises->is_counterclockwise)
         return SM_OK;
     for (size_t row = 0; row < batch->rows; row++) {
         if (!batch->geometry.valid[row])
             continue;
         sm_span wkb = sm_column_get(&batch->geometry, row);
-        if (chunk->has_box && !chunk_box_holds(&chunk->box, &batch->boxes[row]))
+        if (chunk->has_box && !declared_box_holds(&chunk->box, &batch->boxes[row]))
             return fail_promise(
                 batch, row, "the geometry lies outside its row group's box, so queries can miss it", error);
         if (chunk->geometry_types && !(chunk->geometry_types & sm_wkb_type_bit(sm_load_u32(wkb.data + 1))))
