@@ -55,6 +55,7 @@ SM_API const char *sm_error_message(const sm_error *error, char *text, size_t si
 /* ---- Options ---- */
 
 enum { SM_IF_EXISTS_FAIL, SM_IF_EXISTS_OVERWRITE, SM_IF_EXISTS_SKIP, SM_IF_EXISTS_VERIFY };
+enum { SM_DATE_ORDER_AUTO, SM_DATE_ORDER_DMY, SM_DATE_ORDER_MDY };
 enum { SM_GEOMETRY_ANY, SM_GEOMETRY_POINT, SM_GEOMETRY_LINE, SM_GEOMETRY_POLYGON };
 
 /* Bits of sm_options.flags, and the command's options that they stand for. */
@@ -140,7 +141,9 @@ typedef struct {
     void (*on_outcome)(void *context, const sm_outcome *outcome);
 
     const char *picture;
-    size_t width;               /* 0 shows every column. */
+    size_t width;      /* 0 shows every column. */
+    size_t date_order; /* An SM_DATE_ORDER_ value. */
+    const char *z_column;
     const char *transformation; /* The code of the one datum shift to use. */
     const char *default_crs, *bbox_crs;
 } sm_options;

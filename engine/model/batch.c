@@ -52,7 +52,7 @@ void sm_batch_clear(sm_batch *batch)
     sm_schema_truncate(&batch->widenings.fields, 0);
     batch->widenings.measures = false;
     batch->widenings.geometry_types = 0;
-    batch->misfit.status = batch->fault.status = SM_OK;
+    batch->misfit.status = batch->fault.status = batch->notice.status = SM_OK;
     batch->is_measured = false;
     batch->counts = (sm_counts){ 0 };
     batch->rows = 0;
@@ -266,4 +266,21 @@ uint64_t sm_batch_bytes(const sm_batch *batch, size_t first, size_t count)
             column->width ? count * column->width : column->offsets[first + count] - column->offsets[first];
     }
     return bytes;
+}
+
+void sm_column_null_text(sm_column *column, size_t rows, sm_span text)
+{
+    uint32_t start = column->offsets[0], kept = start;
+    for (size_t row = 0; row < rows; row++) {
+        sm_span value = { column->bytes.data + start, column->offsets[row + 1] - start };
+        start = column->offsets[row + 1];
+        if (sm_span_equal(value, text)) {
+            column->valid[row] = 0;
+        } else if (value.size) {
+            memmove(column->bytes.data + kept, value.data, value.size);
+            kept += (uint32_t)value.size;
+        }
+        column->offsets[row + 1] = kept;
+    }
+    column->bytes.size = kept;
 }

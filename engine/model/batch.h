@@ -33,6 +33,8 @@ typedef struct {
     sm_schema fields;        /* By name, the type that each needs at least. */
     bool measures;           /* A real M turned up. */
     uint32_t geometry_types; /* All that a full scan saw, or in a batch those left unread; else 0. */
+    const char
+        *input; /* In a batch: where it is from. Merging keeps that as the `detail` of a field that widens. */
 } sm_widenings;
 
 sm_status sm_widenings_merge(sm_widenings *widenings, const sm_widenings *more, sm_error *error);
@@ -57,6 +59,7 @@ typedef struct {
     sm_widenings widenings;
     sm_error misfit; /* What first added to `widenings`, with a status of SM_OK while nothing has. */
     sm_error fault;  /* Likewise, the first bad row, where --limit may stop short of it. */
+    sm_error notice; /* Likewise, a warning that a worker cannot give itself. */
     sm_mark mark;    /* Of the first row. */
     sm_buffer arena; /* Backs all that has a fixed size per row. */
 } sm_batch;
@@ -124,7 +127,13 @@ static inline void sm_column_set(sm_column *column, size_t row, sm_span value)
     }
 }
 
-/* The next four do nothing for a row that is already dropped. Its columns must be set all the same. */
+/* Makes null the values of a text column that equal `text`. */
+void sm_column_null_text(sm_column *column, size_t rows, sm_span text);
+
+/* Gives the error the row's record or line. */
+void sm_batch_locate(const sm_batch *batch, size_t row, sm_error *error);
+
+/* The following do nothing for a row that is already dropped. Its columns must be set all the same. */
 
 /* A bad row. Under --on-error skip it is dropped and listed, and the result is SM_OK. */
 sm_status sm_batch_reject(sm_batch *batch, size_t row, sm_error *error, const char *format, ...) SM_PRINTF(4);
@@ -146,6 +155,14 @@ sm_status sm_batch_want_zone(sm_batch *batch, size_t row, const sm_field *field,
 
 /* The row has a time that is finer than the microseconds to which its column was narrowed. */
 sm_status sm_batch_want_nanoseconds(sm_batch *batch, size_t row, const sm_field *field, sm_error *error);
+
+/* The row's text shows these SM_SHOWS_ bits, which another pass may need. */
+sm_status sm_batch_note_spelling(sm_batch *batch, size_t row, const sm_field *field, unsigned shown,
+                                 sm_error *error);
+
+/* `text` cannot be read until the column's other values have been seen. */
+sm_status sm_batch_want_spelling(sm_batch *batch, size_t row, const sm_field *field, sm_span text,
+                                 const char *remedy, sm_error *error);
 
 /* The row has a real measure, in a layer that is being read without M. */
 void sm_batch_want_measures(sm_batch *batch, size_t row);

@@ -4,7 +4,7 @@
 
 #include "model/batch.h"
 
-static void locate(const sm_batch *batch, size_t row, sm_error *error)
+void sm_batch_locate(const sm_batch *batch, size_t row, sm_error *error)
 {
     *(batch->records_are_lines ? &error->line : &error->record) = batch->records[row];
 }
@@ -50,7 +50,7 @@ sm_status sm_batch_reject(sm_batch *batch, size_t row, sm_error *error, const ch
     va_end(arguments);
     if (!sm_job_has(batch->job, SM_SKIP_BAD_ROWS)) {
         sm_error_set(error, SM_ERROR_DATA, NULL, "%s (--on-error skip goes on past bad rows)", cause);
-        locate(batch, row, error);
+        sm_batch_locate(batch, row, error);
         if (!batch->job->options.limit)
             return SM_ERROR_DATA;
         if (batch->fault.status == SM_OK || batch->records[row] < batch->fault.line + batch->fault.record)
@@ -72,7 +72,8 @@ sm_status sm_batch_leave_incomplete(sm_batch *batch, size_t row, sm_error *error
 sm_status sm_batch_misfit(sm_batch *batch, size_t row, const sm_field *field, sm_type needed, sm_span text,
                           sm_error *error)
 {
-    if (batch->fates[row] != SM_ROW_KEPT)
+    const char *null = batch->job->options.null_text;
+    if (batch->fates[row] != SM_ROW_KEPT || (null && sm_span_equal(text, sm_span_of(null))))
         return SM_OK;
     sm_span name = sm_span_of(field->name);
     if (field->pinned)
@@ -90,7 +91,7 @@ sm_status sm_batch_misfit(sm_batch *batch, size_t row, const sm_field *field, sm
                      field->type == SM_TYPE_UNKNOWN ? "so far empty" : sm_type_name(field->type),
                      SM_EXCERPT(name), SM_EXCERPT(name), sm_type_name(wider),
                      batch->job->options.shard_count ? " to every shard" : "");
-        locate(batch, row, &batch->misfit);
+        sm_batch_locate(batch, row, &batch->misfit);
     }
     return sm_schema_widen(&batch->widenings.fields, sm_span_of(sm_field_source_name(field)), wider, error);
 }
@@ -105,7 +106,7 @@ sm_status sm_batch_want_field(sm_batch *batch, size_t row, sm_span name, sm_type
             "property \"%s\" first appears here; pass --rest-as-map NAME to gather such properties in "
             "one column, or list those you want in --columns",
             SM_EXCERPT(name));
-        locate(batch, row, &batch->misfit);
+        sm_batch_locate(batch, row, &batch->misfit);
     }
     return sm_schema_widen(&batch->widenings.fields, name, needed, error);
 }
@@ -118,7 +119,7 @@ sm_status sm_batch_want_zone(sm_batch *batch, size_t row, const sm_field *field,
     if (batch->misfit.status == SM_OK) {
         sm_error_set(&batch->misfit, SM_REDO, NULL,
                      "this time names its zone; pass --column-type %s=timestamptz", SM_EXCERPT(name));
-        locate(batch, row, &batch->misfit);
+        sm_batch_locate(batch, row, &batch->misfit);
     }
     return sm_schema_widen(&batch->widenings.fields, name, SM_TYPE_TIMESTAMP, error);
 }
@@ -132,10 +133,35 @@ sm_status sm_batch_want_nanoseconds(sm_batch *batch, size_t row, const sm_field 
                      "column \"%s\" has a time finer than a microsecond, which Spark cannot read; pass "
                      "--parquet-encodings compact to keep it",
                      SM_EXCERPT(sm_span_of(field->name)));
-        locate(batch, row, &batch->misfit);
+        sm_batch_locate(batch, row, &batch->misfit);
     }
     return sm_schema_widen(&batch->widenings.fields, sm_span_of(sm_field_source_name(field)),
                            SM_TYPE_TIMESTAMP, error);
+}
+
+sm_status sm_batch_note_spelling(sm_batch *batch, size_t row, const sm_field *field, unsigned shown,
+                                 sm_error *error)
+{
+    sm_schema *noted = &batch->widenings.fields;
+    sm_span name = sm_span_of(sm_field_source_name(field));
+    if (batch->fates[row] != SM_ROW_KEPT)
+        return SM_OK;
+    SM_TRY(sm_schema_widen(noted, name, SM_TYPE_UNKNOWN, error));
+    sm_schema_find(noted, name)->shown |= (uint8_t)shown;
+    return SM_OK;
+}
+
+sm_status sm_batch_want_spelling(sm_batch *batch, size_t row, const sm_field *field, sm_span text,
+                                 const char *remedy, sm_error *error)
+{
+    if (batch->fates[row] == SM_ROW_KEPT && batch->misfit.status == SM_OK) {
+        sm_error_set(&batch->misfit, SM_REDO, NULL,
+                     "how to read \"%s\" depends on the other values of column \"%s\", and this job cannot "
+                     "look ahead at them; %s",
+                     SM_EXCERPT(text), SM_EXCERPT(sm_span_of(field->name)), remedy);
+        sm_batch_locate(batch, row, &batch->misfit);
+    }
+    return sm_batch_note_spelling(batch, row, field, SM_SHOWS_NO_MORE, error);
 }
 
 void sm_batch_want_measures(sm_batch *batch, size_t row)
@@ -145,7 +171,7 @@ void sm_batch_want_measures(sm_batch *batch, size_t row)
     if (batch->misfit.status == SM_OK) {
         sm_error_set(&batch->misfit, SM_REDO, NULL,
                      "the layer's first real measure is here; pass --drop-m to leave measures out");
-        locate(batch, row, &batch->misfit);
+        sm_batch_locate(batch, row, &batch->misfit);
     }
     batch->widenings.measures = true;
 }
@@ -156,7 +182,17 @@ sm_status sm_widenings_merge(sm_widenings *widenings, const sm_widenings *more, 
     widenings->geometry_types |= more->geometry_types;
     for (size_t i = 0; i < more->fields.count; i++) {
         const sm_field *field = &more->fields.fields[i];
+        const sm_field *known = sm_schema_find(&widenings->fields, sm_span_of(field->name));
+        sm_type before = known ? known->type : SM_TYPE_UNKNOWN;
         SM_TRY(sm_schema_widen(&widenings->fields, sm_span_of(field->name), field->type, error));
+        sm_field *merged = sm_schema_find(&widenings->fields, sm_span_of(field->name));
+        const char *cause = field->detail ? field->detail : more->input;
+        merged->shown |= field->shown;
+        if (merged->type == before || !cause)
+            continue;
+        sm_free(widenings->fields.budget, merged->detail);
+        if (!(merged->detail = sm_copy_text(widenings->fields.budget, sm_span_of(cause))))
+            return sm_fail_memory(error);
     }
     return SM_OK;
 }

@@ -24,6 +24,10 @@ const char *sm_condition_locate(const sm_condition *condition, size_t column, ch
 void sm_condition_set_type(sm_condition *condition, size_t column, const sm_field *field);
 sm_status sm_condition_bind(sm_condition *condition, sm_error *error);
 
+/* After the last row: fails if binding counted on a guessed type to widen, as it has not. `condition` may be
+ * NULL. */
+sm_status sm_condition_conclude(const sm_condition *condition, sm_error *error);
+
 #define SM_NO_PLACE SIZE_MAX
 #define SM_GEOMETRY_PLACE (SIZE_MAX - 1)
 
@@ -36,6 +40,10 @@ typedef struct {
 
 /* Marks as filtered the kept rows for which the condition cannot be true. */
 void sm_filter_rows(const sm_filter *filter, sm_batch *batch);
+
+/* The same where all columns are at hand. Text that is no number or date is unknown, and the rows that this
+ * costs are counted. A row that depends on an ambiguous date is bad. */
+sm_status sm_filter_decide(const sm_filter *filter, sm_batch *batch, sm_error *error);
 
 /* What is known of a column in some rows. Zeroed, it says nothing. */
 typedef struct {

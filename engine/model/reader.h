@@ -94,6 +94,8 @@ typedef struct {
     /* Optional, for a container: visits the name of each layer, as --layer takes it. */
     sm_status (*list_layers)(sm_job *job, const char *path, sm_layer_visitor *visit, void *context,
                              sm_error *error);
+    /* Optional: judges the input as a whole, after the last piece has been freed. */
+    sm_status (*finish)(sm_reader *reader, sm_error *error);
     void (*free_piece)(sm_reader *reader, sm_piece *piece); /* Leaves it fit to be zeroed and reused. */
     void (*close)(sm_reader *reader);                       /* The job frees the members below. */
 } sm_reader_ops;
@@ -122,6 +124,7 @@ struct sm_reader {
     bool records_are_lines;
     bool differs_from_version_2;   /* It may give other rows or columns under `follows_version_2`. */
     bool follows_geometry_options; /* Else the job makes the geometry from the columns that they name. */
+    bool parses_cells;             /* It applies --null and --column-type to its text. Else the job does. */
     bool has_typed_geometry;       /* It comes from cells, so someone may have swapped the axes. */
     bool is_geometry_replaced;     /* Set by the job: --bbox is not about the reader's own. */
     bool is_crs_implied;           /* The format implies it, and the file does not name it. */
@@ -150,6 +153,8 @@ void sm_reader_warn_of_no_crs(const sm_reader *reader);
 #define SM_CANNOT_CARRY                                                                                      \
     "column %s %s %s, which we cannot carry; leave it out with --exclude, or name the columns to keep with " \
     "--columns"
+
+#define SM_Z_NEEDS_X_AND_Y "--z-column goes with --x-column and --y-column"
 
 sm_status sm_check_geometry_options(const sm_options *options, sm_error *error);
 

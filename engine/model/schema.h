@@ -58,6 +58,18 @@ typedef enum {
 
 #define SM_NO_ORIGIN (-1)
 
+/* What a column's text has shown of how it spells dates and numbers, as bits. */
+enum {
+    SM_SHOWS_DAY_FIRST = 1,
+    SM_SHOWS_MONTH_FIRST = 2,
+    SM_SHOWS_POINT = 4,
+    SM_SHOWS_COMMA = 8,
+    SM_SHOWS_NO_MORE = 16, /* All of it has been looked at. */
+
+    SM_SHOWS_ORDER = SM_SHOWS_DAY_FIRST | SM_SHOWS_MONTH_FIRST,
+    SM_SHOWS_MARK = SM_SHOWS_POINT | SM_SHOWS_COMMA
+};
+
 typedef struct sm_schema sm_schema;
 
 typedef struct {
@@ -71,6 +83,8 @@ typedef struct {
     sm_role role;
     int32_t origin; /* Its number in what it was made from: by default, its place when it was added. */
     uint8_t scale, precision;
+    uint8_t shown;          /* SM_SHOWS_ bits, for text that --column-type gives another type. */
+    bool is_guessed;        /* Its type is that of a sample, and another pass may widen it. */
     bool is_utc;            /* For a timestamp: an instant, not a reading of a local clock. */
     bool is_duration;       /* For an int64: it counts 10^-scale seconds, and `scale` is 0, 3, 6 or 9. */
     bool needs_nanoseconds; /* An earlier pass met a time that is finer than a microsecond. */

@@ -8,7 +8,8 @@
  * true and false, ISO 8601 dates and times, hex for binary, JSON for a nested value. */
 void sm_value_format(const sm_field *field, sm_span value, sm_buffer *into);
 
-/* The same for a value that goes among those of other types. There a duration needs its unit: "PT1.5S". */
+/* The same for a value that goes among those of other types. There a duration needs its unit, as in "PT1.5S",
+ * and a decimal is as short as any other number. */
 void sm_value_format_mixed(const sm_field *field, sm_span value, sm_buffer *into);
 
 static inline bool sm_value_is_finite(const sm_field *field, sm_span value)

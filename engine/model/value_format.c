@@ -216,6 +216,11 @@ void sm_value_format_mixed(const sm_field *field, sm_span value, sm_buffer *into
 {
     if (!field->is_duration) {
         sm_value_format(field, value, into);
+        if (field->type != SM_TYPE_DECIMAL || !field->scale || into->failed)
+            return;
+        while (into->data[into->size - 1] == '0')
+            into->size--;
+        into->size -= into->data[into->size - 1] == '.';
         return;
     }
     int64_t ticks = sm_load_i64(value.data);

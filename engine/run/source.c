@@ -38,7 +38,8 @@ struct sm_source {
     bool head_is_given;   /* The caller holds its batch. */
     bool claims_are_over; /* For this input. */
     bool scanning, has_warned_of_degrees;
-    size_t row_id; /* Its column, or SM_NO_PLACE. */
+    bool has_given_notice; /* For this input. */
+    size_t row_id;         /* Its column, or SM_NO_PLACE. */
     bool tests_row_id;
     sm_mark next_mark; /* Its `before` is not kept up: that is the feed's `counts`. */
 };
@@ -113,6 +114,14 @@ static sm_status settle(batch_slot *slot, sm_error *error)
     if (!source->prepare || batch->misfit.status != SM_OK)
         return SM_OK;
     return source->prepare(source->context, batch, &slot->scratch, error);
+}
+
+static void give_notice(sm_source *source, const sm_batch *batch)
+{
+    if (batch->notice.status == SM_OK || source->has_given_notice || source->scanning)
+        return;
+    source->has_given_notice = true;
+    sm_job_warn(source->job, "%s: %s", sm_input_label(source->inputs.reader->path), batch->notice.cause);
 }
 
 static sm_status decode(void *context, sm_error *error)
@@ -209,6 +218,7 @@ static void begin_input(sm_source *source)
     if (!source->claims_are_over)
         sm_counts_add(&source->feed.counts, &inputs->reader->counts);
     source->has_warned_of_degrees = false;
+    source->has_given_notice = false;
     source->next_mark.input = inputs->index;
     source->next_mark.piece = source->next_mark.records = 0;
 }
@@ -228,9 +238,10 @@ static sm_status await_head(sm_source *source, sm_error *error)
     }
     for (claim_ahead(source); !source->ring.count; claim_ahead(source)) {
         empty_idle_slots(source);
+        SM_TRY(sm_inputs_finish(inputs, error));
         if (inputs->index + 1 >= inputs->end || is_at_limit(source)) {
             sm_inputs_rest(inputs);
-            return SM_OK;
+            return source->scanning ? SM_OK : sm_condition_conclude(inputs->mentions.condition, error);
         }
         SM_TRY(sm_inputs_switch(inputs, inputs->index + 1, error));
         begin_input(source);
@@ -255,6 +266,8 @@ static sm_status await_head(sm_source *source, sm_error *error)
     if (head->status != SM_OK) {
         *error = head->error;
         sm_error_locate(error, sm_input_label(inputs->reader->path), 0);
+    } else {
+        give_notice(source, &head->batch);
     }
     return head->status;
 }
@@ -269,6 +282,7 @@ static void count_batch(sm_source *source, batch_slot *slot)
     batch->mark.rejects_size = source->rejects.size;
     batch->mark.piece_record = slot->piece->record;
     batch->mark.piece_bytes = slot->piece->bytes;
+    batch->widenings.input = inputs->reader->path;
     next->piece++;
     next->row = 0;
     next->records += slot->decoded_rows;
@@ -426,12 +440,13 @@ sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *e
     source->scanning = true;
     do {
         /* Every shard must come to the same schema without seeing the others' rows. */
-        if (batch && batch->widenings.fields.count && job->options.shard_count) {
+        bool is_misfit = batch && batch->widenings.fields.count && batch->misfit.status != SM_OK;
+        if (is_misfit && job->options.shard_count) {
             *error = batch->misfit;
             sm_error_locate(error, source->inputs.reader->path, 0);
             return SM_ERROR_DATA;
         }
-        had_misfit |= batch && batch->widenings.fields.count;
+        had_misfit |= is_misfit;
         if (batch)
             SM_TRY(sm_widenings_merge(widenings, &batch->widenings, error));
         SM_TRY(sm_job_progress(job, "scanning types", source->feed.counts.rows_out, source->feed.fraction,

@@ -2,6 +2,7 @@
 #include "base/scan.h"
 #include "base/utf8.h"
 #include "csv/input.h"
+#include "model/text/given.h"
 #include "model/value.h"
 
 typedef struct {
@@ -12,6 +13,14 @@ typedef struct {
     size_t row;
     bool is_utf8; /* All of the piece is. */
 } decoder;
+
+/* Whether the sample has settled how a column spells the numbers that --column-type asks for. */
+static bool follows_style(const sm_csv_column *column, const sm_field *field)
+{
+    return field->type <= SM_TYPE_DOUBLE &&
+           (column->style.point || column->is_coordinate || column->guess == SM_TYPE_INT64 ||
+            column->guess == SM_TYPE_DOUBLE);
+}
 
 static sm_status store_value(decoder *d, size_t index, sm_error *error)
 {
@@ -29,10 +38,14 @@ static sm_status store_value(decoder *d, size_t index, sm_error *error)
         return SM_OK;
     const sm_csv_column *source = &d->input->columns[field->origin];
     uint8_t *to = column->width ? column->values + d->row * column->width : NULL;
+    if (field->pinned && to && !follows_style(source, field))
+        return sm_batch_parse_given(d->batch, d->row, field, text, column, error);
     sm_spelled value = sm_spelled_read(&source->style, text);
     if (!to || !sm_spelled_store(&source->style, &value, field->type, to)) {
         if (source->is_coordinate && value.type == SM_TYPE_TEXT && sm_stands_for_none(text))
             return SM_OK;
+        if (field->pinned && to)
+            return sm_batch_parse_given(d->batch, d->row, field, text, column, error);
         bool is_code = value.marks & SM_MARK_BARE_E && field->type == SM_TYPE_INT64 && !source->is_coordinate;
         if ((field->type != SM_TYPE_TIME && field->type != SM_TYPE_TIMESTAMP) ||
             !sm_value_parse(field, text, to))
@@ -41,6 +54,18 @@ static sm_status store_value(decoder *d, size_t index, sm_error *error)
     column->valid[d->row] = 1;
     d->batch->counts.repairs[SM_REPAIR_DECIMAL_COMMA] += (value.marks & SM_MARK_COMMA) != 0;
     return SM_OK;
+}
+
+static sm_status store_height(decoder *d, sm_error *error)
+{
+    const sm_csv_column *column = &d->input->columns[d->input->z];
+    sm_spelling style = column->style;
+    sm_span text = sm_csv_content(d->input, &d->cells[d->input->z]);
+    if (column->doubt && style.point && !style.lenient && memchr(text.data, style.point, text.size))
+        return sm_batch_reject(d->batch, d->row, error, "the height \"%s\" %s", SM_EXCERPT(text),
+                               column->doubt);
+    style.lenient = true;
+    return sm_batch_add_height(d->batch, d->row, &style, text, error);
 }
 
 /* A point needs both coordinates. With one it is null, and that one stays in its column. */
@@ -61,7 +86,8 @@ static sm_status store_geometry(decoder *d, sm_error *error)
     }
     const sm_span texts[] = { sm_csv_content(input, &d->cells[input->x]),
                               sm_csv_content(input, &d->cells[input->y]) };
-    return sm_batch_parse_point(d->batch, d->row, &input->coordinates, texts, error);
+    SM_TRY(sm_batch_parse_point(d->batch, d->row, &input->coordinates, texts, error));
+    return input->z == SM_CSV_NO_COLUMN ? SM_OK : store_height(d, error);
 }
 
 /* Sets every column of the row, to null if the row has been rejected. */

@@ -211,7 +211,12 @@ static sm_status choose_crs(sm_csv_input *input, sm_error *error)
 sm_status sm_csv_find_geometry(sm_csv_input *input, sm_error *error)
 {
     sm_schema *schema = &input->base.schema;
+    const char *z_column = input->base.job->options.z_column;
     SM_TRY(choose_columns(input, error));
+    if (z_column && input->x == SM_CSV_NO_COLUMN)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, SM_Z_NEEDS_X_AND_Y);
+    if (z_column)
+        SM_TRY(look_up(schema, z_column, "--z-column", &input->z, error));
     if (input->geometry != SM_CSV_NO_COLUMN) {
         sm_field *field = &schema->fields[input->geometry], moved = *field;
         memmove(field, field + 1, (schema->count - 1 - input->geometry) * sizeof moved);
@@ -219,7 +224,7 @@ sm_status sm_csv_find_geometry(sm_csv_input *input, sm_error *error)
         sm_schema_truncate(schema, schema->count - 1);
         input->srid = input->columns[input->geometry].srid;
     } else if (input->x != SM_CSV_NO_COLUMN) {
-        schema->geometry_types = sm_wkb_type_bit(SM_WKB_POINT);
+        schema->geometry_types = sm_point_types(z_column != NULL);
     } else { /* Coordinates that are copied as text are still in the CRS of the .prj. */
         return input->verbatim && input->prj.size ? sm_reader_load_crs(&input->base, load_prj, input, error)
                                                   : SM_OK;

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "csv/input.h"
+#include "model/text/given.h"
 
 #define AMBIGUOUS "can be a fraction or thousands; say which with --column-type, as double or as int64"
 
@@ -21,6 +22,7 @@ typedef struct {
     sm_span first_word, first_long; /* The second is a number with more digits than a double keeps. */
     size_t bare, quoted;            /* Values with no quotes, and with needless ones. */
     size_t whole, bare_es;          /* Integers, and the likes of 12E3. */
+    bool is_mentioned;              /* By an option, which may give it a type. */
 } readings;
 
 static void note_cell(sm_span text, sm_csv_column *column, readings *read)
@@ -70,6 +72,11 @@ size_t sm_csv_next_row(const sm_csv_input *input, const sm_csv_sample *sample, s
 
 static void read_sample(sm_csv_input *input, const sm_csv_sample *sample, readings *read)
 {
+    sm_field *fields = input->base.schema.fields;
+    for (size_t i = 0; input->base.job->options.column_types && i < input->column_count; i++) {
+        read[i].is_mentioned = sm_request_names(&input->request, fields[i].name);
+        fields[i].shown = read[i].is_mentioned && sample->is_all ? SM_SHOWS_NO_MORE : 0;
+    }
     sm_span rest = sample->text;
     for (size_t count; input->quotes_all && (count = sm_csv_next_row(input, sample, &rest));)
         for (size_t i = 0; i < count; i++)
@@ -81,6 +88,8 @@ static void read_sample(sm_csv_input *input, const sm_csv_sample *sample, readin
             if (!text.size)
                 continue;
             note_cell(text, &input->columns[i], &read[i]);
+            if (read[i].is_mentioned)
+                fields[i].shown |= (uint8_t)sm_text_shows(text);
             read[i].bare += !sample->cells[i].quoted;
             read[i].quoted +=
                 sample->cells[i].quoted && !memchr(text.data, input->splitter.dialect.delimiter, text.size);
@@ -142,8 +151,11 @@ static size_t choose_style(const sm_csv_input *input, const readings *read, unsi
     if (!american && read->marks[PLAIN] == (SM_MARK_POINT | SM_MARK_COMMA))
         return STYLES;
     if (!american || !marks) {
+        unsigned order = sm_given_date_order(&input->base.job->options);
+        if (american && read->types[PLAIN] == SM_TYPE_TEXT && order)
+            return order == SM_SHOWS_DAY_FIRST ? EUROPEAN : AMERICAN;
         if (american && read->types[PLAIN] == SM_TYPE_TEXT)
-            column->doubt = "can have the day or the month first; dates such as 2024-01-31 are safe";
+            column->doubt = "can have the day or the month first; say which with --date-order";
         return read->types[PLAIN] == SM_TYPE_TEXT ? STYLES : PLAIN;
     }
     /* Every mark has three digits after it, so it may separate thousands or a fraction. */

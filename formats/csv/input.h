@@ -32,15 +32,16 @@ typedef struct {
     sm_span null;
     bool verbatim; /* The output is CSV too. */
     bool checking;
+    bool takes_every_row; /* Even units and totals, for verify. */
 
     sm_buffer header; /* Its record, which comes again where files were joined. Empty if there is none. */
     sm_csv_column *columns;
     size_t column_count;
-    unsigned marks;        /* The decimal marks that the file uses beyond doubt. */
-    bool doubts_commas;    /* They start no fraction. */
-    bool quotes_all;       /* So quotes do not tell empty text from a null. */
-    size_t geometry, x, y; /* Columns, or SM_CSV_NO_COLUMN. */
-    uint32_t srid;         /* That the CRS came from, or 0. */
+    unsigned marks;           /* The decimal marks that the file uses beyond doubt. */
+    bool doubts_commas;       /* They start no fraction. */
+    bool quotes_all;          /* So quotes do not tell empty text from a null. */
+    size_t geometry, x, y, z; /* Columns, or SM_CSV_NO_COLUMN. */
+    uint32_t srid;            /* That the CRS came from, or 0. */
     sm_coordinate_rule coordinates;
     sm_buffer prj; /* The text of the file of that name beside it. */
 

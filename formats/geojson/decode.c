@@ -1,6 +1,7 @@
 /* The reader's parallel half: it turns a piece's features into rows. */
 #include "geojson/input.h"
 
+#include "base/number.h"
 #include "geojson/geojson.h"
 #include "model/nested.h"
 #include "model/value.h"
@@ -60,7 +61,10 @@ static sm_status store_value(decoder *d, size_t index, const sm_geojson_property
         return SM_OK;
     }
     if (field->type == SM_TYPE_TEXT) {
-        append_text(d, property, &column->bytes);
+        if (property->type == SM_TYPE_DOUBLE && field->role != SM_ROLE_UNTYPED)
+            sm_buffer_double(&column->bytes, property->real);
+        else
+            append_text(d, property, &column->bytes);
         sm_column_end_value(column, row);
         return SM_OK;
     }
@@ -137,7 +141,10 @@ static sm_status want_field(decoder *d, sm_span name, sm_type type, sm_error *er
 static sm_status store(decoder *d, sm_span name, sm_span key, const sm_geojson_property *property,
                        sm_error *error)
 {
+    static const sm_geojson_property null = { .type = SM_TYPE_UNKNOWN };
     const sm_geojson_name *slot = sm_geojson_names_slot(&d->input->fields, name);
+    if (sm_geojson_means_null(d->input, property))
+        property = &null;
     if (!slot->name.data) {
         if (d->input->rest != SIZE_MAX)
             return add_to_rest(d, key, property, error);

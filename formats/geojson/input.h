@@ -61,4 +61,10 @@ static inline sm_span sm_geojson_property_column(const sm_geojson_input *input, 
     return input->feature_owns_id && sm_geojson_is(key, "id") ? sm_span_of(input->other_id) : key;
 }
 
+static inline bool sm_geojson_means_null(const sm_geojson_input *input, const sm_geojson_property *property)
+{
+    const char *null = input->base.job->options.null_text;
+    return null && property->form == SM_FORM_STRING && sm_span_equal(property->text, sm_span_of(null));
+}
+
 #endif

@@ -23,7 +23,7 @@ static bool deserves_column(const sample *s, sm_span key)
     const sm_options *options = &s->input->base.job->options;
     bool deserves = !s->input->selects_columns || sm_geojson_is(key, "id") ||
                     sm_list_has(options->x_column, key) || sm_list_has(options->y_column, key) ||
-                    sm_list_has(options->geometry_column, key);
+                    sm_list_has(options->z_column, key) || sm_list_has(options->geometry_column, key);
     for (size_t i = 0; !deserves && i < s->request->name_count; i++)
         deserves = sm_span_equal_any_case(sm_span_trim(s->request->names[i]), sm_span_trim(key));
     return deserves && !memchr(key.data, 0, key.size);
@@ -43,7 +43,7 @@ static sm_status note_property(sample *s, const sm_geojson_property *property, s
         *slot = (sm_geojson_name){ sm_span_of(schema->fields[schema->count - 1].name), schema->count - 1 };
     }
     sm_field *field = &schema->fields[slot->number];
-    if (property->type == SM_TYPE_UNKNOWN)
+    if (property->type == SM_TYPE_UNKNOWN || sm_geojson_means_null(s->input, property))
         return SM_OK;
     if (property->form != SM_FORM_NESTED)
         field->role = SM_ROLE_PLAIN;

@@ -16,6 +16,7 @@ typedef struct {
     sm_shp_cutter cutter;
     sm_dbf_memo memo;
     unsigned text_kinds; /* Gathered from the pieces. */
+    bool trusts_encoding;
 } shp_reader;
 
 typedef struct {
@@ -117,6 +118,7 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     uint64_t shards = request->shard_count, shard = request->shard_index;
     base->first_record = reader->cutter.next = layer->count * shard / shards;
     reader->cutter.end = layer->count * (shard + 1) / shards;
+    reader->trusts_encoding = request->follows_version_2;
     base->typing = SM_TYPES_DECLARED;
     base->declares_rows = true;
     base->declared_rows = layer->count;
@@ -172,8 +174,10 @@ static sm_status decode_rows(const shp_reader *reader, shp_piece *piece, sm_batc
 {
     sm_dbf_columns *columns = &piece->columns;
     sm_dbf_columns_bind(columns, &reader->layer.table, &reader->memo, &batch->job->budget);
-    /* Text cannot widen, but a row that is skipped for its text must not widen anything either. */
-    columns->skips_text = piece->base.types_only && !sm_job_has(batch->job, SM_SKIP_BAD_ROWS);
+    /* Text cannot widen, unless it is given a type. A row that is skipped for its text must not widen
+     * anything either. */
+    columns->skips_text = piece->base.types_only && !sm_job_has(batch->job, SM_SKIP_BAD_ROWS) &&
+                          !batch->job->options.column_types;
     sm_span rows;
     SM_TRY(sm_shp_bytes_view(&piece->cut.rows, &rows, error));
     SM_TRY(sm_dbf_decode_columns(columns, rows, batch, error));
@@ -263,18 +267,23 @@ static void free_piece(sm_reader *base, sm_piece *base_piece)
     sm_shp_geometry_scratch_reset(&piece->scratch, &base->job->budget, 0);
 }
 
+/* Text in another encoding is hardly ever valid UTF-8 throughout. */
+static sm_status check_encoding(sm_reader *base, sm_error *error)
+{
+    const shp_reader *reader = (const shp_reader *)base;
+    const sm_dbf_encoding *encoding = &reader->layer.table.encoding;
+    if (reader->text_kinds >> SM_TEXT_UTF8 != 1 || encoding->is_utf8 ||
+        encoding->authority == SM_DBF_BY_OPTION || reader->trusts_encoding)
+        return SM_OK;
+    return sm_fail(error, SM_ERROR_DATA, reader->layer.set.parts[SM_DBF].path,
+                   "its text looks like UTF-8, but the %s says %s; pass --encoding UTF-8, or --encoding %s "
+                   "if that is right",
+                   sm_dbf_authority_name(encoding->authority), encoding->name, encoding->name);
+}
+
 static void close_reader(sm_reader *base)
 {
-    shp_reader *reader = (shp_reader *)base;
-    const sm_dbf_encoding *encoding = &reader->layer.table.encoding;
-    if (reader->text_kinds >> SM_TEXT_UTF8 == 1 && !encoding->is_utf8 &&
-        encoding->authority != SM_DBF_BY_OPTION)
-        sm_job_warn(
-            base->job,
-            "%s: its text was read as %s, as the %s says, but looks like UTF-8; if it came out garbled, "
-            "pass --encoding UTF-8",
-            reader->layer.set.parts[SM_DBF].path, encoding->name, sm_dbf_authority_name(encoding->authority));
-    sm_shp_layer_close(&reader->layer, &base->job->budget);
+    sm_shp_layer_close(&((shp_reader *)base)->layer, &base->job->budget);
 }
 
 const sm_reader_ops sm_shapefile_reader = {
@@ -285,6 +294,7 @@ const sm_reader_ops sm_shapefile_reader = {
     .claim = claim_piece,
     .decode = decode_piece,
     .describe = describe_reader,
+    .finish = check_encoding,
     .free_piece = free_piece,
     .close = close_reader,
 };

@@ -69,9 +69,9 @@ class ValueTest(ShapefileCase):
     def test_a_meaningless_value_makes_the_column_text(self):
         self.check(Field("A", "N", 5), ["7", "12x", "***"], "text", ["7", "12x", ""])
         self.check(Field("A", "N", 5), ["1,234"], "text", ["1,234"])
-        self.check(Field("A", "N", 8, 2), ["1.50", "1 2.00", "--1.00"], "text", ["1.50", "1 2.00", "--1.00"])
+        self.check(Field("A", "N", 8, 2), ["1.50", "1 2.00", "--1.00"], "text", ["1.5", "1 2.00", "--1.00"])
         self.check(
-            Field("A", "D", 8), ["20231301", "20230228", "00000000"], "text", ["20231301", "20230228", ""]
+            Field("A", "D", 8), ["20231301", "20230228", "00000000"], "text", ["20231301", "2023-02-28", ""]
         )
         self.check(Field("A", "D", 8), ["  230101"], "text", ["230101"])
         self.check(Field("A", "L", 1), ["T", "x", "?"], "text", ["T", "x", ""])
@@ -154,6 +154,7 @@ class LayoutTest(ShapefileCase):
         }
         files = points(3) | table(fields, rows, version=0x32)
         self.assertEqual(self.read(files).columns, expected)
+        expected["Y"][1] = "1"
         self.assertEqual(self.read(files, "--column-type", "I=text,Y=text,T=text").columns, expected)
 
     def test_memo_files(self):
@@ -223,7 +224,10 @@ class EncodingTest(ShapefileCase):
     def test_wrongly_declared_text(self):
         files = column(Field("A", "C", 9), ["café"], encoding="latin-1") | {"cpg": b"UTF-8"}
         self.refused(files, "record 1", ".cpg", "--encoding")
-        self.assertIn("looks like UTF-8", self.read(column(Field("A", "C", 9), ["café"], ldid=0x57)).messages)
+        files = column(Field("A", "C", 9), ["café"], ldid=0x57)
+        self.refused(files, "--encoding UTF-8", "--encoding CP1252")
+        self.assertEqual(self.read(files, "--encoding", "UTF-8").columns["A"], ["café"])
+        self.assertEqual(self.read(files, "--encoding", "CP1252").columns["A"], ["cafÃ©"])
 
     def test_an_unknown_encoding_matters_only_beyond_ascii(self):
         self.assertEqual(self.read(column(Field("A", "C", 2), ["a"]) | {"cpg": b"9999"}).columns["A"], ["a"])

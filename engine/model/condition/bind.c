@@ -9,6 +9,7 @@ void sm_condition_set_type(sm_condition *condition, size_t column, const sm_fiel
     sm_field *own = &sm_column_of(condition, column)->field;
     sm_field_copy_type(field, own);
     own->role = field->role;
+    own->is_guessed = field->is_guessed;
 }
 
 static sm_status fail_mismatch(const sm_condition *condition, const sm_term *column, const sm_term *other,
@@ -26,6 +27,8 @@ static sm_status fail_mismatch(const sm_condition *condition, const sm_term *col
         remedy = ", whose type is another";
     else if (domain == SM_DOMAIN_BYTES)
         remedy = "; put the value in single quotes, or read the column as numbers with --column-type";
+    else if (domain == SM_DOMAIN_NUMBER && other->kind == SM_TERM_TEXT)
+        remedy = "; to compare text, give it that type with --column-type";
     else if (domain != SM_DOMAIN_NUMBER)
         remedy =
             domain == SM_DOMAIN_CLOCK ? "; write '14:30:00'" : "; write '2024-01-31' or '2024-01-31 14:30'";
@@ -99,7 +102,49 @@ static int order_literals(const void *a, const void *b)
     return (int)sm_scalar_order(&((const sm_term *)a)->value, &((const sm_term *)b)->value) - SM_EQUAL;
 }
 
-static sm_status bind_literals(const sm_condition *condition, sm_step *step, sm_term *terms, sm_error *error)
+/* Null unless the literal is a date or a time that can be read in only one way. Digits alone may be any code.
+ */
+static sm_scalar read_written_moment(const sm_term *literal, sm_domain domain, bool *has_zone,
+                                     bool *is_ambiguous)
+{
+    sm_scalar none = { .kind = SM_SCALAR_NULL };
+    if (literal->kind != SM_TERM_TEXT || sm_scalar_number(literal->text).kind != SM_SCALAR_NULL)
+        return none;
+    bool zones[2];
+    sm_scalar a = sm_scalar_moment(literal->text, domain, SM_SHOWS_DAY_FIRST, &zones[0]);
+    sm_scalar b = sm_scalar_moment(literal->text, domain, SM_SHOWS_MONTH_FIRST, &zones[1]);
+    *has_zone |= zones[a.kind == SM_SCALAR_NULL];
+    if (a.kind == SM_SCALAR_NULL || b.kind == SM_SCALAR_NULL)
+        return a.kind == SM_SCALAR_NULL ? b : a;
+    *is_ambiguous = sm_scalar_order(&a, &b) != SM_EQUAL;
+    return *is_ambiguous ? none : a;
+}
+
+/* Text is compared with dates or times as such. Leaves the step's domain alone if the literals are not all
+ * that. */
+static sm_status bind_moments(const sm_condition *condition, sm_step *step, sm_term *terms, sm_error *error)
+{
+    for (sm_domain domain = SM_DOMAIN_MOMENT; domain <= SM_DOMAIN_CLOCK; domain++) {
+        bool is_ambiguous = false, are_all = step->has_zone = false;
+        for (size_t i = 1; i < step->term_count && (are_all || i == 1); i++) {
+            terms[i].value = read_written_moment(&terms[i], domain, &step->has_zone, &is_ambiguous);
+            are_all = terms[i].value.kind != SM_SCALAR_NULL;
+        }
+        if (is_ambiguous && sm_step_is_ordering(step))
+            return sm_fail(error, SM_ERROR_USAGE, NULL,
+                           "--where, at character %zu: \"%s\" can have the day or the month first; write it "
+                           "as '2024-01-31', and see --column-type",
+                           sm_character_at(condition, terms[1].at), SM_EXCERPT(terms[1].text));
+        if (are_all) {
+            step->domain = domain;
+            qsort(terms + 1, step->term_count - 1, sizeof *terms, order_literals);
+            break;
+        }
+    }
+    return SM_OK;
+}
+
+static sm_status bind_literals(sm_condition *condition, sm_step *step, sm_term *terms, sm_error *error)
 {
     const sm_field *field = field_of(condition, &terms[0]);
     for (size_t i = 0; i < step->term_count; i++) {
@@ -109,6 +154,11 @@ static sm_status bind_literals(const sm_condition *condition, sm_step *step, sm_
         bool is_misplaced = terms[i].kind == SM_TERM_BOOLEAN && field->type != SM_TYPE_BOOL;
         if (terms[i].value.kind != SM_SCALAR_NULL && !is_misplaced)
             continue;
+        if (field->is_guessed && terms[i].kind == SM_TERM_TEXT) {
+            step->domain = SM_DOMAIN_NONE;
+            (void)fail_mismatch(condition, &terms[0], &terms[i], &condition->mismatch);
+            return SM_OK;
+        }
         if (terms[0].kind == SM_TERM_COLUMN)
             return fail_mismatch(condition, &terms[0], &terms[i], error);
         return sm_fail(
@@ -122,13 +172,18 @@ static sm_status bind_literals(const sm_condition *condition, sm_step *step, sm_
 }
 
 /* A step that is left with no domain compares with a null, or a column of nulls, and is never true. */
-static sm_status bind_comparison(const sm_condition *condition, sm_step *step, sm_error *error)
+static sm_status bind_comparison(sm_condition *condition, sm_step *step, sm_error *error)
 {
     sm_term *terms = sm_terms_of(condition, step);
     const sm_field *left = field_of(condition, &terms[0]), *right = field_of(condition, &terms[1]);
     if (left->type == SM_TYPE_UNKNOWN || right->type == SM_TYPE_UNKNOWN)
         return SM_OK;
     step->domain = domain_beside(left, right);
+    if (terms[0].kind == SM_TERM_COLUMN && left->type == SM_TYPE_TEXT && terms[1].kind == SM_TERM_TEXT) {
+        SM_TRY(bind_moments(condition, step, terms, error));
+        if (step->domain != SM_DOMAIN_BYTES)
+            return SM_OK;
+    }
     if (terms[1].kind != SM_TERM_COLUMN)
         return bind_literals(condition, step, terms, error);
     if (step->domain == SM_DOMAIN_NONE || step->domain != domain_beside(right, left))
@@ -152,4 +207,12 @@ sm_status sm_condition_bind(sm_condition *condition, sm_error *error)
             return fail_mismatch(condition, &terms[0], &terms[1], error);
     }
     return SM_OK;
+}
+
+sm_status sm_condition_conclude(const sm_condition *condition, sm_error *error)
+{
+    if (!condition || condition->mismatch.status == SM_OK)
+        return SM_OK;
+    *error = condition->mismatch;
+    return (sm_status)error->status;
 }

@@ -33,6 +33,13 @@ sm_scalar sm_scalar_load(const sm_field *field, sm_domain domain, sm_span value)
 /* Null unless all of `text`, but for blanks around it, is a number. */
 sm_scalar sm_scalar_number(sm_span text);
 
+/* Text as a moment or a clock time, in any spelling that sm_moment_parse reads with that `order`; else null.
+ */
+sm_scalar sm_scalar_moment(sm_span text, sm_domain domain, unsigned order, bool *has_zone);
+
+/* The start of a year or a month, such as 1990 or 1990-05; else null. */
+sm_scalar sm_scalar_period(sm_span text);
+
 /* For two values of one domain, neither of them null. */
 sm_order sm_scalar_order(const sm_scalar *a, const sm_scalar *b);
 

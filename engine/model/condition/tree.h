@@ -36,6 +36,7 @@ typedef struct {
     unsigned orders;  /* The sm_order bits for which a comparison is true. */
     sm_domain domain; /* What its columns' values are read as. */
     bool ignores_case;
+    bool has_zone;  /* A time that text is compared with names its zone. */
     uint8_t escape; /* Of a pattern, or 0. */
 } sm_step;
 
@@ -43,7 +44,8 @@ struct sm_condition {
     sm_span text;
     sm_buffer unquoted; /* Names and texts. It never grows, as spans point into it. */
     sm_buffer columns, terms;
-    sm_buffer steps; /* In postfix order. */
+    sm_buffer steps;   /* In postfix order. */
+    sm_error mismatch; /* Of a text literal with a guessed type. It stands unless another pass widens that. */
 };
 
 static inline sm_named_column *sm_column_of(const sm_condition *condition, size_t column)
@@ -54,6 +56,12 @@ static inline sm_named_column *sm_column_of(const sm_condition *condition, size_
 static inline sm_term *sm_terms_of(const sm_condition *condition, const sm_step *step)
 {
     return (sm_term *)(void *)condition->terms.data + step->first_term;
+}
+
+/* Whether the step asks which value comes first, and not only whether they are equal. */
+static inline bool sm_step_is_ordering(const sm_step *step)
+{
+    return step->kind == SM_STEP_COMPARE && !(step->orders & SM_LESS) != !(step->orders & SM_GREATER);
 }
 
 static inline sm_step *sm_steps_of(const sm_condition *condition, size_t *count)

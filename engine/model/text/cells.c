@@ -65,6 +65,25 @@ sm_status sm_batch_parse_point(sm_batch *batch, size_t row, const sm_coordinate_
                                                                         : conclude(batch, row, status, error);
 }
 
+sm_status sm_batch_add_height(sm_batch *batch, size_t row, const sm_spelling *style, sm_span text,
+                              sm_error *error)
+{
+    sm_column *geometry = &batch->geometry;
+    uint8_t z[sizeof(double)];
+    if (!geometry->valid[row] || !text.size || sm_stands_for_none(text))
+        return SM_OK;
+    sm_spelled value = sm_spelled_read(style, text);
+    if (!sm_spelled_store(style, &value, SM_TYPE_DOUBLE, z))
+        return sm_batch_reject(batch, row, error,
+                               "the height \"%s\" is not a plain number; if it stands for none, see --null",
+                               SM_EXCERPT(text));
+    sm_buffer_append(&geometry->bytes, z, sizeof z);
+    SM_TRY(sm_buffer_status(&geometry->bytes, error));
+    sm_wkb_put_header(geometry->bytes.data + geometry->offsets[row], SM_WKB_POINT + SM_WKB_Z);
+    sm_column_end_value(geometry, row);
+    return SM_OK;
+}
+
 /* Open data portals write "(37.8, -122.4)", and map services the same without the brackets. */
 static bool read_latitude_first(sm_span text, double xy[2])
 {

@@ -4,6 +4,7 @@
 
 #include "model/batch.h"
 #include "model/text/coordinate.h"
+#include "model/text/spelling.h"
 
 /* Whether trimmed text starts as WKT, hex WKB or a GeoJSON geometry does. */
 bool sm_geometry_text_looks_like(sm_span text);
@@ -15,6 +16,16 @@ uint32_t sm_geometry_text_srid(sm_span text); /* For text that does: the SRID th
 sm_status sm_batch_set_point(sm_batch *batch, size_t row, const double xy[2], sm_error *error);
 sm_status sm_batch_parse_point(sm_batch *batch, size_t row, const sm_coordinate_rule *rule,
                                const sm_span texts[2], sm_error *error);
+
+/* Gives the point that was just set the height in `text`. With none there, it stays flat. */
+sm_status sm_batch_add_height(sm_batch *batch, size_t row, const sm_spelling *style, sm_span text,
+                              sm_error *error);
+
+/* The types of the points that come from columns. */
+static inline uint32_t sm_point_types(bool has_heights)
+{
+    return sm_wkb_type_bit(SM_WKB_POINT) | (has_heights ? sm_wkb_type_bit(SM_WKB_POINT + SM_WKB_Z) : 0);
+}
 
 /* Unless `srid` is 0, a geometry that names another is bad. */
 sm_status sm_batch_parse_geometry(sm_batch *batch, size_t row, sm_span text, uint32_t srid,

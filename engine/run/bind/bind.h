@@ -43,6 +43,7 @@ typedef struct {
         schema;     /* The reader's fields in their order, then keys, then fields that it has yet to meet. */
     sm_schema keys; /* Each one's `detail` is its value, or NULL for a null. */
     sm_derivation derivation;
+    bool leaves_text; /* For verify: the job neither respells it nor applies --null. */
 } sm_offer;
 
 /* Fills `offer->schema`, which must be empty, from the reader and `offer->keys`. */
@@ -57,11 +58,15 @@ typedef struct {
     size_t holders, last_holder; /* Inputs that have the field. */
     size_t first_lacker;         /* Or SIZE_MAX. */
     sm_use use;                  /* Set by the selection. */
+    size_t cause;                /* One more than where `causes` names the input that widened it; or 0. */
+    bool types_differ;
+    bool is_narrowed; /* An input declares a wider type, but has no value. */
 } sm_merged_field;
 
 typedef struct {
     sm_schema schema;
     sm_buffer facts; /* An sm_merged_field for each. */
+    sm_buffer causes;
     size_t offers;
     bool types_differ;
 } sm_merge;
@@ -72,6 +77,9 @@ static inline sm_merged_field *sm_merge_facts(const sm_merge *merge, size_t fiel
 }
 
 sm_status sm_merge_add(sm_merge *merge, const sm_schema *offered, sm_error *error);
+
+/* Notes that the field is as wide as it is for the sake of that input. */
+sm_status sm_merge_blame(sm_merge *merge, size_t field, const char *input, sm_error *error);
 
 /* Gives each offered field's place in the union, or SM_NO_PLACE, in a new array. NULL when out of memory. */
 size_t *sm_merge_match(const sm_merge *merge, const sm_schema *offered);
@@ -113,8 +121,9 @@ typedef struct {
     sm_buffer fills;    /* How each of the others is filled, in order. */
     sm_buffer gathered; /* The stored columns that go into the map. */
     sm_derivation derivation;
-    size_t *order;  /* The stored column for each working field, and then the rest. */
-    size_t *places; /* For the reader's filter. */
+    const char *null; /* Text that the job is to make null, or NULL. */
+    size_t *order;    /* The stored column for each working field, and then the rest. */
+    size_t *places;   /* For the reader's filter. */
 } sm_binding;
 
 /* Fills a zeroed binding, to be freed whatever the result, and tells the reader what is wanted. `label` is

@@ -11,6 +11,7 @@ typedef struct {
     size_t *first, *next; /* The offered fields of each merged one, as lists that end in SM_NO_PLACE. */
     const sm_derivation *derivation;
     const char *label;
+    bool leaves_text;
     bool is_listing;
     size_t listed; /* Of the reader's fields, those that this round has come to. */
 } binder;
@@ -58,6 +59,10 @@ static sm_field type_to_read(const binder *b, size_t offered, const sm_field *fi
     sm_field declared = declared_type(b, offered);
     if (b->reader->typing == SM_TYPES_STORED || is_key(b, offered))
         return declared;
+    if (own->pinned && sm_type_width(own->type) && b->reader->parses_cells)
+        return *own;
+    if (own->pinned && (declared.type == SM_TYPE_TEXT || declared.type == SM_TYPE_UNKNOWN))
+        return (sm_field){ .type = SM_TYPE_TEXT };
     bool is_common =
         final->type == SM_TYPE_TEXT || (final->type <= SM_TYPE_DATE && final->type != SM_TYPE_FLOAT);
     if (is_common && (!own->pinned || own->type == final->type))
@@ -73,12 +78,19 @@ static sm_field type_to_read(const binder *b, size_t offered, const sm_field *fi
 static void note_widening(const binder *b, size_t offered, const sm_field *final)
 {
     sm_field declared = declared_type(b, offered);
-    if (!b->is_listing || b->reader->typing == SM_TYPES_GUESSED || is_key(b, offered) ||
-        b->offered->fields[offered].pinned || declared.type == SM_TYPE_UNKNOWN ||
-        declared.type == final->type)
+    const sm_merged_field *facts = sm_merge_facts(b->merge, b->places[offered]);
+    const char *cause =
+        facts->cause ? (const char *)b->merge->causes.data + facts->cause - 1 : b->reader->path;
+    if (!b->is_listing || is_key(b, offered) || b->offered->fields[offered].pinned ||
+        declared.type == SM_TYPE_UNKNOWN || declared.type == final->type)
         return;
-    sm_job_warn(b->reader->job, "%s: column \"%s\" is widened from %s to %s, to hold all its values",
-                b->reader->path, final->name, sm_type_name(declared.type), sm_type_name(final->type));
+    if (facts->is_narrowed && sm_type_join(declared.type, final->type) != final->type)
+        return;
+    if (b->reader->typing == SM_TYPES_GUESSED &&
+        (final->role == SM_ROLE_UNTYPED || strcmp(cause, b->reader->path) == 0))
+        return;
+    sm_job_warn(b->reader->job, "%s: column \"%s\" is widened from %s to %s, to hold all its values", cause,
+                final->name, sm_type_name(declared.type), sm_type_name(final->type));
     b->reader->counts.repairs[SM_REPAIR_COLUMN_WIDENED]++;
 }
 
@@ -94,11 +106,21 @@ static sm_status add_offered(binder *b, size_t offered, const sm_field *final, s
     sm_field_copy_type(&read, &field);
     SM_TRY(is_key(b, offered) ? add_constant(b, field, field.detail, column, error)
                               : add_read(b, &field, column, error));
-    if (sm_field_same_type(&read, final))
+    sm_fill fill = { .how = SM_FILL_CAST, .from = *column };
+    sm_field declared = declared_type(b, offered);
+    if (read.type == SM_TYPE_TEXT && final->type == SM_TYPE_TEXT && sm_type_width(declared.type) &&
+        b->reader->typing == SM_TYPES_DECLARED && !b->leaves_text) {
+        fill.how = SM_FILL_RESPELL;
+        sm_field_copy_type(&declared, &fill.declared);
+        fill.declared.pinned = is_pinned;
+    } else if (sm_field_same_type(&read, final)) {
         return SM_OK;
+    } else if (read.type == SM_TYPE_TEXT && is_pinned && sm_type_width(final->type)) {
+        fill.how = SM_FILL_PARSE;
+    }
     field.pinned = is_pinned;
     sm_field_copy_type(final, &field);
-    return add_filled(b, &field, (sm_fill){ .how = SM_FILL_CAST, .from = *column }, column, error);
+    return add_filled(b, &field, fill, column, error);
 }
 
 static sm_status add_merged(binder *b, const sm_field *final, size_t *column, sm_error *error)
@@ -111,7 +133,8 @@ static sm_status add_merged(binder *b, const sm_field *final, size_t *column, sm
             note_widening(b, offered, final);
         SM_TRY(add_offered(b, offered, final, offered == first ? column : &other, error));
         if (offered != first)
-            SM_TRY(add_filled(b, final, (sm_fill){ SM_FILL_EITHER, *column, other }, column, error));
+            SM_TRY(add_filled(b, final, (sm_fill){ .how = SM_FILL_EITHER, .from = *column, .other = other },
+                              column, error));
     }
     return SM_OK;
 }
@@ -229,8 +252,9 @@ static sm_status tell_reader(const binder *b, const sm_filter *filter, const siz
         return sm_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
         size_t place = filter->places[i];
-        binding->places[i] =
-            place != SM_GEOMETRY_PLACE && columns[place] < b->listed ? columns[place] : SM_NO_PLACE;
+        bool is_as_read = place != SM_GEOMETRY_PLACE && columns[place] < b->listed &&
+                          !(binding->null && binding->stored.fields[columns[place]].type == SM_TYPE_TEXT);
+        binding->places[i] = is_as_read ? columns[place] : SM_NO_PLACE;
     }
     binding->wanted = binding->stored;
     binding->wanted.count = b->listed;
@@ -269,14 +293,23 @@ sm_status sm_binding_make(sm_binding *binding, sm_reader *reader, const sm_offer
     size_t merged = merge->schema.count, offered = offer->schema.count;
     binding->fills = binding->gathered = sm_buffer_on(budget);
     binding->working = &selection->working;
+    binding->null = reader->parses_cells || offer->leaves_text ? NULL : reader->job->options.null_text;
     SM_TRY(sm_schema_copy(&reader->schema, 0, &binding->stored, error));
     size_t *places = sm_merge_match(merge, &offer->schema);
     size_t *lists = sm_alloc_array(budget, merged + offered + selection->working.count, sizeof *lists);
     sm_status status = places && lists ? SM_OK : sm_fail_memory(error);
     if (status == SM_OK) {
-        binder b = { binding, reader,         &offer->schema,     merge, places,
-                     lists,   lists + merged, &offer->derivation, label, true,
-                     0 };
+        binder b = { .binding = binding,
+                     .reader = reader,
+                     .offered = &offer->schema,
+                     .merge = merge,
+                     .places = places,
+                     .first = lists,
+                     .next = lists + merged,
+                     .derivation = &offer->derivation,
+                     .label = label,
+                     .leaves_text = offer->leaves_text,
+                     .is_listing = true };
         status = bind(&b, selection, lists + merged + offered, error);
     }
     sm_free(budget, places);

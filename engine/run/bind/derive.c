@@ -9,13 +9,16 @@ sm_status sm_derivation_find(sm_derivation *derivation, sm_reader *reader, sm_er
     sm_schema *schema = &reader->schema;
     *derivation = (sm_derivation){ 0 };
     SM_TRY(sm_check_geometry_options(options, error));
+    if (options->z_column && !options->x_column && !reader->follows_geometry_options)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, SM_Z_NEEDS_X_AND_Y);
     if (reader->follows_geometry_options || (!options->x_column && !options->geometry_column))
         return SM_OK;
     const char *names[] = { options->x_column ? options->x_column : options->geometry_column,
-                            options->y_column };
-    size_t count = options->x_column ? 2 : 1;
+                            options->y_column, options->z_column };
+    static const char *const axes[] = { "--x-column", "--y-column", "--z-column" };
+    size_t count = 1 + (size_t)(options->y_column != NULL) + (size_t)(options->z_column != NULL);
     for (size_t i = 0; i < count; i++) {
-        const char *option = count == 1 ? "--geometry-column" : i ? "--y-column" : "--x-column";
+        const char *option = count == 1 ? "--geometry-column" : axes[i];
         const sm_field *field = sm_schema_lookup(schema, sm_span_of(names[i]));
         if (!field && !schema->has_geometry)
             return sm_schema_fail_lookup(schema, sm_span_of(names[i]), option, error);
@@ -31,7 +34,7 @@ sm_status sm_derivation_find(sm_derivation *derivation, sm_reader *reader, sm_er
         schema->fields[derivation->places[0]].is_consumed = true;
     reader->is_geometry_replaced = reader->has_typed_geometry = true;
     reader->declares_extent = false;
-    schema->geometry_types = count == 2 ? sm_wkb_type_bit(SM_WKB_POINT) : 0;
+    schema->geometry_types = count > 1 ? sm_point_types(count == 3) : 0;
     schema->edges[0] = 0;
     schema->epoch = 0;
     sm_crs_free(schema->budget, &schema->crs);
@@ -74,13 +77,18 @@ static sm_status derive_point(const size_t places[2], sm_batch *batch, size_t ro
 static sm_status derive_row(const sm_derivation *derivation, sm_batch *batch, size_t row,
                             sm_buffer scratch[2], sm_error *error)
 {
-    size_t first = derivation->places[0], last = derivation->places[derivation->count - 1];
+    size_t first = derivation->places[0], last = derivation->places[derivation->count > 1];
     sm_column_set_null(&batch->geometry, row);
     if (batch->fates[row] != SM_ROW_KEPT || !batch->columns[first].valid[row] ||
         !batch->columns[last].valid[row])
         return SM_OK;
-    if (derivation->count == 2)
-        return derive_point(derivation->places, batch, row, scratch, error);
+    if (derivation->count > 1) {
+        SM_TRY(derive_point(derivation->places, batch, row, scratch, error));
+        if (derivation->count == 2 || !batch->columns[derivation->places[2]].valid[row])
+            return SM_OK;
+        return sm_batch_add_height(batch, row, &(sm_spelling){ .lenient = true },
+                                   text_of(batch, derivation->places[2], row, &scratch[0]), error);
+    }
     sm_span bytes = sm_column_get(&batch->columns[first], row);
     if (batch->schema->fields[first].type != SM_TYPE_BINARY)
         bytes = text_of(batch, first, row, &scratch[0]);

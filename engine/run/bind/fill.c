@@ -2,6 +2,7 @@
 #include "run/bind/fill.h"
 
 #include "model/nested.h"
+#include "model/text/given.h"
 #include "model/value.h"
 
 static void fill_constant(const char *text, size_t rows, sm_column *into)
@@ -20,6 +21,29 @@ static void fill_row_ids(const sm_batch *batch, sm_column *into)
     memset(into->valid, 1, batch->rows);
     for (size_t row = 0; row < batch->rows; row++)
         sm_store_u64(into->values + 8 * row, batch->records_are_lines ? row : batch->records[row] - 1);
+}
+
+static sm_status fill_parsed(const sm_column *texts, const sm_field *field, sm_batch *batch, sm_column *into,
+                             sm_error *error)
+{
+    for (size_t row = 0; row < batch->rows; row++) {
+        sm_span text = sm_span_trim(sm_column_get(texts, row));
+        into->valid[row] = 0;
+        if (text.size)
+            SM_TRY(sm_batch_parse_given(batch, row, field, text, into, error));
+    }
+    return SM_OK;
+}
+
+static void fill_respelled(const sm_column *texts, const sm_field *declared, size_t rows, sm_column *into)
+{
+    for (size_t row = 0; row < rows; row++) {
+        sm_column_set_null(into, row);
+        if (!texts->valid[row])
+            continue;
+        sm_text_respell(declared, sm_column_get(texts, row), &into->bytes);
+        sm_column_end_value(into, row);
+    }
 }
 
 static sm_status fill_either(const sm_binding *binding, const sm_fill *fill, sm_batch *batch, sm_column *into,
@@ -75,6 +99,12 @@ static sm_status fill_column(const sm_binding *binding, const sm_fill *fill, siz
         SM_TRY(sm_column_cast(batch, &fields[fill->from], &batch->columns[fill->from], &fields[place], into,
                               error));
         break;
+    case SM_FILL_PARSE:
+        SM_TRY(fill_parsed(&batch->columns[fill->from], &fields[place], batch, into, error));
+        break;
+    case SM_FILL_RESPELL:
+        fill_respelled(&batch->columns[fill->from], &fill->declared, batch->rows, into);
+        break;
     case SM_FILL_EITHER:
         SM_TRY(fill_either(binding, fill, batch, into, error));
         break;
@@ -121,6 +151,9 @@ sm_status sm_binding_apply(const sm_binding *binding, sm_batch *batch, sm_error 
 {
     const sm_fill *fills = (const void *)binding->fills.data;
     SM_TRY(sm_batch_status(batch, error));
+    for (size_t i = 0; binding->null && i < binding->wanted.count; i++)
+        if (binding->wanted.fields[i].type == SM_TYPE_TEXT)
+            sm_column_null_text(&batch->columns[i], batch->rows, sm_span_of(binding->null));
     for (size_t i = 0; i < binding->fills.size / sizeof *fills; i++)
         SM_TRY(fill_column(binding, &fills[i], binding->wanted.count + i, batch, error));
     if (binding->derivation.count) {

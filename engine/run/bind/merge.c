@@ -72,7 +72,10 @@ static sm_status join_field(sm_merge *merge, sm_field *field, const sm_field *of
                        "out with --exclude",
                        SM_EXCERPT(sm_span_of(offered->name)));
     bool is_json = holds_json(field) && holds_json(offered);
-    merge->types_differ |= !sm_field_same_type(field, offered);
+    if (!sm_field_same_type(field, offered))
+        merge->types_differ = sm_merge_facts(merge, (size_t)(field - merge->schema.fields))->types_differ =
+            true;
+    field->is_guessed |= offered->is_guessed;
     if (field->type == SM_TYPE_UNKNOWN)
         field->role = offered->role == SM_ROLE_GEOMETRY ? SM_ROLE_PLAIN : offered->role;
     else if (offered->type != SM_TYPE_UNKNOWN && offered->role != field->role)
@@ -107,4 +110,11 @@ sm_status sm_merge_add(sm_merge *merge, const sm_schema *offered, sm_error *erro
     }
     merge->offers++;
     return SM_OK;
+}
+
+sm_status sm_merge_blame(sm_merge *merge, size_t field, const char *input, sm_error *error)
+{
+    sm_merge_facts(merge, field)->cause = merge->causes.size + 1;
+    sm_buffer_append(&merge->causes, input, strlen(input) + 1);
+    return sm_buffer_status(&merge->causes, error);
 }

@@ -128,6 +128,12 @@ static void pin_type(const offering *o, sm_field *field, sm_mention *mention)
         field->is_utc |= was_utc || (needed && needed->type == SM_TYPE_TIMESTAMP);
     field->role = field->role == SM_ROLE_GEOMETRY ? SM_ROLE_PLAIN : field->role;
     field->pinned = mention->is_met = true;
+    field->is_guessed = false;
+    if (needed &&
+        !(field->shown & (SM_SHOWS_ORDER | SM_SHOWS_MARK))) /* The input's own sample comes first. */
+        field->shown |= needed->shown;
+    else if (needed)
+        field->shown |= needed->shown & SM_SHOWS_NO_MORE;
 }
 
 /* A type is given by a column's own name. Failing that, it is for every column that takes this name. */
@@ -184,6 +190,9 @@ sm_status sm_offer_make(sm_offer *offer, sm_reader *reader, sm_mentions *mention
                                      &reader->counts.repairs[SM_REPAIR_COLUMN_RENAMED], error));
     for (size_t i = 0; reader->open_schema && i < mentions->count; i++)
         SM_TRY(learn_mentioned(&o, mentions->names[i], mentions->mentions[i].option, error));
+    for (size_t i = 0; i < schema->count; i++)
+        schema->fields[i].is_guessed =
+            reader->typing == SM_TYPES_GUESSED && !reader->has_seen_all && !reader->is_stream;
     pin_types(&o);
 
     /* A pipe has no second pass, so a column that has been empty so far must be ready for anything. */

@@ -4,9 +4,9 @@
 #include <zstd.h>
 
 /* Raise it when any entry's layout changes, or the way that an input is cut into pieces. */
-#define JOURNAL_VERSION 3
+#define JOURNAL_VERSION 4
 
-/* Widened fields follow: a type byte, a u32 size and a name each. */
+/* Widened fields follow: a type byte, a byte of SM_SHOWS_ bits, a u32 size and a name each. */
 typedef struct {
     uint32_t version, compressor;
     uint64_t release, options, stamp;
@@ -42,9 +42,11 @@ static sm_status parse(const sm_job *job, sm_span payload, sm_earlier_run *earli
     earlier->stamp = entry.stamp;
     widenings->measures = entry.measures;
     widenings->geometry_types = entry.geometry_types;
-    while (sm_span_take(&payload, 1, 5, &part) && part.data[0] <= SM_TYPE_MAP &&
-           sm_span_take(&payload, sm_load_u32(part.data + 1), 1, &name))
+    while (sm_span_take(&payload, 1, 6, &part) && part.data[0] <= SM_TYPE_MAP &&
+           sm_span_take(&payload, sm_load_u32(part.data + 2), 1, &name)) {
         SM_TRY(sm_schema_add(&widenings->fields, name, part.data[0], error));
+        sm_schema_last(&widenings->fields)->shown = part.data[1];
+    }
     return SM_OK;
 }
 
@@ -73,6 +75,7 @@ sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t stamp, cons
     for (size_t i = 0; i < widenings->fields.count; i++) {
         const sm_field *field = &widenings->fields.fields[i];
         sm_buffer_byte(&payload, (uint8_t)field->type);
+        sm_buffer_byte(&payload, field->shown);
         sm_buffer_u32(&payload, (uint32_t)strlen(field->name));
         sm_buffer_text(&payload, field->name);
     }

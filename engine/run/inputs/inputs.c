@@ -8,12 +8,19 @@
 #include "run/inputs/agreement.h"
 #include "run/inputs/keys.h"
 #include "run/inputs/names.h"
+#include "run/inputs/probe.h"
 
 void sm_inputs_rest(sm_inputs *inputs)
 {
     if (!inputs->is_resting)
         inputs->reader->ops->close(inputs->reader);
     inputs->is_resting = true;
+}
+
+sm_status sm_inputs_finish(sm_inputs *inputs, sm_error *error)
+{
+    sm_reader *reader = inputs->reader;
+    return reader->ops->finish && !inputs->is_resting ? reader->ops->finish(reader, error) : SM_OK;
 }
 
 static void close_reader(sm_inputs *inputs)
@@ -118,6 +125,7 @@ static sm_status open_input(void *context, sm_error *error)
     if (!request->checking && (!request->follows_version_1 || strcmp(format->name, "parquet") == 0))
         SM_TRY(sm_keys_read(reader->path, request->output, !request->follows_version_1, &inputs->offer.keys,
                             error));
+    inputs->offer.leaves_text = request->checking || request->follows_version_2;
     SM_TRY(sm_derivation_find(&inputs->offer.derivation, reader, error));
     SM_TRY(sm_offer_make(&inputs->offer, reader, &inputs->mentions, &inputs->widenings, error));
     sm_crs_survey *crs_survey = request->crs_survey ? request->crs_survey : &inputs->crs_survey;
@@ -186,6 +194,17 @@ static void stamp_fields(sm_inputs *inputs, const sm_schema *schema)
     }
 }
 
+/* How such text is read may depend on a later value. */
+static bool parses_text(const sm_inputs *inputs)
+{
+    const sm_schema *own = &inputs->reader->schema, *offered = &inputs->offer.schema;
+    for (size_t i = 0; i < offered->count; i++)
+        if (offered->fields[i].pinned && sm_type_width(offered->fields[i].type) &&
+            (i >= own->count || !sm_type_width(own->fields[i].type)))
+            return true;
+    return false;
+}
+
 static sm_status survey_input(sm_inputs *inputs, sm_error *error)
 {
     const sm_reader *reader = inputs->reader;
@@ -199,6 +218,7 @@ static sm_status survey_input(sm_inputs *inputs, sm_error *error)
     inputs->differs_from_version_2 |= reader->differs_from_version_2;
     inputs->may_widen |=
         reader->typing != SM_TYPES_STORED && (!reader->keeps_text || inputs->job->options.where);
+    inputs->may_widen |= parses_text(inputs);
     SM_TRY(sm_merge_add(&inputs->merge, &inputs->offer.schema, error));
     if (inputs->request.target && inputs->request.target->holds_metadata)
         SM_TRY(sm_join_metadata(inputs->job, sm_buffer_span(&reader->metadata), &inputs->metadata, error));
@@ -209,6 +229,30 @@ static sm_status survey_input(sm_inputs *inputs, sm_error *error)
     return inputs->request.is_for_columns
                ? SM_OK
                : sm_join_geometry(inputs->request.list, &inputs->geometry, &inputs->merge.schema, error);
+}
+
+/* Where the inputs disagree on a type, only those with a value count. A widening names the input that it is
+ * for. */
+static sm_status settle_disagreements(sm_inputs *inputs, sm_error *error)
+{
+    const sm_source_request *request = &inputs->request;
+    sm_merge *merge = &inputs->merge;
+    inputs->differs_from_version_2 |=
+        merge->types_differ || inputs->widenings.fields.count || inputs->job->options.null_text;
+    if (merge->types_differ && (inputs->count > 1 || request->model) && !inputs->keeps_text &&
+        !inputs->reader->is_stream && !inputs->offer.leaves_text) {
+        SM_TRY(sm_probe_columns(inputs, reopen, error));
+        if (inputs->is_resting && inputs->count == 1)
+            SM_TRY(reopen(inputs, 0, error));
+    }
+    for (size_t i = 0; i < merge->schema.count; i++) {
+        const sm_field *field = &merge->schema.fields[i];
+        const sm_field *wider =
+            sm_schema_find(&inputs->widenings.fields, sm_span_of(sm_field_source_name(field)));
+        if (wider && wider->detail && wider->type == field->type)
+            SM_TRY(sm_merge_blame(merge, i, wider->detail, error));
+    }
+    return SM_OK;
 }
 
 /* Finding a stranger among the inputs now is better than finding it in an hour. */
@@ -226,6 +270,7 @@ static sm_status survey(sm_inputs *inputs, sm_error *error)
             SM_TRY(
                 sm_job_progress(inputs->job, "reading columns", 0, (double)i / (double)inputs->count, error));
     }
+    SM_TRY(settle_disagreements(inputs, error));
     inputs->may_widen |= inputs->merge.types_differ && !inputs->keeps_text;
     if (inputs->widenings.geometry_types)
         inputs->merge.schema.geometry_types = inputs->widenings.geometry_types;
@@ -266,7 +311,7 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                            .request = *request,
                            .count = request->list ? request->list->count : 1,
                            .widenings.fields = none,
-                           .merge = { .schema = none, .facts = empty },
+                           .merge = { .schema = none, .facts = empty, .causes = empty },
                            .crs_survey.budget = &job->budget,
                            .notes = empty,
                            .metadata = empty,
@@ -310,6 +355,7 @@ void sm_inputs_close(sm_inputs *inputs)
     sm_schema_free(&inputs->merge.schema);
     sm_schema_free(&inputs->widenings.fields);
     sm_buffer_free(&inputs->merge.facts);
+    sm_buffer_free(&inputs->merge.causes);
     sm_buffer_free(&inputs->notes);
     sm_buffer_free(&inputs->metadata);
     sm_buffer_free(&inputs->storage);

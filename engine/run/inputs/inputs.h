@@ -67,6 +67,9 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
 /* Closes the reader, whose pieces and batches must be gone, and starts another. */
 sm_status sm_inputs_switch(sm_inputs *inputs, size_t index, sm_error *error);
 
+/* Lets the reader, whose pieces must be gone, judge its input as a whole. */
+sm_status sm_inputs_finish(sm_inputs *inputs, sm_error *error);
+
 /* Has the reader let go of its files and memory. What sm_reader says of the input stays. */
 void sm_inputs_rest(sm_inputs *inputs);
 

@@ -3,9 +3,8 @@
 
 static sm_status apply(sm_stage *stage, size_t thread, sm_batch *batch, sm_error *error)
 {
-    (void)thread, (void)error;
-    sm_filter_rows(stage->filter, batch);
-    return SM_OK;
+    (void)thread;
+    return sm_filter_decide(stage->filter, batch, error);
 }
 
 const sm_stage_ops sm_where_stage = { .option = "where", .apply = apply };

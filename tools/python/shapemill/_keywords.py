@@ -14,9 +14,11 @@ class _Reading(TypedDict, total=False):
     crs: object
     default_crs: object
     column_type: Mapping[str, str] | Iterable[str] | None
+    date_order: Literal["auto", "dmy", "mdy"] | None
     geometry_column: str | None
     x_column: str | None
     y_column: str | None
+    z_column: str | None
     delimiter: str | None
     no_header: bool
     null: str | None
