@@ -211,6 +211,16 @@ static sm_status open_output(sm_writer *base, sm_error *error)
     return SM_OK;
 }
 
+static bool has_integer_past_int64(const sm_field *field, const sm_column *column, size_t first, size_t count)
+{
+    for (size_t row = first; field->type == SM_TYPE_DECIMAL && !field->scale && row < first + count; row++) {
+        const uint8_t *value = sm_column_get(column, row).data;
+        if (column->valid[row] && sm_load_i64(value + 8) != (sm_load_i64(value) < 0 ? -1 : 0))
+            return true;
+    }
+    return false;
+}
+
 static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first, size_t count,
                             sm_error *error)
 {
@@ -220,6 +230,11 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
     for (size_t i = 0; i < base->request.schema->count; i++) {
         const sm_field *field = &base->request.schema->fields[i];
         const sm_column *column = &batch->columns[i];
+        if (has_integer_past_int64(field, column, first, count))
+            sm_job_warn(base->job,
+                        "\"%s\" has integers beyond int64, which GDAL and QGIS misread in GeoJSON; for them, "
+                        "make it text with --column-type",
+                        SM_EXCERPT(sm_span_of(field->name)));
         if (field->type == SM_TYPE_FLOAT || field->type == SM_TYPE_DOUBLE)
             for (size_t row = first; row < first + count; row++)
                 writer->nulled +=

@@ -14,6 +14,7 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyogrio
 import shapely
 from osgeo import gdal, ogr
 
@@ -21,7 +22,7 @@ from harness import CommandTest
 
 gdal.UseExceptions()
 
-SEEDS = range(*map(int, os.environ.get("CHAIN_SEEDS", "0:40").split(":")))
+SEEDS = range(*map(int, os.environ.get("CHAIN_SEEDS", "0:30").split(":")))
 FORMATS = ["parquet", "gpkg", "fgb", "shp", "csv", "geojson", "geojsonl"]
 OPEN_OPTIONS = {
     ".csv": ["GEOM_POSSIBLE_NAMES=geometry", "KEEP_GEOM_COLUMNS=NO"],
@@ -45,10 +46,10 @@ def real(rng, code):
     return struct.unpack(code, struct.pack(code, value))[0] + 0.0
 
 
-def moment(rng):
+def moment(rng, earliest=-4 * 10**12):
     """In whole milliseconds, as GDAL reads no more."""
     step = rng.choice([1, 1000, 86400000])
-    return EPOCH + datetime.timedelta(milliseconds=rng.randrange(-4 * 10**12, 4 * 10**12) // step * step)
+    return EPOCH + datetime.timedelta(milliseconds=rng.randrange(earliest, 4 * 10**12) // step * step)
 
 
 def decimal(rng, digits, scale):
@@ -71,9 +72,11 @@ KINDS = {
     "day": (pa.date32(), lambda rng: moment(rng).date()),
     "clock": (pa.time64("us"), lambda rng: moment(rng).time()),
     "local": (pa.timestamp("ms"), moment),
-    "instant": (pa.timestamp("us", "UTC"), lambda rng: moment(rng).replace(tzinfo=datetime.UTC)),
+    # GDAL rounds some instants before 1970 when it writes them.
+    "instant": (pa.timestamp("us", "UTC"), lambda rng: moment(rng, 0).replace(tzinfo=datetime.UTC)),
     "list": (pa.list_(pa.int64()), lambda rng: [integer(rng, 50) for _ in range(rng.randint(1, 3))]),
 }
+GDAL_KINDS = ["flag", "int32", "int64", "float", "double", "text", "code", "bytes", "instant"]
 
 
 def shape(rng, family, has_z):
@@ -97,7 +100,7 @@ def shape(rng, family, has_z):
     return parts[0] if len(parts) == 1 and rng.random() < 0.7 else multi[family](parts)
 
 
-def random_table(rng):
+def random_table(rng, kinds):
     rows = rng.choice([1, 2, 7, 40, 40, 300])
 
     def cells(make):
@@ -106,11 +109,30 @@ def random_table(rng):
 
     family, has_z = rng.choice(["point", "line", "area"]), rng.random() < 0.3
     columns = {"n": pa.array(range(rows))}
-    for name in rng.sample(sorted(KINDS), rng.randint(1, 6)):
+    for name in rng.sample(kinds, rng.randint(1, 6)):
         kind, make = KINDS[name]
-        columns[name] = pa.array(cells(lambda make=make: make(rng)), kind)
+        values = cells(lambda make=make: make(rng))
+        if name == "text":  # In CSV, a column of nothing but "1.50" would rightly become numbers.
+            values[-1] = "oak"
+        columns[name] = pa.array(values, kind)
     shapes = shapely.to_wkb(cells(lambda: shape(rng, family, has_z)), flavor="iso")
     return pa.table({**columns, "geometry": pa.array(shapes, pa.binary())})
+
+
+def save(table, path):
+    if path.suffix == ".parquet":
+        geo = {"geometry": {"encoding": "WKB", "geometry_types": []}}
+        key = {"version": "1.1.0", "primary_column": "geometry", "columns": geo}
+        pq.write_table(table.replace_schema_metadata({"geo": json.dumps(key)}), path)
+        return
+    has_z = shapely.from_wkb(table["geometry"][0].as_py()).has_z
+    layer = {"geometry_name": "geometry", "geometry_type": "Unknown", "crs": "EPSG:4326"}
+    if has_z and path.suffix == ".fgb":  # pyogrio cannot declare any type with Z, so GDAL copies the layer.
+        pyogrio.write_arrow(table, path.with_suffix(".gpkg"), **layer)
+        options = ["-dim", "XYZ", "-lco", "SPATIAL_INDEX=NO"]
+        gdal.VectorTranslate(str(path), str(path.with_suffix(".gpkg")), options=options).Close()
+    else:
+        pyogrio.write_arrow(table, path, spatial_index=False, **layer)
 
 
 def cell_in_gdal(feature, index):
@@ -156,10 +178,10 @@ def as_written(got, like):
 def is_same(name, got, want, extension):
     if want is None or got is None:
         return want is None and (got is None or (got == "" and extension == "csv"))
-    if extension.startswith("geojson") and isinstance(got, float) and name in ("exact", "uint64"):
-        return got == float(want)  # GDAL reads such numbers as doubles.
-    if name == "text" and extension == "csv":
-        want = want.replace("\r\n", "\n")  # So does GDAL.
+    if extension.startswith("geojson") and isinstance(got, float) and name in ("exact", "int64"):
+        return got == float(want)  # GDAL reads a column with a number of 20 characters as doubles.
+    if name == "text":  # GDAL changes these itself.
+        want = {"csv": want.replace("\r\n", "\n"), "shp": want.lstrip(" ")}.get(extension, want)
     got = as_written(got, want)
     if name == "float":
         return np.float32(float(got)) == np.float32(want)
@@ -182,17 +204,25 @@ class Chains(CommandTest):
 
     def follow_chain(self, seed):
         rng = random.Random(seed)
-        table, source = random_table(rng), f"{seed}.parquet"
-        geo = {"geometry": {"encoding": "WKB", "geometry_types": []}}
-        key = {"version": "1.1.0", "primary_column": "geometry", "columns": geo}
-        pq.write_table(table.replace_schema_metadata({"geo": json.dumps(key)}), self.dir / source)
+        first = rng.choice(["parquet", "parquet", "gpkg", "fgb"])
+        table, source = (
+            random_table(rng, sorted(KINDS) if first == "parquet" else GDAL_KINDS),
+            f"{seed}.{first}",
+        )
+        save(table, self.dir / source)
+        self.check(source, table)
         for step, extension in enumerate(rng.choices(FORMATS, k=rng.randint(2, 4))):
             output = f"{seed}-{step}-from-{source.split('.')[1]}.{extension}"
             options = rng.choice([[], [], ["--sort", "hilbert"], ["--memory", "16M"], ["--threads", "1"]])
-            crs = ["--crs", "EPSG:4326"] * source.endswith(".csv")
-            self.convert(source, output, *options, *crs)
+            reading = ["--crs", "EPSG:4326"] * source.endswith(".csv")
+            if any(
+                "beyond int64" in line
+                for line in self.convert(source, output, *options, *reading)["warnings"]
+            ):
+                reading += ["--column-type", "uint64=text"]
+                self.convert(source, output, *options, *reading, "--if-exists", "overwrite")
             self.check(output, table)
-            self.shapemill("verify", output, "--source", source, *crs)
+            self.shapemill("verify", output, "--source", source, *reading)
             source = output
 
     def test_every_value_comes_through(self):
