@@ -1,9 +1,12 @@
 /* The one list of formats. */
+#include <stdio.h>
+
 #include "csv/csv.h"
 #include "fgb/fgb.h"
 #include "geojson/geojson.h"
 #include "gpkg/gpkg.h"
 #include "io/path.h"
+#include "io/stream.h"
 #include "model/format.h"
 #include "osm/osm.h"
 #include "parquet/read/reader.h"
@@ -15,7 +18,7 @@ static const sm_format formats[] = {
       .extensions = ".shp,.shp.zip,.zip,.shz,.dbf",
       .reader = &sm_shapefile_reader,
       .writer = &sm_shapefile_writer,
-      .side_files = SM_SHP_COMPANIONS,
+      .side_files = SM_SHP_SIDECARS,
       .losses = { .loses_geo_metadata = true,
                   .loses_nesting = true,
                   .loses_nan = true,
@@ -23,21 +26,28 @@ static const sm_format formats[] = {
                   .loses_winding = true,
                   .loses_empty = true,
                   .promotes_to_multi = true,
-                  .is_dbase = true },
+                  .loses_decimals = true,
+                  .loses_names = true,
+                  .spells_values = true,
+                  .longest_text = SM_DBASE_TEXT_BYTES,
+                  .needs_a_column = true,
+                  .winds_clockwise = true,
+                  .store_crs = sm_crs_to_prj },
       .needs_whole_rings = true,
       .begins_again = true,
-      .shards = true },
+      .reads_shards = true },
     { .name = "parquet",
       .extensions = ".parquet,.geoparquet,.parq,.pq",
       .reserved_columns = "geometry,bbox",
       .reader = &sm_parquet_reader,
       .writer = &sm_parquet_writer,
       .prefers_microseconds = true,
+      .splits_tables = true,
       .holds_metadata = true,
       .writes_pipes = true },
     { .name = "gpkg",
       .extensions = ".gpkg",
-      .heavy = true,
+      .needs_more_memory = true,
       .holds_tables = true,
       .holds_primary_key = true,
       .side_files = SM_GPKG_SIDE_FILES,
@@ -53,6 +63,7 @@ static const sm_format formats[] = {
 #endif
     },
     { .name = "csv",
+      .is_text = true,
       .extensions = ".csv,.tsv",
       .reserved_columns = "geometry",
       .losses = { .loses_geo_metadata = true,
@@ -65,6 +76,7 @@ static const sm_format formats[] = {
       .reads_pipes = true,
       .writes_pipes = true },
     { .name = "geojsonseq",
+      .is_text = true,
       .extensions = ".geojsonl,.geojsonseq,.geojsons,.ndgeojson,.ndjson,.jsonl,.geojson,.json",
       .losses = { .loses_geo_metadata = true,
                   .loses_crs = true,
@@ -81,17 +93,45 @@ static const sm_format formats[] = {
       .writes_pipes = true },
     { .name = "fgb",
       .extensions = ".fgb",
-      .losses = { .loses_geo_metadata = true, .loses_nesting = true, .loses_empty = true },
+      .losses = { .loses_geo_metadata = true,
+                  .loses_nesting = true,
+                  .loses_decimals = true,
+                  .loses_empty = true },
       .reader = &sm_fgb_reader,
       .writer = &sm_fgb_writer,
       .begins_again = true,
       .reads_pipes = true,
       .writes_pipes = true },
-    { .name = "osm", .extensions = ".osm.pbf,.pbf", .heavy = true, .reader = &sm_osm_reader },
+    { .name = "osm", .extensions = ".osm.pbf,.pbf", .needs_more_memory = true, .reader = &sm_osm_reader },
 };
 
-#define INPUT_NAMES "shp, csv, geojsonseq, parquet, gpkg, fgb or osm"
-#define OUTPUT_NAMES "parquet, gpkg, shp, fgb, csv or geojsonseq"
+_Static_assert(SM_COUNT(formats) <= SM_MAX_FORMATS, "a list of inputs has room for each format");
+
+bool sm_format_is_read(const sm_format *format)
+{
+    return format->reader || format->missing;
+}
+
+bool sm_format_is_written(const sm_format *format)
+{
+    return format->writer || format->missing;
+}
+
+const char *sm_format_names(sm_format_test *test, char into[SM_FORMAT_NAMES_SIZE])
+{
+    size_t left = 0;
+    for (size_t i = 0; i < SM_COUNT(formats); i++)
+        left += test(&formats[i]);
+    into[0] = '\0';
+    for (size_t i = 0; i < SM_COUNT(formats); i++) {
+        if (!test(&formats[i]))
+            continue;
+        size_t used = strlen(into);
+        const char *joint = --left ? ", " : " or ";
+        snprintf(into + used, SM_FORMAT_NAMES_SIZE - used, "%s%s", used ? joint : "", formats[i].name);
+    }
+    return into;
+}
 
 /* Shortens `size` by the first of the comma-separated `extensions` that ends `path`, in any letter case. */
 static bool strip(const char *path, size_t *size, const char *extensions)
@@ -104,12 +144,20 @@ static bool strip(const char *path, size_t *size, const char *extensions)
 const sm_format *sm_format_by_extension(const char *path, size_t *stem_size)
 {
     *stem_size = strlen(path);
-    bool compressed = strip(path, stem_size, ".gz,.gzip,.zst,.zstd");
+    bool compressed = strip(path, stem_size, SM_STREAM_EXTENSIONS);
     for (size_t i = 0; i < SM_COUNT(formats); i++)
         if ((!compressed || formats[i].reads_pipes) && strip(path, stem_size, formats[i].extensions))
             return &formats[i];
     *stem_size = strlen(path);
     return NULL;
+}
+
+bool sm_format_has_side_file(sm_span name)
+{
+    for (size_t i = 0; i < SM_COUNT(formats); i++)
+        if (sm_name_ends_in(name, formats[i].side_files))
+            return true;
+    return false;
 }
 
 const char *sm_format_of(const char *path, size_t *stem_size)
@@ -136,24 +184,30 @@ static const sm_format *by_name(const char *name)
 static sm_status pick(const char *path, const char *name, bool writing, const sm_format **picked,
                       sm_error *error)
 {
-    const char *option = writing ? "--to" : "--from", *names = writing ? OUTPUT_NAMES : INPUT_NAMES;
-    bool is_pipe = sm_path_is_pipe(path);
-    const char *label = strcmp(path, "-") == 0 ? (writing ? "standard output" : "standard input") : path;
+    char names[SM_FORMAT_NAMES_SIZE];
+    sm_format_test *is_offered = writing ? sm_format_is_written : sm_format_is_read;
+    const char *option = writing ? "--to" : "--from", *label = path;
+    bool is_pipe = path && sm_path_is_pipe(path);
+    if (path && strcmp(path, "-") == 0)
+        label = writing ? "standard output" : "standard input";
     size_t stem_size;
     const sm_format *format = *picked = name ? by_name(name) : sm_format_by_extension(path, &stem_size);
     if (!format && name)
-        return sm_fail(error, SM_ERROR_USAGE, NULL, "%s takes %s, not \"%s\"", option, names, name);
-    if (!format && !writing && sm_name_ends_in(sm_span_of(path), SM_OSM_OTHER_FORMS))
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, label, SM_OSM_NOT_PBF);
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "%s takes %s, not \"%s\"", option,
+                       sm_format_names(is_offered, names), name);
+    const sm_foreign_format *foreign = format || writing ? NULL : sm_foreign_format_of(sm_span_of(path));
+    if (foreign)
+        return sm_foreign_format_refuse(foreign, label, error);
     if (!format)
         return sm_fail(error, SM_ERROR_USAGE, label, "cannot tell the format from the name; pass %s with %s",
-                       option, names);
+                       option, sm_format_names(is_offered, names));
     if (format->missing)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, label, "this build has no %s, as it was made without %s",
                        format->name, format->missing);
-    if (writing && !format->writer)
-        return sm_fail(error, SM_ERROR_USAGE, label, "%s is only read; the output can be %s", format->name,
-                       names);
+    if (!is_offered(format))
+        return sm_fail(error, SM_ERROR_USAGE, label, "%s is only %s; the %s can be %s", format->name,
+                       writing ? "read" : "written", writing ? "output" : "input",
+                       sm_format_names(is_offered, names));
     if (is_pipe && !(writing ? format->writes_pipes : format->reads_pipes))
         return sm_fail(error, SM_ERROR_USAGE, label, "%s needs a file that can seek, not a pipe",
                        format->name);

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include "io/path.h"
 
@@ -222,10 +221,14 @@ sm_status sm_file_check_unchanged(const sm_file *file, sm_error *error)
                    (uint64_t)facts.st_size < file->size ? "shrank" : "changed");
 }
 
-uint64_t sm_file_stamp(const sm_file *file, uint64_t stamp)
+sm_status sm_file_inspect_again(sm_file *file, sm_error *error)
 {
-    uint64_t facts[] = { file->size, (uint64_t)file->modified };
-    return XXH3_64bits_withSeed(facts, sizeof facts, stamp);
+    struct stat facts;
+    if (fstat(file->fd, &facts) != 0)
+        return sm_fail_errno(error, file->path, "inspect");
+    file->size = (uint64_t)facts.st_size;
+    file->modified = sm_system_modified_time(&facts);
+    return SM_OK;
 }
 
 bool sm_file_is_terminal(const sm_file *file)

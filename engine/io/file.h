@@ -52,8 +52,8 @@ sm_status sm_file_lock(const sm_file *file, bool *locked, sm_error *error);
 /* Fails if the file has been written to since it was opened. Readers call it at the end of their input. */
 sm_status sm_file_check_unchanged(const sm_file *file, sm_error *error);
 
-/* Folds the file's size and time into `stamp`, which tells a resumed run that its input is the same. */
-uint64_t sm_file_stamp(const sm_file *file, uint64_t stamp);
+/* Brings `size` and `modified` up to date, for a file that was written and is now to be read. */
+sm_status sm_file_inspect_again(sm_file *file, sm_error *error);
 
 bool sm_file_is_terminal(const sm_file *file);
 

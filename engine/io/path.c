@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/buffer.h"
 
@@ -21,6 +22,17 @@ sm_path_kind sm_path_inspect(const char *path, uint64_t *size)
     if (size)
         *size = (uint64_t)facts.st_size;
     return S_ISREG(facts.st_mode) ? SM_PATH_FILE : S_ISDIR(facts.st_mode) ? SM_PATH_FOLDER : SM_PATH_OTHER;
+}
+
+bool sm_path_fingerprint(const char *path, uint64_t *size, uint64_t *fingerprint)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+        return false;
+    *size = (uint64_t)facts.st_size;
+    int64_t modified = sm_system_modified_time(&facts);
+    *fingerprint = XXH3_64bits_withSeed(&modified, sizeof modified, *size);
+    return true;
 }
 
 /* The number that `path` ends in, if its folder is the system's list of our open files; else -1. */
@@ -246,32 +258,20 @@ bool sm_path_has_extension(const char *path, const char *extension)
     return false;
 }
 
-typedef enum { AS_GIVEN, LOWER, UPPER, CAPITALISED, LETTER_CASES } letter_case;
-
-static void append_in_case(sm_buffer *path, sm_span text, letter_case wanted)
+sm_span sm_name_last_part(sm_span name)
 {
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = text.data[i], lower = byte | 0x20;
-        bool is_upper = wanted == UPPER || (wanted == CAPITALISED && !i);
-        sm_buffer_byte(path, wanted == AS_GIVEN || lower < 'a' || lower > 'z' ? byte
-                             : is_upper                                       ? lower ^ 0x20
-                                                                              : lower);
-    }
+    size_t start = name.size;
+    while (start && name.data[start - 1] != '/' && name.data[start - 1] != '\\')
+        start--;
+    return (sm_span){ name.data + start, name.size - start };
 }
 
-bool sm_path_probe(const char *folder, sm_span stem, const char *extension, sm_buffer *path)
+size_t sm_name_ends_in(sm_span name, const char *extensions)
 {
-    for (letter_case of_stem = AS_GIVEN; of_stem < LETTER_CASES; of_stem++) {
-        for (letter_case of_extension = LOWER; of_extension < LETTER_CASES; of_extension++) {
-            path->size = 0;
-            sm_buffer_format(path, "%s/", folder);
-            append_in_case(path, stem, of_stem);
-            sm_buffer_byte(path, '.');
-            append_in_case(path, sm_span_of(extension), of_extension);
-            sm_buffer_byte(path, 0);
-            if (!path->failed && sm_path_inspect((const char *)path->data, NULL) != SM_PATH_MISSING)
-                return true;
-        }
-    }
-    return false;
+    for (sm_span extension; sm_list_next(&extensions, &extension);)
+        if (name.size >= extension.size &&
+            sm_span_equal_any_case((sm_span){ name.data + name.size - extension.size, extension.size },
+                                   extension))
+            return extension.size;
+    return 0;
 }

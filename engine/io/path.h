@@ -10,6 +10,9 @@ typedef enum { SM_PATH_MISSING, SM_PATH_FILE, SM_PATH_FOLDER, SM_PATH_OTHER } sm
 /* `size` may be NULL. */
 sm_path_kind sm_path_inspect(const char *path, uint64_t *size);
 
+/* Hashes a file's size and time of change. Returns false, and sets nothing, unless it is a plain file. */
+bool sm_path_fingerprint(const char *path, uint64_t *size, uint64_t *fingerprint);
+
 /* The open file that a name such as /dev/stdout or /dev/fd/3, or a link to one, stands for; else -1. */
 int sm_path_descriptor(const char *path);
 
@@ -33,9 +36,11 @@ char *sm_path_resolve(sm_budget *budget, const char *path); /* Through links, if
 char *sm_path_folder(sm_budget *budget, const char *path);
 char *sm_path_temporary_folder(sm_budget *budget); /* $TMPDIR, else /tmp. */
 
-/* Looks in `folder` for a file under each likely letter case of its stem and its extension, which has no dot.
- * If there is one, `path` is left with its path and a NUL. */
-bool sm_path_probe(const char *folder, sm_span stem, const char *extension, sm_buffer *path);
+/* What follows the last slash or backslash, as archives from Windows have either. */
+sm_span sm_name_last_part(sm_span name);
+
+/* The size of the first of the comma-separated `extensions` that ends the name, in any letter case; or 0. */
+size_t sm_name_ends_in(sm_span name, const char *extensions);
 
 /* What follows the last slash. */
 const char *sm_path_name(const char *path);

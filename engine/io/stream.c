@@ -14,9 +14,7 @@ typedef sm_status unpack_step(sm_stream *stream, uint8_t *into, size_t size, siz
 struct sm_stream {
     sm_budget *budget;
     const char *path;
-    sm_file file; /* The archive, if there is a `member`. */
-    sm_zip_member *member;
-    uint64_t size;
+    sm_member member;
     uint64_t position; /* In the file. */
     bool drained;      /* The file has no more. */
     sm_span unread;    /* Of `input`. */
@@ -38,12 +36,12 @@ static sm_status read_file(sm_stream *stream, uint8_t *into, size_t size, size_t
     *got = 0;
     if (stream->drained)
         return SM_OK;
-    if (stream->member) {
-        size_t step = (size_t)SM_MIN(size, stream->size - stream->position);
-        SM_TRY(sm_zip_read(stream->member, into, step, error));
+    if (stream->member.packed) {
+        size_t step = (size_t)SM_MIN(size, stream->member.size - stream->position);
+        SM_TRY(sm_zip_read(stream->member.packed, into, step, error));
         *got = step;
     } else {
-        SM_TRY(sm_file_read(&stream->file, into, size, got, error));
+        SM_TRY(sm_file_read(&stream->member.file, into, size, got, error));
     }
     stream->position += *got;
     stream->drained = *got < size;
@@ -244,13 +242,9 @@ static sm_status choose_encoding(sm_stream *stream, const sm_stream_source *sour
 
 static sm_status open_stream(sm_stream *stream, const sm_stream_source *source, sm_error *error)
 {
-    const sm_zipped *zipped = source->zipped;
-    SM_TRY(sm_file_open(&stream->file, stream->budget, zipped ? zipped->archive : source->path, SM_FILE_READ,
-                        error));
-    stream->path = zipped ? source->path : stream->file.path;
-    stream->size = zipped ? zipped->entry.size : stream->file.size;
-    if (zipped)
-        SM_TRY(sm_zip_open(&stream->file, &zipped->entry, stream->path, &stream->member, error));
+    sm_workspace space = { .budget = stream->budget }; /* It is read in order, so it is never unpacked. */
+    SM_TRY(sm_container_open(source->container, source->member, space, &stream->member, error));
+    stream->path = stream->member.packed ? stream->member.path : stream->member.file.path;
     SM_TRY(recognise(stream, error));
     return choose_encoding(stream, source, error);
 }
@@ -289,22 +283,40 @@ sm_status sm_stream_read(sm_stream *stream, uint8_t *into, size_t size, size_t *
     return (sm_status)error->status;
 }
 
+sm_status sm_stream_peek(sm_budget *budget, const sm_container *container, const char *member, uint8_t *into,
+                         size_t size, size_t *got, sm_error *error)
+{
+    sm_member_facts facts;
+    sm_stream *stream;
+    *got = 0;
+    SM_TRY(container->ops->inspect(container, member, &facts, error));
+    if (!facts.exists)
+        return SM_OK;
+    sm_status status = sm_stream_open(budget, (sm_stream_source){ .container = container, .member = member },
+                                      &stream, error);
+    if (status == SM_OK)
+        status = sm_stream_read(stream, into, size, got, error);
+    sm_stream_close(stream);
+    return status == SM_ERROR_DATA || status == SM_ERROR_UNSUPPORTED ? SM_OK : status;
+}
+
 bool sm_stream_is_plain(const sm_stream *stream)
 {
-    return !stream->step && !stream->member && !stream->codepage.budget && !stream->file.is_stream;
+    return !stream->step && !stream->member.packed && !stream->codepage.budget &&
+           !stream->member.file.is_stream;
 }
 
 const sm_file *sm_stream_file(const sm_stream *stream)
 {
-    return &stream->file;
+    return stream->member.archive ? stream->member.archive : &stream->member.file;
 }
 
 double sm_stream_fraction(const sm_stream *stream)
 {
-    if (stream->file.is_stream)
+    if (stream->member.file.is_stream)
         return -1;
     uint64_t done = stream->position - stream->unread.size;
-    return done < stream->size ? (double)done / (double)stream->size : 1;
+    return done < stream->member.size ? (double)done / (double)stream->member.size : 1;
 }
 
 void sm_stream_close(sm_stream *stream)
@@ -316,7 +328,6 @@ void sm_stream_close(sm_stream *stream)
     sm_codepage_close(&stream->codepage);
     sm_buffer_free(&stream->encoded);
     sm_buffer_free(&stream->decoded);
-    sm_zip_close(stream->member);
-    sm_file_close(&stream->file);
+    sm_member_close(&stream->member);
     sm_free(stream->budget, stream);
 }

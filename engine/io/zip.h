@@ -16,16 +16,10 @@ typedef sm_status (*sm_zip_visit)(void *context, sm_span name, const sm_zip_entr
 /* Calls `visit` for each member in the archive's directory, until one call fails. */
 sm_status sm_zip_list(const sm_file *archive, sm_zip_visit visit, void *context, sm_error *error);
 
-/* One file in an archive. */
-typedef struct {
-    const char *archive, *name;
-    sm_zip_entry entry;
-} sm_zipped;
-
 typedef struct sm_zip_member sm_zip_member;
 
 /* `archive` and `path`, the member's name in messages, must outlive it. Close it whatever the result. */
-sm_status sm_zip_open(const sm_file *archive, const sm_zip_entry *entry, const char *path,
+sm_status sm_zip_open(sm_budget *budget, const sm_file *archive, const sm_zip_entry *entry, const char *path,
                       sm_zip_member **member, sm_error *error);
 
 /* Exactly `size` bytes, which are passed over if `into` is NULL. Reading the last byte checks the CRC. */

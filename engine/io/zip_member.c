@@ -14,6 +14,7 @@ enum { STORED = 0, DEFLATED = 8, DEFLATED_64 = 9 };
 #define MAX_STEP (256 * SM_KIB) /* The CRC then finds the bytes still in cache. */
 
 struct sm_zip_member {
+    sm_budget *budget;
     const sm_file *archive;
     const char *path;
     sm_zip_entry entry;
@@ -77,23 +78,24 @@ static sm_status locate_data(const sm_file *archive, const sm_zip_entry *entry, 
     return SM_OK;
 }
 
-sm_status sm_zip_open(const sm_file *archive, const sm_zip_entry *entry, const char *path,
+sm_status sm_zip_open(sm_budget *budget, const sm_file *archive, const sm_zip_entry *entry, const char *path,
                       sm_zip_member **member, sm_error *error)
 {
     uint64_t offset;
     *member = NULL;
     SM_TRY(locate_data(archive, entry, path, &offset, error));
-    sm_zip_member *opened = *member = sm_alloc(archive->budget, sizeof *opened);
+    sm_zip_member *opened = *member = sm_alloc(budget, sizeof *opened);
     if (!opened)
         return sm_fail_memory(error);
+    opened->budget = budget;
     opened->archive = archive;
     opened->path = path;
     opened->entry = *entry;
     opened->data_offset = offset;
     if (entry->method == STORED)
         return SM_OK;
-    if (entry->method == DEFLATED ? !(opened->inflater = sm_inflater_new(archive->budget))
-                                  : !(opened->deflate64 = sm_deflate64_new(archive->budget)))
+    if (entry->method == DEFLATED ? !(opened->inflater = sm_inflater_new(budget))
+                                  : !(opened->deflate64 = sm_deflate64_new(budget)))
         return sm_fail_memory(error);
     sm_zip_rewind(opened);
     return SM_OK;
@@ -184,6 +186,6 @@ void sm_zip_close(sm_zip_member *member)
     if (!member)
         return;
     sm_inflater_free(member->inflater);
-    sm_free(member->archive->budget, member->deflate64);
-    sm_free(member->archive->budget, member);
+    sm_free(member->budget, member->deflate64);
+    sm_free(member->budget, member);
 }

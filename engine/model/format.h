@@ -9,9 +9,16 @@
 typedef struct {
     bool loses_crs, loses_types, loses_number_types, loses_nan, loses_infinity, loses_winding,
         promotes_to_multi;
-    bool loses_empty;        /* An empty geometry becomes a null one, and so does that of a plain table. */
-    bool loses_missing_z;    /* A geometry in which no vertex has a Z becomes flat. */
-    bool is_dbase;           /* Names and text are cut, blank text is null, and types follow the values. */
+    bool loses_empty;     /* An empty geometry becomes a null one, and so does that of a plain table. */
+    bool loses_missing_z; /* A geometry in which no vertex has a Z becomes flat. */
+    bool loses_decimals;  /* They become doubles, or text. */
+    bool loses_names;     /* They are cut and stripped of punctuation, so columns go by their order. */
+    bool spells_values;   /* All are stored as padded text, so blank is null, and types follow the values. */
+    size_t longest_text;  /* In bytes, if values are spelled. */
+    bool needs_a_column;  /* A table with none gets one. */
+    bool winds_clockwise; /* It turns rings against the way that --orient does. */
+    /* How it stores a CRS, if not as sm_crs_to_wkt does. */
+    sm_status (*store_crs)(sm_job *job, const sm_crs *crs, char **text, sm_error *error);
     bool loses_nesting;      /* Lists, structs and maps become JSON text. */
     bool loses_geo_metadata; /* What only GeoParquet says: how edges run, and that other columns are geometry.
                               */
@@ -24,11 +31,13 @@ typedef struct {
     const sm_reader_ops *reader;  /* Either may be NULL. */
     const sm_writer_ops *writer;
     const char *missing; /* The library that this build lacks for it, or NULL. */
+    bool is_text;        /* It has no header to describe it, and may be saved under any name. */
     bool reads_pipes, writes_pipes;
-    bool shards;               /* Its reader can take a range of records. */
-    bool heavy;                /* It needs 16 MiB. */
+    bool reads_shards;         /* Its reader can take a range of records. */
+    bool needs_more_memory;    /* The least ceiling is 16 MiB, and not 8. */
     bool holds_tables;         /* One file can take several layers. */
     bool holds_primary_key;    /* It numbers the rows itself, unless a field has SM_ROLE_PRIMARY_KEY. */
+    bool splits_tables;        /* A folder of its files that share a schema is commonly meant as one table. */
     bool holds_metadata;       /* It stores the publisher's keys. */
     bool prefers_microseconds; /* Some of its readers have no nanoseconds. */
     bool begins_again;         /* A stopped run cannot go on inside a file. */
@@ -38,14 +47,37 @@ typedef struct {
     sm_format_losses losses;
 } sm_format;
 
-#define SM_DBASE_TEXT_BYTES 254
-#define SM_SHP_COMPANIONS ".shx,.dbf,.prj,.cpg"
+#define SM_DEFAULT_FORMAT "parquet" /* Of an output whose name does not say. */
+#define SM_MAX_FORMATS 16
+#define SM_FORMAT_NAMES_SIZE 128
+
+typedef bool sm_format_test(const sm_format *format);
+
+/* One that this build lacks a library for still counts, so that asking for it gives the reason. */
+bool sm_format_is_read(const sm_format *format);
+bool sm_format_is_written(const sm_format *format);
+
+/* "a, b or c": the formats that pass the test. Returns `into`. */
+const char *sm_format_names(sm_format_test *test, char into[SM_FORMAT_NAMES_SIZE]);
+
+/* Whether the name ends as one of any format's `side_files` does. */
+bool sm_format_has_side_file(sm_span name);
 
 /* NULL if the name has none of their extensions. `stem_size` is that of what comes before. */
 const sm_format *sm_format_by_extension(const char *path, size_t *stem_size);
 
-/* Picks the format by `name` if that is given, else by the path's extension. Fails with SM_ERROR_USAGE. */
+/* Picks the format by `name` if that is given, else by the path's extension. With a name, `path` may be NULL.
+ */
 sm_status sm_format_for_input(const char *path, const char *name, const sm_format **format, sm_error *error);
 sm_status sm_format_for_output(const char *path, const char *name, const sm_format **format, sm_error *error);
+
+/* A format that people deliver data in, and that cannot be read. */
+typedef struct sm_foreign_format sm_foreign_format;
+
+/* By the extension of a file or a folder; or NULL. */
+const sm_foreign_format *sm_foreign_format_of(sm_span name);
+
+/* Gives SM_ERROR_UNSUPPORTED, with the format's name and a remedy. */
+sm_status sm_foreign_format_refuse(const sm_foreign_format *format, const char *path, sm_error *error);
 
 #endif

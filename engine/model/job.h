@@ -38,7 +38,6 @@ struct sm_job {
         most_columns; /* These and the next are for advice on --memory. */
     bool handles_text, handles_lists;
     const char *file;        /* What progress is reported for. */
-    bool lists_first_rank;   /* For `info`: a zipped shapefile is one table, whatever lies beside it. */
     bool has_several_inputs; /* The options are for more than the input that is open. */
     bool is_quiet;           /* While set, warnings are dropped. */
     sm_translation translations[SM_KEPT_TRANSLATIONS];

@@ -71,6 +71,12 @@ sm_status sm_options_take_members(sm_options *into, const sm_options *given, sm_
 bool sm_options_have_effect(const sm_options *options, uint32_t effects);
 void sm_options_unset_effect(sm_options *options, uint32_t effects);
 
+/* Whether they ask for several layers, by --all-layers or by a repeated --layer. */
+static inline bool sm_options_want_layers(const sm_options *options)
+{
+    return (options->flags & SM_ALL_LAYERS) || (options->layer && strchr(options->layer, '\n'));
+}
+
 /* Unsets the options that `command` does not take. */
 void sm_options_narrow(sm_options *options, uint32_t command);
 

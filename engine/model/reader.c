@@ -1,45 +1,5 @@
 #include "model/reader.h"
 
-static bool is_spelled(sm_span name, sm_span typed)
-{
-    /* A zip from Windows has names in a code page, which can only be typed as messages show them. */
-    char shown[400];
-    return sm_span_equal_any_case(name, typed) ||
-           sm_span_equal(sm_span_of(sm_printable(name, shown, sizeof shown)), typed);
-}
-
-sm_span sm_name_last_part(sm_span name)
-{
-    size_t start = name.size;
-    while (start && name.data[start - 1] != '/' && name.data[start - 1] != '\\')
-        start--;
-    return (sm_span){ name.data + start, name.size - start };
-}
-
-bool sm_name_is_mac_litter(sm_span name)
-{
-    sm_span last = sm_name_last_part(name);
-    return (last.size >= 2 && !memcmp(last.data, "._", 2)) || sm_memmem(name.data, name.size, "__MACOSX", 8);
-}
-
-bool sm_layer_is_called(sm_span layer, sm_span typed)
-{
-    sm_span last = sm_name_last_part(layer),
-            stem = { typed.data, typed.size - sm_name_ends_in(typed, ".shp,.dbf") };
-    return is_spelled(layer, typed) || is_spelled(last, typed) || is_spelled(layer, stem) ||
-           is_spelled(last, stem);
-}
-
-size_t sm_name_ends_in(sm_span name, const char *extensions)
-{
-    for (sm_span extension; sm_list_next(&extensions, &extension);)
-        if (name.size >= extension.size &&
-            sm_span_equal_any_case((sm_span){ name.data + name.size - extension.size, extension.size },
-                                   extension))
-            return extension.size;
-    return 0;
-}
-
 bool sm_request_names(const sm_read_request *request, const char *name)
 {
     for (size_t i = 0; i < request->name_count; i++)

@@ -7,8 +7,9 @@
 #ifndef SM_MODEL_READER_H
 #define SM_MODEL_READER_H
 
-#include "io/zip.h"
+#include "io/path.h"
 #include "model/condition.h"
+#include "model/dataset.h"
 #include "model/row_group.h"
 
 typedef struct sm_reader sm_reader;
@@ -19,30 +20,11 @@ static inline const char *sm_input_label(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-/* Whether `typed` means `layer`, which in an archive is a path with no extension. */
-bool sm_layer_is_called(sm_span layer, sm_span typed);
-
-/* What follows the last slash or backslash, as archives from Windows have either. */
-sm_span sm_name_last_part(sm_span name);
-
-/* Whether a name in an archive is one of the files that macOS adds beside each real one. */
-bool sm_name_is_mac_litter(sm_span name);
-
-/* The size of the first of the comma-separated `extensions` that ends the name, in any letter case; or 0. */
-size_t sm_name_ends_in(sm_span name, const char *extensions);
-
-/* Datasets that we cannot read, which are named in a warning when a folder or an archive holds them. */
-#define SM_FOREIGN_EXTENSIONS                                                                                \
-    ".gdb,.mdb,.kml,.kmz,.tab,.mif,.gml,.gpx,.dxf,.dwg,.dgn,.e00,.sqlite,.osm,.topojson,"                    \
-    ".xls,.xlsx,.ods,.7z,.rar,.tar,.tgz,.tar.gz,.bz2,.xz"
-#define SM_PASSED_OVER "%s is passed over, as shapemill cannot read its format"
-
 struct ArrowArrayStream;
 
 typedef struct {
-    const char *path;              /* What to open. The reader's own `path` is what to call it. */
-    const sm_zipped *zipped;       /* For a format that reads pipes: what to open instead, or NULL. */
-    const char *layer;             /* In a container. NULL for its only one. */
+    sm_dataset *dataset;
+    const char *layer;             /* In a dataset that holds several. NULL for its only one. */
     struct ArrowArrayStream *rows; /* For the reader of a caller's rows: what to take over instead. */
     const sm_span *names;          /* Every column that the options mention. */
     size_t name_count;
@@ -50,7 +32,8 @@ typedef struct {
     bool has_measures;                 /* An earlier pass found a real M. */
     bool verbatim;                     /* The output has this same format, so text can be copied as it is. */
     bool checking;          /* For verify: also fail where statistics or an index belie the data. */
-    bool has_checked_file;  /* What its layers share was checked with another of them. */
+    bool skips_file_check;  /* While `checking`: only the layer's description is wanted, and not yet its rows.
+                             */
     bool wants_primary_key; /* Even one that only counts the rows, which is otherwise `is_peeked`. */
     bool follows_version_2; /* For verify: the rows and columns are to be those that 0.2.0 read. */
 } sm_read_request;
@@ -76,9 +59,19 @@ typedef enum {
     SM_TYPES_GUESSED   /* Likewise, but they are only what a sample showed. */
 } sm_typing;
 
-typedef sm_status sm_layer_visitor(void *context, sm_span name, sm_error *error);
-
 typedef struct {
+    /* Optional: says what a member with one of the format's extensions is, where that is not a whole dataset.
+     * Faults in its content are left for `open` to report. */
+    sm_status (*identify)(sm_job *job, const sm_container *container, const char *member,
+                          sm_identity *identity, sm_error *error);
+    /* Optional: visits every member that `open` would read, if that is more than the dataset's own. */
+    sm_status (*list_files)(sm_job *job, const sm_dataset *dataset, sm_file_visitor *visit, void *context,
+                            sm_error *error);
+    /* Optional, for a dataset that holds several layers: visits the name of each. */
+    sm_status (*list_layers)(sm_job *job, sm_dataset *dataset, sm_layer_visitor *visit, void *context,
+                             sm_error *error);
+    void (*close_dataset)(sm_dataset *dataset); /* Frees its `shared`, if the format has set that. */
+
     size_t reader_size, piece_size;
     /* Gets a zeroed reader with `job`, `path` and the schema's budget set. `close` follows even a failure. */
     sm_status (*open)(sm_reader *reader, const sm_read_request *request, sm_error *error);
@@ -91,9 +84,6 @@ typedef struct {
     /* Optional, for a format that has row groups: visits them in order. */
     sm_status (*list_row_groups)(sm_reader *reader, sm_row_group_visitor *visit, void *context,
                                  sm_error *error);
-    /* Optional, for a container: visits the name of each layer, as --layer takes it. */
-    sm_status (*list_layers)(sm_job *job, const char *path, sm_layer_visitor *visit, void *context,
-                             sm_error *error);
     /* Optional: judges the input as a whole, after the last piece has been freed. */
     sm_status (*finish)(sm_reader *reader, sm_error *error);
     void (*free_piece)(sm_reader *reader, sm_piece *piece); /* Leaves it fit to be zeroed and reused. */
@@ -119,7 +109,6 @@ struct sm_reader {
     bool open_schema;  /* Rows name their own fields, so there may be more than it declares. */
     bool has_seen_all; /* Unless its sample was the whole input. */
     bool keeps_text;   /* Being `verbatim`, it is best asked for text. */
-    uint64_t stamp;    /* sm_file_stamp over every file that is read. */
     bool is_stream;    /* It cannot be read twice. */
     bool records_are_lines;
     bool differs_from_version_2;   /* It may give other rows or columns under `follows_version_2`. */

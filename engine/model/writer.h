@@ -5,6 +5,7 @@
 
 #include "io/journal.h"
 #include "model/batch.h"
+#include "model/dataset.h"
 
 typedef struct sm_writer sm_writer;
 
@@ -23,6 +24,7 @@ typedef struct {
      * If it has another number, `open` gives SM_AFRESH. */
     const char *table;
     size_t tables_before;
+    bool is_followed; /* By another table. */
 } sm_write_request;
 
 typedef struct {
@@ -40,6 +42,9 @@ typedef struct {
     void (*close)(sm_writer *writer);
     /* Optional, for an output of several files: clears the place, and gives all but the first their names. */
     sm_status (*place_companions)(sm_budget *budget, const char *from, const char *to, sm_error *error);
+    /* Along with that: visits the path of each other file that it would replace or remove for `to`. */
+    sm_status (*list_files)(sm_budget *budget, const char *to, sm_file_visitor *visit, void *context,
+                            sm_error *error);
 } sm_writer_ops;
 
 /* The format's writer starts with this. */

@@ -27,7 +27,7 @@ sm_span sm_source_scratch(const sm_source *source);
 /* The reader of the input now being read. */
 sm_reader *sm_source_reader(sm_source *source);
 
-/* What the survey found. Its `stamp` differs if any input has changed. */
+/* What the survey found. Its `fingerprint` differs if any input has changed. */
 const sm_inputs *sm_source_inputs(const sm_source *source);
 
 /* Of the rows that this run has skipped so far. */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "csv/csv.h"
+#include "csv/dataset.h"
 
 static sm_status study_sample(sm_csv_input *input, const sm_read_request *request, sm_csv_sample *sample,
                               sm_error *error)
@@ -43,7 +44,6 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     SM_TRY(sm_csv_splitter_open(&input->splitter, job, request, error));
 
     const sm_file *file = sm_stream_file(input->splitter.stream);
-    reader->stamp = sm_file_stamp(file, 0);
     reader->is_stream = file->is_stream;
     reader->typing = SM_TYPES_GUESSED;
     reader->records_are_lines = reader->follows_geometry_options = reader->parses_cells = true;
@@ -212,6 +212,8 @@ static void close_input(sm_reader *reader)
 }
 
 const sm_reader_ops sm_csv_reader = {
+    .identify = sm_csv_identify,
+    .list_files = sm_csv_list_files,
     .reader_size = sizeof(sm_csv_input),
     .piece_size = sizeof(sm_csv_piece),
     .open = open_input,

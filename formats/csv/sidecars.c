@@ -1,47 +1,27 @@
 /* The .csvt and the .prj beside a CSV, in which GDAL and QGIS keep its types and its CRS. */
+#include "csv/dataset.h"
 #include "csv/input.h"
 #include "io/path.h"
-#include "model/format.h"
 #include "model/value.h"
 
 #define MOST_BYTES (256 * SM_KIB)
 
 typedef struct {
     sm_csv_input *input;
-    const sm_read_request *request;
-    sm_span stem; /* Of the name in its folder or archive. */
-    const char *extension;
-    sm_zipped found; /* In the archive, if `archive` is set. */
-    sm_buffer path;
+    const sm_dataset *dataset;
+    sm_buffer name; /* Of the sidecar that was found last. */
+    char *path;     /* The same for messages. */
 } search;
-
-static sm_status consider_member(void *context, sm_span name, const sm_zip_entry *entry, sm_error *error)
-{
-    (void)error;
-    search *s = context;
-    sm_span stem, dot;
-    if (sm_span_take(&name, s->stem.size, 1, &stem) && sm_span_take(&name, 1, 1, &dot) &&
-        dot.data[0] == '.' && sm_span_is(name, s->extension) && sm_span_equal_any_case(stem, s->stem))
-        s->found = (sm_zipped){ .archive = s->request->zipped->archive, .entry = *entry };
-    return SM_OK;
-}
 
 static sm_status find(search *s, const char *extension, bool *is_there, sm_error *error)
 {
-    s->extension = extension;
-    s->found.archive = NULL;
-    if (s->request->zipped) {
-        SM_TRY(sm_zip_list(sm_stream_file(s->input->splitter.stream), consider_member, s, error));
-        s->path.size = 0;
-        sm_buffer_format(&s->path, "%s/%s.%s", s->request->zipped->archive, SM_EXCERPT(s->stem), extension);
-        *is_there = s->found.archive;
-        return sm_buffer_status(&s->path, error);
-    }
-    char *folder = sm_path_folder(s->path.budget, s->request->path);
-    *is_there = folder && sm_path_probe(folder, s->stem, extension, &s->path) &&
-                sm_path_inspect((const char *)s->path.data, NULL) == SM_PATH_FILE;
-    sm_free(s->path.budget, folder);
-    return folder ? sm_buffer_status(&s->path, error) : sm_fail_memory(error);
+    SM_TRY(sm_csv_find_sidecar(s->dataset, extension, &s->name, error));
+    *is_there = s->name.size;
+    if (!*is_there)
+        return SM_OK;
+    sm_free(s->name.budget, s->path);
+    s->path = sm_container_path_of(s->dataset->container, s->name.budget, (const char *)s->name.data);
+    return s->path ? SM_OK : sm_fail_memory(error);
 }
 
 /* Leaves `text` empty if there is no such file. */
@@ -52,18 +32,15 @@ static sm_status read_sidecar(search *s, const char *extension, sm_buffer *text,
     SM_TRY(find(s, extension, &is_there, error));
     if (!is_there)
         return SM_OK;
-    const char *path = (const char *)s->path.data;
     if (!sm_buffer_reserve(text, MOST_BYTES + 1))
         return sm_fail_memory(error);
-    SM_TRY(sm_stream_open(text->budget,
-                          (sm_stream_source){ .path = path, .zipped = s->found.archive ? &s->found : NULL },
-                          &stream, error));
+    sm_stream_source source = { .container = s->dataset->container, .member = (const char *)s->name.data };
+    SM_TRY(sm_stream_open(text->budget, source, &stream, error));
     sm_status status = sm_stream_read(stream, text->data, MOST_BYTES + 1, &text->size, error);
-    s->input->base.stamp = sm_file_stamp(sm_stream_file(stream), s->input->base.stamp);
     sm_stream_close(stream);
     if (status == SM_OK && text->size > MOST_BYTES)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, path,
-                       "it is larger than 256 KiB, which no .%s is; replace or remove it", extension);
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, s->path,
+                       "it is larger than 256 KiB, which no %s is; replace or remove it", extension);
     return status;
 }
 
@@ -133,16 +110,16 @@ static sm_status read_both(search *s, sm_buffer *types, sm_error *error)
 {
     sm_csv_input *input = s->input;
     bool has_shapes = false;
-    SM_TRY(read_sidecar(s, "csvt", types, error));
+    SM_TRY(read_sidecar(s, ".csvt", types, error));
     if (types->size)
-        apply_types(input, sm_buffer_span(types), (const char *)s->path.data);
-    SM_TRY(read_sidecar(s, "prj", &input->prj, error));
+        apply_types(input, sm_buffer_span(types), s->path);
+    SM_TRY(read_sidecar(s, ".prj", &input->prj, error));
     if (input->prj.size && !input->base.job->options.crs && !input->verbatim)
-        SM_TRY(find(s, "shp", &has_shapes, error));
+        SM_TRY(find(s, ".shp", &has_shapes, error));
     if (has_shapes)
         sm_job_warn(input->base.job,
                     "%s takes its CRS from the .prj of %s; if its own is another, pass --crs",
-                    input->base.path, (const char *)s->path.data);
+                    input->base.path, s->path);
     return SM_OK;
 }
 
@@ -150,13 +127,11 @@ sm_status sm_csv_read_sidecars(sm_csv_input *input, const sm_read_request *reque
 {
     if (input->base.is_stream || input->checking) /* We write neither, so they are not of our output. */
         return SM_OK;
-    const char *name = request->zipped ? request->zipped->name : sm_path_name(request->path);
     sm_buffer types = sm_buffer_on(&input->base.job->budget);
-    search s = { input, request, sm_span_of(name), .path = types };
-    if (!sm_format_by_extension(name, &s.stem.size) && strchr(sm_path_name(name), '.'))
-        s.stem.size = (size_t)(strrchr(name, '.') - name);
+    search s = { .input = input, .dataset = request->dataset, .name = types };
     sm_status status = read_both(&s, &types, error);
     sm_buffer_free(&types);
-    sm_buffer_free(&s.path);
+    sm_buffer_free(&s.name);
+    sm_free(types.budget, s.path);
     return status;
 }

@@ -163,8 +163,10 @@ sm_status sm_csv_splitter_open(sm_csv_splitter *splitter, sm_job *job, const sm_
     };
     if (!sm_buffer_reserve(&splitter->text, SAMPLE_BYTES + READ_BYTES))
         return sm_fail_memory(error);
-    sm_stream_source source = { request->path, request->zipped, job->options.encoding,
-                                job->options.default_encoding };
+    sm_stream_source source = { .container = request->dataset->container,
+                                .member = request->dataset->member,
+                                .encoding = job->options.encoding,
+                                .default_encoding = job->options.default_encoding };
     return sm_stream_open(&job->budget, source, &splitter->stream, error);
 }
 

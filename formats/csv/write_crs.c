@@ -1,26 +1,18 @@
 /* A CSV has no place for its CRS, and readers take that of any .prj with the same stem. */
 #include "csv/csv.h"
+#include "csv/dataset.h"
 #include "io/path.h"
-#include "model/format.h"
 
 /* Leaves `crs` unknown if there is no .prj, or if no reader could make it out. */
 static sm_status read_prj_beside(const sm_writer *writer, sm_buffer *path, sm_crs *crs, sm_error *error)
 {
-    const char *output = writer->request.final_path, *name = sm_path_name(output);
+    const char *output = writer->request.final_path;
     if (sm_path_is_pipe(output))
         return SM_OK;
-    sm_span stem = sm_span_of(name);
-    if (!sm_format_by_extension(name, &stem.size) && strchr(name, '.'))
-        stem.size = (size_t)(strrchr(name, '.') - name);
-    char *folder = sm_path_folder(path->budget, output);
-    if (!folder)
-        return sm_fail_memory(error);
-    bool is_there = sm_path_probe(folder, stem, "prj", path) &&
-                    sm_path_inspect((const char *)path->data, NULL) == SM_PATH_FILE;
-    sm_free(path->budget, folder);
-    SM_TRY(sm_buffer_status(path, error));
+    sm_dataset dataset = { .container = &sm_file_system, .member = output };
+    SM_TRY(sm_csv_find_sidecar(&dataset, ".prj", path, error));
     sm_status status =
-        is_there ? sm_crs_from_option(writer->job, ".prj", (const char *)path->data, crs, error) : SM_OK;
+        path->size ? sm_crs_from_option(writer->job, ".prj", (const char *)path->data, crs, error) : SM_OK;
     return status == SM_ERROR_MEMORY ? status : SM_OK;
 }
 

@@ -6,7 +6,6 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "io/path.h"
-#include "model/format.h"
 #include "model/value.h"
 
 sm_fgb_type sm_fgb_type_for(const sm_field *field)
@@ -132,8 +131,7 @@ sm_status sm_fgb_put_header(const sm_writer *writer, const sm_fgb_facts *facts, 
     sm_flat_set(&b, places[SM_HEADER_GEOMETRY_TYPE], flags, sizeof flags);
     sm_flat_set(&b, places[SM_HEADER_FEATURES_COUNT], &facts->features, 8);
     sm_flat_set(&b, places[SM_HEADER_INDEX_NODE_SIZE], &facts->fanout, 2);
-    size_t stem_size;
-    sm_format_by_extension(name, &stem_size);
+    size_t stem_size = strlen(name) - sm_name_ends_in(sm_span_of(name), ".fgb");
     sm_flat_add_string(&b, places[SM_HEADER_NAME], (sm_span){ (const uint8_t *)name, stem_size });
     if (places[SM_HEADER_ENVELOPE])
         sm_flat_set(&b, sm_flat_add_vector(&b, places[SM_HEADER_ENVELOPE], 4, 8), &facts->box,

@@ -133,12 +133,12 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     sm_span bytes;
     input->ahead = sm_buffer_on(&reader->job->budget);
     input->checking = request->checking;
-    SM_TRY(sm_stream_open(&reader->job->budget,
-                          (sm_stream_source){ .path = request->path, .zipped = request->zipped },
-                          &input->stream, error));
+    SM_TRY(sm_stream_open(
+        &reader->job->budget,
+        (sm_stream_source){ .container = request->dataset->container, .member = request->dataset->member },
+        &input->stream, error));
     const sm_file *file = sm_stream_file(input->stream);
     input->is_plain = sm_stream_is_plain(input->stream);
-    reader->stamp = sm_file_stamp(file, 0);
     reader->is_stream = file->is_stream;
     reader->typing = SM_TYPES_DECLARED;
     SM_TRY(look_at(input, 0, SM_FGB_MAGIC_BYTES, &bytes, error));

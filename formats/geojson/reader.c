@@ -9,6 +9,23 @@
 #define MAX_SPARSE_COLUMNS ((size_t)512)
 #define SPARSE_RATIO 16
 
+/* An archive often has a .json that only describes its data. */
+static sm_status identify(sm_job *job, const sm_container *container, const char *member,
+                          sm_identity *identity, sm_error *error)
+{
+    static const char *const signs[] = { "\"Feature", "\"features\"", "\"geometry\"", "\"coordinates\"" };
+    if (!container->is_archive || !sm_path_has_extension(member, "json"))
+        return SM_OK;
+    uint8_t text[8 * SM_KIB];
+    size_t size;
+    SM_TRY(sm_stream_peek(&job->budget, container, member, text, sizeof text, &size, error));
+    identity->rank = SM_RANK_DOUBTFUL;
+    for (size_t i = 0; i < SM_COUNT(signs); i++)
+        if (!size || sm_memmem(text, size, signs[i], strlen(signs[i])))
+            identity->rank = SM_RANK_GENERIC;
+    return SM_OK;
+}
+
 static sm_status open_input(sm_reader *reader, const sm_read_request *request, sm_error *error)
 {
     sm_geojson_input *input = (sm_geojson_input *)reader;
@@ -20,7 +37,6 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     SM_TRY(sm_geojson_splitter_open(&input->splitter, job, request, error));
 
     const sm_file *file = sm_stream_file(input->splitter.stream);
-    reader->stamp = sm_file_stamp(file, 0);
     reader->is_stream = file->is_stream;
     reader->typing = SM_TYPES_GUESSED;
     reader->open_schema = reader->schema.has_geometry = true;
@@ -143,6 +159,7 @@ static void close_input(sm_reader *reader)
 }
 
 const sm_reader_ops sm_geojson_reader = {
+    .identify = identify,
     .reader_size = sizeof(sm_geojson_input),
     .piece_size = sizeof(sm_geojson_piece),
     .open = open_input,

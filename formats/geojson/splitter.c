@@ -361,11 +361,12 @@ sm_status sm_geojson_splitter_open(sm_geojson_splitter *splitter, sm_job *job, c
                                    sm_error *error)
 {
     *splitter = (sm_geojson_splitter){
-        .job = job, .path = request->path, .text = sm_buffer_on(&job->budget), .place.line = 1
+        .job = job, .path = request->dataset->path, .text = sm_buffer_on(&job->budget), .place.line = 1
     };
-    SM_TRY(sm_stream_open(&job->budget,
-                          (sm_stream_source){ .path = request->path, .zipped = request->zipped },
-                          &splitter->stream, error));
+    SM_TRY(sm_stream_open(
+        &job->budget,
+        (sm_stream_source){ .container = request->dataset->container, .member = request->dataset->member },
+        &splitter->stream, error));
     if (byte_at(splitter, 0) == 0 || byte_at(splitter, 1) == 0)
         return sm_fail(error, SM_ERROR_DATA, NULL,
                        "the file is not text, or is UTF-16 with no byte order mark: recode it with iconv");

@@ -196,6 +196,20 @@ static sm_status add_metadata(const sm_gpkg_catalog *catalog, sm_db *db, const c
         column);
 }
 
+/* SQLite goes through all of sqlite_master when it connects, and for each thing that it creates. So that many
+ * tables take time in their number and not its square, those that are finished are kept out of there until
+ * the last one is. Their pages stay as they are. No layer's name starts as those that are spared do. */
+static sm_status set_finished_tables_aside(const sm_write_request *request, sm_db *db, sm_error *error)
+{
+#define OF_LAYERS "FROM sqlite_master WHERE tbl_name NOT LIKE 'gpkg%%' AND tbl_name NOT GLOB 'sqlite_*'"
+    if (request->tables_before || request->is_followed)
+        SM_TRY(sm_db_run(db, error, "INSERT INTO gpkg_aside SELECT * " OF_LAYERS "; DELETE " OF_LAYERS));
+    if (request->tables_before && !request->is_followed)
+        SM_TRY(sm_db_run(db, error,
+                         "INSERT INTO sqlite_master SELECT * FROM gpkg_aside; DROP TABLE gpkg_aside"));
+    return SM_OK;
+}
+
 sm_status sm_gpkg_describe_table(const sm_gpkg_catalog *catalog, sm_db *db, uint64_t rows, int64_t last_key,
                                  const sm_extent *extent, uint32_t kind, sm_error *error)
 {
@@ -224,7 +238,12 @@ sm_status sm_gpkg_describe_table(const sm_gpkg_catalog *catalog, sm_db *db, uint
                              " VALUES (%Q, %Q, 'application/json')",
                              sm_gpkg_schema_sql, catalog->table, schema->fields[i].name));
     }
-    return define_table(catalog, db, true, kind, error);
+    if (!catalog->request->tables_before && catalog->request->is_followed)
+        SM_TRY(sm_db_run(db, error,
+                         "CREATE TABLE gpkg_aside (type, name COLLATE NOCASE, tbl_name, rootpage, sql,"
+                         " UNIQUE (type, name))"));
+    SM_TRY(define_table(catalog, db, true, kind, error));
+    return set_finished_tables_aside(catalog->request, db, error);
 }
 
 #endif

@@ -38,7 +38,7 @@ static sm_status configure(sm_db *db, sm_error *error)
 static sm_status connect(sm_db *db, bool attaches, sm_error *error)
 {
     sm_buffer uri = sm_buffer_on(&db->job->budget);
-    append_uri(&uri, db->path,
+    append_uri(&uri, db->file,
                db->is_output                 ? "?nolock=1"
                : db->mode == SM_DB_READ_ONLY ? "?immutable=1"
                                              : "");
@@ -58,11 +58,40 @@ static sm_status connect(sm_db *db, bool attaches, sm_error *error)
 
 sm_status sm_db_open(sm_db *db, sm_job *job, const char *path, sm_db_mode mode, sm_error *error)
 {
-    *db = (sm_db){ .path = path, .schema = "main", .mode = mode, .is_output = mode == SM_DB_WRITE };
+    return sm_db_open_as(db, job, path, path, mode, error);
+}
+
+sm_status sm_db_open_as(sm_db *db, sm_job *job, const char *file, const char *path, sm_db_mode mode,
+                        sm_error *error)
+{
+    *db = (sm_db){
+        .file = file, .path = path, .schema = "main", .mode = mode, .is_output = mode == SM_DB_WRITE
+    };
+    SM_TRY(sm_db_resume(db, job, error));
+    return connect(db, false, error);
+}
+
+bool sm_db_suspend(sm_db *db)
+{
+    if (!db->job || strcmp(db->schema, "main") != 0)
+        return false;
+    sm_db_watch(db, NULL);
+    if (!sqlite3_get_autocommit(db->handle) &&
+        sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL) != SQLITE_OK)
+        return false;
+    sqlite3_db_release_memory(db->handle);
+    sm_budget_give(&db->job->budget, SM_DB_MEMORY);
+    db->job = NULL;
+    db->cancelled = false;
+    return true;
+}
+
+sm_status sm_db_resume(sm_db *db, sm_job *job, sm_error *error)
+{
     if (!sm_budget_take(&job->budget, SM_DB_MEMORY))
         return sm_fail_memory(error);
     db->job = job;
-    return connect(db, false, error);
+    return SM_OK;
 }
 
 /* SQLite's sorter holds at least 250 pages of the main database, which may be 16 MiB, and only a process-wide
@@ -208,14 +237,13 @@ sm_status sm_db_integer(sm_db *db, int64_t *value, sm_error *error, const char *
     return status;
 }
 
+/* A query of sqlite_master would take time in the number of tables. */
 sm_status sm_db_has_table(sm_db *db, const char *name, bool *found, sm_error *error)
 {
-    int64_t count;
-    SM_TRY(sm_db_integer(db, &count, error,
-                         "SELECT 1 FROM %s.sqlite_master WHERE type = 'table' AND name = %Q COLLATE NOCASE",
-                         db->schema, name));
-    *found = count != 0;
-    return SM_OK;
+    int result =
+        sqlite3_table_column_metadata(db->handle, db->schema, name, NULL, NULL, NULL, NULL, NULL, NULL);
+    *found = result == SQLITE_OK;
+    return result == SQLITE_ERROR ? SM_OK : sm_db_status(db, result, error);
 }
 
 sm_status sm_db_check_pages(sm_db *db, sm_error *error)

@@ -20,6 +20,7 @@ typedef enum {
 typedef struct {
     sqlite3 *handle;
     sm_job *job;
+    const char *file; /* What SQLite opens. */
     const char *path; /* For messages. */
     const char *phase;
     const char *schema; /* What SQL calls the file. */
@@ -29,6 +30,15 @@ typedef struct {
 
 /* `path` must outlive the connection. Close it whatever the result. */
 sm_status sm_db_open(sm_db *db, sm_job *job, const char *path, sm_db_mode mode, sm_error *error);
+
+/* The same for a temporary copy, `file`, of what messages call `path`. */
+sm_status sm_db_open_as(sm_db *db, sm_job *job, const char *file, const char *path, sm_db_mode mode,
+                        sm_error *error);
+
+/* Ends any transaction, frees the cache, and leaves the job, so that a later job can resume the connection.
+ * Returns false if it is only fit to be closed. No statement may be open. */
+bool sm_db_suspend(sm_db *db);
+sm_status sm_db_resume(sm_db *db, sm_job *job, sm_error *error);
 
 /* Opens an input again, so that a view which sorts takes little memory. No statement may be open. */
 sm_status sm_db_reopen_for_view(sm_db *db, sm_error *error);

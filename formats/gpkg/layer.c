@@ -8,14 +8,16 @@
 #include "base/json.h"
 #include "base/utf8.h"
 #include "gpkg/blob.h"
+#include "gpkg/contents.h"
 #include "gpkg/types.h"
 #include "io/path.h"
 #include "model/value.h"
 
-#define VECTOR_LAYERS "FROM gpkg_contents WHERE lower(data_type) IN ('features', 'attributes', 'aspatial')"
-/* QGIS keeps a layer's styles and its projects in tables that nobody thinks of as layers. */
-#define IS_DATA "table_name NOT IN ('layer_styles', 'qgis_projects')"
 #define MOST_ROWS_COUNTED 65536
+
+/* Takes the table's name twice. Only the exact one can use an index, so it comes first. */
+#define OF_TABLE(select)                                                                                     \
+    select " WHERE table_name = %Q UNION ALL " select " WHERE table_name = %Q COLLATE NOCASE"
 
 typedef struct {
     sm_gpkg_layer *layer;
@@ -44,86 +46,15 @@ static sm_status copy_column(const survey *file, size_t index, char **text, sm_e
     return *text ? SM_OK : sm_fail_memory(error);
 }
 
-static sm_status check_is_geopackage(sm_db *db, sm_error *error)
-{
-    bool found;
-    SM_TRY(sm_db_has_table(db, "gpkg_contents", &found, error));
-    return found ? SM_OK
-                 : sm_fail(error, SM_ERROR_DATA, db->path, "not a GeoPackage: it has no table gpkg_contents");
-}
-
-sm_status sm_gpkg_visit_layers(sm_db *db, bool all, sm_layer_visitor *visit, void *context, sm_error *error)
-{
-    sqlite3_stmt *list;
-    sm_status status;
-    bool has_row;
-    SM_TRY(check_is_geopackage(db, error));
-    SM_TRY(sm_db_prepare(db, &list, error,
-                         "SELECT table_name " VECTOR_LAYERS " AND (%d OR " IS_DATA ") ORDER BY 1", all));
-    while ((status = sm_db_step(db, list, &has_row, error)) == SM_OK && has_row &&
-           (status = visit(context, sm_span_of(sm_db_text(list, 0)), error)) == SM_OK)
-        continue;
-    sqlite3_finalize(list);
-    return status;
-}
-
-typedef struct {
-    bool as_json;
-    sm_buffer *names;
-    size_t count;
-} name_list;
-
-static sm_status add_name(void *context, sm_span name, sm_error *error)
-{
-    name_list *list = context;
-    sm_buffer_text(list->names, !list->count++ ? "" : list->as_json ? "," : ", ");
-    if (list->as_json)
-        sm_json_append_string(list->names, name);
-    else
-        sm_buffer_format(list->names, "%s", SM_EXCERPT(name));
-    return sm_buffer_status(list->names, error);
-}
-
-sm_status sm_gpkg_list_layers(sm_db *db, bool as_json, sm_buffer *names, size_t *count, sm_error *error)
-{
-    name_list list = { as_json, names, 0 };
-    sm_status status = sm_gpkg_visit_layers(db, true, add_name, &list, error);
-    *count = list.count;
-    return status;
-}
-
-static sm_status fail_to_pick(survey *file, const char *wanted, sm_error *error)
-{
-    const char *path = file->db->path;
-    size_t count;
-    file->row.size = 0;
-    SM_TRY(sm_gpkg_list_layers(file->db, false, &file->row, &count, error));
-    if (!count)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, path,
-                       "it has no vector layer, and rasters cannot be read");
-    if (wanted)
-        return sm_fail(error, SM_ERROR_DATA, path, "it has no layer \"%s\": pass --layer with one of: %s",
-                       SM_EXCERPT(sm_span_of(wanted)), file->row.data);
-    return sm_fail(error, SM_ERROR_DATA, path,
-                   "it has %zu layers: pass --all-layers, or --layer with one of: %s", count, file->row.data);
-}
-
 static sm_status pick_table(survey *file, sm_error *error)
 {
-    const char *wanted = file->request->layer;
-    SM_TRY(check_is_geopackage(file->db, error));
-    SM_TRY(sm_db_first_row(file->db, &file->row, error,
-                           "SELECT count(*), table_name, min_x, min_y, max_x, max_y " VECTOR_LAYERS
-                           " AND coalesce(table_name = %Q COLLATE NOCASE, " IS_DATA ")",
-                           wanted));
-    if (column_of(file, 0).integer != 1 || column_of(file, 1).tag != SM_CELL_TEXT)
-        return fail_to_pick(file, wanted, error);
-    sm_cell west = column_of(file, 2), south = column_of(file, 3), east = column_of(file, 4),
-            north = column_of(file, 5);
+    SM_TRY(sm_gpkg_find_layer(file->db, file->request->layer, &file->row, error));
+    sm_cell west = column_of(file, 1), south = column_of(file, 2), east = column_of(file, 3),
+            north = column_of(file, 4);
     bool has_box = west.tag == SM_CELL_REAL && south.tag == SM_CELL_REAL && east.tag == SM_CELL_REAL &&
                    north.tag == SM_CELL_REAL;
     file->layer->box = has_box ? (sm_box){ west.real, south.real, east.real, north.real } : SM_EMPTY_BOX;
-    return copy_column(file, 1, &file->layer->table, error);
+    return copy_column(file, 0, &file->layer->table, error);
 }
 
 static sm_status find_geometry(survey *file, sm_error *error)
@@ -133,10 +64,10 @@ static sm_status find_geometry(survey *file, sm_error *error)
     SM_TRY(sm_db_has_table(file->db, "gpkg_geometry_columns", &found, error));
     if (!found)
         return SM_OK;
-    SM_TRY(sm_db_first_row(file->db, &file->row, error,
-                           "SELECT column_name, geometry_type_name, srs_id, z, m FROM gpkg_geometry_columns"
-                           " WHERE table_name = %Q COLLATE NOCASE",
-                           layer->table));
+    SM_TRY(sm_db_first_row(
+        file->db, &file->row, error,
+        OF_TABLE("SELECT column_name, geometry_type_name, srs_id, z, m FROM gpkg_geometry_columns"),
+        layer->table, layer->table));
     SM_TRY(copy_column(file, 0, &layer->geometry, error));
     if (!layer->geometry)
         return SM_OK;
@@ -357,7 +288,7 @@ static sm_status load_row_count(survey *file, sm_error *error)
     if (!found)
         return SM_OK;
     SM_TRY(sm_db_first_row(file->db, &file->row, error,
-                           "SELECT feature_count FROM gpkg_ogr_contents WHERE table_name = %Q COLLATE NOCASE",
+                           OF_TABLE("SELECT feature_count FROM gpkg_ogr_contents"), file->layer->table,
                            file->layer->table));
     sm_cell count = column_of(file, 0);
     file->reader->declares_rows = count.tag == SM_CELL_INTEGER && count.integer >= 0;

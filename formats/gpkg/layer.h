@@ -26,10 +26,4 @@ void sm_gpkg_layer_free(sm_gpkg_layer *layer, sm_budget *budget);
 /* The sm_wkb_type_bit set that the layer's declaration allows. */
 uint32_t sm_gpkg_layer_types(const sm_gpkg_layer *layer);
 
-/* Visits the file's vector layers, by name. QGIS's own tables are among them only if `all` is set. */
-sm_status sm_gpkg_visit_layers(sm_db *db, bool all, sm_layer_visitor *visit, void *context, sm_error *error);
-
-/* Appends the names of the file's vector layers, as JSON strings or printable text, with commas between. */
-sm_status sm_gpkg_list_layers(sm_db *db, bool as_json, sm_buffer *names, size_t *count, sm_error *error);
-
 #endif

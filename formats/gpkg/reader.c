@@ -5,18 +5,18 @@
 
 #include "base/json.h"
 #include "gpkg/blob.h"
+#include "gpkg/contents.h"
+#include "gpkg/dataset.h"
 #include "gpkg/gpkg.h"
 #include "gpkg/layer.h"
 #include "gpkg/rtree_check.h"
 #include "gpkg/search.h"
 #include "gpkg/types.h"
-#include "io/file.h"
-#include "io/path.h"
 #include "model/text/cells.h"
 
 typedef struct {
     sm_reader base;
-    sm_file file;
+    sm_dataset *dataset;
     sm_db db;
     sm_gpkg_layer layer;
     sqlite3_stmt *rows; /* The key, the geometry if there is one, then the fields that are wanted. */
@@ -37,58 +37,14 @@ typedef struct {
     sm_buffer cells;
 } gpkg_piece;
 
-/* SQLite's side files show that a program has the database open, or was killed while it had. They lie beside
- * the file itself, and not beside a link to it. */
-static sm_status choose_mode(sm_budget *budget, const char *path, uint64_t *stamp, sm_db_mode *mode,
-                             sm_error *error)
-{
-    static const char *const endings[] = { "-wal", "-journal" };
-    char *real = sm_path_resolve(budget, path);
-    sm_status status = SM_OK;
-    *mode = SM_DB_READ_ONLY;
-    for (size_t i = 0; i < SM_COUNT(endings); i++) {
-        char *name = real ? sm_path_format(budget, "%s%s", real, endings[i]) : NULL;
-        sm_file side = { 0 };
-        if (!name)
-            status = sm_fail_memory(error);
-        else if (sm_path_inspect(name, NULL) == SM_PATH_FILE &&
-                 sm_file_open(&side, budget, name, SM_FILE_READ, error) == SM_OK) {
-            *mode = SM_DB_READ;
-            *stamp = sm_file_stamp(&side, *stamp);
-        }
-        sm_file_close(&side);
-        sm_free(budget, name);
-    }
-    sm_free(budget, real);
-    return status;
-}
-
-static sm_status list_layers(sm_job *job, const char *path, sm_layer_visitor *visit, void *context,
+static sm_status list_layers(sm_job *job, sm_dataset *dataset, sm_layer_visitor *visit, void *context,
                              sm_error *error)
 {
     sm_db db = { 0 };
-    sm_db_mode mode;
-    uint64_t stamp = 0;
-    SM_TRY(choose_mode(&job->budget, path, &stamp, &mode, error));
-    sm_status status = sm_db_open(&db, job, path, mode, error);
+    sm_status status = sm_gpkg_borrow(dataset, job, &db, error);
     if (status == SM_OK)
-        status = sm_gpkg_visit_layers(&db, false, visit, context, error);
-    sm_db_close(&db);
-    return status;
-}
-
-/* From SQLite 3.44 its R-tree module would repeat rtree_check.c, with a look-up for each row. A view may need
- * that module, so it is dropped from a connection of its own. */
-static sm_status check_pages(sm_job *job, const char *path, sm_db_mode mode, sm_error *error)
-{
-    sm_db db = { 0 };
-    sm_status status = sm_db_open(&db, job, path, mode, error);
-    if (status == SM_OK) {
-        sqlite3_create_module(db.handle, "rtree", NULL, NULL);
-        sm_db_watch(&db, "opening");
-        status = sm_db_check_pages(&db, error);
-    }
-    sm_db_close(&db);
+        status = sm_gpkg_visit_layers(&db, visit, context, error);
+    sm_gpkg_give_back(dataset, &db);
     return status;
 }
 
@@ -96,17 +52,11 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
 {
     gpkg_reader *reader = (gpkg_reader *)base;
     const sm_gpkg_layer *layer = &reader->layer;
-    sm_db_mode mode;
-    SM_TRY(sm_file_open(&reader->file, &base->job->budget, request->path, SM_FILE_READ, error));
-    if (reader->file.is_stream)
-        return sm_fail(error, SM_ERROR_USAGE, base->path,
-                       "a GeoPackage cannot be read from a pipe: save it first");
-    base->stamp = sm_file_stamp(&reader->file, 0);
-    SM_TRY(choose_mode(&base->job->budget, request->path, &base->stamp, &mode, error));
+    reader->dataset = request->dataset;
     reader->checking = request->checking;
-    if (reader->checking && !request->has_checked_file)
-        SM_TRY(check_pages(base->job, request->path, mode, error));
-    SM_TRY(sm_db_open(&reader->db, base->job, request->path, mode, error));
+    if (reader->checking && !request->skips_file_check)
+        SM_TRY(sm_gpkg_check_pages(reader->dataset, base->job, error));
+    SM_TRY(sm_gpkg_borrow(reader->dataset, base->job, &reader->db, error));
     sm_db_watch(&reader->db, "opening");
     SM_TRY(sm_db_run(&reader->db, error, "BEGIN"));
     SM_TRY(sm_gpkg_layer_load(&reader->layer, &reader->db, base, request, error));
@@ -128,8 +78,13 @@ static sm_status start(sm_reader *base, sm_error *error)
     const sm_field *key = sm_schema_primary_key(&layer->fields);
     reader->hides_key =
         key && key->is_peeked && !sm_schema_primary_key(base->wanted) && !base->job->options.columns;
-    if (!layer->key)
+    sm_gpkg_dataset *file = reader->dataset->shared;
+    bool is_table;
+    SM_TRY(sm_db_has_table(&reader->db, layer->table, &is_table, error));
+    if (!is_table)
         SM_TRY(sm_db_reopen_for_view(&reader->db, error));
+    if (!file->has_views && !reader->checking) /* No other connection will be made. */
+        sm_member_drop_name(&file->member);
     /* --row-id needs each row's exact place, so there the file's own count of rows is not enough. */
     if (base->region && base->schema.has_geometry && !reader->checking)
         SM_TRY(sm_gpkg_search_open(&reader->search, &reader->db, layer, base->region,
@@ -280,7 +235,7 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     if (!base_piece->at_end)
         return SM_OK;
     SM_TRY(sm_rtree_check_end(&reader->index, error));
-    return sm_file_check_unchanged(&reader->file, error);
+    return sm_member_finish(&((sm_gpkg_dataset *)reader->dataset->shared)->member, error);
 }
 
 static sm_box widened_to_floats(const sm_box *box)
@@ -370,7 +325,6 @@ static sm_status describe(sm_reader *base, bool as_json, sm_buffer *into, sm_err
     gpkg_reader *reader = (gpkg_reader *)base;
     const sm_gpkg_layer *layer = &reader->layer;
     int64_t version;
-    size_t count;
     SM_TRY(sm_db_integer(&reader->db, &version, error, "PRAGMA %s.user_version", reader->db.schema));
     int major = version >= 10000 ? (int)(version / 10000) : 1,
         minor = version >= 10000 ? (int)(version / 100 % 100) : 0;
@@ -378,13 +332,10 @@ static sm_status describe(sm_reader *base, bool as_json, sm_buffer *into, sm_err
         sm_buffer_format(into, ",\"geopackage_version\":\"%d.%d\",\"spatial_index\":%s,\"layer\":", major,
                          minor, layer->index ? "true" : "false");
         sm_json_append_string(into, sm_span_of(layer->table));
-        sm_buffer_text(into, ",\"layers\":[");
     } else {
-        sm_buffer_format(into, "GeoPackage version: %d.%d\nspatial index: %s\nlayer: %s\nlayers: ", major,
-                         minor, layer->index ? "yes" : "no", SM_EXCERPT(sm_span_of(layer->table)));
+        sm_buffer_format(into, "GeoPackage version: %d.%d\nspatial index: %s\nlayer: %s\n", major, minor,
+                         layer->index ? "yes" : "no", SM_EXCERPT(sm_span_of(layer->table)));
     }
-    SM_TRY(sm_gpkg_list_layers(&reader->db, as_json, into, &count, error));
-    sm_buffer_text(into, as_json ? "]" : "\n");
     return sm_buffer_status(into, error);
 }
 
@@ -400,12 +351,14 @@ static void close_reader(sm_reader *base)
     sm_rtree_check_close(&reader->index);
     sm_gpkg_search_close(&reader->search);
     sqlite3_finalize(reader->rows);
-    sm_db_close(&reader->db);
-    sm_file_close(&reader->file); /* Last: closing any descriptor of a file drops SQLite's locks on it. */
+    sm_gpkg_give_back(reader->dataset, &reader->db);
     sm_gpkg_layer_free(&reader->layer, &base->job->budget);
 }
 
 const sm_reader_ops sm_gpkg_reader = {
+    .list_files = sm_gpkg_list_files,
+    .list_layers = list_layers,
+    .close_dataset = sm_gpkg_close_dataset,
     .reader_size = sizeof(gpkg_reader),
     .piece_size = sizeof(gpkg_piece),
     .open = open_reader,
@@ -413,7 +366,6 @@ const sm_reader_ops sm_gpkg_reader = {
     .claim = claim,
     .decode = decode,
     .describe = describe,
-    .list_layers = list_layers,
     .free_piece = free_piece,
     .close = close_reader,
 };

@@ -4,7 +4,6 @@
 
 #include "model/reader.h"
 
-#define SM_OSM_OTHER_FORMS ".osm,.osm.gz,.osm.bz2,.osm.xml,.o5m,.opl"
 #define SM_OSM_NOT_PBF                                                                                       \
     "OpenStreetMap is read only as PBF, not as XML or text; make that with osmium cat FILE -o FILE.osm.pbf"
 

@@ -57,15 +57,14 @@ static sm_status declare_fields(sm_reader *reader, const sm_read_request *reques
 static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm_error *error)
 {
     osm_reader *reader = (osm_reader *)base;
-    SM_TRY(sm_file_open(&reader->file, &base->job->budget, request->path, SM_FILE_READ, error));
+    SM_TRY(sm_dataset_open_file(request->dataset, base->job, &reader->file, error));
     if (reader->file.is_stream)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, request->path,
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, base->path,
                        "OpenStreetMap PBF is read three times, so it cannot come from a pipe");
     reader->scan =
         (sm_osm_scan){ .reader = base, .file = &reader->file, .reads_routes = !request->follows_version_2 };
     base->differs_from_version_2 = true;
     SM_TRY(read_header(reader, error));
-    base->stamp = sm_file_stamp(&reader->file, 0);
     base->open_schema = base->schema.has_geometry = true;
     SM_TRY(sm_crs_from_code(base->job, "EPSG:4326", &base->schema.crs, error));
     return declare_fields(base, request, error);

@@ -54,7 +54,7 @@ static sm_status walk_index(sm_shp_layer *layer, sm_shp_cutter *cutter, uint64_t
     return sm_buffer_status(&cut->ranges, error);
 }
 
-static sm_status gather(sm_shp_part *part, const range *ranges, size_t count, sm_shp_bytes *bytes,
+static sm_status gather(sm_member *part, const range *ranges, size_t count, sm_shp_bytes *bytes,
                         sm_error *error)
 {
     bytes->size = bytes->copy.size = 0;
@@ -69,7 +69,7 @@ static sm_status gather(sm_shp_part *part, const range *ranges, size_t count, sm
         return sm_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
         size_t size = (size_t)(ranges[i].end - ranges[i].offset);
-        SM_TRY(sm_shp_part_read(part, ranges[i].offset, to, size, error));
+        SM_TRY(sm_member_read(part, ranges[i].offset, to, size, error));
         to += size;
     }
     return SM_OK;
@@ -78,7 +78,7 @@ static sm_status gather(sm_shp_part *part, const range *ranges, size_t count, sm
 static sm_status cut_shapes(sm_shp_layer *layer, sm_shp_cutter *cutter, sm_job *job, sm_shp_cut *cut,
                             sm_error *error)
 {
-    sm_shp_part *shp = &layer->set.parts[SM_SHP];
+    sm_member *shp = &layer->set.parts[SM_SHP];
     SM_TRY(walk_index(layer, cutter, job->plan.piece_bytes, cut, error));
     if (cutter->shape_bytes > 4 * shp->size + SM_MIB)
         return sm_fail(error, SM_ERROR_DATA, layer->set.parts[SM_SHX].path,

@@ -9,12 +9,13 @@ static uint64_t entries_in(uint64_t size)
     return size > SM_SHP_HEADER ? (size - SM_SHP_HEADER) / SM_SHP_ENTRY : 0;
 }
 
-sm_status sm_shp_index_open(sm_shp_index *index, sm_shp_part *shp, sm_shp_part *shx, uint64_t stated_size,
-                            sm_error *error)
+sm_status sm_shp_index_open(sm_shp_index *index, sm_job *job, sm_member *shp, sm_member *shx,
+                            uint64_t stated_size, sm_error *error)
 {
+    index->job = job;
     uint8_t header[SM_SHP_HEADER] = { 0 };
     if (shx->size >= sizeof header)
-        SM_TRY(sm_shp_part_read(shx, 0, header, sizeof header, error));
+        SM_TRY(sm_member_read(shx, 0, header, sizeof header, error));
     bool has_header = sm_load_u32_big(header) == SM_SHP_FILE_CODE;
     uint64_t listed = entries_in(shx->size), stated = entries_in(2 * (uint64_t)sm_load_u32_big(header + 24));
 
@@ -22,12 +23,12 @@ sm_status sm_shp_index_open(sm_shp_index *index, sm_shp_part *shp, sm_shp_part *
         /* A .shx at odds with itself is not trusted if the .shp can do without: where its records follow
          * one another in order, with nothing between them, only one index is possible. */
         bool is_tidy;
-        index->rebuilt = sm_spool_on(&shp->job->budget, REBUILT_IN_MEMORY, shp->job->temp_dir);
+        index->rebuilt = sm_spool_on(&job->budget, REBUILT_IN_MEMORY, job->temp_dir);
         SM_TRY(sm_shp_index_rebuild(index, shp, stated_size, &is_tidy, error));
-        sm_shp_part_rewind(shp);
+        sm_member_rewind(shp);
         index->stated_count = index->count;
         if (shx->size && is_tidy)
-            sm_job_warn(shp->job, "%s: it is damaged or stale, so the .shp is read in order without it",
+            sm_job_warn(job, "%s: it is damaged or stale, so the .shp is read in order without it",
                         shx->path);
         if (!shx->size || is_tidy)
             return SM_OK;
@@ -52,10 +53,10 @@ static sm_status load_block(sm_shp_index *index, uint64_t record, sm_error *erro
     size_t size = (size_t)(range.end - range.start);
     assert(range.start % SM_SHP_ENTRY == 0 && size % SM_SHP_ENTRY == 0);
     if (index->shx && range.start < held.end)
-        sm_shp_part_rewind(index->shx);
+        sm_member_rewind(index->shx);
     index->block_count = 0;
     if (index->shx)
-        SM_TRY(sm_shp_part_read(index->shx, SM_SHP_HEADER + range.start, index->block, size, error));
+        SM_TRY(sm_member_read(index->shx, SM_SHP_HEADER + range.start, index->block, size, error));
     else
         SM_TRY(sm_spool_read(&index->rebuilt, range.start, index->block, size, error));
     index->block_first = range.start / SM_SHP_ENTRY;

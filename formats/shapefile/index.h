@@ -3,7 +3,7 @@
 #define SM_SHAPEFILE_INDEX_H
 
 #include "io/spool.h"
-#include "shapefile/part.h"
+#include "model/dataset.h"
 #include "shapefile/shape.h"
 
 #define SM_SHP_ENTRY 8                                 /* An offset and a length, in 16-bit words. */
@@ -11,7 +11,8 @@
 #define SM_SHP_MAX_RECORD ((uint64_t)2000 * SM_MIB)
 
 typedef struct {
-    sm_shp_part *shx; /* NULL if the entries are in `rebuilt`. */
+    sm_job *job;
+    sm_member *shx; /* NULL if the entries are in `rebuilt`. */
     sm_spool rebuilt;
     uint64_t count, stated_count; /* By the size of the .shx, and by its header. */
     uint64_t block_first;
@@ -20,11 +21,11 @@ typedef struct {
 } sm_shp_index;
 
 /* `stated_size` is what the header of the .shp says. Close the index whatever the result. */
-sm_status sm_shp_index_open(sm_shp_index *index, sm_shp_part *shp, sm_shp_part *shx, uint64_t stated_size,
-                            sm_error *error);
+sm_status sm_shp_index_open(sm_shp_index *index, sm_job *job, sm_member *shp, sm_member *shx,
+                            uint64_t stated_size, sm_error *error);
 
 /* Fills `rebuilt` and `count` by walking the .shp. A tidy one is just records 1 to N, back to back. */
-sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_shp_part *shp, uint64_t stated_size, bool *is_tidy,
+sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_member *shp, uint64_t stated_size, bool *is_tidy,
                                sm_error *error);
 
 /* The entries from `record` (below `count`) on: at least one, valid until the next call. */

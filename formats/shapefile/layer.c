@@ -9,8 +9,8 @@ static uint64_t stated_size(const sm_shp_layer *layer)
 
 static sm_status open_shapes(sm_shp_layer *layer, sm_error *error)
 {
-    sm_shp_part *shp = &layer->set.parts[SM_SHP];
-    SM_TRY(sm_shp_part_read(shp, 0, layer->header, sizeof layer->header, error));
+    sm_member *shp = &layer->set.parts[SM_SHP];
+    SM_TRY(sm_member_read(shp, 0, layer->header, sizeof layer->header, error));
     if (sm_load_u32_big(layer->header) != SM_SHP_FILE_CODE)
         return sm_fail(error, SM_ERROR_DATA, shp->path,
                        "it does not start as a shapefile does; check what the file holds");
@@ -18,13 +18,14 @@ static sm_status open_shapes(sm_shp_layer *layer, sm_error *error)
         return sm_fail(
             error, SM_ERROR_UNSUPPORTED, shp->path,
             "it is larger than 8 GiB, which is as far as a .shx can point; export it in several parts");
-    return sm_shp_index_open(&layer->index, shp, &layer->set.parts[SM_SHX], stated_size(layer), error);
+    return sm_shp_index_open(&layer->index, layer->job, shp, &layer->set.parts[SM_SHX], stated_size(layer),
+                             error);
 }
 
 /* The header's type can be stale, or unset. The first two shapes overrule it if they agree. */
 static sm_status settle_type(sm_shp_layer *layer, sm_error *error)
 {
-    sm_shp_part *shp = &layer->set.parts[SM_SHP];
+    sm_member *shp = &layer->set.parts[SM_SHP];
     uint32_t stated = sm_load_u32(layer->header + 32), found[2] = { 0 };
     size_t count = 0;
     for (uint64_t record = 0; record < layer->count && count < 2 && !(count && found[0] == stated);
@@ -34,10 +35,10 @@ static sm_status settle_type(sm_shp_layer *layer, sm_error *error)
         sm_shp_place place = sm_shp_place_of(entries.data, shp->size);
         if (place.size <= SM_SHP_RECORD_HEADER + 4)
             continue;
-        SM_TRY(sm_shp_part_read(shp, place.offset + SM_SHP_RECORD_HEADER, &found[count], 4, error));
+        SM_TRY(sm_member_read(shp, place.offset + SM_SHP_RECORD_HEADER, &found[count], 4, error));
         count += found[count] != SM_SHP_NULL;
     }
-    sm_shp_part_rewind(shp);
+    sm_member_rewind(shp);
     bool overruled = count && (count == 1 || found[0] == found[1] || !stated) && sm_shp_type_name(found[0]);
     layer->shape_type = overruled ? found[0] : stated;
     if (!sm_shp_type_name(layer->shape_type))
@@ -51,8 +52,8 @@ static sm_status open_table(sm_shp_layer *layer, sm_schema *schema, sm_counts *c
     sm_buffer cpg = sm_buffer_on(schema->budget);
     sm_status status = sm_shp_set_read_text(&layer->set, SM_CPG, &cpg, error);
     if (status == SM_OK)
-        status = sm_dbf_table_open(&layer->table, &layer->set.parts[SM_DBF], sm_buffer_span(&cpg), schema,
-                                   counts, error);
+        status = sm_dbf_table_open(&layer->table, layer->job, &layer->set.parts[SM_DBF], sm_buffer_span(&cpg),
+                                   schema, counts, error);
     sm_buffer_free(&cpg);
     return status;
 }
@@ -102,10 +103,11 @@ static sm_status settle_count(sm_shp_layer *layer, sm_job *job, sm_error *error)
     return SM_OK;
 }
 
-sm_status sm_shp_layer_open(sm_shp_layer *layer, sm_job *job, const char *path, const char *name,
-                            sm_schema *schema, sm_counts *counts, sm_error *error)
+sm_status sm_shp_layer_open_dataset(sm_shp_layer *layer, sm_job *job, const sm_dataset *dataset,
+                                    sm_schema *schema, sm_counts *counts, sm_error *error)
 {
-    SM_TRY(sm_shp_set_open(&layer->set, job, path, name, error));
+    layer->job = job;
+    SM_TRY(sm_shp_set_open(&layer->set, job, dataset, error));
     layer->has_shapes = schema->has_geometry = layer->set.parts[SM_SHP].path != NULL;
     if (layer->has_shapes)
         SM_TRY(open_shapes(layer, error));
@@ -118,14 +120,21 @@ sm_status sm_shp_layer_open(sm_shp_layer *layer, sm_job *job, const char *path, 
     return layer->has_shapes ? settle_type(layer, error) : SM_OK;
 }
 
+sm_status sm_shp_layer_open(sm_shp_layer *layer, sm_job *job, const char *path, const char *name,
+                            sm_schema *schema, sm_counts *counts, sm_error *error)
+{
+    SM_TRY(sm_shp_locate(&layer->location, job, path, name, error));
+    return sm_shp_layer_open_dataset(layer, job, &layer->location.dataset, schema, counts, error);
+}
+
 sm_status sm_shp_layer_finish(sm_shp_layer *layer, uint64_t end, sm_error *error)
 {
-    sm_shp_part *shp = &layer->set.parts[SM_SHP];
+    sm_member *shp = &layer->set.parts[SM_SHP];
     uint8_t number[4];
     if (end + SM_SHP_RECORD_HEADER < SM_MIN(shp->size, stated_size(layer))) {
-        SM_TRY(sm_shp_part_read(shp, end, number, sizeof number, error));
+        SM_TRY(sm_member_read(shp, end, number, sizeof number, error));
         if (sm_load_u32_big(number) == layer->count + 1)
-            sm_job_warn(shp->job,
+            sm_job_warn(layer->job,
                         "%s: more records seem to follow the %" PRIu64 " that the .shx lists; "
                         "remove the .shx to read them",
                         shp->path, layer->count);
@@ -138,4 +147,5 @@ void sm_shp_layer_close(sm_shp_layer *layer, sm_budget *budget)
     sm_free(budget, layer->table.fields);
     sm_shp_index_close(&layer->index);
     sm_shp_set_close(&layer->set);
+    sm_shp_location_close(&layer->location);
 }

@@ -4,10 +4,13 @@
 
 #include "base/bounds.h"
 #include "shapefile/index.h"
+#include "shapefile/locate.h"
 #include "shapefile/set.h"
 #include "shapefile/table.h"
 
 typedef struct {
+    sm_job *job;
+    sm_shp_location location; /* Only if it was opened by a path. */
     sm_shp_set set;
     sm_shp_index index;
     sm_dbf_table table;
@@ -18,8 +21,12 @@ typedef struct {
     uint32_t shape_type;
 } sm_shp_layer;
 
-/* `name` is as for sm_shp_set_open. Adds the fields to `schema`. The layer must not move, and must be closed
+/* Adds the fields to `schema`. The layer must not move, and must be closed
  * whatever the result. */
+sm_status sm_shp_layer_open_dataset(sm_shp_layer *layer, sm_job *job, const sm_dataset *dataset,
+                                    sm_schema *schema, sm_counts *counts, sm_error *error);
+
+/* The same for the set that `path` and `name` pick, as sm_shp_locate takes them. */
 sm_status sm_shp_layer_open(sm_shp_layer *layer, sm_job *job, const char *path, const char *name,
                             sm_schema *schema, sm_counts *counts, sm_error *error);
 

@@ -11,16 +11,16 @@
 #define END_MARK 0x1A
 #define MAX_MEMO (64 * SM_MIB)
 
-sm_status sm_dbf_memo_open(sm_dbf_memo *memo, sm_shp_part *dbt, sm_shp_part *fpt, uint8_t version,
+sm_status sm_dbf_memo_open(sm_dbf_memo *memo, sm_member *dbt, sm_member *fpt, uint8_t version,
                            sm_error *error)
 {
     bool is_dbase = version == DBASE_3 || version == 0x8B;
-    sm_shp_part *part = fpt->path && !(is_dbase && dbt->path) ? fpt : dbt;
+    sm_member *part = fpt->path && !(is_dbase && dbt->path) ? fpt : dbt;
     uint8_t header[22];
     if (part->size < sizeof header)
         return SM_OK;
-    SM_TRY(sm_shp_part_unpack(part, error));
-    SM_TRY(sm_shp_part_read(part, 0, header, sizeof header, error));
+    SM_TRY(sm_member_unpack(part, error));
+    SM_TRY(sm_member_read(part, 0, header, sizeof header, error));
     uint32_t stated = part == fpt          ? sm_load_u32_big(header + 4) & 0xFFFF
                       : version == DBASE_3 ? 0
                                            : sm_load_u16(header + 20);

@@ -3,7 +3,7 @@
 #define SM_SHAPEFILE_MEMO_H
 
 #include "base/buffer.h"
-#include "shapefile/part.h"
+#include "model/dataset.h"
 
 /* A zeroed one stands for a missing file. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 } sm_dbf_memo;
 
 /* Either part, or both, may be absent. `version` is the first byte of the .dbf. */
-sm_status sm_dbf_memo_open(sm_dbf_memo *memo, sm_shp_part *dbt, sm_shp_part *fpt, uint8_t version,
+sm_status sm_dbf_memo_open(sm_dbf_memo *memo, sm_member *dbt, sm_member *fpt, uint8_t version,
                            sm_error *error);
 
 /* Appends the memo that `cell` refers to, if any. SM_ERROR_DATA is a bad row. Safe on any thread. */

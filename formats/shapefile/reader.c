@@ -69,7 +69,7 @@ static sm_status settle_form(shp_reader *reader, const sm_read_request *request,
     measure_search search = { .reader = reader, .is_shard = request->shard_count > 1 };
     sm_status status = sm_window_guard(search_measures, &search, error);
     sm_shp_cut_free(&search.cut);
-    sm_shp_part_rewind(&reader->layer.set.parts[SM_SHP]);
+    sm_member_rewind(&reader->layer.set.parts[SM_SHP]);
     reader->form.watches_m = !reader->form.has_m;
     return status;
 }
@@ -109,8 +109,8 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
 {
     shp_reader *reader = (shp_reader *)base;
     sm_shp_layer *layer = &reader->layer;
-    SM_TRY(sm_shp_layer_open(layer, base->job, request->path, request->layer, &base->schema, &base->counts,
-                             error));
+    SM_TRY(
+        sm_shp_layer_open_dataset(layer, base->job, request->dataset, &base->schema, &base->counts, error));
     if (layer->has_shapes)
         SM_TRY(open_geometry(reader, request, error));
 
@@ -122,7 +122,6 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     base->typing = SM_TYPES_DECLARED;
     base->declares_rows = true;
     base->declared_rows = layer->count;
-    base->stamp = sm_shp_set_stamp(&layer->set);
     return SM_OK;
 }
 
@@ -287,6 +286,8 @@ static void close_reader(sm_reader *base)
 }
 
 const sm_reader_ops sm_shapefile_reader = {
+    .identify = sm_shp_identify,
+    .list_files = sm_shp_list_files,
     .reader_size = sizeof(shp_reader),
     .piece_size = sizeof(shp_piece),
     .open = open_reader,

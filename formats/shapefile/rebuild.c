@@ -7,7 +7,7 @@
 
 typedef struct {
     sm_shp_index *index;
-    sm_shp_part *shp;
+    sm_member *shp;
     uint64_t held_offset; /* The index's block holds this much of the .shp meanwhile. */
     size_t held;
 } walk;
@@ -23,9 +23,9 @@ static sm_status peek(walk *w, uint64_t offset, uint8_t *head, sm_error *error)
         memmove(block, block + w->held - kept, kept);
         w->held_offset = offset;
         w->held = (size_t)SM_MIN(sizeof w->index->block, left);
-        SM_TRY(sm_shp_part_read(w->shp, offset + kept, block + kept, w->held - kept, error));
+        SM_TRY(sm_member_read(w->shp, offset + kept, block + kept, w->held - kept, error));
         if (w->held < left)
-            SM_TRY(sm_job_progress(w->shp->job, "finding records", w->index->count,
+            SM_TRY(sm_job_progress(w->index->job, "finding records", w->index->count,
                                    (double)offset / (double)w->shp->size, error));
     }
     memset(head, 0, PEEK);
@@ -60,7 +60,7 @@ static sm_status add_entry(walk *w, uint64_t offset, uint32_t words, sm_error *e
     return sm_spool_append(&w->index->rebuilt, (sm_span){ (const uint8_t *)entry, sizeof entry }, error);
 }
 
-sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_shp_part *shp, uint64_t stated_size, bool *is_tidy,
+sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_member *shp, uint64_t stated_size, bool *is_tidy,
                                sm_error *error)
 {
     walk w = { index, shp, 0, 0 };
@@ -99,11 +99,11 @@ sm_status sm_shp_index_rebuild(sm_shp_index *index, sm_shp_part *shp, uint64_t s
     if (end < shp->size && stated_size > shp->size && !junk_follows) /* It was cut inside its header. */
         return add_entry(&w, end, 2, error);
     if (junk_follows)
-        sm_job_warn(shp->job,
+        sm_job_warn(index->job,
                     "%s: its last %" PRIu64 " bytes hold no record, and there is no .shx to check by",
                     shp->path, shp->size - end);
     else if (end == shp->size && stated_size > end)
-        sm_job_warn(shp->job,
+        sm_job_warn(index->job,
                     "%s: it has %" PRIu64 " bytes but its header says %" PRIu64 ", so it may be truncated",
                     shp->path, shp->size, stated_size);
     return SM_OK;

@@ -7,9 +7,9 @@
 
 sm_status sm_shp_records_open(sm_shp_records *records, sm_shp_layer *layer, sm_error *error)
 {
-    sm_shp_part *parts = layer->set.parts;
-    SM_TRY(sm_shp_part_unpack(&parts[SM_SHP], error));
-    SM_TRY(sm_shp_part_unpack(&parts[SM_SHX], error));
+    sm_member *parts = layer->set.parts;
+    SM_TRY(sm_member_unpack(&parts[SM_SHP], error));
+    SM_TRY(sm_member_unpack(&parts[SM_SHX], error));
     records->index = &layer->index;
     records->bytes.file = &parts[SM_SHP].file;
     return SM_OK;

@@ -5,6 +5,9 @@
 #include "model/reader.h"
 #include "model/writer.h"
 
+#define SM_DBASE_TEXT_BYTES 254
+#define SM_SHP_SIDECARS ".shx,.dbf,.prj,.cpg" /* Those that are written. */
+
 extern const sm_reader_ops sm_shapefile_reader;
 extern const sm_writer_ops sm_shapefile_writer;
 

@@ -171,10 +171,11 @@ static sm_status read_fields(sm_dbf_table *table, reading *r, sm_schema *schema,
     return SM_OK;
 }
 
-static sm_status read_header(sm_dbf_table *table, sm_shp_part *dbf, sm_span cpg, reading *r, sm_error *error)
+static sm_status read_header(sm_dbf_table *table, sm_job *job, sm_member *dbf, sm_span cpg, reading *r,
+                             sm_error *error)
 {
     uint8_t header[HEADER_SIZE];
-    SM_TRY(sm_shp_part_read(dbf, 0, header, sizeof header, error));
+    SM_TRY(sm_member_read(dbf, 0, header, sizeof header, error));
     table->version = header[0];
     table->stated_rows = sm_load_u32(header + 4);
     table->header_size = sm_load_u16(header + 8);
@@ -189,22 +190,22 @@ static sm_status read_header(sm_dbf_table *table, sm_shp_part *dbf, sm_span cpg,
     size_t size = table->header_size - HEADER_SIZE;
     if (!sm_buffer_reserve(&r->descriptors, size))
         return sm_fail_memory(error);
-    SM_TRY(sm_shp_part_read(dbf, HEADER_SIZE, r->descriptors.data, size, error));
+    SM_TRY(sm_member_read(dbf, HEADER_SIZE, r->descriptors.data, size, error));
     r->descriptors.size = size;
     /* dBase 7 has the name of its language driver here, and its 48-byte descriptors further on. */
     if ((table->version & 7) == 4 && size > DESCRIPTOR_SIZE && !r->descriptors.data[WIDTH_AT])
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
                        "dBase 7 tables are not supported; save it as dBase III or IV");
-    return sm_dbf_choose_encoding(dbf->job, cpg, header[29], &table->encoding, error);
+    return sm_dbf_choose_encoding(job, cpg, header[29], &table->encoding, error);
 }
 
-sm_status sm_dbf_table_open(sm_dbf_table *table, sm_shp_part *dbf, sm_span cpg, sm_schema *schema,
+sm_status sm_dbf_table_open(sm_dbf_table *table, sm_job *job, sm_member *dbf, sm_span cpg, sm_schema *schema,
                             sm_counts *counts, sm_error *error)
 {
     reading r = { sm_buffer_on(schema->budget),
                   sm_buffer_on(schema->budget),
                   { .encoding = &table->encoding } };
-    sm_status status = read_header(table, dbf, cpg, &r, error);
+    sm_status status = read_header(table, job, dbf, cpg, &r, error);
     if (status == SM_OK)
         status = read_fields(table, &r, schema, counts, error);
     if (status != SM_OK)

@@ -3,9 +3,9 @@
 #define SM_SHAPEFILE_TABLE_H
 
 #include "model/counts.h"
+#include "model/dataset.h"
 #include "model/schema.h"
 #include "shapefile/encoding.h"
-#include "shapefile/part.h"
 
 /* How a field's cells are stored. */
 typedef enum {
@@ -45,7 +45,7 @@ typedef struct {
 } sm_dbf_table;
 
 /* Adds the fields to `schema`. Free `fields` whatever the result. */
-sm_status sm_dbf_table_open(sm_dbf_table *table, sm_shp_part *dbf, sm_span cpg, sm_schema *schema,
+sm_status sm_dbf_table_open(sm_dbf_table *table, sm_job *job, sm_member *dbf, sm_span cpg, sm_schema *schema,
                             sm_counts *counts, sm_error *error);
 
 static inline bool sm_dbf_row_has_bit(const uint8_t *row, uint32_t bit)

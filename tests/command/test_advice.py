@@ -153,9 +153,8 @@ class Advice(Looking):
             sf.write(self.dir / name, sf.points(1) | sf.ids(1) | files)
         for ending in ("parquet", "fgb", "gpkg"):
             self.shapemill("convert", "in", f"{ending}/", "--to", ending)
-            done = self.shapemill("info", ending)
-            self.assertNotIn(b"--crs", done.stdout)
-            self.assertIn("the CRS is", done.stderr)
+            (item,) = self.advice(ending)
+            self.assertIn(f"convert {ending}/b.{ending} ", item)
 
     def test_the_working_folder_is_fixed_beside_itself(self):
         self.towns("parts", "--partition-by", "zone", "--no-bbox", rows=100)

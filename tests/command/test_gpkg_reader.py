@@ -77,7 +77,7 @@ class Reading(ReaderTest):
         self.assertRegex(self.refusal("--layer", "rails"), 'no layer "rails".*rivers, roads')
         self.assertEqual(self.rows("--layer", "Rivers"), [{"a": "3"}])
         facts = json.loads(self.shapemill("info", "in.gpkg", "--layer", "roads", "--json").stdout)
-        self.assertEqual((facts["layer"], facts["layers"]), ("roads", ["layer_styles", "rivers", "roads"]))
+        self.assertEqual((facts["layer"], [one["name"] for one in facts["layers"]]), ("roads", ["roads"]))
 
     def test_a_view_is_a_layer(self):
         path = self.layer(f"{KEY}, n INTEGER", (1, 3), (2, 4))

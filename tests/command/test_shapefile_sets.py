@@ -187,13 +187,13 @@ class ZipTest(SetCase):
         path = self.archive(
             zipped({"x/Roads": THREE, "x/rivers": points(1), "y/rivers": THREE, "codes": ids(1)})
         )
-        self.refused(path, "3 layers", "--layer", "x/Roads, x/rivers, y/rivers")
+        self.refused(path, "4 layers", "--layer", "x/Roads, x/rivers, y/rivers")
         self.refused(path, "no layer called lakes", options=("--layer", "lakes"))
         self.refused(path, "--layer", options=("--layer", "rivers"))
         self.check_three(path, "--layer", "roads")
         self.check_three(path, "--layer", "y/rivers")
         self.assertEqual(self.read(path, "--layer", "codes").columns, {"ID": ["1"]})
-        self.refused(self.archive(zipped({"a": {"txt": b""}})), "no .shp")
+        self.refused(self.archive(zipped({"a": {"txt": b""}})), "no layer")
 
     def test_a_layer_is_chosen_by_the_name_that_the_list_shows(self):
         path = self.archive(zipped({"stra_e": THREE, "b": points(1)}).replace(b"stra_e", b"stra\xe1e"))

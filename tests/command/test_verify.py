@@ -327,4 +327,4 @@ class Datasets(Case):
 
     def test_an_empty_folder_fails(self):
         (self.dir / "empty").mkdir()
-        self.fails("holds no Parquet", "empty")
+        self.fails("holds no shp, parquet", "empty")

@@ -36,7 +36,7 @@ class Zips(TableCase):
             self.one_row("a.shp", n=1), "d/b.gpkg", self.one_row("a.geojson", n=3), self.one_row("c.csv", n=4)
         )
         self.assert_warned(self.convert("in.zip", "out.parquet"), "c.csv is passed over", "--layer")
-        self.assertEqual(self.info("in.zip")["rows"], 1)
+        self.assertEqual(self.info("in.zip")["rows"], 5)
         for layer, n in {"a": "1", "a.geojson": "3", "C": "4", "d/b.gpkg/more": "5"}.items():
             self.assertEqual(self.columns("in.zip", "--layer", layer)["n"], [n])
         self.shapemill("convert", "in.zip", "out/", "--all-layers")

@@ -4,6 +4,7 @@
 #include "model/settings.h"
 #include "run/arrow/export.h"
 #include "run/inputs/agreement.h"
+#include "run/inputs/find.h"
 #include "run/source.h"
 
 static const sm_format arrow = { .name = "arrow", .reserved_columns = SM_ARROW_GEOMETRY };
@@ -32,10 +33,10 @@ static sm_status find_inputs(reading *self, const char *const *inputs, size_t in
     if (options->sort || options->keep_together || options->partition_by || options->partition_size)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "an Arrow stream can be neither sorted nor partitioned");
     self->widenings.fields.budget = budget;
-    self->request = (sm_source_request){
-        .list = &self->inputs, .from = options->from, .target = &arrow, .widenings = &self->widenings
-    };
-    SM_TRY(sm_input_list_find(&self->inputs, &self->job, inputs, input_count, NULL, NULL, error));
+    self->request =
+        (sm_source_request){ .list = &self->inputs, .target = &arrow, .widenings = &self->widenings };
+    sm_input_query query = sm_input_query_of(&self->job, inputs, input_count);
+    SM_TRY(sm_input_list_find(&self->inputs, &self->job, &query, error));
     sm_warn_of_idle_options(&self->inputs, &self->settings.options, &arrow);
     return SM_OK;
 }

@@ -18,7 +18,7 @@ static sm_status survey_each(const sm_conversion *run, sm_job *job, sm_buffer *s
     const sm_input_list *list = run->reading.list;
     sm_source_request reading = run->reading;
     reading.list = NULL;
-    reading.is_one_of_many = reading.is_for_columns = true;
+    reading.is_one_of_many = reading.wants_only_columns = true;
     for (size_t i = 0; i < list->count; i++) {
         sm_source *source;
         SM_TRY(sm_job_progress(job, "reading columns", 0, (double)i / (double)list->count, error));

@@ -13,6 +13,7 @@ typedef struct {
     bool has_tables; /* Each input becomes a table of its own. */
     const char *table;
     size_t tables_before;
+    bool is_followed;               /* By another table. */
     const sm_schema *batch_columns; /* As in sm_write_request. */
 
     sm_job job;
@@ -28,6 +29,9 @@ typedef struct {
 
 /* output.c: the whole of it, from the check for an existing output to the new one's name. */
 sm_status sm_conversion_run(sm_conversion *run, sm_job *whole, sm_error *error);
+
+/* guard.c: fails if the output would replace a file of its inputs, or one that --if-exists does not cover. */
+sm_status sm_conversion_guard_files(sm_conversion *run, const char *journal_path, sm_error *error);
 
 /* passes.c: writes the partial output, reading the inputs as often as their types need. */
 sm_status sm_conversion_write(sm_conversion *run, sm_error *error);

@@ -1,5 +1,4 @@
 /* sm_convert and sm_write_arrow: find the inputs, and decide how many outputs they make. */
-#include <stdio.h>
 #include <xxhash.h>
 
 #include "io/path.h"
@@ -7,13 +6,14 @@
 #include "run/arrow/import/reader.h"
 #include "run/convert/conversion.h"
 #include "run/inputs/agreement.h"
+#include "run/inputs/find.h"
 #include "run/partition/partition.h"
 #include "run/sort/sort.h"
 
 typedef struct {
     const char *const *paths;
     size_t path_count;
-    bool is_batch;
+    bool fills_folder;
     sm_job job;
     sm_input_list list;
     sm_conversion run;
@@ -26,10 +26,10 @@ static sm_status pick_format(command *asked, sm_error *error)
     run->partitioned = sm_partition_wanted(&run->options);
     if (run->partitioned)
         return sm_partition_format(&run->options, output, &run->reading.target, error);
-    asked->is_batch = output[strlen(output) - 1] == '/' ||
-                      (strcmp(output, "-") != 0 && sm_path_inspect(output, NULL) == SM_PATH_FOLDER);
-    if (asked->is_batch && !run->options.to)
-        run->options.to = "parquet";
+    asked->fills_folder = output[strlen(output) - 1] == '/' ||
+                          (strcmp(output, "-") != 0 && sm_path_inspect(output, NULL) == SM_PATH_FOLDER);
+    if (asked->fills_folder && !run->options.to)
+        run->options.to = SM_DEFAULT_FORMAT;
     return sm_format_for_output(output, run->options.to, &run->reading.target, error);
 }
 
@@ -50,9 +50,9 @@ static sm_status begin_job(command *asked, sm_error *error)
 {
     const sm_conversion *run = &asked->run;
     const char *output = run->reading.output;
-    bool heavy = run->reading.target->heavy || sm_sort_wanted(&run->options);
+    bool heavy = run->reading.target->needs_more_memory || sm_sort_wanted(&run->options);
     bool has_place =
-        !sm_path_is_pipe(output) && (!asked->is_batch || sm_path_inspect(output, NULL) == SM_PATH_FOLDER);
+        !sm_path_is_pipe(output) && (!asked->fills_folder || sm_path_inspect(output, NULL) == SM_PATH_FOLDER);
     return sm_job_begin_whole(&asked->job, &run->options, has_place ? output : NULL, heavy, error);
 }
 
@@ -61,10 +61,12 @@ static sm_status find_inputs(command *asked, sm_error *error)
     const sm_conversion *run = &asked->run;
     const char *output = run->reading.output;
     SM_TRY(begin_job(asked, error));
-    if (!asked->is_batch)
+    if (!asked->fills_folder)
         SM_TRY(check_paths(asked, error));
-    SM_TRY(sm_input_list_find(&asked->list, &asked->job, asked->paths, asked->path_count, output,
-                              asked->is_batch ? run->reading.target : NULL, error));
+    sm_input_query query = sm_input_query_of(&asked->job, asked->paths, asked->path_count);
+    query.output = output;
+    query.output_format = asked->fills_folder ? run->reading.target : NULL;
+    SM_TRY(sm_input_list_find(&asked->list, &asked->job, &query, error));
     asked->job.heavy |= asked->list.is_heavy;
     return SM_OK;
 }
@@ -75,6 +77,11 @@ static uint64_t identify(const command *asked)
     for (size_t i = 0; i < asked->path_count; i++)
         hash = XXH3_64bits_withSeed(asked->paths[i], strlen(asked->paths[i]), hash);
     return hash;
+}
+
+static bool holds_tables(const sm_format *format)
+{
+    return format->holds_tables;
 }
 
 static void warn_of_single_output(command *asked)
@@ -88,8 +95,8 @@ static void warn_of_single_output(command *asked)
     if (asked->list.has_layers && asked->list.count > 1 && !run->has_tables)
         sm_job_warn(
             &asked->job,
-            "the %zu layers are merged into one table; to keep them apart, write to a folder or a GeoPackage",
-            asked->list.count);
+            "the %zu layers are merged into one table; to keep them apart, write to a folder, or to %s",
+            asked->list.count, sm_format_names(holds_tables, (char[SM_FORMAT_NAMES_SIZE]){ 0 }));
 }
 
 static sm_status make_single_output(command *asked, sm_error *error)
@@ -117,10 +124,9 @@ static sm_status convert(command *asked, const sm_options *options, sm_error *er
     SM_TRY(pick_format(asked, error));
     SM_TRY(find_inputs(asked, error));
     run->reading.list = &asked->list;
-    run->reading.from = run->options.from;
     sm_warn_of_idle_options(&asked->list, &run->options, run->reading.target);
-    return asked->is_batch ? sm_conversion_fill_folder(run, &asked->job, identify(asked), error)
-                           : make_single_output(asked, error);
+    return asked->fills_folder ? sm_conversion_fill_folder(run, &asked->job, identify(asked), error)
+                               : make_single_output(asked, error);
 }
 
 sm_status sm_convert(const char *const *inputs, size_t input_count, const char *output,
@@ -149,13 +155,13 @@ static sm_status write_rows(command *asked, const sm_options *options, sm_error 
             "--from, --layer and --all-layers are for reading files; to name the output's format or "
             "layer, pass --to or --output-layer");
     SM_TRY(pick_format(asked, error));
-    if (asked->is_batch)
+    if (asked->fills_folder)
         return sm_fail(
             error, SM_ERROR_USAGE, output,
             "is a folder; name a file in it, or split the rows with --partition-by or --partition-size");
     SM_TRY(begin_job(asked, error));
-    sm_input_list_begin(&asked->list, &asked->job);
-    snprintf(asked->list.formats, sizeof asked->list.formats, "%s", sm_arrow_input.name);
+    SM_TRY(sm_input_list_begin(&asked->list, &asked->job, error));
+    asked->list.formats[asked->list.format_count++] = &sm_arrow_input;
     sm_warn_of_idle_options(&asked->list, &run->options, run->reading.target);
     return make_single_output(asked, error);
 }

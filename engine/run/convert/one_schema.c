@@ -15,7 +15,7 @@ sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *whole, s
     sm_widenings widenings = { .fields.budget = &job.budget };
     sm_source_request reading = run->reading;
     reading.widenings = &widenings;
-    reading.is_for_columns = true;
+    reading.wants_only_columns = true;
     sm_source *source = NULL;
     sm_status status = sm_job_begin_part(&job, whole, &options, whole->file, whole->heavy, error);
     if (status == SM_OK)

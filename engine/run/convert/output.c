@@ -82,38 +82,10 @@ static sm_status verify_existing(sm_conversion *run, sm_error *error)
     return status;
 }
 
-/* A .dbf with no .shp is a table in its own right, unless a run was killed while its files took their names.
- */
-static sm_status spare_lone_table(sm_conversion *run, const char *journal_path, sm_error *error)
-{
-    sm_span stem = sm_span_of(run->output);
-    if (!run->reading.target->losses.is_dbase || run->partitioned || !sm_name_ends_in(stem, ".shp"))
-        return SM_OK;
-    char *table = sm_path_format(&run->job.budget, "%.*s%s", (int)stem.size - 3, run->output,
-                                 run->output[stem.size - 3] == 'S' ? "DBF" : "dbf");
-    sm_input input = run->reading.input;
-    sm_buffer storage = sm_buffer_on(&run->job.budget);
-    sm_status status = table ? SM_OK : sm_fail_memory(error);
-    if (table && run->reading.list && run->reading.list->count)
-        status = sm_input_list_get(run->reading.list, 0, &storage, &input, error);
-    if (status == SM_OK && input.path && sm_path_same_file(input.path, table))
-        status = sm_fail(error, SM_ERROR_USAGE, table, "is both read and written; choose another name");
-    else if (status == SM_OK && run->options.if_exists != SM_IF_EXISTS_OVERWRITE &&
-             sm_path_inspect(table, NULL) != SM_PATH_MISSING &&
-             sm_path_inspect(run->output, NULL) == SM_PATH_MISSING &&
-             sm_path_inspect(journal_path, NULL) == SM_PATH_MISSING)
-        status = sm_fail(error, SM_ERROR_EXISTS, table,
-                         "already exists; pass --if-exists overwrite to replace it");
-    sm_buffer_free(&storage);
-    sm_free(&run->job.budget, table);
-    return status;
-}
-
 /* Sets `kept_existing` if there is nothing to do. */
 static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_error *error)
 {
     uint32_t policy = run->options.if_exists;
-    SM_TRY(spare_lone_table(run, journal_path, error));
     sm_path_kind kind = sm_path_inspect(run->output, &run->report.bytes_out);
     if (kind == SM_PATH_MISSING ||
         (kind == SM_PATH_FOLDER && run->partitioned && sm_path_is_empty(run->output)))
@@ -161,6 +133,8 @@ static sm_status make_output(sm_conversion *run, sm_error *error)
         return sm_conversion_write(run, error);
     char *journal_path = sm_path_format(budget, "%s.journal", run->output);
     sm_status status = journal_path ? face_existing(run, journal_path, error) : sm_fail_memory(error);
+    if (status == SM_OK && !run->report.kept_existing)
+        status = sm_conversion_guard_files(run, journal_path, error);
     if (status == SM_OK && !run->report.kept_existing)
         status = make_file(run, journal_path, error);
     sm_free(budget, journal_path);

@@ -70,7 +70,7 @@ static sm_status open_source(pass *now, bool is_first_pass, sm_error *error)
     run->has_begun = true;
     bool from_pipe = sm_source_reader(now->source)->is_stream;
     if (earlier.found && !earlier.objection) {
-        bool is_same = earlier.stamp == sm_source_inputs(now->source)->stamp && !from_pipe;
+        bool is_same = earlier.fingerprint == sm_source_inputs(now->source)->fingerprint && !from_pipe;
         if (is_same && run->reading.target->begins_again && !run->partitioned)
             sm_job_warn(job, "%s: writing begins again, as %s cannot be resumed part of the way", run->output,
                         run->reading.target->name);
@@ -88,7 +88,8 @@ static sm_status open_source(pass *now, bool is_first_pass, sm_error *error)
     sm_conversion_discard(run);
     if (from_pipe)
         return sm_journal_cut(run->journal, 0, error);
-    return sm_resume_begin(job, run->journal, sm_source_inputs(now->source)->stamp, &now->widenings, error);
+    return sm_resume_begin(job, run->journal, sm_source_inputs(now->source)->fingerprint, &now->widenings,
+                           error);
 }
 
 static uint64_t hash_columns(const sm_schema *schema)
@@ -159,7 +160,8 @@ static sm_status write_output(pass *now, sm_error *error)
                                  .metadata = sm_buffer_span(&inputs->metadata),
                                  .journal = journal,
                                  .table = run->table,
-                                 .tables_before = run->tables_before };
+                                 .tables_before = run->tables_before,
+                                 .is_followed = run->is_followed };
     const sm_writer_ops *ops = run->partitioned ? &sm_partition_writer : run->reading.target->writer;
     SM_TRY(sm_writer_open(job, ops, &request, &now->writer, error));
     sm_status status = pump(now, feed, error);

@@ -9,7 +9,7 @@
 /* Widened fields follow: a type byte, a byte of SM_SHOWS_ bits, a u32 size and a name each. */
 typedef struct {
     uint32_t version, compressor;
-    uint64_t release, options, stamp;
+    uint64_t release, options, fingerprint;
     uint32_t measures, geometry_types;
 } job_entry;
 
@@ -39,7 +39,7 @@ static sm_status parse(const sm_job *job, sm_span payload, sm_earlier_run *earli
         earlier->objection = "the options have changed";
     if (earlier->objection)
         return SM_OK;
-    earlier->stamp = entry.stamp;
+    earlier->fingerprint = entry.fingerprint;
     widenings->measures = entry.measures;
     widenings->geometry_types = entry.geometry_types;
     while (sm_span_take(&payload, 1, 6, &part) && part.data[0] <= SM_TYPE_MAP &&
@@ -64,12 +64,12 @@ sm_status sm_resume_load(sm_job *job, sm_journal *journal, sm_earlier_run *earli
     return status;
 }
 
-sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t stamp, const sm_widenings *widenings,
-                          sm_error *error)
+sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t fingerprint,
+                          const sm_widenings *widenings, sm_error *error)
 {
     SM_TRY(sm_journal_cut(journal, 0, error));
     job_entry entry = { JOURNAL_VERSION, ZSTD_versionNumber(), hash_release(),           hash_options(job),
-                        stamp,           widenings->measures,  widenings->geometry_types };
+                        fingerprint,     widenings->measures,  widenings->geometry_types };
     sm_buffer payload = sm_buffer_on(&job->budget);
     sm_buffer_append(&payload, &entry, sizeof entry);
     for (size_t i = 0; i < widenings->fields.count; i++) {

@@ -7,8 +7,9 @@
 
 typedef struct {
     bool found;
-    const char *objection; /* Why this job cannot continue it; NULL if only `stamp` is left to compare. */
-    uint64_t stamp;
+    const char
+        *objection; /* Why this job cannot continue it; NULL if only `fingerprint` is left to compare. */
+    uint64_t fingerprint;
 } sm_earlier_run;
 
 /* Fills `widenings`, which must be empty, if there is no objection. */
@@ -16,7 +17,7 @@ sm_status sm_resume_load(sm_job *job, sm_journal *journal, sm_earlier_run *earli
                          sm_error *error);
 
 /* Empties the journal and makes it this job's. */
-sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t stamp, const sm_widenings *widenings,
-                          sm_error *error);
+sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t fingerprint,
+                          const sm_widenings *widenings, sm_error *error);
 
 #endif

@@ -7,9 +7,9 @@ static sm_status survey_inputs(const sm_conversion *run, sm_job *job, sm_crs_sur
 {
     const sm_input_list *list = run->reading.list;
     for (size_t i = 0; i < list->count; i++) {
-        sm_source_request request = {
-            .from = run->reading.from, .crs_survey = survey, .is_geometry_only = true, .is_one_of_many = true
-        };
+        sm_source_request request = { .crs_survey = survey,
+                                      .is_geometry_only = true,
+                                      .is_one_of_many = true };
         SM_TRY(sm_job_progress(job, "reading columns", 0, (double)i / (double)list->count, error));
         SM_TRY(sm_input_list_get(list, i, storage, &request.input, error));
         sm_source *source;

@@ -6,12 +6,13 @@
 #include "run/convert/resume.h"
 #include "run/inputs/names.h"
 
-static sm_status stamp_inputs(sm_conversion *run, sm_outputs *tables, uint64_t *stamp, sm_error *error)
+static sm_status hash_inputs(sm_conversion *run, sm_outputs *tables, uint64_t *fingerprint, sm_error *error)
 {
     for (size_t i = 0; i < tables->list->count; i++) {
         SM_TRY(sm_outputs_move(tables, i, &run->options, error));
-        sm_input_measure(&run->job.budget, tables->input.path, stamp);
-        *stamp = XXH3_64bits_withSeed(tables->output, strlen(tables->output), *stamp);
+        *fingerprint =
+            XXH3_64bits_withSeed(&tables->input.fingerprint, sizeof tables->input.fingerprint, *fingerprint);
+        *fingerprint = XXH3_64bits_withSeed(tables->output, strlen(tables->output), *fingerprint);
     }
     return SM_OK;
 }
@@ -33,10 +34,11 @@ static sm_status count_finished(sm_conversion *run, sm_error *error)
 
 static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_error *error)
 {
-    sm_conversion part = { run->options,
-                           run->reading,
+    sm_conversion part = { .options = run->options,
+                           .reading = run->reading,
                            .table = tables->output,
                            .tables_before = run->tables_before,
+                           .is_followed = run->tables_before + 1 < tables->list->count,
                            .output = run->output,
                            .partial = run->partial };
     part.options.rejects = tables->rejects;
@@ -72,14 +74,14 @@ static sm_status write_remaining(sm_conversion *run, sm_outputs *tables, sm_erro
 static sm_status write_tables(sm_conversion *run, sm_outputs *tables, sm_widenings *none, sm_error *error)
 {
     sm_earlier_run earlier;
-    uint64_t stamp = 0;
+    uint64_t fingerprint = 0;
     SM_TRY(sm_outputs_open(tables, run->reading.list, NULL, error));
-    SM_TRY(stamp_inputs(run, tables, &stamp, error));
+    SM_TRY(hash_inputs(run, tables, &fingerprint, error));
     SM_TRY(sm_resume_load(&run->job, run->journal, &earlier, none, error));
     run->holds_progress = earlier.found;
     SM_TRY(sm_conversion_compare_crss(run, &run->job, error));
     run->has_begun = true;
-    if (earlier.found && !earlier.objection && earlier.stamp == stamp) {
+    if (earlier.found && !earlier.objection && earlier.fingerprint == fingerprint) {
         SM_TRY(count_finished(run, error));
         sm_status status = write_remaining(run, tables, error);
         if (status != SM_AFRESH)
@@ -92,7 +94,7 @@ static sm_status write_tables(sm_conversion *run, sm_outputs *tables, sm_widenin
     run->tables_before = 0;
     run->counts = (sm_counts){ 0 };
     run->report.resumed_from = 0;
-    SM_TRY(sm_resume_begin(&run->job, run->journal, stamp, none, error));
+    SM_TRY(sm_resume_begin(&run->job, run->journal, fingerprint, none, error));
     return write_remaining(run, tables, error);
 }
 

@@ -95,9 +95,8 @@ sm_status sm_warn_of_lacks(sm_job *job, const sm_input_list *list, const sm_merg
 static bool has_effect(const sm_option_row *row, const sm_input_list *list, const sm_options *given,
                        const sm_format *target)
 {
-    const char *formats = list->formats;
-    for (sm_span format; sm_list_next(&formats, &format);)
-        if (sm_list_has(row->reading, format))
+    for (size_t i = 0; i < list->format_count; i++)
+        if (sm_list_has(row->reading, sm_span_of(list->formats[i]->name)))
             return true;
     return (!row->reading && !row->writing && !row->with) ||
            sm_list_has(row->writing, sm_span_of(target->name)) ||
@@ -106,7 +105,7 @@ static bool has_effect(const sm_option_row *row, const sm_input_list *list, cons
 
 void sm_warn_of_idle_options(const sm_input_list *list, const sm_options *given, const sm_format *target)
 {
-    for (const sm_option_row *row = sm_option_table; *list->formats && row->about.name; row++) {
+    for (const sm_option_row *row = sm_option_table; list->format_count && row->about.name; row++) {
         if (!sm_option_is_set(row, given) || has_effect(row, list, given, target))
             continue;
         const char *const ways[][2] = { { "reading ", row->reading },

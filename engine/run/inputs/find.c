@@ -1,192 +1,308 @@
-/* From the paths that were given to the list of inputs. The files are sorted twice: first by the shapefile
- * that they would belong to, which shows the sidecars, and then into their final order. */
+#include "run/inputs/find.h"
+
+#include <stdlib.h>
+
 #include "io/path.h"
-#include "run/dataset.h"
+#include "model/layer_choice.h"
+#include "run/inputs/candidate.h"
+#include "run/inputs/folder.h"
+#include "run/inputs/layer_filter.h"
 #include "run/inputs/layers.h"
 #include "run/inputs/names.h"
-#include "run/inputs/ordering.h"
-#include "run/partition/manifest.h"
 
 typedef struct {
     sm_job *job;
-    const char *output;
-    const sm_format *output_format, *from;
-    sm_sorter *by_owner, *by_place;
-    sm_buffer key, payload, owner;
-
-    /* Of the path that is being walked. */
-    uint64_t argument;
-    size_t below, found;
-    bool is_in_output;
+    const sm_input_query *query;
+    sm_input_list *list;
+    bool holds_outputs; /* As in sm_folder_walk. */
+    sm_layer_walk walk;
+    sm_layer_filter filter;
+    sm_buffer owners; /* The stems of the sets of files that were given, as sorted spans. */
+    size_t below;     /* Of the folder that is being walked. */
+    size_t layers;    /* Those met so far, selected or not. */
 } finder;
 
-/* The path follows, with a NUL. */
-typedef struct {
-    uint64_t argument, below, is_from_folder;
-} found_file;
-
-typedef struct {
-    finder *find;
-    const char *folder;
-} level;
-
-static bool ends_with(const char *text, const char *end)
+sm_input_query sm_input_query_of(const sm_job *job, const char *const *paths, size_t count)
 {
-    return sm_name_ends_in(sm_span_of(text), end) > 0;
+    return (sm_input_query){ .paths = paths,
+                             .count = count,
+                             .from = job->options.from,
+                             .layer = job->options.layer,
+                             .all_layers = sm_job_has(job, SM_ALL_LAYERS) };
 }
 
-/* Writes the .shp that the file would belong to, if any: roads.dbf and roads.shp.xml, but not roads.csv. */
-static void put_owner(const char *path, sm_buffer *into)
-{
-    const char *dot = strrchr(sm_path_name(path), '.');
-    into->size = 0;
-    if (!dot || (sm_format_of(path, NULL) && !ends_with(path, ".dbf") && !ends_with(path, ".shp")))
-        return;
-    sm_buffer_lower(into, (sm_span){ (const uint8_t *)path, (size_t)(dot - path) });
-    sm_buffer_text(into, ends_with(path, ".shp.xml") ? "" : ".shp");
-}
+/* ---- Layers ---- */
 
-static sm_status add_file(finder *find, const char *path, bool is_from_folder, sm_error *error)
+static sm_status pass_over(void *context, const sm_error *reason, sm_error *error)
 {
-    found_file head = { find->argument, is_from_folder ? find->below : (size_t)(sm_path_name(path) - path),
-                        is_from_folder };
-    put_owner(path, &find->key);
-    sm_buffer_byte(&find->key, 0);
-    sm_buffer_byte(&find->key, !ends_with(path, ".shp"));
-    find->payload.size = 0;
-    sm_buffer_append(&find->payload, &head, sizeof head);
-    sm_buffer_append(&find->payload, path, strlen(path) + 1);
-    find->found++;
-    if (find->key.failed || find->payload.failed)
-        return sm_fail_memory(error);
-    return sm_sorter_add(find->by_owner, sm_buffer_span(&find->key), sm_buffer_span(&find->payload), error);
-}
-
-static bool is_wanted(const finder *find, const char *name)
-{
-    const char *format = sm_format_of(name, NULL);
-    return format && (!find->from || strcmp(format, find->from->name) == 0) &&
-           !(find->is_in_output && find->output_format && strcmp(format, find->output_format->name) == 0);
-}
-
-static sm_status visit_entry(void *context, const char *name, sm_error *error);
-
-static sm_status visit_path(finder *find, const char *path, const char *name, sm_error *error)
-{
-    if (find->output && sm_path_same_file(path, find->output))
-        return SM_OK; /* An earlier run's result. */
-    if (!sm_format_of(name, NULL) && sm_name_ends_in(sm_span_of(name), SM_FOREIGN_EXTENSIONS)) {
-        sm_job_warn(find->job, SM_PASSED_OVER, path);
-        return SM_OK;
-    }
-    if (sm_path_inspect(path, NULL) != SM_PATH_FOLDER)
-        return is_wanted(find, name) ? add_file(find, path, true, error) : SM_OK;
-    if (!sm_path_is_link(path))
-        return sm_path_list(path, visit_entry, &(level){ find, path }, error);
-    sm_job_warn(find->job, "%s is a link to a folder, and is passed over; name it to read it", path);
+    const finder *find = context;
+    if (find->query->visit_unreadable)
+        return find->query->visit_unreadable(find->query->context, reason, error);
+    sm_job_warn(find->job, "%s is passed over, as %s", reason->path, reason->cause);
     return SM_OK;
 }
 
-static sm_status visit_entry(void *context, const char *name, sm_error *error)
+static sm_status measure_and_add(const finder *find, sm_input input, sm_error *error)
 {
-    const level *here = context;
-    sm_job *job = here->find->job;
-    if (strcmp(name, SM_MANIFEST_NAME) == 0)
-        return sm_dataset_check_whole(&job->budget, here->folder, error);
-    if (name[0] == '.' || strcmp(name, "__MACOSX") == 0 ||
-        (ends_with(name, ".partial") && !strchr(name, '=')))
+    SM_TRY(sm_input_measure(&input, find->job, error));
+    return sm_input_list_add(find->list, &input, error);
+}
+
+/* For a layer that was chosen already, or a damaged file, which may hold any. */
+static sm_status add_input(void *context, const sm_input *input, sm_rank rank, sm_error *error)
+{
+    (void)rank;
+    finder *find = context;
+    find->layers++;
+    sm_layer_filter_excuse(&find->filter);
+    if (input->failure && find->query->visit_unreadable)
+        return pass_over(find, input->failure, error);
+    return measure_and_add(find, *input, error);
+}
+
+static sm_status add_if_selected(void *context, const sm_input *input, sm_rank rank, sm_error *error)
+{
+    finder *find = context;
+    bool is_selected;
+    if (input->failure)
+        return add_input(find, input, rank, error);
+    find->layers++;
+    SM_TRY(sm_layer_filter_test(&find->filter, input, &is_selected, error));
+    return is_selected ? measure_and_add(find, *input, error) : SM_OK;
+}
+
+static sm_status add_selected_layers(finder *find, const sm_input *file, sm_error *error)
+{
+    size_t layers = find->layers, count = find->list->count;
+    sm_layer_walk walk = find->walk;
+    walk.visit = add_if_selected;
+    SM_TRY(sm_layers_visit_all(&walk, file, error));
+    if (sm_input_holds_layers(file) && find->query->layer && find->layers > layers &&
+        find->list->count == count)
+        sm_job_warn(find->job, "%s is passed over, as it has no layer that --layer names", file->path);
+    return SM_OK;
+}
+
+/* ---- Folders ---- */
+
+static sm_status add_found_file(void *context, const char *path, sm_error *error)
+{
+    finder *find = context;
+    sm_input file = { .path = path, .below = find->below, .opener = find->list->opener };
+    sm_candidate found;
+    sm_candidate_by_name(path, find->walk.from, &found);
+    found.identity.is_format_given |= find->holds_outputs;
+    sm_status status = sm_candidate_identify(&found, find->job, &sm_file_system, path, error);
+    if (status != SM_OK)
+        return sm_layers_visit_failure(&find->walk, &file, status, error);
+    if (found.identity.is_sidecar || (find->holds_outputs && found.identity.rank == SM_RANK_FILE_SET_TABLE))
         return SM_OK;
-    SM_TRY(sm_job_progress(job, "listing", here->find->found, -1, error));
-    char *path = sm_path_join(&job->budget, here->folder, name);
-    sm_status status = path ? visit_path(here->find, path, name, error) : sm_fail_memory(error);
-    sm_free(&job->budget, path);
+    char *own_path =
+        sm_copy_text(&find->job->budget, (sm_span){ (const uint8_t *)path, found.identity.member_size });
+    if (!own_path)
+        return sm_fail_memory(error);
+    file.path = own_path;
+    file.below = SM_MIN(file.below, (size_t)(sm_path_name(own_path) - own_path));
+    file.format = found.format;
+    status = find->list->has_layers || find->query->layer
+                 ? add_selected_layers(find, &file, error)
+                 : sm_layers_visit_one(&find->walk, &file, NULL, error);
+    sm_free(&find->job->budget, own_path);
     return status;
+}
+
+static sm_status fail_empty(const finder *find, const char *path, sm_error *error)
+{
+    sm_span name = sm_span_of(path);
+    name.size -= sm_name_ends_in(name, "/");
+    const sm_foreign_format *foreign = sm_foreign_format_of(name);
+    if (foreign && !find->walk.from)
+        return sm_foreign_format_refuse(foreign, path, error);
+    char names[SM_FORMAT_NAMES_SIZE];
+    return sm_fail(error, SM_ERROR_DATA, path, "%s holds no %s file",
+                   sm_path_inspect(path, NULL) == SM_PATH_FOLDER ? "the folder" : "it",
+                   find->walk.from ? find->walk.from->name : sm_format_names(sm_format_is_read, names));
 }
 
 static sm_status add_folder(finder *find, const char *folder, sm_error *error)
 {
-    const char *from = find->job->options.from;
-    size_t before = find->found;
-    if (from)
-        SM_TRY(sm_format_for_input(folder, from, &find->from, error));
-    find->below = strlen(folder) + !ends_with(folder, "/");
-    find->is_in_output = find->output && sm_path_same_file(folder, find->output);
-    SM_TRY(sm_path_list(folder, visit_entry, &(level){ find, folder }, error));
-    if (find->found > before)
-        return SM_OK;
-    return sm_fail(error, SM_ERROR_DATA, folder, "the folder holds no %s file",
-                   from ? from : "shapefile, zip, CSV, GeoJSON, Parquet or GeoPackage");
+    sm_folder_walk walk = { .job = find->job,
+                            .folder = folder,
+                            .from = find->walk.from,
+                            .output = find->query->output,
+                            .output_format = find->query->output_format,
+                            .holds_outputs = find->holds_outputs,
+                            .visit = add_found_file,
+                            .pass_over = pass_over,
+                            .context = find };
+    size_t layers = find->layers;
+    find->below = strlen(folder) + !sm_name_ends_in(sm_span_of(folder), "/");
+    SM_TRY(sm_folder_visit_files(&walk, error));
+    return find->layers > layers ? SM_OK : fail_empty(find, folder, error);
 }
 
-static sm_status drop_sidecars(finder *find, sm_error *error)
+/* ---- Files that were given ---- */
+
+static int compare_names(const void *a, const void *b)
 {
-    SM_TRY(sm_sorter_finish(find->by_owner, SM_ORDERING_MEMORY, NULL, error));
-    for (found_file head;;) {
-        SM_TRY(sm_sorter_take_next(find->by_owner, &find->payload, error));
-        if (!find->payload.size)
-            return SM_OK;
-        memcpy(&head, find->payload.data, sizeof head);
-        const char *path = (const char *)find->payload.data + sizeof head;
-        put_owner(path, &find->key);
-        if (ends_with(path, ".shp"))
-            put_owner(path, &find->owner);
-        else if (find->key.size && sm_span_equal(sm_buffer_span(&find->key), sm_buffer_span(&find->owner)))
+    return sm_name_compare(*(const sm_span *)a, *(const sm_span *)b);
+}
+
+static sm_status find_owners(finder *find, sm_error *error)
+{
+    for (size_t i = 0; i < find->query->count; i++) {
+        const char *path = find->query->paths[i];
+        sm_candidate found;
+        if (!sm_candidate_by_name(path, find->walk.from, &found) || !found.format)
             continue;
-        uint64_t argument = __builtin_bswap64(head.argument);
-        find->key.size = 0;
-        sm_buffer_append(&find->key, &argument, sizeof argument);
-        for (const char *at = path; *at; at++) /* So that each folder is in the order of its own names. */
-            sm_buffer_byte(&find->key, *at == '/' ? 0 : (uint8_t)*at);
-        if (find->key.failed || find->owner.failed)
-            return sm_fail_memory(error);
-        SM_TRY(
-            sm_sorter_add(find->by_place, sm_buffer_span(&find->key), sm_buffer_span(&find->payload), error));
+        found.identity.is_format_given = true; /* Its content does not matter here. */
+        SM_TRY(sm_candidate_identify(&found, find->job, &sm_file_system, path, error));
+        sm_span stem = { (const uint8_t *)path, found.stem_size };
+        if (found.identity.rank == SM_RANK_FILE_SET)
+            sm_buffer_append(&find->owners, &stem, sizeof stem);
     }
+    if (find->owners.size)
+        qsort(find->owners.data, find->owners.size / sizeof(sm_span), sizeof(sm_span), compare_names);
+    return sm_buffer_status(&find->owners, error);
 }
 
-static sm_status find_all(finder *find, const char *const *paths, size_t count, sm_layer_picker *picker,
-                          sm_error *error)
+/* Whether a set of files was given too, whose stem is `path` without one extension or more. */
+static bool has_owner(const finder *find, const char *path)
 {
-    SM_TRY(sm_ordering_open(find->job, &find->by_owner, error));
-    SM_TRY(sm_ordering_open(find->job, &find->by_place, error));
-    for (size_t i = 0; i < count; i++) {
-        bool is_folder = strcmp(paths[i], "-") != 0 && sm_path_inspect(paths[i], NULL) == SM_PATH_FOLDER;
-        find->argument = i;
-        SM_TRY(is_folder ? add_folder(find, paths[i], error) : add_file(find, paths[i], false, error));
+    for (const char *dot = sm_path_name(path); find->owners.size && (dot = strchr(dot, '.')); dot++) {
+        sm_span stem = { (const uint8_t *)path, (size_t)(dot - path) };
+        if (bsearch(&stem, find->owners.data, find->owners.size / sizeof stem, sizeof stem, compare_names))
+            return true;
     }
-    SM_TRY(drop_sidecars(find, error));
-    SM_TRY(sm_sorter_finish(find->by_place, SM_ORDERING_MEMORY, NULL, error));
-    for (found_file head;;) {
-        SM_TRY(sm_sorter_take_next(find->by_place, &find->payload, error));
-        if (!find->payload.size)
-            return SM_OK;
-        memcpy(&head, find->payload.data, sizeof head);
-        sm_input input = { .path = (const char *)find->payload.data + sizeof head,
-                           .below = (size_t)head.below };
-        input.bytes = sm_input_measure(&find->job->budget, input.path, NULL);
-        SM_TRY(sm_layer_picker_add(picker, input, head.is_from_folder, error));
-    }
+    return false;
 }
 
-sm_status sm_input_list_find(sm_input_list *list, sm_job *job, const char *const *paths, size_t count,
-                             const char *output, const sm_format *output_format, sm_error *error)
+/* A shell's * brings each dataset's sidecars along, and whatever else other programs keep beside it. */
+static sm_status is_spare(const finder *find, const char *path, bool *spare, sm_error *error)
 {
-    sm_buffer empty = sm_buffer_on(&job->budget);
-    finder find = { job, output, output_format, .key = empty, .payload = empty, .owner = empty };
-    sm_input_list_begin(list, job);
-    sm_layer_picker picker = sm_layer_picker_for(list);
-    sm_status status;
-    if (count == 1 && sm_path_inspect(paths[0], NULL) != SM_PATH_FOLDER)
-        status = sm_layer_picker_add(
-            &picker, (sm_input){ .path = paths[0], .below = (size_t)(sm_path_name(paths[0]) - paths[0]) },
-            false, error);
-    else
-        status = find_all(&find, paths, count, &picker, error);
-    sm_sorter_close(find.by_owner, false);
-    sm_sorter_close(find.by_place, false);
-    sm_buffer_free(&find.key);
-    sm_buffer_free(&find.payload);
-    sm_buffer_free(&find.owner);
-    SM_TRY(sm_layer_picker_end(&picker, status, error));
+    sm_candidate found;
+    *spare = false;
+    if (!has_owner(find, path) || sm_foreign_format_of(sm_span_of(path)))
+        return SM_OK;
+    if (!sm_candidate_by_name(path, NULL, &found)) {
+        *spare = true;
+        return SM_OK;
+    }
+    found.identity.is_format_given = true;
+    SM_TRY(sm_candidate_identify(&found, find->job, &sm_file_system, path, error));
+    *spare = found.identity.is_sidecar;
+    return SM_OK;
+}
+
+/* Leaves the format NULL for an archive. */
+static sm_status identify_given(const finder *find, sm_input *file, sm_error *error)
+{
+    const char *from = find->query->from;
+    sm_candidate found;
+    bool is_zip = false;
+    SM_TRY(sm_format_for_input(file->path, from, &file->format, error));
+    if (sm_candidate_by_name(file->path, NULL, &found) && (!from || !found.format)) {
+        SM_TRY(sm_candidate_identify(&found, find->job, &sm_file_system, file->path, error));
+        file->format = found.format;
+    }
+    if (file->format && (from || !file->format->is_text) && !sm_foreign_format_of(sm_span_of(file->path)))
+        SM_TRY(sm_file_is_zip(&find->job->budget, file->path, &is_zip, error));
+    file->format = is_zip ? NULL : file->format;
+    return SM_OK;
+}
+
+static sm_status add_given_file(finder *find, const char *path, sm_error *error)
+{
+    const char *wanted = find->query->layer;
+    sm_input file = { .path = path,
+                      .below = (size_t)(sm_path_name(path) - path),
+                      .opener = find->list->opener };
+    size_t layers = find->layers;
+    sm_status status = identify_given(find, &file, error);
+    if (status != SM_OK)
+        return sm_layers_visit_failure(&find->walk, &file, status, error);
+    sm_span stem = sm_span_of(path);
+    sm_format_of(path, &stem.size);
+    if (wanted && !find->list->has_layers && !sm_input_holds_layers(&file) &&
+        !sm_layer_is_called(stem, sm_span_of(wanted)))
+        sm_job_warn(find->job, "--layer has no effect on %s, which has no layers", sm_input_label(path));
+    SM_TRY(find->list->has_layers ? add_selected_layers(find, &file, error)
+                                  : sm_layers_visit_one(&find->walk, &file, wanted, error));
+    if (find->layers > layers)
+        return SM_OK;
+    return sm_layers_visit_failure(&find->walk, &file, fail_empty(find, path, error), error);
+}
+
+static sm_status add_paths(finder *find, sm_error *error)
+{
+    const sm_input_query *query = find->query;
+    SM_TRY(sm_layer_filter_begin(&find->filter, &find->job->budget, query->layer, error));
+    if (query->from)
+        SM_TRY(sm_format_for_input(NULL, query->from, &find->walk.from, error));
+    if (query->count > 1)
+        SM_TRY(find_owners(find, error));
+    for (size_t i = 0; i < query->count; i++) {
+        const char *path = query->paths[i];
+        bool spare;
+        if (strcmp(path, "-") != 0 && sm_path_inspect(path, NULL) == SM_PATH_FOLDER) {
+            SM_TRY(add_folder(find, path, error));
+            continue;
+        }
+        SM_TRY(is_spare(find, path, &spare, error));
+        if (!spare)
+            SM_TRY(add_given_file(find, path, error));
+    }
+    return SM_OK;
+}
+
+static sm_status find_inputs(sm_input_list *list, sm_job *job, const sm_input_query *query,
+                             bool holds_outputs, sm_error *error)
+{
+    finder find = { .job = job,
+                    .query = query,
+                    .list = list,
+                    .holds_outputs = holds_outputs,
+                    .walk = { .job = job,
+                              .takes_doubtful = query->layer != NULL,
+                              .visit = add_input,
+                              .context = &find,
+                              .pass_over = pass_over,
+                              .pass_over_context = &find },
+                    .owners = sm_buffer_on(&job->budget) };
+    SM_TRY(sm_input_list_begin(list, job, error));
+    list->has_layers = query->all_layers || (query->layer && strchr(query->layer, '\n'));
+    sm_status status = add_paths(&find, error);
+    sm_buffer_free(&find.owners);
+    return sm_layer_filter_end(&find.filter, status, error);
+}
+
+sm_status sm_input_list_find(sm_input_list *list, sm_job *job, const sm_input_query *query, sm_error *error)
+{
+    SM_TRY(find_inputs(list, job, query, false, error));
     return job->options.source_column ? sm_names_settle(list, false, &list->label_styles, error) : SM_OK;
+}
+
+/* Sets of files come last, as they often lie beside what was made of them. */
+static const char *likeliest_output(const sm_input_list *list)
+{
+    const sm_format *best = NULL;
+    for (size_t i = 0; i < list->format_count; i++) {
+        const sm_format *format = list->formats[i];
+        if (!best || best->writer->list_files || strcmp(format->name, SM_DEFAULT_FORMAT) == 0)
+            best = format;
+    }
+    return best ? best->name : SM_DEFAULT_FORMAT;
+}
+
+sm_status sm_input_list_find_outputs(sm_input_list *list, sm_job *job, const char *folder, const char *name,
+                                     const sm_format **format, sm_error *error)
+{
+    sm_input_query query = { .paths = &folder, .count = 1, .from = name };
+    SM_TRY(find_inputs(list, job, &query, true, error));
+    query.from = name ? name : likeliest_output(list);
+    if (list->format_count > 1) {
+        sm_input_list_free(list);
+        SM_TRY(find_inputs(list, job, &query, true, error));
+    }
+    return sm_format_for_input(folder, query.from, format, error);
 }

@@ -6,6 +6,7 @@
 #include "io/path.h"
 #include "io/window.h"
 #include "run/inputs/agreement.h"
+#include "run/inputs/find.h"
 #include "run/inputs/keys.h"
 #include "run/inputs/names.h"
 #include "run/inputs/probe.h"
@@ -26,11 +27,9 @@ sm_status sm_inputs_finish(sm_inputs *inputs, sm_error *error)
 static void close_reader(sm_inputs *inputs)
 {
     sm_reader *reader = inputs->reader;
-    if (reader)
-        sm_inputs_rest(inputs);
-    sm_content_close(&inputs->content);
     if (!reader)
         return;
+    sm_inputs_rest(inputs);
     inputs->is_resting = false;
     sm_binding_free(&inputs->binding);
     sm_schema_free(&inputs->offer.schema);
@@ -48,6 +47,11 @@ static bool shards_the_list(const sm_inputs *inputs)
     return inputs->job->options.shard_count && inputs->count > 1 && !inputs->request.follows_version_1;
 }
 
+static bool reads_shards(const sm_format *format)
+{
+    return format->reads_shards;
+}
+
 static bool target_holds_key(const sm_inputs *inputs)
 {
     return inputs->request.target && inputs->request.target->holds_primary_key;
@@ -55,31 +59,32 @@ static bool target_holds_key(const sm_inputs *inputs)
 
 static sm_status open_reader(sm_inputs *inputs, sm_error *error)
 {
-    sm_content *content = &inputs->content;
-    const sm_format *format = content->format;
+    sm_dataset *dataset = NULL;
+    if (!inputs->request.rows)
+        SM_TRY(sm_input_open_dataset(&inputs->input, inputs->job, &dataset, error));
+    const sm_format *format = inputs->input.format;
     const sm_source_request *request = &inputs->request;
     const sm_options *options = &inputs->job->options;
     const char *path = inputs->input.path;
     bool shards_records = options->shard_count && !shards_the_list(inputs);
-    if (shards_records && !format->shards)
-        return sm_fail(error, SM_ERROR_USAGE, path, "--shard works on shapefiles only, or on several inputs");
+    if (shards_records && !format->reads_shards)
+        return sm_fail(error, SM_ERROR_USAGE, path, "--shard works on %s only, or on several inputs",
+                       sm_format_names(reads_shards, (char[SM_FORMAT_NAMES_SIZE]){ 0 }));
     if (inputs->count > 1 && sm_path_is_pipe(path))
         return sm_fail(error, SM_ERROR_USAGE, path, "a pipe cannot be merged with other inputs");
     if (options->rejects && !sm_path_is_pipe(path) && sm_path_same_file(path, options->rejects))
         return sm_fail(error, SM_ERROR_USAGE, path, "is both an input and --rejects; choose another name");
-    SM_TRY(sm_content_prepare(content, error));
     sm_reader *reader = inputs->reader = sm_alloc(&inputs->job->budget, format->reader->reader_size);
     if (!reader)
         return sm_fail_memory(error);
     *reader = (sm_reader){ .ops = format->reader,
                            .job = inputs->job,
-                           .path = content->label,
+                           .path = (const char *)inputs->location.data,
                            .schema.budget = &inputs->job->budget,
                            .metadata = sm_buffer_on(&inputs->job->budget) };
-    bool has_one_format = !request->list || strcmp(request->list->formats, format->name) == 0;
-    sm_read_request read = { .path = content->path,
-                             .zipped = content->zipped.archive ? &content->zipped : NULL,
-                             .layer = content->layer,
+    bool has_one_format = !request->list || request->list->format_count == 1;
+    sm_read_request read = { .dataset = dataset,
+                             .layer = inputs->input.table,
                              .rows = request->rows,
                              .names = inputs->mentions.names,
                              .name_count = inputs->mentions.count,
@@ -88,41 +93,22 @@ static sm_status open_reader(sm_inputs *inputs, sm_error *error)
                              .has_measures = inputs->widenings.measures,
                              .verbatim = format == request->target && has_one_format,
                              .checking = request->checking,
-                             .has_checked_file = request->has_checked_file,
+                             .skips_file_check = request->skips_file_check,
                              .wants_primary_key = request->checking || target_holds_key(inputs),
                              .follows_version_2 = request->follows_version_2 };
-    sm_status status = reader->ops->open(reader, &read, error);
-    if (content->member)
-        reader->stamp = sm_file_stamp(&content->archive.file, 0);
-    if (status != SM_OK && content->copy.path && strcmp(error->path, content->copy.path) == 0)
-        error->path[0] = 0;
-    return status;
-}
-
-static const char *layer_to_read(const sm_inputs *inputs)
-{
-    const char *named = inputs->job->options.layer;
-    if (inputs->input.layer || (inputs->request.list && inputs->request.list->has_layers))
-        return inputs->input.layer;
-    return named && strchr(named, '\n') ? NULL : named; /* The file as a whole is one of several layers. */
+    inputs->job->handles_text |= format->is_text || (request->target && request->target->is_text);
+    return reader->ops->open(reader, &read, error);
 }
 
 static sm_status open_input(void *context, sm_error *error)
 {
     sm_inputs *inputs = context;
     const sm_source_request *request = &inputs->request;
-    if (request->rows)
-        inputs->content = (sm_content){ .format = request->rows_format, .label = inputs->input.path };
-    else
-        SM_TRY(sm_content_find(&inputs->content, inputs->job, inputs->input.path, layer_to_read(inputs),
-                               request->from, false, error));
-    const sm_format *format = inputs->content.format;
-    inputs->job->handles_text |=
-        format->losses.loses_types || (request->target && request->target->losses.loses_types);
     SM_TRY(open_reader(inputs, error));
     sm_reader *reader = inputs->reader;
     const char *label = sm_input_label(reader->path);
-    if (!request->checking && (!request->follows_version_1 || strcmp(format->name, "parquet") == 0))
+    if (!request->checking &&
+        (!request->follows_version_1 || strcmp(inputs->input.format->name, SM_DEFAULT_FORMAT) == 0))
         SM_TRY(sm_keys_read(reader->path, request->output, !request->follows_version_1, &inputs->offer.keys,
                             error));
     inputs->offer.leaves_text = request->checking || request->follows_version_2;
@@ -150,16 +136,13 @@ static sm_status start_input(void *context, sm_error *error)
     SM_TRY(sm_binding_make(&inputs->binding, reader, &inputs->offer, &inputs->merge, &inputs->selection,
                            label, error));
     reader->region = inputs->job->options.bbox && !reader->is_geometry_replaced ? &inputs->region : NULL;
-    sm_status status = reader->ops->start ? reader->ops->start(reader, error) : SM_OK;
-    sm_content_drop_name(&inputs->content);
-    return status;
+    return reader->ops->start ? reader->ops->start(reader, error) : SM_OK;
 }
 
 static sm_status locate(const sm_inputs *inputs, sm_status status, sm_error *error)
 {
     if (status != SM_OK && status != SM_ERROR_USAGE)
-        sm_error_locate(
-            error, sm_input_label(inputs->content.label ? inputs->content.label : inputs->input.path), 0);
+        sm_error_locate(error, sm_input_label((const char *)inputs->location.data), 0);
     return status;
 }
 
@@ -169,6 +152,9 @@ static sm_status reopen(sm_inputs *inputs, size_t index, sm_error *error)
     inputs->index = index;
     if (inputs->request.list)
         SM_TRY(sm_input_list_get(inputs->request.list, index, &inputs->storage, &inputs->input, error));
+    inputs->location.size = 0;
+    sm_input_put_location(&inputs->input, &inputs->location);
+    SM_TRY(sm_buffer_status(&inputs->location, error));
     return locate(inputs, sm_window_guard(open_input, inputs, error), error);
 }
 
@@ -178,19 +164,19 @@ sm_status sm_inputs_switch(sm_inputs *inputs, size_t index, sm_error *error)
     return locate(inputs, sm_window_guard(start_input, inputs, error), error);
 }
 
-static void stamp_text(sm_inputs *inputs, const char *text)
+static void hash_text(sm_inputs *inputs, const char *text)
 {
     if (text)
-        inputs->stamp = XXH3_64bits_withSeed(text, strlen(text), inputs->stamp);
+        inputs->fingerprint = XXH3_64bits_withSeed(text, strlen(text), inputs->fingerprint);
 }
 
-static void stamp_fields(sm_inputs *inputs, const sm_schema *schema)
+static void hash_fields(sm_inputs *inputs, const sm_schema *schema)
 {
     for (const sm_field *field = schema->fields; schema->count && field < schema->fields + schema->count;
          field++) {
-        inputs->stamp += (uint64_t)field->type << 8 | field->scale;
-        stamp_text(inputs, field->name);
-        stamp_text(inputs, field->detail);
+        inputs->fingerprint += (uint64_t)field->type << 8 | field->scale;
+        hash_text(inputs, field->name);
+        hash_text(inputs, field->detail);
     }
 }
 
@@ -208,12 +194,13 @@ static bool parses_text(const sm_inputs *inputs)
 static sm_status survey_input(sm_inputs *inputs, sm_error *error)
 {
     const sm_reader *reader = inputs->reader;
-    inputs->stamp = XXH3_64bits_withSeed(&reader->stamp, sizeof reader->stamp, inputs->stamp);
-    stamp_text(inputs, sm_path_name(reader->path));
-    stamp_text(inputs, inputs->input.layer);
-    stamp_text(inputs, reader->schema.crs.projjson);
-    stamp_text(inputs, inputs->geometry.crs.projjson);
-    stamp_fields(inputs, &inputs->offer.keys);
+    inputs->fingerprint = XXH3_64bits_withSeed(&inputs->input.fingerprint, sizeof inputs->input.fingerprint,
+                                               inputs->fingerprint);
+    hash_text(inputs, sm_path_name(reader->path));
+    hash_text(inputs, inputs->input.layer);
+    hash_text(inputs, reader->schema.crs.projjson);
+    hash_text(inputs, inputs->geometry.crs.projjson);
+    hash_fields(inputs, &inputs->offer.keys);
     inputs->keeps_text = reader->keeps_text;
     inputs->differs_from_version_2 |= reader->differs_from_version_2;
     inputs->may_widen |=
@@ -225,8 +212,8 @@ static sm_status survey_input(sm_inputs *inputs, sm_error *error)
     inputs->job->most_columns = inputs->merge.schema.count;
     if (!inputs->index)
         return sm_schema_copy_geometry(&inputs->geometry, &inputs->merge.schema, error);
-    inputs->merge.schema.has_geometry |= inputs->request.is_for_columns && inputs->geometry.has_geometry;
-    return inputs->request.is_for_columns
+    inputs->merge.schema.has_geometry |= inputs->request.wants_only_columns && inputs->geometry.has_geometry;
+    return inputs->request.wants_only_columns
                ? SM_OK
                : sm_join_geometry(inputs->request.list, &inputs->geometry, &inputs->merge.schema, error);
 }
@@ -261,7 +248,7 @@ static sm_status survey(sm_inputs *inputs, sm_error *error)
     const sm_source_request *request = &inputs->request;
     if (request->model) {
         SM_TRY(sm_merge_add(&inputs->merge, request->model, error));
-        stamp_fields(inputs, request->model);
+        hash_fields(inputs, request->model);
     }
     for (size_t i = 0; i < inputs->count; i++) {
         SM_TRY(reopen(inputs, i, error));
@@ -298,9 +285,18 @@ static sm_status select_columns(sm_inputs *inputs, sm_error *error)
     inputs->may_widen |= inputs->selection.narrows_times;
     if (inputs->count == 1)
         return locate(inputs, status, error);
-    return status != SM_OK || request->is_for_columns
+    return status != SM_OK || request->wants_only_columns
                ? status
                : sm_warn_of_lacks(inputs->job, request->list, &inputs->merge, error);
+}
+
+static sm_status find_input(sm_inputs *inputs, sm_error *error)
+{
+    sm_input_query query = sm_input_query_of(inputs->job, &inputs->request.input.path, 1);
+    query.from = inputs->request.from;
+    query.all_layers = false;
+    SM_TRY(sm_input_list_find(&inputs->own_list, inputs->job, &query, error));
+    return sm_input_list_get(&inputs->own_list, 0, &inputs->storage, &inputs->input, error);
 }
 
 sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request *request, sm_error *error)
@@ -318,9 +314,14 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                            .input = request->input,
                            .storage = empty,
                            .label = empty,
+                           .location = empty,
                            .offer = { .schema = none, .keys = none },
                            .geometry = none };
     inputs->end = inputs->count;
+    if (request->rows)
+        inputs->input.format = request->rows_format;
+    else if (!request->list && !request->input.opener)
+        SM_TRY(find_input(inputs, error));
     job->has_several_inputs = inputs->count > 1 || request->is_one_of_many;
     if (shards_the_list(inputs))
         SM_TRY(sm_input_list_shard(request->list, &job->options, &inputs->first, &inputs->end, error));
@@ -335,8 +336,9 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                     .target = request->target,
                     .extent = &inputs->extent,
                     .region = &inputs->region,
-                    .only_selects = request->is_for_columns,
-                    .takes_any_vertex = request->is_for_looking || request->follows_version_1 },
+                    .passes_plain_tables = sm_options_want_layers(&job->options) || request->is_replay,
+                    .only_selects = request->wants_only_columns,
+                    .takes_any_vertex = request->takes_any_vertex || request->follows_version_1 },
         error));
     SM_TRY(survey(inputs, error));
     SM_TRY(select_columns(inputs, error));
@@ -360,4 +362,6 @@ void sm_inputs_close(sm_inputs *inputs)
     sm_buffer_free(&inputs->metadata);
     sm_buffer_free(&inputs->storage);
     sm_buffer_free(&inputs->label);
+    sm_buffer_free(&inputs->location);
+    sm_input_list_free(&inputs->own_list);
 }

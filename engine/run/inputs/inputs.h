@@ -3,7 +3,6 @@
 #define SM_RUN_INPUTS_INPUTS_H
 
 #include "run/bind/bind.h"
-#include "run/inputs/content.h"
 #include "run/inputs/crs_options.h"
 #include "run/inputs/list.h"
 #include "run/stages/stage.h"
@@ -14,26 +13,27 @@ typedef struct {
     sm_input input;                /* The only one, if there is no list. */
     struct ArrowArrayStream *rows; /* If set, `input` only names these, and no file is read. */
     const sm_format *rows_format;  /* Which reads them. */
-    const char *from;              /* The inputs' format, or NULL to go by their names. */
+    const char *from;              /* For an input that has only a path: its format, or NULL. */
     const char *output;            /* NAME=VALUE folders that hold it too are not columns. May be NULL. */
     const sm_format *target;       /* Whose reserved column names to avoid; may be NULL. */
     const sm_widenings *widenings; /* May be NULL. */
     const sm_schema *model;        /* Columns to have, whether or not an input does; may be NULL. */
     sm_crs_survey *crs_survey;     /* Of inputs that are read apart from these; may be NULL. */
     bool checking;                 /* As in sm_read_request. */
-    bool has_checked_file;         /* Likewise. */
+    bool skips_file_check;         /* Likewise. */
     bool is_geometry_only;
-    bool is_one_of_many;    /* The options were written for other inputs too. */
-    bool is_for_columns;    /* The rows are not kept, so the inputs' geometries need not agree. */
-    bool is_replay;         /* An earlier job has accepted these options for these inputs. */
-    bool is_for_looking;    /* No row is refused for its vertices. */
-    bool follows_version_1; /* Of the recorded options: the rows are to be those that 0.1.0 read. */
-    bool follows_version_2; /* Likewise for 0.2.0. It is set along with the one above. */
+    bool is_one_of_many;     /* The options were written for other inputs too. */
+    bool wants_only_columns; /* The rows are not kept, so the inputs' geometries need not agree. */
+    bool is_replay;          /* An earlier job has accepted these options for these inputs. */
+    bool takes_any_vertex;   /* No row is refused for its vertices. */
+    bool follows_version_1;  /* Of the recorded options: the rows are to be those that 0.1.0 read. */
+    bool follows_version_2;  /* Likewise for 0.2.0. It is set along with the one above. */
 } sm_source_request;
 
 typedef struct {
     sm_job *job;
     sm_source_request request;
+    sm_input_list own_list;   /* For a request whose input has only a path. */
     size_t count, first, end; /* All are surveyed, and those from `first` up to `end` are read. */
     sm_mentions mentions;
     sm_widenings widenings;
@@ -45,15 +45,14 @@ typedef struct {
     sm_crs_survey crs_survey;
     sm_buffer metadata; /* The union of the readers'. Where they differ, it has a null. */
     sm_buffer notes;    /* The stages'. */
-    uint64_t stamp;
+    uint64_t fingerprint;
     bool may_widen, keeps_text;
     bool differs_from_version_2; /* As some reader says. */
 
     /* Of the input that is open. */
     size_t index;
     sm_input input;
-    sm_buffer storage, label;
-    sm_content content;
+    sm_buffer storage, label, location;
     sm_reader *reader;
     sm_offer offer;
     sm_schema geometry; /* What the stages make of it. */

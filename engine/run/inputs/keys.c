@@ -3,8 +3,8 @@
 #include "base/utf8.h"
 #include "io/path.h"
 #include "model/hive.h"
+#include "model/manifest.h"
 #include "model/nested.h"
-#include "run/partition/manifest.h"
 
 static bool is_text(sm_span text)
 {

@@ -1,52 +1,67 @@
 #include "run/inputs/list.h"
 
-#include <stdio.h>
-
 #include "io/path.h"
-#include "run/inputs/content.h"
 
 #define SPOOL_MEMORY (64 * SM_KIB) /* About a thousand paths. */
 
-/* The path and the layer follow, each with a NUL. */
+enum { PATH, MEMBER, TABLE, LAYER, STRINGS };
+
+/* The failure follows if there is one, and then each string that is set, with its NUL. */
 typedef struct {
-    uint64_t bytes, below, path_size, layer_size;
+    uint64_t bytes, fingerprint;
+    const sm_format *format;
+    size_t below, failure_size, sizes[STRINGS];
 } entry;
 
-void sm_input_list_begin(sm_input_list *list, sm_job *job)
+sm_status sm_input_list_begin(sm_input_list *list, sm_job *job, sm_error *error)
 {
     sm_spool empty = sm_spool_on(&job->budget, SPOOL_MEMORY, job->temp_dir);
     *list = (sm_input_list){ .job = job, .offsets = empty, .entries = empty, .all_shard = true };
+    if (!(list->opener = sm_alloc(&job->budget, sizeof *list->opener)))
+        return sm_fail_memory(error);
+    list->opener->budget = &job->budget;
+    return SM_OK;
 }
 
-static void note_format(sm_input_list *list, const sm_input *input)
+static void note_format(sm_input_list *list, const sm_format *format)
 {
-    const sm_format *format = sm_content_format(list->job, input->path, input->layer);
-    if (!format)
-        return;
-    size_t used = strlen(list->formats);
-    if (!sm_list_has(list->formats, sm_span_of(format->name)))
-        snprintf(list->formats + used, sizeof list->formats - used, "%s%s", used ? "," : "", format->name);
-    list->is_heavy |= format->heavy;
-    list->all_shard &= format->shards;
+    for (size_t i = 0; i < list->format_count; i++)
+        if (list->formats[i] == format)
+            return;
+    list->formats[list->format_count++] = format;
+    list->is_heavy |= format->needs_more_memory;
+    list->all_shard &= format->reads_shards;
+}
+
+static sm_status append(sm_spool *spool, const void *data, size_t size, sm_error *error)
+{
+    return size ? sm_spool_append(spool, (sm_span){ data, size }, error) : SM_OK;
 }
 
 sm_status sm_input_list_add(sm_input_list *list, const sm_input *input, sm_error *error)
 {
-    entry head = { input->bytes, input->below, strlen(input->path) + 1,
-                   input->layer ? strlen(input->layer) + 1 : 0 };
+    const char *strings[STRINGS] = {
+        [PATH] = input->path, [MEMBER] = input->member, [TABLE] = input->table, [LAYER] = input->layer
+    };
+    entry head = { .bytes = input->bytes,
+                   .fingerprint = input->fingerprint,
+                   .format = input->format,
+                   .below = input->below,
+                   .failure_size = input->failure ? sizeof *input->failure : 0 };
+    for (size_t i = 0; i < STRINGS; i++)
+        head.sizes[i] = strings[i] ? strlen(strings[i]) + 1 : 0;
     uint64_t offset = list->entries.size;
-    note_format(list, input);
+    if (input->format)
+        note_format(list, input->format);
     list->has_pipe |= sm_path_is_pipe(input->path);
     list->count++;
     list->bytes += input->bytes;
-    SM_TRY(sm_spool_append(&list->offsets, (sm_span){ (const uint8_t *)&offset, sizeof offset }, error));
-    SM_TRY(sm_spool_append(&list->entries, (sm_span){ (const uint8_t *)&head, sizeof head }, error));
-    SM_TRY(sm_spool_append(&list->entries, (sm_span){ (const uint8_t *)input->path, (size_t)head.path_size },
-                           error));
-    return input->layer
-               ? sm_spool_append(&list->entries,
-                                 (sm_span){ (const uint8_t *)input->layer, (size_t)head.layer_size }, error)
-               : SM_OK;
+    SM_TRY(append(&list->offsets, &offset, sizeof offset, error));
+    SM_TRY(append(&list->entries, &head, sizeof head, error));
+    SM_TRY(append(&list->entries, input->failure, head.failure_size, error));
+    for (size_t i = 0; i < STRINGS; i++)
+        SM_TRY(append(&list->entries, strings[i], head.sizes[i], error));
+    return SM_OK;
 }
 
 static sm_status read_head(const sm_input_list *list, size_t index, entry *head, uint64_t *offset,
@@ -62,13 +77,26 @@ sm_status sm_input_list_get(const sm_input_list *list, size_t index, sm_buffer *
     entry head;
     uint64_t offset;
     SM_TRY(read_head(list, index, &head, &offset, error));
-    size_t size = (size_t)(head.path_size + head.layer_size);
+    size_t size = head.failure_size;
+    for (size_t i = 0; i < STRINGS; i++)
+        size += head.sizes[i];
     storage->size = 0;
     char *text = (char *)sm_buffer_reserve(storage, size);
     if (!text)
         return sm_fail_memory(error);
-    *input = (sm_input){ text, head.layer_size ? text + head.path_size : NULL, NULL, (size_t)head.below,
-                         head.bytes };
+    const char *strings[STRINGS], *at = text + head.failure_size;
+    for (size_t i = 0; i < STRINGS; at += head.sizes[i++])
+        strings[i] = head.sizes[i] ? at : NULL;
+    *input = (sm_input){ .path = strings[PATH],
+                         .member = strings[MEMBER],
+                         .table = strings[TABLE],
+                         .layer = strings[LAYER],
+                         .below = head.below,
+                         .format = head.format,
+                         .failure = head.failure_size ? (const void *)text : NULL,
+                         .bytes = head.bytes,
+                         .fingerprint = head.fingerprint,
+                         .opener = list->opener };
     return sm_spool_read(&list->entries, offset + sizeof head, text, size, error);
 }
 
@@ -89,30 +117,6 @@ sm_status sm_input_list_shard(const sm_input_list *list, const sm_options *optio
         before += size;
     }
     return SM_OK;
-}
-
-static uint64_t measure_file(sm_budget *budget, const char *path, uint64_t *stamp)
-{
-    uint64_t size = 0;
-    sm_file file = { 0 };
-    sm_error reported_on_opening;
-    if (sm_path_inspect(path, &size) == SM_PATH_FILE && stamp &&
-        sm_file_open(&file, budget, path, SM_FILE_READ, &reported_on_opening) == SM_OK)
-        *stamp = sm_file_stamp(&file, *stamp);
-    sm_file_close(&file);
-    return size;
-}
-
-uint64_t sm_input_measure(sm_budget *budget, const char *path, uint64_t *stamp)
-{
-    uint64_t size = measure_file(budget, path, stamp);
-    if (!sm_path_has_extension(path, "shp"))
-        return size;
-    int stem = (int)(strlen(path) - strlen("shp"));
-    char *table = sm_path_format(budget, "%.*s%s", stem, path, path[stem] == 'S' ? "DBF" : "dbf");
-    size += table ? measure_file(budget, table, stamp) : 0;
-    sm_free(budget, table);
-    return size;
 }
 
 typedef struct {
@@ -148,8 +152,11 @@ const char *sm_outcome_input(const sm_outcome *outcome, size_t index)
 
 void sm_input_list_free(sm_input_list *list)
 {
-    if (list->job)
+    if (list->opener) {
+        sm_opener_close(list->opener);
+        sm_free(&list->job->budget, list->opener);
         sm_free(&list->job->budget, list->label_styles);
+    }
     sm_spool_close(&list->offsets);
     sm_spool_close(&list->entries);
     *list = (sm_input_list){ 0 };

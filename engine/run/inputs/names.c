@@ -47,8 +47,7 @@ void sm_names_put(const sm_input *input, size_t index, const uint8_t *styles, bo
     if (layer) {
         /* In an archive a layer is a path. In a database a slash is part of its name, which only a file
          * cannot have. */
-        const char *format = sm_format_of(input->path, NULL);
-        bool is_path = format && strcmp(format, "shp") == 0;
+        bool is_path = input->member != NULL;
         sm_buffer_text(into, style == STEM && *layer ? "" : "_");
         if (is_path || with_subfolders)
             put_flattened(is_path && style == STEM && *sm_path_name(layer) ? sm_path_name(layer) : layer,
@@ -59,6 +58,21 @@ void sm_names_put(const sm_input *input, size_t index, const uint8_t *styles, bo
     if (style == NUMBERED)
         sm_buffer_format(into, "-%zu", index + 1);
     sm_buffer_format(into, "%s", "");
+}
+
+void sm_names_put_layer(const sm_input *input, size_t index, const uint8_t *styles, sm_buffer *into)
+{
+    into->size = 0;
+    if (styles && styles[index] != STEM)
+        sm_input_put_full_name(input, into);
+    else if (input->layer)
+        sm_buffer_format(into, "%s", input->layer);
+    else if (input->member && input->table)
+        sm_buffer_format(into, "%s/%s", input->member, input->table);
+    else if (input->member || input->table)
+        sm_buffer_format(into, "%s", input->member ? input->member : input->table);
+    else
+        sm_names_put(input, index, NULL, false, into);
 }
 
 typedef struct {

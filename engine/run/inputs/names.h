@@ -14,6 +14,9 @@ sm_status sm_names_settle(const sm_input_list *list, bool with_subfolders, uint8
 void sm_names_put(const sm_input *input, size_t index, const uint8_t *styles, bool with_subfolders,
                   sm_buffer *into);
 
+/* Likewise, a name by which --layer selects just this input. `styles` is NULL unless it is from a folder. */
+void sm_names_put_layer(const sm_input *input, size_t index, const uint8_t *styles, sm_buffer *into);
+
 /* Steps through the inputs of a job that makes an output for each. A zeroed one may be closed. */
 typedef struct {
     const sm_input_list *list;

@@ -1,160 +1,12 @@
-/* `info`: what a file declares, and a scan for whatever it does not. */
+/* `info`: lists the tables at a path, and what else lies there. */
 #include <inttypes.h>
 
 #include "base/json.h"
 #include "io/path.h"
-#include "run/dataset.h"
+#include "model/manifest.h"
+#include "run/inputs/find.h"
 #include "run/inputs/names.h"
-#include "run/look/advice.h"
-#include "run/look/picture.h"
-#include "run/partition/manifest.h"
-#include "run/source.h"
-
-typedef struct {
-    sm_description info;
-    sm_advice advice;
-    sm_picture *picture; /* NULL unless one is wanted. */
-    sm_widenings widenings;
-    uint64_t file_rows;
-    sm_extent file_extent;
-} inquiry;
-
-static bool declares_all(const sm_reader *reader)
-{
-    return reader->declares_rows && !reader->is_geometry_replaced &&
-           (!reader->schema.has_geometry || !reader->declared_rows ||
-            (reader->declares_extent && reader->declared_extent.types));
-}
-
-static sm_status scan(inquiry *ask, sm_source *source, sm_error *error)
-{
-    sm_feed *feed = sm_source_feed(source);
-    ask->file_extent = SM_EMPTY_EXTENT;
-    ask->info.is_scanned = true;
-    for (;;) {
-        const sm_batch *batch;
-        sm_status status = feed->next(feed, &batch, error);
-        if (status == SM_REDO)
-            SM_TRY(sm_source_scan(source, &ask->widenings, error));
-        ask->file_rows = feed->counts.rows_out + feed->counts.rows_skipped;
-        if (status != SM_OK || !batch)
-            return status;
-        sm_batch_extend(batch, 0, batch->rows, &ask->file_extent);
-        if (ask->picture)
-            SM_TRY(sm_picture_add_rows(ask->picture, batch, error));
-        SM_TRY(sm_job_progress(ask->info.job, "scanning", ask->file_rows, feed->fraction, error));
-    }
-}
-
-static sm_source_request request_for(const inquiry *ask, bool is_geometry_only)
-{
-    const sm_description *info = &ask->info;
-    return (sm_source_request){ .input = info->input,
-                                .from = info->files ? info->format->name : info->job->options.from,
-                                .widenings = &ask->widenings,
-                                .is_geometry_only = is_geometry_only,
-                                .is_for_looking = true };
-}
-
-static sm_status open_source(inquiry *ask, bool is_geometry_only, sm_source **source, sm_error *error)
-{
-    sm_source_request request = request_for(ask, is_geometry_only);
-    return sm_source_open(ask->info.job, &request, source, error);
-}
-
-static sm_status take_row_group(void *context, const sm_row_group *group, sm_error *error)
-{
-    inquiry *ask = context;
-    sm_advice_add_group(&ask->advice, group);
-    return ask->picture ? sm_picture_add_group(ask->picture, group, error) : SM_OK;
-}
-
-static sm_status take_declarations(inquiry *ask, sm_source *source, sm_error *error)
-{
-    sm_description *info = &ask->info;
-    sm_reader *reader = sm_source_reader(source);
-    const sm_schema *schema = sm_source_feed(source)->schema;
-    info->format = info->files ? info->format : sm_source_inputs(source)->content.format;
-    ask->file_rows = reader->declared_rows;
-    ask->file_extent = reader->declares_extent ? reader->declared_extent : SM_EMPTY_EXTENT;
-    info->own_facts.size = 0;
-    char difference[256];
-    /* Types that a sample showed may well differ. */
-    bool must_agree = reader->typing == SM_TYPES_STORED || !sm_crs_equal(&info->schema.crs, &schema->crs);
-    if (info->files > 1 && must_agree &&
-        !sm_schema_agrees(&info->schema, schema, difference, sizeof difference)) {
-        sm_job_warn(info->job, "%s: its files do not make one table: %s", info->path, difference);
-        ask->advice.do_files_differ = true;
-    }
-    sm_schema_free(&info->schema);
-    SM_TRY(sm_schema_copy(schema, schema->count, &info->schema, error));
-    if (reader->recorded && !info->recorded &&
-        !(info->recorded = sm_copy_text(&info->job->budget, sm_span_of(reader->recorded))))
-        return sm_fail_memory(error);
-    sm_advice_begin_file(&ask->advice, reader, schema);
-    if (ask->picture)
-        SM_TRY(sm_picture_begin_file(ask->picture, info, ask->file_rows, error));
-    if (reader->ops->list_row_groups)
-        SM_TRY(reader->ops->list_row_groups(reader, take_row_group, ask, error));
-    if (info->files || info->is_one_of_many || !reader->ops->describe)
-        return SM_OK;
-    return reader->ops->describe(reader, info->as_json, &info->own_facts, error);
-}
-
-static sm_status gather(inquiry *ask, sm_error *error)
-{
-    sm_source *source;
-    SM_TRY(open_source(ask, false, &source, error));
-    const sm_reader *reader = sm_source_reader(source);
-    bool needs_scan = ask->picture || !declares_all(reader);
-    sm_status status = take_declarations(ask, source, error);
-    if (status == SM_OK && needs_scan && reader->typing == SM_TYPES_STORED && !reader->is_stream &&
-        ask->info.schema.has_geometry) {
-        sm_source_close(source); /* The types are certain, so the geometry alone will do. */
-        status = open_source(ask, true, &source, error);
-    }
-    if (status == SM_OK && needs_scan)
-        status = scan(ask, source, error);
-    sm_source_close(source);
-    return status;
-}
-
-static sm_status add_file(void *context, const char *path, sm_error *error)
-{
-    inquiry *ask = context;
-    sm_description *info = &ask->info;
-    info->input.path = path;
-    info->files += path != info->path;
-    sm_status status;
-    do
-        status = gather(ask, error);
-    while (status == SM_REDO);
-    SM_TRY(status);
-    sm_source_request geometry = request_for(ask, true);
-    SM_TRY(sm_advice_end_file(&ask->advice, info, &geometry, &ask->file_extent.box, error));
-    if (ask->picture && info->files)
-        SM_TRY(sm_picture_add_file(ask->picture, path, &ask->file_extent.box, error));
-    info->rows += ask->file_rows;
-    info->extent.types |= ask->file_extent.types;
-    sm_box_extend(&info->extent.box, &ask->file_extent.box);
-    return sm_job_progress(info->job, "scanning", info->rows, -1, error);
-}
-
-static sm_status add_folder(inquiry *ask, sm_error *error)
-{
-    sm_description *info = &ask->info;
-    sm_budget *budget = &info->job->budget;
-    char *first;
-    sm_status status =
-        sm_dataset_find_file(budget, info->path, info->job->options.from, &info->format, &first, error);
-    sm_free(budget, first);
-    SM_TRY(status);
-    SM_TRY(sm_dataset_walk_files(&(sm_dataset_walk){ budget, info->path, info->format, add_file, ask, NULL },
-                                 error));
-    sm_buffer_format(&info->own_facts, info->as_json ? ",\"files\":%" PRIu64 : "Files: %" PRIu64 "\n",
-                     info->files);
-    return sm_buffer_status(&info->own_facts, error);
-}
+#include "run/look/inquiry.h"
 
 typedef struct {
     sm_job job;
@@ -162,8 +14,13 @@ typedef struct {
     bool as_json;
     void (*print)(void *context, const char *text, size_t size);
     sm_buffer text;
-    sm_buffer advice; /* Of every table, each item with a NUL. */
+    sm_buffer advice;     /* Of every table, each item with a NUL. */
+    sm_buffer unreadable; /* As text, or as JSON objects with commas between. */
+    sm_error first_unreadable;
     sm_input_list layers;
+    bool is_folder;
+    uint8_t *styles; /* Of the layers' names. */
+    sm_buffer storage, name, location;
 } listing;
 
 static sm_status flush(listing *all, sm_error *error)
@@ -174,49 +31,33 @@ static sm_status flush(listing *all, sm_error *error)
     return SM_OK;
 }
 
-static void put_table(listing *all, const sm_description *info)
+static sm_status note_unreadable(void *context, const sm_error *reason, sm_error *error)
 {
-    (all->as_json ? sm_description_put_json : sm_description_put_text)(info, &all->text);
-    /* A GeoPackage has given its own list, of names alone, since 0.1.0. */
-    if (all->as_json && info->input.layer && !info->is_one_of_many && !info->format->holds_tables) {
-        sm_buffer_text(&all->text, ",\"layers\":[{\"name\":");
-        sm_json_append_string(&all->text, sm_span_of(info->input.layer));
-        sm_buffer_format(&all->text, ",\"rows\":%" PRIu64 "}]", info->rows);
+    listing *all = context;
+    sm_buffer *list = &all->unreadable;
+    char message[1024];
+    if (!list->size)
+        all->first_unreadable = *reason;
+    if (all->as_json) {
+        sm_buffer_text(list, list->size ? ",{\"path\":" : "{\"path\":");
+        sm_json_append_string(list, sm_span_of(reason->path));
+        sm_buffer_text(list, ",\"error\":");
+        sm_json_append_string(list, sm_span_of(sm_error_message(reason, message, sizeof message)));
+        sm_buffer_text(list, "}");
+    } else {
+        sm_buffer_format(list, "  %s\n", sm_error_message(reason, message, sizeof message));
     }
+    return sm_buffer_status(list, error);
 }
 
-/* `input` is NULL for a folder that is one table. */
-static sm_status describe_table(listing *all, const sm_input *input, uint64_t *rows, sm_error *error)
+static void put_unreadable(listing *all)
 {
-    sm_budget *budget = &all->job.budget;
-    sm_picture picture = sm_picture_on(budget);
-    inquiry ask = { .info = { .job = &all->job,
-                              .path = input ? input->path : all->path,
-                              .input.layer = input ? input->layer : NULL,
-                              .as_json = all->as_json,
-                              .is_one_of_many = all->layers.count > 1,
-                              .extent = SM_EMPTY_EXTENT,
-                              .own_facts = sm_buffer_on(budget) },
-                    .picture = all->job.options.picture ? &picture : NULL,
-                    .widenings.fields.budget = budget };
-    sm_description *info = &ask.info;
-    sm_status status = input ? sm_format_for_input(info->path, all->job.options.from, &info->format, error)
-                             : add_folder(&ask, error);
-    if (status == SM_OK && input)
-        status = add_file(&ask, info->path, error);
-    if (status == SM_OK && ask.picture)
-        status = sm_picture_save(&picture, info, error);
-    if (status == SM_OK) {
-        put_table(all, info);
-        sm_advice_give(&ask.advice, info, &all->advice);
-    }
-    *rows += info->rows;
-    sm_picture_free(&picture);
-    sm_buffer_free(&info->own_facts);
-    sm_free(budget, info->recorded);
-    sm_schema_free(&info->schema);
-    sm_schema_free(&ask.widenings.fields);
-    return status;
+    if (all->as_json)
+        sm_buffer_text(&all->text, ",\"unreadable\":[");
+    else if (all->unreadable.size)
+        sm_buffer_text(&all->text, "Cannot be read:\n");
+    sm_buffer_append(&all->text, all->unreadable.data, all->unreadable.size);
+    sm_buffer_text(&all->text, all->as_json ? "]" : "");
 }
 
 static sm_status put_advice(listing *all, sm_error *error)
@@ -243,55 +84,189 @@ static sm_status put_advice(listing *all, sm_error *error)
     return SM_OK;
 }
 
-static sm_status describe_layers(listing *all, sm_outputs *layers, sm_error *error)
+static sm_status finish_table(listing *all, sm_inquiry *ask, sm_error *error)
+{
+    if (ask->picture)
+        SM_TRY(sm_picture_save(ask->picture, &ask->info, error));
+    sm_advice_give(&ask->advice, &ask->info, &all->advice);
+    return SM_OK;
+}
+
+static void put_table(listing *all, const sm_description *info)
+{
+    (all->as_json ? sm_description_put_json : sm_description_put_text)(info, &all->text);
+}
+
+/* ---- A folder that is one table ---- */
+
+static bool lies_in_partition(const sm_input *file)
+{
+    const char *key = strchr(file->path + file->below, '=');
+    return key && strchr(key, '/');
+}
+
+/* Unless `is_certain`, the files are one table only if their schemas agree. */
+static sm_status may_be_one_table(listing *all, bool *may_be, bool *is_certain, sm_error *error)
+{
+    const sm_input_list *list = &all->layers;
+    bool are_partitions = true;
+    for (size_t i = 0; i < list->count && are_partitions; i++) {
+        sm_input file;
+        SM_TRY(sm_input_list_get(list, i, &all->storage, &file, error));
+        are_partitions = lies_in_partition(&file);
+    }
+    SM_TRY(sm_manifest_exists(&all->job.budget, all->path, is_certain, error));
+    *is_certain |= are_partitions && list->formats[0]->splits_tables;
+    *may_be = list->format_count == 1 && (*is_certain || are_partitions || list->formats[0]->splits_tables);
+    return SM_OK;
+}
+
+static sm_status add_files(listing *all, sm_inquiry *ask, bool is_certain, sm_error *error)
+{
+    for (size_t i = 0; i < all->layers.count && (is_certain || !*ask->difference); i++) {
+        SM_TRY(sm_input_list_get(&all->layers, i, &all->storage, &ask->info.input, error));
+        ask->info.files++;
+        SM_TRY(sm_inquiry_add_input(ask, error));
+    }
+    return SM_OK;
+}
+
+static sm_status describe_as_one_table(listing *all, bool *is_done, sm_error *error)
+{
+    bool may_be, is_certain;
+    SM_TRY(may_be_one_table(all, &may_be, &is_certain, error));
+    if (!may_be)
+        return SM_OK;
+    sm_inquiry ask;
+    sm_inquiry_begin(&ask, &all->job, all->path, all->as_json);
+    sm_status status = add_files(all, &ask, is_certain, error);
+    bool is_damaged = status == SM_ERROR_DATA || status == SM_ERROR_UNSUPPORTED;
+    *is_done = is_certain || !(*ask.difference || is_damaged);
+    if (*is_done && status == SM_OK && *ask.difference)
+        sm_job_warn(&all->job, "%s: its files do not make one table: %s", all->path, ask.difference);
+    if (*is_done && status == SM_OK) {
+        sm_buffer_format(&ask.info.own_facts, all->as_json ? ",\"files\":%" PRIu64 : "Files: %" PRIu64 "\n",
+                         ask.info.files);
+        put_table(all, &ask.info);
+        status = ask.info.own_facts.failed ? sm_fail_memory(error) : finish_table(all, &ask, error);
+    }
+    sm_inquiry_free(&ask);
+    return *is_done ? status : SM_OK;
+}
+
+/* ---- Layers ---- */
+
+/* Leaves the inquiry to be freed whatever the result. */
+static sm_status study_layer(listing *all, size_t index, sm_inquiry *ask, sm_error *error)
+{
+    sm_inquiry_begin(ask, &all->job, NULL, all->as_json);
+    sm_input *input = &ask->info.input;
+    SM_TRY(sm_input_list_get(&all->layers, index, &all->storage, input, error));
+    ask->info.path = input->path;
+    ask->info.is_one_of_many = all->layers.count > 1;
+    sm_names_put_layer(input, index, all->styles, &all->name);
+    all->location.size = 0;
+    sm_input_put_location(input, &all->location);
+    if (all->name.failed || all->location.failed)
+        return sm_fail_memory(error);
+    SM_TRY(sm_inquiry_add_input(ask, error));
+    return finish_table(all, ask, error);
+}
+
+static void put_layer(listing *all, sm_description info)
+{
+    info.path = (const char *)all->location.data;
+    if (all->as_json) {
+        sm_buffer_text(&all->text, "{\"name\":");
+        sm_json_append_string(&all->text, sm_buffer_span(&all->name));
+        sm_buffer_text(&all->text, ",");
+    } else {
+        sm_put_safe("\nLayer: ", (const char *)all->name.data, &all->text);
+        sm_put_safe("\nPath: ", info.path, &all->text);
+    }
+    put_table(all, &info);
+    sm_buffer_text(&all->text, all->as_json ? "}" : "");
+}
+
+static sm_status describe_only_layer(listing *all, sm_error *error)
+{
+    sm_inquiry ask;
+    sm_status status = study_layer(all, 0, &ask, error);
+    const sm_input *input = &ask.info.input;
+    bool is_in_container = all->is_folder || input->member || input->table;
+    if (status == SM_OK && !all->as_json && (all->is_folder || input->member))
+        sm_put_safe("\nPath: ", (const char *)all->location.data, &all->text);
+    if (status == SM_OK)
+        put_table(all, &ask.info);
+    if (status == SM_OK && is_in_container && all->as_json) {
+        sm_buffer_text(&all->text, ",\"layers\":[");
+        put_layer(all, ask.info);
+        sm_buffer_text(&all->text, "]");
+    }
+    sm_inquiry_free(&ask);
+    return status;
+}
+
+static void put_layers_heading(listing *all)
 {
     sm_buffer *text = &all->text;
-    uint64_t rows = 0;
-    SM_TRY(sm_outputs_open(layers, &all->layers, NULL, error));
     if (all->as_json) {
         sm_buffer_text(text, "\"path\":");
         sm_json_append_string(text, sm_span_of(all->path));
     }
-    sm_buffer_format(text, all->as_json ? ",\"format\":\"%s\",\"layers\":[" : "\nFormat: %s\n",
-                     all->layers.formats);
+    sm_buffer_text(text, all->as_json ? ",\"format\":\"" : "\nFormat: ");
+    for (size_t i = 0; i < all->layers.format_count; i++)
+        sm_buffer_format(text, "%s%s", i ? "," : "", all->layers.formats[i]->name);
+    sm_buffer_text(text, all->as_json ? "\",\"layers\":[" : "\n");
+}
+
+static sm_status describe_layers(listing *all, sm_error *error)
+{
+    uint64_t rows = 0;
+    size_t count = 0;
+    if (all->job.options.picture)
+        return sm_fail(error, SM_ERROR_USAGE, all->path,
+                       "it has %zu layers; pick one for --picture with --layer", all->layers.count);
+    if (all->is_folder)
+        SM_TRY(sm_names_settle(&all->layers, false, &all->styles, error));
+    put_layers_heading(all);
     for (size_t i = 0; i < all->layers.count; i++) {
-        SM_TRY(sm_outputs_move(layers, i, &all->job.options, error));
-        const char *name = layers->input.layer ? layers->input.layer : layers->input.label;
-        if (all->as_json) {
-            sm_buffer_text(text, i ? "},{\"name\":" : "{\"name\":");
-            sm_json_append_string(text, sm_span_of(name));
-            sm_buffer_text(text, ",");
-        } else {
-            sm_put_safe("\nLayer: ", name, text);
+        sm_inquiry ask;
+        sm_status status = study_layer(all, i, &ask, error);
+        if (status == SM_OK) {
+            sm_buffer_text(&all->text, all->as_json && count ? "," : "");
+            put_layer(all, ask.info);
+            rows += ask.info.rows;
+            count++;
         }
-        SM_TRY(describe_table(all, &layers->input, &rows, error));
+        sm_inquiry_free(&ask);
+        if (status != SM_OK && !sm_is_fault_of_input(status, error))
+            return status;
+        if (status != SM_OK)
+            SM_TRY(note_unreadable(all, error, error));
         SM_TRY(flush(all, error));
     }
-    sm_buffer_format(text,
-                     all->as_json ? "}],\"layer_count\":%zu,\"rows\":%" PRIu64
+    sm_buffer_format(&all->text,
+                     all->as_json ? "],\"layer_count\":%zu,\"rows\":%" PRIu64
                                   : "\nLayers: %zu, with %" PRIu64 " rows in all\n",
-                     all->layers.count, rows);
+                     count, rows);
     return SM_OK;
 }
 
-/* A folder of shapefiles is taken as a container of layers, unless they are our partitions. */
-static bool is_one_table(listing *all)
+static sm_status find_layers(listing *all, sm_error *error)
 {
-    const sm_format *format = NULL;
-    sm_error ignored;
-    char *first = NULL;
-    bool is_found = sm_dataset_is_at(all->path, all->job.options.from) &&
-                    sm_dataset_find_file(&all->job.budget, all->path, all->job.options.from, &format, &first,
-                                         &ignored) != SM_ERROR_DATA;
-    sm_free(&all->job.budget, first);
-    if (is_found && format && format->losses.is_dbase)
-        (void)sm_manifest_exists(&all->job.budget, all->path, &is_found, &ignored);
-    return is_found;
+    sm_input_query query = sm_input_query_of(&all->job, &all->path, 1);
+    query.visit_unreadable = note_unreadable;
+    query.context = all;
+    SM_TRY(sm_input_list_find(&all->layers, &all->job, &query, error));
+    if (all->layers.count)
+        return SM_OK;
+    *error = all->first_unreadable;
+    return (sm_status)error->status;
 }
 
-static sm_status describe(listing *all, sm_outputs *layers, sm_error *error)
+static sm_status describe(listing *all, sm_error *error)
 {
-    uint64_t rows = 0;
     if (!all->path || !all->print)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "there is no file to describe, or nowhere to print");
     const char *picture = all->job.options.picture;
@@ -301,18 +276,14 @@ static sm_status describe(listing *all, sm_outputs *layers, sm_error *error)
         sm_buffer_text(&all->text, "{");
     else
         sm_put_safe("File: ", all->path, &all->text);
-    if (!is_one_table(all))
-        SM_TRY(sm_input_list_find(&all->layers, &all->job, &all->path, 1, NULL, NULL, error));
-    if (picture && all->layers.count > 1)
-        return sm_fail(error, SM_ERROR_USAGE, all->path,
-                       "it has %zu layers; pick one for --picture with --layer", all->layers.count);
-    if (all->layers.count == 1) {
-        layers->storage = sm_buffer_on(&all->job.budget);
-        SM_TRY(sm_input_list_get(&all->layers, 0, &layers->storage, &layers->input, error));
-    }
-    SM_TRY(all->layers.count > 1
-               ? describe_layers(all, layers, error)
-               : describe_table(all, all->layers.count ? &layers->input : NULL, &rows, error));
+    all->is_folder = sm_path_inspect(all->path, NULL) == SM_PATH_FOLDER;
+    SM_TRY(find_layers(all, error));
+    bool is_done = false;
+    if (all->is_folder && !all->job.options.layer)
+        SM_TRY(describe_as_one_table(all, &is_done, error));
+    if (!is_done)
+        SM_TRY(all->layers.count > 1 ? describe_layers(all, error) : describe_only_layer(all, error));
+    put_unreadable(all);
     SM_TRY(put_advice(all, error));
     sm_buffer_text(&all->text, all->as_json ? "}\n" : "");
     return flush(all, error);
@@ -328,13 +299,16 @@ sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
     sm_options_narrow(&taken, SM_INFO); /* A count that the file declares could not follow a filter. */
     taken.flags |= taken.layer ? 0 : SM_ALL_LAYERS;
     listing all = { .path = path, .as_json = as_json, .print = print };
-    all.text = all.advice = sm_buffer_on(&all.job.budget);
-    sm_outputs layers = { 0 };
+    all.text = all.advice = all.unreadable = all.storage = all.name = all.location =
+        sm_buffer_on(&all.job.budget);
     sm_status status = sm_job_begin(&all.job, &taken, path, false, error);
-    all.job.lists_first_rank = !taken.layer;
     if (status == SM_OK)
-        status = describe(&all, &layers, error);
-    sm_outputs_close(&layers);
+        status = describe(&all, error);
+    sm_free(&all.job.budget, all.styles);
+    sm_buffer_free(&all.unreadable);
+    sm_buffer_free(&all.storage);
+    sm_buffer_free(&all.name);
+    sm_buffer_free(&all.location);
     sm_input_list_free(&all.layers);
     sm_buffer_free(&all.text);
     sm_buffer_free(&all.advice);

@@ -3,6 +3,7 @@
 #include "model/text/wkt.h"
 #include "model/value.h"
 #include "run/inputs/agreement.h"
+#include "run/inputs/find.h"
 #include "run/look/grid.h"
 #include "run/source.h"
 
@@ -144,13 +145,14 @@ static sm_status read_inputs(preview *view, const sm_options *given, const char 
 {
     if (!count || !view->print)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "there is no file to show, or nowhere to print");
-    SM_TRY(sm_input_list_find(&view->inputs, &view->job, paths, count, NULL, NULL, error));
+    sm_input_query query = sm_input_query_of(&view->job, paths, count);
+    SM_TRY(sm_input_list_find(&view->inputs, &view->job, &query, error));
     sm_warn_of_idle_options(&view->inputs, given, &table);
     sm_source_request request = { .list = &view->inputs,
-                                  .from = given->from,
+
                                   .target = &table,
                                   .widenings = &view->widenings,
-                                  .is_for_looking = true };
+                                  .takes_any_vertex = true };
     sm_status status;
     do {
         sm_source *source;

@@ -55,7 +55,7 @@ static void put_given_options(const sm_description *info, sm_buffer *into)
     for (const sm_option_row *row = sm_option_table; row->about.name; row++) {
         bool is_layer = row->offset == offsetof(sm_options, layer);
         if (!(row->about.commands & SM_INFO) || row->spares_resume || !sm_option_is_set(row, options) ||
-            (is_layer && info->is_one_of_many))
+            (is_layer && info->input.layer))
             continue;
         sm_buffer_format(into, " --%s", row->about.name);
         if (sm_option_is_text(row))
@@ -75,7 +75,7 @@ void sm_remedy_put_command(const sm_description *info, bool is_batch, sm_buffer 
     sm_buffer_text(into, "shapemill convert");
     sm_remedy_put_word(input ? input : "", into);
     sm_remedy_put_word(output ? output : "", into);
-    if (info->is_one_of_many && info->input.layer) {
+    if (!info->files && info->input.layer && (info->is_one_of_many || info->job->options.layer)) {
         sm_buffer_text(into, " --layer");
         sm_remedy_put_word(info->input.layer, into);
     }

@@ -6,8 +6,8 @@
 #include "io/path.h"
 #include "model/format.h"
 #include "model/hive.h"
+#include "model/manifest.h"
 #include "model/value.h"
-#include "run/partition/manifest.h"
 #include "run/partition/partition.h"
 #include "run/sort/key.h"
 
@@ -153,7 +153,7 @@ static sm_status check_one(const dataset_walk *walk, const char *path, bool is_l
     if (walk->parts && (is_level || is_bookkeeping(walk, sm_path_name(path))))
         return SM_OK;
     if (parse_part_name(sm_path_name(path), &number) && number < walk->parts &&
-        (walk->listed[number] == hash_part(inside, size) || sm_name_ends_in(inside, SM_SHP_COMPANIONS)))
+        (walk->listed[number] == hash_part(inside, size) || sm_format_has_side_file(inside)))
         return SM_OK;
     return sm_fail(
         error, SM_ERROR_EXISTS, walk->root,

@@ -4,8 +4,8 @@
 
 #include "io/file.h"
 #include "io/path.h"
+#include "model/manifest.h"
 #include "run/partition/folder.h"
-#include "run/partition/manifest.h"
 #include "run/sort/key.h"
 
 /* A finished file, which its writer has synced. Stored in journals, followed by its path. */

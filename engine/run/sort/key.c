@@ -45,6 +45,7 @@ sm_status sm_sort_key_init(sm_sort_key *key, const sm_options *options, const sm
         if (!key->spatial)
             SM_TRY(add_column(key, schema, name, "--sort", error));
     }
+    key->spatial &= schema->has_geometry || !sm_options_want_layers(options);
     if (key->spatial && !schema->has_geometry)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
                        "--sort hilbert needs a geometry, and the input has none: sort by a column instead");

@@ -27,14 +27,15 @@ typedef struct {
 struct sm_stage {
     const sm_stage_ops *ops;
     sm_job *job;
-    const sm_filter *filter; /* --where, bound to the batches' columns. */
-    const sm_format *target; /* May be NULL. */
-    const sm_box *extent;    /* What the input that is being bound declares; empty if it does not. */
-    bool only_selects;       /* The geometries are not kept, so no stage changes them. */
-    sm_region *region;       /* Set by --bbox for that input, in its CRS. */
-    bool takes_any_vertex;   /* No stage runs unasked. */
-    sm_buffer *notes;        /* Members of the recorded options' JSON, each after a comma. */
-    uint64_t last_record;    /* The last that is written, once --limit has ended an input; else 0. */
+    const sm_filter *filter;  /* --where, bound to the batches' columns. */
+    const sm_format *target;  /* May be NULL. */
+    const sm_box *extent;     /* What the input that is being bound declares; empty if it does not. */
+    bool only_selects;        /* The geometries are not kept, so no stage changes them. */
+    sm_region *region;        /* Set by --bbox for that input, in its CRS. */
+    bool passes_plain_tables; /* An input with no geometry is one of several layers, so it is left whole. */
+    bool takes_any_vertex;    /* No stage runs unasked. */
+    sm_buffer *notes;         /* Members of the recorded options' JSON, each after a comma. */
+    uint64_t last_record;     /* The last that is written, once --limit has ended an input; else 0. */
     sm_stage *next;
 };
 

@@ -41,7 +41,7 @@ sm_status sm_stages_bind(sm_stage *stages, sm_schema *schema, const char *path, 
         const sm_stage_ops *ops = stage->ops;
         if (schema->has_geometry || !ops->needs_geometry)
             SM_TRY(ops->bind ? ops->bind(stage, schema, path, error) : SM_OK);
-        else if (selects_rows(ops))
+        else if (selects_rows(ops) && !stage->passes_plain_tables)
             return sm_fail(error, SM_ERROR_DATA, NULL, "--%s needs a geometry, and this input has none",
                            ops->option);
         else if (is_asked_for(stage))

@@ -1,6 +1,6 @@
 #include "run/verify/check.h"
 
-#include "run/dataset.h"
+#include "model/manifest.h"
 
 static sm_status add_to_sums(sm_verify_pass *pass, const sm_batch *batch, const uint64_t *hashes,
                              sm_error *error)
@@ -43,8 +43,8 @@ static sm_status compare(sm_verification *check, sm_error *error)
     while (status == SM_REDO);
     SM_TRY(status);
     if (check->is_dataset)
-        SM_TRY(sm_dataset_check_manifest(budget, check->path, check->files,
-                                         check->counts[SM_SIDE_OUTPUT].rows_out, error));
+        SM_TRY(sm_manifest_check_totals(budget, check->path, check->files,
+                                        check->counts[SM_SIDE_OUTPUT].rows_out, error));
     for (size_t i = 0; check->has_source && i < SM_VERIFY_BUCKETS; i++)
         if (check->buckets[i].sum || check->buckets[i].surplus)
             return sm_verify_explain(check, error);
@@ -89,4 +89,5 @@ void sm_verify_free(sm_verification *check)
     sm_free(budget, check->buckets);
     sm_free(budget, check->column_sums);
     sm_recorded_free(&check->recorded);
+    sm_input_list_free(&check->files_in_folder);
 }

@@ -23,12 +23,13 @@ typedef struct {
     sm_job *job; /* Each pass is a part of it. */
     sm_options given;
     const char *path;
-    const char *table; /* In a file that has several; or NULL. */
-    bool has_checked_file;
+    sm_input output;   /* At `path`. It has no more than that, unless the caller has listed the file. */
+    bool is_one_layer; /* Of a file that has several. */
     bool has_source;
     sm_source_request source; /* Its inputs are needed only after sm_verify_prepare. */
 
     bool is_dataset;
+    sm_input_list files_in_folder; /* If it is one. */
     const sm_format *format;
     sm_format_losses losses;
     sm_recorded recorded;

@@ -86,8 +86,8 @@ static bool hash_digits(sm_span text, uint64_t *hash)
 
 static uint64_t hash_spelling(const sm_digest_field *how, size_t cell, sm_span text)
 {
-    if (how->form == SM_DIGEST_DBASE_TEXT) {
-        text = sm_utf8_cut(text, SM_DBASE_TEXT_BYTES);
+    if (how->form == SM_DIGEST_PADDED_TEXT) {
+        text = sm_utf8_cut(text, how->longest_text);
         while (text.size && text.data[text.size - 1] == ' ')
             text.size--;
         return text.size ? hash_bytes(cell, text) : 0;

@@ -12,11 +12,12 @@ typedef enum {
     SM_DIGEST_TEXT,           /* As sm_value_format spells it. */
     SM_DIGEST_SPELLED_NUMBER, /* The number that this spelling comes to, with all its digits. */
     SM_DIGEST_JSON,           /* What JSON text means, whatever its blanks. */
-    SM_DIGEST_DBASE_TEXT      /* As much of that spelling as a .dbf keeps. */
+    SM_DIGEST_PADDED_TEXT     /* Its spelling, cut at `longest_text` and without its blanks. */
 } sm_digest_form;
 
 typedef struct {
     sm_digest_form form;
+    size_t longest_text;
     size_t column;    /* In the batches now being read, or SM_DIGEST_NO_COLUMN. */
     sm_span constant; /* Without a column: the text that every row has, or a NULL `data` for null. */
 } sm_digest_field;

@@ -1,36 +1,35 @@
 /* What it means for an output to match its source: the options to read each with, and their columns. */
 #include "base/utf8.h"
+#include "model/manifest.h"
 #include "model/nested.h"
-#include "run/dataset.h"
-#include "run/partition/manifest.h"
+#include "run/inputs/find.h"
 #include "run/verify/check.h"
 
-static sm_status peek_with(sm_verification *check, sm_job *job, const char *path, sm_error *error)
+static sm_status peek_with(sm_verification *check, sm_job *job, const sm_input *file, sm_error *error)
 {
     sm_source *source;
-    sm_source_request request = { .input = { .path = path, .layer = check->table },
-                                  .from = check->format->name,
-                                  .checking = true,
-                                  .has_checked_file = true };
+    sm_source_request request = {
+        .input = *file, .from = check->format->name, .checking = true, .skips_file_check = true
+    };
     SM_TRY(sm_source_open(job, &request, &source, error));
     const sm_schema *schema = sm_source_feed(source)->schema;
     const char *recorded = sm_source_reader(source)->recorded;
     check->has_recorded = recorded != NULL;
     sm_status status = sm_schema_copy(schema, schema->count, &check->schemas[SM_SIDE_OUTPUT], error);
     if (status == SM_OK && recorded)
-        status = sm_recorded_read(&check->job->budget, recorded, path, &check->recorded,
+        status = sm_recorded_read(&check->job->budget, recorded, file->path, &check->recorded,
                                   &check->widenings[SM_SIDE_SOURCE], error);
     sm_source_close(source);
     return status;
 }
 
-static sm_status peek(sm_verification *check, const char *path, sm_error *error)
+static sm_status peek(sm_verification *check, const sm_input *file, sm_error *error)
 {
     sm_job job;
     sm_status status =
         sm_job_begin_part(&job, check->job, &check->options[SM_SIDE_OUTPUT], check->job->file, false, error);
     job.voice = check->job;
-    return sm_job_end(&job, status == SM_OK ? peek_with(check, &job, path, error) : status, error);
+    return sm_job_end(&job, status == SM_OK ? peek_with(check, &job, file, error) : status, error);
 }
 
 /* The options that select and shape rows are for the source. Without one, those that say how to read a
@@ -100,10 +99,22 @@ static sm_status settle_source_options(sm_verification *check, bool is_one_run, 
                        missing_crs_option(check));
     options->flags |= check->losses.loses_winding ? SM_ORIENT_CCW : 0;
     check->options[SM_SIDE_OUTPUT].flags &= options->flags;
-    check->options[SM_SIDE_OUTPUT].flags |= check->losses.is_dbase && check->has_source ? SM_ORIENT_CCW : 0;
+    check->options[SM_SIDE_OUTPUT].flags |=
+        check->losses.winds_clockwise && check->has_source ? SM_ORIENT_CCW : 0;
     options->rejects = NULL;
     options->on_warning = NULL; /* The conversion has said all that there is to say about the source. */
     return SM_OK;
+}
+
+static sm_status find_first_file(sm_verification *check, const char *format_name, sm_buffer *storage,
+                                 sm_input *first, sm_error *error)
+{
+    check->format = first->format;
+    if (!check->is_dataset)
+        return first->format ? SM_OK : sm_format_for_input(check->path, format_name, &check->format, error);
+    SM_TRY(sm_input_list_find_outputs(&check->files_in_folder, check->job, check->path, format_name,
+                                      &check->format, error));
+    return sm_input_list_get(&check->files_in_folder, 0, storage, first, error);
 }
 
 sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
@@ -113,22 +124,20 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     sm_budget *budget = &check->job->budget;
     for (size_t side = 0; side < 2; side++)
         check->widenings[side].fields.budget = check->schemas[side].budget = budget;
-    char *member = NULL;
-    check->is_dataset = sm_dataset_is_at(check->path, format_name);
+    check->is_dataset = sm_path_inspect(check->path, NULL) == SM_PATH_FOLDER && !check->output.opener;
     check->options[SM_SIDE_OUTPUT] = output_options(check, &given);
-    sm_status status =
-        check->is_dataset
-            ? sm_dataset_find_file(budget, check->path, format_name, &check->format, &member, error)
-            : sm_format_for_input(check->path, format_name, &check->format, error);
+    sm_buffer storage = sm_buffer_on(budget);
+    sm_input first = check->output;
+    sm_status status = find_first_file(check, format_name, &storage, &first, error);
     if (status == SM_OK)
         check->losses = check->format->losses;
-    if (status == SM_OK && !check->losses.loses_types)
-        status = peek(check, member ? member : check->path, error);
-    sm_free(budget, member);
+    if (status == SM_OK && !check->format->is_text)
+        status = peek(check, &first, error);
+    sm_buffer_free(&storage);
     SM_TRY(status);
     /* Other writers promote as they please, or not at all. */
     check->digest.single_is_multi =
-        check->losses.promotes_to_multi || (!check->has_recorded && !check->losses.loses_types);
+        check->losses.promotes_to_multi || (!check->has_recorded && !check->format->is_text);
     check->digest.infinity_is_null = check->losses.loses_infinity;
     check->digest.z_needs_a_value = check->losses.loses_missing_z;
     check->digest.empty_is_null = check->losses.loses_empty;
@@ -147,10 +156,10 @@ static bool is_number(sm_type type)
 static sm_digest_form choose_form(const sm_format_losses *losses, const sm_field *field,
                                   const sm_field *stored)
 {
-    if (losses->is_dbase)
+    if (losses->spells_values)
         return (is_number(field->type) && field->type != SM_TYPE_BOOL) || field->type == SM_TYPE_DECIMAL
                    ? SM_DIGEST_SPELLED_NUMBER
-                   : SM_DIGEST_DBASE_TEXT;
+                   : SM_DIGEST_PADDED_TEXT;
     if (sm_field_is_json(field) && losses->loses_types && !losses->loses_nesting)
         return SM_DIGEST_JSON;
     if (stored && field->type == SM_TYPE_DECIMAL && stored->type == SM_TYPE_DOUBLE)
@@ -193,7 +202,9 @@ sm_status sm_verify_adopt_source(sm_verification *check, const sm_schema *schema
             stored = check->is_dataset ? NULL : &as_read; /* Any field might be a folder's. */
             SM_TRY(sm_schema_widen(&check->widenings[SM_SIDE_OUTPUT].fields, name, as_read.type, error));
         }
-        digest->fields[i] = (sm_digest_field){ .form = choose_form(losses, field, stored), .column = i };
+        digest->fields[i] = (sm_digest_field){ .form = choose_form(losses, field, stored),
+                                               .longest_text = losses->longest_text,
+                                               .column = i };
     }
     return SM_OK;
 }
@@ -211,7 +222,8 @@ static sm_status compare_crs(sm_verification *check, const char *path, const sm_
     /* A format that stores WKT may give back less than it was given. */
     char *wkt = NULL;
     if (crs->wkt)
-        SM_TRY((check->losses.is_dbase ? sm_crs_to_prj : sm_crs_to_wkt)(check->job, expected, &wkt, error));
+        SM_TRY((check->losses.store_crs ? check->losses.store_crs : sm_crs_to_wkt)(check->job, expected, &wkt,
+                                                                                   error));
     bool is_same = wkt && strcmp(wkt, crs->wkt) == 0;
     sm_free(&check->job->budget, wkt);
     if (is_same)
@@ -239,7 +251,7 @@ static sm_span take_alphanumeric(sm_span *text)
     return sm_span_of("");
 }
 
-/* A .dbf's names are cut, lose their punctuation, and may end in a number that keeps them apart, so its
+/* Such names are cut, lose their punctuation, and may end in a number that keeps them apart, so the
  * fields go by their order. */
 static const sm_field *find_cut_name(const sm_schema *schema, size_t place, sm_span name)
 {
@@ -267,7 +279,7 @@ static sm_status bind_field(sm_verification *check, size_t index, const char *pa
     how->column = SM_DIGEST_NO_COLUMN;
     if (how->form >= SM_DIGEST_TEXT && find_in_partition(partition, name, &how->constant))
         return SM_OK;
-    if (check->losses.is_dbase && find_cut_name(schema, *bound, name))
+    if (check->losses.loses_names && find_cut_name(schema, *bound, name))
         stored = &schema->fields[*bound];
     ++*bound;
     if (!stored)
@@ -280,7 +292,7 @@ static sm_status bind_field(sm_verification *check, size_t index, const char *pa
         how->form == SM_DIGEST_TEXT || how->form == choose_form(&check->losses, field, stored);
     bool needs_same_type =
         check->given.if_exists == SM_IF_EXISTS_VERIFY && !check->losses.loses_types &&
-        how->form <= SM_DIGEST_TEXT && !(check->losses.loses_empty && field->type == SM_TYPE_DECIMAL) &&
+        how->form <= SM_DIGEST_TEXT && !(check->losses.loses_decimals && field->type == SM_TYPE_DECIMAL) &&
         field->type != SM_TYPE_UNKNOWN && !(check->losses.loses_nesting && sm_type_is_nested(field->type));
     if (needs_same_type ? stored->type == field->type : is_comparable)
         return SM_OK;
@@ -294,7 +306,7 @@ sm_status sm_verify_adopt_file(sm_verification *check, const char *path, const s
     const sm_schema *expected = &check->schemas[SM_SIDE_SOURCE];
     if (!check->has_source) {
         char difference[256];
-        if (check->losses.loses_types || check->losses.is_dbase ||
+        if (check->losses.loses_types || check->losses.spells_values ||
             sm_schema_agrees(schema, &check->schemas[SM_SIDE_OUTPUT], difference, sizeof difference))
             return SM_OK;
         return sm_fail(error, SM_ERROR_MISMATCH, path,
@@ -309,8 +321,7 @@ sm_status sm_verify_adopt_file(sm_verification *check, const char *path, const s
         SM_TRY(compare_crs(check, path, &schema->crs, error));
     for (size_t i = 0; i < expected->count; i++)
         SM_TRY(bind_field(check, i, path, schema, partition, &bound, error));
-    /* A .dbf must have a field, so we make one up for a table with none. */
-    for (size_t i = check->losses.is_dbase ? SM_MAX(bound, 1) : 0; i < schema->count; i++)
+    for (size_t i = check->losses.needs_a_column ? SM_MAX(bound, 1) : 0; i < schema->count; i++)
         if (schema->fields[i].role != SM_ROLE_PRIMARY_KEY &&
             !sm_schema_lookup(expected, sm_span_of(schema->fields[i].name)))
             return sm_fail(error, SM_ERROR_MISMATCH, path, "it has a column %s, which the source lacks",

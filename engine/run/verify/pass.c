@@ -3,7 +3,6 @@
 
 #include "io/path.h"
 #include "model/hive.h"
-#include "run/dataset.h"
 #include "run/verify/check.h"
 
 static bool range_holds(double low, double high, double least, double greatest, bool exactly)
@@ -96,20 +95,20 @@ static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error 
     return SM_OK;
 }
 
-static sm_status read_file(void *context, const char *path, sm_error *error)
+static sm_status read_file(sm_verify_pass *pass, const sm_input *file, sm_error *error)
 {
-    sm_verify_pass *pass = context;
+    const char *path = file->path;
     sm_verification *check = pass->check;
     /* A table with no geometry is text all through, whatever its columns look like. */
     bool is_verbatim =
-        check->has_source && check->losses.loses_types && !check->schemas[SM_SIDE_SOURCE].has_geometry;
-    sm_source_request request = { .input = { .path = path, .layer = check->table },
+        check->has_source && check->format->is_text && !check->schemas[SM_SIDE_SOURCE].has_geometry;
+    sm_source_request request = { .input = *file,
                                   .from = check->format->name,
                                   .target = is_verbatim ? check->format : NULL,
                                   .widenings = &check->widenings[SM_SIDE_OUTPUT],
                                   .checking = true,
-                                  .has_checked_file = check->has_checked_file,
-                                  .is_for_looking = check->recorded.is_version_1 };
+
+                                  .takes_any_vertex = check->recorded.is_version_1 };
     sm_source *source;
     uint64_t size = 0;
     sm_path_inspect(path, &size);
@@ -133,7 +132,6 @@ static sm_status read_sources(sm_verify_pass *pass, sm_error *error)
 {
     sm_verification *check = pass->check;
     sm_source_request request = check->source;
-    request.from = pass->job->options.from;
     request.output = check->path;
     request.target = check->format;
     request.widenings = &check->widenings[SM_SIDE_SOURCE];
@@ -156,11 +154,16 @@ static sm_status read_side(sm_verify_pass *pass, sm_error *error)
         return read_sources(pass, error);
     check->files = check->bytes = 0;
     if (!check->is_dataset)
-        return read_file(pass, check->path, error);
-    sm_dataset_walk walk = {
-        &check->job->budget, check->path, check->format, read_file, pass, &pass->is_done
-    };
-    return sm_dataset_walk_files(&walk, error);
+        return read_file(pass, &check->output, error);
+    sm_buffer storage = sm_buffer_on(&check->job->budget);
+    sm_status status = SM_OK;
+    for (size_t i = 0; status == SM_OK && !pass->is_done && i < check->files_in_folder.count; i++) {
+        sm_input file;
+        if ((status = sm_input_list_get(&check->files_in_folder, i, &storage, &file, error)) == SM_OK)
+            status = read_file(pass, &file, error);
+    }
+    sm_buffer_free(&storage);
+    return status;
 }
 
 sm_status sm_verify_run_pass(sm_verify_pass *pass, sm_error *error)

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "io/path.h"
-#include "run/dataset.h"
+#include "model/manifest.h"
+#include "run/inputs/find.h"
 #include "run/inputs/names.h"
-#include "run/partition/manifest.h"
 #include "run/verify/check.h"
 
 typedef struct {
@@ -15,17 +15,17 @@ typedef struct {
     const sm_options *given;
     const char *path;
     sm_verified *totals;
+    sm_input_list layers; /* Of the file at `path`. Empty for a folder, a pipe, or if one layer is named. */
 } audit;
 
-/* `source` and `table` may be NULL. */
-static sm_verification check_of(const audit *all, const char *path, const char *table,
-                                const sm_source_request *source)
+/* `source` may be NULL. */
+static sm_verification check_of(const audit *all, sm_input output, const sm_source_request *source)
 {
     return (sm_verification){ .job = all->job,
                               .given = *all->given,
-                              .path = path,
-                              .table = table,
-                              .has_checked_file = table && all->totals->files,
+                              .path = output.path,
+                              .output = output,
+                              .is_one_layer = all->layers.count > 1,
                               .has_source = source != NULL,
                               .source = source ? *source : (sm_source_request){ 0 } };
 }
@@ -34,132 +34,128 @@ static sm_status run_check(const audit *all, sm_verification *check, sm_error *e
 {
     sm_status status = sm_verify_check(check, error);
     sm_counts_add(&all->totals->counts, &check->counts[check->has_source ? SM_SIDE_SOURCE : SM_SIDE_OUTPUT]);
-    all->totals->files += check->has_checked_file ? 0 : check->files;
-    all->totals->bytes += check->has_checked_file ? 0 : check->bytes;
+    if (check->is_one_layer && all->totals->files) /* Its file has been counted. */
+        return status;
+    all->totals->files += check->files;
+    all->totals->bytes += check->bytes;
     return status;
 }
 
-static sm_status verify_table(const audit *all, const char *path, const char *table,
-                              const sm_source_request *source, sm_error *error)
+static sm_status verify_table(const audit *all, sm_input output, const sm_source_request *source,
+                              sm_error *error)
 {
-    sm_verification check = check_of(all, path, table, source);
+    sm_verification check = check_of(all, output, source);
     sm_status status = sm_verify_prepare(&check, error);
     if (status == SM_OK)
         status = run_check(all, &check, error);
     sm_verify_free(&check);
-    if (status != SM_OK && table) {
+    if (status != SM_OK && check.is_one_layer && output.layer) {
         sm_error alone = *error;
-        (void)snprintf(error->cause, sizeof error->cause, "layer %s: %.400s", SM_EXCERPT(sm_span_of(table)),
-                       alone.cause);
+        (void)snprintf(error->cause, sizeof error->cause, "layer %s: %.400s",
+                       SM_EXCERPT(sm_span_of(output.layer)), alone.cause);
     }
     return status;
 }
 
 /* ---- The tables of one file ---- */
 
-static sm_status note_table(void *names, sm_span name, sm_error *error)
+static sm_status list_layers(audit *all, const char *format_name, sm_error *error)
 {
-    sm_buffer_append(names, name.data, name.size);
-    sm_buffer_byte(names, 0);
-    return sm_buffer_status(names, error);
-}
-
-/* Fills `names` with those of the file's tables, each with a NUL, if its format holds several. */
-static sm_status list_tables(const audit *all, const char *format_name, sm_buffer *names, sm_error *error)
-{
-    const sm_format *format;
-    if (sm_path_inspect(all->path, NULL) != SM_PATH_FILE)
+    sm_input_query query = { .paths = &all->path, .count = 1, .from = format_name, .all_layers = true };
+    if (sm_path_inspect(all->path, NULL) != SM_PATH_FILE || sm_path_is_pipe(all->path))
         return SM_OK;
-    SM_TRY(sm_format_for_input(all->path, format_name, &format, error));
-    return format->reader->list_layers
-               ? format->reader->list_layers(all->job, all->path, note_table, names, error)
-               : SM_OK;
+    return sm_input_list_find(&all->layers, all->job, &query, error);
 }
 
-/* Gives the first if `table` is NULL, and NULL after the last. */
-static const char *next_table(const sm_buffer *names, const char *table)
+static sm_status get_layer(const audit *all, size_t index, sm_buffer *storage, sm_input *layer,
+                           sm_error *error)
 {
-    size_t at = table ? (size_t)(table - (const char *)names->data) + strlen(table) + 1 : 0;
-    return at < names->size ? (const char *)names->data + at : NULL;
+    *layer = (sm_input){ .path = all->path };
+    return all->layers.count ? sm_input_list_get(&all->layers, index, storage, layer, error) : SM_OK;
 }
 
-static sm_status match_tables(const audit *all, const sm_buffer *names, sm_source_request source,
-                              sm_outputs *tables, sm_error *error)
+/* Both sides are mostly in the same order, so the search starts at `next`, after the last one found. */
+static sm_status find_table(const audit *all, const char *name, size_t *next, sm_buffer *storage,
+                            sm_input *table, sm_error *error)
+{
+    for (size_t tried = 0; tried < all->layers.count; tried++) {
+        SM_TRY(get_layer(all, (*next)++ % all->layers.count, storage, table, error));
+        if (table->failure || (table->table && sm_span_is(sm_span_of(table->table), name)))
+            return SM_OK;
+    }
+    return sm_fail(error, SM_ERROR_MISMATCH, all->path, "it lacks the source's layer %s", name);
+}
+
+static sm_status match_each_table(const audit *all, sm_source_request source, sm_outputs *tables,
+                                  sm_buffer *storage, sm_error *error)
 {
     const sm_input_list *list = source.list;
-    size_t count = 0;
-    for (const char *table = NULL; (table = next_table(names, table));)
-        count++;
     SM_TRY(sm_outputs_open(tables, list, NULL, error));
-    for (size_t i = 0; i < list->count; i++) {
-        const char *table = NULL;
+    for (size_t i = 0, next = 0; i < list->count; i++) {
+        sm_input table;
         SM_TRY(sm_outputs_move(tables, i, all->given, error));
-        while ((table = next_table(names, table)) && !sm_span_is(sm_span_of(table), tables->output))
-            continue;
-        if (!table)
-            return sm_fail(error, SM_ERROR_MISMATCH, all->path, "it lacks the source's layer %s",
-                           tables->output);
+        SM_TRY(find_table(all, tables->output, &next, storage, &table, error));
         source.list = NULL;
         source.input = tables->input;
         source.is_one_of_many = true;
-        SM_TRY(verify_table(all, all->path, table, &source, error));
+        SM_TRY(verify_table(all, table, &source, error));
     }
-    if (count > list->count && !(all->given->layer && all->given->if_exists != SM_IF_EXISTS_VERIFY))
+    if (all->layers.count > list->count &&
+        !(all->given->layer && all->given->if_exists != SM_IF_EXISTS_VERIFY))
         return sm_fail(error, SM_ERROR_MISMATCH, all->path, "it has %zu layers, but the source has %zu",
-                       count, list->count);
+                       all->layers.count, list->count);
     return SM_OK;
+}
+
+static sm_status match_tables(const audit *all, const sm_source_request *source, sm_error *error)
+{
+    sm_buffer storage = sm_buffer_on(&all->job->budget);
+    sm_outputs tables = { 0 };
+    sm_status status = match_each_table(all, *source, &tables, &storage, error);
+    sm_outputs_close(&tables);
+    sm_buffer_free(&storage);
+    return status;
 }
 
 sm_status sm_verify_against(sm_job *job, const sm_options *options, const char *path,
                             const sm_source_request *source, bool has_tables, sm_verified *verified,
                             sm_error *error)
 {
-    const audit all = { job, options, path, verified };
+    audit all = { .job = job, .given = options, .path = path, .totals = verified };
     if (!has_tables)
-        return verify_table(&all, path, NULL, source, error);
-    sm_buffer names = sm_buffer_on(&job->budget);
-    sm_outputs tables = { 0 };
-    sm_status status = list_tables(&all, options->to, &names, error);
+        return verify_table(&all, (sm_input){ .path = path }, source, error);
+    sm_status status = list_layers(&all, options->to, error);
     if (status == SM_OK)
-        status = match_tables(&all, &names, *source, &tables, error);
-    sm_outputs_close(&tables);
-    sm_buffer_free(&names);
+        status = match_tables(&all, source, error);
+    sm_input_list_free(&all.layers);
     return status;
 }
 
-/* ---- The outputs of a batch ---- */
+/* ---- A folder with an output for each input ---- */
 
-static sm_status count_file(void *count, const char *path, sm_error *error)
-{
-    (void)path, (void)error;
-    ++*(uint64_t *)count;
-    return SM_OK;
-}
-
-/* Leaves `is_batch` false, and checks nothing, unless some file in the folder is named after an input. */
+/* Leaves `is_each_apart` false, and checks nothing, unless some file in the folder is named after an input.
+ */
 static sm_status match_outputs(const audit *all, const sm_verification *first, sm_outputs *outputs,
-                               bool *is_batch, sm_error *error)
+                               bool *is_each_apart, sm_error *error)
 {
     const sm_input_list *list = first->source.list;
     sm_options naming = { .to = all->given->to ? all->given->to : first->format->name };
     SM_TRY(sm_outputs_open(outputs, list, all->path, error));
-    for (size_t i = 0; i < list->count && !*is_batch; i++) {
+    for (size_t i = 0; i < list->count && !*is_each_apart; i++) {
         SM_TRY(sm_outputs_move(outputs, i, &naming, error));
-        *is_batch = sm_path_inspect(outputs->output, NULL) == SM_PATH_FILE;
+        *is_each_apart = sm_path_inspect(outputs->output, NULL) == SM_PATH_FILE;
     }
-    if (!*is_batch)
+    if (!*is_each_apart)
         return SM_OK;
     for (size_t i = 0; i < list->count; i++) {
         SM_TRY(sm_outputs_move(outputs, i, &naming, error));
         if (sm_path_inspect(outputs->output, NULL) != SM_PATH_FILE)
             return sm_fail(error, SM_ERROR_MISMATCH, outputs->output, "this output of %s is missing",
                            outputs->input.path);
-        SM_TRY(verify_table(all, outputs->output, NULL,
+        SM_TRY(verify_table(all, (sm_input){ .path = outputs->output },
                             &(sm_source_request){ .input = outputs->input, .is_one_of_many = true }, error));
     }
-    uint64_t files = 0;
-    SM_TRY(sm_dataset_walk_files(
-        &(sm_dataset_walk){ &all->job->budget, all->path, first->format, count_file, &files, NULL }, error));
+    uint64_t files = first->files_in_folder.count;
     if (files > list->count)
         return sm_fail(error, SM_ERROR_MISMATCH, all->path,
                        "it holds %" PRIu64 " %s files, but the sources account for %zu", files,
@@ -173,21 +169,20 @@ static sm_status match_outputs(const audit *all, const sm_verification *first, s
 static sm_status compare(const audit *all, sm_verification *first, sm_error *error)
 {
     sm_source_request *source = &first->source;
-    if (first->table)
-        return sm_verify_against(all->job, all->given, all->path,
-                                 &(sm_source_request){ .list = source->list }, true, all->totals, error);
-    bool has_manifest = true, is_batch = false;
+    if (first->is_one_layer)
+        return match_tables(all, &(sm_source_request){ .list = source->list }, error);
+    bool has_manifest = true, is_each_apart = false;
     if (first->is_dataset)
         SM_TRY(sm_manifest_exists(&all->job->budget, all->path, &has_manifest, error));
     sm_outputs outputs = { 0 };
     sm_buffer storage = sm_buffer_on(&all->job->budget);
-    sm_status status = has_manifest ? SM_OK : match_outputs(all, first, &outputs, &is_batch, error);
+    sm_status status = has_manifest ? SM_OK : match_outputs(all, first, &outputs, &is_each_apart, error);
     if (status == SM_OK && first->recorded.source_name && !first->is_dataset && source->list->count == 1) {
         status = sm_input_list_get(source->list, 0, &storage, &source->input, error);
         source->input.label = first->recorded.source_name;
         source->list = NULL;
     }
-    if (status == SM_OK && !is_batch)
+    if (status == SM_OK && !is_each_apart)
         status = run_check(all, first, error);
     sm_outputs_close(&outputs);
     sm_buffer_free(&storage);
@@ -202,21 +197,23 @@ typedef struct {
     sm_input_list list;
 } sources;
 
-static sm_status list_and_compare(const audit *all, sources *given, const char *first_table, sm_error *error)
+static sm_status list_and_compare(const audit *all, sources *given, sm_input output, sm_error *error)
 {
     sm_verification *first = &given->first;
-    *first = check_of(all, all->path, first_table, &(sm_source_request){ .list = &given->list });
+    *first = check_of(all, output, &(sm_source_request){ .list = &given->list });
     SM_TRY(sm_verify_prepare(first, error));
     sm_options *options = &first->options[SM_SIDE_SOURCE];
-    if (first->table && !(options->layer && strchr(options->layer, '\n')))
+    if (first->is_one_layer && !(options->layer && strchr(options->layer, '\n')))
         options->flags |= SM_ALL_LAYERS;
-    if (first->recorded.source_layer && !first->table && !first->is_dataset && !all->given->layer) {
+    if (first->recorded.source_layer && !first->is_one_layer && !first->is_dataset && !all->given->layer) {
         options->layer = first->recorded.source_layer; /* It is one output of several. */
         options->flags &= ~(uint32_t)SM_ALL_LAYERS;
     }
     SM_TRY(sm_job_begin_whole(&given->job, options, all->job->file, false, error));
-    SM_TRY(sm_input_list_find(&given->list, &given->job, given->paths, given->count, all->path, first->format,
-                              error));
+    sm_input_query query = sm_input_query_of(&given->job, given->paths, given->count);
+    query.output = all->path;
+    query.output_format = first->format;
+    SM_TRY(sm_input_list_find(&given->list, &given->job, &query, error));
     SM_TRY(compare(all, first, error));
     /* The report counts the other rows that are left out, but these are never read. */
     if (options->limit && all->totals->counts.rows_out >= options->limit)
@@ -229,7 +226,7 @@ static sm_status list_and_compare(const audit *all, sources *given, const char *
     return SM_OK;
 }
 
-static sm_status verify(const audit *all, sources *given, sm_buffer *tables, sm_error *error)
+static sm_status verify(audit *all, sources *given, sm_buffer *storage, sm_error *error)
 {
     const sm_options *options = all->given;
     if (!all->path || (given->count && !given->paths))
@@ -237,14 +234,14 @@ static sm_status verify(const audit *all, sources *given, sm_buffer *tables, sm_
     bool names_one =
         given->count ? options->output_layer != NULL : options->layer && !strchr(options->layer, '\n');
     if (!names_one)
-        SM_TRY(list_tables(all, given->count || options->to ? options->to : options->from, tables, error));
-    const char *table = next_table(tables, NULL);
-    table = table && next_table(tables, table) ? table : NULL;
-    if (given->count)
-        return list_and_compare(all, given, table, error);
-    do
-        SM_TRY(verify_table(all, all->path, table, NULL, error));
-    while (table && (table = next_table(tables, table)));
+        SM_TRY(list_layers(all, given->count || options->to ? options->to : options->from, error));
+    for (size_t i = 0; i < SM_MAX(all->layers.count, 1); i++) {
+        sm_input layer;
+        SM_TRY(get_layer(all, i, storage, &layer, error));
+        if (given->count)
+            return list_and_compare(all, given, layer, error);
+        SM_TRY(verify_table(all, layer, NULL, error));
+    }
     return SM_OK;
 }
 
@@ -259,10 +256,11 @@ sm_status sm_verify(const char *path, const char *const *source_paths, size_t so
     sm_job job;
     sm_verified totals = { 0 };
     sources given = { .paths = source_paths, .count = source_count, .first.job = &job };
-    sm_buffer tables = sm_buffer_on(&job.budget);
+    audit all = { .job = &job, .given = &taken, .path = path, .totals = &totals };
+    sm_buffer storage = sm_buffer_on(&job.budget);
     sm_status status = sm_job_begin_whole(&job, &taken, path, false, error);
     if (status == SM_OK)
-        status = verify(&(audit){ &job, &taken, path, &totals }, &given, &tables, error);
+        status = verify(&all, &given, &storage, error);
     if (status == SM_OK)
         *error = (sm_error){ .offset = SM_NO_OFFSET };
     sm_report whole = SM_REPORT_INIT;
@@ -275,6 +273,7 @@ sm_status sm_verify(const char *path, const char *const *source_paths, size_t so
     sm_input_list_free(&given.list);
     status = sm_job_end(&given.job, status, error);
     sm_verify_free(&given.first);
-    sm_buffer_free(&tables);
+    sm_buffer_free(&storage);
+    sm_input_list_free(&all.layers);
     return sm_job_end(&job, status, error);
 }

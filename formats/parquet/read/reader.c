@@ -96,23 +96,22 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
 {
     parquet_reader *reader = (parquet_reader *)base;
     reader->checking = request->checking;
-    SM_TRY(sm_file_open(&reader->file, &base->job->budget, request->path, SM_FILE_READ, error));
+    SM_TRY(sm_dataset_open_file(request->dataset, base->job, &reader->file, error));
     if (reader->file.is_stream)
         return sm_fail(
-            error, SM_ERROR_UNSUPPORTED, request->path,
+            error, SM_ERROR_UNSUPPORTED, base->path,
             "Parquet cannot be read from a pipe, as its index comes last; save it to a file first");
     reader->in = sm_thrift_in_on(&reader->file, SM_PQR_FOOTER_REACH);
     SM_TRY(sm_pqr_footer_read(&reader->in, &reader->footer, error));
     const sm_options *options = &base->job->options;
     if (reader->footer.is_encrypted && !options->columns &&
         !options->exclude) /* Some columns may be plain. */
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, request->path, "the file is encrypted; decrypt it first");
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, base->path, "the file is encrypted; decrypt it first");
     SM_TRY(sm_pqr_layout_build(&reader->file, &reader->footer, !request->follows_version_2, &reader->layout,
                                error));
     SM_TRY(annotate(reader, request, error));
     SM_TRY(sm_pqr_geo_read(base, &reader->in, &reader->footer, &reader->layout, reader->checking,
                            &reader->geo, error));
-    base->stamp = sm_file_stamp(&reader->file, 0);
     base->declares_rows = true;
     base->declared_rows = reader->footer.rows;
     base->recorded = reader->footer.recorded;

@@ -23,8 +23,8 @@ static sm_status open_rows(sm_cursor *cursor, sm_error *error)
 {
     sm_job *job = &cursor->job;
     sm_dbf_table *table = &cursor->layer.table;
-    sm_shp_part *parts = cursor->layer.set.parts;
-    SM_TRY(sm_shp_part_unpack(&parts[SM_DBF], error));
+    sm_member *parts = cursor->layer.set.parts;
+    SM_TRY(sm_member_unpack(&parts[SM_DBF], error));
     cursor->rows.file = &parts[SM_DBF].file;
     cursor->row_copy = sm_alloc(&job->budget, table->row_size);
     if (!cursor->row_copy)

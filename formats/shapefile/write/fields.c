@@ -2,8 +2,8 @@
 
 #include "base/number.h"
 #include "base/utf8.h"
-#include "model/format.h"
 #include "model/value.h"
+#include "shapefile/shapefile.h"
 
 #define WIDEST_INTEGER 18 /* GDAL reads a wider field as doubles. */
 #define WIDEST_DECIMAL 16 /* Fifteen digits, which a double keeps, and the point. */

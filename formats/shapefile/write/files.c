@@ -2,14 +2,14 @@
 
 #include "io/path.h"
 #include "io/zip_writer.h"
-#include "model/format.h"
+#include "shapefile/shapefile.h"
 
 #define WRITEBACK_BYTES (4 * SM_MIB)
 
 static const char *const extensions[SM_NEW_FILES] = { ".shp", ".shx", ".dbf", ".prj", ".cpg" };
 
 /* What other programs derive from a set, and would go on believing. A .shp.xml is someone's own writing. */
-#define STALE ".shp," SM_SHP_COMPANIONS ",.qix,.sbn,.sbx,.fbn,.fbx,.ain,.aih,.ixs,.mxs,.idm,.ind,.qpj"
+#define STALE ".shp," SM_SHP_SIDECARS ",.qix,.sbn,.sbx,.fbn,.fbx,.ain,.aih,.ixs,.mxs,.idm,.ind,.qpj"
 
 sm_status sm_new_set_open(sm_new_set *set, sm_writer *writer, sm_error *error)
 {
@@ -24,7 +24,7 @@ sm_status sm_new_set_open(sm_new_set *set, sm_writer *writer, sm_error *error)
         return sm_file_open(&set->archive, &writer->job->budget, writer->request.path, SM_FILE_CREATE, error);
     if (!is_a_part && !sm_name_ends_in(name, ".shp"))
         return sm_fail(error, SM_ERROR_USAGE, NULL, "a shapefile's name must end in .shp, .shp.zip or .shz");
-    return sm_path_remove_side_files(&writer->job->budget, writer->request.path, SM_SHP_COMPANIONS, error);
+    return sm_path_remove_side_files(&writer->job->budget, writer->request.path, SM_SHP_SIDECARS, error);
 }
 
 static sm_status make_file(sm_new_set *set, size_t role, sm_error *error)
@@ -68,9 +68,9 @@ static sm_status pack(sm_new_set *set, sm_error *error)
     sm_job *job = set->writer->job;
     const char *name = sm_path_name(set->writer->request.final_path);
     sm_zip_source sources[SM_NEW_FILES] = { 0 };
-    size_t count = 0, stem_size;
+    size_t count = 0,
+           stem_size = strlen(name) - sm_name_ends_in(sm_span_of(name), ".shp.zip,.shp," SM_ZIP_EXTENSIONS);
     sm_status status = SM_OK;
-    sm_format_by_extension(name, &stem_size);
     for (size_t role = 0; role < SM_NEW_FILES && status == SM_OK; role++) {
         if (!set->files[role].path)
             continue;
@@ -118,16 +118,35 @@ static const char *respell(const char *to, sm_span extension, bool is_upper, sm_
     return path->failed ? NULL : (const char *)path->data;
 }
 
+sm_status sm_new_set_list_files(sm_budget *budget, const char *to, sm_file_visitor *visit, void *context,
+                                sm_error *error)
+{
+    const char *stale = sm_name_ends_in(sm_span_of(to), ".shp") ? STALE : NULL;
+    sm_buffer path = sm_buffer_on(budget);
+    sm_status status = SM_OK;
+    for (sm_span extension; status == SM_OK && sm_list_next(&stale, &extension);)
+        for (int is_upper = 0; status == SM_OK && is_upper <= 1; is_upper++) {
+            const char *other = respell(to, extension, is_upper, &path);
+            if (!other)
+                status = sm_fail_memory(error);
+            else if (strcmp(other, to) != 0 && sm_path_inspect(other, NULL) != SM_PATH_MISSING)
+                status = visit(context, other, SM_FILE_SIDECAR, error);
+        }
+    sm_buffer_free(&path);
+    return status;
+}
+
+static sm_status remove_file(void *context, const char *path, sm_file_role role, sm_error *error)
+{
+    (void)context, (void)role;
+    return sm_path_remove(path) ? SM_OK : sm_fail_errno(error, path, "remove");
+}
+
 /* The old .shp goes first and the new one comes last, so that no reader meets a mix of the two sets. */
 static sm_status place(const char *from, const char *to, sm_buffer *old, sm_buffer *path, sm_error *error)
 {
-    const char *stale = STALE;
-    if (!sm_path_remove(to))
-        return sm_fail_errno(error, to, "remove");
-    for (sm_span extension; sm_list_next(&stale, &extension);)
-        for (int is_upper = 0; is_upper <= 1; is_upper++)
-            if (respell(to, extension, is_upper, path) && !sm_path_remove((const char *)path->data))
-                return sm_fail_errno(error, (const char *)path->data, "remove");
+    SM_TRY(remove_file(NULL, to, SM_FILE_OF_ROWS, error));
+    SM_TRY(sm_new_set_list_files(path->budget, to, remove_file, NULL, error));
     for (size_t role = SM_NEW_SHX; role < SM_NEW_FILES; role++) {
         old->size = 0;
         sm_buffer_format(old, "%s%s", from, extensions[role]);

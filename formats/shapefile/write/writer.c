@@ -346,4 +346,5 @@ const sm_writer_ops sm_shapefile_writer = {
     .measure = measure,
     .close = close_writer,
     .place_companions = sm_new_set_place,
+    .list_files = sm_new_set_list_files,
 };

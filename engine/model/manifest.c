@@ -1,4 +1,4 @@
-#include "run/partition/manifest.h"
+#include "model/manifest.h"
 
 #include <inttypes.h>
 
@@ -121,4 +121,56 @@ sm_status sm_manifest_exists(sm_budget *budget, const char *folder, bool *exists
     *exists = sm_path_inspect(path, NULL) == SM_PATH_FILE;
     sm_free(budget, path);
     return SM_OK;
+}
+
+typedef struct {
+    sm_budget *budget;
+    const char *folder;
+    uint64_t files, rows;
+    bool is_input;
+} listing;
+
+static sm_status check_listed_file(void *context, const sm_manifest_line *line, sm_error *error)
+{
+    listing *listed = context;
+    listed->files++;
+    listed->rows += line->rows;
+    char *path = sm_path_format(listed->budget, "%s/%.*s", listed->folder, (int)line->path.size,
+                                (const char *)line->path.data);
+    if (!path)
+        return sm_fail_memory(error);
+    uint64_t size = 0;
+    sm_status status = SM_OK;
+    bool is_missing = sm_path_inspect(path, &size) != SM_PATH_FILE;
+    if (is_missing && listed->is_input)
+        status = sm_fail(
+            error, SM_ERROR_DATA, path,
+            "this file of the dataset is missing; to read the rest without it, remove %s/" SM_MANIFEST_NAME,
+            listed->folder);
+    else if (is_missing)
+        status = sm_fail(error, SM_ERROR_MISMATCH, path, "this file of the dataset is missing");
+    else if (size != line->bytes && !listed->is_input)
+        status = sm_fail(error, SM_ERROR_MISMATCH, path,
+                         "it has %" PRIu64 " bytes, but was written with %" PRIu64, size, line->bytes);
+    sm_free(listed->budget, path);
+    return status;
+}
+
+sm_status sm_manifest_check_whole(sm_budget *budget, const char *folder, sm_error *error)
+{
+    return sm_manifest_read(budget, folder, check_listed_file,
+                            &(listing){ .budget = budget, .folder = folder, .is_input = true }, error);
+}
+
+sm_status sm_manifest_check_totals(sm_budget *budget, const char *folder, uint64_t files, uint64_t rows,
+                                   sm_error *error)
+{
+    listing listed = { .budget = budget, .folder = folder };
+    SM_TRY(sm_manifest_read(budget, folder, check_listed_file, &listed, error));
+    if (!listed.files || (listed.files == files && listed.rows == rows))
+        return SM_OK;
+    return sm_fail(error, SM_ERROR_MISMATCH, folder,
+                   "it holds %" PRIu64 " rows in %" PRIu64 " files, but was written with %" PRIu64
+                   " in %" PRIu64,
+                   rows, files, listed.rows, listed.files);
 }

@@ -1,7 +1,7 @@
 /* The list of a dataset's files, which tells them from anyone else's: a title, and then "BYTES ROWS PATH"
  * on a line for each, in the order of their numbers. From version 2 the title ends in the keys' types. */
-#ifndef SM_RUN_PARTITION_MANIFEST_H
-#define SM_RUN_PARTITION_MANIFEST_H
+#ifndef SM_MODEL_MANIFEST_H
+#define SM_MODEL_MANIFEST_H
 
 #include "model/schema.h"
 
@@ -27,5 +27,12 @@ sm_status sm_manifest_read_types(const char *folder, sm_schema *keys, bool *is_f
 
 /* Whether one run wrote the whole folder, and so gave it a manifest. */
 sm_status sm_manifest_exists(sm_budget *budget, const char *folder, bool *exists, sm_error *error);
+
+/* Before a folder with a manifest is read as an input: fails if a file that it lists is gone. */
+sm_status sm_manifest_check_whole(sm_budget *budget, const char *folder, sm_error *error);
+
+/* If the folder has a manifest: checks that its files are all there, and are the ones that were read. */
+sm_status sm_manifest_check_totals(sm_budget *budget, const char *folder, uint64_t files, uint64_t rows,
+                                   sm_error *error);
 
 #endif

@@ -1,0 +1,28 @@
+/* A GeoPackage that is open for reading. SQLite parses every table's definition when it connects, so the
+ * layers share one connection. */
+#ifndef SM_GPKG_DATASET_H
+#define SM_GPKG_DATASET_H
+
+#include "gpkg/database.h"
+#include "model/dataset.h"
+
+typedef struct {
+    sm_member member;
+    sm_db_mode mode;
+    sm_db idle; /* Closed while the connection is lent. */
+    bool has_views, has_checked_pages;
+} sm_gpkg_dataset;
+
+/* Opens the dataset if no earlier layer has, and lends its connection. Give that back whatever the result. */
+sm_status sm_gpkg_borrow(sm_dataset *dataset, sm_job *job, sm_db *db, sm_error *error);
+void sm_gpkg_give_back(sm_dataset *dataset, sm_db *db);
+
+/* Checks the pages of the whole file, unless that was done for an earlier layer. */
+sm_status sm_gpkg_check_pages(sm_dataset *dataset, sm_job *job, sm_error *error);
+
+/* As sm_reader_ops has them. */
+sm_status sm_gpkg_list_files(sm_job *job, const sm_dataset *dataset, sm_file_visitor *visit, void *context,
+                             sm_error *error);
+void sm_gpkg_close_dataset(sm_dataset *dataset);
+
+#endif
