@@ -138,6 +138,7 @@ static sm_status take_findings(sm_osm_passes *passes, blob_task *task, sm_error 
         SM_TRY(sm_buffer_status(&passes->kinds, error));
         passes->is_fine |= found->is_fine;
     }
+    passes->held_names |= found->held_names;
     sm_buffer *bytes = &passes->chunk;
     sm_osm_chunk chunk;
     for (uint64_t at = 0; at < found->chunks.size; at += sizeof chunk + chunk.size) {
@@ -183,6 +184,19 @@ static sm_status run_pass(sm_osm_passes *passes, sm_osm_pass pass, sm_error *err
     return SM_OK;
 }
 
+/* Any name may be a tag, so a misspelt one, or text in double quotes, is no error. */
+static void warn_of_unheld_names(const sm_osm_passes *passes)
+{
+    const sm_reader *reader = passes->scan.reader;
+    const sm_filter *filter = &reader->filter;
+    for (size_t i = 0; i < SM_MIN(sm_condition_column_count(filter->condition), SM_OSM_WATCHED_NAMES); i++)
+        if (filter->places[i] != SM_NO_PLACE && !(passes->held_names >> i & 1))
+            sm_job_warn(reader->job,
+                        "%s: --where names \"%s\", but no object that was read has that tag; if it is a "
+                        "value, put it in single quotes",
+                        reader->path, SM_EXCERPT(sm_condition_column_name(filter->condition, i)));
+}
+
 static sm_status complete(sm_osm_passes *passes, sm_error *error)
 {
     sm_osm_scan *scan = &passes->scan;
@@ -203,6 +217,7 @@ static sm_status complete(sm_osm_passes *passes, sm_error *error)
     SM_TRY(sm_osm_join_finish(&scan->join, &passes->places, error));
     sm_osm_join_close(&scan->join);
     passes->is_complete = true;
+    warn_of_unheld_names(passes);
     return sm_file_check_unchanged(scan->file, error);
 }
 

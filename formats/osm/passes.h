@@ -20,6 +20,7 @@ typedef struct {
     sm_buffer chunk; /* Of findings, while it is being taken. */
     sm_buffer kinds; /* A byte for each blob that the first pass has seen. */
     bool is_fine;
+    uint64_t held_names; /* As in the findings. */
 } sm_osm_passes;
 
 /* `scan` has the reader, the file, and what is known of that. */

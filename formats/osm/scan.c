@@ -243,6 +243,8 @@ static sm_status try_condition(sm_osm_scanner *s)
         batch->columns[column].bytes.size = 0; /* Two spellings may name one column. */
         for (size_t row = 0; row < s->count; row++, record += sm_osm_record_at(record).size)
             sm_osm_fill_column(batch, column, row, record);
+        if (i < SM_OSM_WATCHED_NAMES && memchr(batch->columns[column].valid, 1, s->count))
+            s->found->held_names |= (uint64_t)1 << i;
     }
     SM_TRY(sm_batch_status(batch, s->error));
     sm_filter_rows(filter, batch);

@@ -40,10 +40,13 @@ typedef struct {
     uint32_t kind, size;
 } sm_osm_chunk;
 
+#define SM_OSM_WATCHED_NAMES 64
+
 typedef struct {
     unsigned kinds; /* Of the objects that the blob holds. */
     bool is_fine;
-    sm_spool chunks; /* With ids and tags spelled out, they may be many times the blob. */
+    uint64_t held_names; /* A bit for each of the condition's first columns that some object has. */
+    sm_spool chunks;     /* With ids and tags spelled out, they may be many times the blob. */
 } sm_osm_findings;
 
 /* For one thread at a time. */

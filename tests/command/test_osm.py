@@ -30,6 +30,17 @@ class Osm(TableCase):
     def shapes_of(self, objects, **form):
         return list(map(plain, self.columns(self.extract(objects, **form))["geometry"]))
 
+    def test_a_condition_shows_what_it_cannot_compare(self):
+        heights = ["9", "120 m", "80"]
+        source = self.extract([Node(i, 1, 1, {"height": height}) for i, height in enumerate(heights)])
+        report = self.again(source, "out.parquet", "--where", "height > 50")
+        self.assertEqual((report["rows_out"], report["repairs"]["not_compared"]), (1, 1))
+        self.assertEqual(len(report["warnings"]), 1)
+        self.assert_warned(report, "120 m")
+        self.assert_warned(
+            self.again(source, "out.parquet", "--where", 'height = "tall"'), '"tall"', "no object"
+        )
+
     def test_every_form_of_file_gives_the_same_rows(self):
         rows = self.columns(self.extract(village()))
         self.assertEqual(

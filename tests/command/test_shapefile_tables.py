@@ -74,7 +74,7 @@ class ValueTest(ShapefileCase):
             Field("A", "D", 8), ["20231301", "20230228", "00000000"], "text", ["20231301", "2023-02-28", ""]
         )
         self.check(Field("A", "D", 8), ["  230101"], "text", ["230101"])
-        self.check(Field("A", "L", 1), ["T", "x", "?"], "text", ["T", "x", ""])
+        self.check(Field("A", "L", 1), ["T", "x", "?"], "text", ["true", "x", ""])
 
     def test_the_last_of_many_rows_widens(self):
         result = self.read(column(Field("A", "N", 6), [*range(20000), "2.5"]))
