@@ -13,11 +13,15 @@
 #include "parquet/write/writer.h"
 #include "shapefile/shapefile.h"
 
+/* The code of a format, unless FORMATS leaves out its folder. The Makefile defines SM_BUILDS_ for each. */
+#define CODE(folder, reader_, writer_)                                                                       \
+    .reader = SM_BUILDS_##folder ? (reader_) : NULL, .writer = SM_BUILDS_##folder ? (writer_) : NULL,        \
+    .missing = SM_BUILDS_##folder ? NULL : "that format in FORMATS"
+
 static const sm_format formats[] = {
     { .name = "shp",
       .extensions = ".shp,.shp.zip,.zip,.shz,.dbf",
-      .reader = &sm_shapefile_reader,
-      .writer = &sm_shapefile_writer,
+      CODE(shapefile, &sm_shapefile_reader, &sm_shapefile_writer),
       .side_files = SM_SHP_SIDECARS,
       .losses = { .loses_geo_metadata = true,
                   .loses_nesting = true,
@@ -39,8 +43,7 @@ static const sm_format formats[] = {
     { .name = "parquet",
       .extensions = ".parquet,.geoparquet,.parq,.pq",
       .reserved_columns = "geometry,bbox",
-      .reader = &sm_parquet_reader,
-      .writer = &sm_parquet_writer,
+      CODE(parquet, &sm_parquet_reader, &sm_parquet_writer),
       .prefers_microseconds = true,
       .splits_tables = true,
       .holds_metadata = true,
@@ -55,9 +58,8 @@ static const sm_format formats[] = {
                   .loses_nesting = true,
                   .loses_nan = true,
                   .promotes_to_multi = true },
-#ifdef SM_HAVE_SQLITE
-      .reader = &sm_gpkg_reader,
-      .writer = &sm_gpkg_writer
+#if defined(SM_HAVE_SQLITE) || !SM_BUILDS_gpkg
+      CODE(gpkg, &sm_gpkg_reader, &sm_gpkg_writer)
 #else
       .missing = "SQLite"
 #endif
@@ -71,8 +73,7 @@ static const sm_format formats[] = {
                   .loses_types = true,
                   .loses_nesting = true,
                   .loses_number_types = true },
-      .reader = &sm_csv_reader,
-      .writer = &sm_csv_writer,
+      CODE(csv, &sm_csv_reader, &sm_csv_writer),
       .reads_pipes = true,
       .writes_pipes = true },
     { .name = "geojsonseq",
@@ -87,8 +88,7 @@ static const sm_format formats[] = {
                   .loses_winding = true },
       .needs_whole_rings = true,
       .holds_only_wgs84 = true,
-      .reader = &sm_geojson_reader,
-      .writer = &sm_geojson_writer,
+      CODE(geojson, &sm_geojson_reader, &sm_geojson_writer),
       .reads_pipes = true,
       .writes_pipes = true },
     { .name = "fgb",
@@ -97,12 +97,14 @@ static const sm_format formats[] = {
                   .loses_nesting = true,
                   .loses_decimals = true,
                   .loses_empty = true },
-      .reader = &sm_fgb_reader,
-      .writer = &sm_fgb_writer,
+      CODE(fgb, &sm_fgb_reader, &sm_fgb_writer),
       .begins_again = true,
       .reads_pipes = true,
       .writes_pipes = true },
-    { .name = "osm", .extensions = ".osm.pbf,.pbf", .needs_more_memory = true, .reader = &sm_osm_reader },
+    { .name = "osm",
+      .extensions = ".osm.pbf,.pbf",
+      .needs_more_memory = true,
+      CODE(osm, &sm_osm_reader, NULL) },
 };
 
 _Static_assert(SM_COUNT(formats) <= SM_MAX_FORMATS, "a list of inputs has room for each format");

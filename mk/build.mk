@@ -1,5 +1,6 @@
 # The command and the libraries.
-LIBRARY_SOURCES := $(sort $(shell find engine formats -name '*.c'))
+# The shapefile's folder is always built, for the cursor and the index.
+LIBRARY_SOURCES := $(sort $(wildcard formats/*.c) $(shell find engine formats/shapefile $(BUILT_FOLDERS:%=formats/%) -name '*.c'))
 COMMAND_SOURCES := $(sort $(wildcard tools/shapemill/*.c)) $(VARIANT_SOURCES)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)
@@ -11,6 +12,10 @@ $(BUILD)/obj/flags: libraries
 	$(call remember,$(CC) $(SM_CPPFLAGS) $(SM_CFLAGS))
 $(BUILD)/obj/members: always
 	$(call remember,$(LIBRARY_SOURCES))
+$(BUILD)/obj/format_flags: always
+	$(call remember,$(FORMAT_FLAGS))
+$(BUILD)/obj/formats/table.o: $(BUILD)/obj/format_flags
+$(BUILD)/obj/formats/table.o $(BUILD)/tidy/formats/table.ok: private SM_CPPFLAGS += $(FORMAT_FLAGS)
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call step,CC) $(CC) $(SM_CPPFLAGS) $(SM_CFLAGS) $(WARNINGS) -MMD -MP -c $< -o $@

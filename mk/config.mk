@@ -14,6 +14,19 @@ package_flags = $(shell $(PKG_CONFIG) $1 2>/dev/null)
 ZSTD_ARCHIVE := $(firstword $(wildcard $(if $(ARCHIVE_DIR),$(ARCHIVE_DIR)/libzstd.a, \
     $(call package_flags,--variable=libdir libzstd)/libzstd.a $(shell $(CC) -print-file-name=libzstd.a))))
 
+# FORMATS=shp,parquet leaves the others out. It takes a format's name, or that of its folder.
+comma := ,
+FORMAT_FOLDERS := $(patsubst formats/%/,%,$(filter %/,$(wildcard formats/*/)))
+folder_of = $(patsubst shp,shapefile,$(patsubst geojsonseq,geojson,$1))
+BUILT_FOLDERS := $(or $(call folder_of,$(subst $(comma), ,$(FORMATS))),$(FORMAT_FOLDERS))
+ifneq ($(filter-out $(FORMAT_FOLDERS),$(BUILT_FOLDERS)),)
+$(error FORMATS takes a list of these: $(FORMAT_FOLDERS:shapefile=shp))
+endif
+FORMAT_FLAGS := $(foreach name,$(FORMAT_FOLDERS),-DSM_BUILDS_$(name)=$(if $(filter $(name),$(BUILT_FOLDERS)),1,0))
+ifeq ($(filter gpkg,$(BUILT_FOLDERS)),)
+override SQLITE := no
+endif
+
 SQLITE ?= $(call have_package,sqlite3)
 GEOS ?= $(call have_package,geos)
 PROJ ?= $(call have_package,proj)
@@ -70,7 +83,6 @@ SM_CPPFLAGS := -Iengine -Iformats -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 $(i
 # Many Intel processors run a jump slowly if it crosses a 32-byte line. gcc and clang spell the cure differently.
 accepted = $(shell $(CC) -Werror $1 -c -x c /dev/null -o /dev/null 2>/dev/null && echo $1)
 JUMP_FLAG := -mbranches-within-32B-boundaries
-comma := ,
 ALIGN_JUMPS := $(if $(SANITIZE),,$(or $(call accepted,-Wa$(comma)$(JUMP_FLAG)),$(call accepted,$(JUMP_FLAG))))
 # Fused multiply-adds would make results differ between processors.
 SM_CFLAGS := -std=c11 -pthread -fPIC -fvisibility=hidden -ffp-contract=off \
