@@ -2,7 +2,7 @@
 
 #define LEAST_FETCH 128   /* Fewer bytes take no less time. */
 #define NEAR (4 * SM_KIB) /* Copying this much takes about as long as one more system call. */
-#define MOST_MAPPED SM_MIB
+#define MOST_MAPPED (512 * SM_KIB)
 
 sm_range sm_read_ahead_range(sm_range held, sm_range wanted, uint64_t size, size_t most)
 {

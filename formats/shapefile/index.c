@@ -3,6 +3,8 @@
 #include "io/read_ahead.h"
 
 #define REBUILT_IN_MEMORY (256 * SM_KIB) /* 32,768 records; the rest of an index spills. */
+#define GROUP_BYTES ((uint64_t)SM_SHP_GROUP * SM_SHP_ENTRY)
+#define GROUPS_AT_ONCE 8
 
 static uint64_t entries_in(uint64_t size)
 {
@@ -43,16 +45,11 @@ sm_status sm_shp_index_open(sm_shp_index *index, sm_job *job, sm_member *shp, sm
     return SM_OK;
 }
 
-/* A jump reads few entries, and a scan whole blocks. */
-static sm_status load_block(sm_shp_index *index, uint64_t record, sm_error *error)
+static sm_status read_block(sm_shp_index *index, sm_range range, sm_error *error)
 {
-    sm_range held = { index->block_first * SM_SHP_ENTRY,
-                      (index->block_first + index->block_count) * SM_SHP_ENTRY };
-    sm_range wanted = { record * SM_SHP_ENTRY, (record + 1) * SM_SHP_ENTRY };
-    sm_range range = sm_read_ahead_range(held, wanted, index->count * SM_SHP_ENTRY, sizeof index->block);
     size_t size = (size_t)(range.end - range.start);
     assert(range.start % SM_SHP_ENTRY == 0 && size % SM_SHP_ENTRY == 0);
-    if (index->shx && range.start < held.end)
+    if (index->shx && range.start < (index->block_first + index->block_count) * SM_SHP_ENTRY)
         sm_member_rewind(index->shx);
     index->block_count = 0;
     if (index->shx)
@@ -61,6 +58,36 @@ static sm_status load_block(sm_shp_index *index, uint64_t record, sm_error *erro
         SM_TRY(sm_spool_read(&index->rebuilt, range.start, index->block, size, error));
     index->block_first = range.start / SM_SHP_ENTRY;
     index->block_count = size / SM_SHP_ENTRY;
+    return SM_OK;
+}
+
+/* Reads the group's neighbours too, which costs little more. */
+static sm_status fill_cache(sm_shp_index *index, size_t group, sm_error *error)
+{
+    size_t first = group - group % GROUPS_AT_ONCE, end = SM_MIN(first + GROUPS_AT_ONCE, index->cache.count);
+    SM_TRY(read_block(index, (sm_range){ first * GROUP_BYTES, end * GROUP_BYTES }, error));
+    for (size_t i = first; i < end; i++)
+        sm_shp_group_pack(&index->cache.groups[i], index->block + (i - first) * GROUP_BYTES);
+    return SM_OK;
+}
+
+/* A jump reads few entries, and a scan whole blocks. */
+static sm_status load_block(sm_shp_index *index, uint64_t record, sm_error *error)
+{
+    sm_range held = { index->block_first * SM_SHP_ENTRY,
+                      (index->block_first + index->block_count) * SM_SHP_ENTRY };
+    sm_range wanted = { record * SM_SHP_ENTRY, (record + 1) * SM_SHP_ENTRY };
+    sm_range range = sm_read_ahead_range(held, wanted, index->count * SM_SHP_ENTRY, sizeof index->block);
+    size_t group = (size_t)SM_MIN(record / SM_SHP_GROUP, index->cache.count);
+    bool is_jump = range.end - range.start < GROUP_BYTES;
+    const sm_shp_group *cached = is_jump && group < index->cache.count ? &index->cache.groups[group] : NULL;
+    if (!cached || cached->offset == SM_SHP_GROUP_IRREGULAR)
+        return read_block(index, range, error);
+    if (cached->offset == SM_SHP_GROUP_UNREAD)
+        return fill_cache(index, group, error);
+    sm_shp_group_unpack(cached, index->block);
+    index->block_first = (uint64_t)group * SM_SHP_GROUP;
+    index->block_count = SM_SHP_GROUP;
     return SM_OK;
 }
 
@@ -76,6 +103,7 @@ sm_status sm_shp_index_view(sm_shp_index *index, uint64_t record, sm_span *entri
 
 void sm_shp_index_close(sm_shp_index *index)
 {
+    sm_shp_index_cache_close(&index->cache);
     sm_spool_close(&index->rebuilt);
 }
 

@@ -4,10 +4,10 @@
 
 #include "io/spool.h"
 #include "model/dataset.h"
+#include "shapefile/index_cache.h"
 #include "shapefile/shape.h"
 
-#define SM_SHP_ENTRY 8                                 /* An offset and a length, in 16-bit words. */
-#define SM_SHP_MAX_SIZE ((uint64_t)UINT32_MAX * 2 + 2) /* As far as those offsets reach. */
+#define SM_SHP_MAX_SIZE ((uint64_t)UINT32_MAX * 2 + 2) /* As far as a .shx can point. */
 #define SM_SHP_MAX_RECORD ((uint64_t)2000 * SM_MIB)
 
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     sm_member *shx; /* NULL if the entries are in `rebuilt`. */
     sm_spool rebuilt;
     uint64_t count, stated_count; /* By the size of the .shx, and by its header. */
+    sm_shp_index_cache cache;     /* Opened by a user who will jump. */
     uint64_t block_first;
     size_t block_count;
     uint8_t block[4096 * SM_SHP_ENTRY];

@@ -9,6 +9,7 @@
 #define SM_SHP_HEADER 100      /* Of a .shp or a .shx. */
 #define SM_SHP_EXTENT_AT 36    /* In that header. */
 #define SM_SHP_RECORD_HEADER 8 /* A record's number and length. */
+#define SM_SHP_ENTRY 8         /* In a .shx: an offset and a length, in 16-bit words. */
 
 /* Each of the four plain types has a variant with Z at +10, and one with M at +20. */
 enum {

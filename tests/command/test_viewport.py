@@ -22,9 +22,7 @@ class Viewport(ShapefileCase):
         corners = [(n % 100 * 10, n // 100 * 10) for n in range(10000)]
         files = geometry(shape(POLYGON, [shell(x, y, 9), hole(x + 1, y + 1, 2)]) for x, y in corners)
         rows = [[f"café {n}", None] for n in range(len(corners))]
-        self.place(
-            files | table([Field("NAME", "C", 12), Field("AGE", "N", 3)], rows, encoding="cp1252", ldid=3)
-        )
+        self.place(files | table([Field("NAME", "C", 12), Field("AGE", "N", 3)], rows))
         for _ in range(2):
             self.assertEqual(
                 self.view(24, 905, 30, 906),

@@ -16,6 +16,7 @@ static sm_status open_shapes(sm_cursor *cursor, sm_error *error)
     if (cursor->prj.size)
         sm_buffer_byte(&cursor->prj, 0);
     SM_TRY(sm_buffer_status(&cursor->prj, error));
+    SM_TRY(sm_shp_index_cache_open(&layer->index.cache, &cursor->job.budget, layer->index.count, error));
     return layer->has_shapes ? sm_shp_records_open(&cursor->shapes, layer, error) : SM_OK;
 }
 
