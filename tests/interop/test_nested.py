@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyogrio
 import shapely
-from test_arrow import Layer, table_of
+from test_arrow import table_of
 
+import shapemill
 from runtimes import read_in_spark
 from table_case import TableCase
 
@@ -142,7 +143,7 @@ class Nested(TableCase):
                 self.assertEqual(
                     len(json.loads((self.dir / "out.geojson").read_text())["features"]), len(rows)
                 )
-                streamed = table_of(Layer(self.dir / source))  # Flattened.
+                streamed = table_of(shapemill.read(self.dir / source))  # Flattened.
                 for name in (name for name in columns if not pa.types.is_struct(columns[name].type)):
                     self.assertTrue(streamed[name].to_pylist() == columns[name].to_pylist())
 

@@ -154,7 +154,7 @@ class Input(CommandTest):
             "millis": (pa.array([1234, None], pa.time32("ms")), pa.array([1234000, None], pa.time64("us"))),
             "uuid": (pa.array([identity.bytes, None], pa.uuid()), pa.array([str(identity), None])),
             "fixed": (pa.array([b"ab", None], pa.binary(2)), pa.array([b"ab", None])),
-            "int96": (pa.array([when, None], pa.timestamp("ns")), pa.array([when, None], pa.timestamp("ns"))),
+            "int96": (pa.array([when, None], pa.timestamp("ns")), pa.array([when, None], pa.timestamp("us"))),
             "category": (pa.array(["a", "a"]).dictionary_encode(), pa.array(["a", "a"])),
             "null": (pa.nulls(2), pa.nulls(2, pa.string())),
         }
@@ -178,8 +178,7 @@ class Input(CommandTest):
                 self.assert_carried(source, plain)
         flat = plain.drop_columns(["tags"])
         pl.from_arrow(flat).write_parquet(source)
-        clock = flat["clock"].cast(pa.time64("ns"))  # The only unit that Polars has.
-        self.assert_carried(source, flat.drop_columns(["clock"]).append_column("clock", clock))
+        self.assert_carried(source, flat)
 
     def assert_same_layer(self, source, expected):
         found = gpd.read_parquet(self.through(source))
@@ -284,15 +283,14 @@ class Input(CommandTest):
 
     def test_empty_table(self):
         pq.write_table(self.table.slice(0, 0), self.dir / "in.parquet")
-        self.assert_carried(self.dir / "in.parquet", self.table.slice(0, 0))
+        expected = self.table.slice(0, 0).drop_columns("precise")
+        expected = expected.append_column("precise", pa.array([], pa.timestamp("us")))  # No time is finer.
+        self.assert_carried(self.dir / "in.parquet", expected)
 
-    def test_a_huge_page_counts_as_a_huge_feature(self):
+    def test_a_huge_page_in_every_column_fits_in_the_least_memory(self):
         table = pa.table({f"c{n}": [f"{i:0100}" for i in range(40_000)] for n in range(20)})
         duckdb.from_arrow(table).write_parquet(str(self.dir / "in.parquet"))
-        refusal = self.shapemill("convert", "in.parquet", "o.parquet", "--memory", "8M", expect=1).stderr
-        enough = refusal.split("--memory ")[-1].split()[0]
-        self.assertEqual(self.convert("in.parquet", "o.parquet", "--memory", enough)["rows_out"], 40_000)
-        self.assert_carried(self.dir / "in.parquet", table)
+        self.assertTrue(pq.read_table(self.through("in.parquet", "--memory", "8M")).equals(table))
 
     def test_a_dataset_from_duckdb_verifies_against_its_source(self):
         table = pa.table({"n": range(500), "kind": [["a b", "c/d", None, "é=%"][i % 4] for i in range(500)]})

@@ -151,8 +151,8 @@ class Json(TableTest):
                 self.assertEqual(self.properties(f"{writer}.{extension}"), [row], (writer, extension))
 
     def test_verify_finds_a_changed_object(self):
-        self.save("in.parquet", {"v": pa.array(['{ "a": "b c" }'], pa.json_())})
-        self.assertEqual(self.properties("in.parquet"), [{"v": {"a": "b c"}}])
+        self.save("in.parquet", {"v": pa.array(['{ "a": "b c" }', "1.50", "[1.50]"], pa.json_())})
+        self.assertEqual(self.properties("in.parquet"), [{"v": {"a": "b c"}}, {"v": 1.5}, {"v": [1.5]}])
         output = self.dir / "out.geojson"
         output.write_text(output.read_text().replace("b c", "bc"))
         self.shapemill("verify", output, "--source", "in.parquet", expect=1)
