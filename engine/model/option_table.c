@@ -88,7 +88,7 @@ const sm_option_row sm_option_table[] = {
     { OPTION("transformation", "EPSG:N", SHAPING, "the datum shift to use everywhere"),
       FIELD(TEXT, transformation), .recorded = "transformation", .with = "to-crs", .writing = "geojsonseq" },
     { OPTION("allow-ballpark", NULL, SHAPING, "reproject even where no shift between the datums is known"),
-      FLAG(SM_ALLOW_BALLPARK), .recorded = "allow_ballpark", .with = "to-crs", .writing = "geojsonseq" },
+      FLAG(SM_ALLOW_BALLPARK), .recorded = "allow_ballpark", .with = "to-crs,bbox-crs", .writing = "geojsonseq" },
     { OPTION("force-2d", NULL, SHAPING, "drop Z and M"),
       FLAG(SM_FORCE_2D), .recorded = "force_2d", .effects = SM_CHANGES_GEOMETRY },
     { OPTION("drop-m", NULL, SHAPING, "drop M"),

@@ -40,7 +40,7 @@ typedef struct {
     bool spares_resume; /* It has no bearing on the output, so a run can resume under another value. */
 
     /* If any of these is given, the option has an effect only where one of them holds: an input has one of
-     * these formats, the output has one of these, or this other option is set. */
+     * these formats, the output has one of these, or one of these other options is set. */
     const char *reading, *writing, *with;
 } sm_option_row;
 

@@ -81,6 +81,7 @@ class AsGdalReadsIt(Case):
         self.save("in.parquet", [shapely.Point(1, 2)], rotated)
         for output in "out.fgb", "out.shp", "out.csv":
             self.assertIn("CRS", self.convert("in.parquet", output)["warnings"][0])
+            self.shapemill("verify", output, "--source", "in.parquet")
 
 
 class ArrowStream(Case):

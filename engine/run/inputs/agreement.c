@@ -1,5 +1,7 @@
 #include "run/inputs/agreement.h"
 
+#include <stdio.h>
+
 #include "model/nested.h"
 
 #define MAX_LISTED 200 /* Bytes of column names in one warning. */
@@ -16,7 +18,7 @@ static void describe_difference(const sm_schema *a, const sm_schema *b, sm_buffe
 {
     if (a->has_geometry != b->has_geometry)
         sm_buffer_format(into, "there is a geometry in one and none in the other");
-    else if (!a->has_geometry)
+    else if (!a->has_geometry && !(a->crs.projjson && b->crs.projjson)) /* Copied text can have a CRS. */
         return;
     else if (!sm_crs_equal(&a->crs, &b->crs))
         sm_buffer_format(into, "the CRS is %s in one and %s in the other; %s", sm_crs_name(&a->crs),
@@ -98,9 +100,13 @@ static bool has_effect(const sm_option_row *row, const sm_input_list *list, cons
     for (size_t i = 0; i < list->format_count; i++)
         if (sm_list_has(row->reading, sm_span_of(list->formats[i]->name)))
             return true;
+    const char *others = row->with;
+    for (sm_span other; sm_list_next(&others, &other);)
+        for (const sm_option_row *known = sm_option_table; known->about.name; known++)
+            if (sm_span_is(other, known->about.name) && sm_option_is_set(known, given))
+                return true;
     return (!row->reading && !row->writing && !row->with) ||
-           sm_list_has(row->writing, sm_span_of(target->name)) ||
-           (row->with && sm_option_is_set(sm_option_find(row->with), given));
+           sm_list_has(row->writing, sm_span_of(target->name));
 }
 
 void sm_warn_of_idle_options(const sm_input_list *list, const sm_options *given, const sm_format *target)
@@ -108,9 +114,12 @@ void sm_warn_of_idle_options(const sm_input_list *list, const sm_options *given,
     for (const sm_option_row *row = sm_option_table; list->format_count && row->about.name; row++) {
         if (!sm_option_is_set(row, given) || has_effect(row, list, given, target))
             continue;
+        char with[32]; /* The first is the usual one. */
+        snprintf(with, sizeof with, "%.*s", row->with ? (int)strcspn(row->with, ",") : 0,
+                 row->with ? row->with : "");
         const char *const ways[][2] = { { "reading ", row->reading },
                                         { "writing ", row->writing },
-                                        { "use with --", row->with } };
+                                        { "use with --", row->with ? with : NULL } };
         sm_buffer uses = sm_buffer_on(&list->job->budget);
         for (size_t i = 0; i < SM_COUNT(ways); i++)
             if (ways[i][1])

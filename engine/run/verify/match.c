@@ -219,12 +219,15 @@ static sm_status compare_crs(sm_verification *check, const char *path, const sm_
     const sm_crs *expected = &check->schemas[SM_SIDE_SOURCE].crs;
     if (check->losses.loses_crs || sm_crs_equal(crs, expected))
         return SM_OK;
-    /* A format that stores WKT may give back less than it was given. */
+    /* A format that stores WKT may give back less than it was given, or nothing if WKT cannot say it. */
     char *wkt = NULL;
-    if (crs->wkt)
-        SM_TRY((check->losses.store_crs ? check->losses.store_crs : sm_crs_to_wkt)(check->job, expected, &wkt,
-                                                                                   error));
-    bool is_same = wkt && strcmp(wkt, crs->wkt) == 0;
+    bool is_absent = !crs->wkt && !crs->projjson && !expected->code[0];
+    if (check->losses.store_crs)
+        SM_TRY(check->losses.store_crs(check->job, expected, &wkt, error));
+    else
+        SM_TRY((is_absent ? sm_crs_to_wkt2 : sm_crs_to_wkt)(check->job, expected, &wkt, error));
+    bool could_not_be_stored = !wkt && is_absent && expected->projjson && check->losses.loses_geo_metadata;
+    bool is_same = could_not_be_stored || (wkt && crs->wkt && strcmp(wkt, crs->wkt) == 0);
     sm_free(&check->job->budget, wkt);
     if (is_same)
         return SM_OK;
