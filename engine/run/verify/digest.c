@@ -177,7 +177,7 @@ static uint64_t hash_geometry(const sm_digest *digest, sm_span wkb)
     return is_empty ? place(digest->count, kind % SM_WKB_POLYGON) : hash_bytes(digest->count, wkb);
 }
 
-/* GeoJSON gives back a string without its quotes, and anything else without its blanks. */
+/* GeoJSON gives back a string without its quotes, a number at its shortest, and the rest without blanks. */
 static uint64_t hash_json(const sm_field *field, size_t cell, sm_span value, sm_buffer *text)
 {
     static const sm_field any = { .type = SM_TYPE_TEXT, .role = SM_ROLE_JSON };
@@ -189,8 +189,9 @@ static uint64_t hash_json(const sm_field *field, size_t cell, sm_span value, sm_
         value = sm_json_unquote(json, text) ? sm_buffer_span(text) : json;
     }
     size_t start = text->size;
+    uint64_t digits;
     if (!sm_value_is_json(&any, value, &json))
-        return hash_bytes(cell, value);
+        return value.size && hash_digits(value, &digits) ? place(cell, digits) : hash_bytes(cell, value);
     if (!sm_buffer_reserve(text, start)) /* The value may lie in `text`, which must not move under it. */
         return 0;
     sm_json_append_compact(text, start ? (sm_span){ text->data, start } : json);

@@ -162,7 +162,7 @@ static sm_digest_form choose_form(const sm_format_losses *losses, const sm_field
                    : SM_DIGEST_PADDED_TEXT;
     if (sm_field_is_json(field) && losses->loses_types && !losses->loses_nesting)
         return SM_DIGEST_JSON;
-    if (stored && field->type == SM_TYPE_DECIMAL && stored->type == SM_TYPE_DOUBLE)
+    if (stored && field->type == SM_TYPE_DECIMAL && (stored->type == SM_TYPE_DOUBLE || losses->loses_types))
         return SM_DIGEST_SPELLED_NUMBER;
     if (!stored || (losses->loses_types && field->type == SM_TYPE_FLOAT))
         return SM_DIGEST_TEXT;
