@@ -23,7 +23,7 @@ static const char *options_fault(const sm_options *options, bool heavy)
 {
     const double *box = options->bbox;
     if (options->memory && options->memory < (heavy ? 16 : 8) * SM_MIB)
-        return heavy ? "--memory must be at least 16M with a sort, partitions, a GeoPackage or OpenStreetMap"
+        return heavy ? "--memory must be at least 16M for this job's sort, partitions or format"
                      : "--memory must be at least 8M";
     if (options->threads > MAX_THREADS)
         return "--threads must be at most 256";

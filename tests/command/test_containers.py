@@ -1,5 +1,6 @@
 """No layer of a folder, a zip or a GeoPackage is hidden, and every command sees the same ones."""
 
+import re
 import warnings
 import zipfile
 from pathlib import Path
@@ -143,6 +144,14 @@ class Info(ContainerCase):
             message = self.refusal(self.save(name, "x"), "out.parquet")
             self.assertIn(called, message)
             self.assertNotIn("--from", message)
+
+    def test_help_lists_the_formats_of_the_table(self):
+        text = self.shapemill("convert", "--help").stdout.decode()
+        for option in "--from", "--to":
+            listed = re.search(rf"{option} FORMAT .*: (.*)", text)[1]
+            message = self.refusal(self.one_row("in.csv", n=1), "out.parquet", option, "nothing")
+            known = re.search(r"takes (.*), not", message)[1]
+            self.assertCountEqual(re.split(", | or ", listed), re.split(", | or ", known))
 
     def test_partitions_and_parquet_of_one_schema_are_one_table(self):
         for name in "flat/a.parquet", "flat/b.parquet", "hive/k=1/a.csv", "hive/k=2/a.csv":
