@@ -141,8 +141,8 @@ typedef struct {
     void (*on_outcome)(void *context, const sm_outcome *outcome);
 
     const char *picture;
-    size_t width;      /* 0 shows every column. */
-    size_t date_order; /* An SM_DATE_ORDER_ value. */
+    size_t width;        /* 0 shows every column. */
+    uint64_t date_order; /* An SM_DATE_ORDER_ value. */
     const char *z_column;
     const char *transformation; /* The code of the one datum shift to use. */
     const char *default_crs, *bbox_crs;
