@@ -59,19 +59,21 @@ static void survey_rows(const sm_csv_input *input, const sm_csv_sample *sample, 
 static bool describes_columns(const sm_csv_input *input, const sm_csv_cell *cells, size_t count,
                               const int *values_below)
 {
-    size_t filled = 0, hashtags = 0, units = 0, values = 0, dimensionless = 0, misfits = 0;
+    size_t filled = 0, hashtags = 0, dashes = 0, units = 0, values = 0, dimensionless = 0, misfits = 0;
     for (size_t i = 0; i < count; i++) {
         sm_span text = sm_csv_content(input, &cells[i]);
         if (!text.size)
             continue;
         filled++;
         hashtags += is_hashtag(text);
+        dashes += sm_span_is(text, "-"); /* For no unit. */
         values += is_value(text);
         dimensionless += is_dimensionless(text);
         misfits += values_below[i] > 0;
         units += values_below[i] > 0 && is_unit(text);
     }
-    return (misfits && hashtags == filled) || (units && !values) || (units > 1 && values == dimensionless);
+    return (misfits && hashtags == filled) || (misfits > 1 && dashes == filled) || (units && !values) ||
+           (units > 1 && values == dimensionless);
 }
 
 static uint64_t count_lines(const sm_csv_dialect *dialect, sm_span text)

@@ -13,6 +13,7 @@ class Rows(CsvCase):
             "degrees_north,degrees_east,degree_C,",
             "#geo+lat,#geo+lon,#indicator,#name",
             "(°),(°),1,",
+            "-,-,-,",
             "#geo+lat,#geo+lon,,\ndeg,deg,K,text",
         ):
             table = self.read(f"latitude,longitude,sst,name\n{second}\n41.5,-70.5,4.25,a\n41.6,-70.4,4.5,b\n")
