@@ -83,7 +83,8 @@ static void scans_either_way_read_in_bulk_and_allocate_nothing(void **state)
     (void)state;
     write_layer(RECORDS);
     sm_cursor *cursor = open_layer();
-    reads = allocations = 0;
+    reads = 0;
+    allocations = 0;
     for (uint32_t n = 0; n < RECORDS; n++)
         check_record(cursor, n, n);
     for (uint32_t n = RECORDS; n >= 3; n -= 3)
