@@ -35,8 +35,9 @@ $(ZLIB_INFLATER): engine/base/inflater.c $(BUILD)/obj/flags
 
 # Linking to one object first lets every name but the public ones become local, zstd's included.
 # Sections of one name are kept apart, so that --gc-sections can drop all that a program does not use.
+KEEP_APART := -Wl,--unique,--unique=.text,--unique=.rodata,--unique=.data,--unique=.bss
 $(BUILD)/libshapemill.a: $(ARCHIVE_OBJECTS) $(BUILD)/obj/members
-	$(call step,AR) $(CC) -r -nostdlib -Wl,--unique $(ARCHIVE_OBJECTS) $(BUNDLED) -o $(BUILD)/obj/shapemill.o
+	$(call step,AR) $(CC) -r -nostdlib $(KEEP_APART) $(ARCHIVE_OBJECTS) $(BUNDLED) -o $(BUILD)/obj/shapemill.o
 	@$(OBJCOPY) --localize-hidden --wildcard --keep-global-symbol='sm_*' $(BUILD)/obj/shapemill.o
 	@rm -f $@ && $(AR) qcs $@ $(BUILD)/obj/shapemill.o
 
