@@ -54,8 +54,16 @@ SM_API const char *sm_error_message(const sm_error *error, char *text, size_t si
 
 /* ---- Options ---- */
 
-enum { SM_IF_EXISTS_FAIL, SM_IF_EXISTS_OVERWRITE, SM_IF_EXISTS_SKIP, SM_IF_EXISTS_VERIFY };
+enum {
+    SM_IF_EXISTS_FAIL,
+    SM_IF_EXISTS_OVERWRITE,
+    SM_IF_EXISTS_SKIP,
+    SM_IF_EXISTS_VERIFY,
+    SM_IF_EXISTS_APPEND,
+    SM_IF_EXISTS_REPLACE_LAYER
+};
 enum { SM_DATE_ORDER_AUTO, SM_DATE_ORDER_DMY, SM_DATE_ORDER_MDY };
+enum { SM_DOMAINS_CODES, SM_DOMAINS_LABELS };
 enum { SM_GEOMETRY_ANY, SM_GEOMETRY_POINT, SM_GEOMETRY_LINE, SM_GEOMETRY_POLYGON };
 
 /* Bits of sm_options.flags, and the command's options that they stand for. */
@@ -77,7 +85,9 @@ enum {
     SM_KEEP_STRUCTS = 1 << 14,     /* --nested keep */
     SM_NO_HEADER = 1 << 15,        /* --no-header */
     SM_CUT_LONG_TEXT = 1 << 16,    /* --long-text cut */
-    SM_NO_INDEX = 1 << 17          /* --no-index */
+    SM_NO_INDEX = 1 << 17,         /* --no-index */
+    SM_EXPLODE = 1 << 18,          /* --explode */
+    SM_NO_GEOMETRY = 1 << 19       /* --no-geometry */
 };
 
 /* Owned by the library, which may append fields. */
@@ -146,6 +156,12 @@ typedef struct {
     const char *z_column;
     const char *transformation; /* The code of the one datum shift to use. */
     const char *default_crs, *bbox_crs;
+    size_t domains; /* An SM_DOMAINS_ value. */
+    const char *clip, *intersects;
+    const char *page;
+    const uint32_t *precision, *min_zoom, *max_zoom; /* These are pointers because 0 is a value. */
+    double arc_tolerance, simplify;
+    uint64_t tile_size;
 } sm_options;
 
 /* clang-format off */
@@ -192,7 +208,7 @@ SM_API sm_options *sm_settings_options(sm_settings *settings);
 #define SM_REPAIR_SLOTS 64 /* No version has more kinds of repair than this. */
 
 /* Fields are only ever appended. Start from SM_REPORT_INIT.
- * rows_in = rows_out + rows_skipped; the other rows are counted apart. */
+ * rows_in + rows_added = rows_out + rows_skipped; the other rows are counted apart. */
 typedef struct {
     uint32_t struct_size;
     uint32_t kept_existing; /* 1 if `if_exists` left a finished output alone. */
@@ -207,6 +223,8 @@ typedef struct {
     /* The commonest cause among the rows that this run skipped, or an empty string; and how many had it. */
     char commonest_cause[512];
     uint64_t commonest_cause_rows;
+    uint64_t rows_added;              /* By SM_EXPLODE. */
+    uint64_t bytes_fetched, requests; /* From URLs. */
 } sm_report;
 
 /* What came of one output. Owned by the library, which may append fields, and valid for the callback. */

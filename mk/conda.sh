@@ -21,4 +21,6 @@ for script in "$prefix"/etc/conda/activate.d/*.sh; do
     # shellcheck disable=SC1090
     . "$script" || true
 done
+# The environment lets PROJ fetch grids. Tests and benchmarks reach no network.
+export PROJ_NETWORK=OFF
 exec "$@"

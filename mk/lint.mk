@@ -1,10 +1,10 @@
-## lint        check format, clang-tidy, ruff, mypy, shell scripts, and what the libraries export
+## lint        check format, clang-tidy, ruff, mypy, shell scripts, includes, circles, and what the libraries export
 ## format      reformat the C and the Python
 C_FILES := $(sort $(shell find engine formats tools tests examples mk bench -name '*.[ch]'))
 SHELL_FILES := $(wildcard mk/*.sh .ci/run .ci/*.sh packaging/*.sh packaging/*.bash)
 PUBLIC_HEADERS := $(wildcard engine/shapemill*.h)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out bench/%,$(filter %.c,$(C_FILES))))
-LINTS := lint-format lint-tidy lint-python lint-shell lint-includes lint-exports lint-header
+LINTS := lint-format lint-tidy lint-python lint-shell lint-includes lint-circles lint-exports lint-header
 
 .PHONY: lint format $(LINTS)
 lint: $(LINTS)
@@ -29,6 +29,9 @@ lint-shell:
 
 lint-includes:
 	$(LOGGED) mk/check_includes.sh
+
+lint-circles: $(BUILD)/shapemill
+	$(LOGGED) $(PYTHON) mk/check_circles.py $(BUILD)/obj $(filter engine/% formats/% tools/shapemill/%,$(C_FILES))
 
 lint-exports: $(BUILD)/libshapemill.a $(BUILD)/libshapemill.so
 	$(LOGGED) mk/check_exports.sh $(BUILD) $(PUBLIC_HEADERS)

@@ -38,6 +38,10 @@ static const struct {
                               .phrase = "routes that the extract has cut kept with the ways that it has",
                               .is_warned_of = true },
     [SM_REPAIR_SHAPE_CUT] = { .key = "shapes_cut", .phrase = "shapes cut at the antimeridian or a pole" },
+    [SM_REPAIR_ARC_MADE_LINE] = { .key = "arcs_made_lines",
+                                  .phrase = "geometries whose arcs were made lines" },
+    [SM_REPAIR_CODE_WITHOUT_LABEL] = { .key = "codes_without_label",
+                                       .phrase = "codes kept as their domain has no label for them" },
 };
 
 const char *sm_repair_key(size_t index)
@@ -62,6 +66,7 @@ void sm_counts_add(sm_counts *total, const sm_counts *more)
     total->rows_deleted += more->rows_deleted;
     total->rows_filtered += more->rows_filtered;
     total->rows_incomplete += more->rows_incomplete;
+    total->rows_added += more->rows_added;
     total->other_relations += more->other_relations;
     for (size_t i = 0; i < SM_REPAIR_KINDS; i++)
         total->repairs[i] += more->repairs[i];
@@ -79,7 +84,8 @@ void sm_report_deliver(sm_report *to, sm_report from, const sm_counts *counts)
     if (!to)
         return;
     from.struct_size = to->struct_size;
-    from.rows_in = counts->rows_out + counts->rows_skipped;
+    from.rows_in = counts->rows_out + counts->rows_skipped - counts->rows_added;
+    from.rows_added = counts->rows_added;
     from.rows_out = counts->rows_out;
     from.rows_skipped = counts->rows_skipped;
     from.rows_deleted = counts->rows_deleted;

@@ -28,13 +28,16 @@ typedef enum {
     SM_REPAIR_NOT_COMPARED,
     SM_REPAIR_ROUTE_CUT,
     SM_REPAIR_SHAPE_CUT,
+    SM_REPAIR_ARC_MADE_LINE,
+    SM_REPAIR_CODE_WITHOUT_LABEL,
     SM_REPAIR_KINDS
 } sm_repair;
 
 _Static_assert(SM_REPAIR_KINDS <= SM_REPAIR_SLOTS, "callers' reports have no room for more");
 
 typedef struct {
-    uint64_t rows_out, rows_skipped, rows_deleted, rows_filtered, rows_incomplete, other_relations;
+    uint64_t rows_out, rows_skipped, rows_deleted, rows_filtered, rows_incomplete, other_relations,
+        rows_added;
     uint64_t repairs[SM_REPAIR_KINDS];
 } sm_counts;
 

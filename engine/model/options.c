@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 /* An older caller's padding would be read as the member that a later version put there. */
-_Static_assert(sizeof(sm_options) == offsetof(sm_options, bbox_crs) + sizeof(const char *),
+_Static_assert(sizeof(sm_options) == offsetof(sm_options, tile_size) + sizeof(uint64_t),
                "sm_options must end without padding");
 
 const sm_option *sm_option_at(size_t index)
@@ -41,15 +41,27 @@ void sm_option_copy(const sm_option_row *row, const sm_options *from, sm_options
     memcpy((uint8_t *)to + row->offset, field_of(row, from), row->size);
 }
 
+static const void *pointer_of(const sm_option_row *row, const sm_options *options)
+{
+    const void *pointer;
+    memcpy((void *)&pointer, field_of(row, options), sizeof pointer);
+    return pointer;
+}
+
 const char *sm_option_text(const sm_option_row *row, const sm_options *options)
 {
-    const char *text;
-    memcpy((void *)&text, field_of(row, options), sizeof text);
-    return text;
+    return pointer_of(row, options);
+}
+
+double sm_option_distance(const sm_option_row *row, const sm_options *options)
+{
+    return sm_load_f64(field_of(row, options));
 }
 
 uint64_t sm_option_number(const sm_option_row *row, const sm_options *options)
 {
+    if (row->kind == SM_OPTION_LEVEL)
+        return sm_load_u32(pointer_of(row, options));
     const uint8_t *field = field_of(row, options);
     return row->size == sizeof(uint64_t) ? sm_load_u64(field) : sm_load_u32(field);
 }
@@ -80,6 +92,21 @@ static sm_status fail_unknown(sm_error *error)
     return sm_fail(error, SM_ERROR_USAGE, NULL, "an option is set that version " SM_VERSION " lacks");
 }
 
+/* A program may set these fields without the parser's checks. */
+static sm_status check_ranges(const sm_options *options, sm_error *error)
+{
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++) {
+        if (!sm_option_is_set(row, options))
+            continue;
+        if (row->kind == SM_OPTION_LEVEL && sm_option_number(row, options) > row->most)
+            return sm_fail(error, SM_ERROR_USAGE, NULL, "--%s is at most %d", row->about.name,
+                           (int)row->most);
+        if (row->kind == SM_OPTION_DISTANCE && !sm_is_distance(sm_option_distance(row, options)))
+            return sm_fail(error, SM_ERROR_USAGE, NULL, "--%s must be a distance above 0", row->about.name);
+    }
+    return SM_OK;
+}
+
 sm_status sm_options_take_members(sm_options *into, const sm_options *given, sm_error *error)
 {
     *into = (sm_options)SM_OPTIONS_INIT;
@@ -92,6 +119,7 @@ sm_status sm_options_take_members(sm_options *into, const sm_options *given, sm_
     for (size_t i = sizeof *into; i < given->struct_size; i++)
         if (((const uint8_t *)given)[i])
             return fail_unknown(error);
+    SM_TRY(check_ranges(into, error));
     if (!into->allocate != !into->release)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "set both `allocate` and `release`, or neither");
     return SM_OK;
@@ -129,6 +157,8 @@ static sm_span value_bytes(const sm_option_row *row, const sm_options *options)
 {
     if (sm_option_is_text(row))
         return sm_span_of(sm_option_text(row, options));
+    if (row->kind == SM_OPTION_LEVEL)
+        return (sm_span){ pointer_of(row, options), sizeof(uint32_t) };
     if (row->kind == SM_OPTION_BOX)
         return (sm_span){ (const uint8_t *)options->bbox, 4 * sizeof *options->bbox };
     return (sm_span){ field_of(row, options), row->size };

@@ -2,15 +2,19 @@
 #ifndef SM_MODEL_OPTIONS_H
 #define SM_MODEL_OPTIONS_H
 
+#include <float.h>
+
 #include "base/budget.h"
 
 typedef enum {
     SM_OPTION_FLAG, /* A bit of `flags`, set by a switch or by the second of two choices. */
     SM_OPTION_TEXT,
-    SM_OPTION_CRS,    /* Text that is recorded only if it names no file. */
-    SM_OPTION_CHOICE, /* The index of a word in `about.value`. */
-    SM_OPTION_COUNT,  /* A whole number from 1. */
-    SM_OPTION_SIZE,   /* Bytes, such as 32M. */
+    SM_OPTION_CRS,      /* Text that is recorded only if it names no file. */
+    SM_OPTION_CHOICE,   /* The index of a word in `about.value`. */
+    SM_OPTION_COUNT,    /* A whole number from 1. */
+    SM_OPTION_LEVEL,    /* A pointer to a whole number from 0 to `most`. */
+    SM_OPTION_DISTANCE, /* A double above 0. */
+    SM_OPTION_SIZE,     /* Bytes, such as 32M. */
     SM_OPTION_BOX,
     SM_OPTION_SHARD
 } sm_option_kind;
@@ -32,7 +36,7 @@ typedef struct {
     uint32_t flag;
     uint32_t effects;
     size_t offset, size; /* Of its field in sm_options, unless it is a flag. */
-    uint64_t most;       /* For a count, if less than its field can hold. */
+    uint64_t most;       /* For a level; and for a count, if less than its field can hold. */
     const char *joint;   /* For text that adds up: what goes between two values. */
 
     /* Its key among the recorded options, which verify replays. Any option that changes rows needs one. */
@@ -56,8 +60,14 @@ static inline bool sm_option_is_text(const sm_option_row *row)
     return row->kind == SM_OPTION_TEXT || row->kind == SM_OPTION_CRS;
 }
 
+static inline bool sm_is_distance(double value)
+{
+    return value > 0 && value <= DBL_MAX;
+}
+
 const char *sm_option_text(const sm_option_row *row, const sm_options *options);
-uint64_t sm_option_number(const sm_option_row *row, const sm_options *options); /* Choice, count or size. */
+double sm_option_distance(const sm_option_row *row, const sm_options *options);
+uint64_t sm_option_number(const sm_option_row *row, const sm_options *options); /* Any whole number. */
 sm_span sm_option_choice(const sm_option_row *row, uint64_t index);             /* Empty past the last. */
 
 /* Copies a caller's options, which may be NULL. A shorter struct is from an older header, and a longer

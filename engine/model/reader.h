@@ -35,7 +35,6 @@ typedef struct {
     bool skips_file_check;  /* While `checking`: only the layer's description is wanted, and not yet its rows.
                              */
     bool wants_primary_key; /* Even one that only counts the rows, which is otherwise `is_peeked`. */
-    bool follows_version_2; /* For verify: the rows and columns are to be those that 0.2.0 read. */
 } sm_read_request;
 
 /* Whether an option names this column, in any letter case. */
@@ -111,7 +110,6 @@ struct sm_reader {
     bool keeps_text;   /* Being `verbatim`, it is best asked for text. */
     bool is_stream;    /* It cannot be read twice. */
     bool records_are_lines;
-    bool differs_from_version_2;   /* It may give other rows or columns under `follows_version_2`. */
     bool follows_geometry_options; /* Else the job makes the geometry from the columns that they name. */
     bool parses_cells;             /* It applies --null and --column-type to its text. Else the job does. */
     bool has_typed_geometry;       /* It comes from cells, so someone may have swapped the axes. */

@@ -22,6 +22,29 @@ static void store_number(sm_settings *settings, const sm_option_row *row, uint64
     memcpy((uint8_t *)&settings->options + row->offset, &number, row->size); /* Little-endian. */
 }
 
+/* Points the option's field at `size` new bytes that last as long as the settings. NULL when out of memory.
+ */
+static char *keep(sm_settings *settings, const sm_option_row *row, size_t size)
+{
+    struct sm_kept_text *kept = sm_alloc(&settings->budget, sizeof *kept + size);
+    if (!kept)
+        return NULL;
+    kept->next = settings->texts;
+    settings->texts = kept;
+    char *bytes = kept->text;
+    memcpy((uint8_t *)&settings->options + row->offset, (const void *)&bytes, sizeof bytes);
+    return bytes;
+}
+
+static sm_status store_level(sm_settings *settings, const sm_option_row *row, uint64_t level, sm_error *error)
+{
+    char *bytes = keep(settings, row, sizeof(uint32_t));
+    if (!bytes)
+        return sm_fail_memory(error);
+    sm_store_u32(bytes, (uint32_t)level);
+    return SM_OK;
+}
+
 /* `earlier` may be NULL. Conditions are joined in brackets, as either may hold an OR. */
 static sm_status set_text(sm_settings *settings, const sm_option_row *row, const char *earlier,
                           const char *value, sm_error *error)
@@ -29,15 +52,10 @@ static sm_status set_text(sm_settings *settings, const sm_option_row *row, const
     const char *joint = earlier ? row->joint : "", *first = earlier ? earlier : "";
     bool has_brackets = *joint == ')';
     size_t size = strlen(first) + strlen(joint) + strlen(value) + sizeof "()";
-    struct sm_kept_text *kept = sm_alloc(&settings->budget, sizeof *kept + size);
-    if (!kept)
+    char *text = keep(settings, row, size);
+    if (!text)
         return sm_fail_memory(error);
-    snprintf(kept->text, size, "%s%s%s%s%s", has_brackets ? "(" : "", first, joint, value,
-             has_brackets ? ")" : "");
-    kept->next = settings->texts;
-    settings->texts = kept;
-    const char *text = kept->text;
-    memcpy((uint8_t *)&settings->options + row->offset, (const void *)&text, sizeof text);
+    snprintf(text, size, "%s%s%s%s%s", has_brackets ? "(" : "", first, joint, value, has_brackets ? ")" : "");
     return SM_OK;
 }
 
@@ -75,15 +93,31 @@ static bool take_real(const char **text, double *number)
 static sm_status set_count(sm_settings *settings, const sm_option_row *row, const char *value,
                            sm_error *error)
 {
-    int64_t most = row->most ? (int64_t)row->most : row->size == sizeof(uint32_t) ? UINT32_MAX : INT64_MAX;
+    int64_t most = row->size == sizeof(uint32_t) ? UINT32_MAX : INT64_MAX;
+    if (row->most)
+        most = (int64_t)row->most;
+    int least = row->kind == SM_OPTION_COUNT;
     const char *rest = value;
     int64_t count;
-    if (!take_integer(&rest, 1, most, &count) || *rest) {
+    if (!take_integer(&rest, least, most, &count) || *rest) {
         char wanted[64];
-        snprintf(wanted, sizeof wanted, "a whole number from 1 to %" PRId64, most);
+        snprintf(wanted, sizeof wanted, "a whole number from %d to %" PRId64, least, most);
         return refuse(row, value, most == INT64_MAX ? "a whole number from 1" : wanted, error);
     }
+    if (row->kind == SM_OPTION_LEVEL)
+        return store_level(settings, row, (uint64_t)count, error);
     store_number(settings, row, (uint64_t)count);
+    return SM_OK;
+}
+
+static sm_status set_distance(sm_settings *settings, const sm_option_row *row, const char *value,
+                              sm_error *error)
+{
+    const char *rest = value;
+    double distance;
+    if (!take_real(&rest, &distance) || *rest || !sm_is_distance(distance))
+        return refuse(row, value, "a number above 0, in the units of the CRS", error);
+    store_number(settings, row, sm_load_u64(&distance));
     return SM_OK;
 }
 
@@ -150,7 +184,10 @@ sm_status sm_settings_set(sm_settings *settings, const char *name, const char *v
     case SM_OPTION_FLAG:
     case SM_OPTION_CHOICE:
         return set_choice(settings, row, value, error);
+    case SM_OPTION_DISTANCE:
+        return set_distance(settings, row, value, error);
     case SM_OPTION_COUNT:
+    case SM_OPTION_LEVEL:
         return set_count(settings, row, value, error);
     case SM_OPTION_SIZE:
         return set_size(settings, row, value, error);
@@ -171,9 +208,12 @@ sm_status sm_settings_copy(sm_settings *settings, const sm_options *taken, sm_er
     settings->budget = sm_options_allocator(taken);
     if (taken->bbox)
         settings->options.bbox = memcpy(settings->bbox, taken->bbox, sizeof settings->bbox);
-    for (const sm_option_row *row = sm_option_table; row->about.name; row++)
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++) {
         if (sm_option_is_text(row) && sm_option_is_set(row, taken))
             SM_TRY(set_text(settings, row, NULL, sm_option_text(row, taken), error));
+        if (row->kind == SM_OPTION_LEVEL && sm_option_is_set(row, taken))
+            SM_TRY(store_level(settings, row, sm_option_number(row, taken), error));
+    }
     return SM_OK;
 }
 

@@ -6,17 +6,6 @@
 #include "base/json.h"
 #include "base/number.h"
 
-/* `version` is the oldest that can replay a record, so 0.1.0 still verifies an output that used nothing
- * newer. `written_in` is the writer's own, and says by which rules the rows were read. */
-#define RECORDED_VERSION 3
-#define VERSION_1_KEYS                                                                                       \
-    "layer,encoding,crs,geometry_column,x_column,y_column,delimiter,null_text,columns,column_types,"         \
-    "rest_as_map,row_id,sort,keep_together,partition_by,force_2d,drop_m,orient_ccw,make_valid,skip_bad_"     \
-    "rows,bbox,shard"
-#define VERSION_2_KEYS                                                                                       \
-    "all_layers,default_encoding,no_header,keep_structs,exclude,rename,source_column,one_schema,where,"      \
-    "geometry_type,limit,to_crs,allow_ballpark"
-
 /* A path means nothing on another machine, and a file must not make us open one. */
 static bool is_crs_code(const char *text)
 {
@@ -57,7 +46,11 @@ static void write_option(const sm_option_row *row, const sm_options *options, sm
     case SM_OPTION_CHOICE:
         sm_json_append_string(json, sm_option_choice(row, sm_option_number(row, options)));
         break;
+    case SM_OPTION_DISTANCE:
+        sm_buffer_double(json, sm_option_distance(row, options));
+        break;
     case SM_OPTION_COUNT:
+    case SM_OPTION_LEVEL:
     case SM_OPTION_SIZE:
         sm_buffer_format(json, "%" PRIu64, sm_option_number(row, options));
         break;
@@ -99,21 +92,10 @@ static void write_model(const sm_schema *model, sm_buffer *json)
     sm_buffer_text(json, "}");
 }
 
-static int first_version_with(sm_span key)
-{
-    if (sm_list_has(VERSION_1_KEYS, key))
-        return 1;
-    return sm_list_has(VERSION_2_KEYS, key) ? 2 : 3;
-}
-
 void sm_recorded_write(const sm_options *options, const sm_source_request *reading, sm_span notes,
                        sm_buffer *json)
 {
-    int version = reading->input.layer || reading->model ? 2 : 1;
-    for (const sm_option_row *row = sm_option_table; row->about.name; row++)
-        if (row->recorded && sm_option_is_set(row, options))
-            version = SM_MAX(version, first_version_with(sm_span_of(row->recorded)));
-    sm_buffer_format(json, "{\"version\":%d,\"written_in\":%d", version, RECORDED_VERSION);
+    sm_buffer_format(json, "{\"version\":%d", SM_RECORDED_VERSION);
     for (const sm_option_row *row = sm_option_table; row->about.name; row++)
         if (row->recorded && sm_option_is_set(row, options))
             write_option(row, options, json);
@@ -142,7 +124,7 @@ static bool spell(const sm_option_row *row, sm_span value, sm_buffer *text)
             sm_buffer_text(text, !text->size ? "" : row->kind == SM_OPTION_BOX ? "," : "/");
             sm_buffer_append(text, number.data, number.size);
         }
-    } else if (row->kind == SM_OPTION_COUNT || row->kind == SM_OPTION_SIZE) {
+    } else if (!sm_option_is_text(row) && row->kind != SM_OPTION_CHOICE) {
         sm_buffer_append(text, value.data, value.size);
     } else {
         is_sound = sm_json_unquote(value, text);
@@ -211,7 +193,7 @@ sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path
     recorded->model.budget = budget;
     bool is_sound = sm_json_take(&text, &object) && sm_json_member(object, "version", &value) &&
                     sm_json_number(value, &version);
-    if (version > RECORDED_VERSION)
+    if (version > SM_RECORDED_VERSION)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, path,
                        "its options were recorded by a newer shapemill; verify it with that version");
     sm_status status = is_sound ? SM_OK : SM_ERROR_USAGE;
@@ -225,11 +207,8 @@ sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path
     recorded->default_crs_from_file = is_set(object, "default_crs_from_file");
     recorded->bbox_crs_from_file = is_set(object, "bbox_crs_from_file");
     recorded->to_crs_from_file = is_set(object, "to_crs_from_file");
-    double written_in = 1;
-    if (sm_json_member(object, "written_in", &value))
-        (void)sm_json_number(value, &written_in);
-    recorded->is_version_1 = written_in < 2;
-    recorded->is_before_version_3 = written_in < 3;
+    /* Version 2 gave the oldest version that could replay it, and its own number under another key. */
+    recorded->version = sm_json_member(object, "written_in", &value) ? 2 : (int)SM_MAX(version, 1);
     widenings->measures |= is_set(object, "measures");
     SM_TRY(read_text(object, "source_layer", budget, &recorded->source_layer, error));
     SM_TRY(read_text(object, "source_name", budget, &recorded->source_name, error));

@@ -6,6 +6,8 @@
 #include "model/settings.h"
 #include "run/inputs/inputs.h"
 
+#define SM_RECORDED_VERSION 3
+
 /* Appends the JSON, and leaves a NUL after it. It holds no path, thread count or memory figure, so it is
  * the same wherever the job runs. */
 void sm_recorded_write(const sm_options *options, const sm_source_request *reading, sm_span notes,
@@ -15,7 +17,7 @@ typedef struct {
     sm_settings settings;
     bool crs_from_file, default_crs_from_file, bbox_crs_from_file,
         to_crs_from_file; /* The option named a file, which is not recorded. */
-    bool is_version_1, is_before_version_3;
+    int version;          /* 0 if nothing was recorded. */
 
     /* For one output of several: what it had from the others. Each may be NULL or empty. */
     char *source_layer, *source_name;

@@ -155,9 +155,7 @@ static sm_status choose_columns(sm_csv_input *input, sm_error *error)
     if (input->geometry != SM_CSV_NO_COLUMN || input->x != SM_CSV_NO_COLUMN)
         return SM_OK;
     const char *advice = input->column_count > 1 ? HOW_TO_SAY : "--delimiter, as only one column was found";
-    sm_options insistent = *options;
-    insistent.flags &= ~(uint32_t)SM_ORIENT_CCW; /* `verify` sets that by itself. */
-    if (options->crs || needs_geometry(&insistent))
+    if (options->crs || needs_geometry(options))
         return sm_fail(error, SM_ERROR_DATA, NULL,
                        "the options call for a geometry, and no column holds one; pass %s", advice);
     sm_job_warn(input->base.job,

@@ -32,7 +32,6 @@ typedef struct {
     sm_span null;
     bool verbatim; /* The output is CSV too. */
     bool checking;
-    bool takes_every_row; /* Even units and totals, for verify. */
 
     sm_buffer header; /* Its record, which comes again where files were joined. Empty if there is none. */
     sm_csv_column *columns;

@@ -21,8 +21,6 @@ static sm_status study_sample(sm_csv_input *input, const sm_read_request *reques
     input->base.has_seen_all = sample->is_all;
     SM_TRY(sm_csv_set_sums_aside(input, sample, error));
     SM_TRY(sm_csv_infer_types(input, sample, error));
-    input->base.differs_from_version_2 =
-        input->ends_in_sums || !sample->is_all || input->base.counts.repairs[SM_REPAIR_UNIT_ROW];
     SM_TRY(sm_csv_read_sidecars(input, request, error));
     SM_TRY(sm_csv_find_geometry(input, error));
     if (input->x != SM_CSV_NO_COLUMN)
@@ -37,7 +35,6 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     input->null = sm_span_of(job->options.null_text ? job->options.null_text : "");
     input->verbatim = reader->keeps_text = request->verbatim;
     input->checking = request->checking;
-    input->takes_every_row = request->checking || request->follows_version_2;
     input->request = *request;
     input->header = input->prj = sm_buffer_on(&job->budget);
     input->geometry = input->x = input->y = input->z = SM_CSV_NO_COLUMN;
@@ -150,7 +147,7 @@ static sm_status gather_items(sm_csv_input *input, sm_csv_piece *piece, sm_error
         sm_csv_record record;
         if (!sm_csv_splitter_next(splitter, &record))
             return finish(input, piece, error);
-        if (record.has_doubtful_quote && record.lines > 1 && !input->takes_every_row)
+        if (record.has_doubtful_quote && record.lines > 1 && !input->checking)
             undo_stray_quote(input, piece, &record);
         item.size = (uint32_t)record.text.size;
         sm_buffer_append(&piece->items, &item, sizeof item);

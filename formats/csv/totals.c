@@ -154,7 +154,7 @@ sm_status sm_csv_set_sums_aside(sm_csv_input *input, sm_csv_sample *sample, sm_e
     const sm_csv_dialect *dialect = &input->splitter.dialect;
     sm_span rest = sample->text, last = { 0 }, taken;
     sm_csv_record record;
-    if (!sample->is_all || input->takes_every_row)
+    if (!sample->is_all || input->checking)
         return SM_OK;
     for (; sm_csv_find_record(dialect, rest, true, &record); sm_span_take(&rest, record.size, 1, &taken))
         last = is_blank(input, record.text) ? last : record.text;
@@ -235,8 +235,8 @@ sm_status sm_csv_drop_totals(sm_csv_input *input, sm_csv_piece *piece, sm_error 
 {
     sm_csv_splitter *splitter = &input->splitter;
     sm_span rest, record = { 0 };
-    if (input->takes_every_row || !input->base.schema.has_geometry ||
-        !sm_csv_splitter_peek_end(splitter, &rest) || !is_blank(input, rest))
+    if (input->checking || !input->base.schema.has_geometry || !sm_csv_splitter_peek_end(splitter, &rest) ||
+        !is_blank(input, rest))
         return SM_OK;
     sm_csv_item *items = (void *)piece->items.data;
     size_t count = piece->items.size / sizeof *items;

@@ -252,11 +252,9 @@ static sm_status add_column(survey *file, sqlite3_stmt *column, bool *has_geomet
         layer->key = sm_copy_text(file->budget, sm_span_of(name));
         if (!layer->key)
             return sm_fail_memory(error);
-        if (file->request->follows_version_2 && may_count_rows(file, name))
-            return SM_OK;
     }
     SM_TRY(sm_schema_add(&layer->fields, sm_span_of(name), sm_gpkg_type_declared_as(declared), error));
-    if (is_key && !file->request->follows_version_2)
+    if (is_key)
         sm_schema_last(&layer->fields)->role = SM_ROLE_PRIMARY_KEY;
     return refine_type(file, sm_schema_last(&layer->fields), error);
 }
@@ -316,7 +314,6 @@ static sm_status hide_key_that_counts_rows(survey *file, sm_error *error)
     sm_field *key = sm_schema_primary_key(&file->layer->fields);
     if (key && !file->request->wants_primary_key && may_count_rows(file, key->name))
         SM_TRY(is_one_to_n(file, &key->is_peeked, error));
-    file->reader->differs_from_version_2 = key && !key->is_peeked;
     return SM_OK;
 }
 

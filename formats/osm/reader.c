@@ -61,9 +61,7 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     if (reader->file.is_stream)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, base->path,
                        "OpenStreetMap PBF is read three times, so it cannot come from a pipe");
-    reader->scan =
-        (sm_osm_scan){ .reader = base, .file = &reader->file, .reads_routes = !request->follows_version_2 };
-    base->differs_from_version_2 = true;
+    reader->scan = (sm_osm_scan){ .reader = base, .file = &reader->file };
     SM_TRY(read_header(reader, error));
     base->open_schema = base->schema.has_geometry = true;
     SM_TRY(sm_crs_from_code(base->job, "EPSG:4326", &base->schema.crs, error));

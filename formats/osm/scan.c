@@ -194,7 +194,7 @@ static bool is_area(sm_osm_block *block, const sm_osm_object *object)
 static bool is_route(sm_osm_scanner *s, const sm_osm_object *relation)
 {
     sm_span kinds = relation->member_kinds;
-    return s->scan->reads_routes && kinds.size && memchr(kinds.data, SM_OSM_WAY, kinds.size) &&
+    return kinds.size && memchr(kinds.data, SM_OSM_WAY, kinds.size) &&
            has_tag_value(&s->block, relation, "type", "route,multilinestring");
 }
 

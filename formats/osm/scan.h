@@ -15,7 +15,7 @@ typedef struct {
     const sm_file *file;
     sm_osm_pass pass;
     size_t most_held; /* Of a block, by each thread. */
-    bool has_locations_on_ways, reads_routes;
+    bool has_locations_on_ways;
     bool takes_places; /* In this pass. The first does, where nearly all will be needed. */
     sm_id_set member_ways;
     sm_osm_join join;

@@ -16,7 +16,6 @@ typedef struct {
     sm_shp_cutter cutter;
     sm_dbf_memo memo;
     unsigned text_kinds; /* Gathered from the pieces. */
-    bool trusts_encoding;
 } shp_reader;
 
 typedef struct {
@@ -118,7 +117,6 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     uint64_t shards = request->shard_count, shard = request->shard_index;
     base->first_record = reader->cutter.next = layer->count * shard / shards;
     reader->cutter.end = layer->count * (shard + 1) / shards;
-    reader->trusts_encoding = request->follows_version_2;
     base->typing = SM_TYPES_DECLARED;
     base->declares_rows = true;
     base->declared_rows = layer->count;
@@ -272,7 +270,7 @@ static sm_status check_encoding(sm_reader *base, sm_error *error)
     const shp_reader *reader = (const shp_reader *)base;
     const sm_dbf_encoding *encoding = &reader->layer.table.encoding;
     if (reader->text_kinds >> SM_TEXT_UTF8 != 1 || encoding->is_utf8 ||
-        encoding->authority == SM_DBF_BY_OPTION || reader->trusts_encoding)
+        encoding->authority == SM_DBF_BY_OPTION)
         return SM_OK;
     return sm_fail(error, SM_ERROR_DATA, reader->layer.set.parts[SM_DBF].path,
                    "its text looks like UTF-8, but the %s says %s; pass --encoding UTF-8, or --encoding %s "

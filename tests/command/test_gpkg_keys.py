@@ -27,8 +27,7 @@ class KeyTest(CommandTest):
     def copy(self, *sources, options=(), key="fid"):
         """Converts and verifies, and gives each name's key."""
         self.convert(*sources, "out.gpkg", "--if-exists", "overwrite", *options)
-        done = self.shapemill("verify", "out.gpkg", *(word for one in sources for word in ("--source", one)))
-        self.assertNotIn("0.2.0", done.stderr)
+        self.shapemill("verify", "out.gpkg", *(word for one in sources for word in ("--source", one)))
         return sorted(query(self.dir / "out.gpkg", f"SELECT {key}, name FROM out"))
 
     def test_a_filter_keeps_the_keys_that_other_tables_refer_to(self):

@@ -14,6 +14,9 @@ from ._options import Path'''
 TYPES = {
     "N": "int",
     "ROWS": "int",
+    "DIGITS": "int",
+    "DISTANCE": "float",
+    "FILE.html": "Path",
     "SIZE": "int | str",
     "EPSG:N|FILE": "object",  # Also whatever prints as a CRS, such as pyproj's.
     "FILE": "Path",

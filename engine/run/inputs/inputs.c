@@ -44,7 +44,7 @@ static void close_reader(sm_inputs *inputs)
 
 static bool shards_the_list(const sm_inputs *inputs)
 {
-    return inputs->job->options.shard_count && inputs->count > 1 && !inputs->request.follows_version_1;
+    return inputs->job->options.shard_count && inputs->count > 1 && !inputs->request.shards_each_input;
 }
 
 static bool reads_shards(const sm_format *format)
@@ -94,8 +94,7 @@ static sm_status open_reader(sm_inputs *inputs, sm_error *error)
                              .verbatim = format == request->target && has_one_format,
                              .checking = request->checking,
                              .skips_file_check = request->skips_file_check,
-                             .wants_primary_key = request->checking || target_holds_key(inputs),
-                             .follows_version_2 = request->follows_version_2 };
+                             .wants_primary_key = request->checking || target_holds_key(inputs) };
     inputs->job->handles_text |= format->is_text || (request->target && request->target->is_text);
     return reader->ops->open(reader, &read, error);
 }
@@ -107,11 +106,10 @@ static sm_status open_input(void *context, sm_error *error)
     SM_TRY(open_reader(inputs, error));
     sm_reader *reader = inputs->reader;
     const char *label = sm_input_label(reader->path);
-    if (!request->checking &&
-        (!request->follows_version_1 || strcmp(inputs->input.format->name, SM_DEFAULT_FORMAT) == 0))
-        SM_TRY(sm_keys_read(reader->path, request->output, !request->follows_version_1, &inputs->offer.keys,
+    if (!request->checking && (!request->reads_keys_as_text || inputs->input.format->splits_tables))
+        SM_TRY(sm_keys_read(reader->path, request->output, !request->reads_keys_as_text, &inputs->offer.keys,
                             error));
-    inputs->offer.leaves_text = request->checking || request->follows_version_2;
+    inputs->offer.leaves_text = request->checking;
     SM_TRY(sm_derivation_find(&inputs->offer.derivation, reader, error));
     SM_TRY(sm_offer_make(&inputs->offer, reader, &inputs->mentions, &inputs->widenings, error));
     sm_crs_survey *crs_survey = request->crs_survey ? request->crs_survey : &inputs->crs_survey;
@@ -202,7 +200,6 @@ static sm_status survey_input(sm_inputs *inputs, sm_error *error)
     hash_text(inputs, inputs->geometry.crs.projjson);
     hash_fields(inputs, &inputs->offer.keys);
     inputs->keeps_text = reader->keeps_text;
-    inputs->differs_from_version_2 |= reader->differs_from_version_2;
     inputs->may_widen |=
         reader->typing != SM_TYPES_STORED && (!reader->keeps_text || inputs->job->options.where);
     inputs->may_widen |= parses_text(inputs);
@@ -224,8 +221,6 @@ static sm_status settle_disagreements(sm_inputs *inputs, sm_error *error)
 {
     const sm_source_request *request = &inputs->request;
     sm_merge *merge = &inputs->merge;
-    inputs->differs_from_version_2 |=
-        merge->types_differ || inputs->widenings.fields.count || inputs->job->options.null_text;
     if (merge->types_differ && (inputs->count > 1 || request->model) && !inputs->keeps_text &&
         !inputs->reader->is_stream && !inputs->offer.leaves_text) {
         SM_TRY(sm_probe_columns(inputs, reopen, error));
@@ -338,7 +333,7 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                     .region = &inputs->region,
                     .passes_plain_tables = sm_options_want_layers(&job->options) || request->is_replay,
                     .only_selects = request->wants_only_columns,
-                    .takes_any_vertex = request->takes_any_vertex || request->follows_version_1 },
+                    .takes_any_vertex = request->takes_any_vertex },
         error));
     SM_TRY(survey(inputs, error));
     SM_TRY(select_columns(inputs, error));

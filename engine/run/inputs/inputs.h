@@ -26,8 +26,8 @@ typedef struct {
     bool wants_only_columns; /* The rows are not kept, so the inputs' geometries need not agree. */
     bool is_replay;          /* An earlier job has accepted these options for these inputs. */
     bool takes_any_vertex;   /* No row is refused for its vertices. */
-    bool follows_version_1;  /* Of the recorded options: the rows are to be those that 0.1.0 read. */
-    bool follows_version_2;  /* Likewise for 0.2.0. It is set along with the one above. */
+    bool shards_each_input;  /* --shard takes a share of each input, and not of the list of them. */
+    bool reads_keys_as_text; /* From Hive folders, and only for a format that splits tables. */
 } sm_source_request;
 
 typedef struct {
@@ -47,7 +47,6 @@ typedef struct {
     sm_buffer notes;    /* The stages'. */
     uint64_t fingerprint;
     bool may_widen, keeps_text;
-    bool differs_from_version_2; /* As some reader says. */
 
     /* Of the input that is open. */
     size_t index;

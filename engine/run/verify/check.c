@@ -1,5 +1,7 @@
 #include "run/verify/check.h"
 
+#include <stdio.h>
+
 #include "model/manifest.h"
 
 static sm_status add_to_sums(sm_verify_pass *pass, const sm_batch *batch, const uint64_t *hashes,
@@ -51,11 +53,14 @@ static sm_status compare(sm_verification *check, sm_error *error)
     return SM_OK;
 }
 
-/* An output that does not say who wrote it may be from 0.2.0, which read less of some sources. */
-static bool may_be_version_2(const sm_verification *check)
+/* The source is read by today's rules, so a difference may lie in those. */
+static void note_older_rules(const sm_verification *check, sm_error *error)
 {
-    return !check->has_recorded && check->source_differs_from_version_2 &&
-           check->given.if_exists != SM_IF_EXISTS_VERIFY;
+    if (!check->has_source || !check->recorded.version || check->recorded.version == SM_RECORDED_VERSION)
+        return;
+    size_t used = strlen(error->cause);
+    snprintf(error->cause + used, sizeof error->cause - used,
+             "; an earlier version wrote it, so see CHANGELOG.md for the defaults that have changed");
 }
 
 sm_status sm_verify_check(sm_verification *check, sm_error *error)
@@ -64,17 +69,8 @@ sm_status sm_verify_check(sm_verification *check, sm_error *error)
         !(check->buckets = sm_alloc_array(&check->job->budget, SM_VERIFY_BUCKETS, sizeof *check->buckets)))
         return sm_fail_memory(error);
     sm_status status = compare(check, error);
-    if (status != SM_ERROR_MISMATCH || !may_be_version_2(check))
-        return status;
-    sm_error difference = *error;
-    check->source.follows_version_2 = true;
-    sm_schema_free(&check->widenings[SM_SIDE_OUTPUT].fields);
-    status = compare(check, error);
-    if (status == SM_OK)
-        sm_job_warn(check->job, "%s matches its source only as shapemill 0.2.0 read that; today, %s",
-                    check->path, difference.cause);
     if (status == SM_ERROR_MISMATCH)
-        *error = difference;
+        note_older_rules(check, error);
     return status;
 }
 

@@ -33,8 +33,6 @@ typedef struct {
     const sm_format *format;
     sm_format_losses losses;
     sm_recorded recorded;
-    bool has_recorded;
-    bool source_differs_from_version_2;
 
     /* By side. */
     sm_options options[2];

@@ -274,9 +274,8 @@ static uint64_t add_column(const sm_digest *digest, const sm_batch *batch, size_
     return sum;
 }
 
-sm_status sm_digest_batch(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error)
+sm_status sm_digest_batch(const sm_digest *digest, const sm_batch *batch, sm_buffer *scratch, sm_error *error)
 {
-    const sm_digest *digest = context;
     size_t rows = batch->rows, size = (rows + digest->count + 1) * sizeof(uint64_t);
     scratch->size = 0;
     uint64_t *hashes = (uint64_t *)sm_buffer_reserve(scratch, size);

@@ -32,9 +32,10 @@ typedef struct {
     bool single_is_multi; /* A geometry equals the multi-geometry that has it as its only part. */
 } sm_digest;
 
-/* An sm_source_request.prepare, whose context is the digest. Leaves a u64 for each row, its hash, and then
+/* Leaves in `scratch` a u64 for each row, its hash, and then
  * one for each cell, the sum down that column. */
-sm_status sm_digest_batch(void *digest, const sm_batch *batch, sm_buffer *scratch, sm_error *error);
+sm_status sm_digest_batch(const sm_digest *digest, const sm_batch *batch, sm_buffer *scratch,
+                          sm_error *error);
 
 /* 0 for a null. Check `text`, which is scratch, for failure. */
 uint64_t sm_digest_cell(const sm_digest *digest, const sm_batch *batch, size_t cell, size_t row,

@@ -14,7 +14,6 @@ static sm_status peek_with(sm_verification *check, sm_job *job, const sm_input *
     SM_TRY(sm_source_open(job, &request, &source, error));
     const sm_schema *schema = sm_source_feed(source)->schema;
     const char *recorded = sm_source_reader(source)->recorded;
-    check->has_recorded = recorded != NULL;
     sm_status status = sm_schema_copy(schema, schema->count, &check->schemas[SM_SIDE_OUTPUT], error);
     if (status == SM_OK && recorded)
         status = sm_recorded_read(&check->job->budget, recorded, file->path, &check->recorded,
@@ -59,6 +58,14 @@ static const char *missing_crs_option(const sm_verification *check)
     return check->recorded.default_crs_from_file && !check->given.default_crs ? "--default-crs" : NULL;
 }
 
+/* What 0.1.0 did unasked, which its recorded options do not say. */
+static void translate_version_1(sm_verification *check)
+{
+    sm_source_request *source = &check->source;
+    source->shards_each_input = source->reads_keys_as_text = source->takes_any_vertex =
+        check->recorded.version == 1;
+}
+
 static void replay(sm_verification *check, bool is_one_run)
 {
     const sm_recorded *recorded = &check->recorded;
@@ -67,8 +74,7 @@ static void replay(sm_verification *check, bool is_one_run)
     sm_recorded_replay(recorded, options);
     if (!is_one_run && !given->shard_count) /* A folder of shards stands for the whole source. */
         options->shard_index = options->shard_count = 0;
-    check->source.follows_version_1 = recorded->is_version_1;
-    check->source.follows_version_2 = recorded->is_before_version_3;
+    translate_version_1(check);
     check->source.is_one_of_many |= !given->exclude;
     check->source.model = recorded->model.count ? &recorded->model : NULL;
     check->source.is_replay = true;
@@ -97,10 +103,7 @@ static sm_status settle_source_options(sm_verification *check, bool is_one_run, 
         return sm_fail(error, SM_ERROR_USAGE, check->path,
                        "it was reprojected from a CRS that came from a file; name that again with %s",
                        missing_crs_option(check));
-    options->flags |= check->losses.loses_winding ? SM_ORIENT_CCW : 0;
     check->options[SM_SIDE_OUTPUT].flags &= options->flags;
-    check->options[SM_SIDE_OUTPUT].flags |=
-        check->losses.winds_clockwise && check->has_source ? SM_ORIENT_CCW : 0;
     options->rejects = NULL;
     options->on_warning = NULL; /* The conversion has said all that there is to say about the source. */
     return SM_OK;
@@ -137,7 +140,7 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     SM_TRY(status);
     /* Other writers promote as they please, or not at all. */
     check->digest.single_is_multi =
-        check->losses.promotes_to_multi || (!check->has_recorded && !check->format->is_text);
+        check->losses.promotes_to_multi || (!check->recorded.version && !check->format->is_text);
     check->digest.infinity_is_null = check->losses.loses_infinity;
     check->digest.z_needs_a_value = check->losses.loses_missing_z;
     check->digest.empty_is_null = check->losses.loses_empty;

@@ -63,6 +63,28 @@ static sm_status widen(sm_verify_pass *pass, sm_source *source, sm_error *error)
     return SM_OK;
 }
 
+/* The source's rings are wound as the writer wound them, and the output's are wound back if it turned them.
+ */
+static sm_status digest(sm_verification *check, bool winds, const sm_batch *batch, sm_buffer *scratch,
+                        sm_error *error)
+{
+    if (winds && batch->schema->has_geometry)
+        sm_wkb_orient(batch->geometry.bytes.data, batch->geometry.bytes.size);
+    return sm_digest_batch(&check->digest, batch, scratch, error);
+}
+
+static sm_status digest_source(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error)
+{
+    sm_verification *check = context;
+    return digest(check, check->losses.loses_winding, batch, scratch, error);
+}
+
+static sm_status digest_output(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error)
+{
+    sm_verification *check = context;
+    return digest(check, check->losses.winds_clockwise, batch, scratch, error);
+}
+
 static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error *error)
 {
     sm_verification *check = pass->check;
@@ -71,7 +93,7 @@ static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error 
     const char *phase = !is_output ? "reading the source" : "verifying";
     sm_extent extent = SM_EMPTY_EXTENT;
     if (pass->visit)
-        sm_source_prepare_with(source, sm_digest_batch, &check->digest);
+        sm_source_prepare_with(source, is_output ? digest_output : digest_source, check);
     while (!pass->is_done) {
         const sm_batch *batch;
         sm_status status = feed->next(feed, &batch, error);
@@ -108,7 +130,7 @@ static sm_status read_file(sm_verify_pass *pass, const sm_input *file, sm_error 
                                   .widenings = &check->widenings[SM_SIDE_OUTPUT],
                                   .checking = true,
 
-                                  .takes_any_vertex = check->recorded.is_version_1 };
+                                  .takes_any_vertex = check->source.takes_any_vertex };
     sm_source *source;
     uint64_t size = 0;
     sm_path_inspect(path, &size);
@@ -137,7 +159,6 @@ static sm_status read_sources(sm_verify_pass *pass, sm_error *error)
     request.widenings = &check->widenings[SM_SIDE_SOURCE];
     sm_source *source;
     SM_TRY(sm_source_open(pass->job, &request, &source, error));
-    check->source_differs_from_version_2 = sm_source_inputs(source)->differs_from_version_2;
     sm_status status = sm_verify_adopt_source(check, sm_source_feed(source)->schema, error);
     if (status == SM_OK)
         status = read_batches(pass, source, error);

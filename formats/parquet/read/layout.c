@@ -109,7 +109,6 @@ typedef struct {
     sm_pqr_layout *layout;
     size_t next;    /* Element. */
     sm_buffer path; /* Of the element in hand. */
-    bool reads_variants;
 } builder;
 
 static sm_status fail_damaged(const builder *build, sm_error *error)
@@ -206,7 +205,7 @@ static sm_status add_group(builder *build, place at, sm_pqr_node *node, sm_error
     bool holds_repeats = group->children == 1 && build->next < build->footer->element_count &&
                          group[1].repetition == SM_PQ_REPEATED;
     bool is_map = holds_repeats && group->logical == SM_PQ_LOGICAL_MAP && group[1].children - 1 < 2;
-    node->is_variant = group->logical == SM_PQ_LOGICAL_VARIANT && build->reads_variants;
+    node->is_variant = group->logical == SM_PQ_LOGICAL_VARIANT;
     node->type = node->is_variant ? SM_TYPE_TEXT : SM_TYPE_STRUCT;
     at.in_list |= node->is_variant;
     if (!is_map && !(holds_repeats && group->logical == SM_PQ_LOGICAL_LIST))
@@ -263,20 +262,17 @@ static sm_status add_element(builder *build, place at, sm_error *error)
     return SM_OK;
 }
 
-sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, bool reads_variants,
-                              sm_pqr_layout *layout, sm_error *error)
+sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, sm_pqr_layout *layout,
+                              sm_error *error)
 {
     layout->leaves = sm_alloc_array(file->budget, footer->element_count, sizeof *layout->leaves);
     layout->columns = sm_alloc_array(file->budget, footer->element_count, sizeof *layout->columns);
     layout->nodes = sm_alloc_array(file->budget, 2 * footer->element_count, sizeof *layout->nodes);
     if (!layout->leaves || !layout->columns || !layout->nodes)
         return sm_fail_memory(error);
-    builder build = { .file = file,
-                      .footer = footer,
-                      .layout = layout,
-                      .next = 1,
-                      .path = sm_buffer_on(file->budget),
-                      .reads_variants = reads_variants };
+    builder build = {
+        .file = file, .footer = footer, .layout = layout, .next = 1, .path = sm_buffer_on(file->budget)
+    };
     sm_status status = SM_OK;
     for (uint32_t i = 0; i < footer->elements[0].children && status == SM_OK; i++)
         status = add_element(&build, (place){ 0 }, error);

@@ -63,10 +63,9 @@ typedef struct {
     size_t leaf_count, node_count, column_count;
 } sm_pqr_layout;
 
-/* Fills a zeroed layout, which borrows from `footer` and must be freed whatever the result. Unless it
- * `reads_variants`, they are plain structs. */
-sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, bool reads_variants,
-                              sm_pqr_layout *layout, sm_error *error);
+/* Fills a zeroed layout, which borrows from `footer` and must be freed whatever the result. */
+sm_status sm_pqr_layout_build(const sm_file *file, const sm_pqr_footer *footer, sm_pqr_layout *layout,
+                              sm_error *error);
 void sm_pqr_layout_free(sm_budget *budget, sm_pqr_layout *layout);
 
 /* The column called `name`, or else `name`.`member` if that is given; or NULL. It is never a struct. */

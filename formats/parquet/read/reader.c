@@ -60,7 +60,7 @@ static bool names_box(const sm_read_request *request, const sm_pqr_geo *geo)
 static sm_status judge_covering(parquet_reader *reader, const sm_read_request *request, sm_error *error)
 {
     sm_pqr_geo *geo = &reader->geo;
-    if (!sm_pqr_covering_is_guessed(geo) || request->follows_version_2)
+    if (!sm_pqr_covering_is_guessed(geo))
         return SM_OK;
     if (names_box(request, geo))
         sm_pqr_geo_forget_box(geo);
@@ -68,27 +68,6 @@ static sm_status judge_covering(parquet_reader *reader, const sm_read_request *r
         SM_TRY(sm_pqr_sample_covering(reader->base.job, &reader->in, &reader->footer, &reader->layout, geo,
                                       error));
     reader->doubts_covering = sm_pqr_covering_is_guessed(geo) && !reader->checking;
-    reader->base.differs_from_version_2 |= !geo->box[0];
-    return SM_OK;
-}
-
-static sm_status annotate(parquet_reader *reader, const sm_read_request *request, sm_error *error)
-{
-    const sm_pqr_layout *layout = &reader->layout;
-    if (request->follows_version_2) {
-        for (size_t i = 0; i < layout->leaf_count; i++)
-            layout->leaves[i].field.role = SM_ROLE_PLAIN;
-        return SM_OK;
-    }
-    SM_TRY(sm_pqr_annotate(reader->base.job, &reader->in, &reader->footer, &reader->layout, error));
-    for (size_t i = 0; i < layout->leaf_count; i++) {
-        const sm_field *field = &layout->leaves[i].field;
-        reader->base.differs_from_version_2 |=
-            field->is_duration || field->role == SM_ROLE_STRICT_JSON ||
-            (field->is_utc && layout->leaves[i].conversion == SM_PQR_FROM_INT96);
-    }
-    for (size_t i = 0; i < layout->node_count; i++)
-        reader->base.differs_from_version_2 |= layout->nodes[i].is_variant;
     return SM_OK;
 }
 
@@ -107,9 +86,8 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     if (reader->footer.is_encrypted && !options->columns &&
         !options->exclude) /* Some columns may be plain. */
         return sm_fail(error, SM_ERROR_UNSUPPORTED, base->path, "the file is encrypted; decrypt it first");
-    SM_TRY(sm_pqr_layout_build(&reader->file, &reader->footer, !request->follows_version_2, &reader->layout,
-                               error));
-    SM_TRY(annotate(reader, request, error));
+    SM_TRY(sm_pqr_layout_build(&reader->file, &reader->footer, &reader->layout, error));
+    SM_TRY(sm_pqr_annotate(base->job, &reader->in, &reader->footer, &reader->layout, error));
     SM_TRY(sm_pqr_geo_read(base, &reader->in, &reader->footer, &reader->layout, reader->checking,
                            &reader->geo, error));
     base->declares_rows = true;
