@@ -22,7 +22,7 @@ static const sm_format formats[] = {
     { .name = "shp",
       .extensions = ".shp,.shp.zip,.zip,.shz,.dbf",
       CODE(shapefile, &sm_shapefile_reader, &sm_shapefile_writer),
-      .side_files = SM_SHP_SIDECARS,
+      .sidecars = SM_SHP_SIDECARS,
       .losses = { .loses_geo_metadata = true,
                   .loses_nesting = true,
                   .loses_nan = true,
@@ -38,7 +38,7 @@ static const sm_format formats[] = {
                   .winds_clockwise = true,
                   .store_crs = sm_crs_to_prj },
       .needs_whole_rings = true,
-      .begins_again = true,
+      .cannot_resume = true,
       .reads_shards = true },
     { .name = "parquet",
       .extensions = ".parquet,.geoparquet,.parq,.pq",
@@ -53,7 +53,7 @@ static const sm_format formats[] = {
       .needs_more_memory = true,
       .holds_tables = true,
       .holds_primary_key = true,
-      .side_files = SM_GPKG_SIDE_FILES,
+      .sidecars = SM_GPKG_SIDECARS,
       .losses = { .loses_geo_metadata = true,
                   .loses_nesting = true,
                   .loses_nan = true,
@@ -98,7 +98,7 @@ static const sm_format formats[] = {
                   .loses_decimals = true,
                   .loses_empty = true },
       CODE(fgb, &sm_fgb_reader, &sm_fgb_writer),
-      .begins_again = true,
+      .cannot_resume = true,
       .reads_pipes = true,
       .writes_pipes = true },
     { .name = "osm",
@@ -154,10 +154,10 @@ const sm_format *sm_format_by_extension(const char *path, size_t *stem_size)
     return NULL;
 }
 
-bool sm_format_has_side_file(sm_span name)
+bool sm_format_has_sidecar(sm_span name)
 {
     for (size_t i = 0; i < SM_COUNT(formats); i++)
-        if (sm_name_ends_in(name, formats[i].side_files))
+        if (sm_name_ends_in(name, formats[i].sidecars))
             return true;
     return false;
 }

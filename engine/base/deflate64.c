@@ -19,7 +19,7 @@ struct sm_deflate64 {
     sm_span unread;
     uint64_t bits;
     int bit_count; /* Negative once more were taken than there are. */
-    enum { BETWEEN_BLOCKS, STORED, CODED } place;
+    enum { BETWEEN_BLOCKS, STORED, CODED } state;
     bool is_last_block;
     size_t stored_left, given, size; /* The last two are places in `text`. */
     code symbols, distances;
@@ -147,7 +147,7 @@ static bool begin_block(sm_deflate64 *d)
 {
     d->is_last_block = read_bits(d, 1);
     unsigned kind = read_bits(d, 2);
-    d->place = kind ? CODED : STORED;
+    d->state = kind ? CODED : STORED;
     if (kind)
         return kind == 1 ? use_fixed_codes(d) : kind == 2 && read_codes(d);
     take_bits(d, (unsigned)d->bit_count % 8);
@@ -179,18 +179,18 @@ static bool copy_match(sm_deflate64 *d, unsigned symbol)
 static bool decode(sm_deflate64 *d)
 {
     while (d->size < WINDOW + FRESH_BYTES && d->bit_count >= 0) {
-        if (d->place == BETWEEN_BLOCKS) {
+        if (d->state == BETWEEN_BLOCKS) {
             if (d->is_last_block || !begin_block(d))
-                return d->place == BETWEEN_BLOCKS;
+                return d->state == BETWEEN_BLOCKS;
             continue;
         }
-        unsigned symbol = d->place == CODED  ? read_symbol(d, &d->symbols)
+        unsigned symbol = d->state == CODED  ? read_symbol(d, &d->symbols)
                           : d->stored_left-- ? read_bits(d, 8)
                                              : END_OF_BLOCK;
         if (symbol < END_OF_BLOCK)
             d->text[d->size++] = (uint8_t)symbol;
         else if (symbol == END_OF_BLOCK)
-            d->place = BETWEEN_BLOCKS;
+            d->state = BETWEEN_BLOCKS;
         else if (symbol > LONGEST_LENGTH || !copy_match(d, symbol))
             return false;
     }

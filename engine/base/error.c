@@ -82,15 +82,15 @@ const char *sm_printable(sm_span text, char *into, size_t size)
 
 const char *sm_error_message(const sm_error *error, char *text, size_t size)
 {
-    char place[96] = "", whole[sizeof error->path + sizeof place + sizeof error->cause + 4];
+    char where[96] = "", whole[sizeof error->path + sizeof where + sizeof error->cause + 4];
     int used = 0;
     if (error->line || error->record)
-        used = snprintf(place, sizeof place, "%s %" PRIu64, error->line ? "line" : "record",
+        used = snprintf(where, sizeof where, "%s %" PRIu64, error->line ? "line" : "record",
                         error->line ? error->line : error->record);
     if (error->offset != SM_NO_OFFSET)
-        used += snprintf(place + used, sizeof place - (size_t)used, "%sbyte %" PRIu64, used ? ", " : "",
+        used += snprintf(where + used, sizeof where - (size_t)used, "%sbyte %" PRIu64, used ? ", " : "",
                          error->offset);
-    snprintf(whole, sizeof whole, "%s%s%s%s%s", error->path, error->path[0] ? ": " : "", place,
+    snprintf(whole, sizeof whole, "%s%s%s%s%s", error->path, error->path[0] ? ": " : "", where,
              used ? ": " : "", error->cause);
     if (size >= 8)
         return sm_printable(sm_span_of(whole), text, size);

@@ -1,6 +1,6 @@
 #include "base/flatbuffer.h"
 
-/* Pads with zeros until a place `ahead` bytes on is a multiple of `width`, which is a power of two up to 8.
+/* Pads with zeros until a offset `ahead` bytes on is a multiple of `width`, which is a power of two up to 8.
  */
 static size_t align(const sm_flat_builder *builder, size_t ahead, size_t width)
 {
@@ -31,9 +31,9 @@ void sm_flat_end(const sm_flat_builder *builder)
     sm_flat_set(builder, builder->start, &(uint32_t){ (uint32_t)size }, 4);
 }
 
-void sm_flat_add_table(const sm_flat_builder *builder, size_t from, size_t *places, size_t count)
+void sm_flat_add_table(const sm_flat_builder *builder, size_t from, size_t *offsets, size_t count)
 {
-    while (count && !places[count - 1])
+    while (count && !offsets[count - 1])
         count--;
     size_t slots_size = 4 + 2 * count, slots = align(builder, slots_size, 4), table = slots + slots_size,
            end = table + 4;
@@ -43,12 +43,12 @@ void sm_flat_add_table(const sm_flat_builder *builder, size_t from, size_t *plac
         return;
     memset(to, 0, most);
     for (size_t i = 0; i < count; i++) {
-        size_t size = places[i];
+        size_t size = offsets[i];
         if (!size)
             continue;
-        places[i] = end + ((builder->start - end) & (size - 1));
-        end = places[i] + size;
-        sm_store_u16(to + 4 + 2 * i, (uint16_t)(places[i] - table));
+        offsets[i] = end + ((builder->start - end) & (size - 1));
+        end = offsets[i] + size;
+        sm_store_u16(to + 4 + 2 * i, (uint16_t)(offsets[i] - table));
     }
     sm_store_u16(to, (uint16_t)slots_size);
     sm_store_u16(to + 2, (uint16_t)(end - table));
@@ -71,8 +71,8 @@ size_t sm_flat_add_vector(const sm_flat_builder *builder, size_t from, size_t co
 
 void sm_flat_add_string(const sm_flat_builder *builder, size_t from, sm_span text)
 {
-    size_t place = sm_flat_add_vector(builder, from, text.size, 1);
+    size_t offset = sm_flat_add_vector(builder, from, text.size, 1);
     if (text.size)
-        sm_flat_set(builder, place, text.data, text.size);
+        sm_flat_set(builder, offset, text.data, text.size);
     sm_buffer_byte(builder->into, 0);
 }

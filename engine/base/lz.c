@@ -8,11 +8,11 @@
 static bool copy_literal_in_parts(sm_block_stream *lz, uint64_t size)
 {
     while (size && sm_block_stream_has_input(lz) && sm_block_stream_has_room(lz)) {
-        size_t part = (size_t)SM_MIN(size, (size_t)SM_MIN(lz->in_end - lz->in, lz->out_end - lz->out));
-        memcpy(lz->out, lz->in, part);
-        lz->in += part;
-        lz->out += part;
-        size -= part;
+        size_t amount = (size_t)SM_MIN(size, (size_t)SM_MIN(lz->in_end - lz->in, lz->out_end - lz->out));
+        memcpy(lz->out, lz->in, amount);
+        lz->in += amount;
+        lz->out += amount;
+        size -= amount;
     }
     return !size;
 }
@@ -45,17 +45,17 @@ INLINED void repeat(uint8_t *out, size_t distance, size_t size)
 static bool copy_match_in_parts(sm_block_stream *lz, size_t distance, uint64_t size)
 {
     while (size && distance && sm_block_stream_has_room(lz)) {
-        size_t part = (size_t)SM_MIN(size, (size_t)(lz->out_end - lz->out));
+        size_t amount = (size_t)SM_MIN(size, (size_t)(lz->out_end - lz->out));
         size_t held = (size_t)(lz->out - lz->start);
         if (distance <= held) {
-            repeat(lz->out, distance, part);
+            repeat(lz->out, distance, amount);
         } else {
-            part = SM_MIN(part, distance - held);
-            if (!lz->recall(lz, distance, part))
+            amount = SM_MIN(amount, distance - held);
+            if (!lz->recall(lz, distance, amount))
                 return false;
         }
-        lz->out += part;
-        size -= part;
+        lz->out += amount;
+        size -= amount;
     }
     return !size;
 }

@@ -44,8 +44,9 @@ static inline bool join_decimal(int64_t whole, int64_t fraction, double scale, d
         *value = scaled / scale;
         return true;
     }
-    /* `part` is off by 2^-54 at most. The sum stands if twice that could not change how it rounds. */
-    double part = (double)fraction / scale, sum = (double)whole + part, lost = ((double)whole - sum) + part;
+    /* `share` is off by 2^-54 at most. The sum stands if twice that could not change how it rounds. */
+    double share = (double)fraction / scale, sum = (double)whole + share,
+           lost = ((double)whole - sum) + share;
     *value = sum;
     return whole < (int64_t)1 << 50 && sum + (lost + 0x1p-53) == sum && sum + (lost - 0x1p-53) == sum;
 }

@@ -14,7 +14,7 @@ struct sm_task {
     void (*run)(sm_task *task, size_t thread);
     bool feeds_caller;    /* The calling thread goes over all of its result. */
     bool is_ordered;      /* Such tasks run one after another, as a chain beside the calling thread. */
-    _Atomic int arrivals; /* For sm_task_ring_take_turn. */
+    _Atomic int arrivals; /* For sm_task_queue_take_turn. */
     sm_task *next;
     _Atomic int state;
 };

@@ -14,7 +14,7 @@ struct sm_output {
     uint64_t flushed;      /* Bytes in the file. */
     uint64_t written_back; /* Bytes on their way to the disk. */
     bool has_stale_tail;   /* An earlier run's bytes may follow `flushed`. */
-    uint64_t hash;         /* Of the whole buffers flushed since the last seal. */
+    uint64_t hash;         /* Of the whole buffers flushed since the last checksum. */
     size_t used;
     uint8_t buffer[BUFFER_BYTES];
 };
@@ -34,7 +34,7 @@ sm_status sm_output_open(sm_budget *budget, const char *path, sm_output **opened
     return SM_OK;
 }
 
-/* A seal's hash is chained over blocks of BUFFER_BYTES, counted from the seal before. */
+/* A checksum's hash is chained over blocks of BUFFER_BYTES, counted from the checksum before. */
 static uint64_t chain(uint64_t hash, sm_span bytes)
 {
     for (size_t at = 0; at < bytes.size; at += BUFFER_BYTES) {
@@ -46,20 +46,20 @@ static uint64_t chain(uint64_t hash, sm_span bytes)
     return hash;
 }
 
-sm_status sm_output_adopt(sm_output *output, sm_seal seal, bool *adopted, sm_error *error)
+sm_status sm_output_adopt(sm_output *output, sm_checksum checksum, bool *adopted, sm_error *error)
 {
     *adopted = false;
-    if (seal.end < output->flushed || seal.end > output->file.size)
+    if (checksum.end < output->flushed || checksum.end > output->file.size)
         return SM_OK;
     uint64_t hash = 0;
-    for (uint64_t at = output->flushed; at < seal.end; at += BUFFER_BYTES) {
-        size_t size = (size_t)SM_MIN(BUFFER_BYTES, seal.end - at);
+    for (uint64_t at = output->flushed; at < checksum.end; at += BUFFER_BYTES) {
+        size_t size = (size_t)SM_MIN(BUFFER_BYTES, checksum.end - at);
         SM_TRY(sm_file_read_at(&output->file, at, output->buffer, size, error));
         hash = chain(hash, (sm_span){ output->buffer, size });
     }
-    *adopted = hash == seal.hash;
+    *adopted = hash == checksum.hash;
     if (*adopted)
-        output->flushed = seal.end;
+        output->flushed = checksum.end;
     return SM_OK;
 }
 
@@ -108,10 +108,10 @@ sm_status sm_output_write(sm_output *output, sm_span bytes, sm_error *error)
     return SM_OK;
 }
 
-sm_status sm_output_seal(sm_output *output, sm_seal *seal, sm_error *error)
+sm_status sm_output_checksum(sm_output *output, sm_checksum *checksum, sm_error *error)
 {
     SM_TRY(flush(output, error));
-    *seal = (sm_seal){ output->flushed, output->hash };
+    *checksum = (sm_checksum){ output->flushed, output->hash };
     output->hash = 0;
     return SM_OK;
 }

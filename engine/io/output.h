@@ -6,22 +6,22 @@
 
 typedef struct sm_output sm_output;
 
-/* Vouches for the bytes between the seal before it and `end`. */
+/* Vouches for the bytes between the checksum before it and `end`. */
 typedef struct {
     uint64_t end, hash;
-} sm_seal;
+} sm_checksum;
 
 /* "-" is standard output. What a file already holds stays until the first write, flush or finish, so
  * that sm_output_adopt can claim it. On failure `output` is NULL. */
 sm_status sm_output_open(sm_budget *budget, const char *path, sm_output **output, sm_error *error);
 
-/* Before any write: if the file's next bytes are those that `seal` vouches for, moves past them. */
-sm_status sm_output_adopt(sm_output *output, sm_seal seal, bool *adopted, sm_error *error);
+/* Before any write: if the file's next bytes are those that `checksum` vouches for, moves past them. */
+sm_status sm_output_adopt(sm_output *output, sm_checksum checksum, bool *adopted, sm_error *error);
 
 sm_status sm_output_write(sm_output *output, sm_span bytes, sm_error *error);
 
-/* Flushes, without a sync, and gives the seal to put in the journal. */
-sm_status sm_output_seal(sm_output *output, sm_seal *seal, sm_error *error);
+/* Flushes, without a sync, and gives the checksum to put in the journal. */
+sm_status sm_output_checksum(sm_output *output, sm_checksum *checksum, sm_error *error);
 
 /* Flushes and syncs. */
 sm_status sm_output_finish(sm_output *output, sm_error *error);

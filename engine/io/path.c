@@ -84,7 +84,7 @@ bool sm_path_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-bool sm_path_same_place(sm_budget *budget, const char *a, const char *b)
+bool sm_path_same_target(sm_budget *budget, const char *a, const char *b)
 {
     char *first = sm_path_folder(budget, a), *second = sm_path_folder(budget, b);
     bool share_folder = first && second && sm_path_same_file(first, second);
@@ -197,7 +197,7 @@ bool sm_path_remove(const char *path)
     return remove(path) == 0 || errno == ENOENT;
 }
 
-sm_status sm_path_remove_side_files(sm_budget *budget, const char *path, const char *endings, sm_error *error)
+sm_status sm_path_remove_sidecars(sm_budget *budget, const char *path, const char *endings, sm_error *error)
 {
     for (sm_span ending; sm_list_next(&endings, &ending);) {
         char *side = sm_path_format(budget, "%s%.*s", path, (int)ending.size, (const char *)ending.data);
@@ -258,7 +258,7 @@ bool sm_path_has_extension(const char *path, const char *extension)
     return false;
 }
 
-sm_span sm_name_last_part(sm_span name)
+sm_span sm_name_basename(sm_span name)
 {
     size_t start = name.size;
     while (start && name.data[start - 1] != '/' && name.data[start - 1] != '\\')

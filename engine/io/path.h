@@ -27,7 +27,7 @@ bool sm_path_is_empty(const char *path);
 bool sm_path_same_file(const char *a, const char *b);
 
 /* The same for files that need not exist yet. */
-bool sm_path_same_place(sm_budget *budget, const char *a, const char *b);
+bool sm_path_same_target(sm_budget *budget, const char *a, const char *b);
 
 /* New strings, to be freed by sm_free; NULL when out of memory. */
 char *sm_path_format(sm_budget *budget, const char *format, ...) SM_PRINTF(2);
@@ -37,7 +37,7 @@ char *sm_path_folder(sm_budget *budget, const char *path);
 char *sm_path_temporary_folder(sm_budget *budget); /* $TMPDIR, else /tmp. */
 
 /* What follows the last slash or backslash, as archives from Windows have either. */
-sm_span sm_name_last_part(sm_span name);
+sm_span sm_name_basename(sm_span name);
 
 /* The size of the first of the comma-separated `extensions` that ends the name, in any letter case; or 0. */
 size_t sm_name_ends_in(sm_span name, const char *extensions);
@@ -60,8 +60,7 @@ sm_status sm_path_make_parents(char *path, sm_error *error);
 bool sm_path_remove(const char *path);
 
 /* Removes the files whose names are `path` and one of the comma-separated `endings`, which may be NULL. */
-sm_status sm_path_remove_side_files(sm_budget *budget, const char *path, const char *endings,
-                                    sm_error *error);
+sm_status sm_path_remove_sidecars(sm_budget *budget, const char *path, const char *endings, sm_error *error);
 
 sm_status sm_path_rename(const char *from, const char *to, sm_error *error);
 

@@ -45,14 +45,14 @@ static zip_record *next_record(const zip_container *zip, const zip_record *recor
 /* macOS adds such a file beside each real one. */
 static bool is_mac_litter(sm_span name)
 {
-    sm_span last = sm_name_last_part(name);
+    sm_span last = sm_name_basename(name);
     return (last.size >= 2 && !memcmp(last.data, "._", 2)) || sm_memmem(name.data, name.size, "__MACOSX", 8);
 }
 
 static sm_status add_record(void *context, sm_span name, const sm_zip_entry *entry, sm_error *error)
 {
     zip_container *zip = context;
-    bool is_folder = !sm_name_last_part(name).size;
+    bool is_folder = !sm_name_basename(name).size;
     if (is_folder || is_mac_litter(name) || memchr(name.data, 0, name.size))
         return SM_OK;
     zip_record *record = (void *)sm_buffer_reserve(&zip->records, size_of_record(name.size));

@@ -53,7 +53,7 @@ void sm_batch_clear(sm_batch *batch)
     batch->widenings.measures = false;
     batch->widenings.geometry_types = 0;
     batch->misfit.status = batch->fault.status = batch->notice.status = SM_OK;
-    batch->is_measured = false;
+    batch->has_bounds = false;
     batch->counts = (sm_counts){ 0 };
     batch->rows = 0;
 }
@@ -201,11 +201,11 @@ void sm_batch_compact(sm_batch *batch)
     batch->rows = kept;
 }
 
-void sm_batch_measure(sm_batch *batch)
+void sm_batch_compute_bounds(sm_batch *batch)
 {
-    if (batch->is_measured)
+    if (batch->has_bounds)
         return;
-    batch->is_measured = true;
+    batch->has_bounds = true;
     for (size_t row = 0; row < batch->rows; row++) {
         sm_box *box = &batch->boxes[row];
         *box = SM_EMPTY_BOX;

@@ -50,18 +50,18 @@ typedef struct {
     /* By row. The reader sets `records`, and `fates` for the rows it drops. */
     uint64_t *records; /* For messages: the record, or the line if `records_are_lines`. From 1. */
     uint8_t *fates;    /* An sm_row_fate. Writers see only kept rows. */
-    sm_box *boxes;     /* Set by sm_batch_measure. Empty for a null or empty geometry. */
-    bool is_measured;  /* `boxes` are up to date. A reader that sets them says so. */
+    sm_box *boxes;     /* Set by sm_batch_compute_bounds. Empty for a null or empty geometry. */
+    bool has_bounds;   /* `boxes` are up to date. A reader that sets them says so. */
     bool records_are_lines;
 
     sm_counts counts;  /* Readers add their repairs. */
     sm_buffer rejects; /* CSV lines: the record and the cause. */
     sm_widenings widenings;
-    sm_error misfit; /* What first added to `widenings`, with a status of SM_OK while nothing has. */
-    sm_error fault;  /* Likewise, the first bad row, where --limit may stop short of it. */
-    sm_error notice; /* Likewise, a warning that a worker cannot give itself. */
-    sm_mark mark;    /* Of the first row. */
-    sm_buffer arena; /* Backs all that has a fixed size per row. */
+    sm_error misfit;          /* What first added to `widenings`, with a status of SM_OK while nothing has. */
+    sm_error fault;           /* Likewise, the first bad row, where --limit may stop short of it. */
+    sm_error notice;          /* Likewise, a warning that a worker cannot give itself. */
+    sm_checkpoint checkpoint; /* Of the first row. */
+    sm_buffer arena;          /* Backs all that has a fixed size per row. */
 } sm_batch;
 
 /* `schema` must outlive the batch. Free the batch whatever the result; a zeroed one may be freed. */
@@ -171,9 +171,9 @@ void sm_batch_want_measures(sm_batch *batch, size_t row);
 void sm_batch_compact(sm_batch *batch);
 
 /* Computes `boxes`, unless they are up to date. */
-void sm_batch_measure(sm_batch *batch);
+void sm_batch_compute_bounds(sm_batch *batch);
 
-/* Adds `count` measured rows from `first` on to `extent`. */
+/* Adds `count` rows, with their boxes, from `first` on to `extent`. */
 void sm_batch_extend(const sm_batch *batch, size_t first, size_t count, sm_extent *extent);
 
 /* The size of those rows' values, uncompressed. */

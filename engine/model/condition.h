@@ -28,14 +28,14 @@ sm_status sm_condition_bind(sm_condition *condition, sm_error *error);
  * NULL. */
 sm_status sm_condition_conclude(const sm_condition *condition, sm_error *error);
 
-#define SM_NO_PLACE SIZE_MAX
-#define SM_GEOMETRY_PLACE (SIZE_MAX - 1)
+#define SM_NO_COLUMN SIZE_MAX
+#define SM_GEOMETRY_COLUMN (SIZE_MAX - 1)
 
-/* A bound condition, and where a schema has its columns. One with SM_NO_PLACE may hold anything, so a reader
+/* A bound condition, and where a schema has its columns. One with SM_NO_COLUMN may hold anything, so a reader
  * that sees only some of them can still rule rows out. */
 typedef struct {
     const sm_condition *condition; /* NULL if there is none. */
-    size_t *places;                /* By the condition's column: a field's index, or one of the two above. */
+    size_t *positions;             /* By the condition's column: a field's index, or one of the two above. */
 } sm_filter;
 
 /* Marks as filtered the kept rows for which the condition cannot be true. */

@@ -52,13 +52,13 @@ sm_status sm_report_check(const sm_report *report, sm_error *error);
 /* Fills as much of the caller's report, which may be NULL, as its `struct_size` has room for. */
 void sm_report_deliver(sm_report *to, sm_report from, const sm_counts *counts);
 
-/* A place in a feed of batches. Only the feed that made it knows what the fields mean, except that
- * adding N to a batch's `row` gives the place N rows into that batch. */
+/* Where an iterator of batches stands. Only the iterator that made it knows what the fields mean, except that
+ * adding N to a batch's `row` gives the checkpoint N rows into that batch. */
 typedef struct {
     uint64_t input, piece, row;
     uint64_t piece_record, piece_bytes; /* To check that a later run cuts the same piece. */
     uint64_t records, geometry_types, rejects_size;
     sm_counts before;
-} sm_mark;
+} sm_checkpoint;
 
 #endif

@@ -40,10 +40,10 @@ typedef struct {
     bool splits_tables;        /* A folder of its files that share a schema is commonly meant as one table. */
     bool holds_metadata;       /* It stores the publisher's keys. */
     bool prefers_microseconds; /* Some of its readers have no nanoseconds. */
-    bool begins_again;         /* A stopped run cannot go on inside a file. */
+    bool cannot_resume;        /* A stopped run cannot go on inside a file. */
     bool needs_whole_rings;    /* It has no way to hold an open ring, or a line of one point. */
     bool holds_only_wgs84;     /* With heights in metres. Other CRSs are reprojected unasked. */
-    const char *side_files; /* Endings of files that a reader would take as part of a new output; or NULL. */
+    const char *sidecars; /* Endings of files that a reader would take as part of a new output; or NULL. */
     sm_format_losses losses;
 } sm_format;
 
@@ -60,8 +60,8 @@ bool sm_format_is_written(const sm_format *format);
 /* "a, b or c": the formats that pass the test. Returns `into`. */
 const char *sm_format_names(sm_format_test *test, char into[SM_FORMAT_NAMES_SIZE]);
 
-/* Whether the name ends as one of any format's `side_files` does. */
-bool sm_format_has_side_file(sm_span name);
+/* Whether the name ends as one of any format's `sidecars` does. */
+bool sm_format_has_sidecar(sm_span name);
 
 /* NULL if the name has none of their extensions. `stem_size` is that of what comes before. */
 const sm_format *sm_format_by_extension(const char *path, size_t *stem_size);

@@ -124,20 +124,20 @@ sm_status sm_job_end(sm_job *job, sm_status status, sm_error *error)
     return status;
 }
 
-sm_status sm_job_begin_whole(sm_job *job, const sm_options *options, const char *near, bool heavy,
-                             sm_error *error)
+sm_status sm_job_begin_parent(sm_job *job, const sm_options *options, const char *near, bool heavy,
+                              sm_error *error)
 {
     sm_options alone = *options;
     alone.threads = options->threads > MAX_THREADS ? options->threads : 1;
     return sm_job_begin(job, &alone, near, heavy, error);
 }
 
-sm_status sm_job_begin_part(sm_job *part, sm_job *whole, const sm_options *options, const char *near,
-                            bool heavy, sm_error *error)
+sm_status sm_job_begin_child(sm_job *child, sm_job *parent, const sm_options *options, const char *near,
+                             bool heavy, sm_error *error)
 {
-    SM_TRY(sm_job_begin(part, options, near, heavy, error));
-    part->whole = whole;
-    return sm_budget_take(&part->budget, (size_t)whole->budget.used) ? SM_OK : sm_fail_memory(error);
+    SM_TRY(sm_job_begin(child, options, near, heavy, error));
+    child->parent = parent;
+    return sm_budget_take(&child->budget, (size_t)parent->budget.used) ? SM_OK : sm_fail_memory(error);
 }
 
 sm_status sm_job_progress(sm_job *job, const char *phase, uint64_t rows, double fraction, sm_error *error)

@@ -44,8 +44,8 @@ struct sm_job {
     size_t translation_count;
     sm_warning_kind warnings[SM_WARNING_KINDS];
     uint8_t counted[8 * SM_KIB]; /* A Bloom filter of the warnings that were only counted. */
-    sm_job *whole;               /* If set, the job that this is a part of, which keeps the translations. */
-    sm_job *voice;               /* If set, the job whose warnings these count as. */
+    sm_job *parent;              /* If set, the job that this runs inside, which keeps the translations. */
+    sm_job *warns_for;           /* If set, the job whose warnings these count as. */
 };
 
 /* Checks the options and starts the threads. Spill files go beside `near`, which may be NULL or "-".
@@ -56,13 +56,13 @@ sm_status sm_job_begin(sm_job *job, const sm_options *options, const char *near,
 sm_status sm_job_begin_bare(sm_job *job, const sm_options *taken, const char *near, bool heavy,
                             sm_error *error);
 
-/* As sm_job_begin with no threads, for a job that leaves the rows to its parts. */
-sm_status sm_job_begin_whole(sm_job *job, const sm_options *options, const char *near, bool heavy,
-                             sm_error *error);
+/* As sm_job_begin with no threads, for a job that leaves the rows to its children. */
+sm_status sm_job_begin_parent(sm_job *job, const sm_options *options, const char *near, bool heavy,
+                              sm_error *error);
 
 /* The same for a job that runs inside another, whose memory it counts as spent. */
-sm_status sm_job_begin_part(sm_job *part, sm_job *whole, const sm_options *options, const char *near,
-                            bool heavy, sm_error *error);
+sm_status sm_job_begin_child(sm_job *child, sm_job *parent, const sm_options *options, const char *near,
+                             bool heavy, sm_error *error);
 
 /* Returns `status`, after completing a memory error with the record and the ceiling that would do. */
 sm_status sm_job_end(sm_job *job, sm_status status, sm_error *error);

@@ -15,7 +15,7 @@ static bool is_spelled(sm_span name, sm_span typed)
 
 bool sm_layer_is_called(sm_span name, sm_span typed)
 {
-    return is_spelled(name, typed) || is_spelled(sm_name_last_part(name), typed);
+    return is_spelled(name, typed) || is_spelled(sm_name_basename(name), typed);
 }
 
 void sm_layer_list_name(sm_buffer *listed, sm_span name)
@@ -36,7 +36,7 @@ static closeness match(sm_span layer, sm_span file, sm_span typed)
         return EXACT;
     if (sm_layer_is_called(layer, typed))
         return BY_NAME;
-    sm_span last = sm_name_last_part(file), stem = file;
+    sm_span last = sm_name_basename(file), stem = file;
     while (last.size && last.data[last.size - 1] != '.')
         last.size--;
     stem.size = last.size ? (size_t)(last.data - file.data) + last.size - 1 : file.size;

@@ -180,7 +180,7 @@ static void find_parent(nest *n, size_t index, const sm_ring *inner, sm_ring **p
     n->steps += at->count;
 }
 
-static void measure_rings(nest *n, uint32_t count)
+static void bound_rings(nest *n, uint32_t count)
 {
     uint32_t last_shell = SM_NO_RING;
     for (uint32_t i = 0; i < count; i++) {
@@ -234,7 +234,7 @@ sm_status sm_nest_rings(sm_nesting *scratch, const sm_ring_points *points, sm_ri
     if (!order)
         return sm_fail_memory(error);
     nest n = { scratch, points, rings, order + count, 0 };
-    measure_rings(&n, count);
+    bound_rings(&n, count);
     for (uint32_t i = 0; i < count; i++)
         order[i] = n.members[i] = i;
     order_by_area(rings, order, count);

@@ -119,7 +119,6 @@ sm_status sm_options_take_members(sm_options *into, const sm_options *given, sm_
     for (size_t i = sizeof *into; i < given->struct_size; i++)
         if (((const uint8_t *)given)[i])
             return fail_unknown(error);
-    SM_TRY(check_ranges(into, error));
     if (!into->allocate != !into->release)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "set both `allocate` and `release`, or neither");
     return SM_OK;
@@ -128,7 +127,7 @@ sm_status sm_options_take_members(sm_options *into, const sm_options *given, sm_
 sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error)
 {
     SM_TRY(sm_options_take_members(into, given, error));
-    return sets_what_the_table_lacks(into) ? fail_unknown(error) : SM_OK;
+    return sets_what_the_table_lacks(into) ? fail_unknown(error) : check_ranges(into, error);
 }
 
 bool sm_options_have_effect(const sm_options *options, uint32_t effects)

@@ -30,9 +30,10 @@ typedef struct {
     size_t name_count;
     uint32_t shard_index, shard_count; /* The range of records to read. The count is at least 1. */
     bool has_measures;                 /* An earlier pass found a real M. */
-    bool verbatim;                     /* The output has this same format, so text can be copied as it is. */
-    bool checking;          /* For verify: also fail where statistics or an index belie the data. */
-    bool skips_file_check;  /* While `checking`: only the layer's description is wanted, and not yet its rows.
+    bool copies_text;                  /* The output has this same format, so text can be copied as it is. */
+    bool is_verifying;      /* For verify: also fail where statistics or an index belie the data. */
+    bool skips_file_check;  /* While `is_verifying`: only the layer's description is wanted, and not yet its
+                             * rows.
                              */
     bool wants_primary_key; /* Even one that only counts the rows, which is otherwise `is_peeked`. */
 } sm_read_request;
@@ -105,18 +106,18 @@ struct sm_reader {
     /* Set by `open`. */
     sm_schema schema; /* What it has. Under --crs, a CRS that cannot be made out is left unknown. */
     sm_typing typing;
-    bool open_schema;  /* Rows name their own fields, so there may be more than it declares. */
-    bool has_seen_all; /* Unless its sample was the whole input. */
-    bool keeps_text;   /* Being `verbatim`, it is best asked for text. */
-    bool is_stream;    /* It cannot be read twice. */
+    bool has_open_schema; /* Rows name their own fields, so there may be more than it declares. */
+    bool has_sampled_all; /* Unless its sample was the whole input. */
+    bool prefers_text;    /* Being `copies_text`, it is best asked for text. */
+    bool is_stream;       /* It cannot be read twice. */
     bool records_are_lines;
-    bool follows_geometry_options; /* Else the job makes the geometry from the columns that they name. */
-    bool parses_cells;             /* It applies --null and --column-type to its text. Else the job does. */
-    bool has_typed_geometry;       /* It comes from cells, so someone may have swapped the axes. */
-    bool is_geometry_replaced;     /* Set by the job: --bbox is not about the reader's own. */
-    bool is_crs_implied;           /* The format implies it, and the file does not name it. */
-    uint64_t first_record;         /* The index at which a shard starts. */
-    sm_counts counts; /* Repairs made while opening, and rows that `start` filtered out unread. */
+    bool reads_geometry_columns;  /* Else the job makes the geometry from the columns that they name. */
+    bool parses_cells;            /* It applies --null and --column-type to its text. Else the job does. */
+    bool has_geometry_from_cells; /* It comes from cells, so someone may have swapped the axes. */
+    bool is_geometry_replaced;    /* Set by the job: --bbox is not about the reader's own. */
+    bool is_crs_implied;          /* The format implies it, and the file does not name it. */
+    uint64_t first_record;        /* The index at which a shard starts. */
+    sm_counts counts;             /* Repairs made while opening, and rows that `start` filtered out unread. */
 
     /* What the file says of itself, for `info` and `verify`. */
     bool declares_rows, declares_extent;

@@ -3,7 +3,7 @@
 #include "base/codecs.h"
 #include "io/path.h"
 
-#define SEAL_BYTES (8 * SM_MIB) /* How much a killed run may have to write again. */
+#define CHECKPOINT_BYTES (8 * SM_MIB) /* How much a killed run may have to write again. */
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 #define ZSTD_LEVEL 3 /* The zstd command's own default. */
 #define ZSTD_ESTIMATE SM_MIB
@@ -25,9 +25,9 @@ typedef struct {
 } text_slice;
 
 typedef struct {
-    sm_seal seal;
-    sm_mark next;
-} checkpoint;
+    sm_checksum checksum;
+    sm_checkpoint next;
+} journal_entry;
 
 static bool start_packer(struct sm_packer *packer, sm_budget *budget, bool is_zstd)
 {
@@ -111,7 +111,7 @@ static sm_status write_text(sm_text_writer *writer, sm_span text, sm_error *erro
 {
     if (!writer->packers)
         return sm_output_write(writer->output, text, error);
-    sm_buffer *packed = &((text_slice *)sm_task_ring_at(&writer->slices, 0))->scratch;
+    sm_buffer *packed = &((text_slice *)sm_task_queue_at(&writer->slices, 0))->scratch;
     SM_TRY(pack(writer->packers[0], text, packed, error));
     return sm_output_write(writer->output, sm_buffer_span(packed), error);
 }
@@ -123,17 +123,17 @@ static sm_status restore(sm_text_writer *writer, sm_journal_entry *entry, sm_err
         SM_TRY(sm_journal_next(base->request.journal, SM_ENTRY_WRITER, entry, &found, error));
         if (!found)
             return SM_OK;
-        checkpoint point;
+        journal_entry point;
         bool adopted = entry->payload.size == sizeof point;
         if (adopted) {
             memcpy(&point, entry->payload.data, sizeof point);
-            SM_TRY(sm_output_adopt(writer->output, point.seal, &adopted, error));
+            SM_TRY(sm_output_adopt(writer->output, point.checksum, &adopted, error));
         }
         if (!adopted)
             return sm_journal_cut(base->request.journal, entry->start, error);
         base->resume = point.next;
         base->resumed = base->resumable = true;
-        writer->sealed = point.seal.end;
+        writer->checksummed = point.checksum.end;
         SM_TRY(sm_job_progress(base->job, "resuming", point.next.before.rows_out, -1, error));
     }
 }
@@ -143,10 +143,10 @@ sm_status sm_text_writer_open(sm_writer *base, const sm_text_style *style, sm_er
     sm_text_writer *writer = (sm_text_writer *)base;
     sm_budget *budget = &base->job->budget;
     writer->style = *style;
-    SM_TRY(sm_task_ring_open(&writer->slices, budget, base->job->workers, base->job->plan.pieces_ahead,
-                             sizeof(text_slice), (sm_task){ .run = run_slice }, error));
+    SM_TRY(sm_task_queue_open(&writer->slices, budget, base->job->workers, base->job->plan.pieces_ahead,
+                              sizeof(text_slice), (sm_task){ .run = run_slice }, error));
     for (size_t i = 0; i < writer->slices.capacity; i++) {
-        text_slice *slice = sm_task_ring_at(&writer->slices, i);
+        text_slice *slice = sm_task_queue_at(&writer->slices, i);
         slice->writer = writer;
         slice->text = slice->scratch = sm_buffer_on(budget);
     }
@@ -173,8 +173,8 @@ static size_t slice_rows(const sm_text_writer *writer, const sm_batch *batch, si
 static sm_status drain_slice(sm_text_writer *writer, sm_error *error)
 {
     sm_job *job = writer->base.job;
-    text_slice *slice = sm_task_ring_await(&writer->slices);
-    sm_task_ring_pop(&writer->slices);
+    text_slice *slice = sm_task_queue_await(&writer->slices);
+    sm_task_queue_pop(&writer->slices);
     if (slice->status != SM_OK) {
         *error = slice->error;
         return slice->status;
@@ -190,17 +190,17 @@ static sm_status write_slices(sm_text_writer *writer, const sm_batch *batch, siz
                               sm_error *error)
 {
     while (first < end || writer->slices.count) {
-        if (first == end || sm_task_ring_is_full(&writer->slices)) {
+        if (first == end || sm_task_queue_is_full(&writer->slices)) {
             SM_TRY(drain_slice(writer, error));
             continue;
         }
-        text_slice *slice = sm_task_ring_at(&writer->slices, writer->slices.count);
+        text_slice *slice = sm_task_queue_at(&writer->slices, writer->slices.count);
         slice->batch = batch;
         slice->first = first;
         slice->count = slice_rows(writer, batch, first, end - first);
         slice->scratch.size = 0;
         first += slice->count;
-        sm_task_ring_push(&writer->slices, true);
+        sm_task_queue_push(&writer->slices, true);
     }
     return SM_OK;
 }
@@ -210,17 +210,17 @@ sm_status sm_text_writer_write(sm_writer *base, const sm_batch *batch, size_t fi
 {
     sm_text_writer *writer = (sm_text_writer *)base;
     sm_status status = write_slices(writer, batch, first, first + count, error);
-    sm_task_ring_cancel(&writer->slices); /* The batch is only borrowed. */
+    sm_task_queue_cancel(&writer->slices); /* The batch is only borrowed. */
     if (status != SM_OK || !base->request.journal ||
-        sm_output_position(writer->output) - writer->sealed < SEAL_BYTES)
+        sm_output_position(writer->output) - writer->checksummed < CHECKPOINT_BYTES)
         return status;
 
-    checkpoint point = { .next = batch->mark };
+    journal_entry point = { .next = batch->checkpoint };
     point.next.row += first + count;
-    SM_TRY(sm_output_seal(writer->output, &point.seal, error));
+    SM_TRY(sm_output_checksum(writer->output, &point.checksum, error));
     SM_TRY(sm_journal_append(base->request.journal, SM_ENTRY_WRITER,
                              (sm_span){ (const uint8_t *)&point, sizeof point }, error));
-    writer->sealed = point.seal.end;
+    writer->checksummed = point.checksum.end;
     base->resumable = true;
     return SM_OK;
 }
@@ -237,7 +237,7 @@ sm_status sm_text_writer_finish(sm_writer *base, sm_error *error)
     return SM_OK;
 }
 
-sm_status sm_text_writer_measure(sm_writer *base, uint64_t *size, sm_error *error)
+sm_status sm_text_writer_size(sm_writer *base, uint64_t *size, sm_error *error)
 {
     (void)error;
     *size = sm_output_position(((sm_text_writer *)base)->output);
@@ -254,11 +254,11 @@ void sm_text_writer_close(sm_writer *base)
         sm_output_finish(writer->output, &ignored);
     sm_output_close(writer->output);
     for (size_t i = 0; i < writer->slices.capacity; i++) {
-        text_slice *slice = sm_task_ring_at(&writer->slices, i);
+        text_slice *slice = sm_task_queue_at(&writer->slices, i);
         sm_buffer_free(&slice->text);
         sm_buffer_free(&slice->scratch);
     }
-    sm_task_ring_close(&writer->slices, budget);
+    sm_task_queue_close(&writer->slices, budget);
     for (size_t i = 0; writer->packers && i < base->job->plan.threads && writer->packers[i]; i++) {
         sm_zstd_encoder_free(budget, writer->packers[i]->zstd, ZSTD_ESTIMATE);
         deflateEnd(&writer->packers[i]->gzip);

@@ -3,7 +3,7 @@
 #ifndef SM_MODEL_TEXT_WRITER_H
 #define SM_MODEL_TEXT_WRITER_H
 
-#include "base/task_ring.h"
+#include "base/task_queue.h"
 #include "io/output.h"
 #include "model/writer.h"
 
@@ -23,9 +23,9 @@ typedef struct {
     sm_writer base;
     sm_text_style style;
     sm_output *output;
-    sm_task_ring slices;
+    sm_task_queue slices;
     struct sm_packer **packers; /* One for each thread, or NULL for plain text. */
-    uint64_t sealed;            /* The position of the last journal entry. */
+    uint64_t checksummed;       /* The position of the last journal entry. */
     bool finished;
 } sm_text_writer;
 
@@ -36,7 +36,7 @@ sm_status sm_text_writer_open(sm_writer *writer, const sm_text_style *style, sm_
 sm_status sm_text_writer_write(sm_writer *writer, const sm_batch *batch, size_t first, size_t count,
                                sm_error *error);
 sm_status sm_text_writer_finish(sm_writer *writer, sm_error *error);
-sm_status sm_text_writer_measure(sm_writer *writer, uint64_t *size, sm_error *error);
+sm_status sm_text_writer_size(sm_writer *writer, uint64_t *size, sm_error *error);
 void sm_text_writer_close(sm_writer *writer);
 
 #endif

@@ -41,8 +41,8 @@ void sm_job_warn(sm_job *job, const char *format, ...)
 {
     if (job->is_quiet || !job->options.on_warning)
         return;
-    while (job->voice)
-        job = job->voice;
+    while (job->warns_for)
+        job = job->warns_for;
     char message[LONGEST_WARNING];
     va_list arguments;
     va_start(arguments, format);

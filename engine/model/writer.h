@@ -15,7 +15,7 @@ typedef struct {
     const char *final_path; /* The name that the output will take. */
     const sm_schema *schema;
     const sm_schema
-        *batch_columns;   /* For a format that cuts names: those of all of a batch's outputs; or NULL. */
+        *shared_columns;  /* For a format that cuts names: those of all of a folder's outputs; or NULL. */
     const char *recorded; /* JSON of the options that shaped the rows, to be stored if the format can. */
     sm_span metadata;     /* The inputs' own, likewise, as a map. A null is not to be stored. */
     sm_journal *journal;  /* NULL if the run cannot be resumed. */
@@ -32,16 +32,17 @@ typedef struct {
     /* Gets a zeroed writer with `job` and `request` set. Keeps as much of an earlier run's output as the
      * journal vouches for, and cuts the rest from both. `close` follows even a failure. */
     sm_status (*open)(sm_writer *writer, sm_error *error);
-    /* Takes `count` measured rows from `first` on, borrowed for the call. A writer that has to know the
-     * schema's `geometry_types` returns SM_REDO, with the message to show if there can be no second pass. */
+    /* Takes `count` rows, with their boxes, from `first` on, borrowed for the call. A writer that has to know
+     * the schema's `geometry_types` returns SM_REDO, with the message to show if there can be no second pass.
+     */
     sm_status (*write)(sm_writer *writer, const sm_batch *batch, size_t first, size_t count, sm_error *error);
     /* Completes and syncs the file. */
     sm_status (*finish)(sm_writer *writer, sm_error *error);
     /* Optional: the bytes that the rows so far will take, the same at any thread count. May be slow. */
-    sm_status (*measure)(sm_writer *writer, uint64_t *size, sm_error *error);
+    sm_status (*predict_size)(sm_writer *writer, uint64_t *size, sm_error *error);
     void (*close)(sm_writer *writer);
     /* Optional, for an output of several files: clears the place, and gives all but the first their names. */
-    sm_status (*place_companions)(sm_budget *budget, const char *from, const char *to, sm_error *error);
+    sm_status (*publish_sidecars)(sm_budget *budget, const char *from, const char *to, sm_error *error);
     /* Along with that: visits the path of each other file that it would replace or remove for `to`. */
     sm_status (*list_files)(sm_budget *budget, const char *to, sm_file_visitor *visit, void *context,
                             sm_error *error);
@@ -54,7 +55,7 @@ struct sm_writer {
     sm_write_request request;
 
     bool resumed; /* Set by `open`, with `resume`: the first row that the output does not hold yet. */
-    sm_mark resume;
+    sm_checkpoint resume;
     bool resumable; /* The journal vouches for some of the output, so a stopped run should leave it. */
     bool is_full;   /* `write` has failed for want of room, taken no row, and left the file fit to finish. */
     sm_counts counts;              /* Its own repairs. */

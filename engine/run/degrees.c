@@ -16,7 +16,7 @@ sm_stray_row sm_find_row_beyond_degrees(const sm_reader *reader, sm_batch *batch
         reader->declares_extent && extent->xmin < extent->xmax && sm_box_holds(&globe, extent);
     if (!batch->schema->has_geometry || !reader->schema.crs.is_geographic || is_vouched_for)
         return (sm_stray_row){ 0 };
-    sm_batch_measure(batch);
+    sm_batch_compute_bounds(batch);
     for (size_t row = 0; row < batch->rows; row++) {
         const sm_box *box = &batch->boxes[row];
         if (!sm_box_holds(&globe, box) && sm_box_holds(&positions, box) && batch->fates[row] == SM_ROW_KEPT)
@@ -34,7 +34,8 @@ void sm_warn_of_row_beyond_degrees(const sm_reader *reader, const sm_stray_row *
         sm_job_warn(reader->job,
                     "%s: the latitude of %s %" PRIu64 " is past 90, so x and y may be swapped, or the CRS "
                     "wrong; see %s--crs",
-                    path, unit, row->record, reader->has_typed_geometry ? "--x-column, --y-column and " : "");
+                    path, unit, row->record,
+                    reader->has_geometry_from_cells ? "--x-column, --y-column and " : "");
     else
         sm_job_warn(reader->job,
                     "%s: the coordinates of %s %" PRIu64 " are not longitude and latitude, though %s is in "

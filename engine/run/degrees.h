@@ -9,7 +9,7 @@ typedef struct {
     sm_box box;
 } sm_stray_row;
 
-/* The first such row of a batch that no stage has changed yet. It may measure the batch. */
+/* The first such row of a batch that no stage has changed yet. It may compute the batch's boxes. */
 sm_stray_row sm_find_row_beyond_degrees(const sm_reader *reader, sm_batch *batch);
 
 void sm_warn_of_row_beyond_degrees(const sm_reader *reader, const sm_stray_row *row);

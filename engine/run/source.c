@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/task_ring.h"
+#include "base/task_queue.h"
 #include "io/path.h"
 #include "io/window.h"
 #include "run/degrees.h"
@@ -27,26 +27,26 @@ typedef struct {
 } batch_slot;
 
 struct sm_source {
-    sm_feed feed;
+    sm_iterator iterator;
     sm_job *job;
     sm_inputs inputs;
     sm_rejects rejects;
     sm_causes causes;
-    sm_task_ring ring;
+    sm_task_queue queue;
     sm_status (*prepare)(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error);
     void *context;
     bool head_is_given;   /* The caller holds its batch. */
     bool claims_are_over; /* For this input. */
     bool scanning, has_warned_of_degrees;
     bool has_given_notice; /* For this input. */
-    size_t row_id;         /* Its column, or SM_NO_PLACE. */
+    size_t row_id;         /* Its column, or SM_NO_COLUMN. */
     bool tests_row_id;
-    sm_mark next_mark; /* Its `before` is not kept up: that is the feed's `counts`. */
+    sm_checkpoint next_checkpoint; /* Its `before` is not kept up: that is the iterator's `counts`. */
 };
 
-static batch_slot *slot_at(const sm_source *source, size_t place)
+static batch_slot *slot_at(const sm_source *source, size_t position)
 {
-    return sm_task_ring_at(&source->ring, place);
+    return sm_task_queue_at(&source->queue, position);
 }
 
 static void empty_slot(sm_source *source, batch_slot *slot)
@@ -62,14 +62,14 @@ static void empty_slot(sm_source *source, batch_slot *slot)
 
 static void empty_idle_slots(sm_source *source)
 {
-    for (size_t i = source->ring.count; i < source->ring.capacity; i++)
+    for (size_t i = source->queue.count; i < source->queue.capacity; i++)
         empty_slot(source, slot_at(source, i));
 }
 
 /* Ids that count rows, and not lines, are only known once every earlier batch is decoded. */
 static bool numbers_rows_late(const sm_source *source)
 {
-    return source->row_id != SM_NO_PLACE && source->inputs.reader->records_are_lines;
+    return source->row_id != SM_NO_COLUMN && source->inputs.reader->records_are_lines;
 }
 
 /* These two say which of a batch's steps must wait for the batches before it. */
@@ -150,12 +150,12 @@ static sm_status settle_in_order(sm_source *source, batch_slot *slot, sm_error *
     if (numbers_rows_late(source)) {
         uint8_t *ids = batch->columns[source->row_id].values;
         for (size_t row = 0; row < batch->rows; row++)
-            sm_store_u64(ids + 8 * row, row + source->next_mark.records);
+            sm_store_u64(ids + 8 * row, row + source->next_checkpoint.records);
     }
     if (runs_stages_late(source))
         SM_TRY(sm_stages_apply(source->inputs.stages, 0, batch, error));
     if (limit)
-        SM_TRY(sm_limit_rows(batch, limit - source->feed.counts.rows_out, source->inputs.stages, error));
+        SM_TRY(sm_limit_rows(batch, limit - source->iterator.counts.rows_out, source->inputs.stages, error));
     return settle(slot, error);
 }
 
@@ -182,22 +182,22 @@ static sm_status claim(void *context, sm_error *error)
 /* A failure waits in its slot, so that the first fault in the input is the one reported. */
 static void claim_next(sm_source *source)
 {
-    sm_task_ring *ring = &source->ring;
-    batch_slot *slot = slot_at(source, ring->count);
-    slot->skip_rows = ring->count ? 0 : source->next_mark.row;
+    sm_task_queue *queue = &source->queue;
+    batch_slot *slot = slot_at(source, queue->count);
+    slot->skip_rows = queue->count ? 0 : source->next_checkpoint.row;
     slot->beyond_degrees.record = 0;
     slot->status = sm_window_guard(claim, slot, &slot->error);
     source->claims_are_over = slot->status != SM_OK || slot->piece->at_end;
     slot->is_huge = !source->claims_are_over && slot->piece->bytes > 2 * source->job->plan.piece_bytes;
     if (slot->status != SM_OK || !slot->piece->at_end)
-        sm_task_ring_push(ring, !source->claims_are_over && !slot->is_huge);
+        sm_task_queue_push(queue, !source->claims_are_over && !slot->is_huge);
 }
 
 static void claim_ahead(sm_source *source)
 {
-    const sm_task_ring *ring = &source->ring;
-    while (!source->claims_are_over && !sm_task_ring_is_full(ring) &&
-           !(ring->count && slot_at(source, ring->count - 1)->is_huge))
+    const sm_task_queue *queue = &source->queue;
+    while (!source->claims_are_over && !sm_task_queue_is_full(queue) &&
+           !(queue->count && slot_at(source, queue->count - 1)->is_huge))
         claim_next(source);
 }
 
@@ -207,7 +207,7 @@ static void release_head(sm_source *source)
         return;
     if (slot_at(source, 0)->is_huge)
         empty_slot(source, slot_at(source, 0));
-    sm_task_ring_pop(&source->ring);
+    sm_task_queue_pop(&source->queue);
     source->head_is_given = false;
 }
 
@@ -216,27 +216,27 @@ static void begin_input(sm_source *source)
     const sm_inputs *inputs = &source->inputs;
     source->claims_are_over = inputs->first == inputs->end;
     if (!source->claims_are_over)
-        sm_counts_add(&source->feed.counts, &inputs->reader->counts);
+        sm_counts_add(&source->iterator.counts, &inputs->reader->counts);
     source->has_warned_of_degrees = false;
     source->has_given_notice = false;
-    source->next_mark.input = inputs->index;
-    source->next_mark.piece = source->next_mark.records = 0;
+    source->next_checkpoint.input = inputs->index;
+    source->next_checkpoint.piece = source->next_checkpoint.records = 0;
 }
 
 static bool is_at_limit(const sm_source *source)
 {
-    return source->job->options.limit && source->feed.counts.rows_out >= source->job->options.limit;
+    return source->job->options.limit && source->iterator.counts.rows_out >= source->job->options.limit;
 }
 
-/* Leaves a batch that is ready at the head, or nothing in the ring at the end of the last input. */
+/* Leaves a batch that is ready at the head, or nothing in the queue at the end of the last input. */
 static sm_status await_head(sm_source *source, sm_error *error)
 {
     sm_inputs *inputs = &source->inputs;
     if (is_at_limit(source)) {
-        sm_task_ring_cancel(&source->ring);
+        sm_task_queue_cancel(&source->queue);
         source->claims_are_over = true;
     }
-    for (claim_ahead(source); !source->ring.count; claim_ahead(source)) {
+    for (claim_ahead(source); !source->queue.count; claim_ahead(source)) {
         empty_idle_slots(source);
         SM_TRY(sm_inputs_finish(inputs, error));
         if (inputs->index + 1 >= inputs->end || is_at_limit(source)) {
@@ -246,7 +246,7 @@ static sm_status await_head(sm_source *source, sm_error *error)
         SM_TRY(sm_inputs_switch(inputs, inputs->index + 1, error));
         begin_input(source);
     }
-    batch_slot *head = sm_task_ring_await(&source->ring);
+    batch_slot *head = sm_task_queue_await(&source->queue);
     if (head->is_huge) {
         sm_job_note_feature(source->job, head->piece->bytes, head->piece->record);
         empty_idle_slots(source);
@@ -275,28 +275,28 @@ static sm_status await_head(sm_source *source, sm_error *error)
 static void count_batch(sm_source *source, batch_slot *slot)
 {
     sm_batch *batch = &slot->batch;
-    sm_mark *next = &source->next_mark;
+    sm_checkpoint *next = &source->next_checkpoint;
     const sm_inputs *inputs = &source->inputs;
-    batch->mark = *next;
-    batch->mark.before = source->feed.counts;
-    batch->mark.rejects_size = source->rejects.size;
-    batch->mark.piece_record = slot->piece->record;
-    batch->mark.piece_bytes = slot->piece->bytes;
+    batch->checkpoint = *next;
+    batch->checkpoint.before = source->iterator.counts;
+    batch->checkpoint.rejects_size = source->rejects.size;
+    batch->checkpoint.piece_record = slot->piece->record;
+    batch->checkpoint.piece_bytes = slot->piece->bytes;
     batch->widenings.input = inputs->reader->path;
     next->piece++;
     next->row = 0;
     next->records += slot->decoded_rows;
     next->geometry_types |= slot->geometry_types;
-    sm_counts_add(&source->feed.counts, &batch->counts);
-    double part = slot->piece->fraction;
-    source->feed.fraction =
-        part < 0 ? -1
-                 : ((double)(inputs->index - inputs->first) + part) / (double)(inputs->end - inputs->first);
+    sm_counts_add(&source->iterator.counts, &batch->counts);
+    double share = slot->piece->fraction;
+    source->iterator.fraction =
+        share < 0 ? -1
+                  : ((double)(inputs->index - inputs->first) + share) / (double)(inputs->end - inputs->first);
 }
 
-static sm_status next_batch(sm_feed *feed, const sm_batch **batch, sm_error *error)
+static sm_status next_batch(sm_iterator *iterator, const sm_batch **batch, sm_error *error)
 {
-    sm_source *source = (sm_source *)feed;
+    sm_source *source = (sm_source *)iterator;
     bool lists_rejects = source->job->options.rejects && !source->scanning;
     *batch = NULL;
     if (lists_rejects && !source->rejects.file.path)
@@ -304,7 +304,7 @@ static sm_status next_batch(sm_feed *feed, const sm_batch **batch, sm_error *err
             sm_rejects_open(&source->rejects, source->job, source->inputs.reader->records_are_lines, error));
     release_head(source);
     SM_TRY(await_head(source, error));
-    if (!source->ring.count)
+    if (!source->queue.count)
         return SM_OK;
     count_batch(source, slot_at(source, 0));
     *batch = &slot_at(source, 0)->batch;
@@ -315,40 +315,40 @@ static sm_status next_batch(sm_feed *feed, const sm_batch **batch, sm_error *err
                : SM_OK;
 }
 
-static sm_status seek(sm_feed *feed, const sm_mark *mark, sm_error *error)
+static sm_status seek(sm_iterator *iterator, const sm_checkpoint *checkpoint, sm_error *error)
 {
-    sm_source *source = (sm_source *)feed;
+    sm_source *source = (sm_source *)iterator;
     sm_inputs *inputs = &source->inputs;
-    bool is_there = mark->input >= inputs->first && mark->input < inputs->end;
-    if (is_there && mark->input != inputs->index)
-        SM_TRY(sm_inputs_switch(inputs, (size_t)mark->input, error));
+    bool is_there = checkpoint->input >= inputs->first && checkpoint->input < inputs->end;
+    if (is_there && checkpoint->input != inputs->index)
+        SM_TRY(sm_inputs_switch(inputs, (size_t)checkpoint->input, error));
     batch_slot *slot = slot_at(source, 0);
-    for (uint64_t piece = 0; is_there && piece < mark->piece; piece++) {
+    for (uint64_t piece = 0; is_there && piece < checkpoint->piece; piece++) {
         SM_TRY(sm_window_guard(claim, slot, error));
-        SM_TRY(sm_job_progress(source->job, "resuming", 0, (double)piece / (double)mark->piece, error));
+        SM_TRY(sm_job_progress(source->job, "resuming", 0, (double)piece / (double)checkpoint->piece, error));
         is_there = !slot->piece->at_end;
     }
-    source->next_mark = *mark;
+    source->next_checkpoint = *checkpoint;
     if (is_there)
         claim_next(source);
-    if (!source->ring.count || (slot->piece && (slot->piece->record != mark->piece_record ||
-                                                slot->piece->bytes != mark->piece_bytes)))
+    if (!source->queue.count || (slot->piece && (slot->piece->record != checkpoint->piece_record ||
+                                                 slot->piece->bytes != checkpoint->piece_bytes)))
         return sm_fail(error, SM_AFRESH, NULL, "the input is not cut into the same pieces as before");
-    source->rejects.size = mark->rejects_size;
-    feed->counts = mark->before;
-    feed->resumed_rows = mark->before.rows_out + mark->before.rows_skipped + mark->row;
+    source->rejects.size = checkpoint->rejects_size;
+    iterator->counts = checkpoint->before;
+    iterator->resumed_rows = checkpoint->before.rows_out + checkpoint->before.rows_skipped + checkpoint->row;
     return SM_OK;
 }
 
 static void find_row_id(sm_source *source)
 {
     const sm_selection *selection = &source->inputs.selection;
-    source->row_id = SM_NO_PLACE;
+    source->row_id = SM_NO_COLUMN;
     for (size_t i = 0; i < selection->written.count; i++)
         if (selection->written.fields[i].role == SM_ROLE_ROW_ID)
             source->row_id = i;
     for (size_t i = 0; i < sm_condition_column_count(selection->filter.condition); i++)
-        source->tests_row_id |= selection->filter.places[i] == source->row_id;
+        source->tests_row_id |= selection->filter.positions[i] == source->row_id;
 }
 
 sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_source **opened, sm_error *error)
@@ -357,24 +357,24 @@ sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_sourc
     if (!source)
         return sm_fail_memory(error);
     source->job = job;
-    source->feed = (sm_feed){
+    source->iterator = (sm_iterator){
         .next = next_batch, .seek = seek, .schema = &source->inputs.selection.written, .fraction = -1
     };
     sm_status status = sm_inputs_open(&source->inputs, job, request, error);
     if (status == SM_OK)
-        status = sm_task_ring_open(&source->ring, &job->budget, job->workers, job->plan.pieces_ahead,
-                                   sizeof(batch_slot), (sm_task){ .run = run_decode, .feeds_caller = true },
-                                   error);
+        status = sm_task_queue_open(&source->queue, &job->budget, job->workers, job->plan.pieces_ahead,
+                                    sizeof(batch_slot), (sm_task){ .run = run_decode, .feeds_caller = true },
+                                    error);
     if (status != SM_OK) {
         sm_source_close(source);
         *opened = NULL;
         return status;
     }
-    for (size_t i = 0; i < source->ring.capacity; i++) {
+    for (size_t i = 0; i < source->queue.capacity; i++) {
         slot_at(source, i)->source = source;
         slot_at(source, i)->scratch = sm_buffer_on(&job->budget);
     }
-    source->feed.counts.repairs[SM_REPAIR_COLUMN_RENAMED] = source->inputs.selection.renamed;
+    source->iterator.counts.repairs[SM_REPAIR_COLUMN_RENAMED] = source->inputs.selection.renamed;
     find_row_id(source);
     begin_input(source);
     return SM_OK;
@@ -385,17 +385,17 @@ void sm_source_close(sm_source *source)
     if (!source)
         return;
     sm_budget *budget = &source->job->budget;
-    sm_task_ring_cancel(&source->ring);
+    sm_task_queue_cancel(&source->queue);
     empty_idle_slots(source);
-    sm_task_ring_close(&source->ring, budget);
+    sm_task_queue_close(&source->queue, budget);
     sm_inputs_close(&source->inputs);
     sm_file_close(&source->rejects.file);
     sm_free(budget, source);
 }
 
-sm_feed *sm_source_feed(sm_source *source)
+sm_iterator *sm_source_iterator(sm_source *source)
 {
-    return &source->feed;
+    return &source->iterator;
 }
 
 void sm_source_prepare_with(sm_source *source,
@@ -449,13 +449,13 @@ sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *e
         had_misfit |= is_misfit;
         if (batch)
             SM_TRY(sm_widenings_merge(widenings, &batch->widenings, error));
-        SM_TRY(sm_job_progress(job, "scanning types", source->feed.counts.rows_out, source->feed.fraction,
-                               error));
-        SM_TRY(next_batch(&source->feed, &batch, error));
+        SM_TRY(sm_job_progress(job, "scanning types", source->iterator.counts.rows_out,
+                               source->iterator.fraction, error));
+        SM_TRY(next_batch(&source->iterator, &batch, error));
     } while (batch);
     /* A value that did not fit was read as a null, so a condition may keep other rows next time. */
     bool saw_all = widenings->measures == had_measures && !(job->options.where && had_misfit);
-    widenings->geometry_types = saw_all ? (uint32_t)source->next_mark.geometry_types : 0;
+    widenings->geometry_types = saw_all ? (uint32_t)source->next_checkpoint.geometry_types : 0;
     return SM_OK;
 }
 

@@ -1,10 +1,11 @@
-/* The feed that reads a job's inputs: it keeps the workers decoding ahead, binding and running the stages. */
+/* The iterator that reads a job's inputs: it keeps the workers decoding ahead, binding and running the
+ * stages. */
 #ifndef SM_RUN_SOURCE_H
 #define SM_RUN_SOURCE_H
 
 #include "run/causes.h"
-#include "run/feed.h"
 #include "run/inputs/inputs.h"
+#include "run/iterator.h"
 
 typedef struct sm_source sm_source;
 
@@ -13,7 +14,7 @@ sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_sourc
 void sm_source_close(sm_source *source); /* `source` may be NULL. */
 
 /* Its buffers are freed when it gives its last batch, so the next stage can have the memory. */
-sm_feed *sm_source_feed(sm_source *source);
+sm_iterator *sm_source_iterator(sm_source *source);
 
 /* Before the first batch: adds work for each finished batch, run on the worker that decoded it. `scratch`
  * belongs to that batch, and keeps what this left in it until sm_source_scratch. */

@@ -36,7 +36,7 @@ sm_status sm_csv_find_sidecar(const sm_dataset *dataset, const char *extension, 
     const sm_container *container = dataset->container;
     sm_span stem = sm_span_of(dataset->member);
     stem.size -= sm_name_ends_in(stem, SM_STREAM_EXTENSIONS);
-    sm_span last = sm_name_last_part(stem);
+    sm_span last = sm_name_basename(stem);
     for (size_t i = last.size; i--;)
         if (last.data[i] == '.') {
             stem.size -= last.size - i;

@@ -146,7 +146,7 @@ static sm_status choose_columns(sm_csv_input *input, sm_error *error)
         SM_TRY(look_up(schema, options->x_column, "--x-column", &input->x, error));
         return look_up(schema, options->y_column, "--y-column", &input->y, error);
     }
-    if (input->verbatim && !needs_geometry(options)) {
+    if (input->copies_text && !needs_geometry(options)) {
         input->geometry = input->x = input->y = SM_CSV_NO_COLUMN;
         return options->columns || options->rest_as_map ? keep_unlisted_geometry(input, error) : SM_OK;
     }
@@ -201,7 +201,7 @@ static sm_status choose_crs(sm_csv_input *input, sm_error *error)
         return status;
     if (input->prj.size)
         return sm_reader_load_crs(reader, load_prj, input, error);
-    if (!input->verbatim)
+    if (!input->copies_text)
         sm_reader_warn_of_no_crs(reader);
     return SM_OK;
 }
@@ -224,10 +224,11 @@ sm_status sm_csv_find_geometry(sm_csv_input *input, sm_error *error)
     } else if (input->x != SM_CSV_NO_COLUMN) {
         schema->geometry_types = sm_point_types(z_column != NULL);
     } else { /* Coordinates that are copied as text are still in the CRS of the .prj. */
-        return input->verbatim && input->prj.size ? sm_reader_load_crs(&input->base, load_prj, input, error)
-                                                  : SM_OK;
+        return input->copies_text && input->prj.size
+                   ? sm_reader_load_crs(&input->base, load_prj, input, error)
+                   : SM_OK;
     }
-    schema->has_geometry = input->base.has_typed_geometry = true;
+    schema->has_geometry = input->base.has_geometry_from_cells = true;
     SM_TRY(choose_crs(input, error));
     return input->x == SM_CSV_NO_COLUMN ? SM_OK : note_units(input, error);
 }

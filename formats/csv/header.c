@@ -210,7 +210,7 @@ static sm_status accept_survey(sm_csv_input *input, const survey *s, sm_csv_samp
     else if (is_data)
         sm_job_warn(input->base.job, "%s: there is no header, so the columns are called field_1 and so on",
                     label);
-    else if (header->values && header->values == values_at(s, s->header + 1) && !input->verbatim)
+    else if (header->values && header->values == values_at(s, s->header + 1) && !input->copies_text)
         sm_job_warn(
             input->base.job,
             "%s: \"%s\" is taken for the header, though it looks like a row; if it is one, pass --no-header",
@@ -224,7 +224,7 @@ static sm_status accept_survey(sm_csv_input *input, const survey *s, sm_csv_samp
     SM_TRY(add_fields(input, is_data ? NULL : sample->cells, error));
     splitter->dialect = s->dialect;
     splitter->dialect.padded = s->dialect.delimiter != ' ' && is_padded(sample->cells, input->column_count);
-    splitter->dialect.columns = input->checking ? 0 : header->row.count;
+    splitter->dialect.columns = input->is_verifying ? 0 : header->row.count;
     input->quotes_all = true;
     for (size_t i = 0; i < input->column_count; i++)
         input->quotes_all &= sample->cells[i].quoted;
@@ -241,7 +241,7 @@ static sm_status read_header(sm_csv_input *input, sm_csv_sample *sample, survey 
 {
     uint8_t delimiter;
     SM_TRY(sm_csv_delimiter_option(&input->base.job->options, &delimiter, error));
-    if (delimiter && input->verbatim) { /* One that the header lacks can only be meant for the output. */
+    if (delimiter && input->copies_text) { /* One that the header lacks can only be meant for the output. */
         take_survey(sample, delimiter, s);
         delimiter = score(s) ? delimiter : 0;
     }

@@ -30,8 +30,8 @@ typedef struct {
     sm_csv_splitter splitter;
     sm_read_request request; /* To open it again. */
     sm_span null;
-    bool verbatim; /* The output is CSV too. */
-    bool checking;
+    bool copies_text; /* The output is CSV too. */
+    bool is_verifying;
 
     sm_buffer header; /* Its record, which comes again where files were joined. Empty if there is none. */
     sm_csv_column *columns;

@@ -18,7 +18,7 @@ static sm_status study_sample(sm_csv_input *input, const sm_read_request *reques
     SM_TRY(sm_csv_read_header(input, sample, error));
     SM_TRY(sm_csv_skip_units(input, sample, error));
     input->first_line = input->splitter.line;
-    input->base.has_seen_all = sample->is_all;
+    input->base.has_sampled_all = sample->is_all;
     SM_TRY(sm_csv_set_sums_aside(input, sample, error));
     SM_TRY(sm_csv_infer_types(input, sample, error));
     SM_TRY(sm_csv_read_sidecars(input, request, error));
@@ -33,8 +33,8 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     sm_csv_input *input = (sm_csv_input *)reader;
     sm_job *job = reader->job;
     input->null = sm_span_of(job->options.null_text ? job->options.null_text : "");
-    input->verbatim = reader->keeps_text = request->verbatim;
-    input->checking = request->checking;
+    input->copies_text = reader->prefers_text = request->copies_text;
+    input->is_verifying = request->is_verifying;
     input->request = *request;
     input->header = input->prj = sm_buffer_on(&job->budget);
     input->geometry = input->x = input->y = input->z = SM_CSV_NO_COLUMN;
@@ -43,7 +43,7 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     const sm_file *file = sm_stream_file(input->splitter.stream);
     reader->is_stream = file->is_stream;
     reader->typing = SM_TYPES_GUESSED;
-    reader->records_are_lines = reader->follows_geometry_options = reader->parses_cells = true;
+    reader->records_are_lines = reader->reads_geometry_columns = reader->parses_cells = true;
     sm_csv_sample sample = { .cells = sm_alloc_array(&job->budget, SM_MAX_FIELDS, sizeof *sample.cells) };
     sm_status status = sample.cells ? study_sample(input, request, &sample, error) : sm_fail_memory(error);
     sm_free(&job->budget, sample.cells);
@@ -147,7 +147,7 @@ static sm_status gather_items(sm_csv_input *input, sm_csv_piece *piece, sm_error
         sm_csv_record record;
         if (!sm_csv_splitter_next(splitter, &record))
             return finish(input, piece, error);
-        if (record.has_doubtful_quote && record.lines > 1 && !input->checking)
+        if (record.has_doubtful_quote && record.lines > 1 && !input->is_verifying)
             undo_stray_quote(input, piece, &record);
         item.size = (uint32_t)record.text.size;
         sm_buffer_append(&piece->items, &item, sizeof item);

@@ -114,7 +114,7 @@ static sm_status read_both(search *s, sm_buffer *types, sm_error *error)
     if (types->size)
         apply_types(input, sm_buffer_span(types), s->path);
     SM_TRY(read_sidecar(s, ".prj", &input->prj, error));
-    if (input->prj.size && !input->base.job->options.crs && !input->verbatim)
+    if (input->prj.size && !input->base.job->options.crs && !input->copies_text)
         SM_TRY(find(s, ".shp", &has_shapes, error));
     if (has_shapes)
         sm_job_warn(input->base.job,
@@ -125,7 +125,7 @@ static sm_status read_both(search *s, sm_buffer *types, sm_error *error)
 
 sm_status sm_csv_read_sidecars(sm_csv_input *input, const sm_read_request *request, sm_error *error)
 {
-    if (input->base.is_stream || input->checking) /* We write neither, so they are not of our output. */
+    if (input->base.is_stream || input->is_verifying) /* We write neither, so they are not of our output. */
         return SM_OK;
     sm_buffer types = sm_buffer_on(&input->base.job->budget);
     search s = { .input = input, .dataset = request->dataset, .name = types };

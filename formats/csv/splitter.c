@@ -9,7 +9,7 @@ static sm_span unsplit(const sm_csv_splitter *splitter)
 }
 
 /* Reads on to the end of a line that memory cannot hold, so that the error can say how much would do. */
-static void measure_line(sm_csv_splitter *splitter)
+static void size_line(sm_csv_splitter *splitter)
 {
     uint8_t chunk[4096];
     size_t size = unsplit(splitter).size, got = 0;
@@ -45,7 +45,7 @@ static void read_ahead(sm_csv_splitter *splitter, size_t size)
         sm_status status = read_chunk(splitter, &splitter->damage);
         splitter->drained |= status != SM_OK;
         if (status == SM_ERROR_MEMORY)
-            measure_line(splitter);
+            size_line(splitter);
     }
 }
 

@@ -154,7 +154,7 @@ sm_status sm_csv_set_sums_aside(sm_csv_input *input, sm_csv_sample *sample, sm_e
     const sm_csv_dialect *dialect = &input->splitter.dialect;
     sm_span rest = sample->text, last = { 0 }, taken;
     sm_csv_record record;
-    if (!sample->is_all || input->checking)
+    if (!sample->is_all || input->is_verifying)
         return SM_OK;
     for (; sm_csv_find_record(dialect, rest, true, &record); sm_span_take(&rest, record.size, 1, &taken))
         last = is_blank(input, record.text) ? last : record.text;
@@ -174,10 +174,10 @@ sm_status sm_csv_set_sums_aside(sm_csv_input *input, sm_csv_sample *sample, sm_e
 static bool lacks_geometry(const adder *a, sm_span record)
 {
     const sm_csv_input *input = a->input;
-    const size_t places[] = { input->geometry, input->x, input->y };
+    const size_t positions[] = { input->geometry, input->x, input->y };
     size_t count = split(a, record);
-    for (size_t i = 0; i < SM_COUNT(places); i++) {
-        sm_span text = places[i] < count ? sm_csv_content(input, &a->cells[places[i]]) : (sm_span){ 0 };
+    for (size_t i = 0; i < SM_COUNT(positions); i++) {
+        sm_span text = positions[i] < count ? sm_csv_content(input, &a->cells[positions[i]]) : (sm_span){ 0 };
         if (text.size && !sm_stands_for_none(text) && !is_label(text))
             return false;
     }
@@ -218,7 +218,7 @@ static sm_status judge_row(adder *a, sm_span record, uint64_t line, bool *is_tot
     if (!lacks_geometry(a, record) || !read_claims(a, record))
         return SM_OK;
     *is_total = input->ends_in_sums;
-    if (input->base.has_seen_all)
+    if (input->base.has_sampled_all)
         return SM_OK;
     if (!input->base.is_stream)
         return add_file(a, line, is_total, error);
@@ -235,8 +235,8 @@ sm_status sm_csv_drop_totals(sm_csv_input *input, sm_csv_piece *piece, sm_error 
 {
     sm_csv_splitter *splitter = &input->splitter;
     sm_span rest, record = { 0 };
-    if (input->checking || !input->base.schema.has_geometry || !sm_csv_splitter_peek_end(splitter, &rest) ||
-        !is_blank(input, rest))
+    if (input->is_verifying || !input->base.schema.has_geometry ||
+        !sm_csv_splitter_peek_end(splitter, &rest) || !is_blank(input, rest))
         return SM_OK;
     sm_csv_item *items = (void *)piece->items.data;
     size_t count = piece->items.size / sizeof *items;

@@ -89,7 +89,7 @@ sm_status sm_csv_skip_units(sm_csv_input *input, sm_csv_sample *sample, sm_error
 {
     sm_csv_splitter *splitter = &input->splitter;
     sm_job *job = input->base.job;
-    if (input->checking || !input->header.size)
+    if (input->is_verifying || !input->header.size)
         return SM_OK;
     int *values = sm_alloc_array(&job->budget, input->column_count, sizeof *values);
     if (!values)

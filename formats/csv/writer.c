@@ -145,6 +145,6 @@ const sm_writer_ops sm_csv_writer = {
     .open = open_output,
     .write = sm_text_writer_write,
     .finish = sm_text_writer_finish,
-    .measure = sm_text_writer_measure,
+    .predict_size = sm_text_writer_size,
     .close = sm_text_writer_close,
 };

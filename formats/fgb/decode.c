@@ -144,7 +144,7 @@ static sm_status decode_feature(const sm_fgb_input *input, sm_fgb_piece *piece, 
         if (!fault && values[origin].data)
             SM_TRY(store_value(batch, i, row, input->types[origin], values[origin], &piece->scratch, error));
     }
-    if (!input->checking || !input->uses_tree)
+    if (!input->is_verifying || !input->uses_tree)
         return SM_OK;
     sm_box box = sm_wkb_box(sm_column_get(&batch->geometry, row));
     if (sm_box_is_empty(&box) || sm_box_holds(&item->indexed, &box))

@@ -39,19 +39,19 @@ static void put_column(const sm_flat_builder *b, size_t from, const sm_field *fi
 {
     uint8_t type = (uint8_t)sm_fgb_type_for(field);
     bool needs_note = sm_type_width(field->type) && type >= SM_FGB_STRING; /* To come back as what it was. */
-    size_t places[SM_COLUMN_FIELDS] = {
+    size_t offsets[SM_COLUMN_FIELDS] = {
         [SM_COLUMN_NAME] = 4, [SM_COLUMN_TYPE] = 1, [SM_COLUMN_METADATA] = needs_note ? 4 : 0
     };
-    sm_flat_add_table(b, from, places, SM_COUNT(places));
-    sm_flat_set(b, places[SM_COLUMN_TYPE], &type, 1);
-    sm_flat_add_string(b, places[SM_COLUMN_NAME], sm_span_of(field->name));
+    sm_flat_add_table(b, from, offsets, SM_COUNT(offsets));
+    sm_flat_set(b, offsets[SM_COLUMN_TYPE], &type, 1);
+    sm_flat_add_string(b, offsets[SM_COLUMN_NAME], sm_span_of(field->name));
     if (!needs_note)
         return;
     text->size = 0;
     sm_buffer_text(text, "{\"" SM_FGB_TYPE_KEY "\":\"");
     sm_field_format_type(field, text);
     sm_buffer_text(text, "\"}");
-    sm_flat_add_string(b, places[SM_COLUMN_METADATA], sm_buffer_span(text));
+    sm_flat_add_string(b, offsets[SM_COLUMN_METADATA], sm_buffer_span(text));
 }
 
 static void put_crs(const sm_flat_builder *b, size_t from, const sm_crs *crs, const char *wkt)
@@ -63,14 +63,14 @@ static void put_crs(const sm_flat_builder *b, size_t from, const sm_crs *crs, co
                                          [SM_SRS_NAME] = crs->name,
                                          [SM_SRS_WKT] = wkt,
                                          [SM_SRS_CODE_STRING] = number ? NULL : crs->code };
-    size_t places[SM_SRS_FIELDS];
+    size_t offsets[SM_SRS_FIELDS];
     for (size_t i = 0; i < SM_SRS_FIELDS; i++)
-        places[i] = i == SM_SRS_CODE || (texts[i] && *texts[i]) ? 4 : 0;
-    sm_flat_add_table(b, from, places, SM_COUNT(places));
-    sm_flat_set(b, places[SM_SRS_CODE], &(int32_t){ (int32_t)number }, 4);
+        offsets[i] = i == SM_SRS_CODE || (texts[i] && *texts[i]) ? 4 : 0;
+    sm_flat_add_table(b, from, offsets, SM_COUNT(offsets));
+    sm_flat_set(b, offsets[SM_SRS_CODE], &(int32_t){ (int32_t)number }, 4);
     for (size_t i = 0; i < SM_SRS_FIELDS; i++)
         if (texts[i] && *texts[i])
-            sm_flat_add_string(b, places[i], sm_span_of(texts[i]));
+            sm_flat_add_string(b, offsets[i], sm_span_of(texts[i]));
 }
 
 /* Leaves a NUL after it. GDAL looks for the epoch around the WKT. */
@@ -114,38 +114,38 @@ sm_status sm_fgb_put_header(const sm_writer *writer, const sm_fgb_facts *facts, 
     bool has_crs = schema->crs.code[0] || wkt.data[0];
     sm_flat_builder b;
     sm_buffer text = sm_buffer_on(into->budget);
-    size_t places[SM_HEADER_FIELDS] = { [SM_HEADER_NAME] = 4,
-                                        [SM_HEADER_ENVELOPE] = sm_box_is_empty(&facts->box) ? 0 : 4,
-                                        [SM_HEADER_GEOMETRY_TYPE] = 1,
-                                        [SM_HEADER_HAS_Z] = 1,
-                                        [SM_HEADER_HAS_M] = 1,
-                                        [SM_HEADER_COLUMNS] = 4,
-                                        [SM_HEADER_FEATURES_COUNT] = 8,
-                                        [SM_HEADER_INDEX_NODE_SIZE] = 2,
-                                        [SM_HEADER_CRS] = has_crs ? 4 : 0,
-                                        [SM_HEADER_METADATA] = 4 };
+    size_t offsets[SM_HEADER_FIELDS] = { [SM_HEADER_NAME] = 4,
+                                         [SM_HEADER_ENVELOPE] = sm_box_is_empty(&facts->box) ? 0 : 4,
+                                         [SM_HEADER_GEOMETRY_TYPE] = 1,
+                                         [SM_HEADER_HAS_Z] = 1,
+                                         [SM_HEADER_HAS_M] = 1,
+                                         [SM_HEADER_COLUMNS] = 4,
+                                         [SM_HEADER_FEATURES_COUNT] = 8,
+                                         [SM_HEADER_INDEX_NODE_SIZE] = 2,
+                                         [SM_HEADER_CRS] = has_crs ? 4 : 0,
+                                         [SM_HEADER_METADATA] = 4 };
     sm_buffer_append(into, SM_FGB_MAGIC, SM_FGB_MAGIC_BYTES);
-    sm_flat_add_table(&b, sm_flat_begin(&b, into), places, SM_COUNT(places));
+    sm_flat_add_table(&b, sm_flat_begin(&b, into), offsets, SM_COUNT(offsets));
     const uint8_t flags[] = { (uint8_t)sm_wkb_kind(facts->code), sm_wkb_has_z(facts->code),
                               sm_wkb_has_m(facts->code) };
-    sm_flat_set(&b, places[SM_HEADER_GEOMETRY_TYPE], flags, sizeof flags);
-    sm_flat_set(&b, places[SM_HEADER_FEATURES_COUNT], &facts->features, 8);
-    sm_flat_set(&b, places[SM_HEADER_INDEX_NODE_SIZE], &facts->fanout, 2);
+    sm_flat_set(&b, offsets[SM_HEADER_GEOMETRY_TYPE], flags, sizeof flags);
+    sm_flat_set(&b, offsets[SM_HEADER_FEATURES_COUNT], &facts->features, 8);
+    sm_flat_set(&b, offsets[SM_HEADER_INDEX_NODE_SIZE], &facts->fanout, 2);
     size_t stem_size = strlen(name) - sm_name_ends_in(sm_span_of(name), ".fgb");
-    sm_flat_add_string(&b, places[SM_HEADER_NAME], (sm_span){ (const uint8_t *)name, stem_size });
-    if (places[SM_HEADER_ENVELOPE])
-        sm_flat_set(&b, sm_flat_add_vector(&b, places[SM_HEADER_ENVELOPE], 4, 8), &facts->box,
+    sm_flat_add_string(&b, offsets[SM_HEADER_NAME], (sm_span){ (const uint8_t *)name, stem_size });
+    if (offsets[SM_HEADER_ENVELOPE])
+        sm_flat_set(&b, sm_flat_add_vector(&b, offsets[SM_HEADER_ENVELOPE], 4, 8), &facts->box,
                     sizeof facts->box);
-    size_t columns = sm_flat_add_vector(&b, places[SM_HEADER_COLUMNS], schema->count, 4);
+    size_t columns = sm_flat_add_vector(&b, offsets[SM_HEADER_COLUMNS], schema->count, 4);
     for (size_t i = 0; i < schema->count; i++)
         put_column(&b, columns + 4 * i, &schema->fields[i], &text);
     if (has_crs)
-        put_crs(&b, places[SM_HEADER_CRS], &schema->crs, (const char *)wkt.data);
+        put_crs(&b, offsets[SM_HEADER_CRS], &schema->crs, (const char *)wkt.data);
     text.size = 0;
     sm_buffer_text(&text, "{\"" SM_FGB_OPTIONS_KEY "\":");
     sm_json_append_string(&text, sm_span_of(writer->request.recorded));
     sm_buffer_byte(&text, '}');
-    sm_flat_add_string(&b, places[SM_HEADER_METADATA], sm_buffer_span(&text));
+    sm_flat_add_string(&b, offsets[SM_HEADER_METADATA], sm_buffer_span(&text));
     sm_flat_end(&b);
     into->failed |= text.failed;
     sm_buffer_free(&text);
@@ -174,10 +174,10 @@ static const uint8_t *end_of(const uint8_t *at)
 static void put_ordinates(const sm_flat_builder *b, size_t from, sm_span wkb, size_t points, size_t skip,
                           size_t size)
 {
-    size_t place = sm_flat_add_vector(b, from, points * size / 8, 8);
+    size_t offset = sm_flat_add_vector(b, from, points * size / 8, 8);
     if (b->into->failed)
         return;
-    uint8_t *to = b->into->data + place;
+    uint8_t *to = b->into->data + offset;
     for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs); to += runs.count * size) {
         if (size == runs.stride)
             memcpy(to, runs.vertices, runs.count * size);
@@ -192,26 +192,26 @@ static void put_simple(const sm_flat_builder *b, size_t from, sm_span wkb, uint3
     for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs); points += runs.count)
         parts += runs.count > 0;
     bool has_ends = parts > 1 && sm_wkb_kind(code) != SM_WKB_MULTIPOINT;
-    size_t places[SM_SHAPE_FIELDS] = { [SM_SHAPE_ENDS] = has_ends ? 4 : 0,
-                                       [SM_SHAPE_XY] = 4,
-                                       [SM_SHAPE_Z] = sm_wkb_has_z(code) ? 4 : 0,
-                                       [SM_SHAPE_M] = sm_wkb_has_m(code) ? 4 : 0,
-                                       [SM_SHAPE_TYPE] = 1 };
-    sm_flat_add_table(b, from, places, SM_COUNT(places));
-    sm_flat_set(b, places[SM_SHAPE_TYPE], &(uint8_t){ (uint8_t)sm_wkb_kind(code) }, 1);
-    size_t place = has_ends ? sm_flat_add_vector(b, places[SM_SHAPE_ENDS], parts, 4) : 0;
+    size_t offsets[SM_SHAPE_FIELDS] = { [SM_SHAPE_ENDS] = has_ends ? 4 : 0,
+                                        [SM_SHAPE_XY] = 4,
+                                        [SM_SHAPE_Z] = sm_wkb_has_z(code) ? 4 : 0,
+                                        [SM_SHAPE_M] = sm_wkb_has_m(code) ? 4 : 0,
+                                        [SM_SHAPE_TYPE] = 1 };
+    sm_flat_add_table(b, from, offsets, SM_COUNT(offsets));
+    sm_flat_set(b, offsets[SM_SHAPE_TYPE], &(uint8_t){ (uint8_t)sm_wkb_kind(code) }, 1);
+    size_t offset = has_ends ? sm_flat_add_vector(b, offsets[SM_SHAPE_ENDS], parts, 4) : 0;
     uint32_t end = 0;
     for (sm_wkb_runs runs = sm_wkb_walk(wkb); has_ends && sm_wkb_next_run(&runs);
-         place += runs.count ? 4 : 0) {
+         offset += runs.count ? 4 : 0) {
         end += (uint32_t)runs.count;
         if (runs.count)
-            sm_flat_set(b, place, &end, 4);
+            sm_flat_set(b, offset, &end, 4);
     }
-    put_ordinates(b, places[SM_SHAPE_XY], wkb, points, 0, 16);
+    put_ordinates(b, offsets[SM_SHAPE_XY], wkb, points, 0, 16);
     if (sm_wkb_has_z(code))
-        put_ordinates(b, places[SM_SHAPE_Z], wkb, points, 16, 8);
+        put_ordinates(b, offsets[SM_SHAPE_Z], wkb, points, 16, 8);
     if (sm_wkb_has_m(code))
-        put_ordinates(b, places[SM_SHAPE_M], wkb, points, sm_wkb_stride(code) - 8, 8);
+        put_ordinates(b, offsets[SM_SHAPE_M], wkb, points, sm_wkb_stride(code) - 8, 8);
 }
 
 static bool next_part(sm_span *rest, sm_span *part)
@@ -231,14 +231,14 @@ static void put_geometry(const sm_flat_builder *b, size_t from, sm_span wkb)
         return;
     }
     sm_span parts = { wkb.data + SM_WKB_HEADER + 4, wkb.size - SM_WKB_HEADER - 4 }, part;
-    size_t count = 0, places[SM_SHAPE_FIELDS] = { [SM_SHAPE_TYPE] = 1, [SM_SHAPE_PARTS] = 4 };
+    size_t count = 0, offsets[SM_SHAPE_FIELDS] = { [SM_SHAPE_TYPE] = 1, [SM_SHAPE_PARTS] = 4 };
     for (sm_span rest = parts; next_part(&rest, &part);)
         count++;
-    sm_flat_add_table(b, from, places, SM_COUNT(places));
-    sm_flat_set(b, places[SM_SHAPE_TYPE], &(uint8_t){ (uint8_t)sm_wkb_kind(code) }, 1);
-    for (size_t place = sm_flat_add_vector(b, places[SM_SHAPE_PARTS], count, 4); next_part(&parts, &part);
-         place += 4)
-        put_geometry(b, place, part);
+    sm_flat_add_table(b, from, offsets, SM_COUNT(offsets));
+    sm_flat_set(b, offsets[SM_SHAPE_TYPE], &(uint8_t){ (uint8_t)sm_wkb_kind(code) }, 1);
+    for (size_t offset = sm_flat_add_vector(b, offsets[SM_SHAPE_PARTS], count, 4); next_part(&parts, &part);
+         offset += 4)
+        put_geometry(b, offset, part);
 }
 
 static void put_value(const sm_flat_builder *b, const sm_field *field, sm_span value)
@@ -267,9 +267,9 @@ void sm_fgb_put_feature(const sm_batch *batch, size_t row, sm_buffer *into)
 {
     sm_flat_builder b;
     bool has_geometry = batch->schema->has_geometry && !sm_box_is_empty(&batch->boxes[row]);
-    size_t places[] = { [SM_FEATURE_GEOMETRY] = has_geometry ? 4 : 0, [SM_FEATURE_PROPERTIES] = 4 };
-    sm_flat_add_table(&b, sm_flat_begin(&b, into), places, SM_COUNT(places));
-    size_t start = sm_flat_add_vector(&b, places[SM_FEATURE_PROPERTIES], 0, 1);
+    size_t offsets[] = { [SM_FEATURE_GEOMETRY] = has_geometry ? 4 : 0, [SM_FEATURE_PROPERTIES] = 4 };
+    sm_flat_add_table(&b, sm_flat_begin(&b, into), offsets, SM_COUNT(offsets));
+    size_t start = sm_flat_add_vector(&b, offsets[SM_FEATURE_PROPERTIES], 0, 1);
     for (size_t i = 0; i < batch->schema->count; i++) {
         if (!batch->columns[i].valid[row])
             continue;
@@ -278,6 +278,6 @@ void sm_fgb_put_feature(const sm_batch *batch, size_t row, sm_buffer *into)
     }
     sm_flat_set(&b, start - 4, &(uint32_t){ (uint32_t)(into->size - start) }, 4);
     if (has_geometry)
-        put_geometry(&b, places[SM_FEATURE_GEOMETRY], sm_column_get(&batch->geometry, row));
+        put_geometry(&b, offsets[SM_FEATURE_GEOMETRY], sm_column_get(&batch->geometry, row));
     sm_flat_end(&b);
 }

@@ -132,7 +132,7 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     sm_fgb_input *input = (sm_fgb_input *)reader;
     sm_span bytes;
     input->ahead = sm_buffer_on(&reader->job->budget);
-    input->checking = request->checking;
+    input->is_verifying = request->is_verifying;
     SM_TRY(sm_stream_open(
         &reader->job->budget,
         (sm_stream_source){ .container = request->dataset->container, .member = request->dataset->member },
@@ -162,7 +162,7 @@ static sm_status start(sm_reader *reader, sm_error *error)
 {
     (void)error;
     sm_fgb_input *input = (sm_fgb_input *)reader;
-    input->uses_tree = input->fanout && input->is_plain && (reader->region || input->checking);
+    input->uses_tree = input->fanout && input->is_plain && (reader->region || input->is_verifying);
     return SM_OK;
 }
 
@@ -173,8 +173,8 @@ static sm_status follow_tree(sm_fgb_input *input, sm_fgb_piece *piece, sm_fgb_it
 {
     sm_fgb_node leaf = { .offset = 0 };
     uint64_t number;
-    SM_TRY(
-        sm_fgb_tree_search(&input->tree, input->checking ? NULL : input->base.region, &leaf, &number, error));
+    SM_TRY(sm_fgb_tree_search(&input->tree, input->is_verifying ? NULL : input->base.region, &leaf, &number,
+                              error));
     piece->passed += number - input->claimed;
     input->claimed = number;
     input->is_finished = number == input->features;

@@ -337,7 +337,7 @@ static sm_status finish(sm_writer *base, sm_error *error)
     return writer->file.is_stream ? SM_OK : sm_file_sync(&writer->file, error);
 }
 
-static sm_status measure(sm_writer *base, uint64_t *size, sm_error *error)
+static sm_status predict_size(sm_writer *base, uint64_t *size, sm_error *error)
 {
     (void)error;
     const fgb_writer *writer = (const fgb_writer *)base;
@@ -367,6 +367,6 @@ const sm_writer_ops sm_fgb_writer = {
     .open = open_writer,
     .write = write_rows,
     .finish = finish,
-    .measure = measure,
+    .predict_size = predict_size,
     .close = close_writer,
 };

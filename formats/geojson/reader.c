@@ -39,7 +39,7 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     const sm_file *file = sm_stream_file(input->splitter.stream);
     reader->is_stream = file->is_stream;
     reader->typing = SM_TYPES_GUESSED;
-    reader->open_schema = reader->schema.has_geometry = true;
+    reader->has_open_schema = reader->schema.has_geometry = true;
     return sm_geojson_sample(input, request, error);
 }
 
@@ -65,8 +65,8 @@ static sm_status start(sm_reader *reader, sm_error *error)
 
 static uint64_t next_record(const sm_geojson_input *input)
 {
-    const sm_geojson_place *place = &input->splitter.place;
-    return input->base.records_are_lines ? place->line : place->features + 1;
+    const sm_geojson_state *state = &input->splitter.state;
+    return input->base.records_are_lines ? state->line : state->features + 1;
 }
 
 static sm_status locate(const sm_geojson_input *input, sm_status status, sm_error *error)
@@ -82,7 +82,7 @@ static sm_status gather_items(sm_geojson_input *input, sm_geojson_piece *piece, 
     /* Rows of a wide, sparse table take more room in a batch than as text. */
     size_t limit = job->plan.piece_bytes,
            most_rows = limit / 2 / (input->base.row_cost + sizeof(sm_geojson_item)) + 1;
-    for (size_t rows = 0; !input->finished && splitter->place.at < limit && rows < most_rows;) {
+    for (size_t rows = 0; !input->finished && splitter->state.at < limit && rows < most_rows;) {
         sm_geojson_item item;
         sm_status status = sm_geojson_split(splitter, &item, error);
         if (status == SM_ERROR_DATA) { /* Faults in the features before it are to be reported first. */
@@ -93,7 +93,7 @@ static sm_status gather_items(sm_geojson_input *input, sm_geojson_piece *piece, 
                 sm_job_warn(job,
                             "%s: nothing can be read after %" PRIu64
                             " features; all the rest counts as one skipped row",
-                            sm_input_label(input->base.path), splitter->place.features);
+                            sm_input_label(input->base.path), splitter->state.features);
         } else if (status != SM_OK) {
             return locate(input, status, error);
         } else if (item.kind == SM_ITEM_FEATURE) {
@@ -124,7 +124,7 @@ static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
     piece->damage.status = SM_OK;
     do {
         base->at_end = input->finished;
-        if (base->at_end && !input->splitter.place.features)
+        if (base->at_end && !input->splitter.state.features)
             sm_job_warn(reader->job, "%s: there are no features", sm_input_label(reader->path));
         if (base->at_end)
             return sm_file_check_unchanged(sm_stream_file(input->splitter.stream), error);

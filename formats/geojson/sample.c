@@ -89,7 +89,7 @@ static sm_status note_feature(sample *s, sm_span text, sm_error *error)
 
     if (s->wkb.size) {
         note_coordinates(s);
-        if (feature->notes.crs.size || !s->input->splitter.place.lists) /* A collection's may yet follow. */
+        if (feature->notes.crs.size || !s->input->splitter.state.lists) /* A collection's may yet follow. */
             SM_TRY(settle_crs(s, feature->notes.crs, error));
     }
     if (feature->foreign.size && !s->warned_of_member) {
@@ -116,15 +116,15 @@ static sm_status read_features(sample *s, sm_error *error)
         return sm_fail_memory(error);
     sm_geojson_item item = { .kind = SM_ITEM_FEATURE };
     sm_error met_again_later;
-    while (splitter->place.at < input->base.job->plan.layout_memory / 32 &&
+    while (splitter->state.at < input->base.job->plan.layout_memory / 32 &&
            sm_geojson_split(splitter, &item, &met_again_later) == SM_OK && item.kind != SM_ITEM_END) {
-        s->crs_settled |= splitter->place.lists > 1;
+        s->crs_settled |= splitter->state.lists > 1;
         if (item.kind == SM_ITEM_CRS)
             SM_TRY(settle_crs(s, sm_geojson_item_text(&splitter->text, &item), error));
         else if (item.kind == SM_ITEM_FEATURE)
             SM_TRY(note_feature(s, sm_geojson_item_text(&splitter->text, &item), error));
     }
-    input->base.has_seen_all = item.kind == SM_ITEM_END;
+    input->base.has_sampled_all = item.kind == SM_ITEM_END;
     return SM_OK;
 }
 
@@ -133,7 +133,7 @@ static sm_status may_end_in_crs(const sample *s, bool *may, sm_error *error)
 {
     const sm_geojson_splitter *splitter = &s->input->splitter;
     const sm_file *file = sm_stream_file(splitter->stream);
-    *may = !s->crs_settled && splitter->place.nesting == SM_IN_COLLECTION && !file->is_stream &&
+    *may = !s->crs_settled && splitter->state.nesting == SM_IN_COLLECTION && !file->is_stream &&
            !splitter->job->options.crs;
     if (!*may || !sm_stream_is_plain(splitter->stream)) {
         *may &= s->beyond_degrees;
@@ -157,13 +157,13 @@ static sm_status seek_late_crs(sample *s, sm_error *error)
     sm_error ignored;
     sm_status status = sm_geojson_splitter_open(&ahead, job, s->request, error);
     while (status == SM_OK && !s->crs_settled && sm_geojson_split(&ahead, &item, &ignored) == SM_OK &&
-           item.kind != SM_ITEM_END && ahead.place.lists <= 1) {
+           item.kind != SM_ITEM_END && ahead.state.lists <= 1) {
         passed.size = 0;
         if (item.kind == SM_ITEM_CRS)
             status = settle_crs(s, sm_geojson_item_text(&ahead.text, &item), error);
-        else if (ahead.place.at > job->plan.piece_bytes &&
+        else if (ahead.state.at > job->plan.piece_bytes &&
                  (status = sm_geojson_split_off(&ahead, &passed, error)) == SM_OK)
-            status = sm_job_progress(job, "scanning", ahead.place.features, sm_stream_fraction(ahead.stream),
+            status = sm_job_progress(job, "scanning", ahead.state.features, sm_stream_fraction(ahead.stream),
                                      error);
     }
     sm_buffer_free(&passed);
@@ -231,13 +231,13 @@ sm_status sm_geojson_sample(sm_geojson_input *input, const sm_read_request *requ
                  .feature = { .parser.keys = empty, .properties = empty },
                  .wkb = empty,
                  .fields.slots = empty };
-    sm_geojson_place start = input->splitter.place;
+    sm_geojson_state start = input->splitter.state;
     sm_status status = read_features(&s, error);
     bool may_follow = false;
     if (status == SM_OK && (status = may_end_in_crs(&s, &may_follow, error)) == SM_OK && may_follow)
         status = seek_late_crs(&s, error);
-    input->base.records_are_lines = !input->splitter.place.lists;
-    input->splitter.place = start;
+    input->base.records_are_lines = !input->splitter.state.lists;
+    input->splitter.state = start;
     sm_geojson_feature_free(&s.feature);
     sm_buffer_free(&s.wkb);
     sm_buffer_free(&s.fields.slots);

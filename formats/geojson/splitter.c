@@ -9,10 +9,10 @@
 #define CUT_SHORT "exceededTransferLimit" /* ArcGIS says so of one page of a query. */
 
 /* Reads on to the end of a feature that memory cannot hold, so that the error can say how much would do. */
-static void measure_feature(sm_geojson_splitter *splitter)
+static void size_feature(sm_geojson_splitter *splitter)
 {
     uint8_t chunk[4096];
-    sm_span text = { splitter->text.data + splitter->place.at, splitter->text.size - splitter->place.at };
+    sm_span text = { splitter->text.data + splitter->state.at, splitter->text.size - splitter->state.at };
     size_t size = 0, depth = 0;
     bool in_string = false, escaped = false;
     sm_error ignored;
@@ -27,7 +27,7 @@ static void measure_feature(sm_geojson_splitter *splitter)
     } while (depth && size < SM_GEOJSON_MAX_FEATURE &&
              sm_stream_read(splitter->stream, chunk, sizeof chunk, &text.size, &ignored) == SM_OK &&
              text.size);
-    sm_job_note_feature(splitter->job, size, splitter->place.features + 1);
+    sm_job_note_feature(splitter->job, size, splitter->state.features + 1);
 }
 
 /* False if the stream has no more to give. */
@@ -35,7 +35,7 @@ static bool read_more(sm_geojson_splitter *splitter)
 {
     if (splitter->drained)
         return false;
-    size_t pending = splitter->text.size - splitter->place.at, got = 0;
+    size_t pending = splitter->text.size - splitter->state.at, got = 0;
     uint8_t *to = NULL;
     if (pending > SM_GEOJSON_MAX_FEATURE) {
         sm_error_set(&splitter->damage, SM_ERROR_UNSUPPORTED, NULL,
@@ -43,7 +43,7 @@ static bool read_more(sm_geojson_splitter *splitter)
     } else if (!(to = sm_buffer_reserve(&splitter->text, READ_BYTES))) {
         (void)sm_fail_memory(&splitter->damage);
         if (pending)
-            measure_feature(splitter);
+            size_feature(splitter);
     }
     splitter->drained =
         !to || sm_stream_read(splitter->stream, to, READ_BYTES, &got, &splitter->damage) != SM_OK || !got;
@@ -88,22 +88,22 @@ static size_t find_line_end(sm_geojson_splitter *splitter, size_t start, size_t 
 
 static void advance(sm_geojson_splitter *splitter, size_t to)
 {
-    const uint8_t *at = splitter->text.data + splitter->place.at, *end = splitter->text.data + to;
+    const uint8_t *at = splitter->text.data + splitter->state.at, *end = splitter->text.data + to;
     for (; (at = memchr(at, '\n', (size_t)(end - at))); at++)
-        splitter->place.line++;
-    splitter->place.at = to;
+        splitter->state.line++;
+    splitter->state.at = to;
 }
 
 /* Passes all that may lie between features, but only so much at a time. False if there is more of it. */
 static bool pass_separators(sm_geojson_splitter *splitter)
 {
-    sm_geojson_place *place = &splitter->place;
-    for (size_t passed = 0; passed < READ_BYTES; passed++, place->at++) {
-        int byte = byte_at(splitter, place->at);
+    sm_geojson_state *state = &splitter->state;
+    for (size_t passed = 0; passed < READ_BYTES; passed++, state->at++) {
+        int byte = byte_at(splitter, state->at);
         if (byte == '\n')
-            place->line++;
-        else if (text_is(splitter, place->at, BOM))
-            place->at += 2;
+            state->line++;
+        else if (text_is(splitter, state->at, BOM))
+            state->at += 2;
         else if (byte != SM_GEOJSON_RECORD_SEPARATOR && byte != ',' && byte != SM_DOS_END &&
                  !sm_json_is_blank((uint8_t)byte))
             return true;
@@ -121,7 +121,7 @@ static bool take_line(sm_geojson_splitter *splitter, sm_geojson_item *item)
     end -= splitter->text.data[end - 1] == '\r';
     if (splitter->text.data[end - 1] != '}' || (next != '{' && next != SM_GEOJSON_RECORD_SEPARATOR))
         return false;
-    splitter->place.at = item->end = end;
+    splitter->state.at = item->end = end;
     return true;
 }
 
@@ -167,7 +167,7 @@ typedef enum { OBJECT_CLOSED, OBJECT_BROKEN, OBJECT_UNFINISHED, OBJECT_HAS_FEATU
 /* Moves `*at` from somewhere directly inside an object to its end, or to a collection's first feature. */
 static object_end scan_object(sm_geojson_splitter *splitter, size_t *at, bool may_have_features)
 {
-    bool in_string = false, at_top = splitter->place.nesting == SM_AT_TOP;
+    bool in_string = false, at_top = splitter->state.nesting == SM_AT_TOP;
     for (size_t depth = 1, list;; ++*at) {
         *at = find_landmark(splitter, *at);
         int byte = byte_at(splitter, *at);
@@ -207,8 +207,8 @@ static sm_status fail_cut(const sm_geojson_splitter *splitter, sm_error *error)
 static sm_status pass_members(sm_geojson_splitter *splitter, size_t end, sm_geojson_item *item,
                               sm_error *error)
 {
-    sm_geojson_place *place = &splitter->place;
-    sm_span rest = { splitter->text.data + place->at, end - place->at }, key, value;
+    sm_geojson_state *state = &splitter->state;
+    sm_span rest = { splitter->text.data + state->at, end - state->at }, key, value;
     item->kind = SM_ITEM_NOTHING;
     while (sm_json_next(&rest, &key, &value)) {
         sm_span flag = value;
@@ -224,7 +224,7 @@ static sm_status pass_members(sm_geojson_splitter *splitter, size_t end, sm_geoj
             continue;
         size_t start = (size_t)(value.data - splitter->text.data);
         *item = (sm_geojson_item){ .kind = SM_ITEM_CRS, .start = start, .end = start + value.size };
-        place->has_crs = place->had_crs = true;
+        state->has_crs = state->had_crs = true;
     }
     size_t stop = skip_blanks(splitter, end - rest.size), list;
     if (stop + 1 != end &&
@@ -237,26 +237,26 @@ static sm_status pass_members(sm_geojson_splitter *splitter, size_t end, sm_geoj
 
 static sm_status leave_list(sm_geojson_splitter *splitter, sm_geojson_item *item, sm_error *error)
 {
-    sm_geojson_place *place = &splitter->place;
-    size_t end = ++place->at;
+    sm_geojson_state *state = &splitter->state;
+    size_t end = ++state->at;
     item->kind = SM_ITEM_NOTHING;
-    if (place->nesting == SM_IN_COLLECTION) {
+    if (state->nesting == SM_IN_COLLECTION) {
         if (scan_object(splitter, &end, false) != OBJECT_CLOSED)
             return fail_cut(splitter, error);
         SM_TRY(pass_members(splitter, end, item, error));
     }
-    if (place->had_crs && !place->has_crs)
+    if (state->had_crs && !state->has_crs)
         *item = (sm_geojson_item){ .kind = SM_ITEM_CRS };
-    place->nesting = SM_AT_TOP;
-    place->has_crs = false;
+    state->nesting = SM_AT_TOP;
+    state->has_crs = false;
     return SM_OK;
 }
 
-static void enter_list(sm_geojson_place *place, sm_geojson_nesting nesting)
+static void enter_list(sm_geojson_state *state, sm_geojson_nesting nesting)
 {
-    place->nesting = nesting;
-    place->by_lines = false;
-    place->lists++;
+    state->nesting = nesting;
+    state->by_lines = false;
+    state->lists++;
 }
 
 /* A Feature may have a member called "features" too. */
@@ -269,21 +269,21 @@ static bool is_feature(const sm_geojson_splitter *splitter, size_t start, size_t
 
 static sm_status take_object(sm_geojson_splitter *splitter, sm_geojson_item *item, sm_error *error)
 {
-    sm_geojson_place *place = &splitter->place;
-    bool at_top = place->nesting == SM_AT_TOP;
+    sm_geojson_state *state = &splitter->state;
+    bool at_top = state->nesting == SM_AT_TOP;
     size_t end = item->start + 1;
     object_end how = scan_object(splitter, &end, at_top);
     if (how == OBJECT_HAS_FEATURES && is_feature(splitter, item->start, end))
         how = scan_object(splitter, &end, false);
     if (how == OBJECT_HAS_FEATURES) {
-        enter_list(place, SM_IN_COLLECTION);
+        enter_list(state, SM_IN_COLLECTION);
         return pass_members(splitter, end, item, error);
     }
     if (how == OBJECT_UNFINISHED && (!at_top || splitter->damage.status != SM_OK))
         return fail_cut(splitter, error);
     item->end = end;
     advance(splitter, end);
-    place->by_lines = at_top && place->line == item->line && !place->lists &&
+    state->by_lines = at_top && state->line == item->line && !state->lists &&
                       (byte_at(splitter, end) == '\n' || text_is(splitter, end, "\r\n"));
     return SM_OK;
 }
@@ -291,14 +291,14 @@ static sm_status take_object(sm_geojson_splitter *splitter, sm_geojson_item *ite
 /* Text that is no object becomes one bad feature: the rest of its line, or of its place in a list. */
 static void take_stray_text(sm_geojson_splitter *splitter, sm_geojson_item *item)
 {
-    bool in_list = splitter->place.nesting != SM_AT_TOP;
+    bool in_list = splitter->state.nesting != SM_AT_TOP;
     size_t end = item->start + 1;
     for (int byte;
          (byte = byte_at(splitter, end)) != NO_BYTE && byte != '\n' && byte != SM_GEOJSON_RECORD_SEPARATOR;
          end++)
         if (in_list && (byte == '{' || byte == ']'))
             break;
-    splitter->place.at = item->end = end;
+    splitter->state.at = item->end = end;
 }
 
 static bool opens_array_of_objects(sm_geojson_splitter *splitter, size_t at)
@@ -309,37 +309,37 @@ static bool opens_array_of_objects(sm_geojson_splitter *splitter, size_t at)
 
 sm_status sm_geojson_split(sm_geojson_splitter *splitter, sm_geojson_item *item, sm_error *error)
 {
-    sm_geojson_place *place = &splitter->place;
+    sm_geojson_state *state = &splitter->state;
     item->kind = SM_ITEM_NOTHING;
     if (!pass_separators(splitter))
         return SM_OK;
-    *item = (sm_geojson_item){ SM_ITEM_FEATURE, place->at, place->at, place->line, place->features + 1 };
-    int first = byte_at(splitter, place->at);
+    *item = (sm_geojson_item){ SM_ITEM_FEATURE, state->at, state->at, state->line, state->features + 1 };
+    int first = byte_at(splitter, state->at);
     if (first == NO_BYTE) {
         item->kind = SM_ITEM_END;
-        return place->nesting == SM_AT_TOP && splitter->damage.status == SM_OK ? SM_OK
+        return state->nesting == SM_AT_TOP && splitter->damage.status == SM_OK ? SM_OK
                                                                                : fail_cut(splitter, error);
     }
     if (first == '{') {
-        if (!place->by_lines || !take_line(splitter, item))
+        if (!state->by_lines || !take_line(splitter, item))
             SM_TRY(take_object(splitter, item, error));
-    } else if (first == ']' && place->nesting != SM_AT_TOP) {
+    } else if (first == ']' && state->nesting != SM_AT_TOP) {
         SM_TRY(leave_list(splitter, item, error));
-    } else if (place->nesting == SM_AT_TOP && opens_array_of_objects(splitter, place->at)) {
-        enter_list(place, SM_IN_ARRAY);
-        place->at++;
+    } else if (state->nesting == SM_AT_TOP && opens_array_of_objects(splitter, state->at)) {
+        enter_list(state, SM_IN_ARRAY);
+        state->at++;
         item->kind = SM_ITEM_NOTHING;
     } else {
         take_stray_text(splitter, item);
     }
-    place->features += item->kind == SM_ITEM_FEATURE;
+    state->features += item->kind == SM_ITEM_FEATURE;
     return SM_OK;
 }
 
 sm_status sm_geojson_split_off(sm_geojson_splitter *splitter, sm_buffer *into, sm_error *error)
 {
     sm_buffer *text = &splitter->text;
-    size_t taken = splitter->place.at, left = text->size - taken;
+    size_t taken = splitter->state.at, left = text->size - taken;
     if (left > READ_BYTES + 1 && left > taken / 4) { /* After reading ahead, keep the large buffer here. */
         sm_buffer_append(into, text->data, taken);
         memmove(text->data, text->data + taken, left);
@@ -352,7 +352,7 @@ sm_status sm_geojson_split_off(sm_geojson_splitter *splitter, sm_buffer *into, s
         if (sm_buffer_reserve(text, splitter->job->plan.piece_bytes + 2 * READ_BYTES))
             sm_buffer_append(text, whole.data + taken, left);
     }
-    splitter->place.at = 0;
+    splitter->state.at = 0;
     SM_TRY(sm_buffer_status(text, error));
     return sm_buffer_status(into, error);
 }
@@ -361,7 +361,7 @@ sm_status sm_geojson_splitter_open(sm_geojson_splitter *splitter, sm_job *job, c
                                    sm_error *error)
 {
     *splitter = (sm_geojson_splitter){
-        .job = job, .path = request->dataset->path, .text = sm_buffer_on(&job->budget), .place.line = 1
+        .job = job, .path = request->dataset->path, .text = sm_buffer_on(&job->budget), .state.line = 1
     };
     SM_TRY(sm_stream_open(
         &job->budget,

@@ -31,14 +31,14 @@ typedef struct {
     sm_geojson_nesting nesting;
     bool by_lines; /* The last feature stood alone on one line, so the next probably does. */
     bool has_crs, had_crs;
-} sm_geojson_place;
+} sm_geojson_state;
 
 typedef struct {
     sm_job *job;
     const char *path;
     sm_stream *stream;
     sm_buffer text;
-    sm_geojson_place place;
+    sm_geojson_state state;
     bool drained;
     sm_error damage; /* Why the stream ended early. It is reported once the sound text is used up. */
 } sm_geojson_splitter;

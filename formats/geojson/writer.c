@@ -266,6 +266,6 @@ const sm_writer_ops sm_geojson_writer = {
     .open = open_output,
     .write = write_rows,
     .finish = finish,
-    .measure = sm_text_writer_measure,
+    .predict_size = sm_text_writer_size,
     .close = close_output,
 };

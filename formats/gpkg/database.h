@@ -13,7 +13,7 @@
 typedef enum {
     SM_DB_WRITE,    /* With no locks: the job already has the output to itself. */
     SM_DB_READ,     /* Beside other users of the file. */
-    SM_DB_READ_ONLY /* With no locks and no side files, for a file that nobody is writing. */
+    SM_DB_READ_ONLY /* With no locks and no sidecars, for a file that nobody is writing. */
 } sm_db_mode;
 
 /* A zeroed database is closed. */

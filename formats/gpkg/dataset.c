@@ -4,10 +4,10 @@
 
 #include "io/path.h"
 
-/* SQLite's side files show that a program has the database open, or was killed while it had. They lie beside
+/* SQLite's sidecars show that a program has the database open, or was killed while it had. They lie beside
  * the file itself, and not beside a link to it. */
-static sm_status visit_side_files(sm_budget *budget, const sm_dataset *dataset, sm_file_visitor *visit,
-                                  void *context, sm_error *error)
+static sm_status visit_sidecars(sm_budget *budget, const sm_dataset *dataset, sm_file_visitor *visit,
+                                void *context, sm_error *error)
 {
     static const char *const endings[] = { "-wal", "-journal" };
     if (dataset->container->is_archive)
@@ -30,7 +30,7 @@ sm_status sm_gpkg_list_files(sm_job *job, const sm_dataset *dataset, sm_file_vis
                              sm_error *error)
 {
     SM_TRY(visit(context, dataset->member, SM_FILE_OF_ROWS, error));
-    return visit_side_files(&job->budget, dataset, visit, context, error);
+    return visit_sidecars(&job->budget, dataset, visit, context, error);
 }
 
 static sm_status note_other_user(void *mode, const char *name, sm_file_role role, sm_error *error)
@@ -50,7 +50,7 @@ static sm_status open_file(sm_gpkg_dataset *file, const sm_dataset *dataset, sm_
                        "a GeoPackage cannot be read from a pipe: save it first");
     SM_TRY(sm_member_unpack_named(&file->member, error));
     file->mode = SM_DB_READ_ONLY;
-    return visit_side_files(&job->budget, dataset, note_other_user, &file->mode, error);
+    return visit_sidecars(&job->budget, dataset, note_other_user, &file->mode, error);
 }
 
 static sm_status share(sm_dataset *dataset, sm_job *job, sm_error *error)

@@ -5,7 +5,7 @@
 #include "model/reader.h"
 #include "model/writer.h"
 
-#define SM_GPKG_SIDE_FILES "-journal,-wal,-shm"
+#define SM_GPKG_SIDECARS "-journal,-wal,-shm"
 
 extern const sm_reader_ops sm_gpkg_reader;
 extern const sm_writer_ops sm_gpkg_writer;

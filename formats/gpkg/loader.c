@@ -60,20 +60,20 @@ void sm_gpkg_target_close(sm_gpkg_target *target)
     *target = (sm_gpkg_target){ 0 };
 }
 
-static int bind(sqlite3_stmt *statement, int place, sm_cell cell)
+static int bind(sqlite3_stmt *statement, int position, sm_cell cell)
 {
     switch (cell.tag) {
     case SM_CELL_INTEGER:
-        return sqlite3_bind_int64(statement, place, cell.integer);
+        return sqlite3_bind_int64(statement, position, cell.integer);
     case SM_CELL_REAL:
-        return sqlite3_bind_double(statement, place, cell.real);
+        return sqlite3_bind_double(statement, position, cell.real);
     case SM_CELL_TEXT:
-        return sqlite3_bind_text(statement, place, (const char *)cell.bytes.data, (int)cell.bytes.size,
+        return sqlite3_bind_text(statement, position, (const char *)cell.bytes.data, (int)cell.bytes.size,
                                  SQLITE_STATIC);
     case SM_CELL_BLOB:
-        return sqlite3_bind_blob(statement, place, cell.bytes.data, (int)cell.bytes.size, SQLITE_STATIC);
+        return sqlite3_bind_blob(statement, position, cell.bytes.data, (int)cell.bytes.size, SQLITE_STATIC);
     default:
-        return sqlite3_bind_null(statement, place);
+        return sqlite3_bind_null(statement, position);
     }
 }
 
@@ -85,8 +85,8 @@ static sm_status insert_rows(sm_gpkg_loader *loader, sm_error *error)
         rows = left >= target->rows_at_once ? target->rows_at_once : 1;
         sqlite3_stmt *statement = rows > 1 ? target->insert_many : target->insert_one;
         int result = SQLITE_OK;
-        for (size_t place = 1; place <= rows * target->columns && result == SQLITE_OK; place++)
-            result = bind(statement, (int)place, sm_cell_next(&at));
+        for (size_t position = 1; position <= rows * target->columns && result == SQLITE_OK; position++)
+            result = bind(statement, (int)position, sm_cell_next(&at));
         SM_TRY(sm_db_status(loader->db, result == SQLITE_OK ? sqlite3_step(statement) : result, error));
         sqlite3_reset(statement);
     }

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t nans;
     int64_t last_key;
     sm_extent extent; /* Its types are the input's, before any promotion. */
-    sm_mark next;
+    sm_checkpoint next;
 } sm_gpkg_tally;
 
 /* Rows that follow one another, by their keys. */

@@ -135,16 +135,16 @@ static sm_status forget_journal_entries(sm_writer *base, sm_error *error)
     return status == SM_OK && found ? sm_journal_cut(base->request.journal, entry.start, error) : status;
 }
 
-static sm_status remove_side_files(const sm_writer *base, sm_error *error)
+static sm_status remove_sidecars(const sm_writer *base, sm_error *error)
 {
-    return sm_path_remove_side_files(&base->job->budget, base->request.path, SM_GPKG_SIDE_FILES, error);
+    return sm_path_remove_sidecars(&base->job->budget, base->request.path, SM_GPKG_SIDECARS, error);
 }
 
 static sm_status start_afresh(sm_gpkg_output *writer, sm_error *error)
 {
     sm_writer *base = &writer->base;
     SM_TRY(forget_journal_entries(base, error));
-    SM_TRY(remove_side_files(base, error));
+    SM_TRY(remove_sidecars(base, error));
     SM_TRY(sm_file_open(&writer->file, &base->job->budget, base->request.path, SM_FILE_CREATE, error));
     sm_file_close(&writer->file);
     writer->held.extent = SM_EMPTY_EXTENT;
@@ -183,7 +183,7 @@ void sm_gpkg_partial_close(sm_gpkg_output *writer)
     disconnect(writer);
     /* After a failed write, SQLite leaves its journal for the next run to play back. */
     if (!writer->base.resumable)
-        (void)remove_side_files(&writer->base, &unused);
+        (void)remove_sidecars(&writer->base, &unused);
 }
 
 sm_status sm_gpkg_partial_rehash(sm_gpkg_output *writer, sm_error *error)

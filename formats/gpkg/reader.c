@@ -21,7 +21,7 @@ typedef struct {
     sm_gpkg_layer layer;
     sqlite3_stmt *rows; /* The key, the geometry if there is one, then the fields that are wanted. */
     uint64_t claimed;   /* Rows so far, with those that a search passed over. */
-    bool at_end, hides_key, checking;
+    bool at_end, hides_key, is_verifying;
     uint32_t allowed_types;
     sm_rtree_check index;
     sm_gpkg_search search;
@@ -53,8 +53,8 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     gpkg_reader *reader = (gpkg_reader *)base;
     const sm_gpkg_layer *layer = &reader->layer;
     reader->dataset = request->dataset;
-    reader->checking = request->checking;
-    if (reader->checking && !request->skips_file_check)
+    reader->is_verifying = request->is_verifying;
+    if (reader->is_verifying && !request->skips_file_check)
         SM_TRY(sm_gpkg_check_pages(reader->dataset, base->job, error));
     SM_TRY(sm_gpkg_borrow(reader->dataset, base->job, &reader->db, error));
     sm_db_watch(&reader->db, "opening");
@@ -64,7 +64,7 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     base->typing = SM_TYPES_DECLARED;
     reader->allowed_types = sm_gpkg_layer_types(layer);
     /* The declared extent may be loose after edits, so `verify` leaves it to check_geometry. */
-    base->declares_extent = !reader->checking && layer->geometry && !sm_box_is_empty(&layer->box);
+    base->declares_extent = !reader->is_verifying && layer->geometry && !sm_box_is_empty(&layer->box);
     base->declared_extent = SM_EMPTY_EXTENT;
     base->declared_extent.box = layer->box;
     base->declared_extent.types = layer->kind ? reader->allowed_types : 0;
@@ -83,10 +83,10 @@ static sm_status start(sm_reader *base, sm_error *error)
     SM_TRY(sm_db_has_table(&reader->db, layer->table, &is_table, error));
     if (!is_table)
         SM_TRY(sm_db_reopen_for_view(&reader->db, error));
-    if (!file->has_views && !reader->checking) /* No other connection will be made. */
+    if (!file->has_views && !reader->is_verifying) /* No other connection will be made. */
         sm_member_drop_name(&file->member);
     /* --row-id needs each row's exact place, so there the file's own count of rows is not enough. */
-    if (base->region && base->schema.has_geometry && !reader->checking)
+    if (base->region && base->schema.has_geometry && !reader->is_verifying)
         SM_TRY(sm_gpkg_search_open(&reader->search, &reader->db, layer, base->region,
                                    key && key->is_peeked && !base->job->options.row_id, error));
     sm_buffer sql = sm_buffer_on(&base->job->budget);
@@ -111,7 +111,7 @@ static sm_status start(sm_reader *base, sm_error *error)
                                layer->table, layer->key ? " ORDER BY 1" : "");
     sm_buffer_free(&sql);
     SM_TRY(status);
-    if (reader->checking && base->schema.has_geometry && layer->index && layer->key)
+    if (reader->is_verifying && base->schema.has_geometry && layer->index && layer->key)
         SM_TRY(sm_rtree_check_open(&reader->index, &reader->db, layer->index, error));
     /* A table gives a row every few steps. A view can take any time over one. */
     sm_db_watch(&reader->db, layer->key ? NULL : "converting");
@@ -282,7 +282,7 @@ static sm_status decode_geometry(const gpkg_reader *reader, sm_cell cell, const 
         if (!column->valid[row])
             return SM_OK;
     }
-    if (reader->checking)
+    if (reader->is_verifying)
         fault = column->valid[row] ? check_geometry(reader, &blob, sm_column_get(column, row), indexed)
                                    : check_geometry(reader, NULL, (sm_span){ 0 }, indexed);
     if (!fault)

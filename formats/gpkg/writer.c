@@ -132,7 +132,7 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
     }
     for (size_t row = first; row < first + count; row++)
         SM_TRY(write_row(writer, batch, row, promote, error));
-    writer->held.next = batch->mark;
+    writer->held.next = batch->checkpoint;
     writer->held.next.row += first + count;
 
     uint64_t bytes = writer->held.bytes;
@@ -153,7 +153,7 @@ static sm_status count_bytes(sm_gpkg_output *writer, uint64_t *size, sm_error *e
     return SM_OK;
 }
 
-static sm_status measure(sm_writer *base, uint64_t *size, sm_error *error)
+static sm_status predict_size(sm_writer *base, uint64_t *size, sm_error *error)
 {
     sm_gpkg_output *writer = (sm_gpkg_output *)base;
     SM_TRY(sm_gpkg_loader_wait(&writer->loader, &writer->table, error));
@@ -202,7 +202,7 @@ const sm_writer_ops sm_gpkg_writer = {
     .open = open_writer,
     .write = write_rows,
     .finish = finish,
-    .measure = measure,
+    .predict_size = predict_size,
     .close = close_writer,
 };
 

@@ -96,8 +96,8 @@ static void visit_object(sm_osm_block *block, sm_osm_kind kind, sm_span bytes)
     read_metadata(block, lists[4], &object);
     if (kind == SM_OSM_NODE) {
         object.id = sm_unzigzag(id);
-        object.place =
-            sm_osm_block_place(block, sm_unzigzag(number_in(lists[9])), sm_unzigzag(number_in(lists[8])));
+        object.location =
+            sm_osm_block_location(block, sm_unzigzag(number_in(lists[9])), sm_unzigzag(number_in(lists[8])));
     } else if (kind == SM_OSM_WAY) {
         object.ids = lists[8];
         object.ys = lists[9];
@@ -141,7 +141,7 @@ static void visit_dense_nodes(sm_osm_block *block, sm_span bytes)
         note_read(block, DENSE_NODE_BYTES + node.keys.size);
         if (!node.keys.size && !block->wants_bare_nodes)
             continue;
-        node.place = sm_osm_block_place(block, x, y);
+        node.location = sm_osm_block_location(block, x, y);
         block->visit(block, &node);
     }
     block->is_damaged |= ids.is_damaged || xs.is_damaged || ys.is_damaged || tags.is_damaged ||

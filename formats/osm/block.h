@@ -9,10 +9,10 @@ typedef enum { SM_OSM_NODE, SM_OSM_WAY, SM_OSM_RELATION } sm_osm_kind;
 
 #define SM_OSM_NOWHERE INT64_MAX
 
-/* In nanodegrees. `x` is SM_OSM_NOWHERE for a place that is missing or off the globe. */
+/* In nanodegrees. `x` is SM_OSM_NOWHERE for a location that is missing or off the globe. */
 typedef struct {
     int64_t x, y;
-} sm_osm_place;
+} sm_osm_location;
 
 /* The spans are packed lists. */
 typedef struct {
@@ -22,9 +22,9 @@ typedef struct {
     int64_t milliseconds; /* Likewise. */
     sm_span keys, values; /* A dense node has only the first, in which they take turns. */
     bool is_dense;
-    sm_osm_place place; /* Of a node. */
-    sm_span ids;        /* Of a way's nodes, or a relation's members. */
-    sm_span xs, ys;     /* Of a way's nodes, if the file has them there. */
+    sm_osm_location location; /* Of a node. */
+    sm_span ids;              /* Of a way's nodes, or a relation's members. */
+    sm_span xs, ys;           /* Of a way's nodes, if the file has them there. */
     sm_span member_kinds;
 } sm_osm_object;
 
@@ -52,20 +52,20 @@ struct sm_osm_block {
 /* False if memory runs out. */
 bool sm_osm_block_visit(sm_osm_block *block, sm_span content);
 
-/* Whether its places are finer than the usual 100 nanodegrees. */
+/* Whether its locations are finer than the usual 100 nanodegrees. */
 static inline bool sm_osm_block_is_fine(const sm_osm_block *block)
 {
     return block->granularity % 100 || block->x_offset % 100 || block->y_offset % 100;
 }
 
-static inline sm_osm_place sm_osm_block_place(const sm_osm_block *block, int64_t x, int64_t y)
+static inline sm_osm_location sm_osm_block_location(const sm_osm_block *block, int64_t x, int64_t y)
 {
     const uint64_t degree = 1000000000;
     uint64_t east = (uint64_t)block->x_offset + (uint64_t)block->granularity * (uint64_t)x;
     uint64_t north = (uint64_t)block->y_offset + (uint64_t)block->granularity * (uint64_t)y;
     bool is_on_globe = east + 180 * degree <= 360 * degree && north + 90 * degree <= 180 * degree;
-    return is_on_globe ? (sm_osm_place){ (int64_t)east, (int64_t)north }
-                       : (sm_osm_place){ SM_OSM_NOWHERE, 0 };
+    return is_on_globe ? (sm_osm_location){ (int64_t)east, (int64_t)north }
+                       : (sm_osm_location){ SM_OSM_NOWHERE, 0 };
 }
 
 /* A walk over an object's tags. */

@@ -6,7 +6,7 @@
 
 /* Each put_ function gives SM_ERROR_DATA, with the cause, for an object that is incomplete. */
 
-static sm_status put_vertices(const uint8_t *places, size_t width, uint32_t count, sm_buffer *into,
+static sm_status put_vertices(const uint8_t *locations, size_t width, uint32_t count, sm_buffer *into,
                               sm_error *error)
 {
     uint8_t *to = sm_buffer_reserve(into, 16 * (size_t)count);
@@ -14,7 +14,7 @@ static sm_status put_vertices(const uint8_t *places, size_t width, uint32_t coun
     if (!to)
         return sm_fail_memory(error);
     for (size_t i = 0; i < count; i++)
-        found += sm_osm_load_place(places + i * width, width, to + 16 * i);
+        found += sm_osm_load_location(locations + i * width, width, to + 16 * i);
     into->size += 16 * (size_t)count;
     return found == count ? SM_OK
                           : sm_fail(error, SM_ERROR_DATA, NULL,
@@ -22,16 +22,16 @@ static sm_status put_vertices(const uint8_t *places, size_t width, uint32_t coun
                                     count - found, count);
 }
 
-static sm_status put_node(sm_span place, sm_buffer *wkb, sm_error *error)
+static sm_status put_node(sm_span location, sm_buffer *wkb, sm_error *error)
 {
     sm_buffer_byte(wkb, 1);
     sm_buffer_u32(wkb, SM_WKB_POINT);
-    sm_status status = put_vertices(place.data, place.size, 1, wkb, error);
+    sm_status status = put_vertices(location.data, location.size, 1, wkb, error);
     return status == SM_ERROR_DATA ? sm_fail(error, SM_ERROR_DATA, NULL, "it has no place on the globe")
                                    : status;
 }
 
-static sm_status put_way(const sm_osm_piece *piece, const sm_osm_record *way, const uint8_t *places,
+static sm_status put_way(const sm_osm_piece *piece, const sm_osm_record *way, const uint8_t *locations,
                          sm_buffer *wkb, sm_error *error)
 {
     if (way->vertices < 2)
@@ -41,24 +41,24 @@ static sm_status put_way(const sm_osm_piece *piece, const sm_osm_record *way, co
     if (way->is_area)
         sm_buffer_u32(wkb, 1);
     sm_buffer_u32(wkb, way->vertices);
-    return put_vertices(places, piece->place_width, way->vertices, wkb, error);
+    return put_vertices(locations, piece->location_width, way->vertices, wkb, error);
 }
 
 static sm_status put_area(sm_osm_piece *piece, const sm_osm_record *relation, sm_span tail,
-                          const uint8_t *places, sm_buffer *wkb, sm_error *error)
+                          const uint8_t *locations, sm_buffer *wkb, sm_error *error)
 {
     if (relation->lacks_member)
         return sm_fail(error, SM_ERROR_DATA, NULL, "its member %" PRId64 " is not in the file",
                        sm_load_i64(tail.data));
     piece->xy.size = 0;
-    SM_TRY(put_vertices(places, piece->place_width, relation->vertices, &piece->xy, error));
+    SM_TRY(put_vertices(locations, piece->location_width, relation->vertices, &piece->xy, error));
     return sm_osm_join_rings(&piece->rings, sm_buffer_span(&piece->xy),
                              (sm_span){ tail.data + 8, tail.size - 8 }, wkb, error);
 }
 
 /* A route keeps those of its ways that are whole. */
 static sm_status put_route(const sm_osm_piece *piece, const sm_osm_record *route, sm_span tail,
-                           const uint8_t *places, sm_batch *batch, sm_error *error)
+                           const uint8_t *locations, sm_batch *batch, sm_error *error)
 {
     sm_buffer *wkb = &batch->geometry.bytes;
     sm_buffer_byte(wkb, 1);
@@ -70,8 +70,8 @@ static sm_status put_route(const sm_osm_piece *piece, const sm_osm_record *route
     for (size_t at = sizeof route->id; at < tail.size; at += sizeof count) {
         sm_osm_record way = { .vertices = sm_load_u32(tail.data + at) };
         size_t start = wkb->size;
-        sm_status status = put_way(piece, &way, places, wkb, error);
-        places += way.vertices * piece->place_width;
+        sm_status status = put_way(piece, &way, locations, wkb, error);
+        locations += way.vertices * piece->location_width;
         if (status == SM_ERROR_DATA) {
             wkb->size = start;
             is_cut = true;
@@ -89,25 +89,25 @@ static sm_status put_route(const sm_osm_piece *piece, const sm_osm_record *route
 }
 
 static sm_status put_geometry(sm_osm_piece *piece, const sm_osm_record *record, sm_span tail,
-                              const uint8_t *places, sm_batch *batch, sm_error *error)
+                              const uint8_t *locations, sm_batch *batch, sm_error *error)
 {
     sm_buffer *wkb = &batch->geometry.bytes;
     if (record->kind == SM_OSM_NODE)
         return put_node(tail, wkb, error);
     if (record->kind == SM_OSM_WAY)
-        return put_way(piece, record, places, wkb, error);
-    return record->is_area ? put_area(piece, record, tail, places, wkb, error)
-                           : put_route(piece, record, tail, places, batch, error);
+        return put_way(piece, record, locations, wkb, error);
+    return record->is_area ? put_area(piece, record, tail, locations, wkb, error)
+                           : put_route(piece, record, tail, locations, batch, error);
 }
 
-static sm_status fill_geometry(sm_osm_piece *piece, const uint8_t *bytes, const uint8_t *places,
+static sm_status fill_geometry(sm_osm_piece *piece, const uint8_t *bytes, const uint8_t *locations,
                                sm_batch *batch, size_t row, sm_error *error)
 {
     sm_osm_record record = sm_osm_record_at(bytes);
     sm_span tail = sm_osm_record_tail(bytes, &record);
     sm_buffer *wkb = &batch->geometry.bytes;
     size_t start = wkb->size;
-    sm_status status = put_geometry(piece, &record, tail, places, batch, error);
+    sm_status status = put_geometry(piece, &record, tail, locations, batch, error);
     if (status == SM_ERROR_DATA) {
         sm_error fault = *error;
         sm_column_set_null(&batch->geometry, row);
@@ -122,13 +122,13 @@ static sm_status fill_geometry(sm_osm_piece *piece, const uint8_t *bytes, const 
     return SM_OK;
 }
 
-static sm_status fill_row(sm_osm_piece *piece, const uint8_t *bytes, const uint8_t *places, sm_batch *batch,
-                          size_t row, sm_error *error)
+static sm_status fill_row(sm_osm_piece *piece, const uint8_t *bytes, const uint8_t *locations,
+                          sm_batch *batch, size_t row, sm_error *error)
 {
     sm_osm_record record = sm_osm_record_at(bytes);
     for (size_t column = 0; column < batch->schema->count; column++)
         sm_osm_fill_column(batch, column, row, bytes);
-    SM_TRY(fill_geometry(piece, bytes, places, batch, row, error));
+    SM_TRY(fill_geometry(piece, bytes, locations, batch, row, error));
     if (!record.has_bad_text)
         return SM_OK;
     return sm_batch_reject(batch, row, error, "%s %" PRId64 " has a tag that is not UTF-8",
@@ -139,7 +139,7 @@ sm_status sm_osm_decode(const sm_reader *reader, sm_piece *base, sm_batch *batch
 {
     sm_osm_piece *piece = (sm_osm_piece *)base;
     sm_job *job = reader->job;
-    const uint8_t *places = piece->places.data;
+    const uint8_t *locations = piece->locations.data;
     uint64_t number = piece->rows_before;
     SM_TRY(sm_batch_resize(batch, piece->rows, error));
     sm_osm_rings_reset(&piece->rings, &job->budget, SIZE_MAX);
@@ -153,8 +153,8 @@ sm_status sm_osm_decode(const sm_reader *reader, sm_piece *base, sm_batch *batch
             continue;
         }
         batch->records[row] = ++number;
-        SM_TRY(fill_row(piece, piece->records.data + at, places, batch, row++, error));
-        places += record.vertices * piece->place_width;
+        SM_TRY(fill_row(piece, piece->records.data + at, locations, batch, row++, error));
+        locations += record.vertices * piece->location_width;
     }
     sm_osm_rings_reset(&piece->rings, &job->budget, job->plan.piece_bytes / 4);
     sm_buffer_reset(&piece->xy, job->plan.piece_bytes / 4);

@@ -1,4 +1,4 @@
-/* The reader's parallel half: it turns a piece's records and places into rows. */
+/* The reader's parallel half: it turns a piece's records and locations into rows. */
 #ifndef SM_OSM_DECODE_H
 #define SM_OSM_DECODE_H
 
@@ -7,8 +7,8 @@
 
 typedef struct {
     sm_piece base;
-    sm_buffer records, places;
-    size_t place_width;
+    sm_buffer records, locations;
+    size_t location_width;
     uint64_t rows_before; /* With those that were filtered out. */
     size_t rows;
     sm_buffer xy;

@@ -5,7 +5,7 @@
 #define PHASE "joining"
 
 /* A cell is a record of the sorter's. Its key is its range, big-endian, and 1 for requests or 0 for nodes.
- * Its payload is this, and for each id a u32 of its low bits and either its place or its u16 number in the
+ * Its payload is this, and for each id a u32 of its low bits and either its location or its u16 number in the
  * span. */
 typedef struct {
     uint64_t range;
@@ -48,11 +48,12 @@ sm_status sm_osm_open_sorter(sm_job *job, size_t memory, sm_sorter **sorter, sm_
     return sm_sorter_open(&request, sorter, error);
 }
 
-sm_status sm_osm_join_open(sm_osm_join *join, sm_job *job, size_t memory, size_t place_width, sm_error *error)
+sm_status sm_osm_join_open(sm_osm_join *join, sm_job *job, size_t memory, size_t location_width,
+                           sm_error *error)
 {
     /* The table takes up to twice what a sorter does. It is needed only once the file has been read. */
-    unsigned bits = 63 - (unsigned)__builtin_clzll(2 * memory / place_width);
-    *join = (sm_osm_join){ job, memory, place_width, SM_MIN(bits, MOST_RANGE_BITS), { 0 }, NULL, NULL, 0 };
+    unsigned bits = 63 - (unsigned)__builtin_clzll(2 * memory / location_width);
+    *join = (sm_osm_join){ job, memory, location_width, SM_MIN(bits, MOST_RANGE_BITS), { 0 }, NULL, NULL, 0 };
     return sm_osm_open_sorter(job, memory, &join->by_range, error);
 }
 
@@ -103,22 +104,22 @@ static size_t assign_cells(const sm_osm_join *join, const uint8_t *ids, size_t c
     return cells;
 }
 
-static void pack_span(const sm_osm_join *join, const uint8_t *ids, const uint8_t *places, size_t first,
+static void pack_span(const sm_osm_join *join, const uint8_t *ids, const uint8_t *locations, size_t first,
                       size_t count, packing *p, sm_buffer *out)
 {
-    size_t width = join->place_width, item = places ? 4 + width : REQUEST_SIZE;
+    size_t width = join->location_width, item = locations ? 4 + width : REQUEST_SIZE;
     size_t cells = assign_cells(join, ids, count, p), size = 0;
     uint8_t *start = sm_buffer_reserve(out, cells * CELL_START + count * item);
     if (!start)
         return;
     for (size_t cell = 0; cell < cells; cell++) {
-        cell_head head = { range_of(join, ids, p->first_of[cell]), places ? NODES : first };
+        cell_head head = { range_of(join, ids, p->first_of[cell]), locations ? NODES : first };
         size_t bytes = p->fill[cell] * item;
         uint8_t *at = start + size;
         sm_store_u32(at, KEY_SIZE);
         sm_store_u32(at + 4, (uint32_t)(sizeof head + bytes));
         sm_store_u64(at + SM_RECORD_HEADER, __builtin_bswap64(head.range));
-        at[SM_RECORD_HEADER + 8] = !places;
+        at[SM_RECORD_HEADER + 8] = !locations;
         memcpy(at + SM_RECORD_HEADER + KEY_SIZE, &head, sizeof head);
         p->fill[cell] = (uint32_t)(size + CELL_START);
         size += CELL_START + bytes;
@@ -127,26 +128,26 @@ static void pack_span(const sm_osm_join *join, const uint8_t *ids, const uint8_t
         uint8_t *at = start + p->fill[p->cell_of[i]];
         p->fill[p->cell_of[i]] += (uint32_t)item;
         sm_store_u32(at, sm_load_u32(ids + 8 * i) & ((1u << join->range_bits) - 1));
-        if (!places)
+        if (!locations)
             sm_store_u16(at + 4, (uint16_t)i);
-        else if (width == SM_OSM_NARROW_PLACE)
-            memcpy(at + 4, places + i * width, SM_OSM_NARROW_PLACE);
+        else if (width == SM_OSM_NARROW_LOCATION)
+            memcpy(at + 4, locations + i * width, SM_OSM_NARROW_LOCATION);
         else
-            memcpy(at + 4, places + i * width, width);
+            memcpy(at + 4, locations + i * width, width);
     }
     out->size += size;
 }
 
-void sm_osm_pack_cells(const sm_osm_join *join, sm_span ids, const uint8_t *places, sm_buffer *scratch,
+void sm_osm_pack_cells(const sm_osm_join *join, sm_span ids, const uint8_t *locations, sm_buffer *scratch,
                        sm_buffer *cells)
 {
     size_t count = ids.size / 8;
     packing *p = count ? (void *)sm_buffer_reserve(scratch, sizeof *p) : NULL;
     cells->failed |= count && !p;
     for (size_t first = 0; p && first < count; first += SM_OSM_SPAN)
-        pack_span(join, ids.data + 8 * first, places ? places + first * join->place_width : NULL, first,
-                  SM_MIN(count - first, SM_OSM_SPAN), p, cells);
-    for (size_t i = 0; join->requested.bits && !places && i < count; i++)
+        pack_span(join, ids.data + 8 * first, locations ? locations + first * join->location_width : NULL,
+                  first, SM_MIN(count - first, SM_OSM_SPAN), p, cells);
+    for (size_t i = 0; join->requested.bits && !locations && i < count; i++)
         sm_id_set_add(&join->requested, sm_load_i64(ids.data + 8 * i));
 }
 
@@ -169,14 +170,14 @@ sm_status sm_osm_join_add(sm_osm_join *join, sm_buffer *cells, sm_error *error)
 /* The nodes of one range. */
 typedef struct {
     uint64_t range;
-    uint8_t *is_set, *places; /* The first has a bit for each. */
+    uint8_t *is_set, *locations; /* The first has a bit for each. */
 } range_table;
 
-static inline void copy_place(uint8_t *to, const uint8_t *from, size_t width)
+static inline void copy_location(uint8_t *to, const uint8_t *from, size_t width)
 {
-    memcpy(to, from, SM_OSM_NARROW_PLACE);
-    if (width != SM_OSM_NARROW_PLACE)
-        memcpy(to, from, sizeof(sm_osm_place));
+    memcpy(to, from, SM_OSM_NARROW_LOCATION);
+    if (width != SM_OSM_NARROW_LOCATION)
+        memcpy(to, from, sizeof(sm_osm_location));
 }
 
 static void store_nodes(const range_table *table, sm_span items, size_t width)
@@ -184,25 +185,26 @@ static void store_nodes(const range_table *table, sm_span items, size_t width)
     for (const uint8_t *at = items.data; at < items.data + items.size; at += 4 + width) {
         size_t low = sm_load_u32(at);
         table->is_set[low / 8] |= (uint8_t)(1 << low % 8);
-        copy_place(table->places + low * width, at + 4, width);
+        copy_location(table->locations + low * width, at + 4, width);
     }
 }
 
-/* An answer's key is its span. Its payload is that again, and for each request its u16 number and its place.
+/* An answer's key is its span. Its payload is that again, and for each request its u16 number and its
+ * location.
  */
 static sm_status answer(const sm_osm_join *join, const range_table *table, uint64_t span, sm_span items,
                         sm_error *error)
 {
-    uint8_t payload[sizeof span + CELL_ITEMS * (2 + sizeof(sm_osm_place))], *to = payload + sizeof span;
-    uint8_t nowhere[sizeof(sm_osm_place)];
-    size_t width = join->place_width;
-    sm_osm_store_place(nowhere, (sm_osm_place){ SM_OSM_NOWHERE, 0 }, width);
+    uint8_t payload[sizeof span + CELL_ITEMS * (2 + sizeof(sm_osm_location))], *to = payload + sizeof span;
+    uint8_t nowhere[sizeof(sm_osm_location)];
+    size_t width = join->location_width;
+    sm_osm_store_location(nowhere, (sm_osm_location){ SM_OSM_NOWHERE, 0 }, width);
     sm_store_u64(payload, __builtin_bswap64(span));
     for (const uint8_t *at = items.data; at < items.data + items.size; at += REQUEST_SIZE, to += 2 + width) {
         size_t low = sm_load_u32(at);
         memcpy(to, at + 4, 2);
-        copy_place(to + 2, table->is_set[low / 8] >> low % 8 & 1 ? table->places + low * width : nowhere,
-                   width);
+        copy_location(
+            to + 2, table->is_set[low / 8] >> low % 8 & 1 ? table->locations + low * width : nowhere, width);
     }
     return sm_sorter_add(join->by_request, (sm_span){ payload, sizeof span },
                          (sm_span){ payload, (size_t)(to - payload) }, error);
@@ -219,7 +221,7 @@ static sm_status answer_all(sm_osm_join *join, range_table *table, sm_buffer *ce
             memset(table->is_set, 0, (size_t)1 << (join->range_bits - 3));
         table->range = head.range;
         if (head.span == NODES) {
-            store_nodes(table, items, join->place_width);
+            store_nodes(table, items, join->location_width);
         } else {
             SM_TRY(answer(join, table, head.span, items, error));
             answered += items.size / REQUEST_SIZE;
@@ -231,10 +233,10 @@ static sm_status answer_all(sm_osm_join *join, range_table *table, sm_buffer *ce
     return SM_OK;
 }
 
-static sm_status put_in_order(sm_osm_join *join, uint8_t *span, sm_buffer *cell, sm_spool *places,
+static sm_status put_in_order(sm_osm_join *join, uint8_t *span, sm_buffer *cell, sm_spool *locations,
                               sm_error *error)
 {
-    size_t width = join->place_width;
+    size_t width = join->location_width;
     SM_TRY(sm_sorter_take_next(join->by_request, cell, error));
     while (cell->size) {
         uint64_t key = sm_load_u64(cell->data);
@@ -242,17 +244,17 @@ static sm_status put_in_order(sm_osm_join *join, uint8_t *span, sm_buffer *cell,
         while (cell->size && sm_load_u64(cell->data) == key) {
             for (const uint8_t *at = cell->data + sizeof key; at < cell->data + cell->size;
                  at += 2 + width, count++)
-                copy_place(span + sm_load_u16(at) * width, at + 2, width);
+                copy_location(span + sm_load_u16(at) * width, at + 2, width);
             SM_TRY(sm_sorter_take_next(join->by_request, cell, error));
         }
-        SM_TRY(sm_spool_append(places, (sm_span){ span, count * width }, error));
+        SM_TRY(sm_spool_append(locations, (sm_span){ span, count * width }, error));
         SM_TRY(sm_job_progress(join->job, PHASE, 0,
                                0.5 + (double)__builtin_bswap64(key) / (double)join->requests / 2, error));
     }
     return SM_OK;
 }
 
-static sm_status finish_with(sm_osm_join *join, uint8_t *memory, sm_buffer *cell, sm_spool *places,
+static sm_status finish_with(sm_osm_join *join, uint8_t *memory, sm_buffer *cell, sm_spool *locations,
                              sm_error *error)
 {
     range_table table = { 0, memory, memory + ((size_t)1 << (join->range_bits - 3)) };
@@ -261,10 +263,10 @@ static sm_status finish_with(sm_osm_join *join, uint8_t *memory, sm_buffer *cell
     sm_sorter_close(join->by_range, false);
     join->by_range = NULL;
     SM_TRY(sm_sorter_finish(join->by_request, SM_MAX(join->memory, 256 * SM_KIB), NULL, error));
-    return put_in_order(join, memory, cell, places, error);
+    return put_in_order(join, memory, cell, locations, error);
 }
 
-sm_status sm_osm_join_finish(sm_osm_join *join, sm_spool *places, sm_error *error)
+sm_status sm_osm_join_finish(sm_osm_join *join, sm_spool *locations, sm_error *error)
 {
     sm_budget *budget = &join->job->budget;
     size_t ids = SM_MAX((size_t)1 << join->range_bits, SM_OSM_SPAN);
@@ -272,9 +274,9 @@ sm_status sm_osm_join_finish(sm_osm_join *join, sm_spool *places, sm_error *erro
         return SM_OK;
     sm_id_set_close(&join->requested, budget);
     SM_TRY(sm_sorter_finish(join->by_range, SM_MAX(join->memory, 256 * SM_KIB), NULL, error));
-    uint8_t *memory = sm_alloc(budget, ids / 8 + ids * join->place_width);
+    uint8_t *memory = sm_alloc(budget, ids / 8 + ids * join->location_width);
     sm_buffer cell = sm_buffer_on(budget);
-    sm_status status = memory ? finish_with(join, memory, &cell, places, error) : sm_fail_memory(error);
+    sm_status status = memory ? finish_with(join, memory, &cell, locations, error) : sm_fail_memory(error);
     sm_buffer_free(&cell);
     sm_free(budget, memory);
     return status;

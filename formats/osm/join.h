@@ -1,4 +1,4 @@
-/* Finds the places of nodes by their ids, on disk.
+/* Finds the locations of nodes by their ids, on disk.
  *
  * Ids fall into ranges, each small enough for a table in memory. Nodes and requests are packed into cells,
  * each for one range, and the sorter brings a range's cells together. A second sort brings the answers back
@@ -14,23 +14,23 @@
 
 #define SM_OSM_SPAN 16384 /* Ids that are packed at once, so that a u16 can number them. */
 
-/* A place is stored as two i32 in the usual unit, or where a file needs it as an sm_osm_place. */
-#define SM_OSM_NARROW_PLACE 8
+/* A location is stored as two i32 in the usual unit, or where a file needs it as an sm_osm_place. */
+#define SM_OSM_NARROW_LOCATION 8
 
-static inline void sm_osm_store_place(uint8_t *to, sm_osm_place place, size_t width)
+static inline void sm_osm_store_location(uint8_t *to, sm_osm_location location, size_t width)
 {
-    if (width != SM_OSM_NARROW_PLACE) {
-        memcpy(to, &place, sizeof place);
+    if (width != SM_OSM_NARROW_LOCATION) {
+        memcpy(to, &location, sizeof location);
         return;
     }
-    sm_store_i32(to, place.x == SM_OSM_NOWHERE ? INT32_MAX : (int32_t)(place.x / 100));
-    sm_store_i32(to + 4, (int32_t)(place.y / 100));
+    sm_store_i32(to, location.x == SM_OSM_NOWHERE ? INT32_MAX : (int32_t)(location.x / 100));
+    sm_store_i32(to + 4, (int32_t)(location.y / 100));
 }
 
 /* Writes it as two doubles, or gives false. Dividing gives the double nearest to the decimal. */
-static inline bool sm_osm_load_place(const uint8_t *from, size_t width, uint8_t *xy)
+static inline bool sm_osm_load_location(const uint8_t *from, size_t width, uint8_t *xy)
 {
-    bool is_narrow = width == SM_OSM_NARROW_PLACE;
+    bool is_narrow = width == SM_OSM_NARROW_LOCATION;
     sm_store_f64(xy, is_narrow ? sm_load_i32(from) / 1e7 : (double)sm_load_i64(from) / 1e9);
     sm_store_f64(xy + 8, is_narrow ? sm_load_i32(from + 4) / 1e7 : (double)sm_load_i64(from + 8) / 1e9);
     return is_narrow ? sm_load_i32(from) != INT32_MAX : sm_load_i64(from) != SM_OSM_NOWHERE;
@@ -66,27 +66,27 @@ static inline void sm_id_set_add(const sm_id_set *set, int64_t id)
 /* A zeroed one may be closed. */
 typedef struct {
     sm_job *job;
-    size_t memory, place_width;
+    size_t memory, location_width;
     unsigned range_bits;
     sm_id_set requested; /* Optional. Other nodes need not be added. */
     sm_sorter *by_range, *by_request;
     uint64_t requests;
 } sm_osm_join;
 
-sm_status sm_osm_join_open(sm_osm_join *join, sm_job *job, size_t memory, size_t place_width,
+sm_status sm_osm_join_open(sm_osm_join *join, sm_job *job, size_t memory, size_t location_width,
                            sm_error *error);
 void sm_osm_join_close(sm_osm_join *join);
 
-/* Appends cells for the i64 `ids`: of nodes at these `places`, or of requests if that is NULL. For any
+/* Appends cells for the i64 `ids`: of nodes at these `locations`, or of requests if that is NULL. For any
  * thread. */
-void sm_osm_pack_cells(const sm_osm_join *join, sm_span ids, const uint8_t *places, sm_buffer *scratch,
+void sm_osm_pack_cells(const sm_osm_join *join, sm_span ids, const uint8_t *locations, sm_buffer *scratch,
                        sm_buffer *cells);
 
 /* Takes what one such call made, and may spoil it. */
 sm_status sm_osm_join_add(sm_osm_join *join, sm_buffer *cells, sm_error *error);
 
-/* Appends a place for each request, in their order. */
-sm_status sm_osm_join_finish(sm_osm_join *join, sm_spool *places, sm_error *error);
+/* Appends a location for each request, in their order. */
+sm_status sm_osm_join_finish(sm_osm_join *join, sm_spool *locations, sm_error *error);
 
 /* For the sorters of this format. */
 sm_status sm_osm_open_sorter(sm_job *job, size_t memory, sm_sorter **sorter, sm_error *error);

@@ -136,7 +136,7 @@ static sm_status answer_members(sm_osm_members *members, sm_error *error)
     return sm_sorter_finish(members->by_member, members->memory, NULL, error);
 }
 
-static sm_status pass_on_vertices(sm_osm_members *members, sm_spool *places, sm_error *error)
+static sm_status pass_on_vertices(sm_osm_members *members, sm_spool *locations, sm_error *error)
 {
     sm_osm_scan *scan = members->scan;
     sm_span vertices = sm_buffer_span(&members->vertices);
@@ -144,7 +144,7 @@ static sm_status pass_on_vertices(sm_osm_members *members, sm_spool *places, sm_
     members->vertices.size = members->cells.size = 0;
     SM_TRY(sm_job_progress(scan->reader->job, "joining", 0, -1, error));
     if (scan->has_locations_on_ways)
-        return sm_spool_append(places, vertices, error);
+        return sm_spool_append(locations, vertices, error);
     sm_osm_pack_cells(&scan->join, vertices, NULL, &members->scratch, &members->cells);
     return sm_osm_join_add(&scan->join, &members->cells, error);
 }
@@ -161,7 +161,7 @@ static sm_status take_answer(sm_osm_members *members, int64_t way, uint32_t *ver
 }
 
 /* Appends the relation's new tail to `members->record`. */
-static sm_status finish_relation(sm_osm_members *members, sm_osm_record *record, sm_spool *places,
+static sm_status finish_relation(sm_osm_members *members, sm_osm_record *record, sm_spool *locations,
                                  sm_error *error)
 {
     sm_buffer *bytes = &members->record, *way = &members->item;
@@ -182,13 +182,14 @@ static sm_status finish_relation(sm_osm_members *members, sm_osm_record *record,
         sm_buffer_u32(bytes, vertices);
         sm_buffer_append(&members->vertices, way->data + WAY_HEAD, way->size - WAY_HEAD);
         if (members->vertices.size >= VERTICES_AT_ONCE)
-            SM_TRY(pass_on_vertices(members, places, error));
+            SM_TRY(pass_on_vertices(members, locations, error));
     }
     record->size = (uint32_t)bytes->size;
     return sm_buffer_status(bytes, error);
 }
 
-sm_status sm_osm_members_finish(sm_osm_members *members, sm_spool *records, sm_spool *places, sm_error *error)
+sm_status sm_osm_members_finish(sm_osm_members *members, sm_spool *records, sm_spool *locations,
+                                sm_error *error)
 {
     sm_buffer *bytes = &members->record;
     SM_TRY(ask_for_members(members, error));
@@ -198,9 +199,9 @@ sm_status sm_osm_members_finish(sm_osm_members *members, sm_spool *records, sm_s
         SM_TRY(load_relation(members, offset, &record, error));
         offset += record.size;
         if (record.kind == SM_OSM_RELATION)
-            SM_TRY(finish_relation(members, &record, places, error));
+            SM_TRY(finish_relation(members, &record, locations, error));
         memcpy(bytes->data, &record, sizeof record);
         SM_TRY(sm_spool_append(records, sm_buffer_span(bytes), error));
     }
-    return pass_on_vertices(members, places, error);
+    return pass_on_vertices(members, locations, error);
 }

@@ -23,8 +23,9 @@ void sm_osm_members_close(sm_osm_members *members);
 sm_status sm_osm_members_add_relations(sm_osm_members *members, sm_span relations, sm_error *error);
 sm_status sm_osm_members_add_ways(sm_osm_members *members, sm_span ways, sm_error *error);
 
-/* Appends the relations' finished records. Their vertices go to the join, or to `places` if they are that. */
-sm_status sm_osm_members_finish(sm_osm_members *members, sm_spool *records, sm_spool *places,
+/* Appends the relations' finished records. Their vertices go to the join, or to `locations` if they are that.
+ */
+sm_status sm_osm_members_finish(sm_osm_members *members, sm_spool *records, sm_spool *locations,
                                 sm_error *error);
 
 #endif

@@ -45,18 +45,19 @@ sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_osm_scan *scan, sm_
     uint64_t spare = job->plan.total_memory - SM_MIN(budget->used, job->plan.total_memory);
     *passes = (sm_osm_passes){ .scan = *scan,
                                .records = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
-                               .places = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
+                               .locations = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
                                .memory = (size_t)SM_MAX(spare / 4 * 3, LEAST_MEMORY),
                                .kinds = sm_buffer_on(budget),
                                .chunk = sm_buffer_on(budget) };
     passes->scan.most_held = blob_memory(passes) / 4 / job->plan.threads;
     if (!(passes->scanners = sm_alloc_array(budget, job->plan.threads, sizeof(sm_osm_scanner *))))
         return sm_fail_memory(error);
-    SM_TRY(sm_task_ring_open(&passes->ring, budget, job->workers, job->plan.pieces_ahead, sizeof(blob_task),
-                             (sm_task){ .run = run_scan }, error));
+    SM_TRY(sm_task_queue_open(&passes->queue, budget, job->workers, job->plan.pieces_ahead, sizeof(blob_task),
+                              (sm_task){ .run = run_scan }, error));
     if (!scan->has_locations_on_ways && !selects_rows(scan->reader)) {
-        passes->scan.takes_places = true;
-        SM_TRY(sm_osm_join_open(&passes->scan.join, job, sorter_memory(passes), SM_OSM_NARROW_PLACE, error));
+        passes->scan.takes_locations = true;
+        SM_TRY(
+            sm_osm_join_open(&passes->scan.join, job, sorter_memory(passes), SM_OSM_NARROW_LOCATION, error));
     }
     return sm_osm_members_open(&passes->members, &passes->scan, sorter_memory(passes) / 2, error);
 }
@@ -68,8 +69,8 @@ static void free_scanners(sm_osm_passes *passes)
         sm_osm_scanner_free(passes->scanners[i], &job->budget);
         passes->scanners[i] = NULL;
     }
-    for (size_t i = 0; i < passes->ring.capacity; i++)
-        sm_spool_close(&((blob_task *)sm_task_ring_at(&passes->ring, i))->found.chunks);
+    for (size_t i = 0; i < passes->queue.capacity; i++)
+        sm_spool_close(&((blob_task *)sm_task_queue_at(&passes->queue, i))->found.chunks);
     sm_buffer_free(&passes->chunk);
 }
 
@@ -92,20 +93,20 @@ static bool must_be_alone(const sm_osm_passes *passes, const blob_task *task)
 static sm_status send_blobs(sm_osm_passes *passes, sm_error *error)
 {
     const sm_file *file = passes->scan.file;
-    sm_task_ring *ring = &passes->ring;
-    for (; passes->offset < file->size && !sm_task_ring_is_full(ring); passes->number++) {
-        blob_task *task = sm_task_ring_at(ring, ring->count);
+    sm_task_queue *queue = &passes->queue;
+    for (; passes->offset < file->size && !sm_task_queue_is_full(queue); passes->number++) {
+        blob_task *task = sm_task_queue_at(queue, queue->count);
         SM_TRY(sm_osm_blob_at(file, passes->offset, &task->blob, error));
         if (is_needed(passes, &task->blob)) {
-            if (ring->count && must_be_alone(passes, task))
+            if (queue->count && must_be_alone(passes, task))
                 return SM_OK;
             if (!task->found.chunks.head.budget)
-                task->found.chunks = sm_spool_on(file->budget, blob_memory(passes) / 2 / ring->capacity,
+                task->found.chunks = sm_spool_on(file->budget, blob_memory(passes) / 2 / queue->capacity,
                                                  passes->records.folder);
             task->found.kinds = 0;
             task->passes = passes;
             task->number = passes->number;
-            sm_task_ring_push(ring, true);
+            sm_task_queue_push(queue, true);
         }
         passes->offset = task->blob.offset + task->blob.size;
     }
@@ -123,7 +124,7 @@ static sm_status take_chunk(sm_osm_passes *passes, uint32_t kind, sm_buffer *chu
         return sm_osm_members_add_ways(&passes->members, sm_buffer_span(chunk), error);
     default:
         return passes->scan.has_locations_on_ways
-                   ? sm_spool_append(&passes->places, sm_buffer_span(chunk), error)
+                   ? sm_spool_append(&passes->locations, sm_buffer_span(chunk), error)
                    : sm_osm_join_add(&passes->scan.join, chunk, error);
     }
 }
@@ -159,15 +160,15 @@ static sm_status take_blob(sm_osm_passes *passes, bool *is_over, sm_error *error
 {
     static const char *const phases[] = { "reading relations", "reading ways", "reading nodes" };
     SM_TRY(send_blobs(passes, error));
-    if ((*is_over = !passes->ring.count))
+    if ((*is_over = !passes->queue.count))
         return SM_OK;
-    blob_task *task = sm_task_ring_await(&passes->ring);
+    blob_task *task = sm_task_queue_await(&passes->queue);
     if (task->status != SM_OK) {
         *error = task->error;
         return task->status;
     }
     SM_TRY(take_findings(passes, task, error));
-    sm_task_ring_pop(&passes->ring);
+    sm_task_queue_pop(&passes->queue);
     return sm_job_progress(passes->scan.reader->job, phases[passes->scan.pass], 0,
                            (double)task->blob.offset / (double)passes->scan.file->size, error);
 }
@@ -176,7 +177,7 @@ static sm_status run_pass(sm_osm_passes *passes, sm_osm_pass pass, sm_error *err
 {
     free_scanners(passes);
     passes->scan.pass = pass;
-    passes->scan.takes_places = pass == SM_OSM_NODE_PLACES;
+    passes->scan.takes_locations = pass == SM_OSM_NODE_LOCATIONS;
     passes->offset = passes->number = 0;
     for (bool is_over = false; !is_over;)
         SM_TRY(take_blob(passes, &is_over, error));
@@ -190,7 +191,7 @@ static void warn_of_unheld_names(const sm_osm_passes *passes)
     const sm_reader *reader = passes->scan.reader;
     const sm_filter *filter = &reader->filter;
     for (size_t i = 0; i < SM_MIN(sm_condition_column_count(filter->condition), SM_OSM_WATCHED_NAMES); i++)
-        if (filter->places[i] != SM_NO_PLACE && !(passes->held_names >> i & 1))
+        if (filter->positions[i] != SM_NO_COLUMN && !(passes->held_names >> i & 1))
             sm_job_warn(reader->job,
                         "%s: --where names \"%s\", but no object that was read has that tag; if it is a "
                         "value, put it in single quotes",
@@ -201,20 +202,20 @@ static sm_status complete(sm_osm_passes *passes, sm_error *error)
 {
     sm_osm_scan *scan = &passes->scan;
     sm_job *job = scan->reader->job;
-    size_t width = passes->is_fine ? sizeof(sm_osm_place) : SM_OSM_NARROW_PLACE;
-    bool has_places = scan->takes_places && !passes->is_fine;
-    if (!has_places) {
+    size_t width = passes->is_fine ? sizeof(sm_osm_location) : SM_OSM_NARROW_LOCATION;
+    bool has_locations = scan->takes_locations && !passes->is_fine;
+    if (!has_locations) {
         sm_osm_join_close(&scan->join);
         SM_TRY(sm_osm_join_open(&scan->join, job, sorter_memory(passes), width, error));
     }
     if (selects_rows(scan->reader))
         SM_TRY(sm_id_set_open(&scan->join.requested, &job->budget, sorter_memory(passes) / 2, error));
     SM_TRY(run_pass(passes, SM_OSM_WAYS, error));
-    SM_TRY(sm_osm_members_finish(&passes->members, &passes->records, &passes->places, error));
+    SM_TRY(sm_osm_members_finish(&passes->members, &passes->records, &passes->locations, error));
     sm_osm_members_close(&passes->members);
-    if (scan->join.requests && !has_places)
-        SM_TRY(run_pass(passes, SM_OSM_NODE_PLACES, error));
-    SM_TRY(sm_osm_join_finish(&scan->join, &passes->places, error));
+    if (scan->join.requests && !has_locations)
+        SM_TRY(run_pass(passes, SM_OSM_NODE_LOCATIONS, error));
+    SM_TRY(sm_osm_join_finish(&scan->join, &passes->locations, error));
     sm_osm_join_close(&scan->join);
     passes->is_complete = true;
     warn_of_unheld_names(passes);
@@ -233,13 +234,13 @@ void sm_osm_passes_close(sm_osm_passes *passes)
     if (!passes->scan.reader)
         return;
     sm_budget *budget = &passes->scan.reader->job->budget;
-    sm_task_ring_cancel(&passes->ring);
+    sm_task_queue_cancel(&passes->queue);
     free_scanners(passes);
-    sm_task_ring_close(&passes->ring, budget);
+    sm_task_queue_close(&passes->queue, budget);
     sm_free(budget, (void *)passes->scanners);
     sm_osm_members_close(&passes->members);
     sm_osm_join_close(&passes->scan.join);
     sm_spool_close(&passes->records);
-    sm_spool_close(&passes->places);
+    sm_spool_close(&passes->locations);
     sm_buffer_free(&passes->kinds);
 }

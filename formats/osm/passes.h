@@ -1,19 +1,19 @@
-/* Turns a file into records, and the places of their vertices in the same order, both on disk. */
+/* Turns a file into records, and the locations of their vertices in the same order, both on disk. */
 #ifndef SM_OSM_PASSES_H
 #define SM_OSM_PASSES_H
 
-#include "base/task_ring.h"
+#include "base/task_queue.h"
 #include "osm/members.h"
 
 /* Zeroed ones may be closed. */
 typedef struct {
     sm_osm_scan scan;
     sm_osm_members members;
-    sm_spool records, places;
+    sm_spool records, locations;
     bool is_complete; /* Until then, only the records of nodes can be used. */
 
     size_t memory;
-    sm_task_ring ring;
+    sm_task_queue queue;
     sm_osm_scanner **scanners; /* One for each thread. */
     uint64_t offset;           /* Of the next blob. */
     size_t number;

@@ -10,7 +10,7 @@ typedef struct {
     sm_file file;
     sm_osm_scan scan; /* What the passes start from. */
     sm_osm_passes passes;
-    uint64_t record_offset, place_offset, rows; /* That pieces have taken. */
+    uint64_t record_offset, location_offset, rows; /* That pieces have taken. */
 } osm_reader;
 
 static sm_status read_header(osm_reader *reader, sm_error *error)
@@ -63,7 +63,7 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
                        "OpenStreetMap PBF is read three times, so it cannot come from a pipe");
     reader->scan = (sm_osm_scan){ .reader = base, .file = &reader->file };
     SM_TRY(read_header(reader, error));
-    base->open_schema = base->schema.has_geometry = true;
+    base->has_open_schema = base->schema.has_geometry = true;
     SM_TRY(sm_crs_from_code(base->job, "EPSG:4326", &base->schema.crs, error));
     return declare_fields(base, request, error);
 }
@@ -86,7 +86,7 @@ static sm_status load_records(osm_reader *reader, sm_buffer *records, size_t siz
     return sm_spool_read(&passes->records, offset, to, more, error);
 }
 
-/* Leaves the piece with whole records, and says how many places they take. */
+/* Leaves the piece with whole records, and says how many locations they take. */
 static sm_status take_records(osm_reader *reader, sm_osm_piece *piece, uint64_t *vertices, sm_error *error)
 {
     sm_job *job = reader->base.job;
@@ -123,9 +123,9 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     sm_osm_passes *passes = &reader->passes;
     if (!passes->scan.reader)
         SM_TRY(sm_osm_passes_open(passes, &reader->scan, error));
-    piece->records.budget = piece->places.budget = piece->xy.budget = &base->job->budget;
+    piece->records.budget = piece->locations.budget = piece->xy.budget = &base->job->budget;
     sm_buffer_reset(&piece->records, 2 * base->job->plan.piece_bytes);
-    sm_buffer_reset(&piece->places, base->job->plan.piece_bytes);
+    sm_buffer_reset(&piece->locations, base->job->plan.piece_bytes);
     piece->rows_before = reader->rows;
     uint64_t vertices = 0;
     SM_TRY(take_records(reader, piece, &vertices, error));
@@ -134,19 +134,19 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     if (passes->is_complete && !base_piece->at_end)
         base_piece->fraction = (double)reader->record_offset / (double)passes->records.size;
 
-    piece->place_width = passes->scan.join.place_width;
-    uint64_t size = vertices * piece->place_width, offset = reader->place_offset;
-    if (size > SIZE_MAX / 2 || !sm_buffer_reserve(&piece->places, (size_t)size))
+    piece->location_width = passes->scan.join.location_width;
+    uint64_t size = vertices * piece->location_width, offset = reader->location_offset;
+    if (size > SIZE_MAX / 2 || !sm_buffer_reserve(&piece->locations, (size_t)size))
         return sm_fail_memory(error);
-    reader->place_offset += size;
-    return sm_spool_read(&passes->places, offset, piece->places.data, (size_t)size, error);
+    reader->location_offset += size;
+    return sm_spool_read(&passes->locations, offset, piece->locations.data, (size_t)size, error);
 }
 
 static void free_piece(sm_reader *base, sm_piece *base_piece)
 {
     sm_osm_piece *piece = (sm_osm_piece *)base_piece;
     sm_buffer_free(&piece->records);
-    sm_buffer_free(&piece->places);
+    sm_buffer_free(&piece->locations);
     sm_buffer_free(&piece->xy);
     sm_osm_rings_reset(&piece->rings, &base->job->budget, 0);
 }

@@ -7,14 +7,14 @@
 
 #define SM_OSM_NO_ROW 3 /* As a kind: the record only has counts. */
 
-/* Its tags follow it, as a map, and then its tail. A node's tail is its place. A relation's is first the id
- * of each member way, and later the id of one that is missing and a u32 for the vertices of each that is
+/* Its tags follow it, as a map, and then its tail. A node's tail is its location. A relation's is first the
+ * id of each member way, and later the id of one that is missing and a u32 for the vertices of each that is
  * there. */
 typedef struct {
     uint32_t size;            /* With all that follows it. */
     uint32_t filtered_before; /* Rows since the record before. */
     uint32_t tag_bytes;
-    uint32_t vertices; /* That it takes from the places. With SM_OSM_NO_ROW, relations that are no rows. */
+    uint32_t vertices; /* That it takes from the locations. With SM_OSM_NO_ROW, relations that are no rows. */
     int64_t id, milliseconds;
     int32_t version;
     uint8_t kind;

@@ -14,8 +14,8 @@
 
 #define NONE UINT32_MAX
 
-/* A vertex goes by the number of the first point at its place. Edge i runs from point i to point i + 1, and
- * its two halves are 2i, which leaves the first of them, and 2i + 1, which leaves the second. */
+/* A vertex goes by the number of the first point at its location. Edge i runs from point i to point i + 1,
+ * and its two halves are 2i, which leaves the first of them, and 2i + 1, which leaves the second. */
 typedef struct {
     sm_osm_rings *scratch;
     const uint8_t *xy;
@@ -24,7 +24,7 @@ typedef struct {
     uint32_t *first_half;     /* By vertex: a list of those that leave it. */
     uint32_t *next_half;      /* By half. */
     uint32_t *partner;        /* By half: the other of its pair, or NONE once it is used or dropped. */
-    uint32_t *depth;          /* By vertex: its place in the path, or NONE. */
+    uint32_t *depth;          /* By vertex: its location in the path, or NONE. */
     uint32_t *path;           /* Of halves. */
     uint32_t *traced;         /* The half for each point of the rings. */
     uint8_t *has_inside_left; /* By half. */

@@ -23,7 +23,7 @@ struct sm_osm_scanner {
 
     uint32_t filtered[SM_OSM_RELATION + 1], other_relations;
     sm_buffer staged[SM_OSM_CHUNK_KINDS]; /* On their way to the findings. */
-    sm_buffer ids, places, packing;
+    sm_buffer ids, locations, packing;
 };
 
 /* Returns their number. */
@@ -40,10 +40,10 @@ static uint32_t append_vertices(sm_osm_scanner *s, const sm_osm_object *way, sm_
         }
         x = sm_message_step(&xs, x);
         y = sm_message_step(&ys, y);
-        sm_osm_store_place(to,
-                           xs.is_damaged || ys.is_damaged ? (sm_osm_place){ SM_OSM_NOWHERE, 0 }
-                                                          : sm_osm_block_place(&s->block, x, y),
-                           width);
+        sm_osm_store_location(to,
+                              xs.is_damaged || ys.is_damaged ? (sm_osm_location){ SM_OSM_NOWHERE, 0 }
+                                                             : sm_osm_block_location(&s->block, x, y),
+                              width);
     }
     into->size += count * width;
     s->block.is_damaged |= ids.is_damaged;
@@ -67,14 +67,15 @@ enum { IS_NOTED = 1, IS_WANTED = 2, IS_TESTED = 4, IS_CHECKED = 8, IS_BAD_TEXT =
 static void note_key(const sm_reader *reader, sm_osm_string *key)
 {
     const sm_field *fields = reader->wanted->fields;
-    const size_t *places = reader->filter.places;
+    const size_t *locations = reader->filter.positions;
     key->notes |= IS_NOTED;
     for (size_t i = 0; i < reader->wanted->count; i++)
         key->notes |= sm_osm_takes_tag(&fields[i], sm_osm_text(key)) ? IS_WANTED : 0;
     for (size_t i = 0; i < sm_condition_column_count(reader->filter.condition); i++)
-        key->notes |= places[i] != SM_NO_PLACE && sm_osm_takes_tag(&fields[places[i]], sm_osm_text(key))
-                          ? IS_TESTED
-                          : 0;
+        key->notes |=
+            locations[i] != SM_NO_COLUMN && sm_osm_takes_tag(&fields[locations[i]], sm_osm_text(key))
+                ? IS_TESTED
+                : 0;
 }
 
 static inline uint8_t *put_string(uint8_t *to, sm_osm_string *string)
@@ -155,22 +156,22 @@ static void pass_on_if_full(sm_osm_scanner *s, sm_osm_chunk_kind kind)
 static void pass_on_ids(sm_osm_scanner *s)
 {
     sm_buffer *cells = &s->staged[SM_OSM_CELLS];
-    cells->failed |= s->ids.failed || s->places.failed;
+    cells->failed |= s->ids.failed || s->locations.failed;
     if (!cells->failed)
         sm_osm_pack_cells(&s->scan->join, sm_buffer_span(&s->ids),
-                          s->scan->takes_places ? s->places.data : NULL, &s->packing, cells);
-    s->ids.size = s->places.size = 0;
+                          s->scan->takes_locations ? s->locations.data : NULL, &s->packing, cells);
+    s->ids.size = s->locations.size = 0;
     pass_on(s, SM_OSM_CELLS);
 }
 
 static uint32_t request_vertices(sm_osm_scanner *s, const sm_osm_object *way)
 {
-    bool has_places = s->scan->has_locations_on_ways;
-    if (has_places)
+    bool has_locations = s->scan->has_locations_on_ways;
+    if (has_locations)
         pass_on_if_full(s, SM_OSM_CELLS);
     else if (s->ids.size / sizeof way->id + way->ids.size > SM_OSM_SPAN)
         pass_on_ids(s);
-    return append_vertices(s, way, has_places ? &s->staged[SM_OSM_CELLS] : &s->ids);
+    return append_vertices(s, way, has_locations ? &s->staged[SM_OSM_CELLS] : &s->ids);
 }
 
 static bool has_tag_value(sm_osm_block *block, const sm_osm_object *object, const char *wanted_key,
@@ -214,7 +215,7 @@ static void keep(sm_osm_scanner *s, const sm_osm_object *object)
     size_t start = into->size;
     sm_osm_record record = begin_record(s, object, IS_WANTED, into);
     if (kind == SM_OSM_NODE)
-        sm_buffer_append(into, &object->place, sizeof object->place);
+        sm_buffer_append(into, &object->location, sizeof object->location);
     else if (kind == SM_OSM_WAY)
         record.vertices = request_vertices(s, object);
     else
@@ -236,9 +237,9 @@ static sm_status try_condition(sm_osm_scanner *s)
     sm_batch_clear(batch);
     SM_TRY(sm_batch_resize(batch, s->count, s->error));
     for (size_t i = 0; i < sm_condition_column_count(filter->condition); i++) {
-        size_t column = filter->places[i];
+        size_t column = filter->positions[i];
         const uint8_t *record = s->records.data;
-        if (column == SM_NO_PLACE)
+        if (column == SM_NO_COLUMN)
             continue;
         batch->columns[column].bytes.size = 0; /* Two spellings may name one column. */
         for (size_t row = 0; row < s->count; row++, record += sm_osm_record_at(record).size)
@@ -280,16 +281,17 @@ static void add_row(sm_osm_scanner *s, const sm_osm_object *object)
         end_tile(s);
 }
 
-static void visit_place(sm_osm_block *block, const sm_osm_object *node)
+static void visit_location(sm_osm_block *block, const sm_osm_object *node)
 {
     sm_osm_scanner *s = (sm_osm_scanner *)block;
     const sm_osm_join *join = &s->scan->join;
-    uint8_t *to =
-        sm_id_set_has(&join->requested, node->id) ? sm_buffer_reserve(&s->places, join->place_width) : NULL;
+    uint8_t *to = sm_id_set_has(&join->requested, node->id)
+                      ? sm_buffer_reserve(&s->locations, join->location_width)
+                      : NULL;
     if (!to)
         return;
-    sm_osm_store_place(to, node->place, join->place_width);
-    s->places.size += join->place_width;
+    sm_osm_store_location(to, node->location, join->location_width);
+    s->locations.size += join->location_width;
     sm_buffer_append(&s->ids, &node->id, sizeof node->id);
     if (s->ids.size == SM_OSM_SPAN * sizeof node->id)
         pass_on_ids(s);
@@ -298,8 +300,8 @@ static void visit_place(sm_osm_block *block, const sm_osm_object *node)
 static void visit_node_or_relation(sm_osm_block *block, const sm_osm_object *object)
 {
     sm_osm_scanner *s = (sm_osm_scanner *)block;
-    if (object->kind == SM_OSM_NODE && s->scan->takes_places)
-        visit_place(block, object);
+    if (object->kind == SM_OSM_NODE && s->scan->takes_locations)
+        visit_location(block, object);
     if (object->kind == SM_OSM_NODE ? object->keys.size : is_area(block, object) || is_route(s, object))
         add_row(s, object);
     else
@@ -336,15 +338,15 @@ static void begin_block(sm_osm_scanner *s)
     sm_osm_block *block = &s->block;
     const sm_schema *wanted = s->scan->reader->wanted;
     sm_osm_pass pass = s->scan->pass;
-    block->wanted = pass == SM_OSM_WAYS          ? 1u << SM_OSM_WAY
-                    : pass == SM_OSM_NODE_PLACES ? 1u << SM_OSM_NODE
-                                                 : 1u << SM_OSM_NODE | 1u << SM_OSM_RELATION;
-    block->visit = pass == SM_OSM_WAYS          ? visit_way
-                   : pass == SM_OSM_NODE_PLACES ? visit_place
-                                                : visit_node_or_relation;
-    block->wants_bare_nodes = s->scan->takes_places;
+    block->wanted = pass == SM_OSM_WAYS             ? 1u << SM_OSM_WAY
+                    : pass == SM_OSM_NODE_LOCATIONS ? 1u << SM_OSM_NODE
+                                                    : 1u << SM_OSM_NODE | 1u << SM_OSM_RELATION;
+    block->visit = pass == SM_OSM_WAYS             ? visit_way
+                   : pass == SM_OSM_NODE_LOCATIONS ? visit_location
+                                                   : visit_node_or_relation;
+    block->wants_bare_nodes = s->scan->takes_locations;
     block->wants_metadata = false;
-    for (size_t i = 0; pass != SM_OSM_NODE_PLACES && i < wanted->count; i++)
+    for (size_t i = 0; pass != SM_OSM_NODE_LOCATIONS && i < wanted->count; i++)
         block->wants_metadata |= wanted->fields[i].origin >= SM_OSM_VERSION;
     memset(s->filtered, 0, sizeof s->filtered);
     s->other_relations = 0;
@@ -381,7 +383,7 @@ static sm_osm_scanner *new_scanner(const sm_osm_scan *scan)
     sm_osm_scanner *s = sm_alloc(&job->budget, sizeof *s);
     if (!s)
         return NULL;
-    s->block.strings.index = s->block.gathered = s->records = s->ids = s->places = s->packing =
+    s->block.strings.index = s->block.gathered = s->records = s->ids = s->locations = s->packing =
         sm_buffer_on(&job->budget);
     for (size_t kind = 0; kind < SM_OSM_CHUNK_KINDS; kind++)
         s->staged[kind] = sm_buffer_on(&job->budget);
@@ -416,7 +418,7 @@ void sm_osm_scanner_free(sm_osm_scanner *s, sm_budget *budget)
     for (size_t kind = 0; kind < SM_OSM_CHUNK_KINDS; kind++)
         sm_buffer_free(&s->staged[kind]);
     sm_batch_free(&s->batch);
-    sm_buffer *buffers[] = { &s->block.gathered, &s->records, &s->ids, &s->places, &s->packing };
+    sm_buffer *buffers[] = { &s->block.gathered, &s->records, &s->ids, &s->locations, &s->packing };
     for (size_t i = 0; i < SM_COUNT(buffers); i++)
         sm_buffer_free(buffers[i]);
     sm_free(budget, s);

@@ -7,7 +7,7 @@
 #include "osm/record.h"
 
 /* Relations say which ways are needed, and ways which nodes. */
-typedef enum { SM_OSM_TAGGED_NODES_AND_RELATIONS, SM_OSM_WAYS, SM_OSM_NODE_PLACES } sm_osm_pass;
+typedef enum { SM_OSM_TAGGED_NODES_AND_RELATIONS, SM_OSM_WAYS, SM_OSM_NODE_LOCATIONS } sm_osm_pass;
 
 /* It does not change while any blob is in flight. */
 typedef struct {
@@ -16,22 +16,22 @@ typedef struct {
     sm_osm_pass pass;
     size_t most_held; /* Of a block, by each thread. */
     bool has_locations_on_ways;
-    bool takes_places; /* In this pass. The first does, where nearly all will be needed. */
+    bool takes_locations; /* In this pass. The first does, where nearly all will be needed. */
     sm_id_set member_ways;
     sm_osm_join join;
 } sm_osm_scan;
 
-/* A way's vertex is its node's i64 id, or its place if the file has that on the way. */
+/* A way's vertex is its node's i64 id, or its location if the file has that on the way. */
 static inline size_t sm_osm_vertex_width(const sm_osm_scan *scan)
 {
-    return scan->has_locations_on_ways ? scan->join.place_width : sizeof(int64_t);
+    return scan->has_locations_on_ways ? scan->join.location_width : sizeof(int64_t);
 }
 
 typedef enum {
     SM_OSM_RECORDS,   /* Of nodes or ways. */
     SM_OSM_RELATIONS, /* Their records. */
     SM_OSM_MEMBERS,   /* For each way that may be one: its i64 id, a u32 count, and its vertices. */
-    SM_OSM_CELLS,     /* For the join; or the places of the ways' records, if the file has them. */
+    SM_OSM_CELLS,     /* For the join; or the locations of the ways' records, if the file has them. */
     SM_OSM_CHUNK_KINDS
 } sm_osm_chunk_kind;
 

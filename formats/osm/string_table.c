@@ -99,9 +99,9 @@ sm_osm_string *sm_osm_strings_fetch(sm_osm_strings *strings, uint64_t number, sm
     sm_osm_string_cache *cache = strings->cache;
     if (!cache || number >= cache->count || strings->index.failed)
         return NULL;
-    slot *place = &cache->slots[side][number % SLOTS];
-    if (place->string.data && place->number == number)
-        return &place->string;
+    slot *location = &cache->slots[side][number % SLOTS];
+    if (location->string.data && location->number == number)
+        return &location->string;
 
     size_t offset = sm_load_u32(cache->offsets.data + number / STRIDE * sizeof(uint32_t));
     limit_resident(cache, offset, side);
@@ -109,16 +109,16 @@ sm_osm_string *sm_osm_strings_fetch(sm_osm_strings *strings, uint64_t number, sm
     sm_span text = sm_span_of("");
     for (uint64_t passed = 0; passed <= number % STRIDE; passed++)
         next_string(&rest, &text);
-    place->text.budget = strings->index.budget;
-    uint8_t *copy = sm_buffer_reserve(&place->text, text.size + 1);
-    place->string = (sm_osm_string){ .data = copy, .size = (uint32_t)text.size };
-    place->number = number;
+    location->text.budget = strings->index.budget;
+    uint8_t *copy = sm_buffer_reserve(&location->text, text.size + 1);
+    location->string = (sm_osm_string){ .data = copy, .size = (uint32_t)text.size };
+    location->number = number;
     if (!copy) {
         strings->index.failed = true;
         return NULL;
     }
     memcpy(copy, text.data, text.size);
-    return &place->string;
+    return &location->string;
 }
 
 void sm_osm_strings_free(sm_osm_strings *strings)

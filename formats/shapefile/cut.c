@@ -17,7 +17,7 @@ static void add_range(sm_shp_cutter *cutter, sm_shp_cut *cut, range added)
 static sm_status walk_index(sm_shp_layer *layer, sm_shp_cutter *cutter, uint64_t room, sm_shp_cut *cut,
                             sm_error *error)
 {
-    const uint64_t shp_size = layer->set.parts[SM_SHP].size, row_cost = cutter->row_cost;
+    const uint64_t shp_size = layer->set.files[SM_SHP].size, row_cost = cutter->row_cost;
     const uint64_t weight =
         layer->shape_type == SM_SHP_MULTIPATCH ? 4 : 1; /* Triangles repeat their points. */
     range run = { 0, 0 };
@@ -31,19 +31,19 @@ static sm_status walk_index(sm_shp_layer *layer, sm_shp_cutter *cutter, uint64_t
         if (!sizes)
             return sm_fail_memory(error);
         for (; taken < most; taken++) {
-            sm_shp_place place = sm_shp_place_of(entries.data + taken * SM_SHP_ENTRY, shp_size);
-            uint64_t more = row_cost + weight * place.size;
+            sm_shp_entry entry = sm_shp_entry_of(entries.data + taken * SM_SHP_ENTRY, shp_size);
+            uint64_t more = row_cost + weight * entry.size;
             if (cost + more > room && cost)
                 break;
             cost += more;
-            sizes[taken] = place.size;
-            if (place.size < SM_SHP_RECORD_HEADER)
+            sizes[taken] = entry.size;
+            if (entry.size < SM_SHP_RECORD_HEADER)
                 continue;
-            if (place.offset != run.end) {
+            if (entry.offset != run.end) {
                 add_range(cutter, cut, run);
-                run.offset = place.offset;
+                run.offset = entry.offset;
             }
-            run.end = place.offset + place.size;
+            run.end = entry.offset + entry.size;
         }
         cut->sizes.size += taken * sizeof *sizes;
         cut->count += taken;
@@ -54,13 +54,13 @@ static sm_status walk_index(sm_shp_layer *layer, sm_shp_cutter *cutter, uint64_t
     return sm_buffer_status(&cut->ranges, error);
 }
 
-static sm_status gather(sm_member *part, const range *ranges, size_t count, sm_shp_bytes *bytes,
+static sm_status gather(sm_member *member, const range *ranges, size_t count, sm_shp_bytes *bytes,
                         sm_error *error)
 {
     bytes->size = bytes->copy.size = 0;
     for (size_t i = 0; i < count; i++)
         bytes->size += (size_t)(ranges[i].end - ranges[i].offset);
-    bytes->file = count == 1 && !part->packed ? &part->file : NULL;
+    bytes->file = count == 1 && !member->packed ? &member->file : NULL;
     bytes->offset = count ? ranges[0].offset : 0;
     if (bytes->file || !bytes->size)
         return SM_OK;
@@ -69,7 +69,7 @@ static sm_status gather(sm_member *part, const range *ranges, size_t count, sm_s
         return sm_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
         size_t size = (size_t)(ranges[i].end - ranges[i].offset);
-        SM_TRY(sm_member_read(part, ranges[i].offset, to, size, error));
+        SM_TRY(sm_member_read(member, ranges[i].offset, to, size, error));
         to += size;
     }
     return SM_OK;
@@ -78,10 +78,10 @@ static sm_status gather(sm_member *part, const range *ranges, size_t count, sm_s
 static sm_status cut_shapes(sm_shp_layer *layer, sm_shp_cutter *cutter, sm_job *job, sm_shp_cut *cut,
                             sm_error *error)
 {
-    sm_member *shp = &layer->set.parts[SM_SHP];
+    sm_member *shp = &layer->set.files[SM_SHP];
     SM_TRY(walk_index(layer, cutter, job->plan.piece_bytes, cut, error));
     if (cutter->shape_bytes > 4 * shp->size + SM_MIB)
-        return sm_fail(error, SM_ERROR_DATA, layer->set.parts[SM_SHX].path,
+        return sm_fail(error, SM_ERROR_DATA, layer->set.files[SM_SHX].path,
                        "its records overlap, so it is damaged; remove the .shx to read the .shp in order");
     if (cut->count == 1)
         sm_job_note_feature(job, cut->cost, cut->first + 1);
@@ -105,7 +105,7 @@ sm_status sm_shp_cut_next(sm_shp_layer *layer, sm_shp_cutter *cutter, sm_job *jo
     const sm_dbf_table *table = &layer->table;
     range rows = { table->header_size + cut->first * table->row_size,
                    table->header_size + SM_MIN(cutter->next, table->present_rows) * table->row_size };
-    return gather(&layer->set.parts[SM_DBF], &rows, cutter->with_rows && rows.offset < rows.end, &cut->rows,
+    return gather(&layer->set.files[SM_DBF], &rows, cutter->with_rows && rows.offset < rows.end, &cut->rows,
                   error);
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     uint64_t first;
     size_t count;
     uint64_t cost;       /* In bytes of memory. */
-    sm_buffer sizes;     /* A uint32_t for each record, as in sm_shp_place. */
+    sm_buffer sizes;     /* A uint32_t for each record, as in sm_shp_entry. */
     sm_buffer ranges;    /* Where the records lie in the .shp. */
     sm_shp_bytes shapes; /* The records, back to back. */
     sm_shp_bytes rows;

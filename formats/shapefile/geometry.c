@@ -235,7 +235,7 @@ static sm_status append_shape(writer *w, uint32_t code, sm_buffer *into, sm_erro
     uint32_t plain = sm_shp_plain_type(w->shape.type);
     uint64_t room = room_for(w, plain);
     if (room + into->size > SM_MAX_VALUE_BYTES)
-        return sm_fail(error, SM_ERROR_DATA, NULL, "%s", sm_shp_place_fault(SM_SHP_TOO_LARGE));
+        return sm_fail(error, SM_ERROR_DATA, NULL, "%s", sm_shp_entry_fault(SM_SHP_TOO_LARGE));
     uint8_t *start = sm_buffer_reserve(into, (size_t)room);
     if (!start)
         return sm_fail_memory(error);
@@ -371,7 +371,7 @@ sm_status sm_shp_decode_geometry(sm_shp_form form, sm_span records, const uint32
                 break;
         }
         sm_span record = { next, sizes[row] < SM_SHP_RECORD_HEADER ? 0 : sizes[row] };
-        const char *fault = record.size ? NULL : sm_shp_place_fault(sizes[row]);
+        const char *fault = record.size ? NULL : sm_shp_entry_fault(sizes[row]);
         sm_error found;
         if (record.size && batch->fates[row] == SM_ROW_KEPT) {
             sm_status status = append_record(&w, form, code, record, batch, row, &found);
@@ -387,7 +387,7 @@ sm_status sm_shp_decode_geometry(sm_shp_form form, sm_span records, const uint32
         if (record.size)
             next += record.size;
     }
-    batch->is_measured = true;
+    batch->has_bounds = true;
     return SM_OK;
 }
 

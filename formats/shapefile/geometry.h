@@ -24,7 +24,7 @@ typedef struct {
 /* Filters out the rows whose stored boxes miss `region`, so that nothing more of them is decoded. */
 void sm_shp_filter_by_box(const sm_region *region, sm_span records, const uint32_t *sizes, sm_batch *batch);
 
-/* Fills the batch's geometry from `records`, which lie back to back, with `sizes` as in sm_shp_place. */
+/* Fills the batch's geometry from `records`, which lie back to back, with `sizes` as in sm_shp_entry. */
 sm_status sm_shp_decode_geometry(sm_shp_form form, sm_span records, const uint32_t *sizes,
                                  sm_shp_geometry_scratch *scratch, sm_batch *batch, sm_error *error);
 

@@ -107,7 +107,7 @@ void sm_shp_index_close(sm_shp_index *index)
     sm_spool_close(&index->rebuilt);
 }
 
-const char *sm_shp_place_fault(uint32_t size)
+const char *sm_shp_entry_fault(uint32_t size)
 {
     switch (size) {
     case SM_SHP_ZEROED:

@@ -40,9 +40,9 @@ enum { SM_SHP_EMPTY, SM_SHP_ZEROED, SM_SHP_PAST_END, SM_SHP_MISPLACED, SM_SHP_TO
 typedef struct {
     uint64_t offset;
     uint32_t size; /* With the record's header; or, if less than that header, one of the values above. */
-} sm_shp_place;
+} sm_shp_entry;
 
-static inline sm_shp_place sm_shp_place_of(const uint8_t *entry, uint64_t shp_size)
+static inline sm_shp_entry sm_shp_entry_of(const uint8_t *entry, uint64_t shp_size)
 {
     uint64_t offset = 2 * (uint64_t)sm_load_u32_big(entry);
     uint64_t size = SM_SHP_RECORD_HEADER + 2 * (uint64_t)sm_load_u32_big(entry + 4);
@@ -52,10 +52,10 @@ static inline sm_shp_place sm_shp_place_of(const uint8_t *entry, uint64_t shp_si
         size = offset + size == shp_size + SM_SHP_RECORD_HEADER && size >= 2 * SM_SHP_RECORD_HEADER + 4
                    ? size - SM_SHP_RECORD_HEADER
                    : SM_SHP_PAST_END;
-    return (sm_shp_place){ offset, size > SM_SHP_MAX_RECORD ? SM_SHP_TOO_LARGE : (uint32_t)size };
+    return (sm_shp_entry){ offset, size > SM_SHP_MAX_RECORD ? SM_SHP_TOO_LARGE : (uint32_t)size };
 }
 
 /* What is wrong with a record whose size is below SM_SHP_RECORD_HEADER, or NULL if it is merely null. */
-const char *sm_shp_place_fault(uint32_t size);
+const char *sm_shp_entry_fault(uint32_t size);
 
 #endif

@@ -9,7 +9,7 @@ static uint64_t stated_size(const sm_shp_layer *layer)
 
 static sm_status open_shapes(sm_shp_layer *layer, sm_error *error)
 {
-    sm_member *shp = &layer->set.parts[SM_SHP];
+    sm_member *shp = &layer->set.files[SM_SHP];
     SM_TRY(sm_member_read(shp, 0, layer->header, sizeof layer->header, error));
     if (sm_load_u32_big(layer->header) != SM_SHP_FILE_CODE)
         return sm_fail(error, SM_ERROR_DATA, shp->path,
@@ -18,24 +18,24 @@ static sm_status open_shapes(sm_shp_layer *layer, sm_error *error)
         return sm_fail(
             error, SM_ERROR_UNSUPPORTED, shp->path,
             "it is larger than 8 GiB, which is as far as a .shx can point; export it in several parts");
-    return sm_shp_index_open(&layer->index, layer->job, shp, &layer->set.parts[SM_SHX], stated_size(layer),
+    return sm_shp_index_open(&layer->index, layer->job, shp, &layer->set.files[SM_SHX], stated_size(layer),
                              error);
 }
 
 /* The header's type can be stale, or unset. The first two shapes overrule it if they agree. */
 static sm_status settle_type(sm_shp_layer *layer, sm_error *error)
 {
-    sm_member *shp = &layer->set.parts[SM_SHP];
+    sm_member *shp = &layer->set.files[SM_SHP];
     uint32_t stated = sm_load_u32(layer->header + 32), found[2] = { 0 };
     size_t count = 0;
     for (uint64_t record = 0; record < layer->count && count < 2 && !(count && found[0] == stated);
          record++) {
         sm_span entries;
         SM_TRY(sm_shp_index_view(&layer->index, record, &entries, error));
-        sm_shp_place place = sm_shp_place_of(entries.data, shp->size);
-        if (place.size <= SM_SHP_RECORD_HEADER + 4)
+        sm_shp_entry entry = sm_shp_entry_of(entries.data, shp->size);
+        if (entry.size <= SM_SHP_RECORD_HEADER + 4)
             continue;
-        SM_TRY(sm_member_read(shp, place.offset + SM_SHP_RECORD_HEADER, &found[count], 4, error));
+        SM_TRY(sm_member_read(shp, entry.offset + SM_SHP_RECORD_HEADER, &found[count], 4, error));
         count += found[count] != SM_SHP_NULL;
     }
     sm_member_rewind(shp);
@@ -52,7 +52,7 @@ static sm_status open_table(sm_shp_layer *layer, sm_schema *schema, sm_counts *c
     sm_buffer cpg = sm_buffer_on(schema->budget);
     sm_status status = sm_shp_set_read_text(&layer->set, SM_CPG, &cpg, error);
     if (status == SM_OK)
-        status = sm_dbf_table_open(&layer->table, layer->job, &layer->set.parts[SM_DBF], sm_buffer_span(&cpg),
+        status = sm_dbf_table_open(&layer->table, layer->job, &layer->set.files[SM_DBF], sm_buffer_span(&cpg),
                                    schema, counts, error);
     sm_buffer_free(&cpg);
     return status;
@@ -63,7 +63,7 @@ static sm_status settle_count(sm_shp_layer *layer, sm_job *job, sm_error *error)
 {
     const sm_shp_index *index = &layer->index;
     const sm_dbf_table *table = &layer->table;
-    const char *dbf = layer->set.parts[SM_DBF].path, *shx = layer->set.parts[SM_SHX].path;
+    const char *dbf = layer->set.files[SM_DBF].path, *shx = layer->set.files[SM_SHX].path;
     uint64_t stated = table->stated_rows, present = table->present_rows;
     layer->count = layer->has_shapes ? index->count : stated ? stated : present;
     if (dbf && index->stated_count == stated && stated == present && stated < index->count) {
@@ -108,14 +108,14 @@ sm_status sm_shp_layer_open_dataset(sm_shp_layer *layer, sm_job *job, const sm_d
 {
     layer->job = job;
     SM_TRY(sm_shp_set_open(&layer->set, job, dataset, error));
-    layer->has_shapes = schema->has_geometry = layer->set.parts[SM_SHP].path != NULL;
+    layer->has_shapes = schema->has_geometry = layer->set.files[SM_SHP].path != NULL;
     if (layer->has_shapes)
         SM_TRY(open_shapes(layer, error));
-    if (layer->set.parts[SM_DBF].path)
+    if (layer->set.files[SM_DBF].path)
         SM_TRY(open_table(layer, schema, counts, error));
     else
         sm_job_warn(job, "%s: there is no .dbf beside it, so the shapes have no attributes",
-                    layer->set.parts[SM_SHP].path);
+                    layer->set.files[SM_SHP].path);
     SM_TRY(settle_count(layer, job, error));
     return layer->has_shapes ? settle_type(layer, error) : SM_OK;
 }
@@ -129,7 +129,7 @@ sm_status sm_shp_layer_open(sm_shp_layer *layer, sm_job *job, const char *path, 
 
 sm_status sm_shp_layer_finish(sm_shp_layer *layer, uint64_t end, sm_error *error)
 {
-    sm_member *shp = &layer->set.parts[SM_SHP];
+    sm_member *shp = &layer->set.files[SM_SHP];
     uint8_t number[4];
     if (end + SM_SHP_RECORD_HEADER < SM_MIN(shp->size, stated_size(layer))) {
         SM_TRY(sm_member_read(shp, end, number, sizeof number, error));

@@ -15,16 +15,16 @@ sm_status sm_dbf_memo_open(sm_dbf_memo *memo, sm_member *dbt, sm_member *fpt, ui
                            sm_error *error)
 {
     bool is_dbase = version == DBASE_3 || version == 0x8B;
-    sm_member *part = fpt->path && !(is_dbase && dbt->path) ? fpt : dbt;
+    sm_member *member = fpt->path && !(is_dbase && dbt->path) ? fpt : dbt;
     uint8_t header[22];
-    if (part->size < sizeof header)
+    if (member->size < sizeof header)
         return SM_OK;
-    SM_TRY(sm_member_unpack(part, error));
-    SM_TRY(sm_member_read(part, 0, header, sizeof header, error));
-    uint32_t stated = part == fpt          ? sm_load_u32_big(header + 4) & 0xFFFF
+    SM_TRY(sm_member_unpack(member, error));
+    SM_TRY(sm_member_read(member, 0, header, sizeof header, error));
+    uint32_t stated = member == fpt        ? sm_load_u32_big(header + 4) & 0xFFFF
                       : version == DBASE_3 ? 0
                                            : sm_load_u16(header + 20);
-    *memo = (sm_dbf_memo){ &part->file, stated ? stated : DBASE_BLOCK, part == fpt };
+    *memo = (sm_dbf_memo){ &member->file, stated ? stated : DBASE_BLOCK, member == fpt };
     return SM_OK;
 }
 

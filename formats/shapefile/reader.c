@@ -68,7 +68,7 @@ static sm_status settle_form(shp_reader *reader, const sm_read_request *request,
     measure_search search = { .reader = reader, .is_shard = request->shard_count > 1 };
     sm_status status = sm_window_guard(search_measures, &search, error);
     sm_shp_cut_free(&search.cut);
-    sm_member_rewind(&reader->layer.set.parts[SM_SHP]);
+    sm_member_rewind(&reader->layer.set.files[SM_SHP]);
     reader->form.watches_m = !reader->form.has_m;
     return status;
 }
@@ -80,7 +80,7 @@ static sm_status read_crs(void *context, sm_error *error)
     sm_buffer text = sm_buffer_on(&job->budget);
     sm_status status = sm_shp_set_read_text(&reader->layer.set, SM_PRJ, &text, error);
     if (status == SM_OK && text.size)
-        status = sm_crs_from_wkt(job, sm_buffer_span(&text), reader->layer.set.parts[SM_PRJ].path,
+        status = sm_crs_from_wkt(job, sm_buffer_span(&text), reader->layer.set.files[SM_PRJ].path,
                                  &reader->base.schema.crs, error);
     sm_buffer_free(&text);
     return status;
@@ -135,7 +135,7 @@ static sm_status start_reader(sm_reader *base, sm_error *error)
         reads_memos |= stored->storage == SM_DBF_MEMO || stored->storage == SM_DBF_BINARY_MEMO;
     }
     if (reads_memos)
-        SM_TRY(sm_dbf_memo_open(&reader->memo, &layer->set.parts[SM_DBT], &layer->set.parts[SM_FPT],
+        SM_TRY(sm_dbf_memo_open(&reader->memo, &layer->set.files[SM_DBT], &layer->set.files[SM_FPT],
                                 layer->table.version, error));
     uint64_t memo_cost = reader->memo.file ? reader->memo.file->size / (layer->count + 1) : 0;
     reader->cutter.row_cost = sizeof(uint32_t) + base->row_cost + layer->table.row_size + memo_cost;
@@ -216,7 +216,7 @@ static sm_status decode_piece(const sm_reader *base, sm_piece *base_piece, sm_ba
         sm_shp_bytes_drop(&cut->rows, 2 * keep);
         sm_buffer_reset(&piece->columns.text, keep);
         if (status != SM_OK) {
-            sm_error_locate(error, reader->layer.set.parts[SM_DBF].path, 0);
+            sm_error_locate(error, reader->layer.set.files[SM_DBF].path, 0);
             return status;
         }
     }
@@ -227,7 +227,7 @@ static sm_status decode_piece(const sm_reader *base, sm_piece *base_piece, sm_ba
     sm_shp_bytes_drop(&cut->shapes, 2 * keep);
     sm_shp_geometry_scratch_reset(&piece->scratch, &base->job->budget, keep / 8);
     if (status != SM_OK)
-        sm_error_locate(error, reader->layer.set.parts[SM_SHP].path, 0);
+        sm_error_locate(error, reader->layer.set.files[SM_SHP].path, 0);
     return status == SM_OK ? sm_batch_status(batch, error) : status;
 }
 
@@ -246,7 +246,7 @@ static sm_status describe_reader(sm_reader *base, bool as_json, sm_buffer *into,
     const sm_shp_layer *layer = &((shp_reader *)base)->layer;
     if (layer->has_shapes)
         describe_fact(into, as_json, "shape_type", "Shape type", sm_shp_type_name(layer->shape_type));
-    if (layer->set.parts[SM_DBF].path) {
+    if (layer->set.files[SM_DBF].path) {
         const sm_dbf_encoding *encoding = &layer->table.encoding;
         describe_fact(into, as_json, "encoding", "Encoding", encoding->name);
         describe_fact(into, as_json, "encoding_from", "Encoding from",
@@ -272,7 +272,7 @@ static sm_status check_encoding(sm_reader *base, sm_error *error)
     if (reader->text_kinds >> SM_TEXT_UTF8 != 1 || encoding->is_utf8 ||
         encoding->authority == SM_DBF_BY_OPTION)
         return SM_OK;
-    return sm_fail(error, SM_ERROR_DATA, reader->layer.set.parts[SM_DBF].path,
+    return sm_fail(error, SM_ERROR_DATA, reader->layer.set.files[SM_DBF].path,
                    "its text looks like UTF-8, but the %s says %s; pass --encoding UTF-8, or --encoding %s "
                    "if that is right",
                    sm_dbf_authority_name(encoding->authority), encoding->name, encoding->name);

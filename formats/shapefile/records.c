@@ -7,11 +7,11 @@
 
 sm_status sm_shp_records_open(sm_shp_records *records, sm_shp_layer *layer, sm_error *error)
 {
-    sm_member *parts = layer->set.parts;
-    SM_TRY(sm_member_unpack(&parts[SM_SHP], error));
-    SM_TRY(sm_member_unpack(&parts[SM_SHX], error));
+    sm_member *files = layer->set.files;
+    SM_TRY(sm_member_unpack(&files[SM_SHP], error));
+    SM_TRY(sm_member_unpack(&files[SM_SHX], error));
     records->index = &layer->index;
-    records->bytes.file = &parts[SM_SHP].file;
+    records->bytes.file = &files[SM_SHP].file;
     return SM_OK;
 }
 
@@ -21,13 +21,13 @@ static inline sm_status view(sm_shp_records *records, uint64_t index, size_t mos
 {
     sm_span entries;
     SM_TRY(sm_shp_index_view(records->index, index, &entries, error));
-    sm_shp_place place = sm_shp_place_of(entries.data, records->bytes.file->size);
-    if (place.size < SM_SHP_RECORD_HEADER) {
-        const char *fault = sm_shp_place_fault(place.size);
+    sm_shp_entry entry = sm_shp_entry_of(entries.data, records->bytes.file->size);
+    if (entry.size < SM_SHP_RECORD_HEADER) {
+        const char *fault = sm_shp_entry_fault(entry.size);
         *record = (sm_span){ 0 };
         return fault ? sm_fail(error, SM_ERROR_DATA, NULL, "%s", fault) : SM_OK;
     }
-    SM_TRY(sm_read_ahead_view(&records->bytes, place.offset, SM_MIN(place.size, most), record, error));
+    SM_TRY(sm_read_ahead_view(&records->bytes, entry.offset, SM_MIN(entry.size, most), record, error));
     __builtin_prefetch((const void *)((uintptr_t)record->data + FETCH_AHEAD));
     return SM_OK;
 }

@@ -96,7 +96,7 @@ sm_status sm_shp_list_files(sm_job *job, const sm_dataset *dataset, sm_file_visi
     return end_search(&s, status);
 }
 
-static sm_status open_part(search *s, sm_job *job, sm_shp_role role, sm_member *part, sm_error *error)
+static sm_status open_member(search *s, sm_job *job, sm_shp_role role, sm_member *member, sm_error *error)
 {
     SM_TRY(find(s, role, error));
     const char *name = (const char *)s->found.data;
@@ -104,23 +104,23 @@ static sm_status open_part(search *s, sm_job *job, sm_shp_role role, sm_member *
         return SM_OK;
     if (!s->container->is_archive && sm_path_is_pipe(name))
         return sm_fail(error, SM_ERROR_DATA, name, "it is a pipe or a device; save it as a file first");
-    return sm_container_open(s->container, name, sm_job_workspace(job), part, error);
+    return sm_container_open(s->container, name, sm_job_workspace(job), member, error);
 }
 
-static sm_status open_parts(search *s, sm_shp_set *set, sm_job *job, const char *path, sm_error *error)
+static sm_status open_files(search *s, sm_shp_set *set, sm_job *job, const char *path, sm_error *error)
 {
     sm_shp_role own_role = sm_shp_role_of(s->member);
     if (own_role == SM_SHP_ROLES)
         return sm_fail(error, SM_ERROR_DATA, path,
                        "it is not a zip archive, and is not named .shp or .dbf; check what the file holds");
-    SM_TRY(open_part(s, job, own_role, &set->parts[own_role], error));
+    SM_TRY(open_member(s, job, own_role, &set->files[own_role], error));
     for (sm_shp_role role = SM_SHP; role < SM_SHP_ROLES; role++)
         if (role != own_role)
-            SM_TRY(open_part(s, job, role, &set->parts[role], error));
-    if (!set->parts[SM_SHP].path && set->parts[SM_SHX].path && set->parts[SM_DBF].path)
+            SM_TRY(open_member(s, job, role, &set->files[role], error));
+    if (!set->files[SM_SHP].path && set->files[SM_SHX].path && set->files[SM_DBF].path)
         sm_job_warn(job, "%.*s.shp is missing, so there is no geometry",
-                    (int)strlen(set->parts[SM_DBF].path) - EXTENSION_SIZE, set->parts[SM_DBF].path);
-    if (!set->parts[SM_SHP].path && !set->parts[SM_DBF].path)
+                    (int)strlen(set->files[SM_DBF].path) - EXTENSION_SIZE, set->files[SM_DBF].path);
+    if (!set->files[SM_SHP].path && !set->files[SM_DBF].path)
         return sm_fail(error, SM_ERROR_DATA, path, "there is no .shp or .dbf beside it");
     return SM_OK;
 }
@@ -128,34 +128,34 @@ static sm_status open_parts(search *s, sm_shp_set *set, sm_job *job, const char 
 sm_status sm_shp_set_open(sm_shp_set *set, sm_job *job, const sm_dataset *dataset, sm_error *error)
 {
     search s = search_beside(job, dataset->container, dataset->member);
-    return end_search(&s, open_parts(&s, set, job, dataset->path, error));
+    return end_search(&s, open_files(&s, set, job, dataset->path, error));
 }
 
 sm_status sm_shp_set_read_text(sm_shp_set *set, sm_shp_role role, sm_buffer *into, sm_error *error)
 {
-    sm_member *part = &set->parts[role];
-    if (!part->size)
+    sm_member *member = &set->files[role];
+    if (!member->size)
         return SM_OK;
-    if (part->size > MAX_TEXT_FILE)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, part->path,
+    if (member->size > MAX_TEXT_FILE)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, member->path,
                        "it is larger than 1 MiB, which no %s is; replace or remove it", extensions[role]);
-    uint8_t *to = sm_buffer_reserve(into, (size_t)part->size);
+    uint8_t *to = sm_buffer_reserve(into, (size_t)member->size);
     if (!to)
         return sm_fail_memory(error);
-    SM_TRY(sm_member_read(part, 0, to, (size_t)part->size, error));
-    into->size += (size_t)part->size;
+    SM_TRY(sm_member_read(member, 0, to, (size_t)member->size, error));
+    into->size += (size_t)member->size;
     return SM_OK;
 }
 
 sm_status sm_shp_set_finish(sm_shp_set *set, sm_error *error)
 {
     for (size_t role = SM_SHP; role <= SM_DBF; role++)
-        SM_TRY(sm_member_finish(&set->parts[role], error));
+        SM_TRY(sm_member_finish(&set->files[role], error));
     return SM_OK;
 }
 
 void sm_shp_set_close(sm_shp_set *set)
 {
     for (size_t role = 0; role < SM_SHP_ROLES; role++)
-        sm_member_close(&set->parts[role]);
+        sm_member_close(&set->files[role]);
 }

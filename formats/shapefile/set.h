@@ -7,7 +7,7 @@
 typedef enum { SM_SHP, SM_SHX, SM_DBF, SM_PRJ, SM_CPG, SM_DBT, SM_FPT, SM_SHP_ROLES } sm_shp_role;
 
 typedef struct {
-    sm_member parts[SM_SHP_ROLES];
+    sm_member files[SM_SHP_ROLES];
 } sm_shp_set;
 
 /* By the extension. SM_SHP_ROLES if it has none of theirs. */

@@ -24,7 +24,7 @@ static sm_field field_for(sm_span name)
 static void run(sm_job *job, const sm_condition *condition, const sm_schema *schema)
 {
     static const uint8_t one[16] = { 1 };
-    size_t *places = calloc(schema->count + 1, sizeof *places);
+    size_t *positions = calloc(schema->count + 1, sizeof *positions);
     sm_value_range *ranges = calloc(schema->count + 1, sizeof *ranges);
     sm_batch batch = { 0 };
     sm_error error;
@@ -37,16 +37,16 @@ static void run(sm_job *job, const sm_condition *condition, const sm_schema *sch
         sm_column_set_null(column, 0);
         for (size_t row = 1; row < ROWS; row++)
             sm_column_set(column, row, value);
-        places[i] = i;
+        positions[i] = i;
         ranges[i] = (sm_value_range){ .has_bounds = schema->fields[i].type <= SM_TYPE_TEXT,
                                       .least = value,
                                       .most = value };
     }
-    sm_filter_rows(&(sm_filter){ condition, places }, &batch);
+    sm_filter_rows(&(sm_filter){ condition, positions }, &batch);
     require(batch.fates[1] == batch.fates[2]);
     require(sm_condition_may_match(condition, ranges) || !memchr(batch.fates, SM_ROW_KEPT, ROWS));
     sm_batch_free(&batch);
-    free(places);
+    free(positions);
     free(ranges);
 }
 

@@ -38,7 +38,7 @@ static sm_status read_once(sm_job *job, const char *path, sm_widenings *widening
     sm_source_request request = { .input.path = path, .from = job->options.from, .widenings = widenings };
     sm_source *source;
     SM_TRY(sm_source_open(job, &request, &source, error));
-    sm_feed *feed = sm_source_feed(source);
+    sm_iterator *feed = sm_source_iterator(source);
     const sm_batch *batch;
     sm_status status;
     while ((status = feed->next(feed, &batch, error)) == SM_OK && batch)

@@ -116,14 +116,14 @@ static void jumps_follow_the_shx_and_come_to_remember_it(void **state)
 static void a_shrinking_file_is_an_error_each_time(void **state)
 {
     (void)state;
-    static const char *const parts[] = { "in.shp", "in.shx", "in.dbf" };
+    static const char *const files[] = { "in.shp", "in.shx", "in.dbf" };
     sm_catch_shrinking_inputs();
-    for (size_t i = 0; i < SM_COUNT(parts); i++) {
+    for (size_t i = 0; i < SM_COUNT(files); i++) {
         write_layer(RECORDS);
         sm_cursor *cursor = open_layer();
         for (uint32_t n = 0; n < RECORDS / 2; n++)
             check_record(cursor, n, n);
-        assert_int_equal(truncate(parts[i], 0), 0);
+        assert_int_equal(truncate(files[i], 0), 0);
         const sm_record *record;
         for (uint32_t n = RECORDS / 2 + 4096; n < RECORDS; n += 1000)
             assert_int_not_equal(sm_cursor_read(cursor, n, &record, NULL), SM_OK);

@@ -89,10 +89,10 @@ static sm_status count_rows(sm_job *job, const char *path, uint64_t *rows, sm_er
     sm_source_request request = { .input.path = path, .from = "geojsonseq" };
     sm_source *source;
     SM_TRY(sm_source_open(job, &request, &source, error));
-    sm_feed *feed = sm_source_feed(source);
+    sm_iterator *iterator = sm_source_iterator(source);
     const sm_batch *batch;
     sm_status status;
-    while ((status = feed->next(feed, &batch, error)) == SM_OK && batch)
+    while ((status = iterator->next(iterator, &batch, error)) == SM_OK && batch)
         *rows += batch->rows;
     sm_source_close(source);
     return status;

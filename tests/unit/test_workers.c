@@ -6,14 +6,14 @@
 
 #include <cmocka.h>
 
-#include "base/task_ring.h"
+#include "base/task_queue.h"
 #include "random.h"
 
 enum { TASKS = 3000 };
 
 typedef struct {
     sm_task task;
-    const sm_task_ring *ring;
+    const sm_task_queue *queue;
     size_t number, effort, turn;
     size_t *turns_taken;
 } numbered_task;
@@ -35,34 +35,34 @@ static void run_numbered(sm_task *task, size_t thread)
     (void)thread;
     numbered_task *self = (numbered_task *)task;
     spin(self->effort);
-    sm_task_ring_take_turn(self->ring, task, note_turn);
+    sm_task_queue_take_turn(self->queue, task, note_turn);
 }
 
 static void take_turns(sm_budget *budget, sm_workers *workers, size_t capacity)
 {
-    sm_task_ring ring;
+    sm_task_queue queue;
     sm_error error;
     uint64_t seed = capacity;
     size_t turns_taken = 0;
-    assert_int_equal(sm_task_ring_open(&ring, budget, workers, capacity, sizeof(numbered_task),
-                                       (sm_task){ .run = run_numbered }, &error),
+    assert_int_equal(sm_task_queue_open(&queue, budget, workers, capacity, sizeof(numbered_task),
+                                        (sm_task){ .run = run_numbered }, &error),
                      SM_OK);
-    for (size_t pushed = 0; pushed < TASKS || ring.count;) {
-        if (pushed < TASKS && !sm_task_ring_is_full(&ring) && (!ring.count || random_below(&seed, 3))) {
-            numbered_task *next = sm_task_ring_at(&ring, ring.count);
-            next->ring = &ring;
+    for (size_t pushed = 0; pushed < TASKS || queue.count;) {
+        if (pushed < TASKS && !sm_task_queue_is_full(&queue) && (!queue.count || random_below(&seed, 3))) {
+            numbered_task *next = sm_task_queue_at(&queue, queue.count);
+            next->queue = &queue;
             next->number = pushed++;
             next->effort = (size_t)random_below(&seed, 20000);
             next->turn = SIZE_MAX;
             next->turns_taken = &turns_taken;
-            sm_task_ring_push(&ring, true);
+            sm_task_queue_push(&queue, true);
         } else {
-            const numbered_task *oldest = sm_task_ring_await(&ring);
+            const numbered_task *oldest = sm_task_queue_await(&queue);
             assert_int_equal(oldest->turn, oldest->number);
-            sm_task_ring_pop(&ring);
+            sm_task_queue_pop(&queue);
         }
     }
-    sm_task_ring_close(&ring, budget);
+    sm_task_queue_close(&queue, budget);
 }
 
 static void count_item(void *counts, size_t item, size_t thread)

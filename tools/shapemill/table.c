@@ -30,7 +30,7 @@ static int print_input(FILE *file, const result *done)
     return width;
 }
 
-static void add_notes(batch_table *table, const result *done)
+static void add_notes(outcome_table *table, const result *done)
 {
     bool has_notes = done->warnings.count;
     for (size_t i = 0; i < SM_REPAIR_SLOTS; i++)
@@ -48,7 +48,7 @@ static void add_notes(batch_table *table, const result *done)
         print_repairs(table->notes, done->outcome->report);
 }
 
-void add_to_table(batch_table *table, const result *done)
+void add_to_table(outcome_table *table, const result *done)
 {
     const sm_report *report = done->outcome->report;
     if (!table->width) {
@@ -88,7 +88,7 @@ static void replay(FILE *file, int width, bool print)
     fclose(file);
 }
 
-void end_table(batch_table *table, bool print)
+void end_table(outcome_table *table, bool print)
 {
     print &= table->width > 0;
     if (print)

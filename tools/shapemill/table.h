@@ -1,4 +1,5 @@
-/* The table that ends a batch. Its rows wait in temporary files, so that memory stays flat. */
+/* The table that ends a conversion into a folder. Its rows wait in temporary files, so that memory stays
+ * flat. */
 #ifndef SHAPEMILL_TABLE_H
 #define SHAPEMILL_TABLE_H
 
@@ -10,11 +11,11 @@ typedef struct {
     int width; /* Of the longest name. */
     size_t done, kept, failed, noted;
     sm_report total;
-} batch_table;
+} outcome_table;
 
-void add_to_table(batch_table *table, const result *done);
+void add_to_table(outcome_table *table, const result *done);
 
 /* With `print`: a row for each output and a total, and then the errors and the first warnings again. */
-void end_table(batch_table *table, bool print);
+void end_table(outcome_table *table, bool print);
 
 #endif

@@ -16,7 +16,7 @@ typedef struct {
     bool shows_progress, shows_messages;
     double began;
     result next; /* Gathers the warnings until its outcome comes. */
-    batch_table table;
+    outcome_table table;
     bool has_failed, has_bad_options;
     bool cannot_print; /* What `head` or `info` gives. */
 } watcher;

@@ -165,13 +165,13 @@ sm_status sm_merge_take(sm_merge *merge, uint8_t *payload, sm_error *error)
     size_t left = sm_merge_payload_size(merge);
     cursor->at += SM_RECORD_HEADER + sm_load_u32(cursor->at);
     for (;;) {
-        size_t part = SM_MIN(left, buffered(cursor));
+        size_t amount = SM_MIN(left, buffered(cursor));
         if (payload) {
-            memcpy(payload, cursor->at, part);
-            payload += part;
+            memcpy(payload, cursor->at, amount);
+            payload += amount;
         }
-        cursor->at += part;
-        left -= part;
+        cursor->at += amount;
+        left -= amount;
         if (!left)
             return advance(merge, error);
         SM_TRY(refill(merge, cursor, error));
@@ -182,10 +182,10 @@ sm_status sm_merge_copy(sm_merge *merge, sm_run_writer *writer, sm_error *error)
 {
     sm_merge_cursor *cursor = &merge->cursors[merge->losers[0]];
     for (size_t left = sm_record_size(cursor->at);;) {
-        size_t part = SM_MIN(left, buffered(cursor));
-        SM_TRY(sm_run_write(writer, cursor->at, part, error));
-        cursor->at += part;
-        left -= part;
+        size_t amount = SM_MIN(left, buffered(cursor));
+        SM_TRY(sm_run_write(writer, cursor->at, amount, error));
+        cursor->at += amount;
+        left -= amount;
         if (!left)
             return advance(merge, error);
         SM_TRY(refill(merge, cursor, error));

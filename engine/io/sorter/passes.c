@@ -51,7 +51,7 @@ static sm_status start_lane(sm_spill *spill, merge_lane *lane, const sm_run *run
         return sm_fail_memory(error);
     memcpy(lane->inputs, runs, count * sizeof *runs);
     lane->input_count = count;
-    SM_TRY(sm_spill_place(spill, &lane->merged, lane->merged.size, error));
+    SM_TRY(sm_spill_reserve(spill, &lane->merged, lane->merged.size, error));
     SM_TRY(sm_merge_open(&lane->merge, spill, runs, count, memory, NULL, error));
     sm_workers_submit(spill->request->workers, &lane->task);
     return SM_OK;

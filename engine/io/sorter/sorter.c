@@ -1,5 +1,5 @@
-/* Records gather in a ring of chunks. While one fills, workers sort the others and write each as a run.
- * Runs whose keys are not complete yet are written as they are, and go through the ring again at the end. */
+/* Records gather in a queue of chunks. While one fills, workers sort the others and write each as a run.
+ * Runs whose keys are not complete yet are written as they are, and go through the queue again at the end. */
 #include "io/sorter.h"
 
 #include <inttypes.h>
@@ -84,7 +84,7 @@ static void run_chunk(sm_task *task, size_t thread)
     chunk->status = write_chunk(chunk, &chunk->error);
 }
 
-/* ---- The ring ---- */
+/* ---- The queue ---- */
 
 static void free_chunk(sm_sorter *sorter, sort_chunk *chunk)
 {
@@ -186,7 +186,7 @@ static sm_status spill_current(sm_sorter *sorter, sm_error *error)
     sorter->records += run->count;
     /* Equal rooms let a sorted run take the place that an unsorted one has left. */
     uint64_t room = sorter->keys_ready ? run->size : SM_MAX(run->size, sorter->chunk_size);
-    SM_TRY(sm_spill_place(&sorter->spill, run, room, error));
+    SM_TRY(sm_spill_reserve(&sorter->spill, run, room, error));
     SM_TRY(rotate(sorter, error));
     /* Merging makes room in the list, but cannot begin while keys are incomplete. */
     if (sorter->request.complete_key || !is_table_full(sorter))
@@ -364,7 +364,7 @@ static sm_status sort_unsorted_run(sm_sorter *sorter, sm_run unsorted, sm_error 
     };
     if (chunk->run.room < unsorted.size) {
         sm_spill_release(&sorter->spill, &chunk->unsorted);
-        SM_TRY(sm_spill_place(&sorter->spill, &chunk->run, unsorted.size, error));
+        SM_TRY(sm_spill_reserve(&sorter->spill, &chunk->run, unsorted.size, error));
     }
     chunk->unsorted = unsorted;
     chunk->loads = true;

@@ -153,7 +153,7 @@ void sm_spill_close(sm_spill *spill, bool keep)
     sm_buffer_free(&spill->entry);
 }
 
-sm_status sm_spill_place(sm_spill *spill, sm_run *run, uint64_t room, sm_error *error)
+sm_status sm_spill_reserve(sm_spill *spill, sm_run *run, uint64_t room, sm_error *error)
 {
     const sm_sorter_request *request = spill->request;
     run->offset = spill->end;

@@ -70,7 +70,7 @@ sm_status sm_spill_open(sm_spill *spill, const sm_sorter_request *request, sm_er
 void sm_spill_close(sm_spill *spill, bool keep);
 
 /* Gives `run` the next `room` bytes of the file. */
-sm_status sm_spill_place(sm_spill *spill, sm_run *run, uint64_t room, sm_error *error);
+sm_status sm_spill_reserve(sm_spill *spill, sm_run *run, uint64_t room, sm_error *error);
 
 /* Lists a run that has been written: after the others, or in place of those that held its records.
  * `bookmark` may be NULL. A run of no records saves only the bookmark. */
@@ -95,12 +95,12 @@ sm_status sm_run_flush(sm_run_writer *writer, sm_error *error);
 static inline sm_status sm_run_write(sm_run_writer *writer, const uint8_t *data, size_t size, sm_error *error)
 {
     while (size > writer->capacity - writer->filled) {
-        size_t part = writer->capacity - writer->filled;
-        memcpy(writer->block + writer->filled, data, part);
-        writer->filled += part;
+        size_t amount = writer->capacity - writer->filled;
+        memcpy(writer->block + writer->filled, data, amount);
+        writer->filled += amount;
         SM_TRY(sm_run_flush(writer, error));
-        data += part;
-        size -= part;
+        data += amount;
+        size -= amount;
     }
     memcpy(writer->block + writer->filled, data, size);
     writer->filled += size;

@@ -7,7 +7,7 @@
 
 enum { UNKNOWN = 0, MAY_BE_TRUE = 1, MAY_BE_FALSE = 2, EITHER = 3 };
 
-/* Each level of parentheses holds an OR's and an AND's left side, and a test needs two places. */
+/* Each level of parentheses holds an OR's and an AND's left side, and a test needs two positions. */
 #define STACK_DEPTH (2 * SM_CONDITION_MAX_DEPTH + 4)
 #define STRIDE 128 /* Rows at a time: enough to pay for a step's setting up, with a stack of 17 KB. */
 
@@ -21,7 +21,7 @@ typedef struct {
     const sm_condition *condition;
     size_t count;
     /* Either rows or ranges. */
-    const size_t *places;
+    const size_t *positions;
     const sm_batch *batch;
     size_t first;
     doubt *doubts; /* If set, these note such text by row, and it is unknown. Else it may go either way. */
@@ -59,10 +59,10 @@ static bool lists_between(const sm_step *step, const sm_term *terms, const sm_sc
 
 static const sm_column *column_of(const subject *s, const sm_term *term)
 {
-    size_t place = s->places[term->column];
-    return place == SM_GEOMETRY_PLACE ? &s->batch->geometry
-           : place == SM_NO_PLACE     ? NULL
-                                      : &s->batch->columns[place];
+    size_t position = s->positions[term->column];
+    return position == SM_GEOMETRY_COLUMN ? &s->batch->geometry
+           : position == SM_NO_COLUMN     ? NULL
+                                          : &s->batch->columns[position];
 }
 
 static uint8_t raise_doubt(const subject *s, size_t i, const sm_term *term, enum doubt_kind kind)
@@ -223,7 +223,7 @@ static void run_steps(const subject *s, uint8_t (*stack)[STRIDE])
 void sm_filter_rows(const sm_filter *filter, sm_batch *batch)
 {
     uint8_t stack[STACK_DEPTH][STRIDE] = { 0 };
-    subject s = { .condition = filter->condition, .places = filter->places, .batch = batch };
+    subject s = { .condition = filter->condition, .positions = filter->positions, .batch = batch };
     for (; s.first < batch->rows; s.first += s.count) {
         s.count = SM_MIN(batch->rows - s.first, STRIDE);
         run_steps(&s, stack);
@@ -256,7 +256,7 @@ sm_status sm_filter_decide(const sm_filter *filter, sm_batch *batch, sm_error *e
 {
     uint8_t stack[STACK_DEPTH][STRIDE] = { 0 }, outcomes[STRIDE];
     doubt doubts[STRIDE];
-    subject s = { .condition = filter->condition, .places = filter->places, .batch = batch };
+    subject s = { .condition = filter->condition, .positions = filter->positions, .batch = batch };
     for (; s.first < batch->rows; s.first += s.count) {
         s.count = SM_MIN(batch->rows - s.first, STRIDE);
         s.doubts = memset(doubts, 0, sizeof doubts);

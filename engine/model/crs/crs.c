@@ -286,7 +286,7 @@ static sm_status remember(sm_job *job, const sm_crs *crs, sm_error *error)
 sm_status sm_crs_from_wkt(sm_job *job, sm_span text, const char *path, sm_crs *crs, sm_error *error)
 {
     const char *fault;
-    sm_job *keeper = job->whole ? job->whole : job;
+    sm_job *keeper = job->parent ? job->parent : job;
     const sm_translation *known = recall(keeper, text);
     if (known) {
         SM_TRY(keep_text(&job->budget, sm_span_of(known->wkt), &crs->wkt, error));
@@ -401,8 +401,8 @@ static bool are_equal(const sm_crs *a, const sm_crs *b, bool in_plane)
     }
     if (in_plane && first.horizontal.kind == SM_CRS_GEOGRAPHIC)
         first.horizontal.length = second.horizontal.length;
-    return sm_crs_same_part(&first.horizontal, &second.horizontal) &&
-           (in_plane || sm_crs_same_part(&first.vertical, &second.vertical));
+    return sm_crs_same_component(&first.horizontal, &second.horizontal) &&
+           (in_plane || sm_crs_same_component(&first.vertical, &second.vertical));
 }
 
 bool sm_crs_equal(const sm_crs *a, const sm_crs *b)
@@ -443,7 +443,7 @@ sm_status sm_crs_to_wkt2(sm_job *job, const sm_crs *crs, char **wkt, sm_error *e
 }
 
 /* Esri may know a coded CRS's datum by its successor's name, which moves nothing. Another projection does. */
-static bool has_projection(const sm_crs *crs, const sm_crs_part *wanted)
+static bool has_projection(const sm_crs *crs, const sm_crs_component *wanted)
 {
     sm_crs_definition definition;
     return crs->projjson && sm_crs_read_projjson(sm_span_of(crs->projjson), &definition) &&

@@ -22,13 +22,13 @@ static char direction_of(sm_span name)
     return 0;
 }
 
-void sm_crs_set_axes(sm_crs_part *part, sm_span first, sm_span second)
+void sm_crs_set_axes(sm_crs_component *component, sm_span first, sm_span second)
 {
     char a = direction_of(first), b = direction_of(second);
     bool crossed = a && b && (a == 'e' || a == 'w') != (b == 'e' || b == 'w');
-    if (crossed || part->kind == SM_CRS_VERTICAL) {
-        part->axes[0] = a;
-        part->axes[1] = b;
+    if (crossed || component->kind == SM_CRS_VERTICAL) {
+        component->axes[0] = a;
+        component->axes[1] = b;
     }
 }
 
@@ -83,17 +83,17 @@ static bool same_datum_name(sm_span a, sm_span b)
     return strcmp(keys[0], keys[1]) == 0 && sm_crs_name_ends_in_plus(a) == sm_crs_name_ends_in_plus(b);
 }
 
-static sm_crs_parameter *parameter_by_code(sm_crs_part *part, int code)
+static sm_crs_parameter *parameter_by_code(sm_crs_component *component, int code)
 {
-    for (size_t i = 0; i < part->parameter_count; i++) {
-        if (part->parameters[i].code == code)
-            return &part->parameters[i];
+    for (size_t i = 0; i < component->parameter_count; i++) {
+        if (component->parameters[i].code == code)
+            return &component->parameters[i];
     }
     return NULL;
 }
 
 /* Picks one of the ways in which the same projection can be stated. */
-static void normalise(sm_crs_part *part)
+static void normalise(sm_crs_component *component)
 {
     /* Methods that only differ on an ellipsoid. PROJ computes every equidistant cylindrical one alike. */
     static const int twins[][2] = { { 1027, 9820 },
@@ -103,27 +103,27 @@ static void normalise(sm_crs_part *part)
                                     { 9823, EQUIDISTANT_CYLINDRICAL },
                                     { 9842, EQUIDISTANT_CYLINDRICAL } };
     for (size_t i = 0; i < SM_COUNT(twins); i++) {
-        if (part->method_code == twins[i][0] &&
-            (part->datum.inverse_flattening == 0 || twins[i][1] == EQUIDISTANT_CYLINDRICAL))
-            part->method_code = twins[i][1];
+        if (component->method_code == twins[i][0] &&
+            (component->datum.inverse_flattening == 0 || twins[i][1] == EQUIDISTANT_CYLINDRICAL))
+            component->method_code = twins[i][1];
     }
-    sm_crs_parameter *first = parameter_by_code(part, FIRST_PARALLEL);
-    sm_crs_parameter *second = parameter_by_code(part, SECOND_PARALLEL);
+    sm_crs_parameter *first = parameter_by_code(component, FIRST_PARALLEL);
+    sm_crs_parameter *second = parameter_by_code(component, SECOND_PARALLEL);
     if (first && second && sm_crs_parameter_value(first) > sm_crs_parameter_value(second)) {
         first->code = SECOND_PARALLEL;
         second->code = FIRST_PARALLEL;
     }
-    if (part->method_code == MERCATOR_B && first) {
+    if (component->method_code == MERCATOR_B && first) {
         double latitude = sm_crs_parameter_value(first) * SM_CRS_DEGREE;
-        double squeeze = sm_crs_semi_minor(&part->datum) / part->datum.semi_major;
+        double squeeze = sm_crs_semi_minor(&component->datum) / component->datum.semi_major;
         double scale = cos(latitude) / sqrt(1 - (1 - squeeze * squeeze) * sin(latitude) * sin(latitude));
         *first = (sm_crs_parameter){ .code = SCALE_AT_ORIGIN, .value = scale, .unit.size = 1 };
-        part->method_code = MERCATOR_A;
+        component->method_code = MERCATOR_A;
     }
 }
 
 /* Whether `b` has each of `a`'s parameters. One that is 0 may be missing. */
-static bool has_parameters_of(const sm_crs_part *a, const sm_crs_part *b)
+static bool has_parameters_of(const sm_crs_component *a, const sm_crs_component *b)
 {
     for (size_t i = 0; i < a->parameter_count; i++) {
         const sm_crs_parameter *wanted = &a->parameters[i];
@@ -140,7 +140,7 @@ static bool has_parameters_of(const sm_crs_part *a, const sm_crs_part *b)
     return true;
 }
 
-bool sm_crs_same_projection(sm_crs_part a, sm_crs_part b)
+bool sm_crs_same_projection(sm_crs_component a, sm_crs_component b)
 {
     normalise(&a);
     normalise(&b);
@@ -149,7 +149,7 @@ bool sm_crs_same_projection(sm_crs_part a, sm_crs_part b)
     return same_method && has_parameters_of(&a, &b) && has_parameters_of(&b, &a);
 }
 
-bool sm_crs_same_part(const sm_crs_part *a, const sm_crs_part *b)
+bool sm_crs_same_component(const sm_crs_component *a, const sm_crs_component *b)
 {
     bool same_axes = memcmp(a->axes, b->axes, 2) == 0 ||
                      (sm_crs_axes_are_usual(a->axes) && sm_crs_axes_are_usual(b->axes));

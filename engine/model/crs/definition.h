@@ -38,7 +38,7 @@ typedef struct {
     bool has_shift;
 } sm_crs_datum;
 
-/* A CRS that has no parts. */
+/* A CRS that has no components. */
 typedef enum { SM_CRS_NONE, SM_CRS_GEOGRAPHIC, SM_CRS_PROJECTED, SM_CRS_VERTICAL } sm_crs_kind;
 
 typedef struct {
@@ -52,16 +52,16 @@ typedef struct {
     int method_code;
     sm_crs_parameter parameters[SM_CRS_MAX_PARAMETERS];
     size_t parameter_count;
-} sm_crs_part;
+} sm_crs_component;
 
 typedef struct {
-    sm_crs_part horizontal, vertical; /* The CRS is compound if `vertical` has a kind. */
-    sm_span name;                     /* Of the compound, like `id`. */
+    sm_crs_component horizontal, vertical; /* The CRS is compound if `vertical` has a kind. */
+    sm_span name;                          /* Of the compound, like `id`. */
     sm_crs_id id;
 } sm_crs_definition;
 
 /* Notes the directions of the first two axes. Polar grids, whose axes follow meridians, get the usual. */
-void sm_crs_set_axes(sm_crs_part *part, sm_span first, sm_span second);
+void sm_crs_set_axes(sm_crs_component *component, sm_span first, sm_span second);
 
 /* Whether two axes point the usual way, in either order: east and north, or up. */
 bool sm_crs_axes_are_usual(const char axes[2]);
@@ -74,13 +74,13 @@ double sm_crs_parameter_value(const sm_crs_parameter *parameter);
 /* Each of these allows for the rounding that writers apply, which is a few millimetres on the ground. */
 bool sm_crs_same_unit(double a, double b);
 bool sm_crs_same_figure(const sm_crs_datum *a, const sm_crs_datum *b); /* Ellipsoid and prime meridian. */
-bool sm_crs_same_projection(sm_crs_part a, sm_crs_part b);
-bool sm_crs_same_part(const sm_crs_part *a, const sm_crs_part *b);
+bool sm_crs_same_projection(sm_crs_component a, sm_crs_component b);
+bool sm_crs_same_component(const sm_crs_component *a, const sm_crs_component *b);
 
 /* False if the text is not a geographic, projected or vertical CRS, or a compound or bound one of those. */
 bool sm_crs_read_projjson(sm_span text, sm_crs_definition *definition);
 bool sm_crs_read_json_parameter(sm_span object, sm_crs_parameter *parameter);
-void sm_crs_read_json_method(sm_span conversion, sm_crs_part *part);
+void sm_crs_read_json_method(sm_span conversion, sm_crs_component *component);
 sm_crs_id sm_crs_read_json_id(sm_span object);
 
 /* Leaves the projection as the text spells it. Returns NULL, or what is wrong with the text. */
@@ -88,10 +88,10 @@ const char *sm_crs_read_wkt(sm_span text, sm_crs_definition *definition);
 
 /* Respells a projection from WKT in PROJJSON's terms, which then borrow from `rules`. False if no rule fits.
  */
-bool sm_crs_translate_method(sm_crs_part *part, sm_buffer *rules);
+bool sm_crs_translate_method(sm_crs_component *component, sm_buffer *rules);
 
-/* For a part read from WKT. `base` is the PROJJSON of a geographic CRS with its datum, or empty. */
-void sm_crs_write_projjson(const sm_crs_part *part, sm_span base, sm_buffer *json);
+/* For a component read from WKT. `base` is the PROJJSON of a geographic CRS with its datum, or empty. */
+void sm_crs_write_projjson(const sm_crs_component *component, sm_span base, sm_buffer *json);
 
 /* For a definition read from PROJJSON. False if WKT 1 cannot express it. */
 bool sm_crs_write_wkt(const sm_crs_definition *definition, sm_buffer *wkt);
@@ -106,7 +106,7 @@ bool sm_crs_write_wkt2(sm_span projjson, sm_buffer *wkt);
  * projection is unknown. */
 bool sm_crs_identify(sm_crs_definition *definition, sm_buffer *json);
 
-/* Appends the PROJJSON of a compound CRS: the table's if it has one of this name with these parts. */
+/* Appends the PROJJSON of a compound CRS: the table's if it has one of this name with these components. */
 void sm_crs_combine(sm_span horizontal, sm_span vertical, sm_span name, sm_crs_id id, sm_buffer *json);
 
 /* Rewrites ArcInfo's keyword-per-line .prj as WKT. False if the text is anything else. */

@@ -60,87 +60,89 @@ static bool has_datum(const sm_crs_definition *candidate, const void *wanted)
            (sm_crs_name_ends_in_plus(known->name) || !sm_crs_name_ends_in_plus(datum->name));
 }
 
-static bool is_part(const sm_crs_definition *candidate, const void *part)
+static bool is_component(const sm_crs_definition *candidate, const void *component)
 {
-    return candidate->vertical.kind == SM_CRS_NONE && sm_crs_same_part(&candidate->horizontal, part);
+    return candidate->vertical.kind == SM_CRS_NONE &&
+           sm_crs_same_component(&candidate->horizontal, component);
 }
 
-/* For a part that states its code but calls its datum something that we have never seen. */
-static bool is_part_on_any_datum(const sm_crs_definition *candidate, const void *part)
+/* For a component that states its code but calls its datum something that we have never seen. */
+static bool is_component_on_any_datum(const sm_crs_definition *candidate, const void *component)
 {
-    sm_crs_part renamed = *(const sm_crs_part *)part;
+    sm_crs_component renamed = *(const sm_crs_component *)component;
     renamed.datum.name = candidate->horizontal.datum.name;
-    return is_part(candidate, &renamed);
+    return is_component(candidate, &renamed);
 }
 
-static bool is_compound(const sm_crs_definition *candidate, const void *parts)
+static bool is_compound(const sm_crs_definition *candidate, const void *components)
 {
-    const sm_crs_definition *wanted = parts;
-    return sm_crs_same_part(&candidate->horizontal, &wanted->horizontal) &&
-           sm_crs_same_part(&candidate->vertical, &wanted->vertical);
+    const sm_crs_definition *wanted = components;
+    return sm_crs_same_component(&candidate->horizontal, &wanted->horizontal) &&
+           sm_crs_same_component(&candidate->vertical, &wanted->vertical);
 }
 
 typedef struct {
-    const sm_crs_part *part;
+    const sm_crs_component *component;
     entry *found;
 } search;
 
-/* Whether the table has the part under its code or name, if its datum is taken to be that of `base`. */
-static bool leads_to_part(const sm_crs_definition *base, const void *context)
+/* Whether the table has the component under its code or name, if its datum is taken to be that of `base`. */
+static bool leads_to_component(const sm_crs_definition *base, const void *context)
 {
     const search *wanted = context;
-    sm_crs_part part = *wanted->part;
-    part.datum.name = base->horizontal.datum.name;
-    return has_datum(base, &wanted->part->datum) &&
-           (find_by_id(wanted->found, part.id, is_part, &part) ||
-            find_by_name(wanted->found, "name:", part.name, is_part, &part));
+    sm_crs_component component = *wanted->component;
+    component.datum.name = base->horizontal.datum.name;
+    return has_datum(base, &wanted->component->datum) &&
+           (find_by_id(wanted->found, component.id, is_component, &component) ||
+            find_by_name(wanted->found, "name:", component.name, is_component, &component));
 }
 
 /* For a projection with a home-made name, on the datum of `base`. */
-static bool find_by_parameters(entry *found, const entry *base, sm_crs_part part)
+static bool find_by_parameters(entry *found, const entry *base, sm_crs_component component)
 {
     char prefix[16];
     double meridian = 0;
-    for (size_t i = part.parameter_count; i--;) {
-        int code = part.parameters[i].code; /* EPSG's four ways to name the longitude of an origin. */
+    for (size_t i = component.parameter_count; i--;) {
+        int code = component.parameters[i].code; /* EPSG's four ways to name the longitude of an origin. */
         if (code == 8802 || code == 8812 || code == 8822 || code == 8833)
-            meridian = sm_crs_parameter_value(&part.parameters[i]);
+            meridian = sm_crs_parameter_value(&component.parameters[i]);
     }
-    if (part.kind != SM_CRS_PROJECTED || !(meridian >= -360 && meridian <= 360))
+    if (component.kind != SM_CRS_PROJECTED || !(meridian >= -360 && meridian <= 360))
         return false;
     /* The odd fraction keeps round longitudes, however they were rounded, off the border of two keys. */
     snprintf(prefix, sizeof prefix, "grid:%d", (int)(meridian + 360.123) % 360);
-    part.datum.name = base->definition.horizontal.datum.name;
-    return find_by_name(found, prefix, part.datum.name, is_part, &part);
+    component.datum.name = base->definition.horizontal.datum.name;
+    return find_by_name(found, prefix, component.datum.name, is_component, &component);
 }
 
-/* For a part that the table lacks, although it has the datum: `base` is the plainest CRS that uses it. */
-static void build_on(const entry *base, sm_crs_part *part, sm_buffer *json)
+/* For a component that the table lacks, although it has the datum: `base` is the plainest CRS that uses it.
+ */
+static void build_on(const entry *base, sm_crs_component *component, sm_buffer *json)
 {
-    const sm_crs_part *plainest = &base->definition.horizontal;
-    part->datum = plainest->datum; /* This drops a TOWGS84: readers know better ones. */
-    if (sm_crs_same_part(plainest, part))
+    const sm_crs_component *plainest = &base->definition.horizontal;
+    component->datum = plainest->datum; /* This drops a TOWGS84: readers know better ones. */
+    if (sm_crs_same_component(plainest, component))
         sm_buffer_append(json, base->json.data, base->json.size);
     else
-        sm_crs_write_projjson(part, plainest->length.size == 0 ? sm_buffer_span(&base->json) : (sm_span){ 0 },
-                              json);
+        sm_crs_write_projjson(
+            component, plainest->length.size == 0 ? sm_buffer_span(&base->json) : (sm_span){ 0 }, json);
 }
 
-static void identify_part(sm_crs_part *part, sm_buffer *json)
+static void identify_component(sm_crs_component *component, sm_buffer *json)
 {
     entry base = { .json = sm_buffer_on(json->budget) }, found = base;
-    const char *datums = part->kind == SM_CRS_VERTICAL ? "vdatum:" : "datum:";
-    sm_span *datum = &part->datum.name, prefix;
+    const char *datums = component->kind == SM_CRS_VERTICAL ? "vdatum:" : "datum:";
+    sm_span *datum = &component->datum.name, prefix;
     if (datum->size > 2 && sm_span_is((sm_span){ datum->data, 2 }, "D_"))
         sm_span_take(datum, 2, 1, &prefix);
 
     /* Several datums may share a name, and then the CRS's own name decides. */
-    if (!find_by_name(&base, datums, *datum, leads_to_part, &(search){ part, &found })) {
-        bool knows_datum = find_by_name(&base, datums, *datum, has_datum, &part->datum);
-        if (knows_datum && !find_by_parameters(&found, &base, *part))
-            build_on(&base, part, json);
-        else if (!knows_datum && !find_by_id(&found, part->id, is_part_on_any_datum, part))
-            sm_crs_write_projjson(part, (sm_span){ 0 }, json);
+    if (!find_by_name(&base, datums, *datum, leads_to_component, &(search){ component, &found })) {
+        bool knows_datum = find_by_name(&base, datums, *datum, has_datum, &component->datum);
+        if (knows_datum && !find_by_parameters(&found, &base, *component))
+            build_on(&base, component, json);
+        else if (!knows_datum && !find_by_id(&found, component->id, is_component_on_any_datum, component))
+            sm_crs_write_projjson(component, (sm_span){ 0 }, json);
     }
     sm_buffer_append(json, found.json.data, found.json.size);
     close_entry(&base, json);
@@ -179,8 +181,8 @@ void sm_crs_combine(sm_span horizontal, sm_span vertical, sm_span name, sm_crs_i
 static void identify_compound(sm_crs_definition *definition, sm_buffer *json)
 {
     sm_buffer horizontal = sm_buffer_on(json->budget), vertical = horizontal;
-    identify_part(&definition->horizontal, &horizontal);
-    identify_part(&definition->vertical, &vertical);
+    identify_component(&definition->horizontal, &horizontal);
+    identify_component(&definition->vertical, &vertical);
     json->failed |= horizontal.failed || vertical.failed;
     if (!json->failed)
         sm_crs_combine(sm_buffer_span(&horizontal), sm_buffer_span(&vertical), definition->name,
@@ -195,7 +197,7 @@ bool sm_crs_identify(sm_crs_definition *definition, sm_buffer *json)
     bool known = definition->horizontal.kind != SM_CRS_PROJECTED ||
                  sm_crs_translate_method(&definition->horizontal, &rules);
     if (known && definition->vertical.kind == SM_CRS_NONE)
-        identify_part(&definition->horizontal, json);
+        identify_component(&definition->horizontal, json);
     else if (known)
         identify_compound(definition, json);
     json->failed |= rules.failed;

@@ -42,7 +42,7 @@ static sm_crs_unit unit_of(sm_span object)
 }
 
 /* A bare number is in `plain_unit`, and so is the result. */
-static double measure_of(sm_span value, double plain_unit)
+static double quantity_of(sm_span value, double plain_unit)
 {
     sm_span inner = sm_json_get(value, "value");
     return inner.size ? number_of(inner) * unit_of(value).size / plain_unit : number_of(value);
@@ -61,11 +61,11 @@ bool sm_crs_read_json_parameter(sm_span object, sm_crs_parameter *parameter)
            isfinite(sm_crs_parameter_value(parameter));
 }
 
-void sm_crs_read_json_method(sm_span conversion, sm_crs_part *part)
+void sm_crs_read_json_method(sm_span conversion, sm_crs_component *component)
 {
     sm_span method = sm_json_get(conversion, "method");
-    part->method = text_of(method, "name");
-    part->method_code = epsg_code_of(method);
+    component->method = text_of(method, "name");
+    component->method_code = epsg_code_of(method);
 }
 
 static sm_span datum_of(sm_span crs)
@@ -75,24 +75,24 @@ static sm_span datum_of(sm_span crs)
 }
 
 /* Notes the axes' directions, and gives the first one's unit. `third` has a size of 0 if there are two. */
-static sm_crs_unit read_axes(sm_span crs, sm_crs_part *part, sm_crs_unit *third)
+static sm_crs_unit read_axes(sm_span crs, sm_crs_component *component, sm_crs_unit *third)
 {
     sm_span rest = sm_json_get(sm_json_get(crs, "coordinate_system"), "axis"), axes[3] = { 0 }, axis;
     for (size_t i = 0; i < SM_COUNT(axes) && sm_json_next(&rest, NULL, &axis); i++)
         axes[i] = axis;
-    sm_crs_set_axes(part, text_of(axes[0], "direction"), text_of(axes[1], "direction"));
+    sm_crs_set_axes(component, text_of(axes[0], "direction"), text_of(axes[1], "direction"));
     *third = axes[2].size ? unit_of(axes[2]) : (sm_crs_unit){ 0 };
     return axes[0].size ? unit_of(axes[0]) : (sm_crs_unit){ 0 };
 }
 
-static bool read_geographic(sm_span crs, sm_crs_part *part)
+static bool read_geographic(sm_span crs, sm_crs_component *component)
 {
     sm_span datum = datum_of(crs), ellipsoid = sm_json_get(datum, "ellipsoid");
     sm_span meridian = sm_json_get(datum, "prime_meridian"), radius = sm_json_get(ellipsoid, "radius");
-    double major = measure_of(radius.size ? radius : sm_json_get(ellipsoid, "semi_major_axis"), 1);
-    double minor = measure_of(sm_json_get(ellipsoid, "semi_minor_axis"), 1);
-    part->base_name = text_of(crs, "name");
-    part->datum = (sm_crs_datum){
+    double major = quantity_of(radius.size ? radius : sm_json_get(ellipsoid, "semi_major_axis"), 1);
+    double minor = quantity_of(sm_json_get(ellipsoid, "semi_minor_axis"), 1);
+    component->base_name = text_of(crs, "name");
+    component->datum = (sm_crs_datum){
         .name = text_of(datum, "name"),
         .ellipsoid = text_of(ellipsoid, "name"),
         .meridian = text_of(meridian, "name"),
@@ -100,29 +100,29 @@ static bool read_geographic(sm_span crs, sm_crs_part *part)
         .inverse_flattening = minor > 0 && minor < major
                                   ? major / (major - minor)
                                   : number_of(sm_json_get(ellipsoid, "inverse_flattening")),
-        .meridian_degrees = measure_of(sm_json_get(meridian, "longitude"), SM_CRS_DEGREE),
+        .meridian_degrees = quantity_of(sm_json_get(meridian, "longitude"), SM_CRS_DEGREE),
     };
-    part->angle = read_axes(crs, part, &part->length);
-    return major > 0 && isfinite(major + part->datum.meridian_degrees) && part->angle.size > 0 &&
+    component->angle = read_axes(crs, component, &component->length);
+    return major > 0 && isfinite(major + component->datum.meridian_degrees) && component->angle.size > 0 &&
            sm_json_is(sm_json_get(sm_json_get(crs, "coordinate_system"), "subtype"), "ellipsoidal");
 }
 
-static bool read_projected(sm_span crs, sm_crs_part *part)
+static bool read_projected(sm_span crs, sm_crs_component *component)
 {
     sm_span conversion = sm_json_get(crs, "conversion"), rest = sm_json_get(conversion, "parameters"),
             parameter;
     sm_crs_unit height;
-    if (!read_geographic(sm_json_get(crs, "base_crs"), part))
+    if (!read_geographic(sm_json_get(crs, "base_crs"), component))
         return false;
-    memset(part->axes, 0, sizeof part->axes);
-    part->length = read_axes(crs, part, &height);
-    sm_crs_read_json_method(conversion, part);
+    memset(component->axes, 0, sizeof component->axes);
+    component->length = read_axes(crs, component, &height);
+    sm_crs_read_json_method(conversion, component);
     while (sm_json_next(&rest, NULL, &parameter)) {
-        if (part->parameter_count == SM_CRS_MAX_PARAMETERS ||
-            !sm_crs_read_json_parameter(parameter, &part->parameters[part->parameter_count++]))
+        if (component->parameter_count == SM_CRS_MAX_PARAMETERS ||
+            !sm_crs_read_json_parameter(parameter, &component->parameters[component->parameter_count++]))
             return false;
     }
-    return part->method.size && part->length.size > 0;
+    return component->method.size && component->length.size > 0;
 }
 
 /* Keeps a bound CRS's shift if it is one that WKT 1 can hold: a Helmert transformation to WGS 84. */
@@ -134,31 +134,32 @@ static void read_shift(sm_span bound, sm_crs_datum *datum)
     datum->has_shift = (method == TRANSLATIONS || method == POSITION_VECTOR || method == COORDINATE_FRAME) &&
                        epsg_code_of(sm_json_get(bound, "target_crs")) == 4326;
     for (sm_crs_parameter parameter; sm_json_next(&rest, NULL, &item);) {
-        int place = sm_crs_read_json_parameter(item, &parameter) ? parameter.code - FIRST_PARAMETER : -1;
+        int position = sm_crs_read_json_parameter(item, &parameter) ? parameter.code - FIRST_PARAMETER : -1;
         double rotation = method == COORDINATE_FRAME ? -ARC_SECOND : ARC_SECOND;
-        double scale = parameter.unit.size / (place < 3 ? 1 : place < 6 ? rotation : 1e-6);
-        if (place >= 0 && place < 7)
-            datum->to_wgs84[place] = parameter.value * (sm_crs_same_unit(scale, 1) ? 1 : scale);
+        double scale = parameter.unit.size / (position < 3 ? 1 : position < 6 ? rotation : 1e-6);
+        if (position >= 0 && position < 7)
+            datum->to_wgs84[position] = parameter.value * (sm_crs_same_unit(scale, 1) ? 1 : scale);
     }
 }
 
-static bool read_part(sm_span text, sm_crs_part *part)
+static bool read_component(sm_span text, sm_crs_component *component)
 {
     sm_span source = sm_json_get(text, "source_crs"), crs = source.size ? source : text;
     sm_span type = sm_json_get(crs, "type");
     sm_crs_unit unused;
-    part->name = text_of(crs, "name");
-    part->id = sm_crs_read_json_id(crs);
+    component->name = text_of(crs, "name");
+    component->id = sm_crs_read_json_id(crs);
     if (sm_json_is(type, "VerticalCRS")) {
-        part->kind = SM_CRS_VERTICAL;
-        part->datum.name = text_of(datum_of(crs), "name");
-        part->length = read_axes(crs, part, &unused);
-        return part->length.size > 0;
+        component->kind = SM_CRS_VERTICAL;
+        component->datum.name = text_of(datum_of(crs), "name");
+        component->length = read_axes(crs, component, &unused);
+        return component->length.size > 0;
     }
-    part->kind = sm_json_is(type, "ProjectedCRS") ? SM_CRS_PROJECTED : SM_CRS_GEOGRAPHIC;
-    if (!(part->kind == SM_CRS_PROJECTED ? read_projected(crs, part) : read_geographic(crs, part)))
+    component->kind = sm_json_is(type, "ProjectedCRS") ? SM_CRS_PROJECTED : SM_CRS_GEOGRAPHIC;
+    if (!(component->kind == SM_CRS_PROJECTED ? read_projected(crs, component)
+                                              : read_geographic(crs, component)))
         return false;
-    read_shift(text, &part->datum);
+    read_shift(text, &component->datum);
     return true;
 }
 
@@ -167,8 +168,8 @@ bool sm_crs_read_projjson(sm_span text, sm_crs_definition *definition)
     sm_span rest = sm_json_get(text, "components"), first, second;
     *definition = (sm_crs_definition){ .name = text_of(text, "name"), .id = sm_crs_read_json_id(text) };
     if (!rest.size)
-        return read_part(text, &definition->horizontal);
-    return sm_json_next(&rest, NULL, &first) && read_part(first, &definition->horizontal) &&
-           sm_json_next(&rest, NULL, &second) && read_part(second, &definition->vertical) &&
+        return read_component(text, &definition->horizontal);
+    return sm_json_next(&rest, NULL, &first) && read_component(first, &definition->horizontal) &&
+           sm_json_next(&rest, NULL, &second) && read_component(second, &definition->vertical) &&
            definition->vertical.kind == SM_CRS_VERTICAL && !sm_json_next(&rest, NULL, &second);
 }

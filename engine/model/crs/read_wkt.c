@@ -49,7 +49,7 @@ static sm_crs_unit unit_of(sm_crs_node node)
 }
 
 /* Notes the axes' directions, and gives their unit. `third` has a size of 0 if there is no third axis. */
-static sm_crs_unit read_axes(sm_crs_node crs, sm_crs_part *part, sm_crs_unit *third)
+static sm_crs_unit read_axes(sm_crs_node crs, sm_crs_component *component, sm_crs_unit *third)
 {
     sm_crs_node axes[3] = { 0 }, child;
     size_t count = 0;
@@ -57,7 +57,7 @@ static sm_crs_unit read_axes(sm_crs_node crs, sm_crs_part *part, sm_crs_unit *th
         if (sm_crs_node_is(child, "AXIS"))
             axes[count++] = child;
     }
-    sm_crs_set_axes(part, sm_crs_node_at(axes[0], 1).word, sm_crs_node_at(axes[1], 1).word);
+    sm_crs_set_axes(component, sm_crs_node_at(axes[0], 1).word, sm_crs_node_at(axes[1], 1).word);
     *third = count == 3 ? unit_of(axes[2]) : unit_from(sm_crs_node_child(crs, "LINUNIT"));
     sm_crs_unit own = unit_of(axes[0]);
     return own.size != 0 ? own : unit_of(crs);
@@ -79,13 +79,13 @@ static bool read_meridian(sm_crs_node meridian, sm_crs_unit angle, sm_crs_datum 
     return unit.size >= 0;
 }
 
-static const char *read_geographic(sm_crs_node crs, sm_crs_part *part)
+static const char *read_geographic(sm_crs_node crs, sm_crs_component *component)
 {
-    sm_crs_datum *datum = &part->datum;
+    sm_crs_datum *datum = &component->datum;
     sm_crs_node frame = sm_crs_node_child(crs, DATUM), shift = sm_crs_node_child(frame, "TOWGS84");
     sm_crs_node ellipsoid = sm_crs_node_child(frame, "SPHEROID,ELLIPSOID");
     sm_crs_node meridian = sm_crs_node_child(crs, "PRIMEM,PRIMEMERIDIAN");
-    part->base_name = name_of(crs);
+    component->base_name = name_of(crs);
     datum->name = name_of(frame);
     datum->ellipsoid = name_of(ellipsoid);
     if (!sm_crs_node_number(ellipsoid, 1, &datum->semi_major) || datum->semi_major <= 0 ||
@@ -97,40 +97,41 @@ static const char *read_geographic(sm_crs_node crs, sm_crs_part *part)
     for (size_t i = 0; i < SM_COUNT(datum->to_wgs84); i++)
         datum->has_shift |= sm_crs_node_number(shift, i, &datum->to_wgs84[i]);
 
-    part->angle = read_axes(crs, part, &part->length);
-    if (part->angle.size == 0) /* WKT 2 leaves a base CRS's unit to its prime meridian. */
-        part->angle = unit_of(meridian);
-    if (part->angle.size == 0)
-        part->angle = (sm_crs_unit){ sm_span_of("degree"), SM_CRS_DEGREE };
-    if (part->angle.size < 0 || part->length.size < 0 || !read_meridian(meridian, part->angle, datum))
+    component->angle = read_axes(crs, component, &component->length);
+    if (component->angle.size == 0) /* WKT 2 leaves a base CRS's unit to its prime meridian. */
+        component->angle = unit_of(meridian);
+    if (component->angle.size == 0)
+        component->angle = (sm_crs_unit){ sm_span_of("degree"), SM_CRS_DEGREE };
+    if (component->angle.size < 0 || component->length.size < 0 ||
+        !read_meridian(meridian, component->angle, datum))
         return "its unit or prime meridian is damaged";
     return NULL;
 }
 
 #define WGS84_RADIUS 6378137
 
-static bool says_web_mercator(sm_crs_node crs, const sm_crs_part *part)
+static bool says_web_mercator(sm_crs_node crs, const sm_crs_component *component)
 {
     static const char *const names[] = { "pseudomercator", "webmercator", "googlemapsglobalmercator",
                                          "googlemercator", "popularvisualisation" };
     static const char *const spheres[] = { "+b=6378137", "+R=6378137" };
     sm_span extension = sm_crs_node_at(sm_crs_node_child(crs, "EXTENSION"), 1).word;
-    bool says = sm_list_has(SM_WEB_MERCATOR_CODES, part->id.code);
+    bool says = sm_list_has(SM_WEB_MERCATOR_CODES, component->id.code);
     for (size_t i = 0; i < SM_COUNT(names); i++)
-        says |= sm_crs_name_holds(part->name, names[i]);
+        says |= sm_crs_name_holds(component->name, names[i]);
     for (size_t i = 0; extension.size && i < SM_COUNT(spheres); i++)
         says |= sm_memmem(extension.data, extension.size, spheres[i], strlen(spheres[i])) != NULL;
     return says;
 }
 
-static bool is_mercator_true_at_equator(const sm_crs_part *part)
+static bool is_mercator_true_at_equator(const sm_crs_component *component)
 {
     bool is_so =
         sm_list_has("mercator,mercator1sp,mercator2sp,mercatorvarianta,mercatorvariantb,mercatorspherical,"
                     "mercator1spspherical,mercatorauxiliarysphere,popularvisualisationpseudomercator",
-                    sm_span_of(SM_CRS_KEY(part->method)));
-    for (size_t i = 0; i < part->parameter_count; i++) {
-        const sm_crs_parameter *parameter = &part->parameters[i];
+                    sm_span_of(SM_CRS_KEY(component->method)));
+    for (size_t i = 0; i < component->parameter_count; i++) {
+        const sm_crs_parameter *parameter = &component->parameters[i];
         if (sm_crs_name_holds(parameter->name, "scalefactor"))
             is_so &= parameter->value == 1;
         else if (sm_crs_name_holds(parameter->name, "parallel") ||
@@ -142,17 +143,17 @@ static bool is_mercator_true_at_equator(const sm_crs_part *part)
 
 /* Many writers give Web Mercator as plain Mercator, and say elsewhere that they mean a sphere. Its retired
  * forms make that sphere the datum, though their latitudes are WGS 84's. */
-static void notice_web_mercator(sm_crs_node crs, sm_crs_part *part, bool on_sphere)
+static void notice_web_mercator(sm_crs_node crs, sm_crs_component *component, bool on_sphere)
 {
-    sm_crs_datum *datum = &part->datum;
+    sm_crs_datum *datum = &component->datum;
     bool has_sphere_for_datum = datum->inverse_flattening == 0;
-    if (datum->semi_major != WGS84_RADIUS || !is_mercator_true_at_equator(part) ||
-        !(on_sphere || has_sphere_for_datum || says_web_mercator(crs, part)))
+    if (datum->semi_major != WGS84_RADIUS || !is_mercator_true_at_equator(component) ||
+        !(on_sphere || has_sphere_for_datum || says_web_mercator(crs, component)))
         return;
-    part->method = sm_span_of("Popular Visualisation Pseudo Mercator");
-    for (size_t i = part->parameter_count; i--;) /* The method has no scale. */
-        if (sm_crs_name_holds(part->parameters[i].name, "scalefactor"))
-            part->parameters[i] = part->parameters[--part->parameter_count];
+    component->method = sm_span_of("Popular Visualisation Pseudo Mercator");
+    for (size_t i = component->parameter_count; i--;) /* The method has no scale. */
+        if (sm_crs_name_holds(component->parameters[i].name, "scalefactor"))
+            component->parameters[i] = component->parameters[--component->parameter_count];
     if (has_sphere_for_datum)
         *datum = (sm_crs_datum){ .name = sm_span_of("WGS_1984"),
                                  .ellipsoid = sm_span_of("WGS 84"),
@@ -161,15 +162,15 @@ static void notice_web_mercator(sm_crs_node crs, sm_crs_part *part, bool on_sphe
                                  .meridian = datum->meridian,
                                  .meridian_degrees = datum->meridian_degrees };
     /* A code is only ever taken if the parameters agree with it. */
-    part->id = (sm_crs_id){ sm_span_of("EPSG"), sm_span_of("3857") };
+    component->id = (sm_crs_id){ sm_span_of("EPSG"), sm_span_of("3857") };
 }
 
-static const char *read_projection(sm_crs_node crs, sm_crs_part *part)
+static const char *read_projection(sm_crs_node crs, sm_crs_component *component)
 {
     sm_crs_node conversion = sm_crs_node_child(crs, "CONVERSION"), child;
     sm_crs_node holder = conversion.inside.data ? conversion : crs;
     bool on_sphere = false;
-    part->method = name_of(sm_crs_node_child(holder, "PROJECTION,METHOD"));
+    component->method = name_of(sm_crs_node_child(holder, "PROJECTION,METHOD"));
     for (sm_span rest = holder.inside; sm_crs_node_next(&rest, &child);) {
         if (!sm_crs_node_is(child, "PARAMETER"))
             continue;
@@ -181,31 +182,31 @@ static const char *read_projection(sm_crs_node crs, sm_crs_part *part)
             parameter.code = (int)code;
         /* GeoTools repeats the ellipsoid here. */
         if (sm_crs_name_is(parameter.name, "semimajor") || sm_crs_name_is(parameter.name, "semiminor")) {
-            bool is_major = fabs(parameter.value - part->datum.semi_major) < 0.01;
+            bool is_major = fabs(parameter.value - component->datum.semi_major) < 0.01;
             on_sphere |= is_major && sm_crs_name_is(parameter.name, "semiminor");
-            if (is_major || fabs(parameter.value - sm_crs_semi_minor(&part->datum)) < 0.01)
+            if (is_major || fabs(parameter.value - sm_crs_semi_minor(&component->datum)) < 0.01)
                 continue;
         }
-        if (part->parameter_count == SM_CRS_MAX_PARAMETERS)
+        if (component->parameter_count == SM_CRS_MAX_PARAMETERS)
             return "it has too many parameters";
-        part->parameters[part->parameter_count++] = parameter;
+        component->parameters[component->parameter_count++] = parameter;
     }
-    notice_web_mercator(crs, part, on_sphere);
-    return part->method.size ? NULL : "it names no projection";
+    notice_web_mercator(crs, component, on_sphere);
+    return component->method.size ? NULL : "it names no projection";
 }
 
-static const char *read_projected(sm_crs_node crs, sm_crs_part *part)
+static const char *read_projected(sm_crs_node crs, sm_crs_component *component)
 {
     sm_crs_unit height;
-    const char *fault = read_geographic(sm_crs_node_child(crs, BASE), part);
+    const char *fault = read_geographic(sm_crs_node_child(crs, BASE), component);
     if (fault)
         return fault;
-    memset(part->axes, 0, sizeof part->axes);
-    part->length = read_axes(crs, part, &height);
-    return part->length.size > 0 ? read_projection(crs, part) : "its unit is missing or damaged";
+    memset(component->axes, 0, sizeof component->axes);
+    component->length = read_axes(crs, component, &height);
+    return component->length.size > 0 ? read_projection(crs, component) : "its unit is missing or damaged";
 }
 
-static const char *read_vertical(sm_crs_node crs, sm_crs_part *part)
+static const char *read_vertical(sm_crs_node crs, sm_crs_component *component)
 {
     enum { ELLIPSOIDAL = 2002 };
     sm_crs_node datum = sm_crs_node_child(crs, "VDATUM,VERT_DATUM,VERTICALDATUM,VRF,ENSEMBLE"), child;
@@ -215,17 +216,17 @@ static const char *read_vertical(sm_crs_node crs, sm_crs_part *part)
     if (sm_crs_node_child(crs, "DATUM").inside.data ||
         (sm_crs_node_number(datum, 1, &number) && number == ELLIPSOIDAL))
         return NULL;
-    *part = (sm_crs_part){ .kind = SM_CRS_VERTICAL, .name = name_of(crs), .id = id_of(crs) };
-    part->datum.name = name_of(datum);
-    part->length = read_axes(crs, part, &unused);
+    *component = (sm_crs_component){ .kind = SM_CRS_VERTICAL, .name = name_of(crs), .id = id_of(crs) };
+    component->datum.name = name_of(datum);
+    component->length = read_axes(crs, component, &unused);
     for (sm_span rest = crs.inside; sm_crs_node_next(&rest, &child);) {
         if (!sm_crs_node_is(child, "PARAMETER") || !last_number(child, 1, &number) || number == 0)
             continue;
         if (!sm_crs_name_is(name_of(child), "direction"))
             return "PROJJSON cannot hold its vertical shift";
-        part->axes[0] = number < 0 ? 'd' : 'u';
+        component->axes[0] = number < 0 ? 'd' : 'u';
     }
-    return part->length.size > 0 ? NULL : "its vertical unit is missing or damaged";
+    return component->length.size > 0 ? NULL : "its vertical unit is missing or damaged";
 }
 
 /* The CRS inside a BOUNDCRS, or else the node itself. */
@@ -254,21 +255,21 @@ static void read_bound_shift(sm_crs_node bound, sm_crs_datum *datum)
     }
 }
 
-static const char *read_horizontal(sm_crs_node node, sm_crs_part *part)
+static const char *read_horizontal(sm_crs_node node, sm_crs_component *component)
 {
     sm_crs_node crs = unbound(node);
     sm_span system = name_of(sm_crs_node_child(crs, "CS"));
-    part->name = name_of(crs);
-    part->id = id_of(crs);
-    read_bound_shift(node, &part->datum);
+    component->name = name_of(crs);
+    component->id = id_of(crs);
+    read_bound_shift(node, &component->datum);
     if (sm_crs_node_is(crs, PROJECTED)) {
-        part->kind = SM_CRS_PROJECTED;
-        return read_projected(crs, part);
+        component->kind = SM_CRS_PROJECTED;
+        return read_projected(crs, component);
     }
     if (!sm_crs_node_is(crs, GEOGRAPHIC) || (system.size && !sm_span_is(system, "ellipsoidal")))
         return "it is neither a geographic nor a projected CRS";
-    part->kind = SM_CRS_GEOGRAPHIC;
-    return read_geographic(crs, part);
+    component->kind = SM_CRS_GEOGRAPHIC;
+    return read_geographic(crs, component);
 }
 
 sm_span sm_crs_split_epoch(sm_span wkt, double *epoch)

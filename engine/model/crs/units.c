@@ -22,7 +22,7 @@ double sm_crs_metres_per_z(const sm_crs *crs)
     sm_crs_definition definition;
     if (!read_definition(crs, &definition))
         return 1;
-    const sm_crs_part *vertical = &definition.vertical;
+    const sm_crs_component *vertical = &definition.vertical;
     if (vertical->kind == SM_CRS_VERTICAL)
         return vertical->axes[0] == 'd' ? -vertical->length.size : vertical->length.size;
     /* A geographic or projected CRS may have a third axis of its own. A unit without a factor is the metre.
@@ -40,10 +40,10 @@ double sm_crs_central_meridian(const sm_crs *crs)
     sm_crs_definition definition;
     if (!read_definition(crs, &definition))
         return 0;
-    const sm_crs_part *part = &definition.horizontal;
-    for (size_t i = 0; i < part->parameter_count; i++)
-        if (sm_crs_name_holds(part->parameters[i].name, "longitude") ||
-            sm_crs_name_holds(part->parameters[i].name, "centralmeridian"))
-            return part->datum.meridian_degrees + sm_crs_parameter_value(&part->parameters[i]);
-    return part->datum.meridian_degrees;
+    const sm_crs_component *component = &definition.horizontal;
+    for (size_t i = 0; i < component->parameter_count; i++)
+        if (sm_crs_name_holds(component->parameters[i].name, "longitude") ||
+            sm_crs_name_holds(component->parameters[i].name, "centralmeridian"))
+            return component->datum.meridian_degrees + sm_crs_parameter_value(&component->parameters[i]);
+    return component->datum.meridian_degrees;
 }

@@ -77,18 +77,18 @@ static void put_datum(sm_buffer *json, const sm_crs_datum *datum)
     sm_buffer_text(json, "}}");
 }
 
-static void put_geographic(sm_buffer *json, const sm_crs_part *part)
+static void put_geographic(sm_buffer *json, const sm_crs_component *component)
 {
-    put_text(json, "{\"type\":\"GeographicCRS\",\"name\":", part->base_name);
-    put_datum(json, &part->datum);
+    put_text(json, "{\"type\":\"GeographicCRS\",\"name\":", component->base_name);
+    put_datum(json, &component->datum);
     sm_buffer_text(json, ",\"coordinate_system\":{\"subtype\":\"ellipsoidal\",\"axis\":[");
-    bool west = part->kind == SM_CRS_GEOGRAPHIC && memchr(part->axes, 'w', 2);
-    put_axis(json, "Longitude", "lon", west ? "west" : "east", SM_CRS_ANGLE, part->angle);
+    bool west = component->kind == SM_CRS_GEOGRAPHIC && memchr(component->axes, 'w', 2);
+    put_axis(json, "Longitude", "lon", west ? "west" : "east", SM_CRS_ANGLE, component->angle);
     sm_buffer_byte(json, ',');
-    put_axis(json, "Latitude", "lat", "north", SM_CRS_ANGLE, part->angle);
-    if (part->kind == SM_CRS_GEOGRAPHIC && part->length.size > 0) {
+    put_axis(json, "Latitude", "lat", "north", SM_CRS_ANGLE, component->angle);
+    if (component->kind == SM_CRS_GEOGRAPHIC && component->length.size > 0) {
         sm_buffer_byte(json, ',');
-        put_axis(json, "Ellipsoidal height", "h", "up", SM_CRS_LENGTH, part->length);
+        put_axis(json, "Ellipsoidal height", "h", "up", SM_CRS_LENGTH, component->length);
     }
     sm_buffer_text(json, "]}}");
 }
@@ -109,33 +109,34 @@ static void put_method(sm_buffer *json, sm_span name, int code, const sm_crs_par
     sm_buffer_byte(json, ']');
 }
 
-static void put_projected(sm_buffer *json, const sm_crs_part *part, sm_span base)
+static void put_projected(sm_buffer *json, const sm_crs_component *component, sm_span base)
 {
-    const char *axes = sm_crs_axes_are_usual(part->axes) ? "en" : part->axes;
-    put_text(json, "{\"type\":\"ProjectedCRS\",\"name\":", part->name);
+    const char *axes = sm_crs_axes_are_usual(component->axes) ? "en" : component->axes;
+    put_text(json, "{\"type\":\"ProjectedCRS\",\"name\":", component->name);
     sm_buffer_text(json, ",\"base_crs\":");
     if (base.size)
         sm_buffer_append(json, base.data, base.size);
     else
-        put_geographic(json, part);
-    put_text(json, ",\"conversion\":{\"name\":", part->name);
-    put_method(json, part->method, part->method_code, part->parameters, part->parameter_count);
+        put_geographic(json, component);
+    put_text(json, ",\"conversion\":{\"name\":", component->name);
+    put_method(json, component->method, component->method_code, component->parameters,
+               component->parameter_count);
     sm_buffer_text(json, "},\"coordinate_system\":{\"subtype\":\"Cartesian\",\"axis\":[");
-    put_grid_axis(json, axes[0], part->length);
+    put_grid_axis(json, axes[0], component->length);
     sm_buffer_byte(json, ',');
-    put_grid_axis(json, axes[1], part->length);
+    put_grid_axis(json, axes[1], component->length);
     sm_buffer_text(json, "]}}");
 }
 
-static void put_vertical(sm_buffer *json, const sm_crs_part *part)
+static void put_vertical(sm_buffer *json, const sm_crs_component *component)
 {
-    put_text(json, "{\"type\":\"VerticalCRS\",\"name\":", part->name);
-    put_text(json, ",\"datum\":{\"type\":\"VerticalReferenceFrame\",\"name\":", part->datum.name);
+    put_text(json, "{\"type\":\"VerticalCRS\",\"name\":", component->name);
+    put_text(json, ",\"datum\":{\"type\":\"VerticalReferenceFrame\",\"name\":", component->datum.name);
     sm_buffer_text(json, "},\"coordinate_system\":{\"subtype\":\"vertical\",\"axis\":[");
-    if (part->axes[0] == 'd')
-        put_axis(json, "Depth", "D", "down", SM_CRS_LENGTH, part->length);
+    if (component->axes[0] == 'd')
+        put_axis(json, "Depth", "D", "down", SM_CRS_LENGTH, component->length);
     else
-        put_axis(json, "Gravity-related height", "H", "up", SM_CRS_LENGTH, part->length);
+        put_axis(json, "Gravity-related height", "H", "up", SM_CRS_LENGTH, component->length);
     sm_buffer_text(json, "]}}");
 }
 
@@ -161,18 +162,18 @@ static void put_shift(sm_buffer *json, const double to_wgs84[7])
     sm_buffer_byte(json, '}');
 }
 
-void sm_crs_write_projjson(const sm_crs_part *part, sm_span base, sm_buffer *json)
+void sm_crs_write_projjson(const sm_crs_component *component, sm_span base, sm_buffer *json)
 {
-    if (part->datum.has_shift)
+    if (component->datum.has_shift)
         sm_buffer_text(json, "{\"type\":\"BoundCRS\",\"source_crs\":");
-    if (part->kind == SM_CRS_PROJECTED)
-        put_projected(json, part, base);
-    else if (part->kind == SM_CRS_GEOGRAPHIC)
-        put_geographic(json, part);
+    if (component->kind == SM_CRS_PROJECTED)
+        put_projected(json, component, base);
+    else if (component->kind == SM_CRS_GEOGRAPHIC)
+        put_geographic(json, component);
     else
-        put_vertical(json, part);
-    if (part->datum.has_shift) {
-        put_shift(json, part->datum.to_wgs84);
+        put_vertical(json, component);
+    if (component->datum.has_shift) {
+        put_shift(json, component->datum.to_wgs84);
         sm_buffer_byte(json, '}');
     }
 }

@@ -48,7 +48,7 @@ static void put_unit(sm_buffer *wkt, sm_crs_unit unit)
     sm_buffer_byte(wkt, ']');
 }
 
-static void put_axes(sm_buffer *wkt, const sm_crs_part *part)
+static void put_axes(sm_buffer *wkt, const sm_crs_component *component)
 {
     static const char directions[] = "ewnsud";
     static const char *const words[][3] = {
@@ -56,17 +56,17 @@ static void put_axes(sm_buffer *wkt, const sm_crs_part *part)
         { "Northing", "Latitude", "NORTH" },    { "Southing", "Latitude", "SOUTH" },
         { "Gravity-related height", "", "UP" }, { "Depth", "", "DOWN" }
     };
-    for (size_t i = 0; i < SM_COUNT(part->axes) && part->axes[i]; i++) {
-        const char *const *word = words[strchr(directions, part->axes[i]) - directions];
-        sm_buffer_format(wkt, ",AXIS[\"%s\",%s]", word[part->kind == SM_CRS_GEOGRAPHIC], word[2]);
+    for (size_t i = 0; i < SM_COUNT(component->axes) && component->axes[i]; i++) {
+        const char *const *word = words[strchr(directions, component->axes[i]) - directions];
+        sm_buffer_format(wkt, ",AXIS[\"%s\",%s]", word[component->kind == SM_CRS_GEOGRAPHIC], word[2]);
     }
 }
 
 /* Leaves the node open. */
-static void put_geographic(sm_buffer *wkt, const sm_crs_part *part)
+static void put_geographic(sm_buffer *wkt, const sm_crs_component *component)
 {
-    const sm_crs_datum *datum = &part->datum;
-    put_name(wkt, "GEOGCS[", part->base_name);
+    const sm_crs_datum *datum = &component->datum;
+    put_name(wkt, "GEOGCS[", component->base_name);
     if (sm_crs_name_is(datum->name, "worldgeodeticsystem1984ensemble"))
         sm_buffer_text(wkt, ",DATUM[\"WGS_1984\"");
     else if (sm_crs_name_is(datum->name, "europeanterrestrialreferencesystem1989ensemble"))
@@ -86,31 +86,31 @@ static void put_geographic(sm_buffer *wkt, const sm_crs_part *part)
         put_name(wkt, "]],PRIMEM[", datum->meridian);
     put_number(wkt, datum->meridian_degrees);
     sm_buffer_byte(wkt, ']');
-    put_unit(wkt, part->angle);
+    put_unit(wkt, component->angle);
 }
 
 /* WKT 1 gives every angle in the geographic CRS's unit, and every length in the grid's. */
-static double value_in_crs_unit(const sm_crs_part *part, const sm_crs_parameter *parameter)
+static double value_in_crs_unit(const sm_crs_component *component, const sm_crs_parameter *parameter)
 {
-    double wanted = parameter->quantity == SM_CRS_ANGLE    ? part->angle.size
-                    : parameter->quantity == SM_CRS_LENGTH ? part->length.size
+    double wanted = parameter->quantity == SM_CRS_ANGLE    ? component->angle.size
+                    : parameter->quantity == SM_CRS_LENGTH ? component->length.size
                                                            : 1;
     return parameter->value *
            (sm_crs_same_unit(parameter->unit.size, wanted) ? 1 : parameter->unit.size / wanted);
 }
 
 /* A method that WKT 1 has no name for keeps PROJJSON's names, which GDAL reads too. */
-static void put_projection(sm_buffer *wkt, const sm_crs_part *part)
+static void put_projection(sm_buffer *wkt, const sm_crs_component *component)
 {
     sm_buffer spelling = sm_buffer_on(wkt->budget);
     sm_span name, names = { NULL, 0 };
-    sm_crs_table_find("wkt:", part->method, &spelling);
+    sm_crs_table_find("wkt:", component->method, &spelling);
     bool respelled = sm_json_member(sm_buffer_span(&spelling), "name", &name) &&
                      sm_json_member(sm_buffer_span(&spelling), "parameters", &names);
-    put_name(wkt, ",PROJECTION[", respelled ? sm_crs_unquoted(name) : part->method);
+    put_name(wkt, ",PROJECTION[", respelled ? sm_crs_unquoted(name) : component->method);
     sm_buffer_byte(wkt, ']');
-    for (size_t i = 0; i < part->parameter_count; i++) {
-        const sm_crs_parameter *parameter = &part->parameters[i];
+    for (size_t i = 0; i < component->parameter_count; i++) {
+        const sm_crs_parameter *parameter = &component->parameters[i];
         name = (sm_span){ NULL, 0 };
         for (sm_span rest = names, key, value; sm_json_next(&rest, &key, &value);) {
             if (sm_crs_names_agree(key, parameter->name))
@@ -119,32 +119,32 @@ static void put_projection(sm_buffer *wkt, const sm_crs_part *part)
         if (respelled && !name.size && parameter->value == 0)
             continue;
         put_name(wkt, ",PARAMETER[", name.size ? name : parameter->name);
-        put_number(wkt, value_in_crs_unit(part, parameter));
+        put_number(wkt, value_in_crs_unit(component, parameter));
         sm_buffer_byte(wkt, ']');
     }
     wkt->failed |= spelling.failed;
     sm_buffer_free(&spelling);
 }
 
-static void put_part(sm_buffer *wkt, const sm_crs_part *part)
+static void put_component(sm_buffer *wkt, const sm_crs_component *component)
 {
-    if (part->kind == SM_CRS_GEOGRAPHIC) {
-        put_geographic(wkt, part);
-    } else if (part->kind == SM_CRS_PROJECTED) {
-        put_name(wkt, "PROJCS[", part->name);
+    if (component->kind == SM_CRS_GEOGRAPHIC) {
+        put_geographic(wkt, component);
+    } else if (component->kind == SM_CRS_PROJECTED) {
+        put_name(wkt, "PROJCS[", component->name);
         sm_buffer_byte(wkt, ',');
-        put_geographic(wkt, part);
+        put_geographic(wkt, component);
         sm_buffer_byte(wkt, ']');
-        put_projection(wkt, part);
-        put_unit(wkt, part->length);
+        put_projection(wkt, component);
+        put_unit(wkt, component->length);
     } else {
-        put_name(wkt, "VERT_CS[", part->name);
-        put_name(wkt, ",VERT_DATUM[", part->datum.name);
+        put_name(wkt, "VERT_CS[", component->name);
+        put_name(wkt, ",VERT_DATUM[", component->datum.name);
         sm_buffer_text(wkt, ",2005]");
-        put_unit(wkt, part->length);
+        put_unit(wkt, component->length);
     }
-    put_axes(wkt, part);
-    close_with_id(wkt, part->id);
+    put_axes(wkt, component);
+    close_with_id(wkt, component->id);
 }
 
 bool sm_crs_write_wkt(const sm_crs_definition *definition, sm_buffer *wkt)
@@ -152,14 +152,14 @@ bool sm_crs_write_wkt(const sm_crs_definition *definition, sm_buffer *wkt)
     if (definition->horizontal.kind == SM_CRS_GEOGRAPHIC && definition->horizontal.length.size > 0)
         return false;
     if (definition->vertical.kind == SM_CRS_NONE) {
-        put_part(wkt, &definition->horizontal);
+        put_component(wkt, &definition->horizontal);
         return true;
     }
     put_name(wkt, "COMPD_CS[", definition->name);
     sm_buffer_byte(wkt, ',');
-    put_part(wkt, &definition->horizontal);
+    put_component(wkt, &definition->horizontal);
     sm_buffer_byte(wkt, ',');
-    put_part(wkt, &definition->vertical);
+    put_component(wkt, &definition->vertical);
     close_with_id(wkt, definition->id);
     return true;
 }
@@ -191,30 +191,30 @@ static bool put_by_code(sm_buffer *wkt, sm_span authority, sm_span code)
     return wkt->size > before;
 }
 
-static void put_esri_geographic(sm_buffer *wkt, sm_crs_part part)
+static void put_esri_geographic(sm_buffer *wkt, sm_crs_component component)
 {
     sm_buffer codes = sm_buffer_on(wkt->budget);
     sm_span code;
-    sm_crs_table_find("datum:", part.datum.name, &codes);
+    sm_crs_table_find("datum:", component.datum.name, &codes);
     sm_span rest = sm_buffer_span(&codes);
-    if (!sm_crs_same_unit(part.angle.size, SM_CRS_DEGREE) || part.datum.meridian_degrees != 0 ||
+    if (!sm_crs_same_unit(component.angle.size, SM_CRS_DEGREE) || component.datum.meridian_degrees != 0 ||
         !sm_json_next(&rest, NULL, &code) || !put_by_code(wkt, sm_span_of(""), code)) {
-        part.datum.has_shift = false;
-        put_geographic(wkt, &part);
+        component.datum.has_shift = false;
+        put_geographic(wkt, &component);
         sm_buffer_byte(wkt, ']');
     }
     wkt->failed |= codes.failed;
     sm_buffer_free(&codes);
 }
 
-static bool put_esri_projection(sm_buffer *wkt, const sm_crs_part *part)
+static bool put_esri_projection(sm_buffer *wkt, const sm_crs_component *component)
 {
     sm_buffer spelling = sm_buffer_on(wkt->budget);
     sm_span name, parameters = { NULL, 0 }, source;
-    sm_span method = part->method;
+    sm_span method = component->method;
     const uint8_t *suffix = sm_memmem(method.data, method.size, SPHERICAL, strlen(SPHERICAL));
     if (suffix &&
-        part->datum.inverse_flattening == 0) /* On a sphere, it is the same as the general method. */
+        component->datum.inverse_flattening == 0) /* On a sphere, it is the same as the general method. */
         method.size = (size_t)(suffix - method.data);
     sm_crs_table_find("esri:", method, &spelling);
     bool is_known = sm_json_member(sm_buffer_span(&spelling), "name", &name) &&
@@ -224,9 +224,9 @@ static bool put_esri_projection(sm_buffer *wkt, const sm_crs_part *part)
     while (sm_json_next(&parameters, &name, &source)) {
         double value = 0;
         sm_parse_double(source, '.', &value);
-        for (size_t i = 0; i < part->parameter_count; i++)
-            if (sm_crs_names_agree(source, part->parameters[i].name))
-                value = value_in_crs_unit(part, &part->parameters[i]);
+        for (size_t i = 0; i < component->parameter_count; i++)
+            if (sm_crs_names_agree(source, component->parameters[i].name))
+                value = value_in_crs_unit(component, &component->parameters[i]);
         put_name(wkt, ",PARAMETER[", sm_crs_unquoted(name));
         put_number(wkt, value);
         sm_buffer_byte(wkt, ']');
@@ -236,24 +236,24 @@ static bool put_esri_projection(sm_buffer *wkt, const sm_crs_part *part)
     return is_known;
 }
 
-static bool put_esri_part(sm_buffer *wkt, const sm_crs_part *part)
+static bool put_esri_component(sm_buffer *wkt, const sm_crs_component *component)
 {
-    if (put_by_code(wkt, part->id.authority, part->id.code))
+    if (put_by_code(wkt, component->id.authority, component->id.code))
         return true;
-    if (part->kind != SM_CRS_PROJECTED) {
-        if (part->kind == SM_CRS_GEOGRAPHIC)
-            put_esri_geographic(wkt, *part);
-        return part->kind == SM_CRS_GEOGRAPHIC;
+    if (component->kind != SM_CRS_PROJECTED) {
+        if (component->kind == SM_CRS_GEOGRAPHIC)
+            put_esri_geographic(wkt, *component);
+        return component->kind == SM_CRS_GEOGRAPHIC;
     }
-    put_name(wkt, "PROJCS[", part->name);
+    put_name(wkt, "PROJCS[", component->name);
     sm_buffer_byte(wkt, ',');
-    put_esri_geographic(wkt, *part);
-    if (!put_esri_projection(wkt, part))
+    put_esri_geographic(wkt, *component);
+    if (!put_esri_projection(wkt, component))
         return false;
-    if (part->length.size == 1)
+    if (component->length.size == 1)
         sm_buffer_text(wkt, ",UNIT[\"Meter\",1.0]");
     else
-        put_unit(wkt, part->length);
+        put_unit(wkt, component->length);
     sm_buffer_byte(wkt, ']');
     return true;
 }
@@ -262,10 +262,10 @@ bool sm_crs_write_esri(const sm_crs_definition *definition, sm_buffer *wkt)
 {
     if (put_by_code(wkt, definition->id.authority, definition->id.code))
         return true;
-    if (definition->horizontal.datum.has_shift || !put_esri_part(wkt, &definition->horizontal))
+    if (definition->horizontal.datum.has_shift || !put_esri_component(wkt, &definition->horizontal))
         return false;
     if (definition->vertical.kind == SM_CRS_NONE)
         return true;
     sm_buffer_byte(wkt, ',');
-    return put_esri_part(wkt, &definition->vertical);
+    return put_esri_component(wkt, &definition->vertical);
 }

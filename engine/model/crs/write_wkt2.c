@@ -84,15 +84,15 @@ static void put_unit(sm_buffer *wkt, sm_span unit)
     }
 }
 
-/* A measure is a bare number in a usual unit, or an object with a unit of its own. */
-static sm_span value_of(sm_span measure)
+/* A quantity is a bare number in a usual unit, or an object with a unit of its own. */
+static sm_span value_of(sm_span quantity)
 {
-    return sm_json_get(measure, "value").size ? sm_json_get(measure, "value") : measure;
+    return sm_json_get(quantity, "value").size ? sm_json_get(quantity, "value") : quantity;
 }
 
-static void put_unit_of(sm_buffer *wkt, sm_span measure, const char *usual)
+static void put_unit_of(sm_buffer *wkt, sm_span quantity, const char *usual)
 {
-    put_unit(wkt, sm_json_get(measure, "unit").size ? sm_json_get(measure, "unit") : sm_span_of(usual));
+    put_unit(wkt, sm_json_get(quantity, "unit").size ? sm_json_get(quantity, "unit") : sm_span_of(usual));
 }
 
 static void put_ellipsoid(sm_buffer *wkt, sm_span ellipsoid)
@@ -240,7 +240,7 @@ static bool put_crs(sm_buffer *wkt, sm_span crs, unsigned depth)
     if (kind == SM_COUNT(keywords) || depth > MAX_DEPTH)
         return false;
     open_node(wkt, keywords[kind][1], crs);
-    sm_span base = sm_json_get(crs, "base_crs"), parts = sm_json_get(crs, "components");
+    sm_span base = sm_json_get(crs, "base_crs"), components = sm_json_get(crs, "components");
     if (base.size) {
         open_node(wkt, ",BASEGEOGCRS", base);
         put_datum(wkt, base);
@@ -249,14 +249,14 @@ static bool put_crs(sm_buffer *wkt, sm_span crs, unsigned depth)
             put_unit(wkt, sm_json_get(first, "unit"));
         close_node(wkt, base);
         put_conversion(wkt, sm_json_get(crs, "conversion"));
-    } else if (!parts.size) {
+    } else if (!components.size) {
         put_datum(wkt, crs);
     }
-    if (!parts.size)
+    if (!components.size)
         put_axes(wkt, sm_json_get(crs, "coordinate_system"));
-    for (sm_span part; sm_json_next(&parts, NULL, &part);) {
+    for (sm_span component; sm_json_next(&components, NULL, &component);) {
         sm_buffer_byte(wkt, ',');
-        if (!put_crs(wkt, part, depth + 1))
+        if (!put_crs(wkt, component, depth + 1))
             return false;
     }
     close_node(wkt, crs);

@@ -73,24 +73,25 @@ static void fill_column(sm_arrow_block *block, struct ArrowArray *node, const sm
     }
 }
 
-/* One array of a nested column. Its members' parts follow it. */
+/* One array of a nested column. Its members' nested_arrays follow it. */
 typedef struct {
     const sm_field *field;
     size_t size; /* In parts, with those below it. */
     size_t width, count, bytes;
     struct ArrowArray *node; /* NULL while the values are only counted. */
-} part;
+} nested_array;
 
-static void list_parts(const sm_field *field, sm_buffer *parts)
+static void list_nested_arrays(const sm_field *field, sm_buffer *nested_arrays)
 {
     const sm_schema *members = sm_field_members(field);
-    size_t start = parts->size;
-    part own = { .field = field, .width = sm_type_width(field->type) };
-    sm_buffer_append(parts, &own, sizeof own);
+    size_t start = nested_arrays->size;
+    nested_array own = { .field = field, .width = sm_type_width(field->type) };
+    sm_buffer_append(nested_arrays, &own, sizeof own);
     for (size_t i = 0; i < members->count; i++)
-        list_parts(&members->fields[i], parts);
-    if (!parts->failed)
-        ((part *)(void *)(parts->data + start))->size = (parts->size - start) / sizeof own;
+        list_nested_arrays(&members->fields[i], nested_arrays);
+    if (!nested_arrays->failed)
+        ((nested_array *)(void *)(nested_arrays->data + start))->size =
+            (nested_arrays->size - start) / sizeof own;
 }
 
 static void set_bit(const void *bits, size_t at, bool value)
@@ -98,8 +99,8 @@ static void set_bit(const void *bits, size_t at, bool value)
     ((uint8_t *)bits)[at / 8] |= (uint8_t)(value << at % 8);
 }
 
-/* A NULL `data` is a null. The members of a null struct need a place too, and get a null if they may. */
-static void add_value(part *to, sm_span value)
+/* A NULL `data` is a null. The members of a null struct need a lay_out too, and get a null if they may. */
+static void add_value(nested_array *to, sm_span value)
 {
     sm_type type = to->field->type;
     size_t at = to->count++;
@@ -107,7 +108,7 @@ static void add_value(part *to, sm_span value)
     sm_span items = value;
     for (bool more = type == SM_TYPE_STRUCT || (sm_type_is_nested(type) && items.size); more;
          more = items.size)
-        for (part *member = to + 1; member < to + to->size; member += member->size)
+        for (nested_array *member = to + 1; member < to + to->size; member += member->size)
             add_value(member, items.size ? sm_item_next(&items) : (sm_span){ NULL, 0 });
     to->bytes += has_bytes ? value.size : 0;
     if (!to->node)
@@ -125,14 +126,14 @@ static void add_value(part *to, sm_span value)
         ((uint32_t *)buffers[1])[at + 1] = (uint32_t)(has_bytes ? to->bytes : to[1].count);
 }
 
-static void add_rows(part *to, const sm_column *column, size_t rows)
+static void add_rows(nested_array *to, const sm_column *column, size_t rows)
 {
     for (size_t row = 0; row < rows; row++)
         add_value(to, column->valid[row] ? sm_column_get(column, row) : (sm_span){ NULL, 0 });
 }
 
-/* Gives a counted part, and those below it, zeroed arrays to fill. */
-static void place_part(sm_arrow_block *block, struct ArrowArray *node, part *own)
+/* Gives a counted nested_array, and those below it, zeroed arrays to fill. */
+static void lay_out_nested_array(sm_arrow_block *block, struct ArrowArray *node, nested_array *own)
 {
     sm_type type = own->field->type;
     size_t members = sm_field_members(own->field)->count, count = own->count;
@@ -146,8 +147,8 @@ static void place_part(sm_arrow_block *block, struct ArrowArray *node, part *own
     if (type == SM_TYPE_MAP)
         fill(block, node = node->children[0], own[1].count, 1, members);
     struct ArrowArray **child = node->children;
-    for (part *member = own + 1; member < own + own->size; member += member->size)
-        place_part(block, *child++, member);
+    for (nested_array *member = own + 1; member < own + own->size; member += member->size)
+        lay_out_nested_array(block, *child++, member);
 }
 
 static size_t column_room(const sm_column *column, size_t rows)
@@ -155,8 +156,8 @@ static size_t column_room(const sm_column *column, size_t rows)
     return node_room(rows, column->width) + (column->width ? 0 : sm_arrow_room(column->offsets[rows]));
 }
 
-/* `parts` are those of the nested columns, in order. */
-static size_t batch_room(const sm_schema *schema, const sm_batch *batch, part *parts)
+/* `nested_arrays` are those of the nested columns, in order. */
+static size_t batch_room(const sm_schema *schema, const sm_batch *batch, nested_array *nested_arrays)
 {
     size_t size = node_room(0, 0) + (schema->has_geometry ? column_room(&batch->geometry, batch->rows) : 0);
     for (size_t i = 0; i < schema->count; i++) {
@@ -164,15 +165,17 @@ static size_t batch_room(const sm_schema *schema, const sm_batch *batch, part *p
             size += column_room(&batch->columns[i], batch->rows);
             continue;
         }
-        add_rows(parts, &batch->columns[i], batch->rows);
-        for (const part *end = parts + parts->size; parts < end; parts++)
-            size += node_room(parts->count, parts->width) + sm_arrow_room(parts->bytes) + node_room(0, 0);
+        add_rows(nested_arrays, &batch->columns[i], batch->rows);
+        for (const nested_array *end = nested_arrays + nested_arrays->size; nested_arrays < end;
+             nested_arrays++)
+            size += node_room(nested_arrays->count, nested_arrays->width) +
+                    sm_arrow_room(nested_arrays->bytes) + node_room(0, 0);
     }
     return size;
 }
 
-static void fill_batch(sm_arrow_block *block, const sm_schema *schema, const sm_batch *batch, part *parts,
-                       struct ArrowArray *into)
+static void fill_batch(sm_arrow_block *block, const sm_schema *schema, const sm_batch *batch,
+                       nested_array *nested_arrays, struct ArrowArray *into)
 {
     fill(block, into, batch->rows, 1, schema->count + schema->has_geometry);
     struct ArrowArray **column = into->children;
@@ -183,9 +186,9 @@ static void fill_batch(sm_arrow_block *block, const sm_schema *schema, const sm_
             fill_column(block, column[i], &batch->columns[i], batch->rows, schema->fields[i].type);
             continue;
         }
-        place_part(block, column[i], parts);
-        add_rows(parts, &batch->columns[i], batch->rows);
-        parts += parts->size;
+        lay_out_nested_array(block, column[i], nested_arrays);
+        add_rows(nested_arrays, &batch->columns[i], batch->rows);
+        nested_arrays += nested_arrays->size;
     }
 }
 
@@ -193,15 +196,16 @@ sm_status sm_arrow_export_batch(sm_arrow_block **shared, const sm_schema *schema
                                 struct ArrowArray *into, sm_error *error)
 {
     sm_job *job = batch->job;
-    sm_buffer parts = sm_buffer_on(&job->budget);
+    sm_buffer nested_arrays = sm_buffer_on(&job->budget);
     for (size_t i = 0; i < schema->count; i++)
         if (sm_type_is_nested(schema->fields[i].type))
-            list_parts(&schema->fields[i], &parts);
-    bool has_room = !parts.failed && sm_arrow_block_reserve(shared, &job->budget,
-                                                            batch_room(schema, batch, (void *)parts.data),
-                                                            job->plan.layout_memory);
+            list_nested_arrays(&schema->fields[i], &nested_arrays);
+    bool has_room =
+        !nested_arrays.failed &&
+        sm_arrow_block_reserve(shared, &job->budget, batch_room(schema, batch, (void *)nested_arrays.data),
+                               job->plan.layout_memory);
     if (has_room)
-        fill_batch(*shared, schema, batch, (void *)parts.data, into);
-    sm_buffer_free(&parts);
+        fill_batch(*shared, schema, batch, (void *)nested_arrays.data, into);
+    sm_buffer_free(&nested_arrays);
     return has_room ? SM_OK : sm_fail_memory(error);
 }

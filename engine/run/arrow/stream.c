@@ -55,10 +55,10 @@ static sm_status end_job(reading *self, sm_status status, sm_error *error)
 
 static sm_status export_next(reading *self, struct ArrowArray *into, sm_error *error)
 {
-    sm_feed *feed = sm_source_feed(self->source);
+    sm_iterator *iterator = sm_source_iterator(self->source);
     while (!self->at_end) {
         const sm_batch *batch;
-        SM_TRY(feed->next(feed, &batch, error));
+        SM_TRY(iterator->next(iterator, &batch, error));
         self->at_end = !batch;
         if (self->at_end) {
             sm_stages_report(sm_source_inputs(self->source)->stages);
@@ -66,12 +66,12 @@ static sm_status export_next(reading *self, struct ArrowArray *into, sm_error *e
         }
         sm_report report = { 0 };
         sm_causes_report(sm_source_causes(self->source), &report);
-        sm_report_deliver(self->report, report, &feed->counts);
+        sm_report_deliver(self->report, report, &iterator->counts);
         if (self->at_end)
-            SM_TRY(sm_check_some_row_was_good(&feed->counts, &report, error));
-        SM_TRY(sm_job_progress(&self->job, "reading", feed->counts.rows_out, feed->fraction, error));
+            SM_TRY(sm_check_some_row_was_good(&iterator->counts, &report, error));
+        SM_TRY(sm_job_progress(&self->job, "reading", iterator->counts.rows_out, iterator->fraction, error));
         if (batch && batch->rows)
-            return sm_arrow_export_batch(&self->batches, feed->schema, batch, into, error);
+            return sm_arrow_export_batch(&self->batches, iterator->schema, batch, into, error);
     }
     return SM_OK;
 }
@@ -101,7 +101,7 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *into)
     into->release = NULL;
     if (!self->source)
         return outcome(self, SM_OK);
-    const sm_schema *schema = sm_source_feed(self->source)->schema;
+    const sm_schema *schema = sm_source_iterator(self->source)->schema;
     return outcome(self, sm_arrow_export_schema(&self->job, schema, into, &self->error));
 }
 

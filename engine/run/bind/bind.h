@@ -81,14 +81,15 @@ sm_status sm_merge_add(sm_merge *merge, const sm_schema *offered, sm_error *erro
 /* Notes that the field is as wide as it is for the sake of that input. */
 sm_status sm_merge_blame(sm_merge *merge, size_t field, const char *input, sm_error *error);
 
-/* Gives each offered field's place in the union, or SM_NO_PLACE, in a new array. NULL when out of memory. */
+/* Gives each offered field's position in the union, or SM_NO_COLUMN, in a new array. NULL when out of memory.
+ */
 size_t *sm_merge_match(const sm_merge *merge, const sm_schema *offered);
 
 /* ---- The selection ---- */
 
 typedef struct {
-    /* The output's fields, and then those that only the condition or the sort needs. An `origin` is a place
-     * in the union.
+    /* The output's fields, and then those that only the condition or the sort needs. An `origin` is a
+     * position in the union.
      */
     sm_schema working;
     sm_schema written; /* The output's alone. A column of nulls is text. */
@@ -99,7 +100,7 @@ typedef struct {
 
 typedef struct {
     const char *reserved; /* Names that the output needs for itself; may be NULL. */
-    bool keeps_text;      /* Every input is copied as text. */
+    bool prefers_text;    /* Every input is copied as text. */
     bool is_one_of_many;  /* The options were written for other inputs too. */
     bool is_geometry_only;
     bool is_merge;             /* The rows come from several inputs. */
@@ -121,9 +122,9 @@ typedef struct {
     sm_buffer fills;    /* How each of the others is filled, in order. */
     sm_buffer gathered; /* The stored columns that go into the map. */
     sm_derivation derivation;
-    const char *null; /* Text that the job is to make null, or NULL. */
-    size_t *order;    /* The stored column for each working field, and then the rest. */
-    size_t *places;   /* For the reader's filter. */
+    const char *null;  /* Text that the job is to make null, or NULL. */
+    size_t *order;     /* The stored column for each working field, and then the rest. */
+    size_t *positions; /* For the reader's filter. */
 } sm_binding;
 
 /* Fills a zeroed binding, to be freed whatever the result, and tells the reader what is wanted. `label` is

@@ -7,8 +7,8 @@ typedef struct {
     sm_reader *reader;
     const sm_schema *offered;
     const sm_merge *merge;
-    const size_t *places; /* Of the offered fields, in the union. */
-    size_t *first, *next; /* The offered fields of each merged one, as lists that end in SM_NO_PLACE. */
+    const size_t *positions; /* Of the offered fields, in the union. */
+    size_t *first, *next;    /* The offered fields of each merged one, as lists that end in SM_NO_COLUMN. */
     const sm_derivation *derivation;
     const char *label;
     bool leaves_text;
@@ -78,7 +78,7 @@ static sm_field type_to_read(const binder *b, size_t offered, const sm_field *fi
 static void note_widening(const binder *b, size_t offered, const sm_field *final)
 {
     sm_field declared = declared_type(b, offered);
-    const sm_merged_field *facts = sm_merge_facts(b->merge, b->places[offered]);
+    const sm_merged_field *facts = sm_merge_facts(b->merge, b->positions[offered]);
     const char *cause =
         facts->cause ? (const char *)b->merge->causes.data + facts->cause - 1 : b->reader->path;
     if (!b->is_listing || is_key(b, offered) || b->offered->fields[offered].pinned ||
@@ -126,9 +126,9 @@ static sm_status add_offered(binder *b, size_t offered, const sm_field *final, s
 static sm_status add_merged(binder *b, const sm_field *final, size_t *column, sm_error *error)
 {
     size_t first = b->first[final->origin];
-    if (first == SM_NO_PLACE)
+    if (first == SM_NO_COLUMN)
         return add_constant(b, *final, NULL, column, error);
-    for (size_t offered = first, other; offered != SM_NO_PLACE; offered = b->next[offered]) {
+    for (size_t offered = first, other; offered != SM_NO_COLUMN; offered = b->next[offered]) {
         if (!final->is_peeked)
             note_widening(b, offered, final);
         SM_TRY(add_offered(b, offered, final, offered == first ? column : &other, error));
@@ -152,13 +152,14 @@ static bool is_tested(const binder *b, size_t merged)
 static sm_status add_map(binder *b, const sm_field *map, size_t *column, sm_error *error)
 {
     const sm_reader *reader = b->reader;
-    size_t given = SM_NO_PLACE, gathered = 0;
-    if (reader->open_schema)
+    size_t given = SM_NO_COLUMN, gathered = 0;
+    if (reader->has_open_schema)
         SM_TRY(add_read(b, map, &given, error));
     for (size_t i = 0; i < b->offered->count; i++) {
         sm_field field = b->offered->fields[i];
-        if (sm_merge_facts(b->merge, b->places[i])->use != SM_USE_IN_MAP ||
-            (reader->open_schema && !is_key(b, i) && (!field.source_name || is_tested(b, b->places[i]))))
+        if (sm_merge_facts(b->merge, b->positions[i])->use != SM_USE_IN_MAP ||
+            (reader->has_open_schema && !is_key(b, i) &&
+             (!field.source_name || is_tested(b, b->positions[i]))))
             continue;
         if (reader->typing == SM_TYPES_GUESSED && !field.pinned) { /* A guess could only respell a value. */
             sm_field_copy_type(&(sm_field){ .type = SM_TYPE_TEXT }, &field);
@@ -172,7 +173,7 @@ static sm_status add_map(binder *b, const sm_field *map, size_t *column, sm_erro
     }
     SM_TRY(sm_buffer_status(&b->binding->gathered, error));
     *column = given;
-    return given != SM_NO_PLACE && !gathered
+    return given != SM_NO_COLUMN && !gathered
                ? SM_OK
                : add_filled(b, map, (sm_fill){ .how = SM_FILL_MAP, .from = given }, column, error);
 }
@@ -180,9 +181,9 @@ static sm_status add_map(binder *b, const sm_field *map, size_t *column, sm_erro
 /* Such a reader would take any field that it is not asked for as a new one, or put it in the map. */
 static sm_status add_excluded(binder *b, sm_error *error)
 {
-    for (size_t i = 0, column; b->reader->open_schema && i < b->offered->count; i++)
-        if (sm_merge_facts(b->merge, b->places[i])->use == SM_USE_EXCLUDED && !is_key(b, i) &&
-            !is_tested(b, b->places[i]))
+    for (size_t i = 0, column; b->reader->has_open_schema && i < b->offered->count; i++)
+        if (sm_merge_facts(b->merge, b->positions[i])->use == SM_USE_EXCLUDED && !is_key(b, i) &&
+            !is_tested(b, b->positions[i]))
             SM_TRY(add_offered(b, i, &(sm_field){ .type = SM_TYPE_TEXT }, &column, error));
     return SM_OK;
 }
@@ -193,13 +194,13 @@ static sm_status add_derivation(binder *b, sm_error *error)
     sm_derivation *own = &b->binding->derivation;
     own->count = b->derivation->count;
     for (size_t i = 0; i < own->count; i++) {
-        sm_field field = b->reader->schema.fields[b->derivation->places[i]];
+        sm_field field = b->reader->schema.fields[b->derivation->positions[i]];
         field.is_peeked = true;
         if (b->reader->typing != SM_TYPES_STORED && field.type != SM_TYPE_BINARY) {
             sm_field_copy_type(&(sm_field){ .type = SM_TYPE_TEXT }, &field);
             field.role = SM_ROLE_UNTYPED;
         }
-        SM_TRY(add_read(b, &field, &own->places[i], error));
+        SM_TRY(add_read(b, &field, &own->positions[i], error));
     }
     return SM_OK;
 }
@@ -248,19 +249,19 @@ static sm_status tell_reader(const binder *b, const sm_filter *filter, const siz
 {
     sm_binding *binding = b->binding;
     size_t count = sm_condition_column_count(filter->condition);
-    if (!(binding->places = sm_alloc_array(binding->stored.budget, count, sizeof *binding->places)))
+    if (!(binding->positions = sm_alloc_array(binding->stored.budget, count, sizeof *binding->positions)))
         return sm_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
-        size_t place = filter->places[i];
-        bool is_as_read = place != SM_GEOMETRY_PLACE && columns[place] < b->listed &&
-                          !(binding->null && binding->stored.fields[columns[place]].type == SM_TYPE_TEXT);
-        binding->places[i] = is_as_read ? columns[place] : SM_NO_PLACE;
+        size_t position = filter->positions[i];
+        bool is_as_read = position != SM_GEOMETRY_COLUMN && columns[position] < b->listed &&
+                          !(binding->null && binding->stored.fields[columns[position]].type == SM_TYPE_TEXT);
+        binding->positions[i] = is_as_read ? columns[position] : SM_NO_COLUMN;
     }
     binding->wanted = binding->stored;
     binding->wanted.count = b->listed;
     binding->stored.has_geometry |= binding->derivation.count > 0;
     b->reader->wanted = &binding->wanted;
-    b->reader->filter = (sm_filter){ filter->condition, binding->places };
+    b->reader->filter = (sm_filter){ filter->condition, binding->positions };
     b->reader->row_cost = sm_batch_row_cost(&binding->stored);
     for (size_t i = b->listed; i < binding->stored.count; i++)
         b->reader->row_cost +=
@@ -272,11 +273,11 @@ static sm_status bind(binder *b, const sm_selection *selection, size_t *columns,
 {
     memset(b->first, 0xFF, b->merge->schema.count * sizeof *b->first);
     for (size_t i = b->offered->count; i--;) {
-        if (b->places[i] == SM_NO_PLACE)
+        if (b->positions[i] == SM_NO_COLUMN)
             return sm_fail(error, SM_ERROR_DATA, NULL,
                            "it has changed while it was being read; run again once nothing is writing to it");
-        b->next[i] = b->first[b->places[i]];
-        b->first[b->places[i]] = i;
+        b->next[i] = b->first[b->positions[i]];
+        b->first[b->positions[i]] = i;
     }
     SM_TRY(add_all(b, columns, error));
     b->is_listing = false;
@@ -295,15 +296,15 @@ sm_status sm_binding_make(sm_binding *binding, sm_reader *reader, const sm_offer
     binding->working = &selection->working;
     binding->null = reader->parses_cells || offer->leaves_text ? NULL : reader->job->options.null_text;
     SM_TRY(sm_schema_copy(&reader->schema, 0, &binding->stored, error));
-    size_t *places = sm_merge_match(merge, &offer->schema);
+    size_t *positions = sm_merge_match(merge, &offer->schema);
     size_t *lists = sm_alloc_array(budget, merged + offered + selection->working.count, sizeof *lists);
-    sm_status status = places && lists ? SM_OK : sm_fail_memory(error);
+    sm_status status = positions && lists ? SM_OK : sm_fail_memory(error);
     if (status == SM_OK) {
         binder b = { .binding = binding,
                      .reader = reader,
                      .offered = &offer->schema,
                      .merge = merge,
-                     .places = places,
+                     .positions = positions,
                      .first = lists,
                      .next = lists + merged,
                      .derivation = &offer->derivation,
@@ -312,7 +313,7 @@ sm_status sm_binding_make(sm_binding *binding, sm_reader *reader, const sm_offer
                      .is_listing = true };
         status = bind(&b, selection, lists + merged + offered, error);
     }
-    sm_free(budget, places);
+    sm_free(budget, positions);
     sm_free(budget, lists);
     return status;
 }
@@ -320,7 +321,7 @@ sm_status sm_binding_make(sm_binding *binding, sm_reader *reader, const sm_offer
 void sm_binding_free(sm_binding *binding)
 {
     sm_free(binding->stored.budget, binding->order);
-    sm_free(binding->stored.budget, binding->places);
+    sm_free(binding->stored.budget, binding->positions);
     sm_buffer_free(&binding->fills);
     sm_buffer_free(&binding->gathered);
     sm_schema_free(&binding->stored);

@@ -9,9 +9,9 @@ sm_status sm_derivation_find(sm_derivation *derivation, sm_reader *reader, sm_er
     sm_schema *schema = &reader->schema;
     *derivation = (sm_derivation){ 0 };
     SM_TRY(sm_check_geometry_options(options, error));
-    if (options->z_column && !options->x_column && !reader->follows_geometry_options)
+    if (options->z_column && !options->x_column && !reader->reads_geometry_columns)
         return sm_fail(error, SM_ERROR_USAGE, NULL, SM_Z_NEEDS_X_AND_Y);
-    if (reader->follows_geometry_options || (!options->x_column && !options->geometry_column))
+    if (reader->reads_geometry_columns || (!options->x_column && !options->geometry_column))
         return SM_OK;
     const char *names[] = { options->x_column ? options->x_column : options->geometry_column,
                             options->y_column, options->z_column };
@@ -27,12 +27,12 @@ sm_status sm_derivation_find(sm_derivation *derivation, sm_reader *reader, sm_er
                         option, sm_input_label(reader->path), SM_EXCERPT(sm_span_of(names[i])));
             return SM_OK;
         }
-        derivation->places[i] = (size_t)(field - schema->fields);
+        derivation->positions[i] = (size_t)(field - schema->fields);
     }
     derivation->count = count;
     if (count == 1)
-        schema->fields[derivation->places[0]].is_consumed = true;
-    reader->is_geometry_replaced = reader->has_typed_geometry = true;
+        schema->fields[derivation->positions[0]].is_consumed = true;
+    reader->is_geometry_replaced = reader->has_geometry_from_cells = true;
     reader->declares_extent = false;
     schema->geometry_types = count > 1 ? sm_point_types(count == 3) : 0;
     schema->edges[0] = 0;
@@ -42,10 +42,10 @@ sm_status sm_derivation_find(sm_derivation *derivation, sm_reader *reader, sm_er
     return SM_OK;
 }
 
-static sm_span text_of(const sm_batch *batch, size_t place, size_t row, sm_buffer *scratch)
+static sm_span text_of(const sm_batch *batch, size_t position, size_t row, sm_buffer *scratch)
 {
-    const sm_field *field = &batch->schema->fields[place];
-    sm_span value = sm_column_get(&batch->columns[place], row);
+    const sm_field *field = &batch->schema->fields[position];
+    sm_span value = sm_column_get(&batch->columns[position], row);
     if (field->type == SM_TYPE_TEXT)
         return sm_span_trim(value);
     scratch->size = 0;
@@ -53,22 +53,22 @@ static sm_span text_of(const sm_batch *batch, size_t place, size_t row, sm_buffe
     return sm_buffer_span(scratch);
 }
 
-static sm_status derive_point(const size_t places[2], sm_batch *batch, size_t row, sm_buffer scratch[2],
+static sm_status derive_point(const size_t positions[2], sm_batch *batch, size_t row, sm_buffer scratch[2],
                               sm_error *error)
 {
     const sm_schema *schema = batch->schema;
     double xy[2];
     size_t numbers = 0;
     for (size_t i = 0; i < 2; i++) {
-        sm_type type = schema->fields[places[i]].type;
-        const uint8_t *value = sm_column_get(&batch->columns[places[i]], row).data;
+        sm_type type = schema->fields[positions[i]].type;
+        const uint8_t *value = sm_column_get(&batch->columns[positions[i]], row).data;
         numbers += type == SM_TYPE_DOUBLE || type == SM_TYPE_FLOAT;
         xy[i] = type == SM_TYPE_DOUBLE ? sm_load_f64(value) : type == SM_TYPE_FLOAT ? sm_load_f32(value) : 0;
     }
     if (numbers == 2)
         return sm_batch_set_point(batch, row, xy, error);
-    const sm_span texts[] = { text_of(batch, places[0], row, &scratch[0]),
-                              text_of(batch, places[1], row, &scratch[1]) };
+    const sm_span texts[] = { text_of(batch, positions[0], row, &scratch[0]),
+                              text_of(batch, positions[1], row, &scratch[1]) };
     sm_coordinate_rule rule = { .is_in_degrees = schema->crs.is_geographic,
                                 .is_geographic = schema->crs.is_geographic };
     return sm_batch_parse_point(batch, row, &rule, texts, error);
@@ -77,17 +77,17 @@ static sm_status derive_point(const size_t places[2], sm_batch *batch, size_t ro
 static sm_status derive_row(const sm_derivation *derivation, sm_batch *batch, size_t row,
                             sm_buffer scratch[2], sm_error *error)
 {
-    size_t first = derivation->places[0], last = derivation->places[derivation->count > 1];
+    size_t first = derivation->positions[0], last = derivation->positions[derivation->count > 1];
     sm_column_set_null(&batch->geometry, row);
     if (batch->fates[row] != SM_ROW_KEPT || !batch->columns[first].valid[row] ||
         !batch->columns[last].valid[row])
         return SM_OK;
     if (derivation->count > 1) {
-        SM_TRY(derive_point(derivation->places, batch, row, scratch, error));
-        if (derivation->count == 2 || !batch->columns[derivation->places[2]].valid[row])
+        SM_TRY(derive_point(derivation->positions, batch, row, scratch, error));
+        if (derivation->count == 2 || !batch->columns[derivation->positions[2]].valid[row])
             return SM_OK;
         return sm_batch_add_height(batch, row, &(sm_spelling){ .lenient = true },
-                                   text_of(batch, derivation->places[2], row, &scratch[0]), error);
+                                   text_of(batch, derivation->positions[2], row, &scratch[0]), error);
     }
     sm_span bytes = sm_column_get(&batch->columns[first], row);
     if (batch->schema->fields[first].type != SM_TYPE_BINARY)
@@ -101,7 +101,7 @@ sm_status sm_derivation_apply(const sm_derivation *derivation, sm_batch *batch, 
 {
     sm_buffer scratch[] = { sm_buffer_on(&batch->job->budget), sm_buffer_on(&batch->job->budget) };
     batch->geometry.bytes.size = batch->geometry.offsets[0] = 0;
-    batch->is_measured = false;
+    batch->has_bounds = false;
     sm_status status = sm_buffer_reserve(&batch->geometry.bytes, 1) ? SM_OK : sm_fail_memory(error);
     for (size_t row = 0; status == SM_OK && row < batch->rows; row++)
         status = derive_row(derivation, batch, row, scratch, error);

@@ -5,8 +5,8 @@
 #include "model/reader.h"
 
 typedef struct {
-    size_t count;     /* 3 for x, y and z, 2 for x and y, 1 for a column of geometries, or 0. */
-    size_t places[3]; /* In the reader's schema, or in a binding among the stored fields. */
+    size_t count;        /* 3 for x, y and z, 2 for x and y, 1 for a column of geometries, or 0. */
+    size_t positions[3]; /* In the reader's schema, or in a binding among the stored fields. */
 } sm_derivation;
 
 /* Also makes the reader's schema say what is then known of the geometry, apart from that there is one. */

@@ -72,7 +72,7 @@ static void fill_map(const sm_binding *binding, const sm_fill *fill, const sm_ba
     sm_buffer *map = &into->bytes;
     for (size_t row = 0; row < batch->rows; row++) {
         sm_span given =
-            fill->from == SM_NO_PLACE ? sm_span_of("") : sm_column_get(&batch->columns[fill->from], row);
+            fill->from == SM_NO_COLUMN ? sm_span_of("") : sm_column_get(&batch->columns[fill->from], row);
         sm_buffer_append(map, given.data, given.size);
         for (size_t i = 0; i < binding->gathered.size / sizeof *gathered; i++) {
             const sm_field *field = &binding->stored.fields[gathered[i]];
@@ -89,18 +89,18 @@ static void fill_map(const sm_binding *binding, const sm_fill *fill, const sm_ba
     }
 }
 
-static sm_status fill_column(const sm_binding *binding, const sm_fill *fill, size_t place, sm_batch *batch,
+static sm_status fill_column(const sm_binding *binding, const sm_fill *fill, size_t position, sm_batch *batch,
                              sm_error *error)
 {
     const sm_field *fields = binding->stored.fields;
-    sm_column *into = &batch->columns[place];
+    sm_column *into = &batch->columns[position];
     switch (fill->how) {
     case SM_FILL_CAST:
-        SM_TRY(sm_column_cast(batch, &fields[fill->from], &batch->columns[fill->from], &fields[place], into,
-                              error));
+        SM_TRY(sm_column_cast(batch, &fields[fill->from], &batch->columns[fill->from], &fields[position],
+                              into, error));
         break;
     case SM_FILL_PARSE:
-        SM_TRY(fill_parsed(&batch->columns[fill->from], &fields[place], batch, into, error));
+        SM_TRY(fill_parsed(&batch->columns[fill->from], &fields[position], batch, into, error));
         break;
     case SM_FILL_RESPELL:
         fill_respelled(&batch->columns[fill->from], &fill->declared, batch->rows, into);
@@ -109,7 +109,7 @@ static sm_status fill_column(const sm_binding *binding, const sm_fill *fill, siz
         SM_TRY(fill_either(binding, fill, batch, into, error));
         break;
     case SM_FILL_CONSTANT:
-        fill_constant(fields[place].detail, batch->rows, into);
+        fill_constant(fields[position].detail, batch->rows, into);
         break;
     case SM_FILL_ROW_ID:
         fill_row_ids(batch, into);
@@ -121,7 +121,7 @@ static sm_status fill_column(const sm_binding *binding, const sm_fill *fill, siz
     return sm_buffer_status(&into->bytes, error);
 }
 
-/* Moves the columns to their places in `order`, or back. No values are copied. */
+/* Moves the columns to their positions in `order`, or back. No values are copied. */
 static sm_status arrange(const sm_binding *binding, sm_batch *batch, bool back, sm_error *error)
 {
     if (!binding->order)

@@ -12,7 +12,7 @@ typedef struct {
         SM_FILL_EITHER,   /* From `from` or `other`, whichever has a value. */
         SM_FILL_CONSTANT, /* With the field's `detail`, or else with nulls. */
         SM_FILL_ROW_ID,
-        SM_FILL_MAP /* With the entries of `from`, unless that is SM_NO_PLACE, and the gathered columns. */
+        SM_FILL_MAP /* With the entries of `from`, unless that is SM_NO_COLUMN, and the gathered columns. */
     } how;
     size_t from, other;
     sm_field declared; /* Only a type, and whether the column is pinned. */

@@ -7,36 +7,37 @@ static size_t find_from(const sm_schema *merged, size_t guess, const sm_field *f
     sm_span wanted = sm_span_of(field->name);
     const char *exact = sm_field_exact_name(field);
     for (size_t i = 0; i < merged->count; i++) {
-        size_t place = (guess + i) % merged->count;
-        const sm_field *known = &merged->fields[place];
-        if (is_taken ? !is_taken[place] && sm_span_is(wanted, known->name)
+        size_t position = (guess + i) % merged->count;
+        const sm_field *known = &merged->fields[position];
+        if (is_taken ? !is_taken[position] && sm_span_is(wanted, known->name)
                      : strcmp(exact, sm_field_exact_name(known)) == 0)
-            return place;
+            return position;
     }
-    return SM_NO_PLACE;
+    return SM_NO_COLUMN;
 }
 
 size_t *sm_merge_match(const sm_merge *merge, const sm_schema *offered)
 {
     const sm_schema *merged = &merge->schema;
-    size_t *places = sm_alloc(merged->budget, offered->count * sizeof *places + merged->count * sizeof(bool));
-    if (!places)
+    size_t *positions =
+        sm_alloc(merged->budget, offered->count * sizeof *positions + merged->count * sizeof(bool));
+    if (!positions)
         return NULL;
-    bool *is_taken = (bool *)(places + offered->count);
+    bool *is_taken = (bool *)(positions + offered->count);
     for (int any_case = 0; any_case <= 1; any_case++) {
         for (size_t i = 0, guess = 0; i < offered->count; i++) {
-            if (!any_case || places[i] == SM_NO_PLACE)
-                places[i] = find_from(merged, guess, &offered->fields[i], any_case ? is_taken : NULL);
-            if (places[i] != SM_NO_PLACE) {
-                is_taken[places[i]] = true;
-                guess = places[i] + 1;
+            if (!any_case || positions[i] == SM_NO_COLUMN)
+                positions[i] = find_from(merged, guess, &offered->fields[i], any_case ? is_taken : NULL);
+            if (positions[i] != SM_NO_COLUMN) {
+                is_taken[positions[i]] = true;
+                guess = positions[i] + 1;
             }
         }
     }
-    return places;
+    return positions;
 }
 
-static sm_status add_field(sm_merge *merge, const sm_field *offered, size_t *place, sm_error *error)
+static sm_status add_field(sm_merge *merge, const sm_field *offered, size_t *position, sm_error *error)
 {
     /* Only a rename can give two of one input's fields the same name. */
     const sm_field *twin =
@@ -44,7 +45,7 @@ static sm_status add_field(sm_merge *merge, const sm_field *offered, size_t *pla
     for (size_t i = 0; !twin && i < merge->schema.count; i++)
         if (merge->schema.fields[i].source_name && strcmp(merge->schema.fields[i].name, offered->name) == 0)
             twin = &merge->schema.fields[i];
-    *place = twin ? (size_t)(twin - merge->schema.fields) : merge->schema.count;
+    *position = twin ? (size_t)(twin - merge->schema.fields) : merge->schema.count;
     if (twin)
         return SM_OK;
     sm_merged_field facts = { .last_holder = SIZE_MAX, .first_lacker = merge->offers ? 0 : SIZE_MAX };
@@ -90,18 +91,18 @@ static sm_status join_field(sm_merge *merge, sm_field *field, const sm_field *of
 
 sm_status sm_merge_add(sm_merge *merge, const sm_schema *offered, sm_error *error)
 {
-    size_t *places = sm_merge_match(merge, offered);
-    sm_status status = places ? SM_OK : sm_fail_memory(error);
+    size_t *positions = sm_merge_match(merge, offered);
+    sm_status status = positions ? SM_OK : sm_fail_memory(error);
     for (size_t i = 0; status == SM_OK && i < offered->count; i++) {
-        if (places[i] == SM_NO_PLACE &&
-            (status = add_field(merge, &offered->fields[i], &places[i], error)) != SM_OK)
+        if (positions[i] == SM_NO_COLUMN &&
+            (status = add_field(merge, &offered->fields[i], &positions[i], error)) != SM_OK)
             break;
-        sm_merged_field *facts = sm_merge_facts(merge, places[i]);
+        sm_merged_field *facts = sm_merge_facts(merge, positions[i]);
         facts->holders += facts->last_holder != merge->offers;
         facts->last_holder = merge->offers;
-        status = join_field(merge, &merge->schema.fields[places[i]], &offered->fields[i], error);
+        status = join_field(merge, &merge->schema.fields[positions[i]], &offered->fields[i], error);
     }
-    sm_free(merge->schema.budget, places);
+    sm_free(merge->schema.budget, positions);
     SM_TRY(status);
     for (size_t i = 0; i < merge->schema.count; i++) {
         sm_merged_field *facts = sm_merge_facts(merge, i);

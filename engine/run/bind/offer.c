@@ -54,8 +54,8 @@ static sm_status add_keys(const offering *o, const sm_schema *keys, sm_error *er
 static sm_status apply_widenings(const offering *o, sm_error *error)
 {
     const sm_schema *needed = &o->widenings->fields;
-    for (size_t i = 0; o->reader->open_schema && o->reader->typing != SM_TYPES_STORED && i < needed->count;
-         i++)
+    for (size_t i = 0;
+         o->reader->has_open_schema && o->reader->typing != SM_TYPES_STORED && i < needed->count; i++)
         if (!sm_schema_find(o->schema, sm_span_of(needed->fields[i].name)))
             SM_TRY(learn(o, sm_span_of(needed->fields[i].name), error));
     for (size_t i = 0; i < o->schema->count; i++) {
@@ -93,7 +93,7 @@ static bool is_worth_learning(const offering *o, sm_named_by option)
         return is_tagged;
     if (option == SM_NAMED_BY_RENAME)
         return selects || is_tagged;
-    return option == SM_NAMED_BY_COLUMNS || option == SM_NAMED_BY_TYPE || !o->reader->has_seen_all;
+    return option == SM_NAMED_BY_COLUMNS || option == SM_NAMED_BY_TYPE || !o->reader->has_sampled_all;
 }
 
 /* Where rows name their own fields, another letter case may be another key. It surely is if both are named.
@@ -164,14 +164,14 @@ static sm_status rename_fields(const offering *o, sm_error *error)
         if (all->mentions[i].option == SM_NAMED_BY_RENAME &&
             !(field = sm_schema_lookup(o->schema, all->names[i])))
             field = sm_schema_lookup(o->schema, sm_span_trim(all->names[i]));
-        found[i] = field ? (size_t)(field - o->schema->fields) : SM_NO_PLACE;
+        found[i] = field ? (size_t)(field - o->schema->fields) : SM_NO_COLUMN;
         all->mentions[i].is_met |= field != NULL;
     }
     for (size_t i = 0; status == SM_OK && i < all->count; i++)
-        if (found[i] != SM_NO_PLACE)
+        if (found[i] != SM_NO_COLUMN)
             status = sm_field_rename(budget, &o->schema->fields[found[i]], all->mentions[i].new_name, error);
     for (size_t i = 0; status == SM_OK && i < all->count; i++)
-        if (found[i] != SM_NO_PLACE)
+        if (found[i] != SM_NO_COLUMN)
             status = displace_primary_key(o, all->mentions[i].new_name, error);
     sm_free(budget, found);
     return status;
@@ -185,14 +185,14 @@ sm_status sm_offer_make(sm_offer *offer, sm_reader *reader, sm_mentions *mention
     SM_TRY(sm_schema_copy(&reader->schema, reader->schema.count, schema, error));
     SM_TRY(add_keys(&o, &offer->keys, error));
     SM_TRY(apply_widenings(&o, error));
-    if (!reader->open_schema) /* So that options can tell repeated names apart. */
+    if (!reader->has_open_schema) /* So that options can tell repeated names apart. */
         SM_TRY(sm_schema_make_unique(reader->job, schema, NULL,
                                      &reader->counts.repairs[SM_REPAIR_COLUMN_RENAMED], error));
-    for (size_t i = 0; reader->open_schema && i < mentions->count; i++)
+    for (size_t i = 0; reader->has_open_schema && i < mentions->count; i++)
         SM_TRY(learn_mentioned(&o, mentions->names[i], mentions->mentions[i].option, error));
     for (size_t i = 0; i < schema->count; i++)
         schema->fields[i].is_guessed =
-            reader->typing == SM_TYPES_GUESSED && !reader->has_seen_all && !reader->is_stream;
+            reader->typing == SM_TYPES_GUESSED && !reader->has_sampled_all && !reader->is_stream;
     pin_types(&o);
 
     /* A pipe has no second pass, so a column that has been empty so far must be ready for anything. */

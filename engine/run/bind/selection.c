@@ -22,12 +22,12 @@ static bool names_geometry(const selector *s, sm_span name)
     return s->merge->schema.has_geometry && sm_span_is(sm_span_trim(name), "geometry");
 }
 
-/* SM_NO_PLACE if there is none. */
-static size_t place_of(const sm_schema *schema, sm_span name)
+/* SM_NO_COLUMN if there is none. */
+static size_t position_of(const sm_schema *schema, sm_span name)
 {
     const sm_field *field = sm_schema_lookup(schema, name);
     field = field ? field : sm_schema_lookup(schema, sm_span_trim(name));
-    return field ? (size_t)(field - schema->fields) : SM_NO_PLACE;
+    return field ? (size_t)(field - schema->fields) : SM_NO_COLUMN;
 }
 
 static sm_status check_unmet(const selector *s, sm_error *error)
@@ -56,11 +56,11 @@ static bool is_member_of(const sm_field *field, sm_span name)
 static bool exclude_named(const selector *s, sm_span name)
 {
     const sm_schema *merged = &s->merge->schema;
-    size_t place = place_of(merged, name);
-    bool found = place != SM_NO_PLACE;
+    size_t position = position_of(merged, name);
+    bool found = position != SM_NO_COLUMN;
     if (found)
-        sm_merge_facts(s->merge, place)->use = SM_USE_EXCLUDED;
-    for (size_t i = 0; place == SM_NO_PLACE && i < merged->count; i++) {
+        sm_merge_facts(s->merge, position)->use = SM_USE_EXCLUDED;
+    for (size_t i = 0; position == SM_NO_COLUMN && i < merged->count; i++) {
         if (is_member_of(&merged->fields[i], name)) {
             sm_merge_facts(s->merge, i)->use = SM_USE_EXCLUDED;
             found = true;
@@ -98,26 +98,26 @@ static bool stays_primary_key(const selector *s, const sm_field *field)
     return field->role == SM_ROLE_PRIMARY_KEY && field->type == SM_TYPE_INT64 && keeps_order;
 }
 
-static sm_status add_merged(const selector *s, size_t place, bool is_peeked, sm_error *error)
+static sm_status add_merged(const selector *s, size_t position, bool is_peeked, sm_error *error)
 {
-    SM_TRY(sm_schema_append(s->working, &s->merge->schema.fields[place], error));
+    SM_TRY(sm_schema_append(s->working, &s->merge->schema.fields[position], error));
     sm_field *field = sm_schema_last(s->working);
-    field->origin = (int32_t)place;
+    field->origin = (int32_t)position;
     field->is_peeked = is_peeked;
     if (field->role == SM_ROLE_PRIMARY_KEY && !stays_primary_key(s, field))
         field->role = SM_ROLE_PLAIN;
     return SM_OK;
 }
 
-static sm_status write_field(const selector *s, size_t place, sm_error *error)
+static sm_status write_field(const selector *s, size_t position, sm_error *error)
 {
-    sm_merged_field *facts = sm_merge_facts(s->merge, place);
+    sm_merged_field *facts = sm_merge_facts(s->merge, position);
     if (facts->use != SM_USE_NONE)
         return SM_OK;
     facts->use = SM_USE_WRITTEN;
-    SM_TRY(add_merged(s, place, false, error));
+    SM_TRY(add_merged(s, position, false, error));
     sm_field *field = sm_schema_last(s->working);
-    if (s->rules.keeps_text && !field->pinned) {
+    if (s->rules.prefers_text && !field->pinned) {
         sm_field_copy_type(&(sm_field){ .type = SM_TYPE_TEXT }, field);
         field->role = SM_ROLE_UNTYPED;
     }
@@ -126,9 +126,9 @@ static sm_status write_field(const selector *s, size_t place, sm_error *error)
 
 static sm_status write_named(const selector *s, sm_span name, sm_error *error)
 {
-    size_t place = place_of(&s->merge->schema, name);
-    if (place != SM_NO_PLACE)
-        return write_field(s, place, error);
+    size_t position = position_of(&s->merge->schema, name);
+    if (position != SM_NO_COLUMN)
+        return write_field(s, position, error);
     bool found =
         names_geometry(s, name) || is_own_name(&s->job->options, name); /* Those are always written. */
     for (size_t i = 0; i < s->merge->schema.count; i++) {
@@ -208,26 +208,26 @@ static sm_status add_own(const selector *s, const char *option, const char *name
 }
 
 /* A written field will do, unless it is only text that was copied. */
-static sm_status place_tested(const selector *s, size_t column, size_t *place, sm_error *error)
+static sm_status position_tested(const selector *s, size_t column, size_t *position, sm_error *error)
 {
     const sm_schema *merged = &s->merge->schema;
     sm_span name = sm_condition_column_name(s->mentions->condition, column);
-    size_t origin = place_of(merged, name);
+    size_t origin = position_of(merged, name);
     if (is_own_name(&s->job->options, name)) {
-        *place = place_of(s->working, name);
+        *position = position_of(s->working, name);
         return SM_OK;
     }
-    if (origin == SM_NO_PLACE) {
+    if (origin == SM_NO_COLUMN) {
         char where[64];
-        *place = SM_GEOMETRY_PLACE;
+        *position = SM_GEOMETRY_COLUMN;
         return names_geometry(s, name)
                    ? SM_OK
                    : sm_schema_fail_lookup(
                          merged, name,
                          sm_condition_locate(s->mentions->condition, column, where, sizeof where), error);
     }
-    for (*place = 0; *place < s->working->count; ++*place) {
-        const sm_field *field = &s->working->fields[*place];
+    for (*position = 0; *position < s->working->count; ++*position) {
+        const sm_field *field = &s->working->fields[*position];
         if (field->origin == (int32_t)origin && sm_field_same_type(field, &merged->fields[origin]))
             return SM_OK;
     }
@@ -239,14 +239,14 @@ static sm_status bind_condition(const selector *s, sm_filter *filter, sm_error *
     sm_condition *condition = s->mentions->condition;
     size_t count = sm_condition_column_count(condition);
     filter->condition = condition;
-    if (!(filter->places = sm_alloc_array(&s->job->budget, count, sizeof *filter->places)))
+    if (!(filter->positions = sm_alloc_array(&s->job->budget, count, sizeof *filter->positions)))
         return sm_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
-        SM_TRY(place_tested(s, i, &filter->places[i], error));
+        SM_TRY(position_tested(s, i, &filter->positions[i], error));
         sm_condition_set_type(condition, i,
-                              filter->places[i] == SM_GEOMETRY_PLACE
+                              filter->positions[i] == SM_GEOMETRY_COLUMN
                                   ? &(sm_field){ .type = SM_TYPE_MAP }
-                                  : &s->working->fields[filter->places[i]]);
+                                  : &s->working->fields[filter->positions[i]]);
     }
     return condition ? sm_condition_bind(condition, error) : SM_OK;
 }
@@ -256,8 +256,8 @@ static sm_status add_sorted(const selector *s, sm_error *error)
 {
     const char *list = s->job->options.sort;
     for (sm_span name; sm_list_next(&list, &name);) {
-        size_t origin = place_of(&s->merge->schema, name);
-        if (origin != SM_NO_PLACE && place_of(s->working, name) == SM_NO_PLACE &&
+        size_t origin = position_of(&s->merge->schema, name);
+        if (origin != SM_NO_COLUMN && position_of(s->working, name) == SM_NO_COLUMN &&
             (list || !sm_span_is(sm_span_trim(name), "hilbert")))
             SM_TRY(add_merged(s, origin, true, error));
     }
@@ -293,7 +293,7 @@ sm_status sm_selection_make(sm_selection *selection, sm_job *job, sm_merge *merg
 
 void sm_selection_free(sm_selection *selection)
 {
-    sm_free(selection->working.budget, selection->filter.places);
+    sm_free(selection->working.budget, selection->filter.positions);
     sm_schema_free(&selection->working);
     sm_schema_free(&selection->written);
 }

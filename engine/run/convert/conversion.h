@@ -13,8 +13,8 @@ typedef struct {
     bool has_tables; /* Each input becomes a table of its own. */
     const char *table;
     size_t tables_before;
-    bool is_followed;               /* By another table. */
-    const sm_schema *batch_columns; /* As in sm_write_request. */
+    bool is_followed;                /* By another table. */
+    const sm_schema *shared_columns; /* As in sm_write_request. */
 
     sm_job job;
     char *output, *partial; /* The second stays NULL for a pipe. */
@@ -28,7 +28,7 @@ typedef struct {
 } sm_conversion;
 
 /* output.c: the whole of it, from the check for an existing output to the new one's name. */
-sm_status sm_conversion_run(sm_conversion *run, sm_job *whole, sm_error *error);
+sm_status sm_conversion_run(sm_conversion *run, sm_job *parent, sm_error *error);
 
 /* guard.c: fails if the output would replace a file of its inputs, or one that --if-exists does not cover. */
 sm_status sm_conversion_guard_files(sm_conversion *run, const char *journal_path, sm_error *error);
@@ -52,17 +52,17 @@ sm_status sm_conversion_write_tables(sm_conversion *run, sm_error *error);
 
 /* folder.c: makes an output like `run` for each of its inputs, and adds up their results in it. `identity`
  * tells the command from others that write to that folder. */
-sm_status sm_conversion_fill_folder(sm_conversion *run, sm_job *whole, uint64_t identity, sm_error *error);
+sm_status sm_conversion_fill_folder(sm_conversion *run, sm_job *parent, uint64_t identity, sm_error *error);
 
 /* same_crs.c: fails if --crs or --bbox cannot be meant for all the inputs. */
-sm_status sm_conversion_compare_crss(const sm_conversion *run, sm_job *whole, sm_error *error);
+sm_status sm_conversion_compare_crss(const sm_conversion *run, sm_job *parent, sm_error *error);
 
 /* one_schema.c: fills an empty `model` with the columns of all the inputs. */
-sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *whole, sm_schema *model,
+sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *parent, sm_schema *model,
                                       sm_error *error);
 
-/* batch_columns.c: fills an empty `names` with those of the columns that each input's output would have. */
-sm_status sm_conversion_list_columns(const sm_conversion *run, sm_job *whole, sm_schema *names,
+/* shared_columns.c: fills an empty `names` with those of the columns that each input's output would have. */
+sm_status sm_conversion_list_columns(const sm_conversion *run, sm_job *parent, sm_schema *names,
                                      sm_error *error);
 
 static inline sm_report sm_conversion_report(const sm_conversion *run)

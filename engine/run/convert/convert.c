@@ -53,7 +53,7 @@ static sm_status begin_job(command *asked, sm_error *error)
     bool heavy = run->reading.target->needs_more_memory || sm_sort_wanted(&run->options);
     bool has_place =
         !sm_path_is_pipe(output) && (!asked->fills_folder || sm_path_inspect(output, NULL) == SM_PATH_FOLDER);
-    return sm_job_begin_whole(&asked->job, &run->options, has_place ? output : NULL, heavy, error);
+    return sm_job_begin_parent(&asked->job, &run->options, has_place ? output : NULL, heavy, error);
 }
 
 static sm_status find_inputs(command *asked, sm_error *error)

@@ -3,14 +3,14 @@
 
 #include "io/path.h"
 #include "run/convert/conversion.h"
-#include "run/convert/ledger.h"
+#include "run/convert/folder_journal.h"
 #include "run/inputs/names.h"
 
 typedef struct {
     sm_conversion *all;
     sm_job *job;
     sm_outputs outputs;
-    sm_ledger ledger;
+    sm_folder_journal journal;
     sm_schema model, column_names;
     uint64_t columns_hash; /* Of the first output. */
     bool has_warned, has_ended, is_worth_resuming;
@@ -36,14 +36,14 @@ static uint64_t hash_output(const folder_job *work)
 static sm_status convert_one(folder_job *work, sm_conversion *run, sm_error *error)
 {
     bool exists = sm_path_inspect(work->outputs.output, NULL) != SM_PATH_MISSING;
-    if (exists && sm_ledger_has(&work->ledger, hash_output(work)))
+    if (exists && sm_folder_journal_has(&work->journal, hash_output(work)))
         run->options.if_exists = run->options.flags & SM_RESTART ? SM_IF_EXISTS_OVERWRITE : SM_IF_EXISTS_SKIP;
     if (!exists && !replaces(work))
-        SM_TRY(sm_ledger_add(&work->ledger, hash_output(work), error));
+        SM_TRY(sm_folder_journal_add(&work->journal, hash_output(work), error));
     SM_TRY(sm_path_make_parents((char *)work->outputs.path.data, error));
     SM_TRY(sm_conversion_run(run, work->job, error));
     return replaces(work) && !run->report.kept_existing
-               ? sm_ledger_add(&work->ledger, hash_output(work), error)
+               ? sm_folder_journal_add(&work->journal, hash_output(work), error)
                : SM_OK;
 }
 
@@ -69,7 +69,7 @@ static sm_status take_turn(folder_job *work, size_t index, sm_error *error)
     SM_TRY(sm_job_progress(work->job, "converting", 0, -1, error));
     SM_TRY(sm_outputs_move(&work->outputs, index, &all->options, error));
     run.options.rejects = work->outputs.rejects;
-    run.batch_columns = &work->column_names;
+    run.shared_columns = &work->column_names;
     run.reading.list = NULL;
     run.reading.input = work->outputs.input;
     run.reading.output = work->outputs.output;
@@ -118,19 +118,19 @@ static sm_status fill(folder_job *work, uint64_t identity, sm_error *error)
         SM_TRY(sm_conversion_list_columns(all, work->job, &work->column_names, error));
     SM_TRY(sm_outputs_open(&work->outputs, list, folder, error));
     if (list->count > 1 && (all->options.if_exists == SM_IF_EXISTS_FAIL || replaces(work)))
-        SM_TRY(sm_ledger_open(&work->ledger, &work->job->budget, folder, identity, error));
+        SM_TRY(sm_folder_journal_open(&work->journal, &work->job->budget, folder, identity, error));
     for (size_t i = first; i < end && !work->has_ended; i++)
         SM_TRY(take_turn(work, i, error));
     return SM_OK;
 }
 
-sm_status sm_conversion_fill_folder(sm_conversion *run, sm_job *whole, uint64_t identity, sm_error *error)
+sm_status sm_conversion_fill_folder(sm_conversion *run, sm_job *parent, uint64_t identity, sm_error *error)
 {
     folder_job work = {
-        .all = run, .job = whole, .model.budget = &whole->budget, .column_names.budget = &whole->budget
+        .all = run, .job = parent, .model.budget = &parent->budget, .column_names.budget = &parent->budget
     };
     sm_status status = fill(&work, identity, error);
-    sm_ledger_close(&work.ledger, work.is_worth_resuming || status == SM_CANCELLED);
+    sm_folder_journal_close(&work.journal, work.is_worth_resuming || status == SM_CANCELLED);
     sm_outputs_close(&work.outputs);
     sm_schema_free(&work.model);
     sm_schema_free(&work.column_names);

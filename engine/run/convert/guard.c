@@ -38,7 +38,7 @@ static sm_status spare_inputs(guard *g, const char *path, sm_error *error)
     return SM_OK;
 }
 
-static sm_status check_companion(void *context, const char *path, sm_file_role role, sm_error *error)
+static sm_status check_sidecar(void *context, const char *path, sm_file_role role, sm_error *error)
 {
     (void)role;
     guard *g = context;
@@ -59,7 +59,7 @@ sm_status sm_conversion_guard_files(sm_conversion *run, const char *journal_path
                 .storage = sm_buffer_on(&run->job.budget) };
     sm_status status = exists ? spare_inputs(&g, run->output, error) : SM_OK;
     if (status == SM_OK && writer->list_files && !run->partitioned)
-        status = writer->list_files(&run->job.budget, run->output, check_companion, &g, error);
+        status = writer->list_files(&run->job.budget, run->output, check_sidecar, &g, error);
     sm_buffer_free(&g.storage);
     return status;
 }

@@ -2,7 +2,7 @@
 #include "run/convert/conversion.h"
 #include "run/source.h"
 
-sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *whole, sm_schema *model,
+sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *parent, sm_schema *model,
                                       sm_error *error)
 {
     /* Each input's own conversion gives its warnings and meets its bad rows. */
@@ -17,7 +17,7 @@ sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *whole, s
     reading.widenings = &widenings;
     reading.wants_only_columns = true;
     sm_source *source = NULL;
-    sm_status status = sm_job_begin_part(&job, whole, &options, whole->file, whole->heavy, error);
+    sm_status status = sm_job_begin_child(&job, parent, &options, parent->file, parent->heavy, error);
     if (status == SM_OK)
         status = sm_source_open(&job, &reading, &source, error);
     if (status == SM_OK)

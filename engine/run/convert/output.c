@@ -16,9 +16,9 @@ static sm_status publish(sm_conversion *run, sm_error *error)
         return sm_partition_publish(&run->job, run->partial, run->output, replace, error);
     const sm_format *format = run->reading.target;
     if (replace || sm_path_inspect(run->output, NULL) == SM_PATH_MISSING)
-        SM_TRY(format->writer->place_companions
-                   ? format->writer->place_companions(budget, run->partial, run->output, error)
-                   : sm_path_remove_side_files(budget, run->output, format->side_files, error));
+        SM_TRY(format->writer->publish_sidecars
+                   ? format->writer->publish_sidecars(budget, run->partial, run->output, error)
+                   : sm_path_remove_sidecars(budget, run->output, format->sidecars, error));
     return sm_path_publish(budget, run->partial, run->output, replace, error);
 }
 
@@ -109,8 +109,8 @@ static sm_status check_names(sm_conversion *run, sm_error *error)
     const char *rejects = run->options.rejects, *input = run->reading.input.path;
     if (input && sm_path_same_file(input, run->output))
         return sm_fail(error, SM_ERROR_USAGE, input, "is both read and written; choose another name");
-    if (rejects && (sm_path_same_place(&run->job.budget, rejects, run->output) ||
-                    (run->partial && sm_path_same_place(&run->job.budget, rejects, run->partial))))
+    if (rejects && (sm_path_same_target(&run->job.budget, rejects, run->output) ||
+                    (run->partial && sm_path_same_target(&run->job.budget, rejects, run->partial))))
         return sm_fail(error, SM_ERROR_USAGE, run->output,
                        "is both the output and --rejects; choose another name");
     if (run->partitioned && !run->partial)
@@ -141,11 +141,11 @@ static sm_status make_output(sm_conversion *run, sm_error *error)
     return status;
 }
 
-sm_status sm_conversion_run(sm_conversion *run, sm_job *whole, sm_error *error)
+sm_status sm_conversion_run(sm_conversion *run, sm_job *parent, sm_error *error)
 {
     const char *output = run->reading.output;
-    sm_status status = sm_job_begin_part(&run->job, whole, &run->options,
-                                         sm_path_is_pipe(output) ? NULL : output, whole->heavy, error);
+    sm_status status = sm_job_begin_child(&run->job, parent, &run->options,
+                                          sm_path_is_pipe(output) ? NULL : output, parent->heavy, error);
     if (status == SM_OK) {
         if (sm_job_has(&run->job, SM_TIME_TASKS))
             sm_workers_start_timing(run->job.workers);

@@ -16,7 +16,7 @@ typedef struct {
     sm_source_request reading;
     sm_widenings widenings;
     sm_source *source;
-    sm_feed *sorted;
+    sm_iterator *sorted;
     sm_writer *writer;
     sm_buffer recorded;
 } pass;
@@ -28,8 +28,8 @@ void sm_conversion_discard(sm_conversion *run)
     if (sm_path_inspect(run->partial, NULL) == SM_PATH_FOLDER)
         sm_partition_discard(&run->job, run->partial);
     else if (sm_path_remove(run->partial))
-        (void)sm_path_remove_side_files(&run->job.budget, run->partial, run->reading.target->side_files,
-                                        &(sm_error){ 0 });
+        (void)sm_path_remove_sidecars(&run->job.budget, run->partial, run->reading.target->sidecars,
+                                      &(sm_error){ 0 });
     sm_sort_discard(&run->job, run->output);
     run->holds_progress = false;
 }
@@ -71,7 +71,7 @@ static sm_status open_source(pass *now, bool is_first_pass, sm_error *error)
     bool from_pipe = sm_source_reader(now->source)->is_stream;
     if (earlier.found && !earlier.objection) {
         bool is_same = earlier.fingerprint == sm_source_inputs(now->source)->fingerprint && !from_pipe;
-        if (is_same && run->reading.target->begins_again && !run->partitioned)
+        if (is_same && run->reading.target->cannot_resume && !run->partitioned)
             sm_job_warn(job, "%s: writing begins again, as %s cannot be resumed part of the way", run->output,
                         run->reading.target->name);
         if (is_same)
@@ -103,35 +103,36 @@ static uint64_t hash_columns(const sm_schema *schema)
     return sum;
 }
 
-static sm_status pump(pass *now, sm_feed *feed, sm_error *error)
+static sm_status pump(pass *now, sm_iterator *iterator, sm_error *error)
 {
     sm_conversion *run = now->run;
     sm_writer *writer = now->writer;
     if (writer->resumed)
-        SM_TRY(feed->seek(feed, &writer->resume, error));
+        SM_TRY(iterator->seek(iterator, &writer->resume, error));
     for (const sm_batch *batch;;) {
-        SM_TRY(feed->next(feed, &batch, error));
+        SM_TRY(iterator->next(iterator, &batch, error));
         if (!batch)
             break;
         if (batch->rows)
             SM_TRY(writer->ops->write(writer, batch, 0, batch->rows, error));
-        SM_TRY(sm_job_progress(&run->job, "converting", feed->counts.rows_out, feed->fraction, error));
+        SM_TRY(
+            sm_job_progress(&run->job, "converting", iterator->counts.rows_out, iterator->fraction, error));
     }
     sm_causes_report(sm_source_causes(now->source), &run->report);
     if (!run->table) { /* A table is not the whole job. */
-        run->counts = feed->counts;
+        run->counts = iterator->counts;
         SM_TRY(sm_check_some_row_was_good(&run->counts, &run->report, error));
     }
     SM_TRY(writer->ops->finish(writer, error));
     sm_stages_report(sm_source_inputs(now->source)->stages);
-    run->counts = feed->counts;
+    run->counts = iterator->counts;
     sm_counts_add(&run->counts, &writer->counts);
     for (size_t i = 0; i < SM_REPAIR_KINDS; i++)
         if (run->counts.repairs[i] && sm_repair_is_warned_of(i))
             sm_job_warn(&run->job, "%s: %" PRIu64 " %s", run->output, run->counts.repairs[i],
                         sm_repair_phrase(i));
-    run->columns_hash = hash_columns(feed->schema);
-    run->report.resumed_from = feed->resumed_rows;
+    run->columns_hash = hash_columns(iterator->schema);
+    run->report.resumed_from = iterator->resumed_rows;
     run->report.bytes_out = writer->bytes_out;
     run->report.files_out = writer->files_out;
     return SM_OK;
@@ -143,19 +144,19 @@ static sm_status write_output(pass *now, sm_error *error)
     sm_job *job = &run->job;
     const sm_inputs *inputs = sm_source_inputs(now->source);
     sm_journal *journal = inputs->reader->is_stream ? NULL : run->journal;
-    sm_feed *feed = sm_source_feed(now->source);
+    sm_iterator *iterator = sm_source_iterator(now->source);
     if (sm_sort_wanted(&job->options)) {
         SM_TRY(sm_sort_open(job, now->source, journal, run->output, &now->sorted, error));
-        feed = now->sorted;
+        iterator = now->sorted;
     }
-    sm_warn_of_losses(job, feed->schema, run->reading.target);
+    sm_warn_of_losses(job, iterator->schema, run->reading.target);
     now->recorded.size = 0;
     sm_recorded_write(&job->options, &now->reading, sm_buffer_span(&inputs->notes), &now->recorded);
     SM_TRY(sm_buffer_status(&now->recorded, error));
     sm_write_request request = { .path = run->partial ? run->partial : run->output,
                                  .final_path = run->output,
-                                 .schema = feed->schema,
-                                 .batch_columns = run->batch_columns,
+                                 .schema = iterator->schema,
+                                 .shared_columns = run->shared_columns,
                                  .recorded = (const char *)now->recorded.data,
                                  .metadata = sm_buffer_span(&inputs->metadata),
                                  .journal = journal,
@@ -164,7 +165,7 @@ static sm_status write_output(pass *now, sm_error *error)
                                  .is_followed = run->is_followed };
     const sm_writer_ops *ops = run->partitioned ? &sm_partition_writer : run->reading.target->writer;
     SM_TRY(sm_writer_open(job, ops, &request, &now->writer, error));
-    sm_status status = pump(now, feed, error);
+    sm_status status = pump(now, iterator, error);
     /* A writer that refuses a row knows its number, but not its file. */
     if (status != SM_OK && (error->line || error->record) && (inputs->count == 1 || !now->sorted))
         sm_error_locate(error, sm_input_label(inputs->input.path), 0);

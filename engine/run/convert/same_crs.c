@@ -25,7 +25,7 @@ static sm_status survey_inputs(const sm_conversion *run, sm_job *job, sm_crs_sur
     return SM_OK;
 }
 
-sm_status sm_conversion_compare_crss(const sm_conversion *run, sm_job *whole, sm_error *error)
+sm_status sm_conversion_compare_crss(const sm_conversion *run, sm_job *parent, sm_error *error)
 {
     if (run->reading.list->count < 2 || run->reading.list->has_pipe || !sm_needs_crs_survey(&run->options))
         return SM_OK;
@@ -36,7 +36,7 @@ sm_status sm_conversion_compare_crss(const sm_conversion *run, sm_job *whole, sm
     sm_job job;
     sm_crs_survey survey = { .budget = &job.budget };
     sm_buffer storage = sm_buffer_on(&job.budget);
-    sm_status status = sm_job_begin_part(&job, whole, &options, whole->file, whole->heavy, error);
+    sm_status status = sm_job_begin_child(&job, parent, &options, parent->file, parent->heavy, error);
     if (status == SM_OK)
         status = survey_inputs(run, &job, &survey, &storage, error);
     sm_buffer_free(&storage);

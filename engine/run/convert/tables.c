@@ -34,26 +34,26 @@ static sm_status count_finished(sm_conversion *run, sm_error *error)
 
 static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_error *error)
 {
-    sm_conversion part = { .options = run->options,
-                           .reading = run->reading,
-                           .table = tables->output,
-                           .tables_before = run->tables_before,
-                           .is_followed = run->tables_before + 1 < tables->list->count,
-                           .output = run->output,
-                           .partial = run->partial };
-    part.options.rejects = tables->rejects;
-    part.report = run->report;
-    part.reading.list = NULL;
-    part.reading.input = tables->input;
-    part.reading.is_one_of_many = true;
-    sm_status status = sm_job_begin_part(&part.job, &run->job, &part.options, run->output, true, error);
-    part.job.voice = &run->job;
+    sm_conversion child = { .options = run->options,
+                            .reading = run->reading,
+                            .table = tables->output,
+                            .tables_before = run->tables_before,
+                            .is_followed = run->tables_before + 1 < tables->list->count,
+                            .output = run->output,
+                            .partial = run->partial };
+    child.options.rejects = tables->rejects;
+    child.report = run->report;
+    child.reading.list = NULL;
+    child.reading.input = tables->input;
+    child.reading.is_one_of_many = true;
+    sm_status status = sm_job_begin_child(&child.job, &run->job, &child.options, run->output, true, error);
+    child.job.warns_for = &run->job;
     if (status == SM_OK)
-        status = sm_conversion_write(&part, error);
-    sm_counts_add(&run->counts, &part.counts);
-    part.report.resumed_from = run->report.resumed_from;
-    run->report = part.report;
-    return sm_job_end(&part.job, status, error);
+        status = sm_conversion_write(&child, error);
+    sm_counts_add(&run->counts, &child.counts);
+    child.report.resumed_from = run->report.resumed_from;
+    run->report = child.report;
+    return sm_job_end(&child.job, status, error);
 }
 
 static sm_status write_remaining(sm_conversion *run, sm_outputs *tables, sm_error *error)

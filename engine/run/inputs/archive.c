@@ -78,7 +78,7 @@ static sm_status pass_over_if_foreign(listing *all, sm_span name, sm_error *erro
 /* Such a name says nothing of its format, so only --from can make it data. */
 static bool is_plain_text(const sm_archive *archive, sm_span name)
 {
-    sm_span last = sm_name_last_part(name);
+    sm_span last = sm_name_basename(name);
     last.size = SM_MIN(last.size, strlen("readme"));
     return archive->from && archive->from->is_text && sm_name_ends_in(name, PLAIN_TEXT_EXTENSIONS) &&
            !sm_span_is(last, "readme");

@@ -42,9 +42,9 @@ static sm_status pass_over(void *context, const sm_error *reason, sm_error *erro
     return SM_OK;
 }
 
-static sm_status measure_and_add(const finder *find, sm_input input, sm_error *error)
+static sm_status inspect_and_add(const finder *find, sm_input input, sm_error *error)
 {
-    SM_TRY(sm_input_measure(&input, find->job, error));
+    SM_TRY(sm_input_inspect(&input, find->job, error));
     return sm_input_list_add(find->list, &input, error);
 }
 
@@ -57,7 +57,7 @@ static sm_status add_input(void *context, const sm_input *input, sm_rank rank, s
     sm_layer_filter_excuse(&find->filter);
     if (input->failure && find->query->visit_unreadable)
         return pass_over(find, input->failure, error);
-    return measure_and_add(find, *input, error);
+    return inspect_and_add(find, *input, error);
 }
 
 static sm_status add_if_selected(void *context, const sm_input *input, sm_rank rank, sm_error *error)
@@ -68,7 +68,7 @@ static sm_status add_if_selected(void *context, const sm_input *input, sm_rank r
         return add_input(find, input, rank, error);
     find->layers++;
     SM_TRY(sm_layer_filter_test(&find->filter, input, &is_selected, error));
-    return is_selected ? measure_and_add(find, *input, error) : SM_OK;
+    return is_selected ? inspect_and_add(find, *input, error) : SM_OK;
 }
 
 static sm_status add_selected_layers(finder *find, const sm_input *file, sm_error *error)

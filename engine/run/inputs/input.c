@@ -162,7 +162,7 @@ static sm_status list_files(const sm_input *input, sm_job *job, sm_file_visitor 
     return visit(context, dataset->member, SM_FILE_OF_ROWS, error);
 }
 
-static sm_status measure_file(void *context, const char *member, sm_file_role role, sm_error *error)
+static sm_status inspect_file(void *context, const char *member, sm_file_role role, sm_error *error)
 {
     sm_input *input = context;
     const sm_container *container = input->opener->dataset.container;
@@ -174,11 +174,11 @@ static sm_status measure_file(void *context, const char *member, sm_file_role ro
     return SM_OK;
 }
 
-sm_status sm_input_measure(sm_input *input, sm_job *job, sm_error *error)
+sm_status sm_input_inspect(sm_input *input, sm_job *job, sm_error *error)
 {
     input->bytes = input->fingerprint = 0;
     if (!input->failure)
-        SM_TRY(list_files(input, job, measure_file, input, error));
+        SM_TRY(list_files(input, job, inspect_file, input, error));
     /* Each layer of a file counts as all of it, so that shards of a list stay the same between releases. */
     if (input->failure || input->member)
         sm_path_inspect(input->path, &input->bytes);

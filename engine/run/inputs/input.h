@@ -43,7 +43,7 @@ sm_status sm_input_open_archive(const sm_input *input, sm_job *job, const sm_con
 sm_status sm_input_open_dataset(const sm_input *input, sm_job *job, sm_dataset **dataset, sm_error *error);
 
 /* Sets `bytes` and `fingerprint`. */
-sm_status sm_input_measure(sm_input *input, sm_job *job, sm_error *error);
+sm_status sm_input_inspect(sm_input *input, sm_job *job, sm_error *error);
 
 /* Whether the file at `path` is one of the input's own, or the archive that holds those. */
 sm_status sm_input_owns_file(const sm_input *input, sm_job *job, const char *path, bool *owns,

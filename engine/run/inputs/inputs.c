@@ -91,10 +91,10 @@ static sm_status open_reader(sm_inputs *inputs, sm_error *error)
                              .shard_index = shards_records ? options->shard_index : 0,
                              .shard_count = shards_records ? options->shard_count : 1,
                              .has_measures = inputs->widenings.measures,
-                             .verbatim = format == request->target && has_one_format,
-                             .checking = request->checking,
+                             .copies_text = format == request->target && has_one_format,
+                             .is_verifying = request->is_verifying,
                              .skips_file_check = request->skips_file_check,
-                             .wants_primary_key = request->checking || target_holds_key(inputs) };
+                             .wants_primary_key = request->is_verifying || target_holds_key(inputs) };
     inputs->job->handles_text |= format->is_text || (request->target && request->target->is_text);
     return reader->ops->open(reader, &read, error);
 }
@@ -106,10 +106,10 @@ static sm_status open_input(void *context, sm_error *error)
     SM_TRY(open_reader(inputs, error));
     sm_reader *reader = inputs->reader;
     const char *label = sm_input_label(reader->path);
-    if (!request->checking && (!request->reads_keys_as_text || inputs->input.format->splits_tables))
+    if (!request->is_verifying && (!request->reads_keys_as_text || inputs->input.format->splits_tables))
         SM_TRY(sm_keys_read(reader->path, request->output, !request->reads_keys_as_text, &inputs->offer.keys,
                             error));
-    inputs->offer.leaves_text = request->checking;
+    inputs->offer.leaves_text = request->is_verifying;
     SM_TRY(sm_derivation_find(&inputs->offer.derivation, reader, error));
     SM_TRY(sm_offer_make(&inputs->offer, reader, &inputs->mentions, &inputs->widenings, error));
     sm_crs_survey *crs_survey = request->crs_survey ? request->crs_survey : &inputs->crs_survey;
@@ -199,9 +199,9 @@ static sm_status survey_input(sm_inputs *inputs, sm_error *error)
     hash_text(inputs, reader->schema.crs.projjson);
     hash_text(inputs, inputs->geometry.crs.projjson);
     hash_fields(inputs, &inputs->offer.keys);
-    inputs->keeps_text = reader->keeps_text;
+    inputs->prefers_text = reader->prefers_text;
     inputs->may_widen |=
-        reader->typing != SM_TYPES_STORED && (!reader->keeps_text || inputs->job->options.where);
+        reader->typing != SM_TYPES_STORED && (!reader->prefers_text || inputs->job->options.where);
     inputs->may_widen |= parses_text(inputs);
     SM_TRY(sm_merge_add(&inputs->merge, &inputs->offer.schema, error));
     if (inputs->request.target && inputs->request.target->holds_metadata)
@@ -221,7 +221,7 @@ static sm_status settle_disagreements(sm_inputs *inputs, sm_error *error)
 {
     const sm_source_request *request = &inputs->request;
     sm_merge *merge = &inputs->merge;
-    if (merge->types_differ && (inputs->count > 1 || request->model) && !inputs->keeps_text &&
+    if (merge->types_differ && (inputs->count > 1 || request->model) && !inputs->prefers_text &&
         !inputs->reader->is_stream && !inputs->offer.leaves_text) {
         SM_TRY(sm_probe_columns(inputs, reopen, error));
         if (inputs->is_resting && inputs->count == 1)
@@ -253,7 +253,7 @@ static sm_status survey(sm_inputs *inputs, sm_error *error)
                 sm_job_progress(inputs->job, "reading columns", 0, (double)i / (double)inputs->count, error));
     }
     SM_TRY(settle_disagreements(inputs, error));
-    inputs->may_widen |= inputs->merge.types_differ && !inputs->keeps_text;
+    inputs->may_widen |= inputs->merge.types_differ && !inputs->prefers_text;
     if (inputs->widenings.geometry_types)
         inputs->merge.schema.geometry_types = inputs->widenings.geometry_types;
     for (size_t i = 0; request->is_one_of_many && i < inputs->mentions.count; i++)
@@ -267,7 +267,7 @@ static sm_status select_columns(sm_inputs *inputs, sm_error *error)
     const sm_source_request *request = &inputs->request;
     bool is_portable = !sm_job_has(inputs->job, SM_COMPACT_ENCODINGS) && !request->is_replay;
     sm_selection_rules rules = { .reserved = request->target ? request->target->reserved_columns : NULL,
-                                 .keeps_text = inputs->keeps_text,
+                                 .prefers_text = inputs->prefers_text,
                                  .is_one_of_many = request->is_one_of_many,
                                  .is_geometry_only = request->is_geometry_only,
                                  .is_merge = inputs->count > 1,

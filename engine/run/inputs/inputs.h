@@ -19,7 +19,7 @@ typedef struct {
     const sm_widenings *widenings; /* May be NULL. */
     const sm_schema *model;        /* Columns to have, whether or not an input does; may be NULL. */
     sm_crs_survey *crs_survey;     /* Of inputs that are read apart from these; may be NULL. */
-    bool checking;                 /* As in sm_read_request. */
+    bool is_verifying;             /* As in sm_read_request. */
     bool skips_file_check;         /* Likewise. */
     bool is_geometry_only;
     bool is_one_of_many;     /* The options were written for other inputs too. */
@@ -46,7 +46,7 @@ typedef struct {
     sm_buffer metadata; /* The union of the readers'. Where they differ, it has a null. */
     sm_buffer notes;    /* The stages'. */
     uint64_t fingerprint;
-    bool may_widen, keeps_text;
+    bool may_widen, prefers_text;
 
     /* Of the input that is open. */
     size_t index;

@@ -1,4 +1,4 @@
-/* What inputs are called: in --source-column, and as the outputs of a batch.
+/* What inputs are called: in --source-column, and as outputs in a folder.
  *
  * All the inputs that would share a name get longer ones, made from their own paths. So no input takes over
  * another's output when a later run lists them in another order. */

@@ -15,11 +15,11 @@ typedef struct {
     sm_batch batch;
 } probe;
 
-static bool is_unsettled(const probe *p, size_t place)
+static bool is_unsettled(const probe *p, size_t position)
 {
     const sm_merge *merge = &p->inputs->merge;
-    return sm_merge_facts(merge, place)->types_differ && !merge->schema.fields[place].members &&
-           !sm_field_same_type(&p->needed.fields[place], &merge->schema.fields[place]);
+    return sm_merge_facts(merge, position)->types_differ && !merge->schema.fields[position].members &&
+           !sm_field_same_type(&p->needed.fields[position], &merge->schema.fields[position]);
 }
 
 static bool has_unsettled(const probe *p)
@@ -91,17 +91,18 @@ static sm_status read_input(probe *p, sm_error *error)
 }
 
 /* A type that was guessed, given or widened stands for values. Only a declared one may not. */
-static sm_status choose_wanted(probe *p, const size_t *places, sm_error *error)
+static sm_status choose_wanted(probe *p, const size_t *positions, sm_error *error)
 {
     const sm_reader *reader = p->inputs->reader;
     const sm_schema *offered = &p->inputs->offer.schema;
     SM_TRY(sm_schema_copy(&reader->schema, 0, &p->wanted, error));
     for (size_t i = 0; i < offered->count; i++) {
         const sm_field *field = &offered->fields[i];
-        p->has_value[i] = places[i] != SM_NO_PLACE && is_unsettled(p, places[i]) &&
-                          !sm_field_same_type(field, &p->needed.fields[places[i]]);
-        if (!p->has_value[i] || reader->typing == SM_TYPES_GUESSED || reader->open_schema || field->pinned ||
-            i >= reader->schema.count || !sm_field_same_type(field, &reader->schema.fields[i]))
+        p->has_value[i] = positions[i] != SM_NO_COLUMN && is_unsettled(p, positions[i]) &&
+                          !sm_field_same_type(field, &p->needed.fields[positions[i]]);
+        if (!p->has_value[i] || reader->typing == SM_TYPES_GUESSED || reader->has_open_schema ||
+            field->pinned || i >= reader->schema.count ||
+            !sm_field_same_type(field, &reader->schema.fields[i]))
             continue;
         p->has_value[i] = false;
         p->offered[p->wanted.count] = i;
@@ -110,19 +111,19 @@ static sm_status choose_wanted(probe *p, const size_t *places, sm_error *error)
     return SM_OK;
 }
 
-static sm_status widen_needed(probe *p, const size_t *places, sm_error *error)
+static sm_status widen_needed(probe *p, const size_t *positions, sm_error *error)
 {
     sm_inputs *inputs = p->inputs;
     for (size_t i = 0; i < inputs->offer.schema.count; i++) {
         if (!p->has_value[i])
             continue;
         const sm_field *offered = &inputs->offer.schema.fields[i];
-        sm_field *needed = &p->needed.fields[places[i]];
+        sm_field *needed = &p->needed.fields[positions[i]];
         sm_type before = needed->type;
         SM_TRY(sm_field_widen(p->needed.budget, needed, offered, error));
         needed->role = before == SM_TYPE_UNKNOWN ? offered->role : SM_ROLE_PLAIN;
         if (needed->type != before)
-            SM_TRY(sm_merge_blame(&inputs->merge, places[i], inputs->reader->path, error));
+            SM_TRY(sm_merge_blame(&inputs->merge, positions[i], inputs->reader->path, error));
     }
     return SM_OK;
 }
@@ -131,22 +132,22 @@ static sm_status probe_input(probe *p, sm_error *error)
 {
     sm_inputs *inputs = p->inputs;
     sm_budget *budget = &inputs->job->budget;
-    size_t *places = sm_merge_match(&inputs->merge, &inputs->offer.schema),
+    size_t *positions = sm_merge_match(&inputs->merge, &inputs->offer.schema),
            count = inputs->offer.schema.count;
     p->offered = sm_alloc_array(budget, count, sizeof *p->offered);
     p->has_value = sm_alloc_array(budget, count, sizeof *p->has_value);
     p->wanted = (sm_schema){ .budget = budget };
     sm_status status =
-        places && p->offered && p->has_value ? choose_wanted(p, places, error) : sm_fail_memory(error);
+        positions && p->offered && p->has_value ? choose_wanted(p, positions, error) : sm_fail_memory(error);
     if (status == SM_OK && p->wanted.count)
         status = read_input(p, error);
     if (status == SM_OK)
-        status = widen_needed(p, places, error);
+        status = widen_needed(p, positions, error);
     sm_inputs_rest(inputs);
     sm_schema_free(&p->wanted);
     sm_free(budget, p->has_value);
     sm_free(budget, p->offered);
-    sm_free(budget, places);
+    sm_free(budget, positions);
     return status;
 }
 

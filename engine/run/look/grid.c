@@ -20,14 +20,14 @@ static const char *next_cell(const char *cell)
 }
 
 /* The bytes at the front of `text` that fit in `room` places on the screen, and how many they take. */
-static size_t measure(const char *text, size_t room, size_t *width)
+static size_t size_up(const char *text, size_t room, size_t *width)
 {
     size_t at = 0;
     for (*width = 0; text[at];) {
         wchar_t character = L'?';
         size_t size = text[at] & 0x80 ? mbrtowc(&character, text + at, 4, &(mbstate_t){ 0 }) : 1;
-        int places = size <= 4 ? wcwidth(character) : (text[at] & 0xC0) != 0x80;
-        size_t more = places < 0 ? 1 : (size_t)places;
+        int columns_taken = size <= 4 ? wcwidth(character) : (text[at] & 0xC0) != 0x80;
+        size_t more = columns_taken < 0 ? 1 : (size_t)columns_taken;
         if (*width + more > room)
             break;
         *width += more;
@@ -36,14 +36,14 @@ static size_t measure(const char *text, size_t room, size_t *width)
     return at;
 }
 
-static void measure_columns(sm_grid *grid)
+static void size_up_columns(sm_grid *grid)
 {
     const char *cell = (const char *)grid->cells.data, *end = cell + grid->cells.size;
     for (size_t i = 0; cell < end; cell = next_cell(cell), i++) {
         sm_grid_column *column = &grid->columns[i % grid->column_count];
         bool is_name = i < grid->column_count;
         size_t width;
-        measure(cell, SIZE_MAX, &width);
+        size_up(cell, SIZE_MAX, &width);
         column->widest_value = is_name ? 0 : SM_MAX(column->widest_value, width);
         column->widest = SM_MAX(is_name ? 1 : column->widest, width);
     }
@@ -87,9 +87,9 @@ static void put_repeated(uint8_t byte, size_t count, sm_buffer *into)
 
 static void put_cell(const char *text, size_t room, bool is_number, sm_buffer *into)
 {
-    size_t width, size = measure(text, room, &width), mark = text[size] ? SM_MIN(strlen(CUT_MARK), room) : 0;
+    size_t width, size = size_up(text, room, &width), mark = text[size] ? SM_MIN(strlen(CUT_MARK), room) : 0;
     if (mark)
-        size = measure(text, room - mark, &width);
+        size = size_up(text, room - mark, &width);
     put_repeated(' ', is_number ? room - width - mark : 0, into);
     sm_buffer_append(into, text, size);
     sm_buffer_append(into, CUT_MARK, mark);
@@ -147,7 +147,7 @@ void sm_grid_print(sm_grid *grid, size_t width, sm_buffer *into)
         return;
     /* For wcwidth, on this thread alone. Where that locale is missing, every character takes one place. */
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8);
-    measure_columns(grid);
+    size_up_columns(grid);
     fit_columns(grid, width);
     const char *names = (const char *)grid->cells.data, *cell = put_row(grid, names, into);
     put_row(grid, NULL, into);

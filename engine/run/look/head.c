@@ -118,11 +118,11 @@ static sm_status add_row(preview *view, const sm_schema *schema, const sm_batch 
 
 static sm_status show(preview *view, sm_source *source, sm_error *error)
 {
-    sm_feed *feed = sm_source_feed(source);
-    SM_TRY(plan_columns(view, feed->schema, error));
+    sm_iterator *iterator = sm_source_iterator(source);
+    SM_TRY(plan_columns(view, iterator->schema, error));
     for (uint64_t seen = 0;;) {
         const sm_batch *batch;
-        sm_status status = feed->next(feed, &batch, error);
+        sm_status status = iterator->next(iterator, &batch, error);
         if (status == SM_REDO)
             SM_TRY(sm_source_scan(source, &view->widenings, error));
         SM_TRY(status);
@@ -130,13 +130,13 @@ static sm_status show(preview *view, sm_source *source, sm_error *error)
             break;
         for (size_t row = 0; row < batch->rows; row++)
             if (seen++ >= view->printed_rows) /* Else it was printed before a type widened. */
-                SM_TRY(add_row(view, feed->schema, batch, row, error));
-        SM_TRY(sm_job_progress(&view->job, "reading", feed->counts.rows_out, feed->fraction, error));
+                SM_TRY(add_row(view, iterator->schema, batch, row, error));
+        SM_TRY(sm_job_progress(&view->job, "reading", iterator->counts.rows_out, iterator->fraction, error));
     }
     if (view->printed_rows && !view->waiting_rows)
         return SM_OK;
     if (!view->waiting_rows)
-        add_names(view, feed->schema);
+        add_names(view, iterator->schema);
     return print_page(view, error);
 }
 

@@ -11,21 +11,21 @@ static bool declares_all(const sm_reader *reader)
 
 static sm_status scan(sm_inquiry *ask, sm_source *source, sm_error *error)
 {
-    sm_feed *feed = sm_source_feed(source);
+    sm_iterator *iterator = sm_source_iterator(source);
     ask->file_extent = SM_EMPTY_EXTENT;
     ask->info.is_scanned = true;
     for (;;) {
         const sm_batch *batch;
-        sm_status status = feed->next(feed, &batch, error);
+        sm_status status = iterator->next(iterator, &batch, error);
         if (status == SM_REDO)
             SM_TRY(sm_source_scan(source, &ask->widenings, error));
-        ask->file_rows = feed->counts.rows_out + feed->counts.rows_skipped;
+        ask->file_rows = iterator->counts.rows_out + iterator->counts.rows_skipped;
         if (status != SM_OK || !batch)
             return status;
         sm_batch_extend(batch, 0, batch->rows, &ask->file_extent);
         if (ask->picture)
             SM_TRY(sm_picture_add_rows(ask->picture, batch, error));
-        SM_TRY(sm_job_progress(ask->info.job, "scanning", ask->file_rows, feed->fraction, error));
+        SM_TRY(sm_job_progress(ask->info.job, "scanning", ask->file_rows, iterator->fraction, error));
     }
 }
 
@@ -56,7 +56,7 @@ static sm_status take_declarations(sm_inquiry *ask, sm_source *source, sm_error 
 {
     sm_description *info = &ask->info;
     sm_reader *reader = sm_source_reader(source);
-    const sm_schema *schema = sm_source_feed(source)->schema;
+    const sm_schema *schema = sm_source_iterator(source)->schema;
     info->format = info->input.format;
     ask->file_rows = reader->declared_rows;
     ask->file_extent = reader->declares_extent ? reader->declared_extent : SM_EMPTY_EXTENT;

@@ -35,11 +35,11 @@ typedef struct {
     sm_box_sample runs;
 } probe;
 
-static sm_status read_runs(probe *seen, sm_job *job, sm_feed *feed, sm_error *error)
+static sm_status read_runs(probe *seen, sm_job *job, sm_iterator *iterator, sm_error *error)
 {
     while (seen->rows < SM_TELLING_RUNS * seen->run_rows && seen->bytes < MOST_PROBED_BYTES) {
         const sm_batch *batch;
-        SM_TRY(feed->next(feed, &batch, error));
+        SM_TRY(iterator->next(iterator, &batch, error));
         if (!batch)
             break;
         for (size_t row = 0; row < batch->rows; row++) {
@@ -70,7 +70,7 @@ sm_status sm_probe_order(sm_job *job, const sm_source_request *geometry, uint64_
     job->is_quiet = true; /* Its warnings would be about a conversion. */
     sm_status status = sm_source_open(job, geometry, &source, error);
     if (status == SM_OK)
-        status = read_runs(&seen, job, sm_source_feed(source), error);
+        status = read_runs(&seen, job, sm_source_iterator(source), error);
     sm_source_close(source);
     job->is_quiet = false;
     *probed_bytes += seen.bytes + BYTES_TO_OPEN_A_FILE;

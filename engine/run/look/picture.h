@@ -9,23 +9,23 @@
 typedef struct {
     sm_box box;
     uint64_t bytes, last_record;
-    bool is_declared; /* Else we measured the box, and no reader can skip by it. */
-} sm_picture_part;
+    bool is_declared; /* Else we computed the box, and no reader can skip by it. */
+} sm_picture_region;
 
 typedef struct {
     sm_sample sample;
-    sm_buffer parts;      /* Those that are drawn. */
-    sm_buffer groups;     /* A dataset's row groups, as parts, for the share that a query reads. */
+    sm_buffer regions;    /* Those that are drawn. */
+    sm_buffer groups;     /* A dataset's row groups, as regions, for the share that a query reads. */
     size_t closed_groups; /* The bytes of `groups` that earlier files gave. */
     bool is_dataset;
-    size_t part; /* The row group that the rows have come to. */
+    size_t region; /* The row group that the rows have come to. */
     sm_box extent;
 } sm_picture;
 
 static inline sm_picture sm_picture_on(sm_budget *budget)
 {
     return (sm_picture){ .sample.strokes = sm_buffer_on(budget),
-                         .parts = sm_buffer_on(budget),
+                         .regions = sm_buffer_on(budget),
                          .groups = sm_buffer_on(budget),
                          .extent = SM_EMPTY_BOX };
 }
@@ -42,14 +42,14 @@ sm_status sm_picture_save(const sm_picture *picture, const sm_description *info,
 
 void sm_picture_free(sm_picture *picture);
 
-static inline size_t sm_picture_part_count(const sm_picture *picture)
+static inline size_t sm_picture_region_count(const sm_picture *picture)
 {
-    return picture->parts.size / sizeof(sm_picture_part);
+    return picture->regions.size / sizeof(sm_picture_region);
 }
 
-static inline sm_picture_part *sm_picture_parts(const sm_picture *picture)
+static inline sm_picture_region *sm_picture_regions(const sm_picture *picture)
 {
-    return (void *)picture->parts.data;
+    return (void *)picture->regions.data;
 }
 
 #endif

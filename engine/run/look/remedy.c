@@ -24,13 +24,13 @@ void sm_remedy_put_word(const char *word, sm_buffer *into)
     sm_buffer_byte(into, '\'');
 }
 
-static char *name_output(const sm_description *info, const char *input, bool is_batch)
+static char *name_output(const sm_description *info, const char *input, bool is_per_input)
 {
     sm_budget *budget = &info->job->budget;
     if (sm_path_is_pipe(input))
         return sm_path_format(budget, "fixed.parquet");
     const char *layer = info->is_one_of_many ? info->input.layer : NULL;
-    const char *label = layer ? (const char *)sm_name_last_part(sm_span_of(layer)).data : "";
+    const char *label = layer ? (const char *)sm_name_basename(sm_span_of(layer)).data : "";
     size_t stem;
     sm_format_of(input, &stem);
     while (stem > 1 && input[stem - 1] == '/')
@@ -40,7 +40,7 @@ static char *name_output(const sm_description *info, const char *input, bool is_
         input = resolved = sm_path_resolve(budget, input);
         stem = resolved ? strlen(resolved) : 0;
     }
-    const char *ending = is_batch ? "/" : info->files ? "" : ".parquet";
+    const char *ending = is_per_input ? "/" : info->files ? "" : ".parquet";
     char *output =
         input ? sm_path_format(budget, "%.*s%s%s-fixed%s", (int)stem, input, layer ? "-" : "", label, ending)
               : NULL;
@@ -65,12 +65,12 @@ static void put_given_options(const sm_description *info, sm_buffer *into)
     }
 }
 
-void sm_remedy_put_command(const sm_description *info, bool is_batch, sm_buffer *into)
+void sm_remedy_put_command(const sm_description *info, bool is_per_input, sm_buffer *into)
 {
     sm_budget *budget = &info->job->budget;
     const char *lead = *info->path == '-' && !sm_path_is_pipe(info->path) ? "./" : "";
     char *input = sm_path_format(budget, "%s%s", lead, info->path);
-    char *output = input ? name_output(info, input, is_batch) : NULL;
+    char *output = input ? name_output(info, input, is_per_input) : NULL;
     into->failed |= !output;
     sm_buffer_text(into, "shapemill convert");
     sm_remedy_put_word(input ? input : "", into);

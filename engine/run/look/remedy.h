@@ -9,6 +9,6 @@ void sm_remedy_put_word(const char *word, sm_buffer *into);
 
 /* `shapemill convert`, from the table as `info` read it to a new name beside it. A batch keeps a folder's
  * partitions. */
-void sm_remedy_put_command(const sm_description *info, bool is_batch, sm_buffer *into);
+void sm_remedy_put_command(const sm_description *info, bool is_per_input, sm_buffer *into);
 
 #endif

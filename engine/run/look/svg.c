@@ -73,9 +73,9 @@ static void place_query(canvas *page)
                          : SM_EMPTY_BOX;
 }
 
-static bool is_read(const canvas *page, const sm_picture_part *part)
+static bool is_read(const canvas *page, const sm_picture_region *region)
 {
-    return !part->is_declared || sm_box_intersects(&part->box, &page->query);
+    return !region->is_declared || sm_box_intersects(&region->box, &page->query);
 }
 
 static sm_status flush(canvas *page, sm_error *error)
@@ -110,17 +110,17 @@ static void put_rounded(const char *before, double value, double scale, sm_buffe
 
 static double percent_read(const sm_buffer *stored)
 {
-    const sm_picture_part *parts = (const void *)stored->data;
-    size_t count = stored->size / sizeof *parts;
+    const sm_picture_region *regions = (const void *)stored->data;
+    size_t count = stored->size / sizeof *regions;
     sm_box extent = SM_EMPTY_BOX;
     for (size_t i = 0; i < count; i++)
-        if (parts[i].is_declared)
-            sm_box_extend(&extent, &parts[i].box);
+        if (regions[i].is_declared)
+            sm_box_extend(&extent, &regions[i].box);
     double bytes = 0, bytes_read = 0;
     for (size_t i = 0; i < count; i++) {
-        bytes += (double)parts[i].bytes;
-        bytes_read +=
-            (double)parts[i].bytes * (parts[i].is_declared ? sm_query_chance(&parts[i].box, &extent) : 1);
+        bytes += (double)regions[i].bytes;
+        bytes_read += (double)regions[i].bytes *
+                      (regions[i].is_declared ? sm_query_chance(&regions[i].box, &extent) : 1);
     }
     return bytes > 0 ? 100 * bytes_read / bytes : 100;
 }
@@ -128,16 +128,16 @@ static double percent_read(const sm_buffer *stored)
 static void put_shares(canvas *page)
 {
     const sm_picture *picture = page->picture;
-    const sm_picture_part *parts = sm_picture_parts(picture);
-    size_t count = sm_picture_part_count(picture), declared = 0, read = 0;
+    const sm_picture_region *regions = sm_picture_regions(picture);
+    size_t count = sm_picture_region_count(picture), declared = 0, read = 0;
     const char *kind = picture->is_dataset ? "file" : "row group";
     sm_buffer *text = &page->text;
     for (size_t i = 0; i < count; i++) {
-        declared += parts[i].is_declared;
-        read += is_read(page, &parts[i]);
+        declared += regions[i].is_declared;
+        read += is_read(page, &regions[i]);
     }
     sm_buffer_format(text, " in %zu %s%s", count, kind, count == 1 ? "" : "s");
-    put_rounded(". A query reads ", percent_read(picture->is_dataset ? &picture->groups : &picture->parts),
+    put_rounded(". A query reads ", percent_read(picture->is_dataset ? &picture->groups : &picture->regions),
                 10, text);
     sm_buffer_text(text, declared ? "% of the bytes, on average." : "% of the bytes: there is no covering.");
     sm_buffer_format(text,
@@ -158,7 +158,7 @@ static void put_captions(canvas *page)
     put_xml_text(info->input.layer ? info->input.layer : *name ? sm_input_label(name) : info->path, text);
     sm_buffer_format(text, "</text>\n<text x='%d' y='720' font-size='160'>%" PRIu64 " row%s", MARGIN,
                      info->rows, info->rows == 1 ? "" : "s");
-    if (sm_picture_part_count(page->picture) && !sm_box_is_empty(box))
+    if (sm_picture_region_count(page->picture) && !sm_box_is_empty(box))
         put_shares(page);
     sm_buffer_format(text, "</text>\n<text x='%d' y='%ld' font-size='140'>", MARGIN,
                      HEADING + page->height + 350);
@@ -217,14 +217,14 @@ static sm_status put_features(canvas *page, sm_error *error)
     return SM_OK;
 }
 
-static sm_status put_parts(canvas *page, bool read, sm_error *error)
+static sm_status put_regions(canvas *page, bool read, sm_error *error)
 {
-    const sm_picture_part *parts = sm_picture_parts(page->picture);
+    const sm_picture_region *regions = sm_picture_regions(page->picture);
     sm_buffer_text(&page->text, read ? "<g stroke='" READ_COLOUR "' stroke-width='22'>\n"
                                      : "<g stroke='" SKIPPED_COLOUR "' stroke-width='12'>\n");
-    for (size_t i = 0; i < sm_picture_part_count(page->picture); i++) {
-        if (is_read(page, &parts[i]) == read)
-            put_box(page, &parts[i].box, "");
+    for (size_t i = 0; i < sm_picture_region_count(page->picture); i++) {
+        if (is_read(page, &regions[i]) == read)
+            put_box(page, &regions[i].box, "");
         SM_TRY(flush(page, error));
     }
     sm_buffer_text(&page->text, "</g>\n");
@@ -245,9 +245,9 @@ static sm_status draw(canvas *page, sm_error *error)
     sm_buffer_text(&page->text, "<g fill='none'>\n");
     put_box(page, &page->picture->extent, " fill='#f1f5f9' stroke='#cbd5e1' stroke-width='10'");
     SM_TRY(put_features(page, error));
-    SM_TRY(put_parts(page, false, error));
-    SM_TRY(put_parts(page, true, error));
-    if (sm_picture_part_count(page->picture))
+    SM_TRY(put_regions(page, false, error));
+    SM_TRY(put_regions(page, true, error));
+    if (sm_picture_region_count(page->picture))
         put_box(page, &page->query, " stroke='black' stroke-width='35'");
     sm_buffer_text(&page->text, "</g>\n</svg>\n");
     SM_TRY(flush(page, error));

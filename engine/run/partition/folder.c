@@ -39,10 +39,10 @@ sm_status sm_dataset_append_level(const sm_batch *batch, size_t field, size_t ro
     return status;
 }
 
-static bool parse_part_name(const char *name, uint64_t *number)
+static bool parse_file_name(const char *name, uint64_t *number)
 {
-    size_t prefix = strlen(SM_PART_PREFIX);
-    if (strncmp(name, SM_PART_PREFIX, prefix) != 0)
+    size_t prefix = strlen(SM_PARTITION_FILE_PREFIX);
+    if (strncmp(name, SM_PARTITION_FILE_PREFIX, prefix) != 0)
         return false;
     int64_t parsed = 0;
     size_t digits = sm_parse_int64(sm_span_of(name + prefix), &parsed);
@@ -60,7 +60,7 @@ struct dataset_walk {
     sm_budget *budget;
     const char *root, *folder;
     size_t depth;
-    uint64_t parts;         /* To keep, or in `listed`. */
+    uint64_t files;         /* To keep, or in `listed`. */
     const uint32_t *listed; /* By number, a hash of each part's path and size. */
 };
 
@@ -97,14 +97,14 @@ static sm_status sweep_one(const dataset_walk *walk, const char *path, bool is_l
     uint64_t number;
     if (is_level && sm_path_is_empty(path))
         sm_path_remove(path);
-    bool unwanted = is_bookkeeping(walk, name) || (parse_part_name(name, &number) && number >= walk->parts);
+    bool unwanted = is_bookkeeping(walk, name) || (parse_file_name(name, &number) && number >= walk->files);
     return !is_level && unwanted && !sm_path_remove(path) ? sm_fail_errno(error, path, "remove") : SM_OK;
 }
 
 sm_status sm_dataset_sweep(sm_budget *budget, const char *folder, uint64_t keep, sm_error *error)
 {
     dataset_walk walk = {
-        .visit = sweep_one, .budget = budget, .root = folder, .folder = folder, .parts = keep
+        .visit = sweep_one, .budget = budget, .root = folder, .folder = folder, .files = keep
     };
     return sm_path_list(folder, walk_name, &walk, error);
 }
@@ -134,14 +134,14 @@ void sm_partition_discard(sm_job *job, const char *partial)
 
 /* ---- Replacing ---- */
 
-static uint32_t hash_part(sm_span path, uint64_t size)
+static uint32_t hash_file(sm_span path, uint64_t size)
 {
     return (uint32_t)XXH3_64bits_withSeed(path.data, path.size, size);
 }
 
 static sm_status hash_line(void *listed, const sm_manifest_line *line, sm_error *error)
 {
-    sm_buffer_u32(listed, hash_part(line->path, line->bytes));
+    sm_buffer_u32(listed, hash_file(line->path, line->bytes));
     return sm_buffer_status(listed, error);
 }
 
@@ -150,10 +150,10 @@ static sm_status check_one(const dataset_walk *walk, const char *path, bool is_l
 {
     sm_span inside = sm_span_of(path + strlen(walk->root) + 1);
     uint64_t number;
-    if (walk->parts && (is_level || is_bookkeeping(walk, sm_path_name(path))))
+    if (walk->files && (is_level || is_bookkeeping(walk, sm_path_name(path))))
         return SM_OK;
-    if (parse_part_name(sm_path_name(path), &number) && number < walk->parts &&
-        (walk->listed[number] == hash_part(inside, size) || sm_format_has_side_file(inside)))
+    if (parse_file_name(sm_path_name(path), &number) && number < walk->files &&
+        (walk->listed[number] == hash_file(inside, size) || sm_format_has_sidecar(inside)))
         return SM_OK;
     return sm_fail(
         error, SM_ERROR_EXISTS, walk->root,
@@ -178,7 +178,7 @@ sm_status sm_partition_check_replaceable(sm_job *job, const char *final_path, sm
                           .budget = &job->budget,
                           .root = final_path,
                           .folder = final_path,
-                          .parts = listed.size / sizeof(uint32_t),
+                          .files = listed.size / sizeof(uint32_t),
                           .listed = (const uint32_t *)(void *)listed.data };
     if (status == SM_OK)
         status = sm_path_list(final_path, walk_name, &walk, error);

@@ -8,14 +8,14 @@
 #define SM_OPEN_MANIFEST_NAME "_shapemill_manifest.partial"
 #define SM_OPEN_FILE_NAME "_shapemill_file.partial"
 
-#define SM_PART_PREFIX "part-"
-#define SM_MAX_PARTS 1000000
+#define SM_PARTITION_FILE_PREFIX "part-"
+#define SM_MAX_PARTITION_FILES 1000000
 
 /* Appends "NAME=VALUE/" for the value in `row`. */
 sm_status sm_dataset_append_level(const sm_batch *batch, size_t field, size_t row, sm_buffer *path,
                                   sm_error *error);
 
-/* Removes our files under `folder`, but for the first `keep` parts, and the folders that this empties. */
+/* Removes our files under `folder`, but for the first `keep` files, and the folders that this empties. */
 sm_status sm_dataset_sweep(sm_budget *budget, const char *folder, uint64_t keep, sm_error *error);
 
 /* Makes the names under `folder` last. Once at the end costs far less than once for each file. */

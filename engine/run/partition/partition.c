@@ -10,9 +10,9 @@
 
 /* A finished file, which its writer has synced. Stored in journals, followed by its path. */
 typedef struct {
-    sm_mark next; /* The row that follows its last. */
+    sm_checkpoint next; /* The row that follows its last. */
     uint64_t bytes, rows;
-} part_entry;
+} file_entry;
 
 typedef struct {
     sm_writer writer;
@@ -28,11 +28,11 @@ typedef struct {
 
     /* The open file. */
     sm_writer *file;
-    part_entry part;
-    sm_buffer name;      /* Within the dataset. It stays until the next file begins. */
-    sm_buffer key;       /* That all of its rows have. */
-    uint64_t raw_bytes;  /* Of its rows, uncompressed. */
-    uint64_t measure_at; /* The `raw_bytes` at which to look at its size again. */
+    file_entry entry;
+    sm_buffer name;           /* Within the dataset. It stays until the next file begins. */
+    sm_buffer key;            /* That all of its rows have. */
+    uint64_t raw_bytes;       /* Of its rows, uncompressed. */
+    uint64_t predict_size_at; /* The `raw_bytes` at which to look at its size again. */
     bool is_full;
 
     sm_buffer scratch;
@@ -65,14 +65,14 @@ static sm_status rename_to(dataset_writer *dataset, const char *from, sm_span na
     return path ? sm_path_rename(from, path, error) : sm_fail_memory(error);
 }
 
-/* Counts `part`, which is called `name`, and puts it in the manifest. */
-static sm_status list_part(dataset_writer *dataset, sm_error *error)
+/* Counts `entry`, which is called `name`, and puts it in the manifest. */
+static sm_status list_file(dataset_writer *dataset, sm_error *error)
 {
     dataset->writer.files_out++;
-    dataset->writer.bytes_out += dataset->part.bytes;
+    dataset->writer.bytes_out += dataset->entry.bytes;
     dataset->writer.resumable = dataset->writer.request.journal != NULL;
     dataset->scratch.size = 0;
-    sm_manifest_line line = { dataset->part.bytes, dataset->part.rows, sm_buffer_span(&dataset->name) };
+    sm_manifest_line line = { dataset->entry.bytes, dataset->entry.rows, sm_buffer_span(&dataset->name) };
     sm_manifest_append(&line, &dataset->scratch);
     SM_TRY(sm_buffer_status(&dataset->scratch, error));
     return sm_file_write(&dataset->manifest, sm_buffer_span(&dataset->scratch), error);
@@ -81,7 +81,7 @@ static sm_status list_part(dataset_writer *dataset, sm_error *error)
 /* ---- Opening ---- */
 
 /* Walks the journal for as long as the files are there. Lists them if the manifest is open. */
-static sm_status adopt_parts(dataset_writer *dataset, sm_journal_entry *entry, uint64_t *count,
+static sm_status adopt_files(dataset_writer *dataset, sm_journal_entry *entry, uint64_t *count,
                              sm_error *error)
 {
     sm_journal *journal = dataset->writer.request.journal;
@@ -91,22 +91,22 @@ static sm_status adopt_parts(dataset_writer *dataset, sm_journal_entry *entry, u
         if (!found)
             return SM_OK;
         sm_span name = sm_buffer_span(&entry->payload), fixed;
-        if (!sm_span_take(&name, 1, sizeof dataset->part, &fixed))
+        if (!sm_span_take(&name, 1, sizeof dataset->entry, &fixed))
             break;
-        memcpy(&dataset->part, fixed.data, fixed.size);
+        memcpy(&dataset->entry, fixed.data, fixed.size);
         const char *path = inside(dataset, name.data, name.size);
         uint64_t size;
         if (!path)
             return sm_fail_memory(error);
-        if (sm_path_inspect(path, &size) != SM_PATH_FILE || size != dataset->part.bytes)
+        if (sm_path_inspect(path, &size) != SM_PATH_FILE || size != dataset->entry.bytes)
             break;
         dataset->name.size = 0;
         sm_buffer_append(&dataset->name, name.data, name.size);
         SM_TRY(sm_buffer_status(&dataset->name, error));
         dataset->writer.resumed = true;
-        dataset->writer.resume = dataset->part.next;
+        dataset->writer.resume = dataset->entry.next;
         if (dataset->manifest.path)
-            SM_TRY(list_part(dataset, error));
+            SM_TRY(list_file(dataset, error));
     }
     return sm_journal_cut(journal, entry->start, error);
 }
@@ -115,7 +115,7 @@ static sm_status restore(dataset_writer *dataset, sm_journal_entry *entry, sm_er
 {
     sm_budget *budget = &dataset->writer.job->budget;
     uint64_t count;
-    SM_TRY(adopt_parts(dataset, entry, &count, error));
+    SM_TRY(adopt_files(dataset, entry, &count, error));
     SM_TRY(sm_dataset_sweep(budget, dataset->writer.request.path, count, error));
     SM_TRY(sm_file_open(&dataset->manifest, budget, dataset->open_manifest_path, SM_FILE_CREATE, error));
     dataset->scratch.size = 0;
@@ -123,7 +123,7 @@ static sm_status restore(dataset_writer *dataset, sm_journal_entry *entry, sm_er
                              &dataset->scratch);
     SM_TRY(sm_buffer_status(&dataset->scratch, error));
     SM_TRY(sm_file_write(&dataset->manifest, sm_buffer_span(&dataset->scratch), error));
-    return adopt_parts(dataset, entry, &count, error);
+    return adopt_files(dataset, entry, &count, error);
 }
 
 static sm_status open_dataset(sm_writer *writer, sm_error *error)
@@ -223,32 +223,32 @@ static void append_extension(const dataset_writer *dataset, sm_buffer *name)
         sm_buffer_append(name, dataset->format->extensions, strcspn(dataset->format->extensions, ","));
 }
 
-static sm_status name_part(dataset_writer *dataset, const sm_batch *batch, size_t row, sm_buffer *name,
+static sm_status name_file(dataset_writer *dataset, const sm_batch *batch, size_t row, sm_buffer *name,
                            sm_error *error)
 {
-    if (dataset->writer.files_out == SM_MAX_PARTS)
+    if (dataset->writer.files_out == SM_MAX_PARTITION_FILES)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, dataset->writer.request.final_path,
-                       "a dataset holds at most %d files: choose coarser partitions", SM_MAX_PARTS);
+                       "a dataset holds at most %d files: choose coarser partitions", SM_MAX_PARTITION_FILES);
     for (size_t i = 0; i < dataset->partitions.count; i++)
         SM_TRY(sm_dataset_append_level(batch, dataset->partitions.fields[i], row, name, error));
-    sm_buffer_format(name, SM_PART_PREFIX "%05" PRIu64, dataset->writer.files_out);
+    sm_buffer_format(name, SM_PARTITION_FILE_PREFIX "%05" PRIu64, dataset->writer.files_out);
     append_extension(dataset, name);
     SM_TRY(sm_buffer_status(name, error));
     return make_levels(dataset, sm_buffer_span(name), error);
 }
 
 /* `batch` is NULL for the only file of a dataset that has no rows, which keeps all the columns. */
-static sm_status begin_part(dataset_writer *dataset, const sm_batch *batch, size_t row, sm_error *error)
+static sm_status begin_file(dataset_writer *dataset, const sm_batch *batch, size_t row, sm_error *error)
 {
     sm_job *job = dataset->writer.job;
     sm_buffer name = sm_buffer_on(&job->budget);
-    sm_status status = name_part(dataset, batch, row, &name, error);
+    sm_status status = name_file(dataset, batch, row, &name, error);
     sm_buffer_free(&dataset->name);
     dataset->name = name;
     SM_TRY(status);
 
-    dataset->part.rows = dataset->raw_bytes = 0;
-    dataset->measure_at = job->options.partition_size / 8;
+    dataset->entry.rows = dataset->raw_bytes = 0;
+    dataset->predict_size_at = job->options.partition_size / 8;
     dataset->is_full = false;
     sm_write_request request = dataset->writer.request;
     request.path = dataset->open_path;
@@ -257,31 +257,31 @@ static sm_status begin_part(dataset_writer *dataset, const sm_batch *batch, size
     return sm_writer_open(job, dataset->format->writer, &request, &dataset->file, error);
 }
 
-static sm_status end_part(dataset_writer *dataset, sm_error *error)
+static sm_status end_file(dataset_writer *dataset, sm_error *error)
 {
     SM_TRY(dataset->file->ops->finish(dataset->file, error));
     sm_counts_add(&dataset->writer.counts, &dataset->file->counts);
     uint64_t all_bytes = dataset->file->bytes_out;
     sm_writer_close(dataset->file);
     dataset->file = NULL;
-    sm_path_inspect(dataset->open_path, &dataset->part.bytes);
+    sm_path_inspect(dataset->open_path, &dataset->entry.bytes);
     const sm_writer_ops *ops = dataset->format->writer;
-    if (ops->place_companions) {
+    if (ops->publish_sidecars) {
         const char *path = inside(dataset, dataset->name.data, dataset->name.size);
-        SM_TRY(path ? ops->place_companions(&dataset->writer.job->budget, dataset->open_path, path, error)
+        SM_TRY(path ? ops->publish_sidecars(&dataset->writer.job->budget, dataset->open_path, path, error)
                     : sm_fail_memory(error));
-        dataset->writer.bytes_out += all_bytes - dataset->part.bytes;
+        dataset->writer.bytes_out += all_bytes - dataset->entry.bytes;
     }
     SM_TRY(rename_to(dataset, dataset->open_path, sm_buffer_span(&dataset->name), error));
 
     sm_buffer *entry = &dataset->scratch;
     entry->size = 0;
-    sm_buffer_append(entry, &dataset->part, sizeof dataset->part);
+    sm_buffer_append(entry, &dataset->entry, sizeof dataset->entry);
     sm_buffer_append(entry, dataset->name.data, dataset->name.size);
     SM_TRY(sm_buffer_status(entry, error));
     SM_TRY(
         sm_journal_append(dataset->writer.request.journal, SM_ENTRY_DATASET, sm_buffer_span(entry), error));
-    return list_part(dataset, error);
+    return list_file(dataset, error);
 }
 
 /* ---- Cutting ---- */
@@ -318,29 +318,29 @@ static size_t stretch(dataset_writer *dataset, const sm_batch *batch, size_t fir
 
     /* A byte for each row, so that rows of nulls count too. */
     uint64_t bytes = sm_batch_bytes(batch, first, stop - first) + (stop - first);
-    if (dataset->raw_bytes + bytes < dataset->measure_at) {
+    if (dataset->raw_bytes + bytes < dataset->predict_size_at) {
         dataset->raw_bytes += bytes;
         return stop - first;
     }
     size_t row = first;
     do
         dataset->raw_bytes += sm_batch_bytes(batch, row++, 1) + 1;
-    while (dataset->raw_bytes < dataset->measure_at);
+    while (dataset->raw_bytes < dataset->predict_size_at);
     return row - first;
 }
 
 /* Measuring is slow, so each look predicts where the file will be full. They follow from the rows alone. */
-static sm_status measure_part(dataset_writer *dataset, sm_error *error)
+static sm_status predict_size_file(dataset_writer *dataset, sm_error *error)
 {
     uint64_t target = dataset->writer.job->options.partition_size, raw = dataset->raw_bytes, size = raw;
-    if (!target || dataset->is_full || raw < dataset->measure_at)
+    if (!target || dataset->is_full || raw < dataset->predict_size_at)
         return SM_OK;
-    if (dataset->file->ops->measure)
-        SM_TRY(dataset->file->ops->measure(dataset->file, &size, error));
+    if (dataset->file->ops->predict_size)
+        SM_TRY(dataset->file->ops->predict_size(dataset->file, &size, error));
     dataset->is_full = size >= target - target / 32;
     if (!dataset->is_full) {
         double growth = (double)(target - size) / (double)SM_MAX(size, 1);
-        dataset->measure_at = raw + 1 + (uint64_t)((double)raw * SM_MIN(growth * 0.875, 2));
+        dataset->predict_size_at = raw + 1 + (uint64_t)((double)raw * SM_MIN(growth * 0.875, 2));
     }
     return SM_OK;
 }
@@ -362,25 +362,25 @@ static sm_status write_rows(sm_writer *writer, const sm_batch *batch, size_t fir
         bool ends = dataset->file && !belongs(dataset, batch, row);
         SM_TRY(sm_buffer_status(&dataset->scratch, error));
         if (ends) {
-            SM_TRY(end_part(dataset, error));
-            SM_TRY(sm_job_progress(writer->job, "converting", batch->mark.row + row, -1, error));
+            SM_TRY(end_file(dataset, error));
+            SM_TRY(sm_job_progress(writer->job, "converting", batch->checkpoint.row + row, -1, error));
         }
         if (!dataset->file) {
-            SM_TRY(begin_part(dataset, batch, row, error));
+            SM_TRY(begin_file(dataset, batch, row, error));
             make_key(dataset, batch, row, &dataset->key);
         }
         size_t rows = stretch(dataset, batch, row, end);
         sm_status status = dataset->file->ops->write(dataset->file, &view, row, rows, error);
-        if (status != SM_OK && dataset->file->is_full && dataset->part.rows) {
-            SM_TRY(end_part(dataset, error));
+        if (status != SM_OK && dataset->file->is_full && dataset->entry.rows) {
+            SM_TRY(end_file(dataset, error));
             continue;
         }
         SM_TRY(status);
         row += rows;
-        dataset->part.rows += rows;
-        dataset->part.next = batch->mark;
-        dataset->part.next.row += row;
-        SM_TRY(measure_part(dataset, error));
+        dataset->entry.rows += rows;
+        dataset->entry.next = batch->checkpoint;
+        dataset->entry.next.row += row;
+        SM_TRY(predict_size_file(dataset, error));
         make_key(dataset, batch, row - 1, &dataset->key);
         SM_TRY(sm_buffer_status(&dataset->key, error));
     }
@@ -391,9 +391,9 @@ static sm_status finish_dataset(sm_writer *writer, sm_error *error)
 {
     dataset_writer *dataset = (dataset_writer *)writer;
     if (!dataset->file && !writer->files_out)
-        SM_TRY(begin_part(dataset, NULL, 0, error));
+        SM_TRY(begin_file(dataset, NULL, 0, error));
     if (dataset->file)
-        SM_TRY(end_part(dataset, error));
+        SM_TRY(end_file(dataset, error));
     SM_TRY(sm_file_sync(&dataset->manifest, error));
     SM_TRY(rename_to(dataset, dataset->open_manifest_path, sm_span_of(SM_MANIFEST_NAME), error));
     return sm_dataset_sync_folders(&writer->job->budget, writer->request.path, error);

@@ -122,6 +122,6 @@ sm_status sm_rows_unpack(const sm_buffer *payloads, size_t rows, sm_batch *batch
             from = unpack_value(from, &batch->geometry, row);
     }
     SM_TRY(sm_batch_status(batch, error));
-    sm_batch_measure(batch);
+    sm_batch_compute_bounds(batch);
     return SM_OK;
 }

@@ -8,7 +8,7 @@
 sm_status sm_rows_pack(const sm_sort_key *key, const sm_schema *schema, const sm_batch *batch,
                        sm_buffer *into, sm_error *error);
 
-/* Fills and measures an empty batch from `rows` payloads that lie back to back. */
+/* Fills an empty batch, and its boxes, from `rows` payloads that lie back to back. */
 sm_status sm_rows_unpack(const sm_buffer *payloads, size_t rows, sm_batch *batch, sm_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "run/sort/sort.h"
 
-#include "base/task_ring.h"
+#include "base/task_queue.h"
 #include "io/path.h"
 #include "io/sorter.h"
 #include "model/hilbert.h"
@@ -12,7 +12,7 @@
 
 /* How far the source has been read. Stored in journals. */
 typedef struct {
-    sm_mark next;
+    sm_checkpoint next;
     sm_counts counts;
     uint64_t rows;
     uint32_t complete, records_are_lines;
@@ -30,7 +30,7 @@ typedef struct {
 } sort_slot;
 
 typedef struct {
-    sm_feed feed;
+    sm_iterator iterator;
     sm_job *job;
     sm_source *source;
     sm_schema schema; /* A copy, as the source is closed first. */
@@ -44,9 +44,9 @@ typedef struct {
     bool merging;
     size_t batch_bytes;
     uint64_t position; /* Of the next row to take from the sorter. */
-    sm_task_ring ring;
+    sm_task_queue queue;
     bool head_is_given; /* The caller holds its batch. */
-} sorted_feed;
+} sorted_iterator;
 
 bool sm_sort_wanted(const sm_options *options)
 {
@@ -70,7 +70,7 @@ static size_t reading_memory(const sm_plan *plan)
     return memory_besides(plan, (uint64_t)plan->source_memory + packed_rows);
 }
 
-static size_t merging_memory(const sorted_feed *sort)
+static size_t merging_memory(const sorted_iterator *sort)
 {
     const sm_plan *plan = &sort->job->plan;
     size_t margin = plan->writer_memory / 5; /* Wider merges gain little, and a writer may run over. */
@@ -81,26 +81,26 @@ static size_t merging_memory(const sorted_feed *sort)
 
 static sm_status pack_batch(void *context, const sm_batch *batch, sm_buffer *scratch, sm_error *error)
 {
-    const sorted_feed *sort = context;
-    return sm_rows_pack(&sort->key, sort->feed.schema, batch, scratch, error);
+    const sorted_iterator *sort = context;
+    return sm_rows_pack(&sort->key, sort->iterator.schema, batch, scratch, error);
 }
 
 static void complete_key(void *context, uint8_t *key, size_t size)
 {
-    const sorted_feed *sort = context;
+    const sorted_iterator *sort = context;
     sm_hilbert_complete_key(&sort->curve, key + size - SM_HILBERT_KEY_SIZE);
 }
 
 static sm_status report_merging(void *context, uint64_t rows, double fraction, sm_error *error)
 {
-    const sorted_feed *sort = context;
+    const sorted_iterator *sort = context;
     return sm_job_progress(sort->job, "sorting", rows, fraction, error);
 }
 
-static sm_status add_batch(sorted_feed *sort, const sm_batch *batch, sm_error *error)
+static sm_status add_batch(sorted_iterator *sort, const sm_batch *batch, sm_error *error)
 {
     sort_bookmark *read = &sort->read;
-    read->next = batch->mark;
+    read->next = batch->checkpoint;
     read->next.row += batch->rows;
     read->rows += batch->rows;
     read->records_are_lines = batch->records_are_lines;
@@ -109,9 +109,9 @@ static sm_status add_batch(sorted_feed *sort, const sm_batch *batch, sm_error *e
     return sm_sorter_add_packed(sort->sorter, sm_source_scratch(sort->source), batch->rows, read, error);
 }
 
-static sm_status read_source(sorted_feed *sort, sm_error *error)
+static sm_status read_source(sorted_iterator *sort, sm_error *error)
 {
-    sm_feed *rows = sm_source_feed(sort->source);
+    sm_iterator *rows = sm_source_iterator(sort->source);
     if (sort->read.rows)
         SM_TRY(rows->seek(rows, &sort->read.next, error));
     for (;;) {
@@ -130,13 +130,13 @@ static sm_status read_source(sorted_feed *sort, sm_error *error)
 }
 
 /* Leaves the sorter at the row that `position` names. */
-static sm_status sort_source(sorted_feed *sort, sm_error *error)
+static sm_status sort_source(sorted_iterator *sort, sm_error *error)
 {
     bool was_complete = sort->read.complete;
     /* The source completes the list of rejects at its end. */
     if (!was_complete || sort->job->options.rejects)
         SM_TRY(read_source(sort, error));
-    sort->feed.counts = sort->read.counts;
+    sort->iterator.counts = sort->read.counts;
     sm_hilbert_fit(&sort->curve, &sort->read.sample);
     SM_TRY(sm_sorter_finish(sort->sorter, merging_memory(sort), was_complete ? NULL : &sort->read, error));
 
@@ -161,9 +161,9 @@ static void unpack_slot(sm_task *task, size_t thread)
         sm_buffer_free(&slot->payloads);
 }
 
-static sm_status fill_slot(sorted_feed *sort, sort_slot *slot, sm_error *error)
+static sm_status fill_slot(sorted_iterator *sort, sort_slot *slot, sm_error *error)
 {
-    size_t size, bytes = 0, row_cost = sm_batch_row_cost(sort->feed.schema);
+    size_t size, bytes = 0, row_cost = sm_batch_row_cost(sort->iterator.schema);
     slot->rows = slot->payloads.size = 0;
     while (sm_sorter_peek(sort->sorter, &size) && (!slot->rows || bytes + size <= sort->batch_bytes)) {
         uint8_t *to = sm_buffer_reserve(&slot->payloads, size);
@@ -175,58 +175,58 @@ static sm_status fill_slot(sorted_feed *sort, sort_slot *slot, sm_error *error)
         bytes += size + row_cost;
     }
     slot->batch.records_are_lines = sort->read.records_are_lines;
-    slot->batch.mark = (sm_mark){ .row = sort->position };
+    slot->batch.checkpoint = (sm_checkpoint){ .row = sort->position };
     sort->position += slot->rows;
-    sm_task_ring_push(&sort->ring, true);
+    sm_task_queue_push(&sort->queue, true);
     return SM_OK;
 }
 
 /* Only one huge row is held at a time: it waits for an empty queue. */
-static sm_status fill_queue(sorted_feed *sort, sm_error *error)
+static sm_status fill_queue(sorted_iterator *sort, sm_error *error)
 {
     size_t size;
-    while (!sm_task_ring_is_full(&sort->ring) && sm_sorter_peek(sort->sorter, &size)) {
-        sort_slot *slot = sm_task_ring_at(&sort->ring, sort->ring.count);
+    while (!sm_task_queue_is_full(&sort->queue) && sm_sorter_peek(sort->sorter, &size)) {
+        sort_slot *slot = sm_task_queue_at(&sort->queue, sort->queue.count);
         slot->huge = size > sort->batch_bytes;
-        if (slot->huge && sort->ring.count)
+        if (slot->huge && sort->queue.count)
             break;
         SM_TRY(fill_slot(sort, slot, error));
     }
     return SM_OK;
 }
 
-static sm_status next_batch(sm_feed *feed, const sm_batch **batch, sm_error *error)
+static sm_status next_batch(sm_iterator *iterator, const sm_batch **batch, sm_error *error)
 {
-    sorted_feed *sort = (sorted_feed *)feed;
+    sorted_iterator *sort = (sorted_iterator *)iterator;
     *batch = NULL;
     if (!sort->merging)
         SM_TRY(sort_source(sort, error));
     if (sort->head_is_given) {
-        sm_batch_clear(&((sort_slot *)sm_task_ring_at(&sort->ring, 0))->batch);
-        sm_task_ring_pop(&sort->ring);
+        sm_batch_clear(&((sort_slot *)sm_task_queue_at(&sort->queue, 0))->batch);
+        sm_task_queue_pop(&sort->queue);
         sort->head_is_given = false;
     }
     SM_TRY(fill_queue(sort, error));
-    if (!sort->ring.count)
+    if (!sort->queue.count)
         return SM_OK;
 
-    sort_slot *slot = sm_task_ring_await(&sort->ring);
+    sort_slot *slot = sm_task_queue_await(&sort->queue);
     sort->head_is_given = true;
     if (slot->status != SM_OK) {
         *error = slot->error;
         return slot->status;
     }
-    feed->counts.rows_out = slot->batch.mark.row + slot->rows;
-    feed->fraction = (double)feed->counts.rows_out / (double)sort->read.rows;
+    iterator->counts.rows_out = slot->batch.checkpoint.row + slot->rows;
+    iterator->fraction = (double)iterator->counts.rows_out / (double)sort->read.rows;
     *batch = &slot->batch;
     return SM_OK;
 }
 
-static sm_status seek_row(sm_feed *feed, const sm_mark *mark, sm_error *error)
+static sm_status seek_row(sm_iterator *iterator, const sm_checkpoint *checkpoint, sm_error *error)
 {
     (void)error;
-    ((sorted_feed *)feed)->position = mark->row;
-    feed->resumed_rows = SM_MAX(feed->resumed_rows, mark->row);
+    ((sorted_iterator *)iterator)->position = checkpoint->row;
+    iterator->resumed_rows = SM_MAX(iterator->resumed_rows, checkpoint->row);
     return SM_OK;
 }
 
@@ -240,7 +240,7 @@ void sm_sort_discard(sm_job *job, const char *output)
     sm_free(&job->budget, path);
 }
 
-static sm_status open_sorter(sorted_feed *sort, sm_journal *journal, const char *output, sm_error *error)
+static sm_status open_sorter(sorted_iterator *sort, sm_journal *journal, const char *output, sm_error *error)
 {
     sm_job *job = sort->job;
     if (journal) {
@@ -262,28 +262,29 @@ static sm_status open_sorter(sorted_feed *sort, sm_journal *journal, const char 
         .bookmark_size = sort->key.spatial ? sizeof sort->read : offsetof(sort_bookmark, sample),
     };
     SM_TRY(sm_sorter_open(&request, &sort->sorter, error));
-    sort->feed.resumed_rows = sm_sorter_saved(sort->sorter, &sort->read);
+    sort->iterator.resumed_rows = sm_sorter_saved(sort->sorter, &sort->read);
     return SM_OK;
 }
 
-static sm_status open_feed(sorted_feed *sort, sm_journal *journal, const char *output, sm_error *error)
+static sm_status open_iterator(sorted_iterator *sort, sm_journal *journal, const char *output,
+                               sm_error *error)
 {
     sm_job *job = sort->job;
     const sm_reader *reader = sm_source_reader(sort->source);
-    const sm_schema *schema = sm_source_feed(sort->source)->schema;
+    const sm_schema *schema = sm_source_iterator(sort->source)->schema;
     SM_TRY(sm_schema_copy(schema, schema->count, &sort->schema, error));
     sm_status status = sm_sort_key_init(&sort->key, &job->options,
                                         &sm_source_inputs(sort->source)->selection.working, error);
-    sort->awaits_column = status == SM_ERROR_DATA && reader->open_schema && !reader->is_stream;
+    sort->awaits_column = status == SM_ERROR_DATA && reader->has_open_schema && !reader->is_stream;
     if (status != SM_OK && !sort->awaits_column)
         return status;
     sort->batch_bytes = job->plan.piece_bytes / 2;
-    SM_TRY(sm_task_ring_open(&sort->ring, &job->budget, job->workers, SLOTS, sizeof(sort_slot),
-                             (sm_task){ .run = unpack_slot }, error));
+    SM_TRY(sm_task_queue_open(&sort->queue, &job->budget, job->workers, SLOTS, sizeof(sort_slot),
+                              (sm_task){ .run = unpack_slot }, error));
     for (size_t i = 0; i < SLOTS; i++) {
-        sort_slot *slot = sm_task_ring_at(&sort->ring, i);
+        sort_slot *slot = sm_task_queue_at(&sort->queue, i);
         slot->payloads = sm_buffer_on(&job->budget);
-        SM_TRY(sm_batch_init(&slot->batch, job, sort->feed.schema, error));
+        SM_TRY(sm_batch_init(&slot->batch, job, sort->iterator.schema, error));
     }
     SM_TRY(open_sorter(sort, journal, output, error));
     sm_source_prepare_with(sort->source, pack_batch, sort);
@@ -291,41 +292,41 @@ static sm_status open_feed(sorted_feed *sort, sm_journal *journal, const char *o
 }
 
 sm_status sm_sort_open(sm_job *job, sm_source *source, sm_journal *journal, const char *output,
-                       sm_feed **feed, sm_error *error)
+                       sm_iterator **iterator, sm_error *error)
 {
-    sorted_feed *sort = sm_alloc(&job->budget, sizeof *sort);
-    *feed = NULL;
+    sorted_iterator *sort = sm_alloc(&job->budget, sizeof *sort);
+    *iterator = NULL;
     if (!sort)
         return sm_fail_memory(error);
-    sort->feed = (sm_feed){ .next = next_batch, .seek = seek_row, .schema = &sort->schema };
+    sort->iterator = (sm_iterator){ .next = next_batch, .seek = seek_row, .schema = &sort->schema };
     sort->job = job;
     sort->source = source;
-    sm_status status = open_feed(sort, journal, output, error);
+    sm_status status = open_iterator(sort, journal, output, error);
     if (status == SM_OK)
-        *feed = &sort->feed;
+        *iterator = &sort->iterator;
     else
-        sm_sort_close(&sort->feed, false);
+        sm_sort_close(&sort->iterator, false);
     return status;
 }
 
-bool sm_sort_resumable(const sm_feed *feed)
+bool sm_sort_resumable(const sm_iterator *iterator)
 {
-    const sorted_feed *sort = (const sorted_feed *)feed;
+    const sorted_iterator *sort = (const sorted_iterator *)iterator;
     return sort && sort->spill_path && sm_sorter_saved(sort->sorter, NULL);
 }
 
-void sm_sort_close(sm_feed *feed, bool keep_for_resume)
+void sm_sort_close(sm_iterator *iterator, bool keep_for_resume)
 {
-    sorted_feed *sort = (sorted_feed *)feed;
+    sorted_iterator *sort = (sorted_iterator *)iterator;
     if (!sort)
         return;
-    sm_task_ring_cancel(&sort->ring);
-    for (size_t i = 0; i < sort->ring.capacity; i++) {
-        sort_slot *slot = sm_task_ring_at(&sort->ring, i);
+    sm_task_queue_cancel(&sort->queue);
+    for (size_t i = 0; i < sort->queue.capacity; i++) {
+        sort_slot *slot = sm_task_queue_at(&sort->queue, i);
         sm_buffer_free(&slot->payloads);
         sm_batch_free(&slot->batch);
     }
-    sm_task_ring_close(&sort->ring, &sort->job->budget);
+    sm_task_queue_close(&sort->queue, &sort->job->budget);
     sm_sorter_close(sort->sorter, keep_for_resume);
     sm_schema_free(&sort->schema);
     sm_free(&sort->job->budget, sort->spill_path);

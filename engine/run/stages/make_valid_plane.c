@@ -9,7 +9,7 @@ static bool is_finite(const uint8_t *vertex)
     return isfinite(sm_load_f64(vertex)) && isfinite(sm_load_f64(vertex + 8));
 }
 
-static bool same_place(const uint8_t *a, const uint8_t *b)
+static bool same_position(const uint8_t *a, const uint8_t *b)
 {
     return sm_load_f64(a) == sm_load_f64(b) && sm_load_f64(a + 8) == sm_load_f64(b + 8);
 }
@@ -61,7 +61,7 @@ static bool lower_run(const sm_wkb_runs *run, sm_buffer *into)
         count++;
     }
     bool mended = count != run->count;
-    while (first && (count < (is_ring ? 4u : 2u) || (is_ring && !same_place(first, last)))) {
+    while (first && (count < (is_ring ? 4u : 2u) || (is_ring && !same_position(first, last)))) {
         sm_buffer_append(into, first, XY_BYTES);
         last = first;
         count++;
@@ -129,7 +129,7 @@ typedef struct {
 typedef struct {
     edge *edges;
     size_t count;
-    uint32_t *slots; /* A hash table by place: an edge's index plus 1, or 0. */
+    uint32_t *slots; /* A hash table by position: an edge's index plus 1, or 0. */
     size_t mask;
     size_t last; /* The edge that served the vertex before. */
     size_t stride;
@@ -137,9 +137,9 @@ typedef struct {
 
 static uint32_t *slot_of(const outline *shape, const uint8_t *vertex)
 {
-    double place[2] = { sm_load_f64(vertex) + 0.0, sm_load_f64(vertex + 8) + 0.0 }; /* -0 becomes 0. */
-    size_t slot = (size_t)XXH3_64bits(place, sizeof place) & shape->mask;
-    while (shape->slots[slot] && !same_place(shape->edges[shape->slots[slot] - 1].from, vertex))
+    double position[2] = { sm_load_f64(vertex) + 0.0, sm_load_f64(vertex + 8) + 0.0 }; /* -0 becomes 0. */
+    size_t slot = (size_t)XXH3_64bits(position, sizeof position) & shape->mask;
+    while (shape->slots[slot] && !same_position(shape->edges[shape->slots[slot] - 1].from, vertex))
         slot = (slot + 1) & shape->mask;
     return &shape->slots[slot];
 }

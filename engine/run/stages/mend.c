@@ -78,7 +78,7 @@ static sm_status apply(sm_stage *stage, size_t thread, sm_batch *batch, sm_error
     }
     sm_buffer_free(&geometry->bytes);
     geometry->bytes = mended;
-    batch->is_measured = false;
+    batch->has_bounds = false;
     return sm_buffer_status(&mended, error);
 }
 

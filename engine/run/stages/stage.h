@@ -43,7 +43,7 @@ struct sm_stage {
 sm_status sm_stages_open(sm_stage **stages, sm_stage model, sm_error *error);
 sm_status sm_stages_bind(sm_stage *stages, sm_schema *schema, const char *path, sm_error *error);
 sm_status sm_stages_apply(sm_stage *stages, size_t thread, sm_batch *batch,
-                          sm_error *error); /* Measures too. */
+                          sm_error *error); /* It leaves the boxes computed. */
 void sm_stages_end_at(sm_stage *stages, uint64_t last_record);
 void sm_stages_report(const sm_stage *stages);
 void sm_stages_close(sm_stage *stages);

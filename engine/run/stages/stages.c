@@ -56,13 +56,13 @@ sm_status sm_stages_apply(sm_stage *stages, size_t thread, sm_batch *batch, sm_e
         if (stage->ops->needs_geometry && !batch->schema->has_geometry)
             continue;
         if (stage->ops->needs_boxes)
-            sm_batch_measure(batch);
+            sm_batch_compute_bounds(batch);
         SM_TRY(stage->ops->apply(stage, thread, batch, error));
         SM_TRY(sm_batch_status(batch, error));
         assert(sm_batch_is_sound(batch));
-        batch->is_measured &= !stage->ops->moves_vertices;
+        batch->has_bounds &= !stage->ops->moves_vertices;
     }
-    sm_batch_measure(batch);
+    sm_batch_compute_bounds(batch);
     return SM_OK;
 }
 

@@ -28,7 +28,7 @@ static void add_to_count(sm_buffer *into, size_t place, uint32_t more)
 static void write_vertex(cut_task *task, const sm_path_vertex *vertex, int sheet, uint32_t code,
                          size_t count_at)
 {
-    sm_path_vertex placed = sm_path_place(task->reader->seam, *vertex, sheet);
+    sm_path_vertex placed = sm_path_locate(task->reader->seam, *vertex, sheet);
     sm_buffer_append(task->into, placed.values, sm_wkb_stride(code));
     add_to_count(task->into, count_at, 1);
 }

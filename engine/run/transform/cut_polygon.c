@@ -48,7 +48,7 @@ static sm_ring *ring_at(const polygon_task *task, size_t index)
 
 static void add_vertex(polygon_task *task, sm_path_vertex vertex, int sheet)
 {
-    vertex = sm_path_place(task->reader->seam, vertex, sheet);
+    vertex = sm_path_locate(task->reader->seam, vertex, sheet);
     const uint8_t *last = task->xy.size > task->ring_start ? task->xy.data + task->xy.size - 16 : NULL;
     if (last && sm_is_on_seam(&vertex) && sm_load_f64(last) == vertex.values[0] &&
         sm_load_f64(last + 8) == vertex.values[1])

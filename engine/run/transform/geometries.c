@@ -263,6 +263,6 @@ sm_status sm_transform_geometries(sm_transformer *transformer, bool has_spherica
     if (status == SM_OK && task.crossings.size)
         status = cut_rows(&task, error);
     sm_buffer_free(&task.crossings);
-    batch->is_measured = false;
+    batch->has_bounds = false;
     return status;
 }

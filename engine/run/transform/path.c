@@ -113,13 +113,13 @@ static sm_path_vertex meet_seam(const sm_path_vertex *west, const sm_path_vertex
 {
     double before = 180 + 360.0 * (sheet - west->sheet) - west->longitude;
     double after = east->longitude - (180 + 360.0 * (sheet - east->sheet));
-    double part = before / (before + after);
+    double share = before / (before + after);
     sm_path_vertex vertex = { .longitude = 180,
-                              .latitude = west->latitude + (east->latitude - west->latitude) * part,
+                              .latitude = west->latitude + (east->latitude - west->latitude) * share,
                               .sheet = sheet,
                               .is_new = true };
     for (size_t i = 2; i < SM_COUNT(vertex.values); i++)
-        vertex.values[i] = west->values[i] + (east->values[i] - west->values[i]) * part;
+        vertex.values[i] = west->values[i] + (east->values[i] - west->values[i]) * share;
     return vertex;
 }
 
@@ -177,7 +177,7 @@ sm_box sm_path_bounds(const sm_path_reader *reader, sm_path path)
     return box;
 }
 
-sm_path_vertex sm_path_place(const sm_seam *seam, sm_path_vertex vertex, int sheet)
+sm_path_vertex sm_path_locate(const sm_seam *seam, sm_path_vertex vertex, int sheet)
 {
     if (!vertex.is_new && vertex.sheet == sheet)
         return vertex;

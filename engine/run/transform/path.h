@@ -70,6 +70,6 @@ int sm_path_winding(const sm_path_reader *reader, sm_path ring);
 sm_box sm_path_bounds(const sm_path_reader *reader, sm_path path);
 
 /* Gives the vertex the x and y that it has as seen from `sheet`. They stay exact if that is its own. */
-sm_path_vertex sm_path_place(const sm_seam *seam, sm_path_vertex vertex, int sheet);
+sm_path_vertex sm_path_locate(const sm_seam *seam, sm_path_vertex vertex, int sheet);
 
 #endif

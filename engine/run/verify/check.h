@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     /* Set by the caller. */
-    sm_job *job; /* Each pass is a part of it. */
+    sm_job *job; /* Each pass is a child of it. */
     sm_options given;
     const char *path;
     sm_input output;   /* At `path`. It has no more than that, unless the caller has listed the file. */

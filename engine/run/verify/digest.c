@@ -20,14 +20,14 @@ static inline uint64_t mix(uint64_t value)
     return value ^ value >> 32;
 }
 
-static inline uint64_t place(size_t cell, uint64_t value)
+static inline uint64_t salt(size_t cell, uint64_t value)
 {
     return mix(value + GOLDEN_RATIO * (cell + 1));
 }
 
 static inline uint64_t hash_bytes(size_t cell, sm_span bytes)
 {
-    return place(cell, XXH3_64bits(bytes.data, bytes.size));
+    return salt(cell, XXH3_64bits(bytes.data, bytes.size));
 }
 
 static inline uint64_t bits_of(sm_span value)
@@ -47,14 +47,14 @@ static double real_of(sm_type type, sm_span value)
 static uint64_t hash_number(size_t cell, sm_type type, sm_span value)
 {
     if (type != SM_TYPE_DOUBLE && type != SM_TYPE_FLOAT)
-        return place(cell,
-                     type == SM_TYPE_INT32 ? (uint64_t)(int64_t)sm_load_i32(value.data) : bits_of(value));
+        return salt(cell,
+                    type == SM_TYPE_INT32 ? (uint64_t)(int64_t)sm_load_i32(value.data) : bits_of(value));
     double real = real_of(type, value);
     if (isnan(real))
         return 0;
     if (real >= -0x1p63 && real < 0x1p63 && (double)(int64_t)real == real)
-        return place(cell, (uint64_t)(int64_t)real);
-    return place(cell, mix(sm_load_u64(&real)));
+        return salt(cell, (uint64_t)(int64_t)real);
+    return salt(cell, mix(sm_load_u64(&real)));
 }
 
 /* Hashes the significant digits and their exponent, so that 1.50 is 15e-1. False for other text. */
@@ -94,7 +94,7 @@ static uint64_t hash_spelling(const sm_digest_field *how, size_t cell, sm_span t
     }
     uint64_t digits;
     if (how->form == SM_DIGEST_SPELLED_NUMBER && text.size && hash_digits(text, &digits))
-        return place(cell, digits);
+        return salt(cell, digits);
     return hash_bytes(cell, text);
 }
 
@@ -174,7 +174,7 @@ static uint64_t hash_geometry(const sm_digest *digest, sm_span wkb)
     const uint8_t *body = wkb.data + SM_WKB_HEADER;
     bool is_empty =
         kind == SM_WKB_POINT ? isnan(sm_load_f64(body)) && isnan(sm_load_f64(body + 8)) : !sm_load_u32(body);
-    return is_empty ? place(digest->count, kind % SM_WKB_POLYGON) : hash_bytes(digest->count, wkb);
+    return is_empty ? salt(digest->count, kind % SM_WKB_POLYGON) : hash_bytes(digest->count, wkb);
 }
 
 /* GeoJSON gives back a string without its quotes, a number at its shortest, and the rest without blanks. */
@@ -191,7 +191,7 @@ static uint64_t hash_json(const sm_field *field, size_t cell, sm_span value, sm_
     size_t start = text->size;
     uint64_t digits;
     if (!sm_value_is_json(&any, value, &json))
-        return value.size && hash_digits(value, &digits) ? place(cell, digits) : hash_bytes(cell, value);
+        return value.size && hash_digits(value, &digits) ? salt(cell, digits) : hash_bytes(cell, value);
     if (!sm_buffer_reserve(text, start)) /* The value may lie in `text`, which must not move under it. */
         return 0;
     sm_json_append_compact(text, start ? (sm_span){ text->data, start } : json);
@@ -222,7 +222,7 @@ uint64_t sm_digest_cell(const sm_digest *digest, const sm_batch *batch, size_t c
     if (how->form > SM_DIGEST_TEXT && field->type == SM_TYPE_TEXT)
         return hash_spelling(how, cell, value);
     if (how->form == SM_DIGEST_BYTES || field->type == SM_TYPE_TEXT)
-        return column->width && column->width <= 8 ? place(cell, bits_of(value)) : hash_bytes(cell, value);
+        return column->width && column->width <= 8 ? salt(cell, bits_of(value)) : hash_bytes(cell, value);
     text->size = 0;
     sm_value_format(field, value, text);
     return hash_spelling(how, cell, sm_buffer_span(text));
@@ -238,7 +238,7 @@ static inline uint64_t add_stored(const sm_column *column, size_t width, size_t 
     for (size_t row = 0; row < rows; row++) {
         uint64_t hash = 0;
         if (width)
-            hash = place(cell, bits_of((sm_span){ bytes + row * width, width })) & (0 - (uint64_t)valid[row]);
+            hash = salt(cell, bits_of((sm_span){ bytes + row * width, width })) & (0 - (uint64_t)valid[row]);
         else if (valid[row])
             hash = hash_bytes(
                 cell, (sm_span){ bytes ? bytes + offsets[row] : NULL, offsets[row + 1] - offsets[row] });

@@ -12,7 +12,7 @@
 
 typedef struct {
     uint64_t hash;
-    uint64_t place; /* Among its side's rows, from 1; 0 for a free slot. */
+    uint64_t position; /* Among its side's rows, from 1; 0 for a free slot. */
     int64_t surplus;
 } suspect;
 
@@ -52,7 +52,7 @@ static bool is_suspect(const inquiry *search, uint64_t hash)
 static suspect *slot_for(const inquiry *search, uint64_t hash)
 {
     size_t index = (size_t)(hash >> 32) % SLOTS;
-    while (search->suspects[index].place && search->suspects[index].hash != hash)
+    while (search->suspects[index].position && search->suspects[index].hash != hash)
         index = (index + 1) % SLOTS;
     return &search->suspects[index];
 }
@@ -67,11 +67,11 @@ static sm_status count_suspects(sm_verify_pass *pass, const sm_batch *batch, con
         if (!is_suspect(search, hashes[row]))
             continue;
         suspect *slot = slot_for(search, hashes[row]);
-        if (!slot->place && is_fuller && search->suspect_count < MAX_SUSPECTS) {
-            *slot = (suspect){ .hash = hashes[row], .place = pass->rows + row + 1 };
+        if (!slot->position && is_fuller && search->suspect_count < MAX_SUSPECTS) {
+            *slot = (suspect){ .hash = hashes[row], .position = pass->rows + row + 1 };
             search->suspect_count++;
         }
-        if (slot->place)
+        if (slot->position)
             slot->surplus += is_fuller ? 1 : -1;
     }
     return SM_OK;
@@ -133,7 +133,7 @@ static sm_status note_culprit(sm_verify_pass *pass, const sm_batch *batch, const
     return sm_buffer_status(&search->text, error);
 }
 
-/* The most equal cells win, and among those the row in the same place. */
+/* The most equal cells win, and among those the row in the same position. */
 static sm_status find_nearest(sm_verify_pass *pass, const sm_batch *batch, const uint64_t *hashes,
                               sm_error *error)
 {
@@ -142,7 +142,7 @@ static sm_status find_nearest(sm_verify_pass *pass, const sm_batch *batch, const
     for (size_t row = 0; row < batch->rows && !pass->is_done; row++) {
         if (!is_suspect(search, hashes[row]) || hashes[row] == search->culprit.hash)
             continue;
-        size_t score = pass->rows + row + 1 == search->culprit.place, differing = 0;
+        size_t score = pass->rows + row + 1 == search->culprit.position, differing = 0;
         for (size_t cell = digest->count + 1; cell--;) {
             bool is_equal =
                 sm_digest_cell(digest, batch, cell, row, &search->text) == search->culprit_cells[cell].hash;
@@ -177,7 +177,7 @@ static sm_status find_culprit(inquiry *search, sm_error *error)
                error));
     for (size_t i = 0; i < SLOTS; i++) {
         const suspect *slot = &search->suspects[i];
-        if (slot->surplus > 0 && (!search->culprit.place || slot->place < search->culprit.place))
+        if (slot->surplus > 0 && (!search->culprit.position || slot->position < search->culprit.position))
             search->culprit = *slot;
     }
     return SM_OK;
@@ -209,12 +209,12 @@ static sm_status investigate(inquiry *search, bool counts_agree, sm_error *error
     if (!search->suspects || !search->culprit_cells)
         return sm_fail_memory(error);
     SM_TRY(find_culprit(search, error));
-    if (!search->culprit.place) { /* Sound rows took every slot before the first difference came. */
+    if (!search->culprit.position) { /* Sound rows took every slot before the first difference came. */
         search->only_bucket = surest_bucket(search);
         SM_TRY(find_culprit(search, error));
         search->only_bucket = ALL_BUCKETS;
     }
-    if (!search->culprit.place)
+    if (!search->culprit.position)
         return SM_OK;
     SM_TRY(run(search, search->fuller, note_culprit, error));
     return counts_agree ? run(search, SM_SIDE_OUTPUT, find_nearest, error) : SM_OK;

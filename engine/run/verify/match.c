@@ -9,10 +9,10 @@ static sm_status peek_with(sm_verification *check, sm_job *job, const sm_input *
 {
     sm_source *source;
     sm_source_request request = {
-        .input = *file, .from = check->format->name, .checking = true, .skips_file_check = true
+        .input = *file, .from = check->format->name, .is_verifying = true, .skips_file_check = true
     };
     SM_TRY(sm_source_open(job, &request, &source, error));
-    const sm_schema *schema = sm_source_feed(source)->schema;
+    const sm_schema *schema = sm_source_iterator(source)->schema;
     const char *recorded = sm_source_reader(source)->recorded;
     sm_status status = sm_schema_copy(schema, schema->count, &check->schemas[SM_SIDE_OUTPUT], error);
     if (status == SM_OK && recorded)
@@ -26,8 +26,8 @@ static sm_status peek(sm_verification *check, const sm_input *file, sm_error *er
 {
     sm_job job;
     sm_status status =
-        sm_job_begin_part(&job, check->job, &check->options[SM_SIDE_OUTPUT], check->job->file, false, error);
-    job.voice = check->job;
+        sm_job_begin_child(&job, check->job, &check->options[SM_SIDE_OUTPUT], check->job->file, false, error);
+    job.warns_for = check->job;
     return sm_job_end(&job, status == SM_OK ? peek_with(check, &job, file, error) : status, error);
 }
 
@@ -259,11 +259,11 @@ static sm_span take_alphanumeric(sm_span *text)
 
 /* Such names are cut, lose their punctuation, and may end in a number that keeps them apart, so the
  * fields go by their order. */
-static const sm_field *find_cut_name(const sm_schema *schema, size_t place, sm_span name)
+static const sm_field *find_cut_name(const sm_schema *schema, size_t position, sm_span name)
 {
-    if (place >= schema->count)
+    if (position >= schema->count)
         return NULL;
-    sm_span kept = sm_span_of(schema->fields[place].name), stem = kept;
+    sm_span kept = sm_span_of(schema->fields[position].name), stem = kept;
     while (stem.size && (unsigned)stem.data[stem.size - 1] - '0' < 10)
         stem.size--;
     stem.size =
@@ -271,7 +271,7 @@ static const sm_field *find_cut_name(const sm_schema *schema, size_t place, sm_s
     for (sm_span letter; (letter = take_alphanumeric(&stem)).size;)
         if (!sm_span_equal_any_case(letter, take_alphanumeric(&name)))
             return NULL;
-    return &schema->fields[place];
+    return &schema->fields[position];
 }
 
 /* `bound` counts the file's fields that have been taken. */

@@ -88,7 +88,7 @@ static sm_status digest_output(void *context, const sm_batch *batch, sm_buffer *
 static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error *error)
 {
     sm_verification *check = pass->check;
-    sm_feed *feed = sm_source_feed(source);
+    sm_iterator *iterator = sm_source_iterator(source);
     bool is_output = pass->side == SM_SIDE_OUTPUT;
     const char *phase = !is_output ? "reading the source" : "verifying";
     sm_extent extent = SM_EMPTY_EXTENT;
@@ -96,13 +96,13 @@ static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error 
         sm_source_prepare_with(source, is_output ? digest_output : digest_source, check);
     while (!pass->is_done) {
         const sm_batch *batch;
-        sm_status status = feed->next(feed, &batch, error);
+        sm_status status = iterator->next(iterator, &batch, error);
         if (status == SM_REDO)
             SM_TRY(widen(pass, source, error));
         SM_TRY(status);
         if (!batch) {
-            sm_counts_add(&check->counts[pass->side], &feed->counts);
-            return is_output ? check_declarations(sm_source_reader(source), &feed->counts, &extent, error)
+            sm_counts_add(&check->counts[pass->side], &iterator->counts);
+            return is_output ? check_declarations(sm_source_reader(source), &iterator->counts, &extent, error)
                              : SM_OK;
         }
         pass->path = sm_source_reader(source)->path;
@@ -112,7 +112,7 @@ static sm_status read_batches(sm_verify_pass *pass, sm_source *source, sm_error 
             SM_TRY(pass->visit(pass, batch, (const uint64_t *)sm_source_scratch(source).data, error));
         pass->rows += batch->rows;
         SM_TRY(sm_job_progress(pass->job, phase, pass->rows,
-                               is_output && check->is_dataset ? -1 : feed->fraction, error));
+                               is_output && check->is_dataset ? -1 : iterator->fraction, error));
     }
     return SM_OK;
 }
@@ -128,7 +128,7 @@ static sm_status read_file(sm_verify_pass *pass, const sm_input *file, sm_error 
                                   .from = check->format->name,
                                   .target = is_verbatim ? check->format : NULL,
                                   .widenings = &check->widenings[SM_SIDE_OUTPUT],
-                                  .checking = true,
+                                  .is_verifying = true,
 
                                   .takes_any_vertex = check->source.takes_any_vertex };
     sm_source *source;
@@ -141,8 +141,8 @@ static sm_status read_file(sm_verify_pass *pass, const sm_input *file, sm_error 
     sm_hive_read_levels(check->is_dataset ? path : "", &levels);
     sm_status status = sm_buffer_status(&levels, error);
     if (status == SM_OK)
-        status =
-            sm_verify_adopt_file(check, path, sm_source_feed(source)->schema, sm_buffer_span(&levels), error);
+        status = sm_verify_adopt_file(check, path, sm_source_iterator(source)->schema,
+                                      sm_buffer_span(&levels), error);
     if (status == SM_OK)
         status = read_batches(pass, source, error);
     sm_source_close(source); /* Before the levels, which its tasks read. */
@@ -159,7 +159,7 @@ static sm_status read_sources(sm_verify_pass *pass, sm_error *error)
     request.widenings = &check->widenings[SM_SIDE_SOURCE];
     sm_source *source;
     SM_TRY(sm_source_open(pass->job, &request, &source, error));
-    sm_status status = sm_verify_adopt_source(check, sm_source_feed(source)->schema, error);
+    sm_status status = sm_verify_adopt_source(check, sm_source_iterator(source)->schema, error);
     if (status == SM_OK)
         status = read_batches(pass, source, error);
     sm_source_close(source);
@@ -192,8 +192,8 @@ sm_status sm_verify_run_pass(sm_verify_pass *pass, sm_error *error)
     sm_verification *check = pass->check;
     sm_job job;
     sm_status status =
-        sm_job_begin_part(&job, check->job, &check->options[pass->side], check->job->file, false, error);
-    job.voice = check->job;
+        sm_job_begin_child(&job, check->job, &check->options[pass->side], check->job->file, false, error);
+    job.warns_for = check->job;
     job.file = check->path;
     pass->job = &job;
     if (status == SM_OK)

@@ -209,7 +209,7 @@ static sm_status list_and_compare(const audit *all, sources *given, sm_input out
         options->layer = first->recorded.source_layer; /* It is one output of several. */
         options->flags &= ~(uint32_t)SM_ALL_LAYERS;
     }
-    SM_TRY(sm_job_begin_whole(&given->job, options, all->job->file, false, error));
+    SM_TRY(sm_job_begin_parent(&given->job, options, all->job->file, false, error));
     sm_input_query query = sm_input_query_of(&given->job, given->paths, given->count);
     query.output = all->path;
     query.output_format = first->format;
@@ -258,7 +258,7 @@ sm_status sm_verify(const char *path, const char *const *source_paths, size_t so
     sources given = { .paths = source_paths, .count = source_count, .first.job = &job };
     audit all = { .job = &job, .given = &taken, .path = path, .totals = &totals };
     sm_buffer storage = sm_buffer_on(&job.budget);
-    sm_status status = sm_job_begin_whole(&job, &taken, path, false, error);
+    sm_status status = sm_job_begin_parent(&job, &taken, path, false, error);
     if (status == SM_OK)
         status = verify(&all, &given, &storage, error);
     if (status == SM_OK)

@@ -44,7 +44,7 @@ typedef struct {
     bool is_counterclockwise;
 } sm_pqr_promises;
 
-/* For verify. Measures the batch. */
+/* For verify. Computes the batch's boxes. */
 sm_status sm_pqr_check_geometry(const sm_pqr_promises *promises, sm_batch *batch, sm_error *error);
 
 #endif

@@ -18,7 +18,7 @@ size_t sm_pqr_find_other_box(const sm_pqr_leaf *const leaves[4], const sm_pqr_ve
                              sm_batch *batch)
 {
     size_t taken[SIDES] = { 0 };
-    sm_batch_measure(batch);
+    sm_batch_compute_bounds(batch);
     for (size_t row = 0; row < batch->rows; row++) {
         const sm_box *box = &batch->boxes[row];
         const double actual[SIDES] = { box->xmin, box->ymin, box->xmax, box->ymax };

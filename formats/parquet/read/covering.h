@@ -14,7 +14,8 @@ static inline bool sm_pqr_covering_is_guessed(const sm_pqr_geo *geo)
 sm_status sm_pqr_sample_covering(sm_job *job, sm_thrift_in *in, const sm_pqr_footer *footer,
                                  const sm_pqr_layout *layout, sm_pqr_geo *geo, sm_error *error);
 
-/* Measures the batch, and gives the first row whose box is not its geometry's, or else the count of rows. */
+/* Computes the batch's boxes, and gives the first row whose box is not its geometry's, or else the count of
+ * rows. */
 size_t sm_pqr_find_other_box(const sm_pqr_leaf *const leaves[4], const sm_pqr_vector *const vectors[4],
                              sm_batch *batch);
 

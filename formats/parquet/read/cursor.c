@@ -5,11 +5,11 @@
 #define FORECAST_ENTRIES 2048 /* About a piece's rows, so that most are not looked at twice. */
 
 sm_status sm_pqr_cursor_init(sm_pqr_cursor *cursor, sm_pqr_loader *loader, const sm_pqr_leaf *leaf,
-                             size_t depth, bool checking, sm_error *error)
+                             size_t depth, bool is_verifying, sm_error *error)
 {
     sm_buffer empty = sm_buffer_on(&loader->job->budget);
     cursor->leaf = leaf;
-    cursor->checking = checking;
+    cursor->is_verifying = is_verifying;
     cursor->values = (sm_pqr_values){ .physical = leaf->element->physical,
                                       .width = leaf->width,
                                       .dictionary.held_starts = empty,
@@ -52,7 +52,7 @@ sm_status sm_pqr_cursor_start(sm_pqr_cursor *cursor, const sm_pqr_group *group, 
         return fail_chunk(cursor, error);
     cursor->chunk_left = chunk->entries;
     sm_pqr_dictionary_clear(&cursor->values.dictionary);
-    if (cursor->checking)
+    if (cursor->is_verifying)
         SM_TRY(sm_pqr_audit_chunk(&cursor->audit, &cursor->pages.loader->headers, group, chunk, error));
     SM_TRY(sm_pqr_pages_start(&cursor->pages, chunk, error));
     cursor->wants_dictionary = cursor->pages.has_dictionary;
@@ -142,7 +142,7 @@ static sm_status ensure_page(sm_pqr_cursor *cursor, sm_error *error)
         SM_TRY(load_dictionary(cursor, error));
     SM_TRY(report(cursor, cursor->page, begin_page(cursor), error));
     put_to_rest(cursor);
-    return cursor->checking ? sm_pqr_audit_page(&cursor->audit, &cursor->page->header, error) : SM_OK;
+    return cursor->is_verifying ? sm_pqr_audit_page(&cursor->audit, &cursor->page->header, error) : SM_OK;
 }
 
 /* The entries from here on for which the values' `cost` holds. */
@@ -212,7 +212,7 @@ static sm_status read_entries(sm_pqr_cursor *cursor, size_t entries, sm_pqr_vect
     if (cursor->unrested > BYTES_BETWEEN_RESTS)
         put_to_rest(cursor);
     into->entries += entries;
-    if (cursor->checking)
+    if (cursor->is_verifying)
         SM_TRY(sm_pqr_audit_values(&cursor->audit, into, entries, count, error));
     cursor->chunk_left -= entries;
     cursor->page_left -= entries;
@@ -264,5 +264,5 @@ sm_status sm_pqr_cursor_finish(sm_pqr_cursor *cursor, sm_error *error)
 {
     if (cursor->chunk_left)
         return fail_chunk(cursor, error);
-    return cursor->checking ? sm_pqr_audit_finish(&cursor->audit, error) : SM_OK;
+    return cursor->is_verifying ? sm_pqr_audit_finish(&cursor->audit, error) : SM_OK;
 }

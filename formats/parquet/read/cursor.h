@@ -14,13 +14,13 @@ typedef struct {
     sm_pqr_values values;
     size_t horizon;  /* The values' `cost` holds for those before this index. */
     size_t unrested; /* Bytes read since the shelved pages were last put to rest. */
-    bool checking;
+    bool is_verifying;
     sm_pqr_audit audit;
 } sm_pqr_cursor;
 
 /* Up to `depth` of its pages are held at once. */
 sm_status sm_pqr_cursor_init(sm_pqr_cursor *cursor, sm_pqr_loader *loader, const sm_pqr_leaf *leaf,
-                             size_t depth, bool checking, sm_error *error);
+                             size_t depth, bool is_verifying, sm_error *error);
 void sm_pqr_cursor_free(sm_pqr_cursor *cursor); /* A zeroed cursor may be freed. */
 
 /* Starts on a chunk of a row group that has rows. */

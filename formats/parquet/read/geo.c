@@ -10,7 +10,7 @@ typedef struct {
     sm_thrift_in *in;
     const sm_pqr_footer *footer;
     const sm_pqr_layout *layout;
-    bool checking;
+    bool is_verifying;
     sm_pqr_geo *geo;
     sm_buffer name, text; /* The geometry column's name, and scratch. */
     sm_span entry;        /* That column's object in the `geo` key; empty if it has none. */
@@ -137,7 +137,7 @@ static sm_status read_covering(parser *parse, const char *name, sm_error *error)
     geo->box_is_declared &= !memcmp(sides, geo->box, sizeof sides);
     SM_TRY(sm_buffer_status(&parse->text, error));
     /* A reader can do without it, as when another tool has dropped the column and kept the key. */
-    return geo->box_is_declared || !parse->checking
+    return geo->box_is_declared || !parse->is_verifying
                ? SM_OK
                : fail_key(parse, "names a covering that is not there", error);
 }
@@ -165,7 +165,7 @@ static sm_status read_extent(parser *parse, sm_error *error)
         sound = type_bit_named(value) != 0;
         extent->types = sound ? extent->types | type_bit_named(value) : 0;
     }
-    if (!sound && parse->checking)
+    if (!sound && parse->is_verifying)
         return fail_key(parse, "has no valid list of geometry_types", error);
     if (!sm_json_member(parse->entry, "bbox", &list))
         return SM_OK;
@@ -174,7 +174,8 @@ static sm_status read_extent(parser *parse, sm_error *error)
     while (count < SM_COUNT(sides) && sm_json_next(&list, NULL, &value))
         count = sm_json_number(value, &sides[count]) ? count + 1 : SM_COUNT(sides);
     if (count != 4 && count != 6 && count != 8)
-        return parse->checking ? fail_key(parse, "has a bbox that is not 4, 6 or 8 numbers", error) : SM_OK;
+        return parse->is_verifying ? fail_key(parse, "has a bbox that is not 4, 6 or 8 numbers", error)
+                                   : SM_OK;
     const double *low = sides, *high = sides + count / 2;
     if (low[0] > high[0]) /* It crosses the antimeridian, and so says nothing of the least and greatest X. */
         return SM_OK;
@@ -237,7 +238,7 @@ static sm_status read_crs(void *context, sm_error *error)
         SM_TRY(sm_geo_crs_from_json(reader->job, value, reader->path, crs, error));
     else if (parse->footer->prj)
         SM_TRY(sm_crs_from_wkt(reader->job, sm_span_of(parse->footer->prj), reader->path, crs, error));
-    return is_native && parse->checking ? check_native_crs(parse, element->crs, error) : SM_OK;
+    return is_native && parse->is_verifying ? check_native_crs(parse, element->crs, error) : SM_OK;
 }
 
 /* Leaves `name` NULL if the file has no geometry. */
@@ -248,7 +249,7 @@ static sm_status choose_column(parser *parse, sm_span *version, const char **nam
     const sm_pqr_column *named = *name ? sm_pqr_layout_find(layout, *name, NULL) : NULL;
     if (named && named->node->type == SM_TYPE_TEXT) /* The job parses that, as for any table. */
         *name = NULL;
-    parse->reader->follows_geometry_options = *name != NULL;
+    parse->reader->reads_geometry_columns = *name != NULL;
     if (!parse->footer->geo) {
         for (size_t i = 0; i < layout->leaf_count && !*name; i++)
             if (sm_pqr_is_native_geometry(layout->leaves[i].element) && !layout->leaves[i].max_repetition)
@@ -258,7 +259,7 @@ static sm_status choose_column(parser *parse, sm_span *version, const char **nam
     sm_span text = sm_span_of(parse->footer->geo), key, primary, columns;
     if (!sm_json_take(&text, &key))
         return fail_key(parse, "is not valid JSON", error);
-    if (!sm_json_member(key, "version", version) && parse->checking)
+    if (!sm_json_member(key, "version", version) && parse->is_verifying)
         return fail_key(parse, "has no version", error);
     if (!sm_json_member(key, "primary_column", &primary) || !sm_json_member(key, "columns", &columns))
         return fail_key(parse, "lacks primary_column or columns", error);
@@ -298,7 +299,7 @@ static sm_status read_all(parser *parse, sm_error *error)
     SM_TRY(choose_column(parse, &version, &name, error));
     if (!name)
         return SM_OK;
-    if (!parse->checking && !parse->reader->follows_geometry_options && !has_column(parse->layout, name)) {
+    if (!parse->is_verifying && !parse->reader->reads_geometry_columns && !has_column(parse->layout, name)) {
         sm_job_warn(parse->reader->job,
                     "%s: the geo key names the column %s, which is gone, so this is a plain table; if it was "
                     "renamed, pass --geometry-column and --crs",
@@ -319,10 +320,10 @@ static sm_status read_all(parser *parse, sm_error *error)
 }
 
 sm_status sm_pqr_geo_read(sm_reader *reader, sm_thrift_in *in, const sm_pqr_footer *footer,
-                          const sm_pqr_layout *layout, bool checking, sm_pqr_geo *geo, sm_error *error)
+                          const sm_pqr_layout *layout, bool is_verifying, sm_pqr_geo *geo, sm_error *error)
 {
     sm_buffer empty = sm_buffer_on(&reader->job->budget);
-    parser parse = { reader, in, footer, layout, checking, geo, empty, empty, sm_span_of("") };
+    parser parse = { reader, in, footer, layout, is_verifying, geo, empty, empty, sm_span_of("") };
     sm_status status = read_all(&parse, error);
     sm_buffer_free(&parse.name);
     sm_buffer_free(&parse.text);

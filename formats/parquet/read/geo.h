@@ -14,9 +14,9 @@ typedef struct {
     char version[24]; /* Empty without a `geo` key. */
 } sm_pqr_geo;
 
-/* Fills a zeroed `geo`, and the reader's CRS and declared extent. `checking` makes it stricter. */
+/* Fills a zeroed `geo`, and the reader's CRS and declared extent. `is_verifying` makes it stricter. */
 sm_status sm_pqr_geo_read(sm_reader *reader, sm_thrift_in *in, const sm_pqr_footer *footer,
-                          const sm_pqr_layout *layout, bool checking, sm_pqr_geo *geo, sm_error *error);
+                          const sm_pqr_layout *layout, bool is_verifying, sm_pqr_geo *geo, sm_error *error);
 
 /* Makes the box's columns attributes. */
 static inline void sm_pqr_geo_forget_box(sm_pqr_geo *geo)

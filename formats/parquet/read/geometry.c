@@ -196,7 +196,7 @@ sm_status sm_pqr_check_geometry(const sm_pqr_promises *promises, sm_batch *batch
 {
     const sm_pqr_chunk *chunk = promises->chunk;
     if (promises->box_leaves[0] || chunk->has_box)
-        sm_batch_measure(batch);
+        sm_batch_compute_bounds(batch);
     if (promises->box_leaves[0])
         SM_TRY(check_covering(promises, batch, error));
     if (!chunk->has_box && !chunk->geometry_types && !promises->is_counterclockwise)

@@ -293,7 +293,7 @@ static sm_status find_data_page(sm_pqr_pages *pages, bool at_start, sm_error *er
 
 static sm_pqr_page *free_slot(const sm_pqr_pages *pages)
 {
-    return sm_task_ring_at(&pages->ring, pages->ring.count);
+    return sm_task_queue_at(&pages->queue, pages->queue.count);
 }
 
 static sm_status submit_data_page(sm_pqr_pages *pages, sm_error *error)
@@ -301,7 +301,7 @@ static sm_status submit_data_page(sm_pqr_pages *pages, sm_error *error)
     uint32_t entries = pages->upcoming.entries;
     bool needs_task;
     SM_TRY(prepare(pages, free_slot(pages), &needs_task, error));
-    sm_task_ring_push(&pages->ring, needs_task);
+    sm_task_queue_push(&pages->queue, needs_task);
     pages->entries_left -= entries;
     return SM_OK;
 }
@@ -312,8 +312,8 @@ sm_status sm_pqr_pages_init(sm_pqr_pages *pages, sm_pqr_loader *loader, const ch
     const sm_task task = { .run = run_load };
     *pages =
         (sm_pqr_pages){ .loader = loader, .name = name, .dictionary = { .task = task, .loader = loader } };
-    return sm_task_ring_open(&pages->ring, &loader->job->budget, loader->job->workers, depth,
-                             sizeof(sm_pqr_page), task, error);
+    return sm_task_queue_open(&pages->queue, &loader->job->budget, loader->job->workers, depth,
+                              sizeof(sm_pqr_page), task, error);
 }
 
 void sm_pqr_pages_free(sm_pqr_pages *pages)
@@ -321,14 +321,15 @@ void sm_pqr_pages_free(sm_pqr_pages *pages)
     if (!pages->loader)
         return;
     sm_job *job = pages->loader->job;
-    sm_task_ring_cancel(&pages->ring);
+    sm_task_queue_cancel(&pages->queue);
     sm_workers_withdraw(job->workers, &pages->dictionary.task);
-    for (size_t i = 0; i <= pages->ring.capacity; i++) {
-        sm_pqr_page *page = i < pages->ring.capacity ? sm_task_ring_at(&pages->ring, i) : &pages->dictionary;
+    for (size_t i = 0; i <= pages->queue.capacity; i++) {
+        sm_pqr_page *page =
+            i < pages->queue.capacity ? sm_task_queue_at(&pages->queue, i) : &pages->dictionary;
         block_free(&job->budget, &page->block);
         sm_shelved_drop(&page->shelved);
     }
-    sm_task_ring_close(&pages->ring, &job->budget);
+    sm_task_queue_close(&pages->queue, &job->budget);
 }
 
 static void aim_at(sm_pqr_pages *pages, const sm_pqr_chunk *chunk)
@@ -374,25 +375,25 @@ sm_status sm_pqr_pages_dictionary(sm_pqr_pages *pages, sm_error *error)
 sm_status sm_pqr_pages_take(sm_pqr_pages *pages, const sm_pqr_page **page, sm_error *error)
 {
     const sm_pqr_loader *loader = pages->loader;
-    sm_task_ring *ring = &pages->ring;
-    while (!ring->count || (!sm_task_ring_is_full(ring) && pages->entries_left)) {
+    sm_task_queue *queue = &pages->queue;
+    while (!queue->count || (!sm_task_queue_is_full(queue) && pages->entries_left)) {
         SM_TRY(find_data_page(pages, false, error));
         size_t size = pages->upcoming.size, capacity = free_slot(pages)->block.capacity;
         bool is_allowed = size <= capacity || loader->held - capacity + size <= loader->allowance;
-        if (ring->count && (!is_allowed || is_near_ceiling(loader, size)))
+        if (queue->count && (!is_allowed || is_near_ceiling(loader, size)))
             break;
         SM_TRY(submit_data_page(pages, error));
     }
-    *page = sm_task_ring_await(ring);
+    *page = sm_task_queue_await(queue);
     return status_of(pages, *page, error);
 }
 
 void sm_pqr_pages_release(sm_pqr_pages *pages)
 {
-    sm_pqr_page *page = sm_task_ring_at(&pages->ring, 0);
-    sm_task_ring_pop(&pages->ring);
+    sm_pqr_page *page = sm_task_queue_at(&pages->queue, 0);
+    sm_task_queue_pop(&pages->queue);
     sm_shelved_drop(&page->shelved);
-    bool is_only = !pages->ring.count; /* Then the next page takes the same slot, and its block. */
+    bool is_only = !pages->queue.count; /* Then the next page takes the same slot, and its block. */
     bool is_short = pages->loader->held > pages->loader->allowance || is_near_ceiling(pages->loader, 0);
     if (is_short && (!is_only || page->block.capacity > KEPT_SCRATCH))
         drop_block(page);

@@ -4,7 +4,7 @@
 #define SM_PARQUET_READ_PAGES_H
 
 #include "base/decompress.h"
-#include "base/task_ring.h"
+#include "base/task_queue.h"
 #include "io/shelf.h"
 #include "model/job.h"
 #include "parquet/read/footer.h"
@@ -76,7 +76,7 @@ typedef struct {
     const char *name; /* Of the column. */
     sm_pqr_page dictionary;
     bool has_dictionary;
-    sm_task_ring ring;           /* Of data pages: the one in use, then those that are loading. */
+    sm_task_queue queue;         /* Of data pages: the one in use, then those that are loading. */
     sm_pqr_page_header upcoming; /* Read, but not loading yet, if its `body` is not 0. */
     uint64_t offset, end;        /* The part of the chunk whose headers are still to be read. */
     uint64_t entries_left;       /* Likewise. */

@@ -83,8 +83,8 @@ bool sm_pqr_group_may_match(const sm_reader *reader, const sm_pqr_geo *geo, cons
     if (!may_meet_region(reader, geo, layout, group))
         return false;
     for (size_t i = 0; i < sm_condition_column_count(filter->condition); i++)
-        if (filter->places[i] != SM_NO_PLACE)
-            ranges[i] =
-                range_of(layout, group, &layout->columns[reader->wanted->fields[filter->places[i]].origin]);
+        if (filter->positions[i] != SM_NO_COLUMN)
+            ranges[i] = range_of(layout, group,
+                                 &layout->columns[reader->wanted->fields[filter->positions[i]].origin]);
     return !filter->condition || sm_condition_may_match(filter->condition, ranges);
 }

@@ -19,7 +19,7 @@
 
 typedef struct {
     sm_reader base;
-    bool checking;
+    bool is_verifying;
     bool doubts_covering; /* It is only guessed to be one, so it is read and compared. */
     sm_file file;
     sm_thrift_in in;
@@ -67,14 +67,14 @@ static sm_status judge_covering(parquet_reader *reader, const sm_read_request *r
     else
         SM_TRY(sm_pqr_sample_covering(reader->base.job, &reader->in, &reader->footer, &reader->layout, geo,
                                       error));
-    reader->doubts_covering = sm_pqr_covering_is_guessed(geo) && !reader->checking;
+    reader->doubts_covering = sm_pqr_covering_is_guessed(geo) && !reader->is_verifying;
     return SM_OK;
 }
 
 static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm_error *error)
 {
     parquet_reader *reader = (parquet_reader *)base;
-    reader->checking = request->checking;
+    reader->is_verifying = request->is_verifying;
     SM_TRY(sm_dataset_open_file(request->dataset, base->job, &reader->file, error));
     if (reader->file.is_stream)
         return sm_fail(
@@ -88,7 +88,7 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
         return sm_fail(error, SM_ERROR_UNSUPPORTED, base->path, "the file is encrypted; decrypt it first");
     SM_TRY(sm_pqr_layout_build(&reader->file, &reader->footer, &reader->layout, error));
     SM_TRY(sm_pqr_annotate(base->job, &reader->in, &reader->footer, &reader->layout, error));
-    SM_TRY(sm_pqr_geo_read(base, &reader->in, &reader->footer, &reader->layout, reader->checking,
+    SM_TRY(sm_pqr_geo_read(base, &reader->in, &reader->footer, &reader->layout, reader->is_verifying,
                            &reader->geo, error));
     base->declares_rows = true;
     base->declared_rows = reader->footer.rows;
@@ -128,7 +128,7 @@ static void choose_leaves(parquet_reader *reader)
     const sm_schema *schema = reader->base.wanted;
     for (size_t i = 0; i < reader->layout.leaf_count; i++)
         reader->slots[i] =
-            reader->checking || i - reader->geo.first_leaf < reader->geo.leaf_count ? 0 : UNREAD;
+            reader->is_verifying || i - reader->geo.first_leaf < reader->geo.leaf_count ? 0 : UNREAD;
     for (size_t i = 0; i < schema->count; i++) {
         const sm_pqr_column *column = column_of(reader, &schema->fields[i]);
         for (size_t leaf = 0; leaf < column->leaf_count; leaf++)
@@ -162,7 +162,7 @@ static sm_status start(sm_reader *base, sm_error *error)
         return sm_fail_memory(error);
 
     SM_TRY(sm_pqr_loader_init(&reader->loader, job, &reader->file, error));
-    uint64_t share = plan->source_memory + (reader->checking ? plan->writer_memory / 2 : 0);
+    uint64_t share = plan->source_memory + (reader->is_verifying ? plan->writer_memory / 2 : 0);
     uint64_t spoken_for = plan->pieces_ahead * sm_pqr_piece_bytes(job) * 5 / 2 +
                           plan->threads * SCRATCH_PER_THREAD + SHELF_BYTES;
     reader->loader.allowance = share > spoken_for ? share - spoken_for : 0;
@@ -177,7 +177,7 @@ static sm_status start(sm_reader *base, sm_error *error)
         job->handles_lists |= reader->slots[i] != UNREAD && reader->layout.leaves[i].max_repetition;
         if (reader->slots[i] != UNREAD)
             SM_TRY(sm_pqr_cursor_init(&reader->cursors[reader->slots[i]], &reader->loader,
-                                      &reader->layout.leaves[i], depth, reader->checking, error));
+                                      &reader->layout.leaves[i], depth, reader->is_verifying, error));
     }
     return job->options.bbox || base->filter.condition ? count_skipped_rows(reader, error) : SM_OK;
 }
@@ -219,7 +219,7 @@ static sm_status admit_columns(parquet_reader *reader, sm_error *error)
 static sm_status enter_group(parquet_reader *reader, sm_error *error)
 {
     sm_pqr_group *group = &reader->group;
-    if (!group->number && !reader->checking)
+    if (!group->number && !reader->is_verifying)
         SM_TRY(admit_columns(reader, error));
     do {
         if (group->number == reader->footer.group_count)
@@ -385,7 +385,7 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
         size_t first = reader->geo.first_leaf;
         SM_TRY(sm_pqr_fill_geometry(&reader->geo, &leaves[first], &piece->vectors[reader->slots[first]],
                                     batch, error));
-        if (reader->checking)
+        if (reader->is_verifying)
             SM_TRY(check_geometry(reader, piece, batch, error));
         if (reader->doubts_covering)
             SM_TRY(confirm_covering(reader, piece, batch, error));

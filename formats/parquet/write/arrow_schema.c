@@ -74,12 +74,12 @@ static ipc_type type_of_element(const sm_layout *layout, const sm_element *eleme
 
 static void put_type(const sm_flat_builder *b, size_t from, const ipc_type *type)
 {
-    size_t places[] = { type->sizes[0], type->sizes[1] };
-    sm_flat_add_table(b, from, places, SM_COUNT(places));
-    for (size_t i = 0; i < SM_COUNT(places); i++)
-        sm_flat_set(b, places[i], &type->numbers[i], type->sizes[i]);
+    size_t offsets[] = { type->sizes[0], type->sizes[1] };
+    sm_flat_add_table(b, from, offsets, SM_COUNT(offsets));
+    for (size_t i = 0; i < SM_COUNT(offsets); i++)
+        sm_flat_set(b, offsets[i], &type->numbers[i], type->sizes[i]);
     if (type->zone)
-        sm_flat_add_string(b, places[SM_IPC_TYPE_ZONE], sm_span_of(type->zone));
+        sm_flat_add_string(b, offsets[SM_IPC_TYPE_ZONE], sm_span_of(type->zone));
 }
 
 /* `count` elements with one parent, from `element` on. */
@@ -90,18 +90,19 @@ static void put_fields(const sm_flat_builder *b, size_t from, const sm_layout *l
     size_t items = sm_flat_add_vector(b, from, count, 4);
     for (size_t i = 0; i < count; i++, element += element->size) {
         ipc_type type = type_of_element(layout, element);
-        size_t places[] = { [SM_IPC_FIELD_NAME] = 4,
-                            [SM_IPC_FIELD_NULLABLE] = 1,
-                            [SM_IPC_FIELD_KIND] = 1,
-                            [SM_IPC_FIELD_TYPE] = 4,
-                            [SM_IPC_FIELD_CHILDREN] = 4 };
-        sm_flat_add_table(b, items + 4 * i, places, SM_COUNT(places));
-        sm_flat_set(b, places[SM_IPC_FIELD_NULLABLE], &(uint8_t){ element->repetition == SM_PQ_OPTIONAL }, 1);
-        sm_flat_set(b, places[SM_IPC_FIELD_KIND], &(uint8_t){ (uint8_t)type.kind }, 1);
-        sm_flat_add_string(b, places[SM_IPC_FIELD_NAME], sm_span_of(element->name));
-        put_type(b, places[SM_IPC_FIELD_TYPE], &type);
+        size_t offsets[] = { [SM_IPC_FIELD_NAME] = 4,
+                             [SM_IPC_FIELD_NULLABLE] = 1,
+                             [SM_IPC_FIELD_KIND] = 1,
+                             [SM_IPC_FIELD_TYPE] = 4,
+                             [SM_IPC_FIELD_CHILDREN] = 4 };
+        sm_flat_add_table(b, items + 4 * i, offsets, SM_COUNT(offsets));
+        sm_flat_set(b, offsets[SM_IPC_FIELD_NULLABLE], &(uint8_t){ element->repetition == SM_PQ_OPTIONAL },
+                    1);
+        sm_flat_set(b, offsets[SM_IPC_FIELD_KIND], &(uint8_t){ (uint8_t)type.kind }, 1);
+        sm_flat_add_string(b, offsets[SM_IPC_FIELD_NAME], sm_span_of(element->name));
+        put_type(b, offsets[SM_IPC_FIELD_TYPE], &type);
         /* Arrow has no field for a list's repeated group, though it has one for a map's. */
-        put_fields(b, places[SM_IPC_FIELD_CHILDREN], layout, element + (type.kind == SM_IPC_LIST ? 2 : 1),
+        put_fields(b, offsets[SM_IPC_FIELD_CHILDREN], layout, element + (type.kind == SM_IPC_LIST ? 2 : 1),
                    element->children);
     }
 }
@@ -110,10 +111,10 @@ static void put_pairs(const sm_flat_builder *b, size_t from, sm_span pairs, size
 {
     size_t item = sm_flat_add_vector(b, from, count, 4);
     for (sm_span key, value; sm_map_next(&pairs, &key, &value); item += 4) {
-        size_t places[] = { 4, 4 };
-        sm_flat_add_table(b, item, places, SM_COUNT(places));
-        sm_flat_add_string(b, places[0], key);
-        sm_flat_add_string(b, places[1], value);
+        size_t offsets[] = { 4, 4 };
+        sm_flat_add_table(b, item, offsets, SM_COUNT(offsets));
+        sm_flat_add_string(b, offsets[0], key);
+        sm_flat_add_string(b, offsets[1], value);
     }
 }
 

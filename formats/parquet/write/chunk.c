@@ -162,7 +162,7 @@ static void put_offset_index(const column_chunk *chunk, sm_buffer *out)
 void sm_describe_chunk(const sm_layout *layout, const sm_leaf *leaf, const sm_page_facts *pages, size_t count,
                        const sm_extent *extent, sm_buffer *out)
 {
-    static void (*const put_part[SM_PARTS])(
+    static void (*const put_section[SM_SECTIONS])(
         const column_chunk *, sm_buffer *) = { put_metadata, put_column_index, put_offset_index };
     bool has_dictionary = pages[count - 1].kind == SM_PAGE_DICTIONARY;
     column_chunk chunk = {
@@ -171,10 +171,10 @@ void sm_describe_chunk(const sm_layout *layout, const sm_leaf *leaf, const sm_pa
     sm_chunk_entry entry = { { 0 } };
     size_t start = out->size;
     sm_buffer_append(out, &entry, sizeof entry);
-    for (size_t part = 0; part < (layout->has_page_index ? SM_PARTS : 1); part++) {
+    for (size_t section = 0; section < (layout->has_page_index ? SM_SECTIONS : 1); section++) {
         size_t before = out->size;
-        put_part[part](&chunk, out);
-        entry.sizes[part] = (uint32_t)(out->size - before);
+        put_section[section](&chunk, out);
+        entry.sizes[section] = (uint32_t)(out->size - before);
     }
     if (!out->failed)
         memcpy(out->data + start, &entry, sizeof entry);

@@ -176,14 +176,14 @@ static sm_span lift_literals(sm_compressor *compressor, sm_span literals)
 /* How many times as often as in noise two bytes are alike, in tenths. */
 static size_t skew_of(sm_span bytes)
 {
-    enum { PLACES = 8, EACH = 128, TAKEN = PLACES * EACH };
+    enum { POSITIONS = 8, EACH = 128, TAKEN = POSITIONS * EACH };
     uint16_t counts[256] = { 0 };
     size_t pairs = 0;
     if (bytes.size < TAKEN)
         return bytes.size > EACH ? SIZE_MAX : 0;
-    for (size_t place = 0; place < PLACES; place++)
+    for (size_t position = 0; position < POSITIONS; position++)
         for (size_t i = 0; i < EACH; i++)
-            pairs += counts[bytes.data[bytes.size / PLACES * place + i]]++;
+            pairs += counts[bytes.data[bytes.size / POSITIONS * position + i]]++;
     return 10 * pairs / (TAKEN * TAKEN / 2 / 256);
 }
 

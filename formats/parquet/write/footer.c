@@ -8,7 +8,7 @@
 typedef struct {
     sm_groups *groups;
     sm_buffer out;
-    uint64_t part_offsets[SM_PARTS]; /* Where the next column index and the next offset index lie. */
+    uint64_t section_offsets[SM_SECTIONS]; /* Where the next column index and the next offset index lie. */
 } footer_writer;
 
 static sm_status flush(footer_writer *footer, sm_error *error)
@@ -35,50 +35,51 @@ static sm_status load_group(sm_groups *groups, uint64_t *offset, sm_group_entry 
     return SM_OK;
 }
 
-static bool next_chunk(sm_span *chunks, sm_span parts[SM_PARTS])
+static bool next_chunk(sm_span *chunks, sm_span sections[SM_SECTIONS])
 {
     sm_span sizes = { 0 };
     bool is_whole = sm_span_take(chunks, 1, sizeof(sm_chunk_entry), &sizes);
-    for (size_t part = 0; is_whole && part < SM_PARTS; part++)
-        is_whole = sm_span_take(chunks, sm_load_u32(sizes.data + 4 * part), 1, &parts[part]);
+    for (size_t section = 0; is_whole && section < SM_SECTIONS; section++)
+        is_whole = sm_span_take(chunks, sm_load_u32(sizes.data + 4 * section), 1, &sections[section]);
     return is_whole;
 }
 
 /* Readers fetch each kind of index in one piece, so all of a kind go together. */
-static sm_status write_indexes(footer_writer *footer, size_t part, sm_error *error)
+static sm_status write_indexes(footer_writer *footer, size_t section, sm_error *error)
 {
     sm_groups *groups = footer->groups;
-    footer->part_offsets[part] = sm_output_position(groups->output);
+    footer->section_offsets[section] = sm_output_position(groups->output);
     for (uint64_t offset = 0; offset < groups->catalog.size;) {
         sm_group_entry group;
-        sm_span chunks, parts[SM_PARTS];
+        sm_span chunks, sections[SM_SECTIONS];
         SM_TRY(load_group(groups, &offset, &group, &chunks, error));
-        while (next_chunk(&chunks, parts))
-            SM_TRY(sm_output_write(groups->output, parts[part], error));
+        while (next_chunk(&chunks, sections))
+            SM_TRY(sm_output_write(groups->output, sections[section], error));
     }
     return SM_OK;
 }
 
-static void put_index_place(footer_writer *footer, sm_struct *chunk, int id, size_t part, size_t size)
+static void put_index_range(footer_writer *footer, sm_struct *chunk, int id, size_t section, size_t size)
 {
     if (!size)
         return;
-    sm_thrift_i64(chunk, id, footer->part_offsets[part]);
+    sm_thrift_i64(chunk, id, footer->section_offsets[section]);
     sm_thrift_i32(chunk, id + 1, (int64_t)size);
-    footer->part_offsets[part] += size;
+    footer->section_offsets[section] += size;
 }
 
 static void put_group(footer_writer *footer, const sm_group_entry *group, sm_span chunks)
 {
     sm_struct row_group = { &footer->out, 0 };
     sm_thrift_list(&row_group, 1, SM_THRIFT_STRUCT, footer->groups->layout->leaf_count);
-    for (sm_span parts[SM_PARTS]; next_chunk(&chunks, parts);) {
+    for (sm_span sections[SM_SECTIONS]; next_chunk(&chunks, sections);) {
         sm_struct chunk = { &footer->out, 0 };
         sm_thrift_i64(&chunk, 2, 0);
         sm_thrift_field(&chunk, 3, SM_THRIFT_STRUCT);
-        sm_buffer_append(&footer->out, parts[SM_PART_METADATA].data, parts[SM_PART_METADATA].size);
-        put_index_place(footer, &chunk, 4, SM_PART_OFFSET_INDEX, parts[SM_PART_OFFSET_INDEX].size);
-        put_index_place(footer, &chunk, 6, SM_PART_COLUMN_INDEX, parts[SM_PART_COLUMN_INDEX].size);
+        sm_buffer_append(&footer->out, sections[SM_SECTION_METADATA].data,
+                         sections[SM_SECTION_METADATA].size);
+        put_index_range(footer, &chunk, 4, SM_SECTION_OFFSET_INDEX, sections[SM_SECTION_OFFSET_INDEX].size);
+        put_index_range(footer, &chunk, 6, SM_SECTION_COLUMN_INDEX, sections[SM_SECTION_COLUMN_INDEX].size);
         sm_thrift_end(&chunk);
     }
     sm_thrift_i64(&row_group, 2, group->full_size);
@@ -171,8 +172,8 @@ static sm_status write_footer(footer_writer *footer, const sm_write_request *req
 {
     sm_groups *groups = footer->groups;
     const sm_layout *layout = groups->layout;
-    SM_TRY(write_indexes(footer, SM_PART_COLUMN_INDEX, error));
-    SM_TRY(write_indexes(footer, SM_PART_OFFSET_INDEX, error));
+    SM_TRY(write_indexes(footer, SM_SECTION_COLUMN_INDEX, error));
+    SM_TRY(write_indexes(footer, SM_SECTION_OFFSET_INDEX, error));
 
     uint64_t start = sm_output_position(groups->output);
     sm_struct file = { &footer->out, 0 };

@@ -4,10 +4,10 @@
 
 /* A journal entry is this, and then the row group's entry in the catalog. */
 typedef struct {
-    sm_seal seal;
-    sm_mark next;
+    sm_checksum checksum;
+    sm_checkpoint next;
     sm_extent extent;
-} checkpoint;
+} journal_entry;
 
 static sm_status add_to_catalog(sm_groups *groups, sm_span entry, const sm_extent *extent, sm_error *error)
 {
@@ -32,12 +32,12 @@ static sm_status restore(sm_groups *groups, sm_journal_entry *entry, sm_error *e
         SM_TRY(sm_journal_next(groups->journal, SM_ENTRY_WRITER, entry, &found, error));
         if (!found)
             return SM_OK;
-        checkpoint point;
+        journal_entry point;
         sm_span rest = sm_buffer_span(&entry->payload), front;
         adopted = sm_span_take(&rest, 1, sizeof point, &front) && rest.size >= sizeof(sm_group_entry);
         if (adopted) {
             memcpy(&point, front.data, sizeof point);
-            SM_TRY(sm_output_adopt(groups->output, point.seal, &adopted, error));
+            SM_TRY(sm_output_adopt(groups->output, point.checksum, &adopted, error));
         }
         if (!adopted)
             return sm_journal_cut(groups->journal, entry->start, error);
@@ -45,7 +45,8 @@ static sm_status restore(sm_groups *groups, sm_journal_entry *entry, sm_error *e
         groups->resume = point.next;
         groups->is_resumable = true;
         SM_TRY(sm_job_progress(groups->layout->job, "resuming", groups->rows,
-                               (double)point.seal.end / (double)sm_output_file(groups->output)->size, error));
+                               (double)point.checksum.end / (double)sm_output_file(groups->output)->size,
+                               error));
     }
 }
 
@@ -77,12 +78,12 @@ sm_status sm_groups_add_page(sm_groups *groups, const sm_leaf *leaf, const sm_en
                              sm_error *error)
 {
     sm_page_facts facts = page->facts;
-    sm_span parts[] = { sm_buffer_span(&page->header), sm_buffer_span(&page->body) };
+    sm_span sections[] = { sm_buffer_span(&page->header), sm_buffer_span(&page->body) };
     bool is_held = leaf->role != SM_LEAF_GEOMETRY;
     facts.offset = is_held ? groups->held.size : sm_output_position(groups->output);
-    for (size_t i = 0; i < SM_COUNT(parts); i++)
-        SM_TRY(is_held ? sm_spool_append(&groups->held, parts[i], error)
-                       : sm_output_write(groups->output, parts[i], error));
+    for (size_t i = 0; i < SM_COUNT(sections); i++)
+        SM_TRY(is_held ? sm_spool_append(&groups->held, sections[i], error)
+                       : sm_output_write(groups->output, sections[i], error));
     groups->stored_bytes += facts.stored_size;
     groups->full_bytes += facts.full_size;
     sm_buffer *list = &groups->pages[leaf - groups->layout->leaves];
@@ -110,7 +111,7 @@ static sm_status release_chunk(sm_groups *groups, sm_page_facts *pages, size_t c
 sm_status sm_groups_end(sm_groups *groups, const sm_group_end *end, sm_error *error)
 {
     const sm_layout *layout = groups->layout;
-    checkpoint point = { .next = end->next, .extent = end->extent };
+    journal_entry point = { .next = end->next, .extent = end->extent };
     sm_group_entry group = { end->rows, groups->group_offset, groups->stored_bytes, groups->full_bytes, 0 };
     sm_buffer *entry = &groups->entry;
     entry->size = 0;
@@ -133,7 +134,7 @@ sm_status sm_groups_end(sm_groups *groups, const sm_group_end *end, sm_error *er
                           &end->extent, error));
     if (!groups->journal || end->is_last)
         return SM_OK;
-    SM_TRY(sm_output_seal(groups->output, &point.seal, error));
+    SM_TRY(sm_output_checksum(groups->output, &point.checksum, error));
     memcpy(entry->data, &point, sizeof point);
     SM_TRY(sm_journal_append(groups->journal, SM_ENTRY_WRITER, sm_buffer_span(entry), error));
     groups->is_resumable = true;

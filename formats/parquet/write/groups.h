@@ -7,23 +7,24 @@
 #include "model/batch.h"
 #include "parquet/write/page.h"
 
-/* A row group's entry in the catalog: this, then for each leaf an sm_chunk_entry and the parts it sizes. */
+/* A row group's entry in the catalog: this, then for each leaf an sm_chunk_entry and the sections it sizes.
+ */
 typedef struct {
     uint64_t rows, offset, stored_size, full_size;
     uint64_t entry_size;
 } sm_group_entry;
 
-enum { SM_PART_METADATA, SM_PART_COLUMN_INDEX, SM_PART_OFFSET_INDEX, SM_PARTS };
+enum { SM_SECTION_METADATA, SM_SECTION_COLUMN_INDEX, SM_SECTION_OFFSET_INDEX, SM_SECTIONS };
 
 typedef struct {
-    uint32_t sizes[SM_PARTS]; /* Each part is a Thrift struct, or absent. */
+    uint32_t sizes[SM_SECTIONS]; /* Each section is a Thrift struct, or absent. */
 } sm_chunk_entry;
 
 /* How a row group ended. */
 typedef struct {
     uint64_t rows;
     sm_extent extent;
-    sm_mark next; /* The first row after it. */
+    sm_checkpoint next; /* The first row after it. */
     bool is_last;
 } sm_group_end;
 
@@ -39,7 +40,7 @@ typedef struct {
     uint64_t group_offset;
     uint64_t stored_bytes, full_bytes; /* Of the open row group's pages. */
     sm_extent extent;
-    sm_mark resume; /* After the last row group in the journal. */
+    sm_checkpoint resume; /* After the last row group in the journal. */
     bool is_resumable;
 } sm_groups;
 
@@ -51,7 +52,7 @@ sm_status sm_groups_add_page(sm_groups *groups, const sm_leaf *leaf, const sm_en
 sm_status sm_groups_end(sm_groups *groups, const sm_group_end *end, sm_error *error);
 void sm_groups_close(sm_groups *groups);
 
-/* Appends a chunk's sm_chunk_entry and parts. Its dictionary page, if any, is the last of `pages`. */
+/* Appends a chunk's sm_chunk_entry and sections. Its dictionary page, if any, is the last of `pages`. */
 void sm_describe_chunk(const sm_layout *layout, const sm_leaf *leaf, const sm_page_facts *pages, size_t count,
                        const sm_extent *extent, sm_buffer *out);
 

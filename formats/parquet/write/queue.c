@@ -39,7 +39,7 @@ static void run_encode(sm_task *task, size_t thread)
                                     : sm_page_encode(queue->layout, &queue->encoders[thread], &self->page,
                                                      &self->encoded, &self->error);
     if (!caller_passes_on(queue))
-        sm_task_ring_take_turn(&queue->tasks, task, pass_on);
+        sm_task_queue_take_turn(&queue->tasks, task, pass_on);
 }
 
 sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error)
@@ -57,10 +57,10 @@ sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error
     /* A compressor is no smaller under a low ceiling, so there fewer pages may wait for one. */
     size_t waiting = job->plan.layout_memory < 24 * SM_MIB ? 1 : job->plan.layout_memory / (8 * SM_MIB);
     size_t capacity = threads == 1 ? 1 : threads + waiting;
-    SM_TRY(sm_task_ring_open(&queue->tasks, &job->budget, job->workers, capacity, sizeof(page_task),
-                             (sm_task){ .run = run_encode }, error));
+    SM_TRY(sm_task_queue_open(&queue->tasks, &job->budget, job->workers, capacity, sizeof(page_task),
+                              (sm_task){ .run = run_encode }, error));
     for (size_t i = 0; i < capacity; i++) {
-        page_task *task = sm_task_ring_at(&queue->tasks, i);
+        page_task *task = sm_task_queue_at(&queue->tasks, i);
         task->queue = queue;
         task->page = sm_page_on(&job->budget, NULL);
         task->encoded = (sm_encoded_page){ .header = empty, .body = empty };
@@ -70,10 +70,10 @@ sm_status sm_queue_open(sm_page_queue *queue, sm_groups *groups, sm_error *error
 
 static sm_status collect_head(sm_page_queue *queue, sm_error *error)
 {
-    page_task *head = sm_task_ring_await(&queue->tasks);
+    page_task *head = sm_task_queue_await(&queue->tasks);
     if (caller_passes_on(queue))
         pass_on(&head->task);
-    sm_task_ring_pop(&queue->tasks);
+    sm_task_queue_pop(&queue->tasks);
     queue->bytes -= head->size;
     queue->is_resumable = head->is_resumable;
     size_t keep = queue->layout->page_bytes / 2 * 3;
@@ -86,7 +86,7 @@ static sm_status collect_head(sm_page_queue *queue, sm_error *error)
 
 sm_status sm_queue_collect(sm_page_queue *queue, bool wait, sm_error *error)
 {
-    while (queue->tasks.count && (wait || sm_task_done(sm_task_ring_at(&queue->tasks, 0))))
+    while (queue->tasks.count && (wait || sm_task_done(sm_task_queue_at(&queue->tasks, 0))))
         SM_TRY(collect_head(queue, error));
     return SM_OK;
 }
@@ -109,10 +109,10 @@ sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error)
     const sm_layout *layout = queue->layout;
     size_t size = sm_page_size(page), most_bytes = queue->tasks.capacity * (layout->page_bytes / 4 * 5);
     SM_TRY(sm_page_status(page, error));
-    while (sm_task_ring_is_full(&queue->tasks) || (queue->tasks.count && queue->bytes + size > most_bytes))
+    while (sm_task_queue_is_full(&queue->tasks) || (queue->tasks.count && queue->bytes + size > most_bytes))
         SM_TRY(collect_head(queue, error));
 
-    page_task *task = sm_task_ring_at(&queue->tasks, queue->tasks.count);
+    page_task *task = sm_task_queue_at(&queue->tasks, queue->tasks.count);
     sm_page spare = task->page;
     task->page = *page;
     task->page.levels = spare.levels;
@@ -132,20 +132,20 @@ sm_status sm_queue_page(sm_page_queue *queue, sm_page *page, sm_error *error)
     task->ends_group = false;
     queue->group_pages++;
     queue->bytes += size;
-    sm_task_ring_push(&queue->tasks, true);
+    sm_task_queue_push(&queue->tasks, true);
     return SM_OK;
 }
 
 sm_status sm_queue_group_end(sm_page_queue *queue, const sm_group_end *end, sm_error *error)
 {
-    if (sm_task_ring_is_full(&queue->tasks))
+    if (sm_task_queue_is_full(&queue->tasks))
         SM_TRY(collect_head(queue, error));
-    page_task *task = sm_task_ring_at(&queue->tasks, queue->tasks.count);
+    page_task *task = sm_task_queue_at(&queue->tasks, queue->tasks.count);
     task->size = 0;
     task->ends_group = true;
     task->end = *end;
     queue->group_pages = 0;
-    sm_task_ring_push(&queue->tasks, true);
+    sm_task_queue_push(&queue->tasks, true);
     return SM_OK;
 }
 
@@ -154,9 +154,9 @@ void sm_queue_close(sm_page_queue *queue)
     if (!queue->layout)
         return;
     sm_job *job = queue->layout->job;
-    sm_task_ring_cancel(&queue->tasks);
+    sm_task_queue_cancel(&queue->tasks);
     for (size_t i = 0; i < queue->tasks.capacity; i++) {
-        page_task *task = sm_task_ring_at(&queue->tasks, i);
+        page_task *task = sm_task_queue_at(&queue->tasks, i);
         sm_page_reset(&task->page, 0);
         sm_buffer_free(&task->encoded.header);
         sm_buffer_free(&task->encoded.body);
@@ -166,6 +166,6 @@ void sm_queue_close(sm_page_queue *queue)
         sm_buffer_free(&queue->encoders[i].body);
         sm_buffer_free(&queue->encoders[i].scratch);
     }
-    sm_task_ring_close(&queue->tasks, &job->budget);
+    sm_task_queue_close(&queue->tasks, &job->budget);
     sm_free(&job->budget, queue->encoders);
 }

@@ -3,14 +3,14 @@
 #ifndef SM_PARQUET_WRITE_QUEUE_H
 #define SM_PARQUET_WRITE_QUEUE_H
 
-#include "base/task_ring.h"
+#include "base/task_queue.h"
 #include "parquet/write/groups.h"
 
 typedef struct {
     const sm_layout *layout;
     sm_groups *groups;
     sm_page_encoder *encoders; /* One for each thread. */
-    sm_task_ring tasks;
+    sm_task_queue tasks;
     size_t bytes;       /* Of the pages in flight. */
     size_t group_pages; /* Queued for the open row group. */
     bool is_thorough;

@@ -185,7 +185,7 @@ static sm_status write_all(parquet_writer *writer, const sm_batch *batch, size_t
         first += count;
         if (count)
             continue;
-        writer->group.next = batch->mark;
+        writer->group.next = batch->checkpoint;
         writer->group.next.row += first;
         SM_TRY(end_group(writer, error));
     }
@@ -220,7 +220,7 @@ static sm_status finish(sm_writer *base, sm_error *error)
     return sm_output_finish(writer->output, error);
 }
 
-static sm_status measure(sm_writer *base, uint64_t *size, sm_error *error)
+static sm_status predict_size(sm_writer *base, uint64_t *size, sm_error *error)
 {
     parquet_writer *writer = (parquet_writer *)base;
     const sm_groups *groups = &writer->groups;
@@ -248,6 +248,6 @@ const sm_writer_ops sm_parquet_writer = {
     .open = open_writer,
     .write = write_rows,
     .finish = finish,
-    .measure = measure,
+    .predict_size = predict_size,
     .close = close_writer,
 };

@@ -24,13 +24,13 @@ static sm_status open_rows(sm_cursor *cursor, sm_error *error)
 {
     sm_job *job = &cursor->job;
     sm_dbf_table *table = &cursor->layer.table;
-    sm_member *parts = cursor->layer.set.parts;
-    SM_TRY(sm_member_unpack(&parts[SM_DBF], error));
-    cursor->rows.file = &parts[SM_DBF].file;
+    sm_member *files = cursor->layer.set.files;
+    SM_TRY(sm_member_unpack(&files[SM_DBF], error));
+    cursor->rows.file = &files[SM_DBF].file;
     cursor->row_copy = sm_alloc(&job->budget, table->row_size);
     if (!cursor->row_copy)
         return sm_fail_memory(error);
-    SM_TRY(sm_dbf_memo_open(&cursor->memo, &parts[SM_DBT], &parts[SM_FPT], table->version, error));
+    SM_TRY(sm_dbf_memo_open(&cursor->memo, &files[SM_DBT], &files[SM_FPT], table->version, error));
 
     for (size_t i = 0; i < cursor->schema.count; i++)
         cursor->schema.fields[i].type = SM_TYPE_TEXT;
@@ -122,7 +122,7 @@ sm_status sm_cursor_load_shape(sm_cursor *cursor, sm_error *error)
 
 static const char *path_of(const sm_cursor *cursor)
 {
-    return cursor->layer.set.parts[cursor->layer.has_shapes ? SM_SHP : SM_DBF].path;
+    return cursor->layer.set.files[cursor->layer.has_shapes ? SM_SHP : SM_DBF].path;
 }
 
 void sm_cursor_locate_error(const sm_cursor *cursor, sm_error *error)

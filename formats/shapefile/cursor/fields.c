@@ -76,7 +76,7 @@ static inline sm_status read_text(sm_cursor *cursor, size_t field, sm_span *text
 static sm_status locate(const sm_cursor *cursor, sm_status status, sm_error *error)
 {
     if (status != SM_OK && status != SM_ERROR_USAGE)
-        sm_error_locate(error, cursor->layer.set.parts[SM_DBF].path, cursor->index + 1);
+        sm_error_locate(error, cursor->layer.set.files[SM_DBF].path, cursor->index + 1);
     return status;
 }
 

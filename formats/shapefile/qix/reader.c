@@ -186,7 +186,7 @@ char *sm_qix_path(sm_budget *budget, const char *shp, const char *extension)
 
 sm_status sm_qix_open(sm_qix *qix, sm_job *job, const sm_shp_layer *layer, sm_error *error)
 {
-    const sm_member *shp = &layer->set.parts[SM_SHP];
+    const sm_member *shp = &layer->set.files[SM_SHP];
     qix->job = job;
     qix->record_count = layer->count;
     char *path = sm_qix_path(&job->budget, shp->path, "qix");

@@ -107,7 +107,7 @@ static sm_status sort_entries(indexer *x, sm_error *error)
     SM_TRY(sm_sorter_open(&request, &x->sorter, error));
     sm_status status = sm_window_guard(scan_boxes, x, error);
     if (status == SM_ERROR_DATA)
-        sm_error_locate(error, x->layer.set.parts[SM_SHP].path, x->record + 1);
+        sm_error_locate(error, x->layer.set.files[SM_SHP].path, x->record + 1);
     SM_TRY(status);
     sm_read_ahead_close(&x->records.bytes);
     SM_TRY(sm_shp_set_finish(&x->layer.set, error));
@@ -233,7 +233,7 @@ static sm_status build_index(indexer *x, const char *path, sm_error *error)
     sm_job *job = x->job;
     x->schema.budget = &job->budget;
     SM_TRY(sm_shp_layer_open(&x->layer, job, path, job->options.layer, &x->schema, &(sm_counts){ 0 }, error));
-    const char *shp = x->layer.set.parts[SM_SHP].path;
+    const char *shp = x->layer.set.files[SM_SHP].path;
     if (!x->layer.has_shapes)
         return sm_fail(error, SM_ERROR_DATA, path, "it has no .shp, so there is nothing to index");
     if (sm_path_inspect(shp, NULL) != SM_PATH_FILE)

@@ -24,7 +24,7 @@ sm_status sm_new_set_open(sm_new_set *set, sm_writer *writer, sm_error *error)
         return sm_file_open(&set->archive, &writer->job->budget, writer->request.path, SM_FILE_CREATE, error);
     if (!is_a_part && !sm_name_ends_in(name, ".shp"))
         return sm_fail(error, SM_ERROR_USAGE, NULL, "a shapefile's name must end in .shp, .shp.zip or .shz");
-    return sm_path_remove_side_files(&writer->job->budget, writer->request.path, SM_SHP_SIDECARS, error);
+    return sm_path_remove_sidecars(&writer->job->budget, writer->request.path, SM_SHP_SIDECARS, error);
 }
 
 static sm_status make_file(sm_new_set *set, size_t role, sm_error *error)
@@ -143,7 +143,7 @@ static sm_status remove_file(void *context, const char *path, sm_file_role role,
 }
 
 /* The old .shp goes first and the new one comes last, so that no reader meets a mix of the two sets. */
-static sm_status place(const char *from, const char *to, sm_buffer *old, sm_buffer *path, sm_error *error)
+static sm_status publish(const char *from, const char *to, sm_buffer *old, sm_buffer *path, sm_error *error)
 {
     SM_TRY(remove_file(NULL, to, SM_FILE_OF_ROWS, error));
     SM_TRY(sm_new_set_list_files(path->budget, to, remove_file, NULL, error));
@@ -158,10 +158,11 @@ static sm_status place(const char *from, const char *to, sm_buffer *old, sm_buff
     return SM_OK;
 }
 
-sm_status sm_new_set_place(sm_budget *budget, const char *from, const char *to, sm_error *error)
+sm_status sm_new_set_publish(sm_budget *budget, const char *from, const char *to, sm_error *error)
 {
     sm_buffer old = sm_buffer_on(budget), path = old;
-    sm_status status = sm_name_ends_in(sm_span_of(to), ".shp") ? place(from, to, &old, &path, error) : SM_OK;
+    sm_status status =
+        sm_name_ends_in(sm_span_of(to), ".shp") ? publish(from, to, &old, &path, error) : SM_OK;
     sm_buffer_free(&old);
     sm_buffer_free(&path);
     return status;

@@ -30,6 +30,6 @@ void sm_new_set_close(sm_new_set *set);
 /* As sm_writer_ops has them. */
 sm_status sm_new_set_list_files(sm_budget *budget, const char *to, sm_file_visitor *visit, void *context,
                                 sm_error *error);
-sm_status sm_new_set_place(sm_budget *budget, const char *from, const char *to, sm_error *error);
+sm_status sm_new_set_publish(sm_budget *budget, const char *from, const char *to, sm_error *error);
 
 #endif

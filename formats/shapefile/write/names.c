@@ -115,7 +115,7 @@ static sm_status report_changes(const sm_dbf_plan *plan, sm_writer *writer, sm_e
 
 sm_status sm_dbf_name_fields(sm_dbf_plan *plan, sm_writer *writer, sm_error *error)
 {
-    const sm_schema *own = plan->schema, *shared = writer->request.batch_columns;
+    const sm_schema *own = plan->schema, *shared = writer->request.shared_columns;
     if (!own->count) {
         spell("FID", 0, plan->fields[0].name);
         return SM_OK;

@@ -1,7 +1,7 @@
 /* Every row's place is known by now, so each block is read, laid out and written on a thread of its own. */
 #include "shapefile/write/table.h"
 
-#include "base/task_ring.h"
+#include "base/task_queue.h"
 
 #define ROWS_BYTES (256 * SM_KIB) /* At a time: they are filled a field at a time, in cache. */
 
@@ -50,13 +50,14 @@ static void run_block(sm_task *task, size_t thread)
     b->status = write_block(b, &b->error);
 }
 
-static sm_status write_blocks(sm_new_set *set, sm_task_ring *ring, block next, uint64_t rows, sm_error *error)
+static sm_status write_blocks(sm_new_set *set, sm_task_queue *queue, block next, uint64_t rows,
+                              sm_error *error)
 {
     size_t fields = next.plan->schema->count, head = (1 + fields) * sizeof *next.sizes;
-    while (next.first_row < rows || ring->count) {
-        if (next.first_row == rows || sm_task_ring_is_full(ring)) {
-            const block *done = sm_task_ring_await(ring);
-            sm_task_ring_pop(ring);
+    while (next.first_row < rows || queue->count) {
+        if (next.first_row == rows || sm_task_queue_is_full(queue)) {
+            const block *done = sm_task_queue_await(queue);
+            sm_task_queue_pop(queue);
             if (done->status != SM_OK) {
                 *error = done->error;
                 return done->status;
@@ -66,7 +67,7 @@ static sm_status write_blocks(sm_new_set *set, sm_task_ring *ring, block next, u
                                    (double)done->first_row / (double)rows, error));
             continue;
         }
-        block *b = sm_task_ring_at(ring, ring->count);
+        block *b = sm_task_queue_at(queue, queue->count);
         next.task = b->task;
         next.scratch = b->scratch.budget ? b->scratch : sm_buffer_on(next.file->budget);
         SM_TRY(sm_spool_read(next.blocks, next.offset, next.sizes, head, error));
@@ -75,7 +76,7 @@ static sm_status write_blocks(sm_new_set *set, sm_task_ring *ring, block next, u
         for (size_t i = 1; i <= fields; i++)
             next.size += next.sizes[i];
         *b = next;
-        sm_task_ring_push(ring, true);
+        sm_task_queue_push(queue, true);
         next.offset += next.size;
         next.first_row += next.sizes[0];
     }
@@ -87,21 +88,21 @@ sm_status sm_dbf_write_table(sm_new_set *set, const sm_dbf_plan *plan, const sm_
 {
     sm_job *job = set->writer->job;
     sm_buffer header = sm_buffer_on(&job->budget);
-    sm_task_ring ring = { 0 };
+    sm_task_queue queue = { 0 };
     sm_dbf_put_header(plan, rows, &header);
     sm_status status = header.failed ? sm_fail_memory(error)
                                      : sm_new_set_append(set, SM_NEW_DBF, sm_buffer_span(&header), error);
     if (status == SM_OK)
-        status = sm_task_ring_open(&ring, &job->budget, job->workers, SM_MIN(job->plan.pieces_ahead, 4),
-                                   sizeof(block), (sm_task){ .run = run_block }, error);
+        status = sm_task_queue_open(&queue, &job->budget, job->workers, SM_MIN(job->plan.pieces_ahead, 4),
+                                    sizeof(block), (sm_task){ .run = run_block }, error);
     if (status == SM_OK)
-        status = write_blocks(set, &ring,
+        status = write_blocks(set, &queue,
                               (block){ .plan = plan, .blocks = blocks, .file = &set->files[SM_NEW_DBF] },
                               rows, error);
-    sm_task_ring_cancel(&ring);
-    for (size_t i = 0; i < ring.capacity; i++)
-        sm_buffer_free(&((block *)sm_task_ring_at(&ring, i))->scratch);
-    sm_task_ring_close(&ring, &job->budget);
+    sm_task_queue_cancel(&queue);
+    for (size_t i = 0; i < queue.capacity; i++)
+        sm_buffer_free(&((block *)sm_task_queue_at(&queue, i))->scratch);
+    sm_task_queue_close(&queue, &job->budget);
     sm_buffer_free(&header);
     return status == SM_OK ? sm_new_set_append(set, SM_NEW_DBF, sm_span_of("\x1A"), error) : status;
 }

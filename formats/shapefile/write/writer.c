@@ -317,7 +317,7 @@ static sm_status finish(sm_writer *base, sm_error *error)
     return sm_new_set_finish(&writer->set, error);
 }
 
-static sm_status measure(sm_writer *base, uint64_t *size, sm_error *error)
+static sm_status predict_size(sm_writer *base, uint64_t *size, sm_error *error)
 {
     (void)error;
     shp_writer *writer = (shp_writer *)base;
@@ -343,8 +343,8 @@ const sm_writer_ops sm_shapefile_writer = {
     .open = open_writer,
     .write = write_rows,
     .finish = finish,
-    .measure = measure,
+    .predict_size = predict_size,
     .close = close_writer,
-    .place_companions = sm_new_set_place,
+    .publish_sidecars = sm_new_set_publish,
     .list_files = sm_new_set_list_files,
 };

@@ -113,7 +113,7 @@ static bool span_offsets(sm_arrow_cell first, size_t count, int64_t *start, int6
 }
 
 /* The last of the array's buffers has the sizes of those that are viewed. */
-static bool measure_view(sm_arrow_cell cell, uint64_t *bytes)
+static bool size_view(sm_arrow_cell cell, uint64_t *bytes)
 {
     const uint8_t *view = sm_arrow_buffer(cell.array, 1) + cell.at * cell.node->width;
     uint32_t size = sm_load_u32(view), buffer = sm_load_u32(view + VIEW_BUFFER_AT);
@@ -127,25 +127,25 @@ static bool measure_view(sm_arrow_cell cell, uint64_t *bytes)
 
 /* For the layouts in which each value may lie anywhere. */
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is capped. */
-static bool measure_scattered(sm_arrow_cell cell, uint64_t *bytes)
+static bool size_scattered(sm_arrow_cell cell, uint64_t *bytes)
 {
     const sm_arrow_node *children = cell.node->children;
     const struct ArrowArray *array = cell.array;
     if (cell.node->layout == SM_ARROW_RUNS)
         return sm_arrow_holds(children, array->children[0], 0, array->children[0]->length) &&
-               sm_arrow_measure(&children[1], array->children[1], (int64_t)find_run(cell), 1, bytes);
+               sm_arrow_size_of(&children[1], array->children[1], (int64_t)find_run(cell), 1, bytes);
     if (!sm_arrow_is_valid(cell))
         return true;
     if (cell.node->layout == SM_ARROW_VIEWS)
-        return measure_view(cell, bytes);
+        return size_view(cell, bytes);
     if (cell.node->layout == SM_ARROW_DICTIONARY)
-        return sm_arrow_measure(children, array->dictionary, sm_arrow_integer(cell, 1), 1, bytes);
-    return array->buffers[2] && sm_arrow_measure(children, array->children[0], sm_arrow_integer(cell, 1),
+        return sm_arrow_size_of(children, array->dictionary, sm_arrow_integer(cell, 1), 1, bytes);
+    return array->buffers[2] && sm_arrow_size_of(children, array->children[0], sm_arrow_integer(cell, 1),
                                                  sm_arrow_integer(cell, 2), bytes);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is capped. */
-bool sm_arrow_measure(const sm_arrow_node *node, const struct ArrowArray *array, int64_t index, int64_t count,
+bool sm_arrow_size_of(const sm_arrow_node *node, const struct ArrowArray *array, int64_t index, int64_t count,
                       uint64_t *bytes)
 {
     if (!sm_arrow_holds(node, array, index, count))
@@ -171,20 +171,20 @@ bool sm_arrow_measure(const sm_arrow_node *node, const struct ArrowArray *array,
         return is_sound && (!size || array->buffers[2]);
     case SM_ARROW_LIST:
         return span_offsets(first, (size_t)count, &start, &size) &&
-               sm_arrow_measure(node->children, array->children[0], start, size, bytes);
+               sm_arrow_size_of(node->children, array->children[0], start, size, bytes);
     case SM_ARROW_FIXED_LIST:
         return !__builtin_mul_overflow(first.at, node->width, &start) &&
                !__builtin_mul_overflow(count, node->width, &size) &&
-               sm_arrow_measure(node->children, array->children[0], start, size, bytes);
+               sm_arrow_size_of(node->children, array->children[0], start, size, bytes);
     case SM_ARROW_STRUCT:
         for (size_t i = 0; is_sound && i < node->child_count; i++)
             is_sound =
                 node->children[i].is_left_out ||
-                sm_arrow_measure(&node->children[i], array->children[i], (int64_t)first.at, count, bytes);
+                sm_arrow_size_of(&node->children[i], array->children[i], (int64_t)first.at, count, bytes);
         return is_sound;
     default:
         for (size_t i = 0; is_sound && i < (size_t)count; i++)
-            is_sound = measure_scattered(sm_arrow_after(first, i), bytes);
+            is_sound = size_scattered(sm_arrow_after(first, i), bytes);
         return is_sound;
     }
 }

@@ -1,4 +1,4 @@
-/* One value of an array, and the ways from it to the values inside it. Only sm_arrow_measure checks anything,
+/* One value of an array, and the ways from it to the values inside it. Only sm_arrow_size_of checks anything,
  * so it must have passed a value before the others see it. */
 #ifndef SM_RUN_ARROW_IMPORT_CELL_H
 #define SM_RUN_ARROW_IMPORT_CELL_H
@@ -13,7 +13,7 @@ typedef struct {
 
 /* Checks `count` values from `index` on, as far as that can be done without the sizes of the buffers, and
  * adds to `bytes` about what they take in a batch. Children that are left out are passed over. */
-bool sm_arrow_measure(const sm_arrow_node *node, const struct ArrowArray *array, int64_t index, int64_t count,
+bool sm_arrow_size_of(const sm_arrow_node *node, const struct ArrowArray *array, int64_t index, int64_t count,
                       uint64_t *bytes);
 
 /* The same check of one array, with no look at its values or children. */

@@ -19,10 +19,10 @@ static const char *find_obstacle(const sm_arrow_node *node)
     return obstacle;
 }
 
-static const char *member_name(const sm_arrow_node *node, const sm_arrow_node *member, size_t place)
+static const char *member_name(const sm_arrow_node *node, const sm_arrow_node *member, size_t position)
 {
     if (node->field.type == SM_TYPE_MAP)
-        return place ? "value" : "key";
+        return position ? "value" : "key";
     return node->field.type == SM_TYPE_LIST ? "element" : member->name;
 }
 

@@ -146,8 +146,8 @@ static sm_arrow_node *choose_column(sm_reader *reader, sm_arrow_node *root)
 {
     const char *option = reader->job->options.geometry_column;
     sm_arrow_node *column = option && root->child_count ? column_typed(root, option) : NULL;
-    reader->follows_geometry_options = column && encoding_of(column).size;
-    if (reader->follows_geometry_options)
+    reader->reads_geometry_columns = column && encoding_of(column).size;
+    if (reader->reads_geometry_columns)
         return column;
     sm_span primary;
     bool has_primary = sm_json_member(geo_key(root), "primary_column", &primary);

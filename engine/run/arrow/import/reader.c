@@ -166,27 +166,27 @@ static const struct ArrowArray *locate(const arrow_reader *reader, const sm_arro
     return parent->children[node - node->parent->children];
 }
 
-static sm_status measure_column(const arrow_reader *reader, const sm_arrow_node *node, int64_t rows,
-                                uint64_t *bytes, sm_error *error)
+static sm_status size_column(const arrow_reader *reader, const sm_arrow_node *node, int64_t rows,
+                             uint64_t *bytes, sm_error *error)
 {
     int64_t index;
     const struct ArrowArray *array = locate(reader, node, rows, &index);
-    if (sm_arrow_measure(node, array, index, rows, bytes))
+    if (sm_arrow_size_of(node, array, index, rows, bytes))
         return SM_OK;
     return sm_fail(error, SM_ERROR_DATA, NULL,
                    "the array of column %s does not match its type, or points outside its values",
                    SM_EXCERPT(sm_span_of(node->name)));
 }
 
-static sm_status measure_rows(const arrow_reader *reader, int64_t rows, uint64_t *bytes, sm_error *error)
+static sm_status size_rows(const arrow_reader *reader, int64_t rows, uint64_t *bytes, sm_error *error)
 {
     *bytes = (uint64_t)rows * (reader->base.row_cost + 1);
     if (!sm_arrow_holds(&reader->root, &reader->current->array, reader->next_index, rows))
         return sm_fail(error, SM_ERROR_DATA, NULL, "an array of the stream does not match its schema");
     if (reader->geometry)
-        SM_TRY(measure_column(reader, reader->geometry, rows, bytes, error));
+        SM_TRY(size_column(reader, reader->geometry, rows, bytes, error));
     for (size_t i = 0; i < reader->base.wanted->count; i++)
-        SM_TRY(measure_column(reader, wanted_column(reader, i)->node, rows, bytes, error));
+        SM_TRY(size_column(reader, wanted_column(reader, i)->node, rows, bytes, error));
     return SM_OK;
 }
 
@@ -203,7 +203,7 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     int64_t length = reader->current->array.length;
     int64_t rows = SM_MIN(length - reader->next_index, (int64_t)reader->expected_rows);
     for (;; rows /= 2) {
-        SM_TRY(measure_rows(reader, rows, &base_piece->bytes, error));
+        SM_TRY(size_rows(reader, rows, &base_piece->bytes, error));
         if (rows == 1 || base_piece->bytes <= target)
             break;
     }

@@ -1,4 +1,4 @@
-/* The names of the columns of all of a batch's outputs, for a format that has to shorten them. */
+/* The names of the columns of all of a folder's outputs, for a format that has to shorten them. */
 #include "run/convert/conversion.h"
 #include "run/source.h"
 
@@ -28,22 +28,22 @@ static sm_status survey_each(const sm_conversion *run, sm_job *job, sm_buffer *s
             return opened;
         if (opened != SM_OK) /* The input's own conversion will say why. */
             continue;
-        sm_status status = add_names(sm_source_feed(source)->schema, names, error);
+        sm_status status = add_names(sm_source_iterator(source)->schema, names, error);
         sm_source_close(source);
         SM_TRY(status);
     }
     return SM_OK;
 }
 
-sm_status sm_conversion_list_columns(const sm_conversion *run, sm_job *whole, sm_schema *names,
+sm_status sm_conversion_list_columns(const sm_conversion *run, sm_job *parent, sm_schema *names,
                                      sm_error *error)
 {
     sm_options options = run->options;
     options.on_warning = NULL;
     options.rejects = NULL;
     sm_job job;
-    sm_buffer storage = sm_buffer_on(&whole->budget);
-    sm_status status = sm_job_begin_part(&job, whole, &options, whole->file, whole->heavy, error);
+    sm_buffer storage = sm_buffer_on(&parent->budget);
+    sm_status status = sm_job_begin_child(&job, parent, &options, parent->file, parent->heavy, error);
     if (status == SM_OK)
         status = survey_each(run, &job, &storage, names, error);
     sm_buffer_free(&storage);
