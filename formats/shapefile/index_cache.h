@@ -1,16 +1,17 @@
-/* The entries of a .shx that jumps have read, kept in a quarter of their size. A jump to one of them then
+/* The entries of a .shx that jumps have read, kept in a fifth of their size. A jump to one of them then
  * takes two system calls in place of three. Entries past what the cache has room for are always read. */
 #ifndef SM_SHAPEFILE_INDEX_CACHE_H
 #define SM_SHAPEFILE_INDEX_CACHE_H
 
 #include "base/budget.h"
 
-#define SM_SHP_GROUP 30 /* Entries, so that a group fills a cache line. */
+#define SM_SHP_GROUP 40 /* Entries, so that a group fills a cache line. */
 
-/* Records that lie back to back. Both members count 16-bit words, as the .shx does. */
+/* Records under 8 KiB that lie back to back. The members count 16-bit words, as the .shx does. */
 typedef struct {
     uint32_t offset; /* Of the first, or one of the values below. */
-    uint16_t lengths[SM_SHP_GROUP];
+    /* Each length has 12 bits: a byte of its own, and half of one that it shares with its neighbour. */
+    uint8_t low[SM_SHP_GROUP], high[SM_SHP_GROUP / 2];
 } sm_shp_group;
 
 enum { SM_SHP_GROUP_UNREAD, SM_SHP_GROUP_IRREGULAR };

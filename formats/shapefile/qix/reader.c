@@ -5,7 +5,7 @@
 #include "io/path.h"
 #include "shapefile/qix/layout.h"
 
-#define MOST_FOUND (256 * 1024)
+#define MOST_FOUND (128 * 1024)
 #define MOST_DEPTH 64
 #define MOST_AGE ((uint64_t)60 * 1000000000) /* In nanoseconds. Copying a set may write the .qix first. */
 #define RECORDS_AT_ONCE 1024
