@@ -63,6 +63,12 @@ sm_status sm_output_adopt(sm_output *output, sm_checksum checksum, bool *adopted
     return SM_OK;
 }
 
+void sm_output_keep(sm_output *output, uint64_t size)
+{
+    assert(!output->used && size <= output->file.size);
+    output->flushed = size;
+}
+
 static sm_status put(sm_output *output, sm_span bytes, sm_error *error)
 {
     if (output->has_stale_tail)

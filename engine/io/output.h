@@ -18,6 +18,9 @@ sm_status sm_output_open(sm_budget *budget, const char *path, sm_output **output
 /* Before any write: if the file's next bytes are those that `checksum` vouches for, moves past them. */
 sm_status sm_output_adopt(sm_output *output, sm_checksum checksum, bool *adopted, sm_error *error);
 
+/* Before any write: keeps the file's first `size` bytes unchecked, and moves past them. It must have them. */
+void sm_output_keep(sm_output *output, uint64_t size);
+
 sm_status sm_output_write(sm_output *output, sm_span bytes, sm_error *error);
 
 /* Flushes, without a sync, and gives the checksum to put in the journal. */

@@ -25,6 +25,7 @@ typedef struct {
     const char *table;
     size_t tables_before;
     bool is_followed; /* By another table. */
+    bool is_addition; /* The file is only for `add_tables` to read. */
 } sm_write_request;
 
 typedef struct {
@@ -46,6 +47,11 @@ typedef struct {
     /* Along with that: visits the path of each other file that it would replace or remove for `to`. */
     sm_status (*list_files)(sm_budget *budget, const char *to, sm_file_visitor *visit, void *context,
                             sm_error *error);
+    /* Optional, for --if-exists append and replace-layer: adds the tables of the finished file `from` to the
+     * existing file `to`, all or none. */
+    sm_status (*add_tables)(sm_job *job, const char *from, const char *to, sm_error *error);
+    /* Along with that: whether the file has the table that a request with this `table` would write. */
+    sm_status (*has_table)(sm_job *job, const char *path, const char *table, bool *found, sm_error *error);
 } sm_writer_ops;
 
 /* The format's writer starts with this. */

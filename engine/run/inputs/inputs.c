@@ -54,7 +54,8 @@ static bool reads_shards(const sm_format *format)
 
 static bool target_holds_key(const sm_inputs *inputs)
 {
-    return inputs->request.target && inputs->request.target->holds_primary_key;
+    return inputs->request.target && inputs->request.target->holds_primary_key &&
+           !inputs->request.gets_new_keys;
 }
 
 static sm_status open_reader(sm_inputs *inputs, sm_error *error)

@@ -22,6 +22,7 @@ typedef struct {
     bool is_verifying;             /* As in sm_read_request. */
     bool skips_file_check;         /* Likewise. */
     bool is_geometry_only;
+    bool gets_new_keys;      /* The rows join a table that numbers them, so their own key is only a column. */
     bool is_one_of_many;     /* The options were written for other inputs too. */
     bool wants_only_columns; /* The rows are not kept, so the inputs' geometries need not agree. */
     bool is_replay;          /* An earlier job has accepted these options for these inputs. */
