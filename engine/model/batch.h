@@ -53,6 +53,8 @@ typedef struct {
     sm_box *boxes;     /* Set by sm_batch_compute_bounds. Empty for a null or empty geometry. */
     bool has_bounds;   /* `boxes` are up to date. A reader that sets them says so. */
     bool records_are_lines;
+    bool has_arc_tolerance; /* sm_curves_begin has worked it out. */
+    double arc_tolerance;
 
     sm_counts counts;  /* Readers add their repairs. */
     sm_buffer rejects; /* CSV lines: the record and the cause. */

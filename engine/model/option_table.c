@@ -38,6 +38,8 @@ const sm_option_row sm_option_table[] = {
       LIST(column_types), .recorded = "column_types" },
     { OPTION("date-order", "auto|dmy|mdy", ANY, "whether the day or the month is first, where no value shows it"),
       FIELD(CHOICE, date_order), .recorded = "date_order" },
+    { OPTION("arc-tolerance", "DISTANCE", ANY, "how far the lines that replace an arc may lie from it (1 cm)"),
+      FIELD(DISTANCE, arc_tolerance), .recorded = "arc_tolerance" },
     { OPTION("geometry-column", "NAME", ANY, "the column that holds WKT, WKB or GeoJSON"),
       FIELD(TEXT, geometry_column), .recorded = "geometry_column" },
     { OPTION("x-column", "NAME", ANY, "the column that holds a point's x"),

@@ -31,6 +31,7 @@ typedef struct {
     uint32_t shard_index, shard_count; /* The range of records to read. The count is at least 1. */
     bool has_measures;                 /* An earlier pass found a real M. */
     bool copies_text;                  /* The output has this same format, so text can be copied as it is. */
+    bool has_output;                   /* The rows go to a file, so what that will lack is worth a warning. */
     bool is_verifying;      /* For verify: also fail where statistics or an index belie the data. */
     bool skips_file_check;  /* While `is_verifying`: only the layer's description is wanted, and not yet its
                              * rows.
@@ -67,9 +68,14 @@ typedef struct {
     /* Optional: visits every member that `open` would read, if that is more than the dataset's own. */
     sm_status (*list_files)(sm_job *job, const sm_dataset *dataset, sm_file_visitor *visit, void *context,
                             sm_error *error);
+    /* The same in its place, where each layer has files of its own. `layer` is as in sm_read_request. */
+    sm_status (*list_layer_files)(sm_job *job, sm_dataset *dataset, const char *layer, sm_file_visitor *visit,
+                                  void *context, sm_error *error);
     /* Optional, for a dataset that holds several layers: visits the name of each. */
     sm_status (*list_layers)(sm_job *job, sm_dataset *dataset, sm_layer_visitor *visit, void *context,
                              sm_error *error);
+    /* Optional, with that: fails for a layer that is listed, but is stored in a way that cannot be read. */
+    sm_status (*check_layer)(sm_job *job, sm_dataset *dataset, const char *layer, sm_error *error);
     void (*close_dataset)(sm_dataset *dataset); /* Frees its `shared`, if the format has set that. */
 
     size_t reader_size, piece_size;

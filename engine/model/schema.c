@@ -67,6 +67,8 @@ sm_status sm_schema_append(sm_schema *schema, const sm_field *field, sm_error *e
     bool is_copied = copy_if_any(schema->budget, &copy.source_name);
     is_copied &= copy_if_any(schema->budget, &copy.detail);
     is_copied &= copy_if_any(schema->budget, &copy.zone);
+    is_copied &= copy_if_any(schema->budget, &copy.alias);
+    is_copied &= copy_if_any(schema->budget, &copy.domain);
     copy.own_members = NULL;
     *sm_schema_last(schema) = copy;
     if (copy.members)
@@ -260,6 +262,8 @@ void sm_schema_truncate(sm_schema *schema, size_t count)
         sm_free(schema->budget, field->source_name);
         sm_free(schema->budget, field->detail);
         sm_free(schema->budget, field->zone);
+        sm_free(schema->budget, field->alias);
+        sm_free(schema->budget, field->domain);
         free_members(schema->budget, field);
     }
 }

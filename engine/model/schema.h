@@ -77,6 +77,7 @@ typedef struct {
     char *source_name; /* How the input spells it, if it has been renamed; else NULL. */
     char *detail;      /* See sm_role. NULL for most. */
     char *zone;        /* For a timestamp in UTC: the zone to show it in, such as "Europe/Oslo"; or NULL. */
+    char *alias, *domain;     /* For `info`: its name for people, and that of its set of values; or NULL. */
     const sm_schema *members; /* Of a nested type: see sm_field_members. */
     sm_schema *own_members;   /* What a field in a schema frees. */
     sm_type type;

@@ -138,18 +138,14 @@ static inline sm_box sm_wkb_box(sm_span wkb)
     return box;
 }
 
-/* Checks WKB from outside (either byte order, ISO or extended) and appends it in our form. SM_ERROR_DATA
- * names the fault, or an arc. On failure `into` keeps its size. `is_straightened` is set if a curve or a
- * surface became its plain kind, and is otherwise left. */
-sm_status sm_wkb_import(sm_span foreign, sm_buffer *into, bool *is_straightened, sm_error *error);
+typedef struct sm_curves sm_curves; /* See curves.h. */
 
-/* What a curve or a surface is when all its edges are straight: a plain kind itself, and 0 for an arc. */
+/* Checks WKB from outside (either byte order, ISO or extended) and appends it in our form, with lines for its
+ * arcs. SM_ERROR_DATA names the fault. On failure `into` keeps its size. `curves` may be NULL. */
+sm_status sm_wkb_import(sm_span foreign, sm_buffer *into, sm_curves *curves, sm_error *error);
+
+/* The kind that a curve or a surface becomes. A plain kind stays itself, and an unknown one gives 0. */
 uint32_t sm_wkb_plain_kind(uint32_t kind);
-
-#define SM_WKB_NO_ARCS                                                                                       \
-    "a CircularString is not supported, as arcs are not; turn them into lines first, such as with ogr2ogr "  \
-    "-nlt "                                                                                                  \
-    "CONVERT_TO_LINEAR"
 
 /* For a ring that runs from byte `first` to the buffer's end: repeats its first vertex if it is open, and
  * returns whether it was. */

@@ -1,7 +1,7 @@
-/* Checks WKB from outside and rewrites it as little-endian ISO WKB, which is never longer. */
+/* Checks WKB from outside and rewrites it as little-endian ISO WKB, which only arcs can make longer. */
 #include <inttypes.h>
 
-#include "model/wkb.h"
+#include "model/curves.h"
 
 /* PostGIS's extended WKB flags its dimensions and an embedded SRID in the type's top bits. */
 #define EXTENDED_Z 0x80000000u
@@ -10,9 +10,10 @@
 
 typedef struct {
     sm_span from;
-    uint8_t *to;
+    sm_buffer *into;
+    uint8_t *to; /* In `into`, where there is room for all that is left of `from`. */
     bool big_endian;
-    bool *is_straightened;
+    sm_curves *curves;
     sm_error *error;
 } importer;
 
@@ -66,24 +67,23 @@ static sm_status read_header(importer *in, uint32_t *code)
     *code = (stored & ~(EXTENDED_Z | EXTENDED_M | EXTENDED_SRID)) + (stored & EXTENDED_Z ? SM_WKB_Z : 0u) +
             (stored & EXTENDED_M ? SM_WKB_M : 0u);
     uint32_t kind = sm_wkb_kind(*code);
-    if (kind == SM_WKB_CIRCULAR_STRING)
-        return sm_fail(in->error, SM_ERROR_DATA, NULL, SM_WKB_NO_ARCS);
     if (*code >= 4000 || !sm_wkb_plain_kind(kind))
         return sm_fail(in->error, SM_ERROR_DATA, NULL, "not WKB: there is no type %" PRIu32, stored);
-    *in->is_straightened |= kind > SM_WKB_COLLECTION;
+    in->curves->is_straightened |= kind > SM_WKB_COLLECTION;
     return SM_OK;
 }
 
 uint32_t sm_wkb_plain_kind(uint32_t kind)
 {
-    static const uint8_t plain[] = { [SM_WKB_COMPOUND_CURVE] = SM_WKB_LINESTRING,
-                                     [SM_WKB_CURVE_POLYGON] = SM_WKB_POLYGON,
-                                     [SM_WKB_MULTICURVE] = SM_WKB_MULTILINESTRING,
-                                     [SM_WKB_MULTISURFACE] = SM_WKB_MULTIPOLYGON,
-                                     [SM_WKB_POLYHEDRAL_SURFACE] = SM_WKB_MULTIPOLYGON,
-                                     [SM_WKB_TIN] = SM_WKB_MULTIPOLYGON,
-                                     [SM_WKB_TRIANGLE] = SM_WKB_POLYGON };
-    return kind <= SM_WKB_COLLECTION ? kind : kind < SM_COUNT(plain) ? plain[kind] : 0;
+    static const uint8_t plain[] = {
+        [SM_WKB_CIRCULAR_STRING] = SM_WKB_LINESTRING, [SM_WKB_COMPOUND_CURVE] = SM_WKB_LINESTRING,
+        [SM_WKB_CURVE_POLYGON] = SM_WKB_POLYGON,      [SM_WKB_MULTICURVE] = SM_WKB_MULTILINESTRING,
+        [SM_WKB_MULTISURFACE] = SM_WKB_MULTIPOLYGON,  [SM_WKB_POLYHEDRAL_SURFACE] = SM_WKB_MULTIPOLYGON,
+        [SM_WKB_TIN] = SM_WKB_MULTIPOLYGON,           [SM_WKB_TRIANGLE] = SM_WKB_POLYGON
+    };
+    if (kind <= SM_WKB_COLLECTION)
+        return kind;
+    return kind < SM_COUNT(plain) ? plain[kind] : 0;
 }
 
 static uint32_t plain_code(uint32_t code)
@@ -105,26 +105,66 @@ static sm_status copy_run(importer *in, uint32_t code)
     return copy_vertices(in, count, code);
 }
 
-/* Writes a compound curve's lines as one run, in which the vertex that two of them share stands once. */
-static sm_status join_lines(importer *in, uint32_t line)
+static size_t written(const importer *in)
 {
-    uint8_t *count_at = in->to, *first = in->to + 4;
-    size_t stride = sm_wkb_stride(line);
-    uint32_t parts, code, count;
-    SM_TRY(copy_count(in, &parts));
-    for (; parts; parts--) {
-        uint8_t *start = in->to;
-        SM_TRY(read_header(in, &code));
-        if (code != line)
-            return fail_misplaced(in, plain_code(code), line);
-        SM_TRY(read_u32(in, &count));
-        SM_TRY(copy_vertices(in, count, line));
-        if (count && start > first && memcmp(start - stride, start, 2 * sizeof(double)) == 0) {
-            in->to -= stride;
-            memmove(start, start + stride, (size_t)(in->to - start));
-        }
+    return (size_t)(in->to - in->into->data);
+}
+
+/* Copies a circular string's vertices after its first. This may move the buffer. */
+static sm_status copy_arcs(importer *in, uint32_t count, uint32_t line)
+{
+    if (!count || count % 2)
+        return sm_fail(in->error, SM_ERROR_DATA, NULL, SM_ARC_LACKS_VERTEX);
+    for (; count; count -= 2) {
+        SM_TRY(copy_vertices(in, 2, line));
+        in->into->size = written(in);
+        SM_TRY(sm_curves_replace_arc(in->curves, sm_wkb_stride(line), in->into, in->error));
+        if (!(in->to = sm_buffer_reserve(in->into, in->from.size)))
+            return sm_fail_memory(in->error);
     }
-    sm_store_u32(count_at, (uint32_t)((size_t)(in->to - first) / stride));
+    return SM_OK;
+}
+
+/* Adds a line or a circular string to the run whose vertices start at byte `first`. A vertex that it shares
+ * with the one before stands once. */
+static sm_status add_segment(importer *in, uint32_t code, size_t first)
+{
+    uint32_t line = plain_code(code), count;
+    size_t stride = sm_wkb_stride(line);
+    SM_TRY(read_u32(in, &count));
+    if (!count)
+        return SM_OK;
+    SM_TRY(copy_vertices(in, 1, line));
+    if (written(in) - first > stride && memcmp(in->to - 2 * stride, in->to - stride, sizeof(sm_xy)) == 0)
+        in->to -= stride;
+    return code == line ? copy_vertices(in, count - 1, line) : copy_arcs(in, count - 1, line);
+}
+
+static sm_status add_segments(importer *in, uint32_t line, size_t first)
+{
+    uint32_t parts, code;
+    SM_TRY(read_u32(in, &parts));
+    for (; parts; parts--) {
+        SM_TRY(read_header(in, &code));
+        if (plain_code(code) != line || sm_wkb_kind(code) == SM_WKB_COMPOUND_CURVE)
+            return fail_misplaced(in, plain_code(code), line);
+        SM_TRY(add_segment(in, code, first));
+    }
+    return SM_OK;
+}
+
+/* Writes a line, a circular string or a compound curve as one run. */
+static sm_status copy_curve(importer *in, uint32_t code)
+{
+    uint32_t line = plain_code(code);
+    if (code == line)
+        return copy_run(in, line);
+    size_t first = written(in) + 4;
+    if (in->from.size >= 4) /* Else there is no room for a count, and reading one fails. */
+        in->to += 4;
+    SM_TRY(sm_wkb_kind(code) == SM_WKB_COMPOUND_CURVE ? add_segments(in, line, first)
+                                                      : add_segment(in, code, first));
+    sm_store_u32(in->into->data + first - 4, (uint32_t)((written(in) - first) / sm_wkb_stride(line)));
     return SM_OK;
 }
 
@@ -135,7 +175,7 @@ static sm_status copy_curved_ring(importer *in, uint32_t polygon)
     SM_TRY(read_header(in, &code));
     if (plain_code(code) != line)
         return fail_misplaced(in, plain_code(code), polygon);
-    return code == line ? copy_run(in, line) : join_lines(in, line);
+    return copy_curve(in, code);
 }
 
 static bool can_hold(uint32_t parent, uint32_t child)
@@ -159,26 +199,31 @@ static sm_status copy_geometry(importer *in, uint32_t parent, int depth)
     if (kind == SM_WKB_POINT)
         return copy_vertices(in, 1, code);
     if (kind == SM_WKB_LINESTRING)
-        return kind == stored_kind ? copy_run(in, code) : join_lines(in, code);
+        return kind == stored_kind ? copy_run(in, code) : copy_curve(in, code - kind + stored_kind);
     SM_TRY(copy_count(in, &parts));
-    for (; parts; parts--)
-        SM_TRY(kind > SM_WKB_POLYGON                 ? copy_geometry(in, code, depth + 1)
-               : stored_kind == SM_WKB_CURVE_POLYGON ? copy_curved_ring(in, code)
-                                                     : copy_run(in, code));
+    for (; parts; parts--) {
+        if (kind > SM_WKB_POLYGON)
+            SM_TRY(copy_geometry(in, code, depth + 1));
+        else
+            SM_TRY(stored_kind == SM_WKB_CURVE_POLYGON ? copy_curved_ring(in, code) : copy_run(in, code));
+    }
     return SM_OK;
 }
 
-sm_status sm_wkb_import(sm_span foreign, sm_buffer *into, bool *is_straightened, sm_error *error)
+sm_status sm_wkb_import(sm_span foreign, sm_buffer *into, sm_curves *curves, sm_error *error)
 {
+    sm_curves unwanted = { 0 };
+    size_t start = into->size;
     importer in = { .from = foreign,
+                    .into = into,
                     .to = sm_buffer_reserve(into, foreign.size),
-                    .is_straightened = is_straightened,
+                    .curves = curves ? curves : &unwanted,
                     .error = error };
     if (!in.to)
         return sm_fail_memory(error);
-    SM_TRY(copy_geometry(&in, 0, 1));
-    if (in.from.size)
-        return sm_fail(error, SM_ERROR_DATA, NULL, "the WKB is followed by %zu stray bytes", in.from.size);
-    into->size = (size_t)(in.to - into->data);
-    return SM_OK;
+    sm_status status = copy_geometry(&in, 0, 1);
+    if (status == SM_OK && in.from.size)
+        status = sm_fail(error, SM_ERROR_DATA, NULL, "the WKB is followed by %zu stray bytes", in.from.size);
+    into->size = status == SM_OK ? written(&in) : start;
+    return status;
 }

@@ -67,7 +67,7 @@ static const char *put_simple(const builder *b, uint32_t kind, const sm_flat_tab
             return "the geometry's Z or M does not have a value for each vertex";
     if (v.xy.size % 16 || (kind == SM_WKB_POINT && v.count > 1))
         return "the geometry has the wrong number of coordinates";
-    if (kind != SM_WKB_POINT && kind != SM_WKB_LINESTRING && kind != SM_WKB_MULTIPOINT)
+    if (kind != SM_WKB_POINT && sm_wkb_plain_kind(kind) != SM_WKB_LINESTRING && kind != SM_WKB_MULTIPOINT)
         return put_runs(b, kind, &v, sm_flat_vector(geometry, SM_SHAPE_ENDS, 4));
     if (kind != SM_WKB_POINT)
         sm_buffer_u32(b->into, (uint32_t)v.count);
@@ -86,15 +86,13 @@ static const char *put_simple(const builder *b, uint32_t kind, const sm_flat_tab
 static const char *put_geometry(builder *b, uint32_t kind, const sm_flat_table *geometry, int depth)
 {
     kind = kind ? kind : (uint32_t)sm_flat_number(geometry, SM_SHAPE_TYPE, 1, 0);
-    if (kind == SM_WKB_CIRCULAR_STRING)
-        return SM_WKB_NO_ARCS;
     if (!sm_wkb_plain_kind(kind))
         return "the geometry has no known type";
     if (depth > SM_WKB_MAX_DEPTH || b->into->size > b->limit || b->into->failed)
         return "the geometry's parts nest too deep, or repeat each other";
     b->is_plain &= kind <= SM_WKB_COLLECTION;
     put_header(b, kind);
-    if (kind < SM_WKB_MULTIPOLYGON || kind >= SM_WKB_TIN)
+    if (kind < SM_WKB_MULTIPOLYGON || kind == SM_WKB_CIRCULAR_STRING || kind >= SM_WKB_TIN)
         return put_simple(b, kind, geometry);
     sm_span parts = sm_flat_vector(geometry, SM_SHAPE_PARTS, 4);
     uint32_t member = kind == SM_WKB_MULTIPOLYGON || kind == SM_WKB_POLYHEDRAL_SURFACE ? SM_WKB_POLYGON : 0;

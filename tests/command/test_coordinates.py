@@ -150,5 +150,3 @@ class OtherTables(TableCase):
             [text.replace(", ", ",") for text in self.columns("out.parquet")["geometry"]],
             ["MULTIPOLYGON (((0 0,1 0,1 1,0 0)))", "MULTILINESTRING ((0 0,1 0,1 1,0 0))"],
         )
-        self.shapes("arc.parquet", [wkb(10, wkb(8, (0, 0), (1, 0), (0, 0)))])
-        self.assertIn("CircularString", self.refusal("arc.parquet", "no.parquet"))

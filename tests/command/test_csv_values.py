@@ -195,7 +195,7 @@ class Geometry(CsvCase):
             "POINT (1 2 3 4 5)": "closing bracket",
             "LINESTRING (0 0,1 1 1)": "mixes dimensions",
             "POINT Z (1 2)": "mixes dimensions",
-            "GEOMETRYCOLLECTION (CIRCULARSTRING (0 0,1 1,2 0))": "a CircularString is not supported",
+            "GEOMETRYCOLLECTION (CIRCULARSTRING (0 0,1 1))": "odd number of vertices",
             "GEOMETRYCOLLECTION (" * 40: "more than 32 deep",
             "?": "see --null",
             "0101000000ZZ": "hex digits",

@@ -120,7 +120,7 @@ class Reading(TableCase):
             file({}, [feature(shape(3, 0, 0, 1, 1, ends=(9,)))]): "ends",
             file({}, [feature(shape(1, 1, 2), b"x")]): "no column",
             file({}, [point[:4] + b"\xff" + point[5:]]): "damaged",
-            file({}, [feature(shape(8, 0, 0, 1, 1, 2, 0))]): "CircularString",
+            file({}, [feature(shape(8, 0, 0, 1, 1))]): "odd number of vertices",
             b"<html></html>": "not FlatGeobuf",
         }.items():
             self.assertIn(cause, self.refusal(self.save("in.fgb", content), "no.parquet"))

@@ -16,7 +16,7 @@ static void require_sound(sm_span wkb, sm_budget *budget)
 {
     sm_error error;
     sm_buffer copy = sm_buffer_on(budget);
-    require(sm_wkb_import(wkb, &copy, &(bool){ false }, &error) == SM_OK && copy.size == wkb.size);
+    require(sm_wkb_import(wkb, &copy, NULL, &error) == SM_OK && copy.size == wkb.size);
     sm_buffer_free(&copy);
 }
 
@@ -49,8 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sm_span bytes = { data, size };
     sm_gpkg_blob blob;
     sm_error error;
-    if (!sm_gpkg_blob_parse(bytes, &blob) &&
-        sm_wkb_import(blob.wkb, &value, &(bool){ false }, &error) == SM_OK)
+    if (!sm_gpkg_blob_parse(bytes, &blob) && sm_wkb_import(blob.wkb, &value, NULL, &error) == SM_OK)
         try_geometry(sm_buffer_span(&value), blob.srs_id, &budget);
 
     uint8_t slot[16];

@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool has_lengths = data[0] & 8;
     if (has_lengths)
         sm_buffer_u32(&page, 0);
-    bool is_wkb = sm_wkb_import(rest, &page, &(bool){ false }, &error) == SM_OK;
+    bool is_wkb = sm_wkb_import(rest, &page, NULL, &error) == SM_OK;
     if (!is_wkb)
         page.size = 0;
     else if (has_lengths)

@@ -41,7 +41,7 @@ static void check_batch(const sm_batch *batch)
         sm_span wkb = sm_column_get(&batch->geometry, row);
         sm_error error;
         copy.size = 0;
-        assert(sm_wkb_import(wkb, &copy, &(bool){ false }, &error) == SM_OK && copy.size == wkb.size);
+        assert(sm_wkb_import(wkb, &copy, NULL, &error) == SM_OK && copy.size == wkb.size);
         for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);) {
             const uint8_t *last = runs.vertices + (runs.count - 1) * runs.stride;
             assert(sm_wkb_kind(runs.code) != SM_WKB_LINESTRING || runs.count >= 2);

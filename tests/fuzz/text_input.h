@@ -23,7 +23,7 @@ static void check_batch(const sm_batch *batch)
     for (size_t row = 0; row < batch->rows; row++) {
         sm_span wkb = batch->schema->has_geometry ? sm_column_get(&batch->geometry, row) : sm_span_of("");
         copy.size = 0;
-        require(!wkb.size || sm_wkb_import(wkb, &copy, &(bool){ false }, &error) == SM_OK);
+        require(!wkb.size || sm_wkb_import(wkb, &copy, NULL, &error) == SM_OK);
         require(sm_span_equal(wkb, sm_buffer_span(&copy)));
         for (size_t i = 0; i < batch->schema->count; i++) {
             sm_span value = sm_column_get(&batch->columns[i], row);

@@ -4,7 +4,6 @@ import datetime
 import decimal
 import json
 import random
-import subprocess
 
 import geopandas
 import pyarrow as pa
@@ -141,12 +140,6 @@ class WithGdal(CommandTest):
         self.assertEqual(ours.to_wkb().to_dict("records"), frame.to_wkb().to_dict("records"))
         facts = json.loads(self.shapemill("info", "in.gpkg", "--json").stdout)
         self.assertEqual((facts["rows"], facts["spatial_index"]), (502, True))
-
-    def test_a_curve_is_refused_by_name(self):
-        (self.dir / "in.csv").write_text('n,WKT\n1,"CIRCULARSTRING (0 0,1 1,2 0)"\n')
-        subprocess.run(["ogr2ogr", "in.gpkg", "in.csv"], cwd=self.dir, check=True)
-        refusal = self.shapemill("convert", "in.gpkg", "out.parquet", expect=1).stderr
-        self.assertIn("circularstring", refusal.lower())
 
     def test_random_polygons_are_repaired_as_shapely_repairs_them(self):
         dice = random.Random(3)

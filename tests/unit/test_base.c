@@ -159,10 +159,8 @@ static void foreign_wkb_is_checked_and_normalised(void **state)
     sm_buffer wkb = sm_buffer_on(&budget);
     sm_error error;
     for (size_t size = 0; size < sizeof extended; size++)
-        assert_int_equal(sm_wkb_import((sm_span){ extended, size }, &wkb, &(bool){ false }, &error),
-                         SM_ERROR_DATA);
-    assert_int_equal(sm_wkb_import((sm_span){ extended, sizeof extended }, &wkb, &(bool){ false }, &error),
-                     SM_OK);
+        assert_int_equal(sm_wkb_import((sm_span){ extended, size }, &wkb, NULL, &error), SM_ERROR_DATA);
+    assert_int_equal(sm_wkb_import((sm_span){ extended, sizeof extended }, &wkb, NULL, &error), SM_OK);
     assert_int_equal(wkb.size, 29);
     assert_memory_equal(wkb.data, "\1\xE9\3\0\0", 5);
     assert_memory_equal(wkb.data + 5, ((double[]){ 1, 2, -2 }), 24);
@@ -170,7 +168,7 @@ static void foreign_wkb_is_checked_and_normalised(void **state)
     sm_buffer nested = sm_buffer_on(&budget);
     for (int depth = 0; depth <= SM_WKB_MAX_DEPTH; depth++)
         sm_buffer_append(&nested, "\1\7\0\0\0\1\0\0\0", 9);
-    assert_int_equal(sm_wkb_import(sm_buffer_span(&nested), &wkb, &(bool){ false }, &error), SM_ERROR_DATA);
+    assert_int_equal(sm_wkb_import(sm_buffer_span(&nested), &wkb, NULL, &error), SM_ERROR_DATA);
     assert_non_null(strstr(error.cause, "nests"));
     assert_int_equal(wkb.size, 29);
     sm_buffer_free(&nested);

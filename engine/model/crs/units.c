@@ -17,6 +17,13 @@ double sm_crs_units_per_degree(const sm_crs *crs)
     return sm_crs_same_unit(size, SM_CRS_DEGREE) ? 1 : SM_CRS_DEGREE / size;
 }
 
+double sm_crs_metres_per_unit(const sm_crs *crs)
+{
+    sm_crs_definition definition;
+    bool is_projected = read_definition(crs, &definition) && definition.horizontal.kind == SM_CRS_PROJECTED;
+    return is_projected ? definition.horizontal.length.size : 0;
+}
+
 double sm_crs_metres_per_z(const sm_crs *crs)
 {
     sm_crs_definition definition;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "model/curves.h"
 #include "model/text/geojson_geometry.h"
 #include "model/text/wkt.h"
 
@@ -124,10 +125,14 @@ sm_status sm_batch_parse_geometry(sm_batch *batch, size_t row, sm_span text, uin
         return conclude(batch, row, SM_OK, error);
     sm_buffer *into = &batch->geometry.bytes;
     sm_geometry_notes notes;
-    sm_status status = text.data[0] == '{' ? parse_geojson(text, into, scratch, &notes, error)
-                       : text.data[0] == '0' || text.data[0] == '\\'
-                           ? sm_hex_wkb_parse(text, into, scratch, &notes, error)
-                           : sm_wkt_parse(text, into, &notes, error);
+    sm_curves curves = sm_curves_begin(batch);
+    sm_status status;
+    if (text.data[0] == '{')
+        status = parse_geojson(text, into, scratch, &notes, error);
+    else if (text.data[0] == '0' || text.data[0] == '\\')
+        status = sm_hex_wkb_parse(text, into, scratch, &curves, &notes, error);
+    else
+        status = sm_wkt_parse(text, into, &curves, &notes, error);
     if (status == SM_ERROR_DATA && sm_stands_for_none(text))
         return leave_missing(batch, row, error);
     double xy[2];
@@ -146,15 +151,18 @@ sm_status sm_batch_parse_geometry(sm_batch *batch, size_t row, sm_span text, uin
                          "the SRID is %" PRIu32 " after rows with %" PRIu32
                          ", and one input can have only one CRS",
                          notes.srid, srid);
-    if (status == SM_OK)
+    if (status == SM_OK) {
         sm_geometry_notes_count(&notes, &batch->counts);
+        sm_curves_count(&curves, &batch->counts);
+    }
     return conclude(batch, row, status, error);
 }
 
 sm_status sm_batch_import_geometry(sm_batch *batch, size_t row, sm_span wkb, sm_error *error)
 {
-    bool is_straightened = false;
-    sm_status status = sm_wkb_import(wkb, &batch->geometry.bytes, &is_straightened, error);
-    batch->counts.repairs[SM_REPAIR_STRAIGHTENED] += status == SM_OK && is_straightened;
+    sm_curves curves = sm_curves_begin(batch);
+    sm_status status = sm_wkb_import(wkb, &batch->geometry.bytes, &curves, error);
+    if (status == SM_OK && curves.is_straightened)
+        sm_curves_count(&curves, &batch->counts);
     return conclude(batch, row, status, error);
 }

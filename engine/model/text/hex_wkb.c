@@ -46,8 +46,8 @@ uint32_t sm_hex_wkb_srid(sm_span text)
     return word_at(head, 1) & HAS_SRID ? word_at(head, SM_WKB_HEADER) : 0;
 }
 
-sm_status sm_hex_wkb_parse(sm_span text, sm_buffer *into, sm_buffer *scratch, sm_geometry_notes *notes,
-                           sm_error *error)
+sm_status sm_hex_wkb_parse(sm_span text, sm_buffer *into, sm_buffer *scratch, sm_curves *curves,
+                           sm_geometry_notes *notes, sm_error *error)
 {
     text = without_prefix(text);
     scratch->size = 0;
@@ -58,7 +58,7 @@ sm_status sm_hex_wkb_parse(sm_span text, sm_buffer *into, sm_buffer *scratch, sm
     if (text.size % 2 || !decode(text.data, size, wkb))
         return sm_fail(error, SM_ERROR_DATA, NULL, "the WKB is not all pairs of hex digits");
     *notes = (sm_geometry_notes){ 0 };
-    SM_TRY(sm_wkb_import((sm_span){ wkb, size }, into, &notes->is_straightened, error));
+    SM_TRY(sm_wkb_import((sm_span){ wkb, size }, into, curves, error));
     notes->srid = sm_hex_wkb_srid(text);
     return SM_OK;
 }

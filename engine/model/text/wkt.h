@@ -8,7 +8,7 @@
 void sm_wkt_print(sm_span wkb, sm_buffer *into);
 void sm_wkt_print_type(uint32_t code, sm_buffer *into); /* "POINT Z ", with its blank. */
 
-/* Whether `text` starts as such a geometry does, even an arc. */
+/* Whether `text` starts as such a geometry does. */
 bool sm_wkt_looks_like(sm_span text);
 bool sm_hex_wkb_looks_like(sm_span text);
 
@@ -18,8 +18,9 @@ uint32_t sm_hex_wkb_srid(sm_span text);
 
 /* These append WKB, or nothing if repairs left no part. SM_ERROR_DATA names a fault, and `into` may then
  * have grown. */
-sm_status sm_wkt_parse(sm_span text, sm_buffer *into, sm_geometry_notes *notes, sm_error *error);
-sm_status sm_hex_wkb_parse(sm_span text, sm_buffer *into, sm_buffer *scratch, sm_geometry_notes *notes,
-                           sm_error *error);
+sm_status sm_wkt_parse(sm_span text, sm_buffer *into, sm_curves *curves, sm_geometry_notes *notes,
+                       sm_error *error);
+sm_status sm_hex_wkb_parse(sm_span text, sm_buffer *into, sm_buffer *scratch, sm_curves *curves,
+                           sm_geometry_notes *notes, sm_error *error);
 
 #endif

@@ -1,10 +1,12 @@
 /* WKT straight to WKB, with the repairs that a shapefile's rings and lines get. */
 #include "base/number.h"
+#include "model/curves.h"
 #include "model/text/wkt.h"
 
 typedef struct {
     const uint8_t *at, *end;
     sm_buffer *into;
+    sm_curves *curves;
     sm_geometry_notes *notes;
     sm_error *error;
     uint32_t dimensions; /* The thousands of every type code in this geometry. */
@@ -206,9 +208,7 @@ static sm_status take_kind(parser *p, uint32_t *kind)
     *kind = sm_wkb_kind(code);
     if (!code)
         return expected(p, "a type such as POINT or POLYGON");
-    if (*kind == SM_WKB_CIRCULAR_STRING)
-        return sm_fail(p->error, SM_ERROR_DATA, NULL, SM_WKB_NO_ARCS);
-    p->notes->is_straightened |= *kind > SM_WKB_COLLECTION;
+    p->curves->is_straightened |= *kind > SM_WKB_COLLECTION;
     return code == *kind ? SM_OK : settle(p, code - *kind);
 }
 
@@ -224,25 +224,52 @@ static sm_status take_part_kind(parser *p, uint32_t *kind)
     return p->at == word.data ? expected(p, "another kind of part") : SM_OK;
 }
 
-/* One line of a compound curve. It leaves out its first vertex if the line before ended there. */
-static sm_status take_segment(parser *p, size_t *count)
+/* The vertices of a line after its first. */
+static inline sm_status take_edges(parser *p)
+{
+    while (accept(p, ','))
+        SM_TRY(take_vertex(p));
+    return SM_OK;
+}
+
+/* The same for a circular string. */
+static sm_status take_arcs(parser *p)
+{
+    size_t count = 0;
+    while (accept(p, ',')) {
+        SM_TRY(take_vertex(p));
+        if (++count % 2 == 0)
+            SM_TRY(sm_curves_replace_arc(p->curves, sm_wkb_stride(p->dimensions), p->into, p->error));
+    }
+    return count && count % 2 == 0 ? SM_OK : sm_fail(p->error, SM_ERROR_DATA, NULL, SM_ARC_LACKS_VERTEX);
+}
+
+/* One part of a compound curve. It leaves out its first vertex if the part before ended there. */
+static sm_status take_segment(parser *p, bool is_first)
 {
     uint32_t kind = SM_WKB_LINESTRING;
     SM_TRY(take_part_kind(p, &kind));
     if (!accept(p, '('))
         return expected(p, "an opening bracket");
-    bool may_repeat = *count > 0;
-    do {
-        SM_TRY(take_vertex(p));
-        size_t stride = sm_wkb_stride(p->dimensions);
-        const uint8_t *last = p->into->data + p->into->size - stride;
-        if (may_repeat && memcmp(last - stride, last, 2 * sizeof(double)) == 0)
-            p->into->size -= stride;
-        else
-            ++*count;
-        may_repeat = false;
-    } while (accept(p, ','));
+    SM_TRY(take_vertex(p));
+    size_t stride = sm_wkb_stride(p->dimensions);
+    const uint8_t *last = p->into->data + p->into->size - stride;
+    if (!is_first && memcmp(last - stride, last, sizeof(sm_xy)) == 0)
+        p->into->size -= stride;
+    SM_TRY(kind == SM_WKB_CIRCULAR_STRING ? take_arcs(p) : take_edges(p));
     return accept(p, ')') ? SM_OK : expected(p, "a comma or a closing bracket");
+}
+
+static inline sm_status take_vertices(parser *p, uint32_t kind)
+{
+    if (kind != SM_WKB_COMPOUND_CURVE) {
+        SM_TRY(take_vertex(p));
+        return kind == SM_WKB_CIRCULAR_STRING ? take_arcs(p) : take_edges(p);
+    }
+    SM_TRY(take_segment(p, true));
+    while (accept(p, ','))
+        SM_TRY(take_segment(p, false));
+    return SM_OK;
 }
 
 /* The next three start after an opening bracket. They clear `kept` if too little is left to keep. */
@@ -250,12 +277,11 @@ static sm_status take_segment(parser *p, size_t *count)
 static sm_status take_run(parser *p, uint32_t kind, bool is_ring, bool *kept)
 {
     sm_buffer *into = p->into;
-    size_t start = into->size, count = 0;
+    size_t start = into->size;
     sm_buffer_u32(into, 0);
-    do {
-        SM_TRY(kind == SM_WKB_LINESTRING ? take_vertex(p) : take_segment(p, &count));
-        count += kind == SM_WKB_LINESTRING;
-    } while (accept(p, ','));
+    SM_TRY(sm_buffer_status(into, p->error));
+    SM_TRY(take_vertices(p, kind));
+    size_t count = (into->size - start - 4) / sm_wkb_stride(p->dimensions);
     bool is_open = is_ring && sm_ring_close(into, start + 4, sm_wkb_stride(p->dimensions));
     count += is_open;
     *kept = count >= (is_ring ? 4u : 2u);
@@ -371,9 +397,12 @@ uint32_t sm_wkt_srid(sm_span text)
     return take_srid(&(parser){ .at = text.data, .end = text.data + text.size });
 }
 
-sm_status sm_wkt_parse(sm_span text, sm_buffer *into, sm_geometry_notes *notes, sm_error *error)
+sm_status sm_wkt_parse(sm_span text, sm_buffer *into, sm_curves *curves, sm_geometry_notes *notes,
+                       sm_error *error)
 {
-    parser p = { .end = text.data + text.size, .into = into, .notes = notes, .error = error };
+    parser p = {
+        .end = text.data + text.size, .into = into, .curves = curves, .notes = notes, .error = error
+    };
     size_t start = into->size;
     sm_status status;
     bool kept;

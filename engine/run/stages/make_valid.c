@@ -111,8 +111,7 @@ static verdict repair_shape(const geos_api *geos, workbench *bench, const GEOSGe
         size_t size = 0;
         unsigned char *wkb = geos->GEOSGeomToWKB_buf_r(bench->context, fixed, &size);
         bench->repaired.size = 0;
-        bool loaded = wkb && sm_wkb_import((sm_span){ wkb, size }, &bench->repaired, &(bool){ false },
-                                           &unused) == SM_OK;
+        bool loaded = wkb && sm_wkb_import((sm_span){ wkb, size }, &bench->repaired, NULL, &unused) == SM_OK;
         if (loaded)
             bench->repaired.size =
                 sm_wkb_flatten(sm_buffer_span(&bench->repaired), false, bench->repaired.data);
