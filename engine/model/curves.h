@@ -4,6 +4,7 @@
 #define SM_MODEL_CURVES_H
 
 #include "model/batch.h"
+#include "model/geometry/predicates.h"
 
 /* Follows one geometry while it is read. */
 struct sm_curves {
@@ -22,10 +23,6 @@ static inline void sm_curves_count(const sm_curves *curves, sm_counts *counts)
     counts->repairs[SM_REPAIR_ARC_MADE_LINE] += curves->has_arcs;
     counts->repairs[SM_REPAIR_STRAIGHTENED] += curves->is_straightened && !curves->has_arcs;
 }
-
-typedef struct {
-    double x, y;
-} sm_xy;
 
 /* It starts as a vertex of WKB does. */
 typedef struct {
