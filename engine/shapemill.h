@@ -156,7 +156,7 @@ typedef struct {
     const char *z_column;
     const char *transformation; /* The code of the one datum shift to use. */
     const char *default_crs, *bbox_crs;
-    size_t domains; /* An SM_DOMAINS_ value. */
+    uint64_t domains; /* An SM_DOMAINS_ value. */
     const char *clip, *intersects;
     const char *page;
     const uint32_t *precision, *min_zoom, *max_zoom; /* These are pointers because 0 is a value. */
