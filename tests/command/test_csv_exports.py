@@ -23,9 +23,9 @@ class Exports(CsvCase):
             [values[0] for values in table.columns.values()],
             ["POINT (1 2)", "1", "2", "10115", "4", "true", "2024-05-01T10:30:00Z", "10:30:00"],
         )
-        self.assertEqual(
-            (table.types["zip"], table.types["depth"], table.messages.count("warning")), ("text", "double", 0)
-        )
+        self.assertEqual((table.types["zip"], table.types["depth"]), ("text", "double"))
+        (warning,) = (line for line in table.messages.splitlines() if "warning" in line)
+        self.assertIn("Spark", warning)  # It cannot read the time of day.
         self.assertIn("4326", self.shapemill("info", "out.parquet").stdout.decode())
         self.assertIn("7 types for 2 columns", self.read("x,y\n1,2\n").messages)
 

@@ -42,7 +42,7 @@ class Metadata(TableCase):
             {"geo": geo},
         )
         self.convert("in.parquet", "out.parquet")
-        self.assertEqual(self.geo("out.parquet")["label"], described["label"])
+        self.assertEqual(self.geo("out.parquet")["label"], described["label"] | {"edges": "planar"})
         self.assert_warned(self.convert("in.parquet", "out.gpkg"), '"label"', "second geometry")
 
     def test_a_crs_beyond_wkt_1_survives_a_geopackage(self):

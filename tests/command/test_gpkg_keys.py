@@ -107,6 +107,8 @@ class KeyTest(CommandTest):
         edit(self.dir / "in.gpkg", "UPDATE sites SET fid = 8 WHERE fid = 7")
         self.assertIn("fid", self.shapemill("verify", "out.gpkg", "--source", "in.gpkg", expect=1).stderr)
 
-    def test_verify_warns_of_an_output_that_may_be_from_before_keys_were_kept(self):
+    def test_verify_fails_an_output_that_lacks_the_keys(self):
         self.convert(self.keyed(GAPS), "out.csv", "--exclude", "fid")
-        self.assertIn("column fid", self.shapemill("verify", "out.csv", "--source", "in.gpkg").stderr)
+        self.assertIn(
+            "column fid", self.shapemill("verify", "out.csv", "--source", "in.gpkg", expect=1).stderr
+        )

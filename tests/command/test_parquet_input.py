@@ -219,10 +219,10 @@ class Info(Case):
         self.assertEqual((facts["rows"], facts["scanned"], facts["crs"]["code"]), (30, False, "4326"))
         self.assertEqual(self.info("out.parquet")["recorded_options"]["bbox"], [0, 0, 9, 90])
 
-    def test_a_folder_whose_files_differ_gets_a_warning(self):
+    def test_a_folder_whose_files_differ_is_listed_as_layers(self):
         for name, crs in [("a", "EPSG:3857"), ("b", "EPSG:4326")]:
             pq.write(self.dir / f"{name}.parquet", [points(1)], pq.geo_key(crs=crs))
-            self.assertEqual("not make one table: the CRS" in self.shapemill("info", ".").stderr, name == "b")
+        self.assertEqual([layer["crs"]["code"] for layer in self.info(self.dir)["layers"]], ["3857", "4326"])
 
     def test_a_late_value_decides_the_type(self):
         (self.dir / "in.csv").write_text("n,m\n" + "1,2\n" * 300_000 + "x,2.5\n")

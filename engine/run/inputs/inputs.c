@@ -11,13 +11,6 @@
 #include "run/inputs/names.h"
 #include "run/inputs/probe.h"
 
-void sm_inputs_rest(sm_inputs *inputs)
-{
-    if (!inputs->is_resting)
-        inputs->reader->ops->close(inputs->reader);
-    inputs->is_resting = true;
-}
-
 sm_status sm_inputs_finish(sm_inputs *inputs, sm_error *error)
 {
     sm_reader *reader = inputs->reader;

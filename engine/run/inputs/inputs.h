@@ -70,7 +70,12 @@ sm_status sm_inputs_switch(sm_inputs *inputs, size_t index, sm_error *error);
 sm_status sm_inputs_finish(sm_inputs *inputs, sm_error *error);
 
 /* Has the reader let go of its files and memory. What sm_reader says of the input stays. */
-void sm_inputs_rest(sm_inputs *inputs);
+static inline void sm_inputs_rest(sm_inputs *inputs)
+{
+    if (!inputs->is_resting)
+        inputs->reader->ops->close(inputs->reader);
+    inputs->is_resting = true;
+}
 
 void sm_inputs_close(sm_inputs *inputs);
 

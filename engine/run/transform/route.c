@@ -13,6 +13,10 @@ sm_status sm_router_read_crs(sm_router *router, const char *option, const char *
     sm_status status = sm_crs_from_option(router->job, option, value, crs, &ours);
     if (status == SM_OK)
         return SM_OK;
+    if (status == SM_ERROR_MEMORY) {
+        *error = ours;
+        return status;
+    }
     sm_crs unread = *crs;
     *crs = (sm_crs){ 0 };
     sm_status retried = sm_proj_read_crs(router, unread.wkt ? unread.wkt : value, crs, error);
