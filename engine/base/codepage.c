@@ -199,7 +199,9 @@ sm_decoded sm_codepage_continue(sm_codepage *codepage, sm_span *text, bool is_la
     }
     int fault = convert(codepage->handle, text, is_last, (char *)to, &room);
     into->size += most - room;
-    return fault == 0 ? SM_DECODED_WHOLE : fault == EINVAL ? SM_DECODED_CUT : SM_DECODED_INVALID;
+    if (fault == 0)
+        return SM_DECODED_WHOLE;
+    return fault == EINVAL ? SM_DECODED_CUT : SM_DECODED_INVALID;
 }
 
 sm_decoded sm_codepage_decode(sm_codepage *codepage, sm_span text, sm_buffer *into)

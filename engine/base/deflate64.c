@@ -133,9 +133,12 @@ static bool read_codes(sm_deflate64 *d)
         return false;
     for (unsigned at = 0, repeats; at < symbols + distances; at += repeats) {
         unsigned symbol = read_symbol(d, &d->distances);
-        repeats = symbol < 16    ? 1
-                  : symbol == 18 ? 11 + take_bits(d, 7)
-                                 : 3 + take_bits(d, symbol == 16 ? 2 : 3);
+        if (symbol < 16)
+            repeats = 1;
+        else if (symbol == 18)
+            repeats = 11 + take_bits(d, 7);
+        else
+            repeats = 3 + take_bits(d, symbol == 16 ? 2 : 3);
         if (symbol >= LENGTH_CODES || (symbol == 16 && !at) || at + repeats > symbols + distances)
             return false;
         memset(lengths + at, symbol < 16 ? (int)symbol : symbol == 16 ? lengths[at - 1] : 0, repeats);
@@ -184,9 +187,11 @@ static bool decode(sm_deflate64 *d)
                 return d->state == BETWEEN_BLOCKS;
             continue;
         }
-        unsigned symbol = d->state == CODED  ? read_symbol(d, &d->symbols)
-                          : d->stored_left-- ? read_bits(d, 8)
-                                             : END_OF_BLOCK;
+        unsigned symbol = END_OF_BLOCK;
+        if (d->state == CODED)
+            symbol = read_symbol(d, &d->symbols);
+        else if (d->stored_left--)
+            symbol = read_bits(d, 8);
         if (symbol < END_OF_BLOCK)
             d->text[d->size++] = (uint8_t)symbol;
         else if (symbol == END_OF_BLOCK)

@@ -58,10 +58,11 @@ static sm_inflate_result run_zlib(z_stream *zlib, int flush, sm_span *from, uint
     int result = inflate(zlib, flush);
     drop_front(from, (size_t)(zlib->next_in - from->data));
     *made = (size_t)(zlib->next_out - into);
-    return result == Z_OK || result == Z_BUF_ERROR ? SM_INFLATE_GOES_ON
-           : result == Z_STREAM_END                ? SM_INFLATE_ENDED
-           : result == Z_MEM_ERROR                 ? SM_INFLATE_NO_MEMORY
-                                                   : SM_INFLATE_DAMAGED;
+    if (result == Z_OK || result == Z_BUF_ERROR)
+        return SM_INFLATE_GOES_ON;
+    if (result == Z_STREAM_END)
+        return SM_INFLATE_ENDED;
+    return result == Z_MEM_ERROR ? SM_INFLATE_NO_MEMORY : SM_INFLATE_DAMAGED;
 }
 
 static void begin_zlib(sm_inflater *inflater, sm_deflate_wrapper wrapper)
@@ -104,10 +105,11 @@ sm_inflate_result sm_inflate(sm_inflater *inflater, sm_span *from, uint8_t *into
     int result = isal_inflate(isal);
     drop_front(from, offered - isal->avail_in);
     *made = (size_t)(isal->next_out - into);
-    return result == ISAL_INCORRECT_CHECKSUM        ? SM_INFLATE_MISMATCH
-           : result < 0                             ? SM_INFLATE_DAMAGED
-           : isal->block_state == ISAL_BLOCK_FINISH ? SM_INFLATE_ENDED
-                                                    : SM_INFLATE_GOES_ON;
+    if (result == ISAL_INCORRECT_CHECKSUM)
+        return SM_INFLATE_MISMATCH;
+    if (result < 0)
+        return SM_INFLATE_DAMAGED;
+    return isal->block_state == ISAL_BLOCK_FINISH ? SM_INFLATE_ENDED : SM_INFLATE_GOES_ON;
 }
 
 #else
@@ -148,7 +150,7 @@ sm_status sm_inflate_whole(sm_inflater *inflater, sm_span from, uint8_t *into, s
         into += made;
         size -= made;
     }
-    return result == SM_INFLATE_NO_MEMORY        ? SM_ERROR_MEMORY
-           : result == SM_INFLATE_ENDED && !size ? SM_OK
-                                                 : SM_ERROR_DATA;
+    if (result == SM_INFLATE_NO_MEMORY)
+        return SM_ERROR_MEMORY;
+    return result == SM_INFLATE_ENDED && !size ? SM_OK : SM_ERROR_DATA;
 }

@@ -131,7 +131,13 @@ static sm_json_fault skip_value(const uint8_t **at, const uint8_t *end, int dept
         return skip_string(at, end);
     if (first == '{' || first == '[')
         return skip_container(at, end, depth);
-    const char *word = first == 't' ? "true" : first == 'f' ? "false" : first == 'n' ? "null" : NULL;
+    const char *word = NULL;
+    if (first == 't')
+        word = "true";
+    else if (first == 'f')
+        word = "false";
+    else if (first == 'n')
+        word = "null";
     return (word ? accept_word(at, end, word) : accept_number(at, end)) ? SM_JSON_SOUND : SM_JSON_SYNTAX;
 }
 
@@ -216,7 +222,13 @@ static sm_span encode_utf8(uint32_t code, uint8_t into[4])
 {
     static const uint8_t LEADS[] = { 0, 0, 0xC0, 0xE0, 0xF0 };
     code = is_surrogate(code) ? REPLACEMENT : code;
-    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    size_t size = 4;
+    if (code < 0x80)
+        size = 1;
+    else if (code < 0x800)
+        size = 2;
+    else if (code < 0x10000)
+        size = 3;
     for (size_t i = size - 1; i > 0; i--, code >>= 6)
         into[i] = (uint8_t)(0x80 | (code & 0x3F));
     into[0] = (uint8_t)(LEADS[size] | code);

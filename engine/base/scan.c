@@ -72,7 +72,9 @@ static sm_text_kind classify_portable(sm_span text)
     unsigned seen = 0;
     for (size_t i = 0; i < text.size; i++)
         seen |= text.data[i];
-    return seen < 0x80 ? SM_TEXT_ASCII : sm_utf8_prefix(text) == text.size ? SM_TEXT_UTF8 : SM_TEXT_OTHER;
+    if (seen < 0x80)
+        return SM_TEXT_ASCII;
+    return sm_utf8_prefix(text) == text.size ? SM_TEXT_UTF8 : SM_TEXT_OTHER;
 }
 
 static bool read_digits(const uint8_t *at, size_t count, int64_t *value)
@@ -212,7 +214,9 @@ static inline int64_t number_of(bytes16 digits)
 
 const sm_scanner *sm_scanner_at(size_t index)
 {
-    return index == 0 ? &scanner_neon : index == 1 ? &sm_scanner_portable : NULL;
+    if (index == 0)
+        return &scanner_neon;
+    return index == 1 ? &sm_scanner_portable : NULL;
 }
 
 #else

@@ -9,11 +9,23 @@ size_t sm_utf8_character(sm_span text)
     uint8_t lead = text.data[0];
     if (lead < 0x80)
         return 1;
-    size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    size_t length = 4;
+    if (lead < 0xE0)
+        length = 2;
+    else if (lead < 0xF0)
+        length = 3;
     if (lead < 0xC2 || lead > 0xF4 || text.size < length)
         return 0;
-    uint8_t least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-    uint8_t most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    uint8_t least = 0x80;
+    if (lead == 0xE0)
+        least = 0xA0;
+    else if (lead == 0xF0)
+        least = 0x90;
+    uint8_t most = 0xBF;
+    if (lead == 0xED)
+        most = 0x9F;
+    else if (lead == 0xF4)
+        most = 0x8F;
     if (text.data[1] < least || text.data[1] > most)
         return 0;
     for (size_t i = 2; i < length; i++)

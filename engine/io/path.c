@@ -21,7 +21,9 @@ sm_path_kind sm_path_inspect(const char *path, uint64_t *size)
         return SM_PATH_MISSING;
     if (size)
         *size = (uint64_t)facts.st_size;
-    return S_ISREG(facts.st_mode) ? SM_PATH_FILE : S_ISDIR(facts.st_mode) ? SM_PATH_FOLDER : SM_PATH_OTHER;
+    if (S_ISREG(facts.st_mode))
+        return SM_PATH_FILE;
+    return S_ISDIR(facts.st_mode) ? SM_PATH_FOLDER : SM_PATH_OTHER;
 }
 
 bool sm_path_fingerprint(const char *path, uint64_t *size, uint64_t *fingerprint)

@@ -117,7 +117,13 @@ uint64_t sm_hilbert_index(const sm_hilbert *curve, uint32_t x, uint32_t y)
 static uint32_t cell_of(const sm_hilbert *curve, size_t axis, double value)
 {
     double along = (value - curve->origin[axis]) * curve->scale[axis];
-    double share = along < 0 ? RIM / (1 - along) : along > 1 ? 1 - RIM / along : RIM + along * (1 - 2 * RIM);
+    double share;
+    if (along < 0)
+        share = RIM / (1 - along);
+    else if (along > 1)
+        share = 1 - RIM / along;
+    else
+        share = RIM + along * (1 - 2 * RIM);
     return (uint32_t)(share * UINT32_MAX);
 }
 

@@ -40,7 +40,9 @@ void sm_hive_append_level(const char *name, const sm_span *value, sm_buffer *pat
 static int hex_digit(uint8_t byte)
 {
     unsigned digit = byte - (unsigned)'0', letter = (byte | 0x20u) - 'a';
-    return digit < 10 ? (int)digit : letter < 6 ? (int)letter + 10 : -1;
+    if (digit < 10)
+        return (int)digit;
+    return letter < 6 ? (int)letter + 10 : -1;
 }
 
 /* Appends a size and then the text. */

@@ -64,7 +64,11 @@ static void order_by_area(const sm_ring *rings, uint32_t *order, size_t count)
 
 static double side_of(const sm_box *box, size_t side)
 {
-    return side == 0 ? box->xmin : side == 1 ? box->ymin : side == 2 ? box->xmax : box->ymax;
+    if (side == 0)
+        return box->xmin;
+    if (side == 1)
+        return box->ymin;
+    return side == 2 ? box->xmax : box->ymax;
 }
 
 /* Moves to the front the members whose boxes lie low on the side that varies most. Returns how many. */

@@ -121,7 +121,12 @@ static bool parse_parameters(const char *text, sm_field *field)
                field->precision <= SM_MAX_DECIMAL_DIGITS && field->scale <= field->precision;
     if (field->type != SM_TYPE_TIME && field->type != SM_TYPE_TIMESTAMP)
         return !*text;
-    field->scale = strstr(text, "(ns") ? 9 : strstr(text, "(ms") && field->type == SM_TYPE_TIMESTAMP ? 3 : 6;
+    if (strstr(text, "(ns"))
+        field->scale = 9;
+    else if (strstr(text, "(ms") && field->type == SM_TYPE_TIMESTAMP)
+        field->scale = 3;
+    else
+        field->scale = 6;
     field->is_utc |= field->type == SM_TYPE_TIMESTAMP && strstr(text, "UTC");
     return true;
 }

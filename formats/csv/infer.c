@@ -257,7 +257,9 @@ static void note_coordinate(sm_span text, axis_sample *axis)
 
 static uint8_t point_of(unsigned marks)
 {
-    return marks == SM_MARK_POINT ? '.' : marks == SM_MARK_COMMA ? ',' : 0;
+    if (marks == SM_MARK_POINT)
+        return '.';
+    return marks == SM_MARK_COMMA ? ',' : 0;
 }
 
 /* An axis goes by its own values, then by the other's, and then by the rest of the file. */

@@ -156,9 +156,11 @@ static void visit_group(sm_osm_block *block, sm_span bytes)
         note_read(block, field.bytes.size + 2);
         if (field.number < NODE || field.number > RELATION)
             continue;
-        sm_osm_kind kind = field.number == WAY        ? SM_OSM_WAY
-                           : field.number == RELATION ? SM_OSM_RELATION
-                                                      : SM_OSM_NODE;
+        sm_osm_kind kind = SM_OSM_NODE;
+        if (field.number == WAY)
+            kind = SM_OSM_WAY;
+        else if (field.number == RELATION)
+            kind = SM_OSM_RELATION;
         block->kinds |= 1u << kind;
         if (!(block->wanted >> kind & 1))
             continue;

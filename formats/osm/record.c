@@ -4,7 +4,9 @@
 
 const char *sm_osm_kind_name(unsigned kind)
 {
-    return kind == SM_OSM_NODE ? "node" : kind == SM_OSM_WAY ? "way" : "relation";
+    if (kind == SM_OSM_NODE)
+        return "node";
+    return kind == SM_OSM_WAY ? "way" : "relation";
 }
 
 static bool is_tag_called(const sm_field *field, sm_span key)

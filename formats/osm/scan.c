@@ -338,12 +338,18 @@ static void begin_block(sm_osm_scanner *s)
     sm_osm_block *block = &s->block;
     const sm_schema *wanted = s->scan->reader->wanted;
     sm_osm_pass pass = s->scan->pass;
-    block->wanted = pass == SM_OSM_WAYS             ? 1u << SM_OSM_WAY
-                    : pass == SM_OSM_NODE_LOCATIONS ? 1u << SM_OSM_NODE
-                                                    : 1u << SM_OSM_NODE | 1u << SM_OSM_RELATION;
-    block->visit = pass == SM_OSM_WAYS             ? visit_way
-                   : pass == SM_OSM_NODE_LOCATIONS ? visit_location
-                                                   : visit_node_or_relation;
+    if (pass == SM_OSM_WAYS)
+        block->wanted = 1u << SM_OSM_WAY;
+    else if (pass == SM_OSM_NODE_LOCATIONS)
+        block->wanted = 1u << SM_OSM_NODE;
+    else
+        block->wanted = 1u << SM_OSM_NODE | 1u << SM_OSM_RELATION;
+    if (pass == SM_OSM_WAYS)
+        block->visit = visit_way;
+    else if (pass == SM_OSM_NODE_LOCATIONS)
+        block->visit = visit_location;
+    else
+        block->visit = visit_node_or_relation;
     block->wants_bare_nodes = s->scan->takes_locations;
     block->wants_metadata = false;
     for (size_t i = 0; pass != SM_OSM_NODE_LOCATIONS && i < wanted->count; i++)

@@ -128,10 +128,13 @@ static bool parse_date(const sm_dbf_field *stored, sm_span text, int32_t *days)
         int year = 0, month = 0, day = 0;
         bool matches = strlen(pattern) == text.size;
         for (size_t i = 0; matches && i < text.size; i++) {
-            int *part = pattern[i] == 'Y'   ? &year
-                        : pattern[i] == 'M' ? &month
-                        : pattern[i] == 'D' ? &day
-                                            : NULL;
+            int *part = NULL;
+            if (pattern[i] == 'Y')
+                part = &year;
+            else if (pattern[i] == 'M')
+                part = &month;
+            else if (pattern[i] == 'D')
+                part = &day;
             int byte = text.data[i];
             if (part && byte == ' ' && !*part && pattern[i + 1] == pattern[i])
                 continue; /* Some writers pad a month or a day with a blank. */

@@ -69,7 +69,11 @@ sm_status sm_dbf_choose_encoding(sm_job *job, sm_span cpg, uint8_t driver, sm_db
     while (!sm_codepage_name(labels[encoding->authority], encoding->name))
         encoding->authority++;
     encoding->is_utf8 = !strcmp(encoding->name, "UTF-8");
-    sm_dbf_authority given = option ? SM_DBF_BY_OPTION : fallback ? SM_DBF_BY_FALLBACK : SM_DBF_UNDECLARED;
+    sm_dbf_authority given = SM_DBF_UNDECLARED;
+    if (option)
+        given = SM_DBF_BY_OPTION;
+    else if (fallback)
+        given = SM_DBF_BY_FALLBACK;
     if (encoding->authority > given)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "%s %s names no one encoding; give one such as CP1252",
                        sm_dbf_authority_name(given), SM_EXCERPT(labels[given]));

@@ -25,10 +25,13 @@ uint32_t sm_shp_form_code(sm_shp_form form)
     uint32_t plain = sm_shp_plain_type(form.shape_type);
     if (plain == SM_SHP_NULL)
         return 0;
-    uint32_t kind = plain == SM_SHP_POINT        ? SM_WKB_POINT
-                    : plain == SM_SHP_MULTIPOINT ? SM_WKB_MULTIPOINT
-                    : plain == SM_SHP_LINE       ? SM_WKB_MULTILINESTRING
-                                                 : SM_WKB_MULTIPOLYGON;
+    uint32_t kind = SM_WKB_MULTIPOLYGON;
+    if (plain == SM_SHP_POINT)
+        kind = SM_WKB_POINT;
+    else if (plain == SM_SHP_MULTIPOINT)
+        kind = SM_WKB_MULTIPOINT;
+    else if (plain == SM_SHP_LINE)
+        kind = SM_WKB_MULTILINESTRING;
     return kind + (sm_shp_type_has_z(form.shape_type) ? SM_WKB_Z : 0u) + (form.has_m ? SM_WKB_M : 0u);
 }
 

@@ -65,7 +65,12 @@ static sm_status settle_count(sm_shp_layer *layer, sm_job *job, sm_error *error)
     const sm_dbf_table *table = &layer->table;
     const char *dbf = layer->set.files[SM_DBF].path, *shx = layer->set.files[SM_SHX].path;
     uint64_t stated = table->stated_rows, present = table->present_rows;
-    layer->count = layer->has_shapes ? index->count : stated ? stated : present;
+    if (layer->has_shapes)
+        layer->count = index->count;
+    else if (stated)
+        layer->count = stated;
+    else
+        layer->count = present;
     if (dbf && index->stated_count == stated && stated == present && stated < index->count) {
         sm_job_warn(job,
                     "%s: it has room for %" PRIu64 " records, but its header and the .dbf agree on %" PRIu64

@@ -21,9 +21,13 @@ sm_status sm_dbf_memo_open(sm_dbf_memo *memo, sm_member *dbt, sm_member *fpt, ui
         return SM_OK;
     SM_TRY(sm_member_unpack(member, error));
     SM_TRY(sm_member_read(member, 0, header, sizeof header, error));
-    uint32_t stated = member == fpt        ? sm_load_u32_big(header + 4) & 0xFFFF
-                      : version == DBASE_3 ? 0
-                                           : sm_load_u16(header + 20);
+    uint32_t stated;
+    if (member == fpt)
+        stated = sm_load_u32_big(header + 4) & 0xFFFF;
+    else if (version == DBASE_3)
+        stated = 0;
+    else
+        stated = sm_load_u16(header + 20);
     *memo = (sm_dbf_memo){ &member->file, stated ? stated : DBASE_BLOCK, member == fpt };
     return SM_OK;
 }

@@ -96,7 +96,12 @@ static sm_status add_to_schema(const sm_dbf_field *field, sm_span name, sm_schem
         type = field->width <= MAX_INT32_WIDTH ? SM_TYPE_INT32 : SM_TYPE_INT64;
     SM_TRY(sm_schema_add(schema, name, type, error));
     sm_field *added = &schema->fields[schema->count - 1];
-    added->scale = type == SM_TYPE_DECIMAL ? 4 : type == SM_TYPE_TIMESTAMP ? 3 : 0;
+    if (type == SM_TYPE_DECIMAL)
+        added->scale = 4;
+    else if (type == SM_TYPE_TIMESTAMP)
+        added->scale = 3;
+    else
+        added->scale = 0;
     added->precision = type == SM_TYPE_DECIMAL ? 19 : 0;
     return SM_OK;
 }

@@ -183,5 +183,7 @@ int run_task(const arguments *parsed)
     }
     end_table(&watch.table, !watch.has_bad_options);
     free_result(&watch.next);
-    return status == SM_OK ? EXIT_SUCCESS : watch.has_bad_options ? EXIT_USAGE : EXIT_FAILURE;
+    if (status == SM_OK)
+        return EXIT_SUCCESS;
+    return watch.has_bad_options ? EXIT_USAGE : EXIT_FAILURE;
 }

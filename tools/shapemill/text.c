@@ -105,7 +105,11 @@ static size_t decode(const char *text, uint32_t *code)
         return 1;
     if (*code < 0xC0 || *code > 0xF4)
         return 0;
-    size_t size = *code < 0xE0 ? 2 : *code < 0xF0 ? 3 : 4;
+    size_t size = 4;
+    if (*code < 0xE0)
+        size = 2;
+    else if (*code < 0xF0)
+        size = 3;
     *code &= 0x7Fu >> size;
     for (size_t i = 1; i < size; i++) {
         if ((bytes[i] & 0xC0) != 0x80)

@@ -60,9 +60,9 @@ static bool lists_between(const sm_step *step, const sm_term *terms, const sm_sc
 static const sm_column *column_of(const subject *s, const sm_term *term)
 {
     size_t position = s->positions[term->column];
-    return position == SM_GEOMETRY_COLUMN ? &s->batch->geometry
-           : position == SM_NO_COLUMN     ? NULL
-                                          : &s->batch->columns[position];
+    if (position == SM_GEOMETRY_COLUMN)
+        return &s->batch->geometry;
+    return position == SM_NO_COLUMN ? NULL : &s->batch->columns[position];
 }
 
 static uint8_t raise_doubt(const subject *s, size_t i, const sm_term *term, enum doubt_kind kind)

@@ -250,7 +250,12 @@ static void read_bound_shift(sm_crs_node bound, sm_crs_datum *datum)
         double value;
         if (!sm_crs_node_is(child, "PARAMETER") || !last_number(child, 1, &value))
             continue;
-        datum->to_wgs84[i] = i == 6 ? round((value - 1) * 1e15) / 1e9 : i >= 3 && reversed ? -value : value;
+        if (i == 6)
+            datum->to_wgs84[i] = round((value - 1) * 1e15) / 1e9;
+        else if (i >= 3 && reversed)
+            datum->to_wgs84[i] = -value;
+        else
+            datum->to_wgs84[i] = value;
         i++;
     }
 }

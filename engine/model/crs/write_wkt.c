@@ -92,9 +92,11 @@ static void put_geographic(sm_buffer *wkt, const sm_crs_component *component)
 /* WKT 1 gives every angle in the geographic CRS's unit, and every length in the grid's. */
 static double value_in_crs_unit(const sm_crs_component *component, const sm_crs_parameter *parameter)
 {
-    double wanted = parameter->quantity == SM_CRS_ANGLE    ? component->angle.size
-                    : parameter->quantity == SM_CRS_LENGTH ? component->length.size
-                                                           : 1;
+    double wanted = 1;
+    if (parameter->quantity == SM_CRS_ANGLE)
+        wanted = component->angle.size;
+    else if (parameter->quantity == SM_CRS_LENGTH)
+        wanted = component->length.size;
     return parameter->value *
            (sm_crs_same_unit(parameter->unit.size, wanted) ? 1 : parameter->unit.size / wanted);
 }

@@ -129,12 +129,18 @@ unsigned sm_coordinate_mark(sm_span text)
 static uint8_t choose_point(const sm_coordinate_rule *rule, size_t axis, sm_span text, unsigned shown)
 {
     uint8_t own = memchr(text.data, ',', text.size) ? ',' : '.', known = rule->points[axis];
-    uint8_t partner = shown == SM_MARK_POINT ? '.' : shown == SM_MARK_COMMA ? ',' : 0;
+    uint8_t partner = 0;
+    if (shown == SM_MARK_POINT)
+        partner = '.';
+    else if (shown == SM_MARK_COMMA)
+        partner = ',';
     if (rule->is_in_degrees && (rule->is_geographic || !known))
         return own;
     if (known)
         return partner && partner != known && rule->points[!axis] == known ? 0 : known;
-    return partner ? partner : own == '.' && !rule->doubts_points ? own : 0;
+    if (partner)
+        return partner;
+    return own == '.' && !rule->doubts_points ? own : 0;
 }
 
 static sm_status read_as_angle(size_t axis, sm_span text, double *value, sm_error *error)

@@ -137,7 +137,11 @@ static void lay_out_nested_array(sm_arrow_block *block, struct ArrowArray *node,
 {
     sm_type type = own->field->type;
     size_t members = sm_field_members(own->field)->count, count = own->count;
-    size_t buffers = type == SM_TYPE_STRUCT ? 1 : own->width || members ? 2 : 3;
+    size_t buffers = 3;
+    if (type == SM_TYPE_STRUCT)
+        buffers = 1;
+    else if (own->width || members)
+        buffers = 2;
     fill(block, own->node = node, count, buffers, type == SM_TYPE_MAP ? 1 : members);
     size_t sizes[] = { count / 8 + 1, own->width ? count * own->width : (count + 1) * sizeof(uint32_t),
                        own->bytes };

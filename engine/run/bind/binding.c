@@ -69,8 +69,9 @@ static sm_field type_to_read(const binder *b, size_t offered, const sm_field *fi
         return *final;
     bool is_readable =
         own->type <= SM_TYPE_DATE || own->type == SM_TYPE_TEXT || sm_field_same_type(own, &declared);
-    return is_readable ? *own
-           : declared.type == SM_TYPE_TIMESTAMP || declared.type == SM_TYPE_DATE
+    if (is_readable)
+        return *own;
+    return declared.type == SM_TYPE_TIMESTAMP || declared.type == SM_TYPE_DATE
                ? declared
                : (sm_field){ .type = SM_TYPE_TEXT };
 }

@@ -63,7 +63,12 @@ static sm_status derive_point(const size_t positions[2], sm_batch *batch, size_t
         sm_type type = schema->fields[positions[i]].type;
         const uint8_t *value = sm_column_get(&batch->columns[positions[i]], row).data;
         numbers += type == SM_TYPE_DOUBLE || type == SM_TYPE_FLOAT;
-        xy[i] = type == SM_TYPE_DOUBLE ? sm_load_f64(value) : type == SM_TYPE_FLOAT ? sm_load_f32(value) : 0;
+        if (type == SM_TYPE_DOUBLE)
+            xy[i] = sm_load_f64(value);
+        else if (type == SM_TYPE_FLOAT)
+            xy[i] = sm_load_f32(value);
+        else
+            xy[i] = 0;
     }
     if (numbers == 2)
         return sm_batch_set_point(batch, row, xy, error);

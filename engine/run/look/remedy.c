@@ -40,7 +40,11 @@ static char *name_output(const sm_description *info, const char *input, bool is_
         input = resolved = sm_path_resolve(budget, input);
         stem = resolved ? strlen(resolved) : 0;
     }
-    const char *ending = is_per_input ? "/" : info->files ? "" : ".parquet";
+    const char *ending = ".parquet";
+    if (is_per_input)
+        ending = "/";
+    else if (info->files)
+        ending = "";
     char *output =
         input ? sm_path_format(budget, "%.*s%s%s-fixed%s", (int)stem, input, layer ? "-" : "", label, ending)
               : NULL;

@@ -68,7 +68,12 @@ static void append_integer(sm_span value, sm_buffer *into)
 static void append_real(double value, bool signed_zero, sm_buffer *into)
 {
     uint64_t bits = value == 0 && !signed_zero ? 0 : sm_load_u64(&value);
-    bits = isnan(value) ? UINT64_MAX : bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
+    if (isnan(value))
+        bits = UINT64_MAX;
+    else if (bits >> 63)
+        bits = ~bits;
+    else
+        bits = bits | (uint64_t)1 << 63;
     bits = __builtin_bswap64(bits);
     sm_buffer_append(into, &bits, sizeof bits);
 }

@@ -32,16 +32,16 @@ static inline uint64_t hash_bytes(size_t cell, sm_span bytes)
 
 static inline uint64_t bits_of(sm_span value)
 {
-    return value.size == 8   ? sm_load_u64(value.data)
-           : value.size == 4 ? sm_load_u32(value.data)
-                             : value.data[0];
+    if (value.size == 8)
+        return sm_load_u64(value.data);
+    return value.size == 4 ? sm_load_u32(value.data) : value.data[0];
 }
 
 static double real_of(sm_type type, sm_span value)
 {
-    return type == SM_TYPE_DOUBLE  ? sm_load_f64(value.data)
-           : type == SM_TYPE_FLOAT ? sm_load_f32(value.data)
-                                   : 0;
+    if (type == SM_TYPE_DOUBLE)
+        return sm_load_f64(value.data);
+    return type == SM_TYPE_FLOAT ? sm_load_f32(value.data) : 0;
 }
 
 static uint64_t hash_number(size_t cell, sm_type type, sm_span value)

@@ -182,7 +182,9 @@ static sm_type type_in_text(const sm_format_losses *losses, sm_type type)
 {
     if (losses->loses_number_types || !is_number(type))
         return SM_TYPE_TEXT;
-    return type == SM_TYPE_FLOAT ? SM_TYPE_DOUBLE : type == SM_TYPE_INT32 ? SM_TYPE_INT64 : type;
+    if (type == SM_TYPE_FLOAT)
+        return SM_TYPE_DOUBLE;
+    return type == SM_TYPE_INT32 ? SM_TYPE_INT64 : type;
 }
 
 sm_status sm_verify_adopt_source(sm_verification *check, const sm_schema *schema, sm_error *error)
@@ -214,7 +216,9 @@ sm_status sm_verify_adopt_source(sm_verification *check, const sm_schema *schema
 
 static const char *crs_name(const sm_crs *crs)
 {
-    return crs->name ? crs->name : crs->projjson ? "an unnamed one" : "unknown";
+    if (crs->name)
+        return crs->name;
+    return crs->projjson ? "an unnamed one" : "unknown";
 }
 
 static sm_status compare_crs(sm_verification *check, const char *path, const sm_crs *crs, sm_error *error)

@@ -40,10 +40,13 @@ static sm_status set_type(const sm_pqr_layout *layout, const sm_pqr_node *node, 
         if (member->is_left_out)
             continue;
         bool is_key = node->type == SM_TYPE_MAP && !members->count;
-        const char *name = node->type == SM_TYPE_STRUCT ? member->name
-                           : node->type == SM_TYPE_LIST ? "element"
-                           : is_key                     ? "key"
-                                                        : "value";
+        const char *name = "value";
+        if (node->type == SM_TYPE_STRUCT)
+            name = member->name;
+        else if (node->type == SM_TYPE_LIST)
+            name = "element";
+        else if (is_key)
+            name = "key";
         SM_TRY(sm_schema_add(members, sm_span_of(name), SM_TYPE_UNKNOWN, error));
         sm_schema_last(members)->is_required =
             is_key || (member->is_required && !sm_pqr_holds_only_nulls(layout, member));

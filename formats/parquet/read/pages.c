@@ -127,7 +127,11 @@ static void read_details(sm_thrift_in *in, sm_thrift_in_field parent, sm_pqr_pag
         &header->entries, NULL, NULL, &header->encoding, &header->definition_bytes, &header->repetition_bytes
     };
     uint32_t *const *targets = parent.id == 8 ? version_2 : version_1;
-    int32_t count = parent.id == 8 ? 6 : parent.id == 5 ? 4 : 2;
+    int32_t count = 2;
+    if (parent.id == 8)
+        count = 6;
+    else if (parent.id == 5)
+        count = 4;
     for (sm_thrift_in_field field = { 0 }; sm_thrift_read_member(in, parent, &field);) {
         if (field.id >= 1 && field.id <= count && targets[field.id - 1])
             *targets[field.id - 1] = sm_thrift_read_u32(in, field);

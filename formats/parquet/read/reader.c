@@ -171,9 +171,11 @@ static sm_status start(sm_reader *base, sm_error *error)
                                             : SM_MAX(reader->loader.allowance, UNSHELVED_BYTES);
     for (size_t i = 0; i < leaves; i++) {
         bool is_geometry = reader->geo.leaf_count && i == reader->geo.first_leaf;
-        size_t depth = plan->threads == 1 ? 1
-                       : is_geometry      ? SM_MIN(plan->threads + 1, MAX_GEOMETRY_PAGES)
-                                          : 2;
+        size_t depth = 2;
+        if (plan->threads == 1)
+            depth = 1;
+        else if (is_geometry)
+            depth = SM_MIN(plan->threads + 1, MAX_GEOMETRY_PAGES);
         job->handles_lists |= reader->slots[i] != UNREAD && reader->layout.leaves[i].max_repetition;
         if (reader->slots[i] != UNREAD)
             SM_TRY(sm_pqr_cursor_init(&reader->cursors[reader->slots[i]], &reader->loader,

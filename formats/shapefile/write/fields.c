@@ -166,9 +166,13 @@ sm_status sm_dbf_spell(const sm_batch *batch, size_t field, size_t first, size_t
         else
             sm_value_format(about, value, cells);
         SM_TRY(sm_buffer_status(cells, error));
-        const char *fault = type == SM_TYPE_DATE ? fit_date(cells, start)
-                            : column->width      ? NULL
-                                                 : fit_text(batch->job, cells, start, needs, cut_count);
+        const char *fault;
+        if (type == SM_TYPE_DATE)
+            fault = fit_date(cells, start);
+        else if (column->width)
+            fault = NULL;
+        else
+            fault = fit_text(batch->job, cells, start, needs, cut_count);
         if (fault)
             return refuse(batch, field, row, fault, error);
         if (is_real(type) || type == SM_TYPE_DECIMAL)
