@@ -13,6 +13,17 @@ from table_case import TableCase
 
 
 class Usage(CommandTest):
+    def test_a_flag_of_ogr2ogr_gets_the_name_of_ours(self):
+        for words, ours in [
+            (["convert", "a.shp", "b.gpkg", "-t_srs", "EPSG:4326"], "--to-crs"),
+            (["convert", "a.shp", "b.gpkg", "-append"], "--if-exists append"),
+            (["convert", "--quiet", "-nln", "x", "a.shp", "b.gpkg"], "--output-layer"),
+            (["convert", "a.shp", "b.gpkg", "--select", "a"], "--columns"),
+            (["-f", "GPKG", "b.gpkg", "a.shp"], "--to FORMAT"),
+            (["-clipsrc", "c.shp", "b.gpkg", "a.shp"], "--clip"),
+        ]:
+            self.assertIn(ours, self.shapemill(*words, expect=2).stderr)
+
     def test_version_is_the_headers(self):
         version = re.search(r'SM_VERSION "(.*)"', (ROOT / "engine/shapemill.h").read_text())[1]
         self.assertEqual(self.shapemill("--version").stdout.decode(), f"shapemill {version}\n")
@@ -43,8 +54,8 @@ class Usage(CommandTest):
             (convert + "--fast", "unknown option --fast"),
             (convert + "--memmory 8M", "did you mean --memory SIZE?"),
             (convert + "--row-group-rows=9", "did you mean --row-group-"),
-            (convert + "--overwrite", "did you mean --if-exists fail|overwrite"),
-            (convert + "-f Parquet", "unknown option -f"),
+            (convert + "--overwrite", "--if-exists overwrite"),
+            (convert + "-f Parquet", "--to FORMAT"),
             (convert + "--memory", "--memory takes SIZE"),
             (convert + "--quiet=yes", "--quiet takes no value"),
             (convert + "--memory lots", "32M or 1G, not 'lots'"),

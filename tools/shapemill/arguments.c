@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include "help.h"
+#include "ogr2ogr.h"
 #include "options.h"
 
 #include <getopt.h>
@@ -81,13 +82,25 @@ _Noreturn static void refuse_option(const char *word)
         const sm_option *spec = option_at((size_t)(optopt - FIRST_OPTION));
         quit(EXIT_USAGE, "--%s takes %s", spec->name, spec->value ? spec->value : "no value");
     }
+    const char *advice = advice_for_ogr2ogr_flag(word + strspn(word, "-"));
+    if (advice)
+        quit(EXIT_USAGE, "%s is ogr2ogr's; here, %s. The input comes before the output.", word, advice);
     if (optopt)
-        quit(EXIT_USAGE, "unknown option -%c; options are spelled in full, with two dashes", optopt);
+        quit(EXIT_USAGE, "unknown option %s; options are spelled in full, with two dashes", word);
     const sm_option *nearest = nearest_option(word);
     if (nearest)
         quit(EXIT_USAGE, "unknown option %s; did you mean --%s%s%s?", word, nearest->name,
              nearest->value ? " " : "", nearest->value ? nearest->value : "");
     quit(EXIT_USAGE, "unknown option %s", word);
+}
+
+/* getopt_long reads -t_srs as a run of letters, and has not moved past the word when it refuses the first. */
+static const char *refused_word(int argc, char **argv)
+{
+    const char *last = argv[optind - 1];
+    bool is_letter = optopt && optopt < FIRST_OPTION;
+    bool has_moved = !is_letter || optind == argc || (last[0] == '-' && last[1] == optopt && !last[2]);
+    return has_moved ? last : argv[optind];
 }
 
 /* 0 if there is none. */
@@ -144,7 +157,7 @@ void parse_arguments(int argc, char **argv, arguments *parsed)
         if (code == 'h' || code == 'V')
             answer(code, command_called(argv[1]));
         if (code < FIRST_OPTION)
-            refuse_option(argv[optind - 1]);
+            refuse_option(refused_word(argc, argv));
         const sm_option *spec = option_at((size_t)(code - FIRST_OPTION));
         set_option(spec->name, spec->value ? optarg : NULL, parsed);
         given[code - FIRST_OPTION] = true;
