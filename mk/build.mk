@@ -27,10 +27,10 @@ $(BUILD)/internal.a: $(LIBRARY_OBJECTS) $(BUILD)/obj/members
 $(BUILD)/shapemill: $(COMMAND_OBJECTS) $(BUILD)/internal.a
 	$(call step,LINK) $(CC) $(SM_LDFLAGS) $^ $(SM_LIBS) -o $@
 
-# Distributions have no static ISA-L, so the public archive inflates with zlib.
-ZLIB_INFLATER := $(BUILD)/obj/zlib_inflater.o
-ARCHIVE_OBJECTS := $(filter-out %/base/inflater.o,$(LIBRARY_OBJECTS)) $(ZLIB_INFLATER)
-$(ZLIB_INFLATER): engine/base/inflater.c $(BUILD)/obj/flags
+# Distributions have no static ISA-L, so the public archive inflates and deflates with zlib.
+ZLIB_OBJECTS := $(BUILD)/obj/zlib_inflater.o $(BUILD)/obj/zlib_deflater.o
+ARCHIVE_OBJECTS := $(filter-out %/base/inflater.o %/base/deflater.o,$(LIBRARY_OBJECTS)) $(ZLIB_OBJECTS)
+$(ZLIB_OBJECTS): $(BUILD)/obj/zlib_%.o: engine/base/%.c $(BUILD)/obj/flags
 	$(call step,CC) $(CC) $(SM_CPPFLAGS) -USM_HAVE_ISAL $(SM_CFLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
 
 # Linking to one object first lets every name but the public ones become local, zstd's included.
@@ -87,4 +87,4 @@ demo: $(BUILD)/shapemill $(if $(SHP),,$(DEMO_INPUT))
 $(BUILD)/demo/sample.shp: tests/support/sample.py
 	$(call step,GEN) $(PYTHON) $< $@
 
--include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d) $(ZLIB_INFLATER:.o=.d)
+-include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d) $(ZLIB_OBJECTS:.o=.d)

@@ -89,13 +89,29 @@ void sm_system_free(void *block, size_t size)
 #endif
 }
 
+void *sm_system_allocate_huge(size_t size)
+{
+#ifdef ON_LINUX
+    char *block = sm_system_allocate(size + SM_HUGE_PAGE);
+    if (!block)
+        return NULL;
+    size_t lead = -(uintptr_t)block % SM_HUGE_PAGE;
+    if (lead)
+        munmap(block, lead);
+    munmap(block + lead + size, SM_HUGE_PAGE - lead);
+    sm_system_prefer_huge_pages(block + lead, size);
+    return block + lead;
+#else
+    return sm_system_allocate(size);
+#endif
+}
+
 void sm_system_prefer_huge_pages(void *block, size_t size)
 {
 #ifdef ON_LINUX
-    const size_t huge_page = (size_t)2 << 20;
-    size_t lead = -(uintptr_t)block % huge_page;
-    if (size >= lead + huge_page)
-        madvise((char *)block + lead, (size - lead) / huge_page * huge_page, MADV_HUGEPAGE);
+    size_t lead = -(uintptr_t)block % SM_HUGE_PAGE;
+    if (size >= lead + SM_HUGE_PAGE)
+        madvise((char *)block + lead, (size - lead) / SM_HUGE_PAGE * SM_HUGE_PAGE, MADV_HUGEPAGE);
 #else
     (void)block, (void)size;
 #endif
@@ -128,6 +144,19 @@ int sm_system_open_unnamed(const char *folder)
     return open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 #else
     (void)folder;
+    errno = EOPNOTSUPP;
+    return -1;
+#endif
+}
+
+int sm_system_open_direct(int fd)
+{
+#ifdef ON_LINUX
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd); /* Its own name may be another file's by now. */
+    return open(path, O_WRONLY | O_DIRECT | O_CLOEXEC);
+#else
+    (void)fd;
     errno = EOPNOTSUPP;
     return -1;
 #endif

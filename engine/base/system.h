@@ -21,6 +21,10 @@ int sm_system_terminal_columns(int fd);
 void *sm_system_allocate(size_t size);
 void sm_system_free(void *block, size_t size);
 
+/* The same in huge pages, where there are any. `size` is a multiple of SM_HUGE_PAGE. */
+#define SM_HUGE_PAGE ((size_t)2 << 20)
+void *sm_system_allocate_huge(size_t size);
+
 /* A hint that such memory is about to be filled. */
 void sm_system_prefer_huge_pages(void *block, size_t size);
 
@@ -32,6 +36,9 @@ void sm_system_drop_pages(void *map, int fd, uint64_t offset, size_t size);
 
 /* Opens a file in `folder` that never has a name, so that a kill leaves nothing. -1 where there are none. */
 int sm_system_open_unnamed(const char *folder);
+
+/* Opens a file again, for writes of whole blocks that bypass the page cache. -1 where there are none. */
+int sm_system_open_direct(int fd);
 
 /* As mkstemp, but child processes do not inherit the file. */
 int sm_system_open_temporary(char *pattern);

@@ -1,12 +1,9 @@
 #include "base/workers.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <time.h>
 
-/* The default of 8 MiB would count against a limit on address space. */
-#define STACK_BYTES (512 * SM_KIB)
+#include "base/thread.h"
 
 enum { TASK_DONE, TASK_QUEUED, TASK_RUNNING };
 
@@ -142,26 +139,13 @@ static void *serve(void *argument)
 
 static int start_threads(sm_workers *workers, size_t count)
 {
-    pthread_attr_t attributes;
-    int failure = pthread_attr_init(&attributes);
-    if (failure)
-        return failure;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-
-    /* Signals sent to the process should interrupt the caller's thread, which may be blocked on a pipe. */
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    int failure = 0;
     while (workers->started < count && !failure) {
         worker *next = &workers->threads[workers->started];
         *next = (worker){ .workers = workers, .index = workers->started + 1 };
-        failure = pthread_create(&next->id, &attributes, serve, next);
+        failure = sm_thread_start(&next->id, serve, next);
         workers->started += !failure;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
     return failure;
 }
 

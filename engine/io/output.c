@@ -1,36 +1,70 @@
 #include "io/output.h"
 
+#include <unistd.h>
 #include <xxhash.h>
+
+#include "io/write_behind.h"
 
 /* The same hash with the processor's widest vectors, in a third of the time. Only some builds of xxHash have
  * it. */
 extern XXH64_hash_t XXH3_64bits_dispatch(const void *data, size_t size) __attribute__((weak));
 
 #define BUFFER_BYTES (64 * SM_KIB)   /* What a pipe holds. Journals' hashes depend on it. */
-#define WRITEBACK_BYTES (4 * SM_MIB) /* Keeps the disk busy, so that the last sync is short. */
+#define WRITEBACK_BYTES (2 * SM_MIB) /* A file with less is not worth a thread either. */
 
 struct sm_output {
     sm_file file;
-    uint64_t flushed;      /* Bytes in the file. */
-    uint64_t written_back; /* Bytes on their way to the disk. */
-    bool has_stale_tail;   /* An earlier run's bytes may follow `flushed`. */
-    uint64_t hash;         /* Of the whole buffers flushed since the last checksum. */
+    bool is_temporary, has_checksums;
+    uint64_t flushed;        /* Where the buffer goes. */
+    uint64_t written_back;   /* Bytes before this are on their way to the disk. */
+    sm_write_behind *behind; /* If there is one, it has the bytes from `written_back` on. */
+    int direct_fd;           /* Or -1. Closing it before the file would drop this process's locks on that. */
+    bool has_stale_tail;     /* An earlier run's bytes may follow `flushed`. */
+    uint64_t hash;           /* Of the whole buffers flushed since the last checksum. */
     size_t used;
     uint8_t buffer[BUFFER_BYTES];
 };
 
-sm_status sm_output_open(sm_budget *budget, const char *path, sm_output **opened, sm_error *error)
+/* Takes over `file`, even on failure. */
+static sm_status wrap(sm_file *file, sm_output **opened, sm_error *error)
 {
-    sm_output *output = *opened = sm_alloc(budget, sizeof *output);
-    if (!output)
+    sm_output *output = *opened = sm_alloc(file->budget, sizeof *output);
+    if (!output) {
+        sm_file_close(file);
         return sm_fail_memory(error);
-    sm_status status = sm_file_open(&output->file, budget, path, SM_FILE_UPDATE, error);
-    if (status != SM_OK) {
-        sm_free(budget, output);
-        *opened = NULL;
-        return status;
     }
-    output->has_stale_tail = output->file.size > 0;
+    output->file = *file;
+    output->direct_fd = -1;
+    output->has_stale_tail = file->size > 0;
+    return SM_OK;
+}
+
+sm_status sm_output_open(sm_budget *budget, const char *path, sm_output **output, sm_error *error)
+{
+    sm_file file;
+    *output = NULL;
+    SM_TRY(sm_file_open(&file, budget, path, SM_FILE_UPDATE, error));
+    SM_TRY(wrap(&file, output, error));
+    (*output)->has_checksums = !file.is_stream;
+    return SM_OK;
+}
+
+sm_status sm_output_create(sm_budget *budget, const char *path, sm_output **output, sm_error *error)
+{
+    sm_file file;
+    *output = NULL;
+    SM_TRY(sm_file_open(&file, budget, path, SM_FILE_CREATE, error));
+    return wrap(&file, output, error);
+}
+
+sm_status sm_output_create_temporary(sm_budget *budget, const char *folder, sm_output **output,
+                                     sm_error *error)
+{
+    sm_file file;
+    *output = NULL;
+    SM_TRY(sm_file_open_temporary(&file, budget, folder, error));
+    SM_TRY(wrap(&file, output, error));
+    (*output)->is_temporary = true;
     return SM_OK;
 }
 
@@ -69,6 +103,21 @@ void sm_output_keep(sm_output *output, uint64_t size)
     output->flushed = size;
 }
 
+/* Sends what is in the page cache to the disk, and leaves the rest of the file to a thread if it can. */
+static void start_writeback(sm_output *output)
+{
+    /* Whole steps only: a page that is still being filled would be written twice. */
+    uint64_t settled = output->flushed - output->flushed % WRITEBACK_BYTES;
+    if (settled < output->written_back + WRITEBACK_BYTES)
+        return;
+    sm_file_start_writeback(&output->file, output->written_back, settled - output->written_back);
+    if (output->direct_fd < 0)
+        output->direct_fd = sm_system_open_direct(output->file.fd);
+    if (output->direct_fd >= 0)
+        output->behind = sm_write_behind_start(&output->file, output->direct_fd, output->flushed);
+    output->written_back = output->behind ? output->flushed : settled;
+}
+
 static sm_status put(sm_output *output, sm_span bytes, sm_error *error)
 {
     if (output->has_stale_tail)
@@ -76,20 +125,19 @@ static sm_status put(sm_output *output, sm_span bytes, sm_error *error)
     output->has_stale_tail = false;
     uint64_t offset = output->flushed;
     output->flushed += bytes.size;
+    if (output->has_checksums)
+        output->hash = chain(output->hash, bytes);
     if (output->file.is_stream)
         return sm_file_write(&output->file, bytes, error);
+    if (output->behind)
+        return sm_write_behind_add(output->behind, bytes, error);
     SM_TRY(sm_file_write_at(&output->file, offset, bytes, error));
-    output->hash = chain(output->hash, bytes);
-
-    /* Whole steps only: a page that is still being filled would be written twice. */
-    uint64_t settled = output->flushed - output->flushed % WRITEBACK_BYTES;
-    if (settled > output->written_back)
-        sm_file_start_writeback(&output->file, output->written_back, settled - output->written_back);
-    output->written_back = settled;
+    if (!output->is_temporary)
+        start_writeback(output);
     return SM_OK;
 }
 
-static sm_status flush(sm_output *output, sm_error *error)
+static sm_status put_buffer(sm_output *output, sm_error *error)
 {
     sm_span buffered = { output->buffer, output->used };
     output->used = 0;
@@ -107,7 +155,7 @@ sm_status sm_output_write(sm_output *output, sm_span bytes, sm_error *error)
             memcpy(output->buffer + output->used, bytes.data, size);
             output->used += size;
             if (output->used == BUFFER_BYTES)
-                SM_TRY(flush(output, error));
+                SM_TRY(put_buffer(output, error));
         }
         bytes = (sm_span){ bytes.data + size, bytes.size - size };
     }
@@ -116,15 +164,44 @@ sm_status sm_output_write(sm_output *output, sm_span bytes, sm_error *error)
 
 sm_status sm_output_checksum(sm_output *output, sm_checksum *checksum, sm_error *error)
 {
-    SM_TRY(flush(output, error));
+    SM_TRY(put_buffer(output, error));
     *checksum = (sm_checksum){ output->flushed, output->hash };
     output->hash = 0;
     return SM_OK;
 }
 
+sm_status sm_output_flush(sm_output *output, sm_error *error)
+{
+    SM_TRY(put_buffer(output, error));
+    sm_write_behind *behind = output->behind;
+    if (behind)
+        output->written_back = output->flushed;
+    output->behind = NULL;
+    return sm_write_behind_stop(behind, error);
+}
+
+sm_status sm_output_patch(sm_output *output, uint64_t offset, sm_span bytes, sm_error *error)
+{
+    assert(offset + bytes.size <= sm_output_position(output));
+    if (offset + bytes.size > (output->behind ? output->written_back : output->flushed))
+        SM_TRY(sm_output_flush(output, error));
+    SM_TRY(sm_file_write_at(&output->file, offset, bytes, error));
+    if (bytes.size >= BUFFER_BYTES && !output->is_temporary)
+        sm_file_start_writeback(&output->file, offset, bytes.size);
+    return SM_OK;
+}
+
+sm_status sm_output_seek(sm_output *output, uint64_t offset, sm_error *error)
+{
+    assert(!output->has_checksums && !output->file.is_stream);
+    SM_TRY(sm_output_flush(output, error));
+    output->flushed = output->written_back = offset;
+    return SM_OK;
+}
+
 sm_status sm_output_finish(sm_output *output, sm_error *error)
 {
-    SM_TRY(flush(output, error));
+    SM_TRY(sm_output_flush(output, error));
     return sm_file_sync(&output->file, error);
 }
 
@@ -143,6 +220,10 @@ void sm_output_close(sm_output *output)
     if (!output)
         return;
     sm_budget *budget = output->file.budget;
+    sm_error ignored;
+    (void)sm_write_behind_stop(output->behind, &ignored);
+    if (output->direct_fd >= 0)
+        close(output->direct_fd);
     sm_file_close(&output->file);
     sm_free(budget, output);
 }

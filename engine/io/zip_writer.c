@@ -1,85 +1,93 @@
 #include "io/zip_writer.h"
 
-#include "base/buffer.h"
-#include "base/codecs.h"
+#include <zlib.h>
+
 #include "base/crc32.h"
+#include "base/deflater.h"
+#include "base/task_queue.h"
 
-/* Each chunk is deflated alone and ends on a whole byte, so that chunks can simply be joined. */
 #define CHUNK_BYTES (256 * SM_KIB)
-#define PACKED_BYTES (CHUNK_BYTES + SM_KIB)
-#define LEVEL 3 /* On coordinates, higher levels take far longer and gain a few percent. */
-#define MOST_CHUNKS 8
 
+/* One thread's. */
 typedef struct {
-    z_stream stream;
-    bool is_open, is_last;
-    uint8_t *plain; /* Room for the packed bytes follows. */
-    size_t size;
-} chunk;
+    sm_deflater *deflater;
+    uint8_t *plain;
+} workspace;
 
 typedef struct {
     const sm_zip_target *target;
-    chunk chunks[MOST_CHUNKS];
-    uint64_t position;
+    sm_budget *budget;
+    workspace *workspaces;
+    sm_task_queue chunks;
     sm_buffer header, directory;
 } packer;
+
+typedef struct {
+    sm_task task;
+    const packer *packer;
+    const sm_zip_source *source;
+    uint64_t offset;
+    size_t size;
+    uint32_t crc;
+    sm_buffer packed;
+    sm_status status;
+    sm_error error;
+} chunk;
 
 static void put(sm_buffer *into, uint64_t value, size_t size)
 {
     sm_buffer_append(into, &value, size);
 }
 
-static void pack_chunk(void *context, size_t item, size_t thread)
+static sm_status pack_chunk(chunk *c, workspace *own, sm_error *error)
 {
-    (void)thread;
-    chunk *c = (chunk *)context + item;
-    deflateReset(&c->stream);
-    c->stream.next_in = c->plain;
-    c->stream.avail_in = (uInt)c->size;
-    c->stream.next_out = c->plain + CHUNK_BYTES;
-    c->stream.avail_out = PACKED_BYTES;
-    deflate(&c->stream, c->is_last ? Z_FINISH : Z_SYNC_FLUSH);
+    if (!own->plain && (own->plain = sm_alloc(c->packer->budget, CHUNK_BYTES)))
+        own->deflater = sm_deflater_new(c->packer->budget);
+    if (!own->deflater)
+        return sm_fail_memory(error);
+    sm_span plain = { own->plain, c->size };
+    SM_TRY(sm_file_read_at(c->source->file, c->offset, own->plain, c->size, error));
+    c->crc = sm_crc32(0, plain);
+    return sm_deflate_chunk(own->deflater, plain, c->offset + c->size == c->source->size, &c->packed, error);
 }
 
-static sm_status emit(packer *p, sm_span bytes, sm_error *error)
+static void run_chunk(sm_task *task, size_t thread)
 {
-    p->position += bytes.size;
-    return sm_file_write_at(p->target->archive, p->position - bytes.size, bytes, error);
+    chunk *c = (chunk *)task;
+    c->status = pack_chunk(c, &c->packer->workspaces[thread], &c->error);
 }
 
-static sm_status load_chunk(packer *p, chunk *c, const sm_zip_source *source, uint64_t done, sm_error *error)
+static sm_status write_oldest_chunk(packer *p, uint32_t *crc, sm_error *error)
 {
-    sm_budget *budget = p->header.budget;
-    if (!c->is_open) {
-        c->stream = sm_zlib_stream(budget);
-        c->plain = sm_alloc(budget, CHUNK_BYTES + PACKED_BYTES);
-        c->is_open = c->plain &&
-                     deflateInit2(&c->stream, LEVEL, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) == Z_OK;
-        if (!c->is_open)
-            return sm_fail_memory(error);
+    const chunk *c = sm_task_queue_await(&p->chunks);
+    sm_task_queue_pop(&p->chunks);
+    if (c->status != SM_OK) {
+        *error = c->error;
+        return c->status;
     }
-    c->size = (size_t)SM_MIN(CHUNK_BYTES, source->size - done);
-    c->is_last = done + c->size == source->size;
-    return sm_file_read_at(source->file, done, c->plain, c->size, error);
+    *crc = (uint32_t)crc32_combine(*crc, c->crc, (z_off_t)c->size);
+    SM_TRY(sm_output_write(p->target->archive, sm_buffer_span(&c->packed), error));
+    double fraction = (double)(c->offset + c->size) / (double)SM_MAX(c->source->size, 1);
+    return p->target->progress(p->target->context, fraction, error);
 }
 
 static sm_status pack_contents(packer *p, const sm_zip_source *source, uint32_t *crc, sm_error *error)
 {
-    const sm_zip_target *target = p->target;
-    uint64_t done = 0;
-    for (bool is_over = false; !is_over;) {
-        size_t count = 0;
-        for (chunk *c = p->chunks; !is_over && count < SM_MIN(target->threads, MOST_CHUNKS); c++, count++) {
-            SM_TRY(load_chunk(p, c, source, done, error));
-            *crc = sm_crc32(*crc, (sm_span){ c->plain, c->size });
-            done += c->size;
-            is_over = c->is_last;
-        }
-        sm_workers_for_each(target->workers, count, pack_chunk, p->chunks);
-        for (const chunk *c = p->chunks; c < p->chunks + count; c++)
-            SM_TRY(emit(p, (sm_span){ c->plain + CHUNK_BYTES, c->stream.total_out }, error));
-        SM_TRY(target->progress(target->context, (double)done / (double)SM_MAX(source->size, 1), error));
-    }
+    uint64_t offset = 0;
+    do {
+        if (sm_task_queue_is_full(&p->chunks))
+            SM_TRY(write_oldest_chunk(p, crc, error));
+        chunk *c = sm_task_queue_at(&p->chunks, p->chunks.count);
+        c->packer = p;
+        c->packed.budget = p->budget;
+        c->source = source;
+        c->offset = offset;
+        c->size = (size_t)SM_MIN(CHUNK_BYTES, source->size - offset);
+        offset += c->size;
+        sm_task_queue_push(&p->chunks, true);
+    } while (offset < source->size);
+    while (p->chunks.count)
+        SM_TRY(write_oldest_chunk(p, crc, error));
     return SM_OK;
 }
 
@@ -101,20 +109,23 @@ static void put_facts(sm_buffer *into, const sm_zip_source *source, uint32_t crc
 static sm_status add_member(packer *p, const sm_zip_source *source, sm_error *error)
 {
     enum { HEADER_SIZE = 30, MADE_ON_UNIX = 0x300 + 45, READABLE_FILE = 0100644 };
-    uint64_t start = p->position, contents = p->position += HEADER_SIZE + strlen(source->name);
+    sm_output *archive = p->target->archive;
+    uint64_t start = sm_output_position(archive), contents = start + HEADER_SIZE + strlen(source->name);
     uint32_t crc = 0;
     bool is_far = start >= UINT32_MAX;
+    SM_TRY(sm_output_seek(archive, contents, error));
     SM_TRY(pack_contents(p, source, &crc, error));
+    uint64_t packed = sm_output_position(archive) - contents;
     p->header.size = 0;
     sm_buffer_text(&p->header, "PK\3\4");
-    put_facts(&p->header, source, crc, p->position - contents, is_far);
+    put_facts(&p->header, source, crc, packed, is_far);
     put(&p->header, 0, 2);
     sm_buffer_text(&p->header, source->name);
 
     sm_buffer *entry = &p->directory;
     sm_buffer_text(entry, "PK\1\2");
     put(entry, MADE_ON_UNIX, 2);
-    put_facts(entry, source, crc, p->position - contents, is_far);
+    put_facts(entry, source, crc, packed, is_far);
     put(entry, is_far ? 12 : 0, 8); /* The size of the extra; then no comment, disk or inner attributes. */
     put(entry, (uint64_t)READABLE_FILE << 16, 4);
     put(entry, SM_MIN(start, UINT32_MAX), 4);
@@ -124,20 +135,18 @@ static sm_status add_member(packer *p, const sm_zip_source *source, sm_error *er
         put(entry, start, 8);
     }
     SM_TRY(sm_buffer_status(&p->header, error));
-    return sm_file_write_at(p->target->archive, start, sm_buffer_span(&p->header), error);
+    return sm_output_patch(archive, start, sm_buffer_span(&p->header), error);
 }
 
 static sm_status end_archive(packer *p, size_t count, sm_error *error)
 {
     sm_buffer *end = &p->directory;
-    uint64_t size = end->size;
-    if (p->position >= UINT32_MAX) {
+    uint64_t start = sm_output_position(p->target->archive), size = end->size;
+    if (start >= UINT32_MAX) {
         sm_buffer_text(end, "PK\6\6");
-        const uint64_t fields[][2] = {
-            { 44, 8 },    { 45, 2 },   { 45, 2 },          { 0, 8 },          { count, 8 },
-            { count, 8 }, { size, 8 }, { p->position, 8 }, { 0x07064B50, 8 }, { p->position + size, 8 },
-            { 1, 4 }
-        };
+        const uint64_t fields[][2] = { { 44, 8 },         { 45, 2 },           { 45, 2 },   { 0, 8 },
+                                       { count, 8 },      { count, 8 },        { size, 8 }, { start, 8 },
+                                       { 0x07064B50, 8 }, { start + size, 8 }, { 1, 4 } };
         for (size_t i = 0; i < SM_COUNT(fields); i++) /* The ZIP64 record, and its locator. */
             put(end, fields[i][0], (size_t)fields[i][1]);
     }
@@ -145,27 +154,40 @@ static sm_status end_archive(packer *p, size_t count, sm_error *error)
     put(end, 0, 4);
     put(end, count | count << 16, 4);
     put(end, size, 4);
-    put(end, SM_MIN(p->position, UINT32_MAX), 6); /* And no comment. */
+    put(end, SM_MIN(start, UINT32_MAX), 6); /* And no comment. */
     SM_TRY(sm_buffer_status(end, error));
-    return emit(p, sm_buffer_span(end), error);
+    return sm_output_write(p->target->archive, sm_buffer_span(end), error);
+}
+
+static sm_status write_archive(packer *p, const sm_zip_source *sources, size_t count, sm_error *error)
+{
+    const sm_zip_target *target = p->target;
+    if (!(p->workspaces = sm_alloc_array(p->budget, target->threads, sizeof *p->workspaces)))
+        return sm_fail_memory(error);
+    SM_TRY(sm_task_queue_open(&p->chunks, p->budget, target->workers, 2 * target->threads - 1, sizeof(chunk),
+                              (sm_task){ .run = run_chunk }, error));
+    for (size_t i = 0; i < count; i++)
+        SM_TRY(add_member(p, &sources[i], error));
+    return end_archive(p, count, error);
 }
 
 sm_status sm_zip_write(const sm_zip_target *target, const sm_zip_source *sources, size_t count,
-                       uint64_t *size, sm_error *error)
+                       sm_error *error)
 {
-    sm_budget *budget = target->archive->budget;
-    packer p = { .target = target, .header = sm_buffer_on(budget), .directory = sm_buffer_on(budget) };
-    sm_status status = SM_OK;
-    for (size_t i = 0; status == SM_OK && i < count; i++)
-        status = add_member(&p, &sources[i], error);
-    if (status == SM_OK)
-        status = end_archive(&p, count, error);
-    *size = p.position;
-    for (chunk *c = p.chunks; c < p.chunks + MOST_CHUNKS; c++) {
-        if (c->is_open)
-            deflateEnd(&c->stream);
-        sm_free(budget, c->plain);
+    sm_budget *budget = sm_output_file(target->archive)->budget;
+    packer p = {
+        .target = target, .budget = budget, .header = sm_buffer_on(budget), .directory = sm_buffer_on(budget)
+    };
+    sm_status status = write_archive(&p, sources, count, error);
+    sm_task_queue_cancel(&p.chunks);
+    for (size_t i = 0; i < p.chunks.capacity; i++)
+        sm_buffer_free(&((chunk *)sm_task_queue_at(&p.chunks, i))->packed);
+    sm_task_queue_close(&p.chunks, budget);
+    for (size_t i = 0; p.workspaces && i < target->threads; i++) {
+        sm_deflater_free(p.workspaces[i].deflater);
+        sm_free(budget, p.workspaces[i].plain);
     }
+    sm_free(budget, p.workspaces);
     sm_buffer_free(&p.header);
     sm_buffer_free(&p.directory);
     return status;

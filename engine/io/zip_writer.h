@@ -3,7 +3,7 @@
 #define SM_IO_ZIP_WRITER_H
 
 #include "base/workers.h"
-#include "io/file.h"
+#include "io/output.h"
 
 typedef struct {
     const char *name;
@@ -12,7 +12,7 @@ typedef struct {
 } sm_zip_source;
 
 typedef struct {
-    const sm_file *archive; /* Empty. */
+    sm_output *archive; /* Empty. */
     sm_workers *workers;
     size_t threads;
     /* Called often. Any status but SM_OK stops the work. */
@@ -22,6 +22,6 @@ typedef struct {
 
 /* The bytes are the same at any thread count and on any day. */
 sm_status sm_zip_write(const sm_zip_target *target, const sm_zip_source *sources, size_t count,
-                       uint64_t *size, sm_error *error);
+                       sm_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "fgb/tree.h"
 
 #define HELD_NODES 1024
+#define UNWRITTEN_LEAVES 8192 /* Each write may have to wait for one of the features'. */
 
 _Static_assert(sizeof(sm_fgb_node) == 40, "nodes are read and written as they are");
 
@@ -30,28 +31,29 @@ void sm_fgb_tree_close(sm_fgb_tree *tree)
     tree->level_count = 0;
 }
 
-static sm_status make_room(const sm_fgb_tree *tree, sm_fgb_level *level, sm_error *error)
+static sm_status make_room(const sm_fgb_tree *tree, sm_fgb_level *level, size_t most, sm_error *error)
 {
     if (!level->nodes)
-        level->nodes = sm_alloc_array(
-            tree->file->budget, (size_t)SM_MIN(HELD_NODES, level->end - level->first), sizeof *level->nodes);
+        level->nodes = sm_alloc_array(tree->file->budget, (size_t)SM_MIN(most, level->end - level->first),
+                                      sizeof *level->nodes);
     return level->nodes ? SM_OK : sm_fail_memory(error);
 }
 
-sm_status sm_fgb_tree_add(sm_fgb_tree *tree, sm_fgb_node leaf, sm_error *error)
+sm_status sm_fgb_tree_add(sm_fgb_tree *tree, sm_output *output, sm_fgb_node leaf, sm_error *error)
 {
     sm_fgb_node node = leaf;
     for (sm_fgb_level *level = tree->levels; level < tree->levels + tree->level_count;
          node = level++->parent) {
-        SM_TRY(make_room(tree, level, error));
+        size_t most = level == tree->levels ? UNWRITTEN_LEAVES : HELD_NODES;
+        SM_TRY(make_room(tree, level, most, error));
         if ((level->next - level->first) % tree->fanout == 0)
             level->parent = (sm_fgb_node){ node.box, level->next };
         sm_box_extend(&level->parent.box, &node.box);
         level->nodes[level->held++] = node;
-        if (++level->next == level->end || level->held == HELD_NODES) {
-            SM_TRY(sm_file_write_at(tree->file, tree->offset + (level->next - level->held) * sizeof node,
-                                    (sm_span){ (const uint8_t *)level->nodes, level->held * sizeof node },
-                                    error));
+        if (++level->next == level->end || level->held == most) {
+            SM_TRY(sm_output_patch(output, tree->offset + (level->next - level->held) * sizeof node,
+                                   (sm_span){ (const uint8_t *)level->nodes, level->held * sizeof node },
+                                   error));
             level->held = 0;
         }
         if (level->next != level->end && (level->next - level->first) % tree->fanout)
@@ -63,7 +65,7 @@ sm_status sm_fgb_tree_add(sm_fgb_tree *tree, sm_fgb_node leaf, sm_error *error)
 static sm_status take_node(const sm_fgb_tree *tree, sm_fgb_level *level, sm_fgb_node *node, sm_error *error)
 {
     if (level->next - level->held_from >= level->held) {
-        SM_TRY(make_room(tree, level, error));
+        SM_TRY(make_room(tree, level, HELD_NODES, error));
         level->held_from = level->next;
         level->held = (size_t)SM_MIN(HELD_NODES, level->end - level->next);
         SM_TRY(sm_file_read_at(tree->file, tree->offset + level->next * sizeof *node, level->nodes,

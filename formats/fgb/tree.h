@@ -4,7 +4,7 @@
 #define SM_FGB_TREE_H
 
 #include "base/bounds.h"
-#include "io/file.h"
+#include "io/output.h"
 
 #define SM_FGB_MOST_FEATURES ((uint64_t)1 << 40)
 #define SM_FGB_MOST_LEVELS 42 /* For that many, in nodes of two. */
@@ -36,8 +36,9 @@ void sm_fgb_tree_begin(sm_fgb_tree *tree, const sm_file *file, uint64_t offset, 
                        uint64_t fanout);
 void sm_fgb_tree_close(sm_fgb_tree *tree);
 
-/* Takes the leaves in order. With the last one, all is written. */
-sm_status sm_fgb_tree_add(sm_fgb_tree *tree, sm_fgb_node leaf, sm_error *error);
+/* Takes the leaves in order. `output` is its file, and has skipped its bytes. With the last leaf, all is
+ * written. */
+sm_status sm_fgb_tree_add(sm_fgb_tree *tree, sm_output *output, sm_fgb_node leaf, sm_error *error);
 
 /* Gives the next leaf that meets `region`, and its number from 0; or the number of features at the end. If
  * that is NULL it gives every leaf, and fails with SM_ERROR_MISMATCH where a node does not hold its children.

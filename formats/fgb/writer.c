@@ -12,12 +12,11 @@
 #define SLICES 8
 #define SLICE_ROWS 128 /* At least, to be worth a task. */
 #define OUT_BYTES (256 * SM_KIB)
-#define WRITEBACK_BYTES (4 * SM_MIB)
 
 typedef struct {
     sm_writer base;
-    sm_file file;
-    uint64_t position, flushed;
+    sm_output *output;
+    bool is_stream;
     sm_fgb_facts facts;
     uint32_t first_code; /* 0 until there is a geometry. */
     uint64_t types, feature_bytes;
@@ -71,8 +70,9 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
         if (sm_type_width(schema->fields[i].type) && sm_fgb_type_for(&schema->fields[i]) == SM_FGB_STRING)
             sm_job_warn(job, "other programs will read \"%s\" as text, as FlatGeobuf has no %s",
                         SM_EXCERPT(sm_span_of(schema->fields[i].name)), sm_type_name(schema->fields[i].type));
-    SM_TRY(sm_file_open(&writer->file, &job->budget, base->request.path, SM_FILE_CREATE, error));
-    if (writer->file.is_stream || !schema->has_geometry || sm_job_has(job, SM_NO_INDEX) ||
+    SM_TRY(sm_output_create(&job->budget, base->request.path, &writer->output, error));
+    writer->is_stream = sm_output_file(writer->output)->is_stream;
+    if (writer->is_stream || !schema->has_geometry || sm_job_has(job, SM_NO_INDEX) ||
         (sort && !sm_span_is(sm_span_trim(sm_span_of(sort)), "hilbert")))
         return SM_OK;
     /* A tree needs no close fit, only cells of a few centimetres. Knowing them now spares the sorter a pass.
@@ -93,19 +93,6 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
 
 /* ---- The file ---- */
 
-static sm_status emit(fgb_writer *writer, sm_span bytes, sm_error *error)
-{
-    const sm_file *file = &writer->file;
-    SM_TRY(file->is_stream ? sm_file_write(file, bytes, error)
-                           : sm_file_write_at(file, writer->position, bytes, error));
-    writer->position += bytes.size;
-    if (!file->is_stream && writer->position - writer->flushed >= WRITEBACK_BYTES) {
-        sm_file_start_writeback(file, writer->flushed, writer->position - writer->flushed);
-        writer->flushed = writer->position;
-    }
-    return SM_OK;
-}
-
 static uint32_t only_kind(uint64_t types)
 {
     return types && !(types & (types - 1)) ? sm_wkb_kind(sm_wkb_code_of_bit((unsigned)__builtin_ctzll(types)))
@@ -117,7 +104,7 @@ static sm_status make_header(fgb_writer *writer, sm_error *error)
 {
     sm_fgb_facts facts = writer->facts;
     uint64_t types = writer->types;
-    if (writer->file.is_stream) {
+    if (writer->is_stream) {
         facts = (sm_fgb_facts){ .box = SM_EMPTY_BOX };
         types = writer->base.request.schema->geometry_types;
         types |= types ? writer->types : 0;
@@ -131,16 +118,8 @@ static sm_status begin_file(fgb_writer *writer, sm_error *error)
 {
     writer->has_header = true;
     SM_TRY(make_header(writer, error));
-    SM_TRY(emit(writer, sm_buffer_span(&writer->out), error));
-    writer->out.size = 0;
-    if (!sm_buffer_reserve(&writer->out, OUT_BYTES))
-        return sm_fail_memory(error);
-    for (uint64_t done = 0; done < writer->early.size; done += OUT_BYTES) {
-        size_t size = (size_t)SM_MIN(OUT_BYTES, writer->early.size - done);
-        SM_TRY(sm_spool_read(&writer->early, done, writer->out.data, size, error));
-        SM_TRY(emit(writer, (sm_span){ writer->out.data, size }, error));
-    }
-    return SM_OK;
+    SM_TRY(sm_output_write(writer->output, sm_buffer_span(&writer->out), error));
+    return sm_spool_copy(&writer->early, 0, writer->early.size, writer->output, error);
 }
 
 /* ---- Rows ---- */
@@ -149,7 +128,7 @@ static sm_status note_geometries(fgb_writer *writer, sm_error *error)
 {
     const sm_batch *batch = writer->batch;
     uint32_t last = 0,
-             promised = writer->has_header && writer->file.is_stream ? sm_wkb_kind(writer->facts.code) : 0;
+             promised = writer->has_header && writer->is_stream ? sm_wkb_kind(writer->facts.code) : 0;
     for (size_t row = writer->first; batch->schema->has_geometry && row < writer->first + writer->count;
          row++) {
         if (sm_box_is_empty(&batch->boxes[row])) {
@@ -260,9 +239,12 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
             SM_TRY(set_placeless_aside(writer, i, &rows, error));
         if (!rows)
             continue;
-        SM_TRY(writer->sorter       ? sm_sorter_add_packed(writer->sorter, bytes, rows, NULL, error)
-               : writer->has_header ? emit(writer, bytes, error)
-                                    : sm_spool_append(&writer->early, bytes, error));
+        if (writer->sorter)
+            SM_TRY(sm_sorter_add_packed(writer->sorter, bytes, rows, NULL, error));
+        else if (writer->has_header)
+            SM_TRY(sm_output_write(writer->output, bytes, error));
+        else
+            SM_TRY(sm_spool_append(&writer->early, bytes, error));
         writer->feature_bytes += bytes.size - (writer->sorter ? rows * sorting_bytes : 0);
         sm_buffer_reset(&writer->slices[i], base->job->plan.piece_bytes);
     }
@@ -287,15 +269,15 @@ static sm_status drain_sorter(fgb_writer *writer, sm_error *error)
         out->size += size;
         offset += size;
         if (writer->facts.fanout)
-            SM_TRY(sm_fgb_tree_add(&writer->tree, leaf, error));
+            SM_TRY(sm_fgb_tree_add(&writer->tree, writer->output, leaf, error));
         if (out->size < OUT_BYTES)
             continue;
-        SM_TRY(emit(writer, sm_buffer_span(out), error));
+        SM_TRY(sm_output_write(writer->output, sm_buffer_span(out), error));
         out->size = 0;
         SM_TRY(sm_job_progress(writer->base.job, "indexing", rows,
                                (double)rows / (double)writer->facts.features, error));
     }
-    return emit(writer, sm_buffer_span(out), error);
+    return sm_output_write(writer->output, sm_buffer_span(out), error);
 }
 
 static sm_status write_sorted(fgb_writer *writer, sm_error *error)
@@ -312,8 +294,10 @@ static sm_status write_sorted(fgb_writer *writer, sm_error *error)
     SM_TRY(sm_sorter_finish(writer->sorter, sorter_memory(job), NULL, error));
     SM_TRY(begin_file(writer, error));
     if (writer->facts.fanout) {
-        sm_fgb_tree_begin(&writer->tree, &writer->file, writer->position, writer->facts.features, FANOUT);
-        writer->flushed = writer->position += writer->tree.size;
+        uint64_t start = sm_output_position(writer->output);
+        sm_fgb_tree_begin(&writer->tree, sm_output_file(writer->output), start, writer->facts.features,
+                          FANOUT);
+        SM_TRY(sm_output_seek(writer->output, start + writer->tree.size, error));
     }
     return drain_sorter(writer, error);
 }
@@ -327,14 +311,14 @@ static sm_status finish(sm_writer *base, sm_error *error)
         SM_TRY(write_sorted(writer, error));
     } else if (!writer->has_header) {
         SM_TRY(begin_file(writer, error));
-    } else if (!writer->file.is_stream) {
+    } else if (!writer->is_stream) {
         SM_TRY(make_header(writer, error));
-        SM_TRY(sm_file_write_at(&writer->file, 0, sm_buffer_span(&writer->out), error));
+        SM_TRY(sm_output_patch(writer->output, 0, sm_buffer_span(&writer->out), error));
     }
     writer->is_finished = true;
-    base->bytes_out = writer->position;
+    base->bytes_out = sm_output_position(writer->output);
     base->files_out = 1;
-    return writer->file.is_stream ? SM_OK : sm_file_sync(&writer->file, error);
+    return sm_output_finish(writer->output, error);
 }
 
 static sm_status predict_size(sm_writer *base, uint64_t *size, sm_error *error)
@@ -351,12 +335,14 @@ static void close_writer(sm_writer *base)
     fgb_writer *writer = (fgb_writer *)base;
     sm_error ignored;
     /* With no count in the header, only a feature that is cut short tells a pipe's reader that we failed. */
-    if (writer->file.is_stream && writer->has_header && !writer->is_finished)
-        (void)sm_file_write(&writer->file, (sm_span){ (const uint8_t *)"\x40\0\0\0cut", 7 }, &ignored);
+    sm_span cut = { (const uint8_t *)"\x40\0\0\0cut", 7 };
+    if (writer->is_stream && writer->has_header && !writer->is_finished &&
+        sm_output_write(writer->output, cut, &ignored) == SM_OK)
+        (void)sm_output_flush(writer->output, &ignored);
     sm_fgb_tree_close(&writer->tree);
     sm_sorter_close(writer->sorter, false);
     sm_spool_close(&writer->early);
-    sm_file_close(&writer->file);
+    sm_output_close(writer->output);
     sm_buffer_free(&writer->out);
     for (size_t i = 0; i < SLICES; i++)
         sm_buffer_free(&writer->slices[i]);

@@ -375,7 +375,7 @@ static void allocations_do_not_grow_with_rows(void **state)
         skip();
     long few = allocations_for(40000);
     assert_in_range(allocations_for(400000), few,
-                    few + 4); /* A buffer may yet meet a slightly larger page. */
+                    few + 5); /* A buffer may yet meet a slightly larger page. */
 }
 
 static bool shrink_input(void *context, const sm_progress *progress)

@@ -4,8 +4,6 @@
 #include "io/zip_writer.h"
 #include "shapefile/shapefile.h"
 
-#define WRITEBACK_BYTES (4 * SM_MIB)
-
 static const char *const extensions[SM_NEW_FILES] = { ".shp", ".shx", ".dbf", ".prj", ".cpg" };
 
 /* What other programs derive from a set, and would go on believing. A .shp.xml is someone's own writing. */
@@ -21,7 +19,7 @@ sm_status sm_new_set_open(sm_new_set *set, sm_writer *writer, sm_error *error)
         return sm_fail(error, SM_ERROR_USAGE, NULL,
                        "a .dbf is not written alone; name the .shp, and it gets one");
     if (sm_name_ends_in(name, ".zip,.shz") || (to && sm_name_ends_in(sm_span_of(to), "zip,shz")))
-        return sm_file_open(&set->archive, &writer->job->budget, writer->request.path, SM_FILE_CREATE, error);
+        return sm_output_create(&writer->job->budget, writer->request.path, &set->archive, error);
     if (!is_a_part && !sm_name_ends_in(name, ".shp"))
         return sm_fail(error, SM_ERROR_USAGE, NULL, "a shapefile's name must end in .shp, .shp.zip or .shz");
     return sm_path_remove_sidecars(&writer->job->budget, writer->request.path, SM_SHP_SIDECARS, error);
@@ -30,32 +28,21 @@ sm_status sm_new_set_open(sm_new_set *set, sm_writer *writer, sm_error *error)
 static sm_status make_file(sm_new_set *set, size_t role, sm_error *error)
 {
     sm_job *job = set->writer->job;
-    if (set->archive.path)
-        return sm_file_open_temporary(&set->files[role], &job->budget, job->temp_dir, error);
+    if (set->archive)
+        return sm_output_create_temporary(&job->budget, job->temp_dir, &set->files[role], error);
     char *path = sm_path_format(&job->budget, "%s%s", set->writer->request.path,
                                 role == SM_NEW_SHP ? "" : extensions[role]);
-    sm_status status = path ? sm_file_open(&set->files[role], &job->budget, path, SM_FILE_CREATE, error)
-                            : sm_fail_memory(error);
+    sm_status status =
+        path ? sm_output_create(&job->budget, path, &set->files[role], error) : sm_fail_memory(error);
     sm_free(&job->budget, path);
     return status;
 }
 
 sm_status sm_new_set_append(sm_new_set *set, size_t role, sm_span bytes, sm_error *error)
 {
-    if (!set->files[role].path)
+    if (!set->files[role])
         SM_TRY(make_file(set, role, error));
-    SM_TRY(sm_file_write_at(&set->files[role], set->sizes[role], bytes, error));
-    sm_new_set_note(set, role, bytes.size);
-    return SM_OK;
-}
-
-void sm_new_set_note(sm_new_set *set, size_t role, uint64_t size)
-{
-    set->sizes[role] += size;
-    if (!set->archive.path && set->sizes[role] - set->flushed[role] >= WRITEBACK_BYTES) {
-        sm_file_start_writeback(&set->files[role], set->flushed[role], set->sizes[role] - set->flushed[role]);
-        set->flushed[role] = set->sizes[role];
-    }
+    return sm_output_write(set->files[role], bytes, error);
 }
 
 static sm_status report_packing(void *context, double fraction, sm_error *error)
@@ -72,30 +59,36 @@ static sm_status pack(sm_new_set *set, sm_error *error)
            stem_size = strlen(name) - sm_name_ends_in(sm_span_of(name), ".shp.zip,.shp," SM_ZIP_EXTENSIONS);
     sm_status status = SM_OK;
     for (size_t role = 0; role < SM_NEW_FILES && status == SM_OK; role++) {
-        if (!set->files[role].path)
+        if (!set->files[role])
             continue;
         sources[count] =
             (sm_zip_source){ sm_path_format(&job->budget, "%.*s%s", (int)stem_size, name, extensions[role]),
-                             &set->files[role], set->sizes[role] };
-        status = sources[count++].name ? SM_OK : sm_fail_memory(error);
+                             sm_output_file(set->files[role]), sm_output_position(set->files[role]) };
+        status = sources[count++].name ? sm_output_flush(set->files[role], error) : sm_fail_memory(error);
     }
-    sm_zip_target target = { &set->archive, job->workers, job->plan.threads, report_packing, job };
+    sm_zip_target target = { .archive = set->archive,
+                             .workers = job->workers,
+                             .threads = job->plan.threads,
+                             .progress = report_packing,
+                             .context = job };
     if (status == SM_OK)
-        status = sm_zip_write(&target, sources, count, &set->writer->bytes_out, error);
+        status = sm_zip_write(&target, sources, count, error);
     while (count--)
         sm_free(&job->budget, (char *)sources[count].name);
-    return status == SM_OK ? sm_file_sync(&set->archive, error) : status;
+    set->writer->bytes_out = sm_output_position(set->archive);
+    return status == SM_OK ? sm_output_finish(set->archive, error) : status;
 }
 
 sm_status sm_new_set_finish(sm_new_set *set, sm_error *error)
 {
     set->writer->files_out = 1;
-    if (set->archive.path)
+    if (set->archive)
         return pack(set, error);
     for (size_t role = 0; role < SM_NEW_FILES; role++) {
-        if (set->files[role].path)
-            SM_TRY(sm_file_sync(&set->files[role], error));
-        set->writer->bytes_out += set->sizes[role];
+        if (!set->files[role])
+            continue;
+        SM_TRY(sm_output_finish(set->files[role], error));
+        set->writer->bytes_out += sm_output_position(set->files[role]);
     }
     return SM_OK;
 }
@@ -103,8 +96,8 @@ sm_status sm_new_set_finish(sm_new_set *set, sm_error *error)
 void sm_new_set_close(sm_new_set *set)
 {
     for (size_t role = 0; role < SM_NEW_FILES; role++)
-        sm_file_close(&set->files[role]);
-    sm_file_close(&set->archive);
+        sm_output_close(set->files[role]);
+    sm_output_close(set->archive);
 }
 
 /* Leaves in `path` the name of `to` with another extension. */

@@ -2,7 +2,7 @@
 #ifndef SM_SHAPEFILE_WRITE_FILES_H
 #define SM_SHAPEFILE_WRITE_FILES_H
 
-#include "io/file.h"
+#include "io/output.h"
 #include "model/writer.h"
 
 enum { SM_NEW_SHP, SM_NEW_SHX, SM_NEW_DBF, SM_NEW_PRJ, SM_NEW_CPG, SM_NEW_FILES };
@@ -10,18 +10,14 @@ enum { SM_NEW_SHP, SM_NEW_SHX, SM_NEW_DBF, SM_NEW_PRJ, SM_NEW_CPG, SM_NEW_FILES 
 /* A zeroed one is closed. */
 typedef struct {
     sm_writer *writer;
-    sm_file archive; /* Closed unless the set is zipped. */
-    sm_file files[SM_NEW_FILES];
-    uint64_t sizes[SM_NEW_FILES], flushed[SM_NEW_FILES];
+    sm_output *archive;             /* NULL unless the set is zipped. */
+    sm_output *files[SM_NEW_FILES]; /* NULL until it has bytes. */
 } sm_new_set;
 
 sm_status sm_new_set_open(sm_new_set *set, sm_writer *writer, sm_error *error);
 
-/* Makes the file if this is its first part. */
+/* Makes the file if this is its first write. */
 sm_status sm_new_set_append(sm_new_set *set, size_t role, sm_span bytes, sm_error *error);
-
-/* Counts bytes that were written at its end in another way. */
-void sm_new_set_note(sm_new_set *set, size_t role, uint64_t size);
 
 /* Syncs, and sets the writer's figures. */
 sm_status sm_new_set_finish(sm_new_set *set, sm_error *error);

@@ -156,14 +156,15 @@ static sm_status promote_points(shp_writer *writer, sm_spool *aside, sm_error *e
     uint8_t *bytes = sm_buffer_reserve(&writer->block, step);
     if (!bytes)
         return sm_fail_memory(error);
+    SM_TRY(sm_output_flush(set->files[SM_NEW_SHP], error));
     for (uint64_t at = SM_SHP_HEADER_BYTES; at < shapes->size; at += step) {
         sm_span part = { bytes, (size_t)SM_MIN(step, shapes->size - at) };
-        SM_TRY(sm_file_read_at(&set->files[SM_NEW_SHP], at, bytes, part.size, error));
+        SM_TRY(sm_file_read_at(sm_output_file(set->files[SM_NEW_SHP]), at, bytes, part.size, error));
         SM_TRY(sm_spool_append(aside, part, error));
     }
     *shapes = (sm_shp_shapes){ writer->next_shapes.code, 0, SM_SHP_HEADER_BYTES, shapes->extent };
     for (size_t role = SM_NEW_SHP; role <= SM_NEW_SHX; role++)
-        set->sizes[role] = set->flushed[role] = SM_SHP_HEADER_BYTES;
+        SM_TRY(sm_output_seek(set->files[role], SM_SHP_HEADER_BYTES, error));
     for (uint64_t at = 0; at < aside->size;) {
         sm_span old = { bytes, (size_t)SM_MIN(step, aside->size - at) };
         SM_TRY(sm_spool_read(aside, at, bytes, old.size, error));
@@ -307,8 +308,10 @@ static sm_status finish(sm_writer *base, sm_error *error)
     sm_shp_shapes shapes = with_file_code(writer->shapes);
     for (size_t role = SM_NEW_SHP; role <= SM_NEW_SHX; role++) {
         uint8_t header[SM_SHP_HEADER_BYTES];
-        sm_shp_put_header(&shapes, writer->set.sizes[role], header);
-        SM_TRY(sm_file_write_at(&writer->set.files[role], 0, (sm_span){ header, sizeof header }, error));
+        sm_output *file = writer->set.files[role];
+        SM_TRY(sm_output_flush(file, error)); /* The table can use the memory that this frees. */
+        sm_shp_put_header(&shapes, sm_output_position(file), header);
+        SM_TRY(sm_output_patch(file, 0, (sm_span){ header, sizeof header }, error));
     }
     if (writer->has_empty)
         sm_job_warn(base->job, "empty geometries become null, as a shapefile has no others");
@@ -321,8 +324,8 @@ static sm_status predict_size(sm_writer *base, uint64_t *size, sm_error *error)
 {
     (void)error;
     shp_writer *writer = (shp_writer *)base;
-    *size =
-        writer->shapes.size + writer->set.sizes[SM_NEW_SHX] + table_bytes(&writer->plan, writer->shapes.rows);
+    *size = writer->shapes.size + sm_output_position(writer->set.files[SM_NEW_SHX]) +
+            table_bytes(&writer->plan, writer->shapes.rows);
     return SM_OK;
 }
 

@@ -1,0 +1,106 @@
+#include "base/deflater.h"
+
+#include "base/codecs.h"
+
+#ifdef SM_HAVE_ISAL
+#include <isa-l/igzip_lib.h>
+
+struct sm_deflater {
+    sm_budget *budget;
+    struct isal_zstream isal;
+    uint8_t tables[ISAL_DEF_LVL2_DEFAULT];
+};
+
+static bool begin(sm_deflater *deflater)
+{
+    (void)deflater;
+    return true;
+}
+
+static void end(sm_deflater *deflater)
+{
+    (void)deflater;
+}
+
+static bool run(sm_deflater *deflater, sm_span plain, bool is_last, sm_buffer *packed)
+{
+    struct isal_zstream *stream = &deflater->isal;
+    isal_deflate_stateless_init(stream);
+    stream->level = 2;
+    stream->level_buf = deflater->tables;
+    stream->level_buf_size = sizeof deflater->tables;
+    stream->flush = FULL_FLUSH;
+    stream->end_of_stream = is_last;
+    stream->next_in = (uint8_t *)plain.data;
+    stream->avail_in = (uint32_t)plain.size;
+    stream->next_out = packed->data;
+    stream->avail_out = (uint32_t)packed->size;
+    bool is_whole = isal_deflate_stateless(stream) == COMP_OK;
+    packed->size = stream->total_out;
+    return is_whole;
+}
+#else
+#define LEVEL 3 /* On coordinates, higher levels take far longer and gain a few percent. */
+
+struct sm_deflater {
+    sm_budget *budget;
+    z_stream zlib;
+};
+
+static bool begin(sm_deflater *deflater)
+{
+    deflater->zlib = sm_zlib_stream(deflater->budget);
+    return deflateInit2(&deflater->zlib, LEVEL, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) == Z_OK;
+}
+
+static void end(sm_deflater *deflater)
+{
+    deflateEnd(&deflater->zlib);
+}
+
+static bool run(sm_deflater *deflater, sm_span plain, bool is_last, sm_buffer *packed)
+{
+    z_stream *stream = &deflater->zlib;
+    deflateReset(stream);
+    stream->next_in = plain.data;
+    stream->avail_in = (uInt)plain.size;
+    stream->next_out = packed->data;
+    stream->avail_out = (uInt)packed->size;
+    deflate(stream, is_last ? Z_FINISH : Z_SYNC_FLUSH);
+    packed->size = stream->total_out;
+    return stream->avail_out > 0;
+}
+#endif
+
+sm_deflater *sm_deflater_new(sm_budget *budget)
+{
+    sm_deflater *deflater = sm_alloc(budget, sizeof *deflater);
+    if (!deflater)
+        return NULL;
+    deflater->budget = budget;
+    if (begin(deflater))
+        return deflater;
+    sm_free(budget, deflater);
+    return NULL;
+}
+
+void sm_deflater_free(sm_deflater *deflater)
+{
+    if (!deflater)
+        return;
+    end(deflater);
+    sm_free(deflater->budget, deflater);
+}
+
+sm_status sm_deflate_chunk(sm_deflater *deflater, sm_span plain, bool is_last, sm_buffer *packed,
+                           sm_error *error)
+{
+    assert(plain.size <= SM_MIB);
+    size_t room = plain.size + SM_KIB; /* Noise is stored, with a few bytes for each block. */
+    packed->size = 0;
+    if (!sm_buffer_reserve(packed, room))
+        return sm_fail_memory(error);
+    packed->size = room;
+    return run(deflater, plain, is_last, packed) ? SM_OK
+                                                 : sm_fail(error, SM_ERROR_IO, NULL, "deflate failed");
+}
