@@ -11,21 +11,25 @@ LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 deps:
 	@mk/deps.sh build $(LATER_GOALS) $(subst -, ,$(notdir $(BUILD))) $(CROSS)
 $(LATER_GOALS): deps
-	@$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) $@
+	@$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell getconf _NPROCESSORS_ONLN)) $@
 
 else
 
 .PHONY: all clean help
 .DELETE_ON_ERROR:
-all: $(BUILD)/shapemill $(BUILD)/libshapemill.a $(BUILD)/libshapemill.so
+.DEFAULT_GOAL := all
 
-include mk/variants.mk mk/config.mk mk/build.mk mk/python.mk mk/conda.mk mk/test.mk mk/lint.mk mk/install.mk
+include mk/variants.mk mk/system.mk mk/config.mk mk/build.mk mk/conda.mk mk/python.mk mk/test.mk mk/lint.mk mk/install.mk
+
+all: $(BUILD)/shapemill $(BUILD)/libshapemill.a $(BUILD)/$(SHARED_LIBRARY)
 
 clean:
 	rm -rf $(BUILD)
 
 help:
-	@sed -n 's/^## //p' $(filter-out %.d,$(MAKEFILE_LIST))
+	@printf 'Targets:\n' && sed -n 's/^## /  /p' $(filter-out %.d,$(MAKEFILE_LIST))
+	@printf '\nVariants, as in `make BUILD=build/asan test`:\n' && sed -n 's/^#: /  /p' mk/variants.mk
+	@printf '\nSwitches, as in `make SQLITE=no`:\n' && sed -n 's/^#: /  /p' mk/config.mk
 
 endif
 

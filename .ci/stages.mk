@@ -1,10 +1,10 @@
 # CI's stages. They share one pool of jobs, so that no core idles while the last test of a stage ends.
-STAGES := test lint sanitizers interop aarch64 armhf threads posix static install compatible corpus bench
+STAGES := test lint sanitizers interop aarch64 armhf threads posix static install macos compatible corpus bench
 .PHONY: all $(STAGES) packages conda build
 all: $(STAGES)
 $(STAGES) build: packages
 lint interop corpus bench: conda
-test lint interop static install compatible corpus bench: build
+test lint interop static install macos compatible corpus bench: build
 
 # The one that `make deps` installs.
 export PYTHON := /usr/bin/python3
@@ -49,6 +49,9 @@ aarch64 armhf:
 static:
 	$(MAKE) static
 	mk/logged.sh build/logs/static.log .ci/try_static.sh build/static/shapemill
+
+macos:
+	$(MAKE) macos
 
 install:
 	$(MAKE) dist deb wheel

@@ -80,8 +80,7 @@ if grep -E 'ZSTD_|sqlite3|FeatureCollection|primary_column' smallest; then exit 
 
 # try_python NAME PIP_ARGUMENT...: installs the package in a new environment, and converts with it.
 try_python() {
-    python3 -m venv "$1"
-    "$1/bin/pip" install --quiet --no-index --no-cache-dir --disable-pip-version-check "${@:2}"
+    "$1/bin/python" -m pip install --quiet --no-index --no-cache-dir --disable-pip-version-check "${@:2}"
     "$1/bin/python" -I - "$1" "$version" <<'END'
 import sys, importlib.metadata, pathlib, shapemill
 
@@ -93,10 +92,18 @@ assert pathlib.Path(shapemill.__file__).with_name("py.typed").exists()
 assert shapemill.convert("sample.shp", f"{name}.parquet").rows_out == 1000
 assert shapemill.verify(f"{name}.parquet", source="sample.shp").rows_out == 1000
 END
+    "$1/bin/shapemill" convert "$1.parquet" "$1.gpkg"
+    "$1/bin/shapemill" verify "$1.gpkg" --source sample.shp
 }
 
-echo "-- From the wheel"
-try_python wheel "$checkout/build/shapemill-${version/-dev/.dev0}"-*.whl
+echo "-- From the wheel, in a conda environment that has only Python"
+wheel=$(echo "$checkout"/build/shapemill-*manylinux*.whl)
+"${WHEEL_ENV:-$checkout/build/wheel-tools}/bin/auditwheel" show "$wheel" | tr '\n' ' ' |
+    grep -E 'consistent with the following platform tag: +"manylinux_2_(1[0-9]|2[0-8])_'
+printf 'python=3.10\npip\n' >python.txt
+"$checkout/mk/conda.sh" create "$work/wheel" python.txt
+try_python wheel "$wheel"
 
 echo "-- By pip, from git"
+python3 -m venv git
 CFLAGS=-O0 MAKEFLAGS='' try_python git --no-build-isolation "git+file://$checkout"

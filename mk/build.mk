@@ -34,18 +34,14 @@ $(ZLIB_OBJECTS): $(BUILD)/obj/zlib_%.o: engine/base/%.c $(BUILD)/obj/flags
 	$(call step,CC) $(CC) $(SM_CPPFLAGS) -USM_HAVE_ISAL $(SM_CFLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
 
 # Linking to one object first lets every name but the public ones become local, zstd's included.
-# Sections of one name are kept apart, so that --gc-sections can drop all that a program does not use.
-KEEP_APART := -Wl,--unique,--unique=.text,--unique=.rodata,--unique=.data,--unique=.bss
 $(BUILD)/libshapemill.a: $(ARCHIVE_OBJECTS) $(BUILD)/obj/members
-	$(call step,AR) $(CC) -r -nostdlib $(KEEP_APART) $(ARCHIVE_OBJECTS) $(BUNDLED) -o $(BUILD)/obj/shapemill.o
-	@$(OBJCOPY) --localize-hidden --wildcard --keep-global-symbol='sm_*' $(BUILD)/obj/shapemill.o
+	$(call step,AR) $(call merge_objects,$(ARCHIVE_OBJECTS) $(BUNDLED),$(BUILD)/obj/shapemill.o)
 	@rm -f $@ && $(AR) qcs $@ $(BUILD)/obj/shapemill.o
 
 $(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/obj/members
-	$(call step,LINK) $(CC) -shared $(SM_LDFLAGS) -Wl,-soname,$(SONAME),--exclude-libs,ALL \
-	    $(LIBRARY_OBJECTS) $(SM_LIBS) -o $@
+	$(call step,LINK) $(CC) $(call shared,$(INSTALLED_NAME)) $(SM_LDFLAGS) $(LIBRARY_OBJECTS) $(SM_LIBS) -o $@
 
-$(BUILD)/libshapemill.so: $(BUILD)/$(SONAME)
+$(BUILD)/$(SHARED_LIBRARY): $(BUILD)/$(SONAME)
 	@ln -sf $(SONAME) $@
 
 # How the tests and the man page start the command.

@@ -19,6 +19,18 @@ spark: $(if $(filter $(OWN_SPARK_ENV),$(SPARK_ENV)),$(OWN_SPARK_ENV)/ready)
 $(OWN_SPARK_ENV)/ready: mk/spark-packages.txt | conda
 	@mk/conda.sh create $(abspath $(@D)) $< && touch $@
 
+# The compilers of the wheel and for macOS have environments of their own too.
+$(WHEEL_ENV)/ready: mk/wheel-packages.txt
+	@mk/conda.sh create $(abspath $(@D)) $< && touch $@
+$(ZIG_ENV)/ready: mk/zig-packages.txt
+	@mk/conda.sh create $(abspath $(@D)) $< && touch $@
+
+## macos       compile every source for macOS, with conda-forge's zig
+.PHONY: macos objects
+macos: $(ZIG_ENV)/ready
+	@$(MAKE) BUILD=$(BUILD)/macos objects
+objects: $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS) $(BUILD)/obj/tools/python/watch.o
+
 npm: $(NPM_DIR)/ready
 $(NPM_DIR)/ready: mk/npm-packages.txt | conda
 	@$(IN_CONDA) npm install --prefix $(@D) --no-save --ignore-scripts --no-audit --no-fund --loglevel error \

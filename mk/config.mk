@@ -1,6 +1,16 @@
-# Flags and libraries. SQLITE=no, GEOS=no, PROJ=no, ISAL=no, BROTLI=no or ZSTD_STATIC=no leaves that part out.
+# Flags and libraries.
+#: FORMATS=shp,parquet   build only these formats
+#: SQLITE=no             no GeoPackage
+#: PROJ=no               only the built-in projections
+#: GEOS=no               no --make-valid or --clip
+#: CURL=no               no URLs
+#: BROTLI=no             no Parquet in Brotli
+#: ISAL=no               inflate with zlib
+#: ZSTD_STATIC=no        link zstd as a shared library
+#: ASSERTS=yes           check invariants, as the sanitizer builds do
+#: WERROR=               go on after a compiler's warning
+#: V=1                   show the commands
 VERSION := $(shell sed -n 's/^.define SM_VERSION "\(.*\)"/\1/p' engine/shapemill.h)
-SONAME := libshapemill.so.0
 
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
@@ -9,6 +19,8 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= python3
 
 have_package = $(shell $(PKG_CONFIG) --exists $1 2>/dev/null && echo yes)
+# Libraries that are loaded on demand need only their headers, which may be this machine's in any variant.
+can_load = $(if $(HOST_HEADERS),yes,$(call have_package,$1))
 package_flags = $(shell $(PKG_CONFIG) $1 2>/dev/null)
 # The compiler is asked as well, because Debian's libzstd.pc names the wrong folder.
 ZSTD_ARCHIVE := $(firstword $(wildcard $(if $(ARCHIVE_DIR),$(ARCHIVE_DIR)/libzstd.a, \
@@ -28,10 +40,10 @@ override SQLITE := no
 endif
 
 SQLITE ?= $(call have_package,sqlite3)
-GEOS ?= $(call have_package,geos)
-PROJ ?= $(call have_package,proj)
+GEOS ?= $(call can_load,geos)
+PROJ ?= $(call can_load,proj)
 ISAL ?= $(call have_package,libisal)
-BROTLI ?= $(call have_package,libbrotlidec)
+BROTLI ?= $(call can_load,libbrotlidec)
 ZSTD_STATIC ?= $(if $(ZSTD_ARCHIVE),yes)
 
 PACKAGES := libxxhash zlib
@@ -83,13 +95,13 @@ SM_CPPFLAGS := -Iengine -Iformats -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 $(i
 # Many Intel processors run a jump slowly if it crosses a 32-byte line. gcc and clang spell the cure differently.
 accepted = $(shell $(CC) -Werror $1 -c -x c /dev/null -o /dev/null 2>/dev/null && echo $1)
 JUMP_FLAG := -mbranches-within-32B-boundaries
-ALIGN_JUMPS := $(if $(SANITIZE),,$(or $(call accepted,-Wa$(comma)$(JUMP_FLAG)),$(call accepted,$(JUMP_FLAG))))
+ALIGN_JUMPS := $(if $(SANITIZE)$(MACOS),,$(or $(call accepted,-Wa$(comma)$(JUMP_FLAG)),$(call accepted,$(JUMP_FLAG))))
 # Fused multiply-adds would make results differ between processors.
 SM_CFLAGS := -std=c11 -pthread -fPIC -fvisibility=hidden -ffp-contract=off \
              -ffunction-sections -fdata-sections $(ALIGN_JUMPS) $(SANITIZE) $(CFLAGS)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(WERROR)
-SM_LDFLAGS := -pthread -Wl,--gc-sections $(SANITIZE) $(VARIANT_LDFLAGS) $(CFLAGS) $(LDFLAGS)
-SM_LIBS := $(BUNDLED) $(PACKAGE_LIBS) -lm -ldl $(LDLIBS)
+SM_LDFLAGS := -pthread $(DROP_UNUSED) $(SANITIZE) $(VARIANT_LDFLAGS) $(CFLAGS) $(LDFLAGS)
+SM_LIBS := $(BUNDLED) $(PACKAGE_LIBS) $(SYSTEM_LIBS) $(LDLIBS)
 
 # A library that is missing would otherwise show up as pages of compiler errors.
 .PHONY: libraries

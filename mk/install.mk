@@ -23,14 +23,15 @@ endef
 
 .PHONY: install uninstall dist deb
 install: all $(BUILD)/shapemill.pc $(BUILD)/shapemill.1
-	$(foreach entry,$(INSTALLED),@install -D -m $(call part,1,$(entry)) $(call part,2,$(entry)) \
+	$(foreach entry,$(INSTALLED),@mkdir -p "$(DESTDIR)$(dir $(call part,3,$(entry)))" && \
+	    install -m $(call part,1,$(entry)) $(call part,2,$(entry)) \
 	    "$(DESTDIR)$(call part,3,$(entry))"$(newline))
-	@ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libshapemill.so"
-	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then ldconfig || true; fi
+	@ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/$(SHARED_LIBRARY)"
+	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ] && command -v ldconfig >/dev/null; then ldconfig || true; fi
 	@echo "Installed under $(DESTDIR)$(PREFIX)"
 
 uninstall:
-	@rm -f $(foreach entry,$(INSTALLED),"$(DESTDIR)$(call part,3,$(entry))") "$(DESTDIR)$(LIBDIR)/libshapemill.so"
+	@rm -f $(foreach entry,$(INSTALLED),"$(DESTDIR)$(call part,3,$(entry))") "$(DESTDIR)$(LIBDIR)/$(SHARED_LIBRARY)"
 	@rmdir "$(DESTDIR)$(PREFIX)/share/doc/shapemill/docs" "$(DESTDIR)$(PREFIX)/share/doc/shapemill" 2>/dev/null || true
 
 $(BUILD)/shapemill.pc: packaging/shapemill.pc.in always

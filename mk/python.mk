@@ -1,25 +1,31 @@
-## wheel       pack the Python package as build/shapemill-VERSION-*.whl
+## wheel       pack the Python package as a manylinux wheel in build/, with conda-forge's tools
 ## keywords    write the Python package's types anew, after a change to the option table
 PACKAGE := $(BUILD)/python/shapemill
 PACKAGE_SOURCES := $(wildcard tools/python/shapemill/*.py tools/python/shapemill/py.typed)
 WATCH_OBJECT := $(BUILD)/obj/tools/python/watch.o
 
 .PHONY: python-package wheel keywords
-python-package: $(PACKAGE)/libshapemill.so $(PACKAGE_SOURCES:tools/python/shapemill/%=$(PACKAGE)/%)
+python-package: $(PACKAGE)/libshapemill.so $(PACKAGE)/shapemill $(PACKAGE_SOURCES:tools/python/shapemill/%=$(PACKAGE)/%)
 
 $(PACKAGE)/%: tools/python/shapemill/%
-	@install -D -m 644 $< $@
+	@mkdir -p $(@D) && cp $< $@
 
-# The libraries that Python itself does not need go along. An RPATH, unlike a RUNPATH, lets the interpreter's
-# own path supply the others, so that a conda environment does not get the system's SQLite.
 $(PACKAGE)/libshapemill.so: $(LIBRARY_OBJECTS) $(WATCH_OBJECT) $(BUILD)/obj/members
-	$(call step,LINK) rm -f $(@D)/lib* && $(CC) -shared -s $(SM_LDFLAGS) \
-	    -Wl,--exclude-libs,ALL,-Bsymbolic,--disable-new-dtags,-rpath,'$$ORIGIN' \
+	$(call step,LINK) $(CC) $(call shared,libshapemill.so) $(SM_LDFLAGS) $(PACKAGE_LDFLAGS) \
 	    $(LIBRARY_OBJECTS) $(WATCH_OBJECT) $(SM_LIBS) -o $@
-	@ldd $@ | awk '$$1 ~ /^lib(isal|xxhash|zstd)\./ { print $$3 }' | xargs -r install -m 644 -t $(@D)
 
-wheel: python-package
-	@$(PYTHON) -B tools/python/backend.py $(PACKAGE) $(BUILD)
+# The library above needs Python, so the command has a copy of its own.
+$(PACKAGE)/shapemill: $(COMMAND_OBJECTS) $(BUILD)/internal.a
+	$(call step,LINK) $(CC) $(SM_LDFLAGS) -s $^ $(SM_LIBS) -o $@
+
+# auditwheel copies in the libraries that are not on every machine, and names the wheel for the glibc it needs.
+wheel: $(WHEEL_ENV)/ready
+	@$(MAKE) BUILD=$(BUILD)/manylinux python-package
+	@rm -f $(BUILD)/shapemill-*.whl
+	@LD_LIBRARY_PATH=$(abspath $(WHEEL_ENV))/lib mk/logged.sh $(BUILD)/logs/wheel.log \
+	    mk/conda.sh run $(abspath $(WHEEL_ENV)) auditwheel repair --wheel-dir $(BUILD) \
+	    "$$($(PYTHON) -B tools/python/backend.py $(BUILD)/manylinux/python/shapemill $(BUILD)/manylinux)"
+	@ls $(BUILD)/shapemill-*.whl
 
 keywords: python-package
 	cd $(BUILD)/python && $(PYTHON) - < $(CURDIR)/tools/python/write_keywords.py > keywords.new

@@ -1,9 +1,11 @@
-# The last word of BUILD picks a variant, as in `make BUILD=build/asan test`:
-#   asan, tsan, fuzz                      sanitizers
-#   posix                                 with no call that is not plain POSIX
-#   clang                                 the normal build, by clang
-#   aarch64, armhf                        cross-built, and tested under qemu-user
-#   static, static-aarch64, static-armhf  one self-contained binary, on musl
+# The last word of BUILD picks a variant.
+#: asan, tsan, fuzz                      sanitizers
+#: posix                                 with no call that is not plain POSIX
+#: clang                                 the normal build, by clang
+#: aarch64, armhf                        cross-built, and tested under qemu-user
+#: static, static-aarch64, static-armhf  one self-contained binary, on musl
+#: manylinux                             for glibc 2.28, as `make wheel` builds it
+#: macos                                 compiled by zig, as `make macos` does, and not linked
 VARIANT := $(notdir $(BUILD))
 
 SANITIZE_MEMORY := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -74,4 +76,30 @@ GEOS := no
 PROJ := no
 ISAL := no
 BROTLI := no
+endif
+
+# These two take their compilers from conda-forge: see conda.mk.
+WHEEL_ENV ?= build/wheel-tools
+ZIG_ENV ?= build/zig
+
+ifeq ($(VARIANT),manylinux)
+CC := $(wildcard $(abspath $(WHEEL_ENV))/bin/*-conda-linux-gnu-gcc)
+PKG_CONFIG := env PKG_CONFIG_LIBDIR=$(abspath $(WHEEL_ENV))/lib/pkgconfig pkg-config
+CFLAGS ?= -O2
+HOST_HEADERS := yes
+VARIANT_CPPFLAGS := -idirafter /usr/include -idirafter /usr/include/$(shell cc -print-multiarch)
+VARIANT_LDFLAGS := -Wl,-rpath-link,$(abspath $(WHEEL_ENV))/lib
+endif
+
+# Only our dependencies' headers are lent to it, so that one which macOS lacks is not found among glibc's.
+ifeq ($(VARIANT),macos)
+export ZIG_GLOBAL_CACHE_DIR := $(abspath $(BUILD))/cache
+export ZIG_LOCAL_CACHE_DIR := $(abspath $(BUILD))/cache
+CC := $(abspath $(ZIG_ENV))/bin/zig cc -target aarch64-macos
+CFLAGS ?= -O0 -g0 -fno-sanitize=undefined
+LENT_HEADERS := $(wildcard $(addprefix /usr/include/,zstd*.h xxhash.h sqlite3.h isa-l brotli geos_c.h geos proj*.h */curl))
+VARIANT_CPPFLAGS := -isystem $(BUILD)/include
+PKG_CONFIG := true
+ZSTD_STATIC := yes
+$(shell mkdir -p $(BUILD)/include && ln -sf $(LENT_HEADERS) $(BUILD)/include)
 endif

@@ -2,6 +2,14 @@
 #if defined(__linux__) && !defined(SM_POSIX_ONLY)
 #define ON_LINUX
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#elif defined(__APPLE__) && !defined(SM_POSIX_ONLY)
+#define ON_MACOS
+#define _DARWIN_C_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#endif
+
+/* For the calls that Linux and macOS both have from BSD. */
+#if defined(ON_LINUX) || defined(ON_MACOS)
+#define HAS_BSD_CALLS
 #endif
 
 #include "base/system.h"
@@ -19,6 +27,8 @@
 
 #ifdef ON_LINUX
 #include <sched.h>
+#endif
+#ifdef HAS_BSD_CALLS
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #endif
@@ -55,12 +65,15 @@ uint64_t sm_system_peak_memory(void)
     struct rusage usage;
     if (kib == 0 && getrusage(RUSAGE_SELF, &usage) == 0)
         kib = (uint64_t)usage.ru_maxrss;
+#ifdef ON_MACOS
+    kib /= 1024; /* It counts bytes. */
+#endif
     return kib * 1024;
 }
 
 int sm_system_terminal_columns(int fd)
 {
-#ifdef ON_LINUX
+#ifdef HAS_BSD_CALLS
     struct winsize size;
     return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 #else
@@ -71,7 +84,7 @@ int sm_system_terminal_columns(int fd)
 
 void *sm_system_allocate(size_t size)
 {
-#ifdef ON_LINUX
+#ifdef HAS_BSD_CALLS
     void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return block == MAP_FAILED ? NULL : block;
 #else
@@ -81,7 +94,7 @@ void *sm_system_allocate(size_t size)
 
 void sm_system_free(void *block, size_t size)
 {
-#ifdef ON_LINUX
+#ifdef HAS_BSD_CALLS
     munmap(block, size);
 #else
     (void)size;
@@ -176,7 +189,7 @@ int sm_system_open_temporary(char *pattern)
 
 int sm_system_lock(int fd)
 {
-#ifdef ON_LINUX
+#ifdef HAS_BSD_CALLS
     return flock(fd, LOCK_EX | LOCK_NB);
 #else
     /* This lock belongs to the process, so it keeps out other processes but not other threads. */
@@ -191,6 +204,8 @@ int sm_system_sync(int fd)
 {
 #ifdef ON_LINUX
     return fdatasync(fd);
+#elif defined(ON_MACOS)
+    return fcntl(fd, F_FULLFSYNC) == 0 ? 0 : fsync(fd); /* Its fsync leaves bytes in the disk's cache. */
 #else
     return fsync(fd);
 #endif
@@ -225,13 +240,23 @@ void sm_system_discard(int fd, uint64_t offset, uint64_t size)
 
 int64_t sm_system_modified_time(const struct stat *facts)
 {
-    return (int64_t)((uint64_t)facts->st_mtim.tv_sec * 1000000000u + (uint64_t)facts->st_mtim.tv_nsec);
+#ifdef ON_MACOS
+    struct timespec time = facts->st_mtimespec;
+#else
+    struct timespec time = facts->st_mtim;
+#endif
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000u + (uint64_t)time.tv_nsec);
 }
 
 void *sm_system_open_library(const char *name)
 {
 #ifdef ON_LINUX
     return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+#elif defined(ON_MACOS)
+    const char *ending = strstr(name, ".so"); /* libproj.so.25 is libproj.25.dylib here. */
+    char own[64];
+    snprintf(own, sizeof own, "%.*s%s.dylib", (int)(ending - name), name, ending + strlen(".so"));
+    return dlopen(own, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 #else
     /* It is opened twice and closed once. */
     return dlopen(name, RTLD_NOW | RTLD_LOCAL) ? dlopen(name, RTLD_NOW | RTLD_LOCAL) : NULL;
@@ -240,7 +265,7 @@ void *sm_system_open_library(const char *name)
 
 const void *sm_memmem(const void *bytes, size_t size, const void *wanted, size_t wanted_size)
 {
-#ifdef ON_LINUX
+#ifdef HAS_BSD_CALLS
     return memmem(bytes, size, wanted, wanted_size);
 #else
     for (size_t at = 0; at + wanted_size <= size; at++)

@@ -25,7 +25,7 @@ NAME = f"shapemill-{VERSION}"
 TAG = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
 
 METADATA = f"""\
-Metadata-Version: 2.1
+Metadata-Version: 2.2
 Name: shapemill
 Version: {VERSION}
 Summary: Converts bulky vector files fast and in flat memory
@@ -38,6 +38,7 @@ Description-Content-Type: text/markdown
 {(ROOT / "README.md").read_text("utf-8")}""".encode()
 
 WHEEL = f"Wheel-Version: 1.0\nGenerator: shapemill\nRoot-Is-Purelib: false\nTag: {TAG}\n".encode()
+SCRIPTS = b"[console_scripts]\nshapemill = shapemill._command:main\n"
 
 
 def record_line(name: str, content: bytes) -> str:
@@ -51,14 +52,14 @@ def pack_wheel(package: Path, folder: Path) -> str:
         f"shapemill/{path.name}": path.read_bytes() for path in sorted(package.iterdir()) if path.is_file()
     }
     files |= {f"{about}/{name}": (ROOT / name).read_bytes() for name in ("LICENSE", "NOTICE")}
-    files |= {f"{about}/METADATA": METADATA, f"{about}/WHEEL": WHEEL}
+    files |= {f"{about}/METADATA": METADATA, f"{about}/WHEEL": WHEEL, f"{about}/entry_points.txt": SCRIPTS}
     record = "".join(record_line(*entry) for entry in files.items()) + f"{about}/RECORD,,\n"
     files[f"{about}/RECORD"] = record.encode()
     wheel = folder / f"{NAME}-{TAG}.whl"
     with zipfile.ZipFile(wheel, "w") as archive:
         for name, content in files.items():
             entry = zipfile.ZipInfo(name)  # With a fixed date, so that the same build gives the same bytes.
-            entry.external_attr = 0o100644 << 16
+            entry.external_attr = (0o100755 if name == "shapemill/shapemill" else 0o100644) << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return wheel.name
 
