@@ -220,19 +220,7 @@ static bool is_surrogate(uint32_t code)
 
 static sm_span encode_utf8(uint32_t code, uint8_t into[4])
 {
-    static const uint8_t LEADS[] = { 0, 0, 0xC0, 0xE0, 0xF0 };
-    code = is_surrogate(code) ? REPLACEMENT : code;
-    size_t size = 4;
-    if (code < 0x80)
-        size = 1;
-    else if (code < 0x800)
-        size = 2;
-    else if (code < 0x10000)
-        size = 3;
-    for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        into[i] = (uint8_t)(0x80 | (code & 0x3F));
-    into[0] = (uint8_t)(LEADS[size] | code);
-    return (sm_span){ into, size };
+    return sm_utf8_encode(is_surrogate(code) ? REPLACEMENT : code, into);
 }
 
 size_t sm_json_unescape(sm_span inside, sm_buffer *into)

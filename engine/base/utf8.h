@@ -13,6 +13,9 @@ bool sm_utf8_is_alphanumeric(sm_span character);
 /* The length of the longest valid prefix. */
 size_t sm_utf8_prefix(sm_span text);
 
+/* Writes a code point that is no surrogate. */
+sm_span sm_utf8_encode(uint32_t code, uint8_t into[4]);
+
 /* Valid text, cut between two characters to at most `most` bytes. */
 static inline sm_span sm_utf8_cut(sm_span text, size_t most)
 {

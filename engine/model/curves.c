@@ -9,7 +9,7 @@
 #define MOST_PER_GEOMETRY (20 * MOST_PER_CURVE)
 #define MOST_HALVINGS 12 /* At a cusp no chord is short enough to turn little. */
 
-static double tolerance_for(const sm_options *options, const sm_crs *crs)
+double sm_curves_tolerance(const sm_options *options, const sm_crs *crs)
 {
     if (options->arc_tolerance > 0)
         return options->arc_tolerance;
@@ -22,7 +22,7 @@ static double tolerance_for(const sm_options *options, const sm_crs *crs)
 sm_curves sm_curves_begin(sm_batch *batch)
 {
     if (!batch->has_arc_tolerance)
-        batch->arc_tolerance = tolerance_for(&batch->job->options, &batch->schema->crs);
+        batch->arc_tolerance = sm_curves_tolerance(&batch->job->options, &batch->schema->crs);
     batch->has_arc_tolerance = true;
     return (sm_curves){ .tolerance = batch->arc_tolerance };
 }
@@ -106,12 +106,17 @@ static sm_status count_chords(const pen *p, double needed, size_t *count)
 }
 
 /* The angle that one chord may span on a circle. */
-static double widest_step(const pen *p, double radius)
+static double widest_step(double tolerance, double radius)
 {
-    double tolerance = p->curves->tolerance;
     if (tolerance == 0 || tolerance >= radius)
         return WIDEST_TURN;
     return SM_MIN(WIDEST_TURN, 4 * asin(sqrt(tolerance / (2 * radius))));
+}
+
+size_t sm_curves_most_vertices(double size, double tolerance)
+{
+    double count = 2 * M_PI / widest_step(tolerance, size / 2) + 1;
+    return count < MOST_PER_CURVE ? (size_t)count : MOST_PER_CURVE;
 }
 
 /* The direction of `half` is half of the angle that the arc turns through. Vertices are found from the chord,
@@ -123,7 +128,8 @@ static sm_status draw_arc(const pen *p, sm_xy from, sm_xy to, sm_xy half)
     sm_xy chord = minus(to, from);
     double angle = atan2(half.y, half.x), sine = half.y / length(half);
     size_t count;
-    SM_TRY(count_chords(p, 2 * fabs(angle) / widest_step(p, length(chord) / fabs(2 * sine)), &count));
+    SM_TRY(count_chords(
+        p, 2 * fabs(angle) / widest_step(p->curves->tolerance, length(chord) / fabs(2 * sine)), &count));
     for (size_t i = 1; i < count; i++) {
         double part = angle * (double)i / (double)count;
         put(p, plus(from, times(rotated(chord, part - angle), sin(part) / sine)));
@@ -248,7 +254,7 @@ static sm_status draw_ellipse(const pen *p, const sm_curve *curve)
     if (!same(curve->from.xy, curve->to.xy))
         span = directed(angle_on_ellipse(curve, curve->to.xy) - start, curve->is_clockwise);
     double radius = SM_MAX(fabs(curve->semi_major), fabs(curve->semi_minor));
-    return draw_in_steps(p, curve, start, span, fabs(span) / widest_step(p, radius));
+    return draw_in_steps(p, curve, start, span, fabs(span) / widest_step(p->curves->tolerance, radius));
 }
 
 /* ---- Whole curves ---- */

@@ -14,7 +14,13 @@ struct sm_curves {
     size_t vertices; /* Those that were added. */
 };
 
-/* For a row of this batch: with --arc-tolerance, or else the default for the batch's CRS. */
+/* --arc-tolerance, or else the default for this CRS. */
+double sm_curves_tolerance(const sm_options *options, const sm_crs *crs);
+
+/* About the most vertices that one curve needs, in a box whose diagonal is `size`. */
+size_t sm_curves_most_vertices(double size, double tolerance);
+
+/* For a row of this batch. */
 sm_curves sm_curves_begin(sm_batch *batch);
 
 /* Counts the geometry's repair, if it had one. */

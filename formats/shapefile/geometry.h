@@ -1,9 +1,8 @@
-/* Shapes as WKB, repaired where readers would refuse them. */
+/* A .shp's records as WKB. */
 #ifndef SM_SHAPEFILE_GEOMETRY_H
 #define SM_SHAPEFILE_GEOMETRY_H
 
-#include "model/batch.h"
-#include "model/nesting.h"
+#include "model/shape.h"
 #include "shapefile/shape.h"
 
 /* How a layer's shapes are written. */
@@ -16,19 +15,11 @@ typedef struct {
 /* The WKB type code of every geometry, or 0 in a layer of null shapes. */
 uint32_t sm_shp_form_code(sm_shp_form form);
 
-typedef struct {
-    sm_buffer rings;
-    sm_nesting nesting;
-} sm_shp_geometry_scratch;
-
 /* Filters out the rows whose stored boxes miss `region`, so that nothing more of them is decoded. */
 void sm_shp_filter_by_box(const sm_region *region, sm_span records, const uint32_t *sizes, sm_batch *batch);
 
 /* Fills the batch's geometry from `records`, which lie back to back, with `sizes` as in sm_shp_entry. */
 sm_status sm_shp_decode_geometry(sm_shp_form form, sm_span records, const uint32_t *sizes,
-                                 sm_shp_geometry_scratch *scratch, sm_batch *batch, sm_error *error);
-
-/* Readies zeroed scratch, or frees the buffers of used scratch that have grown past `keep` bytes. */
-void sm_shp_geometry_scratch_reset(sm_shp_geometry_scratch *scratch, sm_budget *budget, size_t keep);
+                                 sm_shape_scratch *scratch, sm_batch *batch, sm_error *error);
 
 #endif

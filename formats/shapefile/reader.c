@@ -22,7 +22,7 @@ typedef struct {
     sm_piece base;
     sm_shp_cut cut;
     sm_dbf_columns columns;
-    sm_shp_geometry_scratch scratch;
+    sm_shape_scratch scratch;
 } shp_piece;
 
 typedef struct {
@@ -222,10 +222,10 @@ static sm_status decode_piece(const sm_reader *base, sm_piece *base_piece, sm_ba
     }
     if (!base->schema.has_geometry)
         return sm_batch_status(batch, error);
-    sm_shp_geometry_scratch_reset(&piece->scratch, &base->job->budget, keep);
+    sm_shape_scratch_reset(&piece->scratch, &base->job->budget, keep);
     sm_status status = decode_shapes(reader, piece, batch, error);
     sm_shp_bytes_drop(&cut->shapes, 2 * keep);
-    sm_shp_geometry_scratch_reset(&piece->scratch, &base->job->budget, keep / 8);
+    sm_shape_scratch_reset(&piece->scratch, &base->job->budget, keep / 8);
     if (status != SM_OK)
         sm_error_locate(error, reader->layer.set.files[SM_SHP].path, 0);
     return status == SM_OK ? sm_batch_status(batch, error) : status;
@@ -261,7 +261,7 @@ static void free_piece(sm_reader *base, sm_piece *base_piece)
     ((shp_reader *)base)->text_kinds |= piece->columns.text_kinds;
     sm_shp_cut_free(&piece->cut);
     sm_dbf_columns_free(&piece->columns);
-    sm_shp_geometry_scratch_reset(&piece->scratch, &base->job->budget, 0);
+    sm_shape_scratch_reset(&piece->scratch, &base->job->budget, 0);
 }
 
 /* Text in another encoding is hardly ever valid UTF-8 throughout. */

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "model/shape.h"
+
 #define BOX_END 36    /* The type and the box come before the counts. */
 #define RANGE_SIZE 16 /* The least and the greatest value come before the Z or M array. */
 
@@ -89,7 +91,7 @@ sm_status sm_shp_shape_parse(sm_span record, sm_shp_shape *shape, sm_error *erro
 bool sm_shp_shape_has_measure(const sm_shp_shape *shape)
 {
     for (size_t i = 0; shape->m && i < shape->point_count; i++)
-        if (sm_shp_is_measure(sm_load_f64(shape->m + 8 * i)))
+        if (sm_is_measure(sm_load_f64(shape->m + 8 * i)))
             return true;
     return false;
 }

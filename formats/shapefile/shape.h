@@ -81,11 +81,6 @@ static inline uint32_t sm_shp_part_start(const sm_shp_shape *shape, size_t part)
     return part == shape->part_count ? shape->point_count : sm_load_u32(shape->part_starts + 4 * part);
 }
 
-static inline bool sm_shp_is_measure(double m)
-{
-    return m >= -1e38; /* Anything lower, and NaN, mean "no data". */
-}
-
 bool sm_shp_shape_has_measure(const sm_shp_shape *shape);
 
 #endif

@@ -60,14 +60,31 @@ static sm_status add_input(void *context, const sm_input *input, sm_rank rank, s
     return inspect_and_add(find, *input, error);
 }
 
+/* Under --on-error skip, a layer that its format knows it cannot read does not stop the others. */
+static sm_status check_layer(const finder *find, const sm_input *input, sm_error *error)
+{
+    const sm_reader_ops *reader = input->format->reader;
+    sm_dataset *dataset;
+    if (!find->list->has_layers || !sm_job_has(find->job, SM_SKIP_BAD_ROWS) || !reader->check_layer)
+        return SM_OK;
+    SM_TRY(sm_input_open_dataset(input, find->job, &dataset, error));
+    return reader->check_layer(find->job, dataset, input->table, error);
+}
+
 static sm_status add_if_selected(void *context, const sm_input *input, sm_rank rank, sm_error *error)
 {
     finder *find = context;
     bool is_selected;
     if (input->failure)
         return add_input(find, input, rank, error);
-    find->layers++;
     SM_TRY(sm_layer_filter_test(&find->filter, input, &is_selected, error));
+    sm_status status = is_selected ? check_layer(find, input, error) : SM_OK;
+    if (status == SM_ERROR_UNSUPPORTED) {
+        sm_error reason = *error;
+        return pass_over(find, &reason, error);
+    }
+    SM_TRY(status);
+    find->layers++;
     return is_selected ? inspect_and_add(find, *input, error) : SM_OK;
 }
 
@@ -104,9 +121,11 @@ static sm_status add_found_file(void *context, const char *path, sm_error *error
     file.path = own_path;
     file.below = SM_MIN(file.below, (size_t)(sm_path_name(own_path) - own_path));
     file.format = found.format;
-    status = find->list->has_layers || find->query->layer
+    /* A folder that is itself the dataset is read as a file that was named would be. */
+    bool was_named = found.identity.member_size < find->below;
+    status = find->list->has_layers || (find->query->layer && !was_named)
                  ? add_selected_layers(find, &file, error)
-                 : sm_layers_visit_one(&find->walk, &file, NULL, error);
+                 : sm_layers_visit_one(&find->walk, &file, find->query->layer, error);
     sm_free(&find->job->budget, own_path);
     return status;
 }

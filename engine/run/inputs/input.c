@@ -157,6 +157,8 @@ static sm_status list_files(const sm_input *input, sm_job *job, sm_file_visitor 
 {
     sm_dataset *dataset;
     SM_TRY(sm_input_open_dataset(input, job, &dataset, error));
+    if (input->format->reader->list_layer_files)
+        return input->format->reader->list_layer_files(job, dataset, input->table, visit, context, error);
     if (input->format->reader->list_files)
         return input->format->reader->list_files(job, dataset, visit, context, error);
     return visit(context, dataset->member, SM_FILE_OF_ROWS, error);

@@ -86,6 +86,7 @@ static sm_status open_reader(sm_inputs *inputs, sm_error *error)
                              .shard_count = shards_records ? options->shard_count : 1,
                              .has_measures = inputs->widenings.measures,
                              .copies_text = format == request->target && has_one_format,
+                             .has_output = request->target && request->target->writer && !request->is_replay,
                              .is_verifying = request->is_verifying,
                              .skips_file_check = request->skips_file_check,
                              .wants_primary_key = request->is_verifying || target_holds_key(inputs) };

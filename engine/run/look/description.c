@@ -63,6 +63,14 @@ static void put_type(const sm_field *field, bool as_json, sm_buffer *into)
     sm_buffer_free(&type);
 }
 
+static void put_json_member(const char *key, const char *text, sm_buffer *into)
+{
+    if (!text)
+        return;
+    sm_buffer_format(into, ",\"%s\":", key);
+    sm_json_append_string(into, sm_span_of(text));
+}
+
 void sm_description_put_json(const sm_description *info, sm_buffer *into)
 {
     const sm_schema *schema = &info->schema;
@@ -87,6 +95,8 @@ void sm_description_put_json(const sm_description *info, sm_buffer *into)
         sm_json_append_string(into, sm_span_of(schema->fields[i].name));
         sm_buffer_text(into, ",\"type\":");
         put_type(&schema->fields[i], true, into);
+        put_json_member("alias", schema->fields[i].alias, into);
+        put_json_member("domain", schema->fields[i].domain, into);
         sm_buffer_text(into, "}");
     }
     sm_buffer_text(into, "]");
@@ -135,6 +145,10 @@ void sm_description_put_text(const sm_description *info, sm_buffer *into)
         sm_buffer_format(into, "  %-28s ",
                          sm_printable(sm_span_of(schema->fields[i].name), safe, sizeof safe));
         put_type(&schema->fields[i], false, into);
+        if (schema->fields[i].alias)
+            sm_put_safe("; alias: ", schema->fields[i].alias, into);
+        if (schema->fields[i].domain)
+            sm_put_safe("; domain: ", schema->fields[i].domain, into);
         sm_buffer_text(into, "\n");
     }
     if (info->recorded && strchr(info->recorded, ',')) { /* More than its version. */
