@@ -1,4 +1,4 @@
-/* Coordinate reference systems. These only describe; reprojection is a stage, which PROJ does. */
+/* Coordinate reference systems. These only describe; reprojection is a stage. */
 #ifndef SM_MODEL_CRS_H
 #define SM_MODEL_CRS_H
 

@@ -4,7 +4,7 @@ import json
 import os
 import struct
 
-from reproject_case import ReprojectCase
+from reproject_case import ReprojectCase, WithoutProj
 
 SITE = (
     'GEOGCS["Site",DATUM["Site_datum",SPHEROID["International 1924",6378388,297],TOWGS84[-10,20,30,0,0,0,0]],'
@@ -50,12 +50,14 @@ class DatumShifts(ReprojectCase):
         self.assert_near(back, self.move("POINT (-100 49.5)", 4267, 26714), 0.01)
 
     def test_a_named_shift_that_cannot_serve_is_refused(self):
+        self.needs_proj()
         job = self.save("in.csv", "wkt\nPOINT (2 48)\n"), "out.parquet", "--to-crs", 4326, "--transformation"
         self.assertIn("NAD27 to WGS 84 (4)", self.refusal(*job, "EPSG:1173", "--crs", 4230))
         self.assertIn("not the code of a datum shift", self.refusal(*job, "EPSG:4326", "--crs", 4230))
         self.assert_warned(self.convert(*job, "EPSG:1173", "--crs", 3857), "--transformation has no effect")
 
     def test_a_point_that_the_best_grid_lacks_takes_the_next(self):
+        self.needs_proj()
         self.save("share/proj/ntv2_0.gsb", ntv2_grid(-100, 49, -95, 52, seconds_north=9))
         self.save("share/proj/conus", ntv2_grid(-110, 35, -80, 48, seconds_north=18))
         self.save("in.csv", 'wkt\n"LINESTRING (-97.1 49.9, -87.6 41.9, -105 39.7)"\n')
@@ -86,11 +88,13 @@ class DatumShifts(ReprojectCase):
         )
 
     def test_a_geocentric_point_lands_as_it_does_in_degrees(self):
+        self.needs_proj()
         xyz = self.move("POINT Z (-70 -18 0)", 4979, 4978)
         geocentric = self.move("POINT Z ({} {} {})".format(*xyz), 4978, 4248)
         self.assert_near(geocentric[:2], self.move("POINT (-70 -18)", 4326, 4248), 1e-7)
 
     def test_a_database_that_proj_cannot_use_is_named(self):
+        self.needs_proj()
         self.save("other/proj.db", "")
         job = self.save("in.csv", "x,y\n-743000,-1043000\n"), "out.parquet", "--crs", 5514, "--to-crs", 4326
         other = str(self.dir / "other")
@@ -113,3 +117,7 @@ class DatumShifts(ReprojectCase):
         job = "in.csv", "out.parquet", "--crs", 4326, "--to-crs", 32628
         self.assert_warned(self.again(*job), "line 4", "over 10 degrees outside")
         self.assertEqual(self.again(*job, "--limit", 2)["warnings"], [])
+
+
+class DatumShiftsWithoutProj(WithoutProj, DatumShifts):
+    pass

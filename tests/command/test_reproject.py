@@ -1,7 +1,7 @@
 """--to-crs. tests/interop/test_reproject.py compares coordinates with pyproj's."""
 
 import parquets
-from reproject_case import ReprojectCase
+from reproject_case import ReprojectCase, WithoutProj
 
 
 class Reproject(ReprojectCase):
@@ -21,6 +21,7 @@ class Reproject(ReprojectCase):
         self.assert_near(self.move(point, "EPSG:2927+6360", "EPSG:32610")[2:], [3937, 5])
 
     def test_a_proj_string_is_a_target_and_an_empty_point_stays_empty(self):
+        self.needs_proj()
         target = "+proj=laea +lat_0=52 +lon_0=10 +x_0=7 +datum=WGS84"
         self.assert_near(self.move("POINT (10 52)", "4326", target), [7, 0])
         self.shapemill("verify", "out.parquet", "--source", "in.csv")
@@ -71,7 +72,7 @@ class Reproject(ReprojectCase):
             "--crs",
             self.refusal(self.save("in.csv", "wkt\nPOINT (1 2)\n"), "out.parquet", "--to-crs", "4326"),
         )
-        self.assertIn("99999", self.refusal("probe.csv", "out.parquet", "--to-crs", "EPSG:99999"))
+        self.assertIn("99999", self.refusal("in.csv", "out.parquet", "--to-crs", "EPSG:99999"))
 
     def test_spherical_edges_do_not_hold_on_a_map(self):
         self.shapes("in.parquet", [parquets.point(1, 2)], edges="spherical")
@@ -87,3 +88,7 @@ class Reproject(ReprojectCase):
             self.again("in.csv", "out.parquet", "--crs", "4269", "--to-crs", "3857", "--threads", threads)
             outputs.add((self.dir / "out.parquet").read_bytes())
         self.assertEqual(len(outputs), 1)
+
+
+class ReprojectWithoutProj(WithoutProj, Reproject):
+    pass

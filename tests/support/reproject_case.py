@@ -1,19 +1,20 @@
-"""What the tests of reprojection share. They are skipped in a build without PROJ."""
+"""What the tests of reprojection share."""
 
 from __future__ import annotations
 
+import os
 import re
+import subprocess
+from typing import Any
 
 from table_case import TableCase
 
 
 class ReprojectCase(TableCase):
-    def setUp(self) -> None:
-        super().setUp()
-        probe = self.shapemill(
-            "convert", self.one_row("probe.csv", n=1), "-", "--to", "csv", "--to-crs", "3857", expect=None
-        )
-        if "this build lacks" in probe.stderr:
+    def needs_proj(self) -> None:
+        """Skips the test in a build without it."""
+        job = self.one_row("probe.csv", n=1), "-", "--to", "csv", "--to-crs", "ESRI:54030"
+        if "this build lacks" in self.shapemill("convert", *job, expect=None).stderr:
             self.skipTest("built without PROJ")
 
     def numbers(self) -> list[float]:
@@ -28,3 +29,16 @@ class ReprojectCase(TableCase):
     def assert_near(self, actual: list[float], expected: list[float], tolerance: float = 5e-4) -> None:
         for ours, theirs in zip(actual, expected, strict=True):
             self.assertAlmostEqual(ours, theirs, delta=tolerance)
+
+
+class WithoutProj(ReprojectCase):
+    """Runs as the static binary does, as the files that are found first under PROJ's names are empty."""
+
+    def shapemill(self, *args: object, **options: Any) -> subprocess.CompletedProcess[Any]:
+        for name in "libproj.so.25", "libproj.so.22", "libproj.so":
+            self.save(f"no_proj/{name}", "")
+        path = os.pathsep.join(filter(None, [str(self.dir / "no_proj"), os.environ.get("LD_LIBRARY_PATH")]))
+        return super().shapemill(*args, **{"env": os.environ | {"LD_LIBRARY_PATH": path}} | options)
+
+    def needs_proj(self) -> None:
+        self.skipTest("it needs PROJ")

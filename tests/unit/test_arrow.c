@@ -109,12 +109,9 @@ static void a_delivery_is_shaped_as_in_a_conversion(void **state)
     options.exclude = "flag,name";
     options.source_column = "file";
     options.limit = 5;
-    double x = 90;
-#ifdef SM_HAVE_PROJ
     options.crs = "EPSG:4326";
     options.to_crs = "EPSG:3857";
-    x = 10018754.171; /* A quarter of the equator. */
-#endif
+    double x = 10018754.171; /* A quarter of the equator. */
     struct ArrowArrayStream stream;
     struct ArrowSchema schema;
     struct ArrowArray batch;

@@ -20,6 +20,7 @@ from pathlib import Path
 import pyproj
 from keys import Json, key_of, projjson
 from methods import method_entries
+from shifts import shift_entries
 
 TABLE = Path(__file__).resolve().parents[2] / "engine/model/crs/table.inc"
 BLOCK_BYTES = 256 * 1024
@@ -71,17 +72,22 @@ def esri_wkt(code: str) -> str:
         return ""
 
 
-def datum_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
-    """By each name of a datum, the plainest geographic CRS that uses it."""
-    datum_names, crs_names = aliases(db, "geodetic_datum"), aliases(db, "geodetic_crs")
+def plainest_systems(db: sqlite3.Connection, systems: Systems) -> dict[str, str]:
+    """By the code of a datum, that of the plainest geographic CRS that uses it."""
     query = "SELECT auth_name || ':' || code, datum_auth_name || ':' || datum_code FROM geodetic_crs"
     datum_of = dict(db.execute(query))
     plainest: dict[str, str] = {}
     geographic = [code for code, crs in systems.items() if crs["type"] == "GeographicCRS"]
     for code in sorted(geographic, key=lambda code: len(systems[code]["coordinate_system"]["axis"])):
         plainest.setdefault(datum_of[code] or code, code)
+    return plainest
+
+
+def datum_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
+    """By each name of a datum, the plainest geographic CRS that uses it."""
+    datum_names, crs_names = aliases(db, "geodetic_datum"), aliases(db, "geodetic_crs")
     names: dict[str, list[str]] = {}
-    for datum, code in plainest.items():
+    for datum, code in plainest_systems(db, systems).items():
         name = (systems[code].get("datum") or systems[code]["datum_ensemble"])["name"]
         names[code] = [name, name.removesuffix(" ensemble"), *datum_names[datum]]
     # ESRI gives a datum one name whatever its prime meridian: "X (Paris)" also answers to the names of "X".
@@ -210,6 +216,7 @@ def main() -> None:
     entries = method_entries(crs for crs in systems.values() if crs["type"] == "ProjectedCRS")
     for more in system_entries, name_entries, datum_entries, vertical_datum_entries:
         entries |= more(db, systems)
+    entries |= shift_entries(db, plainest_systems(db, systems))
     TABLE.write_text(c_source(db, entries | grid_entries(systems) | esri_entries(systems)))
 
 

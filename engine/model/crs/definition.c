@@ -83,6 +83,11 @@ static bool same_datum_name(sm_span a, sm_span b)
     return strcmp(keys[0], keys[1]) == 0 && sm_crs_name_ends_in_plus(a) == sm_crs_name_ends_in_plus(b);
 }
 
+bool sm_crs_same_datum(const sm_crs_datum *a, const sm_crs_datum *b)
+{
+    return same_datum_name(a->name, b->name) && sm_crs_same_figure(a, b);
+}
+
 static sm_crs_parameter *parameter_by_code(sm_crs_component *component, int code)
 {
     for (size_t i = 0; i < component->parameter_count; i++) {
@@ -154,7 +159,7 @@ bool sm_crs_same_component(const sm_crs_component *a, const sm_crs_component *b)
     bool same_axes = memcmp(a->axes, b->axes, 2) == 0 ||
                      (sm_crs_axes_are_usual(a->axes) && sm_crs_axes_are_usual(b->axes));
     if (a->kind != b->kind || !same_axes || !sm_crs_same_unit(a->length.size, b->length.size) ||
-        !same_datum_name(a->datum.name, b->datum.name) || !sm_crs_same_figure(&a->datum, &b->datum))
+        !sm_crs_same_datum(&a->datum, &b->datum))
         return false;
     if (a->kind == SM_CRS_GEOGRAPHIC)
         return sm_crs_same_unit(a->angle.size, b->angle.size);

@@ -6,6 +6,7 @@
 #include "model/crs/name.h"
 
 #define SM_CRS_MAX_PARAMETERS 32
+#define SM_CRS_CODE_SIZE 32
 #define SM_CRS_DEGREE 0.017453292519943295 /* In radians. */
 
 /* EPSG's code for it, and those that EPSG, Esri and web maps had before. */
@@ -45,10 +46,12 @@ typedef struct {
     sm_crs_kind kind;
     sm_span name, base_name;
     sm_crs_id id;
-    sm_crs_datum datum;        /* Only the name, if vertical. */
-    sm_crs_unit angle, length; /* `length` is 0 for a geographic CRS without heights. */
-    char axes[2];              /* Of "ewnsud", by the first letter of each direction; 0 if not given. */
-    sm_span method;
+    sm_crs_datum datum;           /* Only the name, if vertical. */
+    sm_crs_unit angle, length;    /* `length` is 0 for a geographic CRS without heights. */
+    char axes[2];                 /* Of "ewnsud", by the first letter of each direction; 0 if not given. */
+    bool has_ellipsoidal_heights; /* This and `conversion`, the projection's own name, come only from
+                                     PROJJSON. */
+    sm_span conversion, method;
     int method_code;
     sm_crs_parameter parameters[SM_CRS_MAX_PARAMETERS];
     size_t parameter_count;
@@ -74,6 +77,7 @@ double sm_crs_parameter_value(const sm_crs_parameter *parameter);
 /* Each of these allows for the rounding that writers apply, which is a few millimetres on the ground. */
 bool sm_crs_same_unit(double a, double b);
 bool sm_crs_same_figure(const sm_crs_datum *a, const sm_crs_datum *b); /* Ellipsoid and prime meridian. */
+bool sm_crs_same_datum(const sm_crs_datum *a, const sm_crs_datum *b);  /* Its name too. */
 bool sm_crs_same_projection(sm_crs_component a, sm_crs_component b);
 bool sm_crs_same_component(const sm_crs_component *a, const sm_crs_component *b);
 
@@ -105,6 +109,10 @@ bool sm_crs_write_wkt2(sm_span projjson, sm_buffer *wkt);
 /* Appends PROJJSON for a definition read from WKT: the table's if it has that very CRS. False if the
  * projection is unknown. */
 bool sm_crs_identify(sm_crs_definition *definition, sm_buffer *json);
+
+/* Gives the code of the table's plainest geographic CRS on this datum, or empty text. False if memory runs
+ * out. */
+bool sm_crs_find_datum(sm_budget *budget, const sm_crs_datum *datum, char code[SM_CRS_CODE_SIZE]);
 
 /* Appends the PROJJSON of a compound CRS: the table's if it has one of this name with these components. */
 void sm_crs_combine(sm_span horizontal, sm_span vertical, sm_span name, sm_crs_id id, sm_buffer *json);

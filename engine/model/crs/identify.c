@@ -128,13 +128,34 @@ static void build_on(const entry *base, sm_crs_component *component, sm_buffer *
             component, plainest->length.size == 0 ? sm_buffer_span(&base->json) : (sm_span){ 0 }, json);
 }
 
+/* Esri's names for datums begin with "D_". */
+static sm_span without_prefix(sm_span name)
+{
+    sm_span prefix;
+    if (name.size > 2 && sm_span_is((sm_span){ name.data, 2 }, "D_"))
+        sm_span_take(&name, 2, 1, &prefix);
+    return name;
+}
+
+bool sm_crs_find_datum(sm_budget *budget, const sm_crs_datum *datum, char code[SM_CRS_CODE_SIZE])
+{
+    entry base = { .json = sm_buffer_on(budget) };
+    const sm_crs_id *id = &base.definition.id;
+    code[0] = 0;
+    if (find_by_name(&base, "datum:", without_prefix(datum->name), has_datum, datum))
+        (void)snprintf(code, SM_CRS_CODE_SIZE, "%.*s:%.*s", (int)id->authority.size,
+                       (const char *)id->authority.data, (int)id->code.size, (const char *)id->code.data);
+    bool has_failed = base.json.failed;
+    sm_buffer_free(&base.json);
+    return !has_failed;
+}
+
 static void identify_component(sm_crs_component *component, sm_buffer *json)
 {
     entry base = { .json = sm_buffer_on(json->budget) }, found = base;
     const char *datums = component->kind == SM_CRS_VERTICAL ? "vdatum:" : "datum:";
-    sm_span *datum = &component->datum.name, prefix;
-    if (datum->size > 2 && sm_span_is((sm_span){ datum->data, 2 }, "D_"))
-        sm_span_take(datum, 2, 1, &prefix);
+    sm_span *datum = &component->datum.name;
+    *datum = without_prefix(*datum);
 
     /* Several datums may share a name, and then the CRS's own name decides. */
     if (!find_by_name(&base, datums, *datum, leads_to_component, &(search){ component, &found })) {

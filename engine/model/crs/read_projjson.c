@@ -81,6 +81,7 @@ static sm_crs_unit read_axes(sm_span crs, sm_crs_component *component, sm_crs_un
     for (size_t i = 0; i < SM_COUNT(axes) && sm_json_next(&rest, NULL, &axis); i++)
         axes[i] = axis;
     sm_crs_set_axes(component, text_of(axes[0], "direction"), text_of(axes[1], "direction"));
+    component->has_ellipsoidal_heights = axes[2].size > 0;
     *third = axes[2].size ? unit_of(axes[2]) : (sm_crs_unit){ 0 };
     return axes[0].size ? unit_of(axes[0]) : (sm_crs_unit){ 0 };
 }
@@ -116,6 +117,7 @@ static bool read_projected(sm_span crs, sm_crs_component *component)
         return false;
     memset(component->axes, 0, sizeof component->axes);
     component->length = read_axes(crs, component, &height);
+    component->conversion = text_of(conversion, "name");
     sm_crs_read_json_method(conversion, component);
     while (sm_json_next(&rest, NULL, &parameter)) {
         if (component->parameter_count == SM_CRS_MAX_PARAMETERS ||

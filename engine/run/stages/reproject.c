@@ -7,9 +7,9 @@
 #include "base/number.h"
 #include "model/crs/units.h"
 #include "run/stages/stage.h"
+#include "run/transform/builtin/builtin_backend.h"
 #include "run/transform/far_rows.h"
 #include "run/transform/geometries.h"
-#include "run/transform/null_shift.h"
 
 #define KEPT_SOURCES 32 /* A route takes PROJ up to a second to find, and up to a megabyte to keep. */
 
@@ -51,7 +51,10 @@ static sm_status start(reproject_stage *stage, sm_error *error)
         stage->benches[i].router.job = job;
     const char *wanted = job->options.to_crs ? job->options.to_crs : "EPSG:4326";
     SM_TRY(sm_router_read_crs(&stage->benches->router, "--to-crs", wanted, &stage->target, error));
-    if (writes_wgs84(&stage->base) && !sm_crs_passes_for_wgs84(&stage->target))
+    bool fits_format = true;
+    if (writes_wgs84(&stage->base))
+        SM_TRY(sm_crs_passes_for_wgs84(job, &stage->target, &fits_format, error));
+    if (!fits_format)
         return sm_fail(error, SM_ERROR_USAGE, NULL,
                        "%s holds only WGS 84, and not %s: leave out --to-crs, or choose another format",
                        stage->base.target->name,
@@ -81,6 +84,8 @@ static sm_status get_transformer(reproject_stage *stage, size_t thread, sm_trans
                                      .target = &stage->target,
                                      .transformation = job->options.transformation,
                                      .allows_ballpark = sm_job_has(job, SM_ALLOW_BALLPARK) };
+        if (thread > 0) /* The first thread's was opened for the input's schema. */
+            (*kept)->route.twin = &stage->benches->transformers[stage->current]->route;
         sm_status status = sm_transformer_open(*kept, error);
         if (status != SM_OK) {
             close_transformer(stage, kept);
@@ -108,11 +113,9 @@ static void report_operation(sm_job *job, sm_route *route, const sm_operation *o
     if (operation->is_extended)
         sm_job_warn(job, "some rows lie where no shift is known, and take the datums as equal: %s",
                     operation->name);
-    const char *grid = sm_route_find_missing_grid(route, operation);
-    if (grid)
-        sm_job_warn(job,
-                    "a more accurate transformation needs the grid %s, which is not in PROJ's data folder",
-                    grid);
+    char grid[SM_GRID_ADVICE_SIZE];
+    if (sm_route_advise_grid(route, operation, grid))
+        sm_job_warn(job, "a more accurate transformation needs %s", grid);
 }
 
 static void report_source(const reproject_stage *stage, size_t source)

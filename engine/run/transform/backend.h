@@ -23,14 +23,13 @@ typedef struct {
     /* Between one of the two CRSs and degrees from Greenwich on its own datum. */
     void (*to_degrees)(sm_route *route, sm_route_end end, sm_vertices vertices);
     void (*from_degrees)(sm_route *route, sm_route_end end, sm_vertices vertices);
-
-    /* The rest are optional. */
-
-    /* Makes a ballpark operation an extended one, if the datums are taken as equal over their main area. */
-    void (*review_ballpark)(sm_route *route, sm_operation *operation);
     /* A grid that is not installed, and would do better where `operation` was used; or NULL. */
     const char *(*find_missing_grid)(sm_route *route, const sm_operation *operation);
     void (*close)(sm_route *route); /* Whatever `open` gave. */
+
+    /* Optional. Makes a ballpark operation an extended one, if the datums are taken as equal over their main
+     * area. */
+    void (*review_ballpark)(sm_route *route, sm_operation *operation);
 } sm_backend;
 
 /* What one thread's routes share. It starts with only `job` set. */
@@ -47,6 +46,7 @@ struct sm_route {
     const char *transformation; /* The one shift to use, as --transformation names it; or NULL. */
     double epoch;               /* As a decimal year; 0 if there is none. It may change between calls. */
     bool allows_ballpark;
+    const sm_route *twin; /* An open route with the same request, whose state this may borrow; or NULL. */
 
     /* The backend's findings. */
     const sm_backend *backend;
@@ -56,6 +56,7 @@ struct sm_route {
     sm_box target_area; /* In degrees, with xmin above xmax across the antimeridian. */
     bool changes_nothing, converts_z, is_source_geocentric;
     bool needs_no_shift; /* So `transformation` has no effect. */
+    bool lacks_proj;     /* It was wanted, but is not to be had. */
 
     /* For the choice of an operation. */
     bool is_source_in_degrees;

@@ -1,8 +1,10 @@
 #include "run/transform/far_rows.h"
 
+#include "run/transform/areas.h"
+
 static bool is_near(const sm_box *area, double margin, double longitude, double latitude)
 {
-    double width = area->xmax - area->xmin + (area->xmin > area->xmax ? 360 : 0);
+    double width = sm_area_width(*area);
     return fabs(remainder(longitude - area->xmin - width / 2, 360)) <= width / 2 + margin &&
            latitude >= area->ymin - margin && latitude <= area->ymax + margin;
 }

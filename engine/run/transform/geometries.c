@@ -103,7 +103,7 @@ static sm_status reject(batch_task *task, size_t row, moved_vertex vertex, sm_er
     if (needs_ballpark)
         return sm_batch_reject(
             task->batch, row, error,
-            "PROJ has only a ballpark shift at %.10g %.10g; check the CRS, or pass --allow-ballpark",
+            "there is only a ballpark shift at %.10g %.10g; check the CRS, or pass --allow-ballpark",
             vertex.from_x, vertex.from_y);
     return sm_batch_reject(task->batch, row, error,
                            "the point %.10g %.10g cannot be transformed to %s; check the input's CRS",

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "run/transform/areas.h"
 #include "run/transform/proj_named.h"
 
 typedef struct {
@@ -60,51 +61,12 @@ static void from_degrees(sm_route *route, sm_route_end end, sm_vertices vertices
     project(route, end, PJ_FWD, vertices);
 }
 
-static double size_on_globe(sm_box degrees)
-{
-    double width = degrees.xmax - degrees.xmin + (degrees.xmin > degrees.xmax ? 360 : 0);
-    return width * (sin(degrees.ymax * M_PI / 180) - sin(degrees.ymin * M_PI / 180));
-}
-
-/* PROJ takes the bounds of these same points, so a vertex near the edge gets the choice that it would. */
-static sm_box project_area(sm_route *route, sm_box area)
-{
-    enum { STEPS = 20, COUNT = 4 * (STEPS + 1) };
-    double x[COUNT], y[COUNT], z[COUNT] = { 0 };
-    if (area.xmin == -180 && area.ymin == -90 && area.xmax == 180 && area.ymax == 90)
-        return SM_EVERYWHERE;
-    if (route->is_source_in_degrees || route->is_source_geocentric)
-        return area;
-    for (size_t step = 0, at = 0; step <= STEPS; step++, at += 4) {
-        x[at] = x[at + 1] = area.xmin + (area.xmax - area.xmin) / STEPS * (double)step;
-        y[at] = area.ymin;
-        y[at + 1] = area.ymax;
-        x[at + 2] = area.xmin;
-        x[at + 3] = area.xmax;
-        y[at + 2] = y[at + 3] = area.ymin + (area.ymax - area.ymin) / STEPS * (double)step;
-    }
-    from_degrees(route, SM_SOURCE_CRS, (sm_vertices){ .x = x, .y = y, .z = z, .count = COUNT });
-    sm_box box = SM_EMPTY_BOX;
-    for (size_t i = 0; i < COUNT; i++)
-        if (isfinite(x[i] + y[i]))
-            sm_box_extend(&box, &(sm_box){ .xmin = x[i], .ymin = y[i], .xmax = x[i], .ymax = y[i] });
-    return box;
-}
-
 static void find_areas(sm_route *route, const PJ *listed, sm_operation *operation)
 {
     const char *name = NULL;
-    sm_box whole = sm_proj_area(route->router->proj, listed, &name), parts[2] = { whole, whole };
+    sm_area_assign(route, operation, sm_proj_area(route->router->proj, listed, &name));
     operation->is_offshore = name && strstr(name, "- offshore");
     operation->has_unnamed_area = !name || !*name || strcmp(name, "unknown") == 0;
-    operation->area_count = whole.xmin > whole.xmax ? 2 : 1;
-    if (operation->area_count == 2) {
-        parts[0].xmax = 180;
-        parts[1].xmin = -180;
-    }
-    for (size_t i = 0; i < operation->area_count; i++)
-        operation->areas[i] =
-            (sm_area){ .box = project_area(route, parts[i]), .size = size_on_globe(parts[i]) };
 }
 
 static sm_operation describe(const sm_proj *proj, const PJ *listed)
@@ -254,7 +216,7 @@ static PJ *find_main_shift(const proj_route *state)
     for (int i = 0; list && i < proj->proj_list_get_count(list); i++) {
         PJ *shift = proj->proj_list_get(proj->context, list, i);
         bool is_real = shift && !proj->proj_coordoperation_has_ballpark_transformation(proj->context, shift);
-        double size = is_real ? size_on_globe(sm_proj_area(proj, shift, NULL)) : 0;
+        double size = is_real ? sm_area_size(sm_proj_area(proj, shift, NULL)) : 0;
         if (size > most) {
             most = size;
             sm_proj_replace(proj, &widest, shift);
@@ -335,14 +297,5 @@ const sm_backend sm_proj_backend = { .open = open_route,
                                      .review_ballpark = review_ballpark,
                                      .find_missing_grid = find_missing_grid,
                                      .close = close_route };
-
-#else
-
-static sm_status refuse(sm_route *route, sm_error *error)
-{
-    return sm_proj_load(route->router, error);
-}
-
-const sm_backend sm_proj_backend = { .open = refuse };
 
 #endif

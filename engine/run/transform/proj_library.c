@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "run/transform/areas.h"
 
 static sm_status start(sm_proj *proj, sm_error *error)
 {
@@ -17,7 +18,7 @@ static sm_status start(sm_proj *proj, sm_error *error)
 #undef FIND
     if (!found)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
-                       "reprojecting needs the PROJ library (%s), 8 or later: install it", names[0]);
+                       "it needs the PROJ library (%s), 8 or later: install it", names[0]);
     if (!(proj->context = proj->proj_context_create()))
         return sm_fail_memory(error);
     proj->proj_log_level(proj->context, PJ_LOG_NONE);
@@ -47,6 +48,15 @@ void sm_proj_unload(sm_router *router)
     sm_library_close(proj->library);
     sm_free(&router->job->budget, proj);
     router->proj = NULL;
+}
+
+bool sm_proj_may_have_grid(const sm_router *router, const char *grid)
+{
+    const sm_proj *proj = router->proj;
+    int is_available = 0;
+    return !proj->proj_grid_get_info_from_database(proj->context, grid, NULL, NULL, NULL, NULL, NULL,
+                                                   &is_available) ||
+           is_available;
 }
 
 static PJ *create_crs(const sm_proj *proj, const char *text)
@@ -139,7 +149,7 @@ sm_box sm_proj_area(const sm_proj *proj, const PJ *object, const char **name)
     bool is_known =
         proj->proj_get_area_of_use(proj->context, object, &box.xmin, &box.ymin, &box.xmax, &box.ymax, name) &&
         box.xmin >= -180;
-    return is_known ? box : (sm_box){ .xmin = -180, .ymin = -90, .xmax = 180, .ymax = 90 };
+    return is_known ? box : SM_WHOLE_WORLD;
 }
 
 void sm_proj_replace(const sm_proj *proj, PJ **object, PJ *by)
@@ -156,13 +166,19 @@ sm_status sm_proj_load(sm_router *router, sm_error *error)
 {
     (void)router;
     return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
-                   "reprojecting needs PROJ, which this build lacks: use a build that is not static, made "
+                   "it needs PROJ, which this build lacks: use a build that is not static, made "
                    "with PROJ installed");
 }
 
 void sm_proj_unload(sm_router *router)
 {
     (void)router;
+}
+
+bool sm_proj_may_have_grid(const sm_router *router, const char *grid)
+{
+    (void)router, (void)grid;
+    return false;
 }
 
 sm_status sm_proj_read_crs(sm_router *router, const char *text, sm_crs *crs, sm_error *error)

@@ -42,6 +42,7 @@
     X(proj_get_source_crs)                                      \
     X(proj_get_target_crs)                                      \
     X(proj_get_type)                                            \
+    X(proj_grid_get_info_from_database)                         \
     X(proj_is_crs)                                              \
     X(proj_is_equivalent_to)                                    \
     X(proj_list_destroy)                                        \

@@ -1,9 +1,11 @@
 #include "run/transform/route.h"
 
 #include <assert.h>
+#include <stdio.h>
 
 #include "model/crs/units.h"
-#include "run/transform/null_shift.h"
+#include "run/transform/areas.h"
+#include "run/transform/builtin/builtin_backend.h"
 #include "run/transform/proj_backend.h"
 
 sm_status sm_router_read_crs(sm_router *router, const char *option, const char *value, sm_crs *crs,
@@ -40,9 +42,18 @@ bool sm_route_allows(sm_route *route, sm_operation *operation)
     return !operation->is_ballpark || route->allows_ballpark;
 }
 
-const char *sm_route_find_missing_grid(sm_route *route, const sm_operation *operation)
+bool sm_route_advise_grid(sm_route *route, const sm_operation *operation, char advice[SM_GRID_ADVICE_SIZE])
 {
-    return route->backend->find_missing_grid ? route->backend->find_missing_grid(route, operation) : NULL;
+    const char *grid = route->backend->find_missing_grid(route, operation);
+    if (!grid)
+        return false;
+    bool is_open_data = strstr(grid, ".tif") || strstr(grid, ".json"); /* PROJ publishes only these kinds. */
+    (void)snprintf(advice, SM_GRID_ADVICE_SIZE, "the grid %.96s: %s%s%.96s", grid,
+                   route->lacks_proj ? "use a build with PROJ, and " : "",
+                   is_open_data ? "fetch it with projsync --file "
+                                : "put its publisher's file in PROJ's data folder",
+                   is_open_data ? grid : "");
+    return true;
 }
 
 static sm_status refuse_ballpark(sm_route *route, sm_error *error)
@@ -50,19 +61,25 @@ static sm_status refuse_ballpark(sm_route *route, sm_error *error)
     for (size_t i = 0; i < route->count; i++)
         if (sm_route_allows(route, &route->operations[i]))
             return SM_OK;
-    const char *grid = sm_route_find_missing_grid(route, route->operations);
+    char grid[SM_GRID_ADVICE_SIZE];
+    bool needs_grid = sm_route_advise_grid(route, route->operations, grid);
     return sm_fail(
         error, SM_ERROR_DATA, NULL,
-        "PROJ has only a ballpark shift between these datums, which may be off by hundreds of metres; "
-        "%s%s, or pass --allow-ballpark",
-        grid ? "install the grid " : "name the input's CRS with --crs", grid ? grid : "");
+        "there is only a ballpark shift between these datums, which may be off by hundreds of metres; "
+        "pass --allow-ballpark to take it, or %s%s",
+        needs_grid ? "install " : "name the input's CRS with --crs", needs_grid ? grid : "");
 }
 
 sm_status sm_route_open(sm_route *route, sm_error *error)
 {
-    /* The last takes every job, if only to refuse it. */
-    static const sm_backend *const backends[] = { &sm_null_shift_backend, &sm_proj_backend };
-    route->target_area = (sm_box){ .xmin = -180, .ymin = -90, .xmax = 180, .ymax = 90 };
+    /* The first leaves a job to the second only once PROJ is loaded. */
+    static const sm_backend *const backends[] = {
+        &sm_builtin_backend,
+#ifdef SM_HAVE_PROJ
+        &sm_proj_backend,
+#endif
+    };
+    route->target_area = SM_WHOLE_WORLD;
     route->is_source_in_degrees =
         sm_crs_units_per_degree(route->source) == 1 && sm_crs_central_meridian(route->source) == 0;
     route->last_cell = SM_EMPTY_BOX;
@@ -80,10 +97,10 @@ sm_status sm_route_open(sm_route *route, sm_error *error)
 
 void sm_route_close(sm_route *route)
 {
-    if (route->backend && route->backend->close)
+    if (route->backend) {
         route->backend->close(route);
-    if (route->backend)
         sm_free(&route->router->job->budget, route->operations);
+    }
     *route = (sm_route){ 0 };
 }
 

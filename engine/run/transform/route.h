@@ -5,6 +5,7 @@
 #include "run/transform/backend.h"
 
 #define SM_BLOCK_VERTICES 256
+#define SM_GRID_ADVICE_SIZE 320
 
 typedef struct {
     size_t count;
@@ -39,7 +40,8 @@ void sm_route_estimate(sm_route *route, sm_vertices vertices);
 /* Whether the route would run the operation. */
 bool sm_route_allows(sm_route *route, sm_operation *operation);
 
-/* A grid that is not installed, and would do better where `operation` was used; or NULL. */
-const char *sm_route_find_missing_grid(sm_route *route, const sm_operation *operation);
+/* If a grid that is not installed would do better where `operation` was used, this says which and how to get
+ * it, and returns true. */
+bool sm_route_advise_grid(sm_route *route, const sm_operation *operation, char advice[SM_GRID_ADVICE_SIZE]);
 
 #endif
