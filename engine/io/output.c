@@ -103,6 +103,11 @@ void sm_output_keep(sm_output *output, uint64_t size)
     output->flushed = size;
 }
 
+void sm_output_mark_temporary(sm_output *output)
+{
+    output->is_temporary = true;
+}
+
 /* Sends what is in the page cache to the disk, and leaves the rest of the file to a thread if it can. */
 static void start_writeback(sm_output *output)
 {

@@ -29,6 +29,9 @@ sm_status sm_output_adopt(sm_output *output, sm_checksum checksum, bool *adopted
 /* Before any write: keeps the file's first `size` bytes unchecked, and moves past them. It must have them. */
 void sm_output_keep(sm_output *output, uint64_t size);
 
+/* Before any write: the file is to be read back and removed, so it is not hurried to the disk. */
+void sm_output_mark_temporary(sm_output *output);
+
 sm_status sm_output_write(sm_output *output, sm_span bytes, sm_error *error);
 
 /* Gives the checksum to put in the journal. Its bytes may still be on their way to the file, so a kill can

@@ -46,6 +46,16 @@ const char *sm_gpkg_blob_parse(sm_span bytes, sm_gpkg_blob *blob)
     return NULL;
 }
 
+sm_box sm_gpkg_blob_box(const sm_gpkg_blob *blob)
+{
+    if (blob->has_envelope)
+        return blob->envelope;
+    sm_box box = SM_EMPTY_BOX;
+    if (!blob->is_empty && blob->wkb.size >= SM_WKB_HEADER + 2 * sizeof(double))
+        sm_box_add_points(&box, blob->wkb.data + SM_WKB_HEADER, 1, 2 * sizeof(double));
+    return box;
+}
+
 static bool has_no_vertex(sm_span wkb)
 {
     const uint8_t *body = wkb.data + SM_WKB_HEADER;

@@ -17,6 +17,9 @@ typedef struct {
 /* Returns what is wrong with the header, or NULL. */
 const char *sm_gpkg_blob_parse(sm_span bytes, sm_gpkg_blob *blob);
 
+/* For a blob of our own, where only a point lacks an envelope. */
+sm_box sm_gpkg_blob_box(const sm_gpkg_blob *blob);
+
 /* Writes the blob of `wkb`, whose box is `box`, and returns its size. With `promote`, a point, line or
  * polygon becomes a multi. */
 size_t sm_gpkg_blob_write(sm_span wkb, const sm_box *box, int32_t srs_id, bool promote, uint8_t *to);

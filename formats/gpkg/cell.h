@@ -65,6 +65,18 @@ static inline void sm_cell_add_bytes(sm_buffer *cells, sm_cell_tag tag, sm_span 
     sm_cell_end(cells, start);
 }
 
+static inline void sm_cell_add(sm_buffer *cells, const sm_cell *cell)
+{
+    if (cell->tag == SM_CELL_NULL)
+        sm_cell_add_null(cells);
+    else if (cell->tag == SM_CELL_INTEGER)
+        sm_cell_add_integer(cells, cell->integer);
+    else if (cell->tag == SM_CELL_REAL)
+        sm_cell_add_real(cells, cell->real);
+    else
+        sm_cell_add_bytes(cells, cell->tag, cell->bytes);
+}
+
 static inline sm_cell sm_cell_next(const uint8_t **at)
 {
     sm_cell cell = { .tag = (sm_cell_tag)(*at)[0] };

@@ -5,12 +5,11 @@
 #include "model/layer_choice.h"
 
 /* clang-format off */
-#define IS_VECTOR "lower(data_type) IN ('features', 'attributes', 'aspatial')"
 #define NAME_AND_EXTENT "SELECT table_name, min_x, min_y, max_x, max_y"
 
 /* QGIS keeps a layer's styles and its projects in tables that nobody thinks of as layers. */
 #define QGIS_TABLES "'layer_styles', 'qgis_projects'"
-#define LISTED_LAYERS "FROM gpkg_contents WHERE " IS_VECTOR " AND table_name NOT IN (" QGIS_TABLES ")"
+#define LISTED_LAYERS "FROM gpkg_contents WHERE " SM_GPKG_IS_VECTOR " AND table_name NOT IN (" QGIS_TABLES ")"
 
 /* All but the tables that the standard, SQLite and other programs keep for themselves. */
 #define UNLISTED_TABLES \
@@ -26,26 +25,12 @@
 #define ALL_LAYERS "SELECT table_name " LISTED_LAYERS " UNION ALL SELECT name " UNLISTED_TABLES " ORDER BY 1"
 /* clang-format on */
 
-static sm_status check_is_geopackage(sm_db *db, sm_error *error)
+sm_status sm_gpkg_check_is_geopackage(sm_db *db, sm_error *error)
 {
     bool found;
     SM_TRY(sm_db_has_table(db, "gpkg_contents", &found, error));
     return found ? SM_OK
                  : sm_fail(error, SM_ERROR_DATA, db->path, "not a GeoPackage: it has no table gpkg_contents");
-}
-
-static sm_status visit_names(sm_db *db, const char *query, sm_layer_visitor *visit, void *context,
-                             sm_error *error)
-{
-    sqlite3_stmt *list;
-    sm_status status;
-    bool has_row;
-    SM_TRY(sm_db_prepare(db, &list, error, "%s", query));
-    while ((status = sm_db_step(db, list, &has_row, error)) == SM_OK && has_row &&
-           (status = visit(context, sm_span_of(sm_db_text(list, 0)), error)) == SM_OK)
-        continue;
-    sqlite3_finalize(list);
-    return status;
 }
 
 static sm_status warn_of_raster(void *context, sm_span name, sm_error *error)
@@ -67,10 +52,10 @@ static sm_status warn_of_unlisted(void *context, sm_span name, sm_error *error)
 
 sm_status sm_gpkg_visit_layers(sm_db *db, sm_layer_visitor *visit, void *context, sm_error *error)
 {
-    SM_TRY(check_is_geopackage(db, error));
-    SM_TRY(visit_names(db, "SELECT table_name FROM gpkg_contents WHERE NOT " IS_VECTOR, warn_of_raster, db,
-                       error));
-    return visit_names(db, ALL_LAYERS, visit, context, error);
+    SM_TRY(sm_gpkg_check_is_geopackage(db, error));
+    SM_TRY(sm_db_visit_names(db, "SELECT table_name FROM gpkg_contents WHERE NOT " SM_GPKG_IS_VECTOR,
+                             warn_of_raster, db, error));
+    return sm_db_visit_names(db, ALL_LAYERS, visit, context, error);
 }
 
 typedef struct {
@@ -89,7 +74,7 @@ static sm_status add_name(void *context, sm_span name, sm_error *error)
 static sm_status fail_to_find(sm_db *db, const char *wanted, sm_error *error)
 {
     name_list list = { .names = sm_buffer_on(&db->job->budget) };
-    sm_status status = visit_names(db, ALL_LAYERS, add_name, &list, error);
+    sm_status status = sm_db_visit_names(db, ALL_LAYERS, add_name, &list, error);
     if (status == SM_OK && !list.count)
         status = sm_fail(error, SM_ERROR_UNSUPPORTED, db->path,
                          "it has no vector layer, and rasters cannot be read");
@@ -107,14 +92,14 @@ static sm_status fail_to_find(sm_db *db, const char *wanted, sm_error *error)
 
 sm_status sm_gpkg_find_layer(sm_db *db, const char *wanted, sm_buffer *cells, sm_error *error)
 {
-    SM_TRY(check_is_geopackage(db, error));
+    SM_TRY(sm_gpkg_check_is_geopackage(db, error));
     /* Only the first row is read, so the exact name spares the scans that follow it. */
     if (wanted)
         SM_TRY(sm_db_first_row(
             db, cells, error,
             NAME_AND_EXTENT
-            " FROM gpkg_contents WHERE " IS_VECTOR " AND table_name = %Q UNION ALL " NAME_AND_EXTENT
-            " FROM gpkg_contents WHERE " IS_VECTOR " AND table_name = %Q COLLATE NOCASE UNION ALL"
+            " FROM gpkg_contents WHERE " SM_GPKG_IS_VECTOR " AND table_name = %Q UNION ALL " NAME_AND_EXTENT
+            " FROM gpkg_contents WHERE " SM_GPKG_IS_VECTOR " AND table_name = %Q COLLATE NOCASE UNION ALL"
             " SELECT name, NULL, NULL, NULL, NULL " UNLISTED_TABLES " AND name = %Q COLLATE NOCASE",
             wanted, wanted, wanted));
     else
@@ -124,7 +109,8 @@ sm_status sm_gpkg_find_layer(sm_db *db, const char *wanted, sm_buffer *cells, sm
     const uint8_t *first = cells->data;
     if (sm_cell_next(&first).tag != SM_CELL_TEXT)
         return fail_to_find(db, wanted, error);
-    return wanted ? SM_OK : visit_names(db, "SELECT name " UNLISTED_TABLES, warn_of_unlisted, db, error);
+    return wanted ? SM_OK
+                  : sm_db_visit_names(db, "SELECT name " UNLISTED_TABLES, warn_of_unlisted, db, error);
 }
 
 #endif

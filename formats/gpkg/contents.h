@@ -5,6 +5,11 @@
 #include "gpkg/database.h"
 #include "model/dataset.h"
 
+/* A condition on a row of gpkg_contents. */
+#define SM_GPKG_IS_VECTOR "lower(data_type) IN ('features', 'attributes', 'aspatial')"
+
+sm_status sm_gpkg_check_is_geopackage(sm_db *db, sm_error *error);
+
 /* Visits the vector layers, and the users' tables that gpkg_contents fails to list, by name. Warns of
  * rasters. */
 sm_status sm_gpkg_visit_layers(sm_db *db, sm_layer_visitor *visit, void *context, sm_error *error);

@@ -5,7 +5,8 @@
 #include <errno.h>
 #include <stdarg.h>
 
-#define CACHE_KIB 512 /* Rows are read and written in order, so a larger cache would not be hit. */
+#define CACHE_KIB 512          /* Rows are read and written in order, so a larger cache would not be hit. */
+#define BUSY_MILLISECONDS 5000 /* How long to wait for another program that is using the file. */
 #define STEPS_BETWEEN_CHECKS 100000 /* A few milliseconds of SQLite's work. */
 
 /* Some builds of SQLite take any name that starts with "file:" for a URI, so every name is made one. */
@@ -27,9 +28,12 @@ static sm_status attach(sm_db *db, const char *uri, sm_error *error)
 
 static sm_status configure(sm_db *db, sm_error *error)
 {
-    /* The writer fills the R-tree's own tables. An input's views and triggers are a stranger's SQL. */
+    /* The writer fills the R-tree's own tables. An input's views and triggers are a stranger's SQL, but in
+     * some versions of SQLite only a trusted trigger may change an R-tree. */
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_DEFENSIVE, !db->is_output, NULL);
-    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, db->mode == SM_DB_UPDATE, NULL);
+    if (db->mode == SM_DB_UPDATE)
+        sqlite3_busy_timeout(db->handle, BUSY_MILLISECONDS);
     /* Else a quoted name that matches no column would be read as a string. */
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     return sm_db_run(db, error, "PRAGMA cache_size = -%d; PRAGMA mmap_size = 0", CACHE_KIB);
@@ -38,12 +42,13 @@ static sm_status configure(sm_db *db, sm_error *error)
 static sm_status connect(sm_db *db, bool attaches, sm_error *error)
 {
     sm_buffer uri = sm_buffer_on(&db->job->budget);
-    append_uri(&uri, db->file,
-               db->is_output                 ? "?nolock=1"
-               : db->mode == SM_DB_READ_ONLY ? "?immutable=1"
-                                             : "");
+    static const char *const parameters[] = { [SM_DB_WRITE] = "?nolock=1",
+                                              [SM_DB_UPDATE] = "",
+                                              [SM_DB_READ] = "",
+                                              [SM_DB_READ_ONLY] = "?immutable=1" };
+    append_uri(&uri, db->file, parameters[db->mode]);
     int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE |
-                (db->is_output ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
+                (db->is_output ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
     int result = uri.failed
                      ? SQLITE_NOMEM
                      : sqlite3_open_v2(attaches ? ":memory:" : (char *)uri.data, &db->handle, flags, NULL);
@@ -64,9 +69,11 @@ sm_status sm_db_open(sm_db *db, sm_job *job, const char *path, sm_db_mode mode, 
 sm_status sm_db_open_as(sm_db *db, sm_job *job, const char *file, const char *path, sm_db_mode mode,
                         sm_error *error)
 {
-    *db = (sm_db){
-        .file = file, .path = path, .schema = "main", .mode = mode, .is_output = mode == SM_DB_WRITE
-    };
+    *db = (sm_db){ .file = file,
+                   .path = path,
+                   .schema = "main",
+                   .mode = mode,
+                   .is_output = mode == SM_DB_WRITE || mode == SM_DB_UPDATE };
     SM_TRY(sm_db_resume(db, job, error));
     return connect(db, false, error);
 }
@@ -147,8 +154,13 @@ sm_status sm_db_status(const sm_db *db, int result, sm_error *error)
         errno = system_error ? system_error : EIO;
         return sm_fail_errno(error, db->path, db->is_output ? "write" : "read");
     case SQLITE_BUSY:
-        return sm_fail(error, SM_ERROR_IO, db->path,
-                       "another program is writing it: close that, and try again");
+        return sm_fail(error, SM_ERROR_IO, db->path, "another program is %s it: close that, and try again",
+                       db->is_output ? "using" : "writing");
+    case SQLITE_CONSTRAINT:
+        return sm_fail(
+            error, SM_ERROR_DATA, db->path,
+            "a row breaks a rule of its table (%s); correct it, or write another layer with --output-layer",
+            said);
     case SQLITE_NOTADB:
         return sm_fail(error, SM_ERROR_DATA, db->path, "not a GeoPackage: it is no SQLite database");
     case SQLITE_CORRUPT: /* Also SQLite's word for a read that the disk failed. */
@@ -197,6 +209,21 @@ sm_status sm_db_step(sm_db *db, sqlite3_stmt *statement, bool *has_row, sm_error
     int result = sqlite3_step(statement);
     *has_row = result == SQLITE_ROW;
     return sm_db_status(db, result, error);
+}
+
+sm_status sm_db_visit_names(sm_db *db, const char *query,
+                            sm_status (*visit)(void *context, sm_span name, sm_error *error), void *context,
+                            sm_error *error)
+{
+    sqlite3_stmt *list;
+    sm_status status;
+    bool has_row;
+    SM_TRY(sm_db_prepare(db, &list, error, "%s", query));
+    while ((status = sm_db_step(db, list, &has_row, error)) == SM_OK && has_row &&
+           (status = visit(context, sm_span_of(sm_db_text(list, 0)), error)) == SM_OK)
+        continue;
+    sqlite3_finalize(list);
+    return status;
 }
 
 static sm_status first_row(sm_db *db, sm_buffer *cells, sm_error *error, const char *format,

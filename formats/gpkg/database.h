@@ -12,6 +12,7 @@
 
 typedef enum {
     SM_DB_WRITE,    /* With no locks: the job already has the output to itself. */
+    SM_DB_UPDATE,   /* A file that exists, beside its other users. */
     SM_DB_READ,     /* Beside other users of the file. */
     SM_DB_READ_ONLY /* With no locks and no sidecars, for a file that nobody is writing. */
 } sm_db_mode;
@@ -61,6 +62,11 @@ sm_status sm_db_first_row(sm_db *db, sm_buffer *cells, sm_error *error, const ch
 
 /* The same for one integer, which is 0 for anything else. */
 sm_status sm_db_integer(sm_db *db, int64_t *value, sm_error *error, const char *format, ...);
+
+/* Visits the first column of each row as text, which has a NUL after it. */
+sm_status sm_db_visit_names(sm_db *db, const char *query,
+                            sm_status (*visit)(void *context, sm_span name, sm_error *error), void *context,
+                            sm_error *error);
 
 sm_status sm_db_step(sm_db *db, sqlite3_stmt *statement, bool *has_row, sm_error *error);
 sm_status sm_db_has_table(sm_db *db, const char *name, bool *found, sm_error *error);

@@ -6,50 +6,30 @@
 #define VALUES_AT_ONCE 256
 #define FULL_LOAD (SM_GPKG_LOAD_MEMORY / 8 * 7) /* Leaves room for the row that fills it. */
 
-static void append_values(sm_buffer *sql, size_t columns)
+static sm_status prepare_insert(sm_db *db, const char *table, const char *names, size_t columns, size_t rows,
+                                sqlite3_stmt **insert, sm_error *error)
 {
-    for (size_t column = 0; column < columns; column++)
-        sm_buffer_text(sql, column ? ",?" : "(?");
-    sm_buffer_format(sql, "%s)", columns ? "" : "(NULL");
-}
-
-static sm_status prepare_inserts(sm_gpkg_target *target, sm_db *db, const char *table, sm_buffer *sql,
-                                 sm_error *error)
-{
+    sm_buffer values = sm_buffer_on(&db->job->budget);
+    for (size_t i = 1; i < rows * columns; i++)
+        sm_buffer_text(&values, i % columns ? "?," : "?),(");
+    sm_buffer_format(&values, "?");
     /* OR ROLLBACK spares SQLite a journal for each statement. */
-    static const char format[] = "INSERT OR ROLLBACK INTO \"%w\" (%s";
-    sm_buffer_text(sql, ") VALUES ");
-    append_values(sql, target->columns);
-    SM_TRY(sm_buffer_status(sql, error));
-    SM_TRY(sm_db_prepare(db, &target->insert_one, error, format, table, sql->data));
-    for (size_t row = 1; row < target->rows_at_once; row++) {
-        sm_buffer_byte(sql, ',');
-        append_values(sql, target->columns);
-    }
-    SM_TRY(sm_buffer_status(sql, error));
-    return sm_db_prepare(db, &target->insert_many, error, format, table, sql->data);
+    sm_status status = values.failed
+                           ? sm_fail_memory(error)
+                           : sm_db_prepare(db, insert, error, "INSERT OR ROLLBACK INTO \"%w\" %s VALUES (%s)",
+                                           table, names, values.data);
+    sm_buffer_free(&values);
+    return status;
 }
 
-sm_status sm_gpkg_target_open(sm_gpkg_target *target, sm_db *db, const char *table, bool numbered,
-                              sm_error *error)
+sm_status sm_gpkg_target_open(sm_gpkg_target *target, sm_db *db, const char *table, const char *names,
+                              size_t columns, sm_error *error)
 {
-    sqlite3_stmt *all;
-    SM_TRY(sm_db_prepare(db, &all, error, "SELECT * FROM \"%w\"", table));
-    int count = sqlite3_column_count(all), first = numbered && count > 1;
-    sm_buffer sql = sm_buffer_on(&db->job->budget);
-    for (int i = first; i < count; i++) {
-        const char *name = sqlite3_column_name(all, i);
-        sql.failed |= !name;
-        sm_buffer_text(&sql, i > first ? "," : "");
-        sm_sql_append_name(&sql, name ? name : "");
-    }
-    sqlite3_finalize(all);
     *target = (sm_gpkg_target){ .rows = sm_buffer_on(&db->job->budget),
-                                .columns = (size_t)count - numbered,
-                                .rows_at_once = (size_t)SM_MAX(VALUES_AT_ONCE / count, 1) };
-    sm_status status = prepare_inserts(target, db, table, &sql, error);
-    sm_buffer_free(&sql);
-    return status;
+                                .columns = columns,
+                                .rows_at_once = SM_MAX(VALUES_AT_ONCE / columns, 1) };
+    SM_TRY(prepare_insert(db, table, names, columns, 1, &target->insert_one, error));
+    return prepare_insert(db, table, names, columns, target->rows_at_once, &target->insert_many, error);
 }
 
 void sm_gpkg_target_close(sm_gpkg_target *target)

@@ -26,10 +26,9 @@ typedef struct {
 /* What a loader and each target hold, unless one row is larger. */
 #define SM_GPKG_LOAD_MEMORY (256 * SM_KIB)
 
-/* Each row gives a cell for each column. With `numbered`, it gives none for the first, the key, which then
- * counts up: that is quicker, as SQLite appends the row without a search. */
-sm_status sm_gpkg_target_open(sm_gpkg_target *target, sm_db *db, const char *table, bool numbered,
-                              sm_error *error);
+/* `names` is SQL's list of the `columns` that each row gives a cell for, or empty if it is all of them. */
+sm_status sm_gpkg_target_open(sm_gpkg_target *target, sm_db *db, const char *table, const char *names,
+                              size_t columns, sm_error *error);
 void sm_gpkg_target_close(sm_gpkg_target *target); /* A zeroed target may be closed. */
 
 sm_status sm_gpkg_loader_end_row(sm_gpkg_loader *loader, sm_gpkg_target *target, sm_error *error);

@@ -1,4 +1,5 @@
-/* The job's thread steps through the table and packs rows as cells; workers turn those into columns. */
+/* The job's thread steps through the table and packs its rows: as records where it walks the pages itself,
+ * and as cells where SQLite does. Workers turn those into columns. */
 #ifdef SM_HAVE_SQLITE
 
 #include <inttypes.h>
@@ -7,6 +8,7 @@
 #include "gpkg/blob.h"
 #include "gpkg/contents.h"
 #include "gpkg/dataset.h"
+#include "gpkg/direct.h"
 #include "gpkg/gpkg.h"
 #include "gpkg/layer.h"
 #include "gpkg/rtree_check.h"
@@ -25,6 +27,7 @@ typedef struct {
     uint32_t allowed_types;
     sm_rtree_check index;
     sm_gpkg_search search;
+    sm_gpkg_direct direct; /* While that is open, there is no statement. */
 } gpkg_reader;
 
 typedef struct {
@@ -35,6 +38,7 @@ typedef struct {
     /* In a search, each row starts with its record. If the index is being checked, with its sm_box from
      * there. */
     sm_buffer cells;
+    sm_buffer unpacked; /* The sm_cells of the row that is being decoded. */
 } gpkg_piece;
 
 static sm_status list_layers(sm_job *job, sm_dataset *dataset, sm_layer_visitor *visit, void *context,
@@ -71,24 +75,10 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     return SM_OK;
 }
 
-static sm_status start(sm_reader *base, sm_error *error)
+static sm_status prepare_rows(gpkg_reader *reader, sm_error *error)
 {
-    gpkg_reader *reader = (gpkg_reader *)base;
+    const sm_reader *base = &reader->base;
     const sm_gpkg_layer *layer = &reader->layer;
-    const sm_field *key = sm_schema_primary_key(&layer->fields);
-    reader->hides_key =
-        key && key->is_peeked && !sm_schema_primary_key(base->wanted) && !base->job->options.columns;
-    sm_gpkg_dataset *file = reader->dataset->shared;
-    bool is_table;
-    SM_TRY(sm_db_has_table(&reader->db, layer->table, &is_table, error));
-    if (!is_table)
-        SM_TRY(sm_db_reopen_for_view(&reader->db, error));
-    if (!file->has_views && !reader->is_verifying) /* No other connection will be made. */
-        sm_member_drop_name(&file->member);
-    /* --row-id needs each row's exact place, so there the file's own count of rows is not enough. */
-    if (base->region && base->schema.has_geometry && !reader->is_verifying)
-        SM_TRY(sm_gpkg_search_open(&reader->search, &reader->db, layer, base->region,
-                                   key && key->is_peeked && !base->job->options.row_id, error));
     sm_buffer sql = sm_buffer_on(&base->job->budget);
     if (layer->key)
         sm_sql_append_name(&sql, layer->key);
@@ -116,6 +106,30 @@ static sm_status start(sm_reader *base, sm_error *error)
     /* A table gives a row every few steps. A view can take any time over one. */
     sm_db_watch(&reader->db, layer->key ? NULL : "converting");
     return SM_OK;
+}
+
+static sm_status start(sm_reader *base, sm_error *error)
+{
+    gpkg_reader *reader = (gpkg_reader *)base;
+    const sm_gpkg_layer *layer = &reader->layer;
+    const sm_field *key = sm_schema_primary_key(&layer->fields);
+    reader->hides_key =
+        key && key->is_peeked && !sm_schema_primary_key(base->wanted) && !base->job->options.columns;
+    sm_gpkg_dataset *file = reader->dataset->shared;
+    bool is_table;
+    SM_TRY(sm_db_has_table(&reader->db, layer->table, &is_table, error));
+    if (!is_table)
+        SM_TRY(sm_db_reopen_for_view(&reader->db, error));
+    if (!file->has_views && !reader->is_verifying) /* No other connection will be made. */
+        sm_member_drop_name(&file->member);
+    /* --row-id needs each row's exact place, so there the file's own count of rows is not enough. */
+    if (base->region && base->schema.has_geometry && !reader->is_verifying)
+        SM_TRY(sm_gpkg_search_open(&reader->search, &reader->db, layer, base->region,
+                                   key && key->is_peeked && !base->job->options.row_id, error));
+    /* `verify` leaves it to SQLite, whose reading is a check of our writing. */
+    if (is_table && file->mode == SM_DB_READ_ONLY && !reader->search.keys && !reader->is_verifying)
+        SM_TRY(sm_gpkg_direct_open(&reader->direct, &reader->db, &file->member.file, layer, base, error));
+    return reader->direct.columns ? SM_OK : prepare_rows(reader, error);
 }
 
 /* SQLite loads a row on its own heap. Under --memory, it must refuse one that the budget could not hold. */
@@ -151,15 +165,29 @@ static sm_status fail_large_row(gpkg_reader *reader, sm_error *error)
     return sm_fail_memory(error);
 }
 
-static sm_status pack_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *error)
+static sm_status check_key(const gpkg_reader *reader, int64_t key, sm_error *error)
 {
-    sm_job *job = reader->base.job;
-    int64_t key = sqlite3_column_int64(reader->rows, 0);
     if (reader->hides_key && (uint64_t)key != reader->claimed + 1)
         return sm_fail(error, SM_ERROR_DATA, reader->base.path,
                        "its keys have gaps, though its count of rows says otherwise; keep them with "
                        "--column-type %s=int64, or --exclude them",
                        SM_EXCERPT(sm_span_of(reader->layer.key)));
+    return SM_OK;
+}
+
+/* `size` is that of the row that is next to be claimed. */
+static void note_size(const gpkg_reader *reader, gpkg_piece *piece, uint64_t size)
+{
+    if (size > reader->base.job->plan.piece_bytes) {
+        piece->base.record = reader->claimed + 1;
+        sm_job_note_feature(reader->base.job, size, piece->base.record);
+    }
+}
+
+static sm_status pack_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *error)
+{
+    int64_t key = sqlite3_column_int64(reader->rows, 0);
+    SM_TRY(check_key(reader, key, error));
     if (reader->index.db) {
         sm_box box;
         SM_TRY(sm_rtree_check_row(&reader->index, key, &box, error));
@@ -171,13 +199,25 @@ static sm_status pack_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *erro
     sm_db_pack_row(reader->rows, 1, &piece->cells);
     if (piece->cells.failed)
         return fail_large_row(reader, error);
+    note_size(reader, piece, piece->cells.size - start);
     reader->claimed++;
     piece->rows++;
-    if (piece->cells.size - start > job->plan.piece_bytes) {
-        piece->base.record = reader->claimed;
-        sm_job_note_feature(job, piece->cells.size - start, reader->claimed);
-    }
     return SM_OK;
+}
+
+static sm_status take_next_record(gpkg_reader *reader, gpkg_piece *piece, sm_error *error)
+{
+    sm_walk *walk = &reader->direct.walk;
+    bool has_row;
+    SM_TRY(sm_walk_next(walk, &has_row, error));
+    reader->at_end = !has_row;
+    if (!has_row)
+        return SM_OK;
+    SM_TRY(check_key(reader, walk->key, error));
+    note_size(reader, piece, walk->size);
+    reader->claimed++;
+    piece->rows++;
+    return sm_gpkg_direct_pack(&reader->direct, &piece->cells, error);
 }
 
 static sm_status step(gpkg_reader *reader, bool *has_row, sm_error *error)
@@ -219,15 +259,19 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     gpkg_reader *reader = (gpkg_reader *)base;
     gpkg_piece *piece = (gpkg_piece *)base_piece;
     size_t wanted = base->job->plan.piece_bytes, row_cost = base->row_cost;
-    piece->cells.budget = &base->job->budget;
+    piece->cells.budget = piece->unpacked.budget = &base->job->budget;
     sm_buffer_reset(&piece->cells, 2 * wanted);
     piece->rows = 0;
     piece->passed = 0;
     piece->first_record = base_piece->record = reader->claimed + 1;
     limit_row_size(reader);
-    while (!reader->at_end && piece->cells.size + piece->rows * row_cost < wanted)
-        SM_TRY(reader->search.keys ? take_found_row(reader, piece, error)
-                                   : take_next_row(reader, piece, error));
+    while (!reader->at_end && piece->cells.size + piece->rows * row_cost < wanted) {
+        if (reader->direct.columns)
+            SM_TRY(take_next_record(reader, piece, error));
+        else
+            SM_TRY(reader->search.keys ? take_found_row(reader, piece, error)
+                                       : take_next_row(reader, piece, error));
+    }
     base_piece->bytes = piece->cells.size;
     base_piece->fraction =
         base->declared_rows ? SM_MIN((double)reader->claimed / (double)base->declared_rows, 1.0) : -1;
@@ -295,9 +339,14 @@ static sm_status decode_geometry(const gpkg_reader *reader, sm_cell cell, const 
 static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *batch, sm_error *error)
 {
     const gpkg_reader *reader = (const gpkg_reader *)base;
-    const gpkg_piece *piece = (const gpkg_piece *)base_piece;
+    gpkg_piece *piece = (gpkg_piece *)base_piece;
     const sm_schema *schema = batch->schema;
     const uint8_t *at = piece->cells.data;
+    size_t count = schema->count + schema->has_geometry;
+    sm_cell *cells =
+        (void *)sm_buffer_reserve(&piece->unpacked, (count + reader->direct.positions) * sizeof *cells);
+    if (!cells)
+        return sm_fail_memory(error);
     SM_TRY(sm_batch_resize(batch, piece->rows, error));
     batch->counts.rows_filtered += piece->passed;
     for (size_t row = 0; row < piece->rows; row++) {
@@ -311,11 +360,16 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
             memcpy(&indexed, at, sizeof indexed);
             at += sizeof indexed;
         }
+        for (size_t i = 0; !reader->direct.columns && i < count; i++)
+            cells[i] = sm_cell_next(&at);
+        if (reader->direct.columns && !sm_gpkg_direct_unpack(&reader->direct, &at, cells, cells + count))
+            return sm_fail(error, SM_ERROR_DATA, base->path,
+                           "the database is damaged: record %" PRIu64 " does not match its header",
+                           batch->records[row]);
         if (schema->has_geometry)
-            SM_TRY(decode_geometry(reader, sm_cell_next(&at), reader->index.db ? &indexed : NULL, batch, row,
-                                   error));
+            SM_TRY(decode_geometry(reader, cells[0], reader->index.db ? &indexed : NULL, batch, row, error));
         for (size_t i = 0; i < schema->count; i++)
-            SM_TRY(sm_gpkg_unpack_value(sm_cell_next(&at), batch, i, row, error));
+            SM_TRY(sm_gpkg_unpack_value(cells[schema->has_geometry + i], batch, i, row, error));
     }
     return sm_batch_status(batch, error);
 }
@@ -343,6 +397,7 @@ static void free_piece(sm_reader *base, sm_piece *piece)
 {
     (void)base;
     sm_buffer_free(&((gpkg_piece *)piece)->cells);
+    sm_buffer_free(&((gpkg_piece *)piece)->unpacked);
 }
 
 static void close_reader(sm_reader *base)
@@ -350,6 +405,7 @@ static void close_reader(sm_reader *base)
     gpkg_reader *reader = (gpkg_reader *)base;
     sm_rtree_check_close(&reader->index);
     sm_gpkg_search_close(&reader->search);
+    sm_gpkg_direct_close(&reader->direct, &base->job->budget);
     sqlite3_finalize(reader->rows);
     sm_gpkg_give_back(reader->dataset, &reader->db);
     sm_gpkg_layer_free(&reader->layer, &base->job->budget);

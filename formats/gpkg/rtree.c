@@ -1,44 +1,62 @@
-#ifdef SM_HAVE_SQLITE
-
 #include "gpkg/rtree.h"
 
-#include "io/path.h"
-
-#define NODE_CELLS 51 /* SQLite's own choice, at any page size from 2 KiB up. */
+#define NODE_CELLS SM_RTREE_NODE_CELLS
 #define MAX_LEVELS 12 /* 51^12 is past 2^64. */
 #define ROWS_BETWEEN_REPORTS 16384
+#define LEAST_SORTER_MEMORY (256 * SM_KIB)
+#define BOXES_AT_ONCE 256
 
 typedef struct {
     int64_t id; /* A row, or a child node. */
     float xmin, xmax, ymin, ymax;
 } entry;
 
+/* As the sorter packs a record. The key is the box's centre until the curve is known. */
+typedef struct {
+    uint32_t key_size, payload_size;
+    float key[2];
+    entry payload;
+} sorted_entry;
+
 typedef struct {
     entry cells[NODE_CELLS];
     size_t count;
 } node;
 
+/* Which node holds each id. An array puts the ids in order where memory allows, and else a sorter does. */
 typedef struct {
-    int64_t row, leaf;
-} placement;
+    int64_t least;
+    size_t span;
+    uint32_t *nodes; /* 0 for an id that does not occur. */
+    sm_sorter *sorter;
+} holders;
 
-/* Only the rightmost node of each level is open. Nodes are numbered as they fill, so that each table is
- * written nearly in the order of its key. */
+typedef struct {
+    int64_t id, node;
+} holding;
+
+/* Only the rightmost node of each level is open. Nodes are numbered as they fill. */
 typedef struct {
     sm_rtree_packer *packer;
-    sm_gpkg_loader *loader;
-    sm_gpkg_target nodes, parents, leaves;
-    sm_sorter *placements; /* By row. */
+    sm_rtree_visitor *visit;
+    void *context;
+    holders parents, leaves;
     node levels[MAX_LEVELS];
     size_t depth;
     int64_t last_node;
+    uint64_t steps; /* Each row is two steps: its box, and its leaf. */
 } builder;
 
 static void complete_key(void *context, uint8_t *key, size_t size)
 {
     const sm_rtree_packer *packer = context;
+    double x = sm_load_f32(key), y = sm_load_f32(key + sizeof(float));
+    uint8_t long_key[SM_HILBERT_KEY_SIZE];
+    sm_hilbert_begin_key(&(sm_box){ .xmin = x, .ymin = y, .xmax = x, .ymax = y }, false, long_key);
+    sm_hilbert_complete_key(&packer->curve, long_key);
+    assert(size == sizeof(uint64_t));
     (void)size;
-    sm_hilbert_complete_key(&packer->curve, key);
+    memcpy(key, long_key, sizeof(uint64_t));
 }
 
 static sm_status report_sorting(void *context, uint64_t records, double fraction, sm_error *error)
@@ -54,7 +72,7 @@ static sm_sorter_request sorter_request(sm_rtree_packer *packer, size_t memory)
     return (sm_sorter_request){ .budget = &job->budget,
                                 .workers = job->workers,
                                 .threads = job->plan.threads,
-                                .memory = memory,
+                                .memory = SM_MAX(memory, LEAST_SORTER_MEMORY),
                                 .folder = job->temp_dir,
                                 .progress = report_sorting,
                                 .context = packer };
@@ -64,30 +82,77 @@ sm_status sm_rtree_open(sm_rtree_packer *packer, sm_job *job, size_t memory, sm_
 {
     packer->job = job;
     packer->memory = memory;
+    packer->least_key = INT64_MAX;
+    packer->greatest_key = INT64_MIN;
     sm_sorter_request request = sorter_request(packer, memory);
     request.complete_key = complete_key;
     return sm_sorter_open(&request, &packer->boxes, error);
 }
 
-sm_status sm_rtree_add(sm_rtree_packer *packer, int64_t row, const sm_box *box, sm_error *error)
+static sorted_entry make_entry(int64_t key, const sm_box *box)
 {
-    if (sm_box_is_empty(box))
-        return SM_OK;
-    uint8_t key[SM_HILBERT_KEY_SIZE];
-    entry cell = { row, sm_float_below(box->xmin), sm_float_above(box->xmax), sm_float_below(box->ymin),
-                   sm_float_above(box->ymax) };
-    sm_hilbert_observe(&packer->sample, box, 1);
-    sm_hilbert_begin_key(box, false, key);
-    packer->has_gaps |= (uint64_t)row != ++packer->count;
-    return sm_sorter_add(packer->boxes, (sm_span){ key, sizeof key },
-                         (sm_span){ (uint8_t *)&cell, sizeof cell }, error);
+    return (sorted_entry){ .key_size = 2 * sizeof(float),
+                           .payload_size = sizeof(entry),
+                           .key = { (float)(box->xmin / 2 + box->xmax / 2),
+                                    (float)(box->ymin / 2 + box->ymax / 2) },
+                           .payload = { .id = key,
+                                        .xmin = sm_float_below(box->xmin),
+                                        .xmax = sm_float_above(box->xmax),
+                                        .ymin = sm_float_below(box->ymin),
+                                        .ymax = sm_float_above(box->ymax) } };
 }
 
-static sm_status note_parent(builder *tree, int64_t child, int64_t parent, sm_error *error)
+sm_status sm_rtree_add(sm_rtree_packer *packer, const int64_t *keys, const sm_box *boxes, size_t count,
+                       sm_error *error)
 {
-    sm_cell_add_integer(&tree->parents.rows, child);
-    sm_cell_add_integer(&tree->parents.rows, parent);
-    return sm_gpkg_loader_end_row(tree->loader, &tree->parents, error);
+    sm_hilbert_observe(&packer->sample, boxes, count);
+    for (size_t row = 0; row < count;) {
+        sorted_entry entries[BOXES_AT_ONCE];
+        size_t made = 0;
+        for (; row < count && made < BOXES_AT_ONCE; row++) {
+            if (sm_box_is_empty(&boxes[row]))
+                continue;
+            entries[made++] = make_entry(keys[row], &boxes[row]);
+            packer->least_key = SM_MIN(packer->least_key, keys[row]);
+            packer->greatest_key = SM_MAX(packer->greatest_key, keys[row]);
+        }
+        packer->count += made;
+        SM_TRY(sm_sorter_add_packed(
+            packer->boxes, (sm_span){ (const uint8_t *)entries, made * sizeof *entries }, made, NULL, error));
+    }
+    return SM_OK;
+}
+
+static sm_status open_holders(holders *list, sm_rtree_packer *packer, int64_t least, int64_t greatest,
+                              size_t memory, sm_error *error)
+{
+    uint64_t distance = greatest < least ? 0 : (uint64_t)greatest - (uint64_t)least;
+    if (distance >= memory / sizeof *list->nodes) {
+        sm_sorter_request request = sorter_request(packer, memory);
+        return sm_sorter_open(&request, &list->sorter, error);
+    }
+    list->least = least;
+    list->span = (size_t)distance + 1;
+    list->nodes = sm_alloc_array(&packer->job->budget, list->span, sizeof *list->nodes);
+    return list->nodes ? SM_OK : sm_fail_memory(error);
+}
+
+static void close_holders(holders *list, sm_budget *budget)
+{
+    sm_free(budget, list->nodes);
+    sm_sorter_close(list->sorter, false);
+    *list = (holders){ 0 };
+}
+
+static sm_status note_holder(holders *list, holding fact, sm_error *error)
+{
+    if (list->nodes) {
+        list->nodes[fact.id - list->least] = (uint32_t)fact.node;
+        return SM_OK;
+    }
+    uint64_t order = __builtin_bswap64((uint64_t)fact.id ^ UINT64_C(1) << 63); /* Keys may be negative. */
+    return sm_sorter_add(list->sorter, (sm_span){ (const uint8_t *)&order, sizeof order },
+                         (sm_span){ (const uint8_t *)&fact, sizeof fact }, error);
 }
 
 static sm_status write_node(builder *tree, size_t level, int64_t number, sm_error *error)
@@ -99,23 +164,16 @@ static sm_status write_node(builder *tree, size_t level, int64_t number, sm_erro
     for (size_t i = 0; i < open->count; i++) {
         const entry *cell = &open->cells[i];
         uint8_t *to = bytes + SM_RTREE_NODE_HEADER + i * SM_RTREE_CELL;
-        uint64_t id = __builtin_bswap64((uint64_t)cell->id);
         const float sides[] = { cell->xmin, cell->xmax, cell->ymin, cell->ymax };
-        sm_store_u64(to, id);
+        sm_store_u64(to, __builtin_bswap64((uint64_t)cell->id));
         for (size_t side = 0; side < SM_COUNT(sides); side++)
             sm_store_u32(to + 8 + 4 * side, sm_load_u32_big(&sides[side]));
-
-        placement place = { cell->id, number };
-        uint64_t order =
-            __builtin_bswap64((uint64_t)cell->id ^ UINT64_C(1) << 63); /* Keys may be negative. */
-        SM_TRY(level ? note_parent(tree, cell->id, number, error)
-                     : sm_sorter_add(tree->placements, (sm_span){ (uint8_t *)&order, sizeof order },
-                                     (sm_span){ (uint8_t *)&place, sizeof place }, error));
+        SM_TRY(note_holder(level ? &tree->parents : &tree->leaves,
+                           (holding){ .id = cell->id, .node = number }, error));
     }
     open->count = 0;
-    sm_cell_add_integer(&tree->nodes.rows, number);
-    sm_cell_add_bytes(&tree->nodes.rows, SM_CELL_BLOB, (sm_span){ bytes, sizeof bytes });
-    return sm_gpkg_loader_end_row(tree->loader, &tree->nodes, error);
+    return tree->visit(tree->context, SM_RTREE_NODES, number,
+                       &(sm_cell){ .tag = SM_CELL_BLOB, .bytes = { bytes, sizeof bytes } }, error);
 }
 
 static sm_status close_node(builder *tree, size_t level, sm_error *error);
@@ -145,85 +203,75 @@ static sm_status close_node(builder *tree, size_t level, sm_error *error)
     return add_cell(tree, level + 1, whole, error);
 }
 
-/* The boxes are the first half of the work, and their placements the second. */
-static sm_status report(const sm_rtree_packer *packer, uint64_t done, sm_error *error)
+static sm_status count_step(builder *tree, sm_error *error)
 {
-    if (done % ROWS_BETWEEN_REPORTS)
+    const sm_rtree_packer *packer = tree->packer;
+    if (++tree->steps % ROWS_BETWEEN_REPORTS)
         return SM_OK;
-    return sm_job_progress(packer->job, "indexing", done / 2, (double)done / 2 / (double)packer->count,
-                           error);
+    uint64_t done = SM_MIN(tree->steps / 2, packer->count);
+    return sm_job_progress(packer->job, "indexing", done, (double)done / (double)packer->count, error);
 }
 
 static sm_status write_nodes(builder *tree, sm_error *error)
 {
     sm_rtree_packer *packer = tree->packer;
-    sm_hilbert_fit(&packer->curve, &packer->sample);
-    SM_TRY(sm_sorter_finish(packer->boxes, packer->memory / 2, NULL, error));
-    sm_sorter_request request = sorter_request(packer, packer->memory / 2);
-    SM_TRY(sm_sorter_open(&request, &tree->placements, error));
     for (uint64_t done = 0; done < packer->count; done++) {
         entry cell;
-        SM_TRY(report(packer, done, error));
+        SM_TRY(count_step(tree, error));
         SM_TRY(sm_sorter_take(packer->boxes, &cell, error));
         SM_TRY(add_cell(tree, 0, cell, error));
     }
-    sm_rtree_close(packer);
     for (size_t level = 0; level < tree->depth; level++)
         SM_TRY(close_node(tree, level, error));
-    SM_TRY(write_node(tree, tree->depth, SM_RTREE_ROOT, error));
-    SM_TRY(sm_gpkg_loader_wait(tree->loader, &tree->nodes, error));
-    return sm_gpkg_loader_wait(tree->loader, &tree->parents, error);
+    return write_node(tree, tree->depth, SM_RTREE_ROOT, error);
 }
 
-static sm_status write_placements(builder *tree, sm_error *error)
+static sm_status write_holding(builder *tree, sm_rtree_table table, holding fact, sm_error *error)
 {
-    const sm_rtree_packer *packer = tree->packer;
-    SM_TRY(sm_sorter_finish(tree->placements, packer->memory, NULL, error));
-    for (uint64_t done = 0; done < packer->count; done++) {
-        placement place;
-        SM_TRY(report(packer, packer->count + done, error));
-        SM_TRY(sm_sorter_take(tree->placements, &place, error));
-        if (packer->has_gaps)
-            sm_cell_add_integer(&tree->leaves.rows, place.row);
-        sm_cell_add_integer(&tree->leaves.rows, place.leaf);
-        SM_TRY(sm_gpkg_loader_end_row(tree->loader, &tree->leaves, error));
+    SM_TRY(count_step(tree, error));
+    return tree->visit(tree->context, table, fact.id,
+                       &(sm_cell){ .tag = SM_CELL_INTEGER, .integer = fact.node }, error);
+}
+
+static sm_status write_holders(builder *tree, const holders *list, sm_rtree_table table, sm_error *error)
+{
+    for (size_t i = 0; i < list->span; i++)
+        if (list->nodes[i])
+            SM_TRY(write_holding(tree, table,
+                                 (holding){ .id = list->least + (int64_t)i, .node = list->nodes[i] }, error));
+    if (!list->sorter)
+        return SM_OK;
+    SM_TRY(sm_sorter_finish(list->sorter, tree->packer->memory / 4, NULL, error));
+    for (size_t size; sm_sorter_peek(list->sorter, &size);) {
+        holding fact;
+        SM_TRY(sm_sorter_take(list->sorter, &fact, error));
+        SM_TRY(write_holding(tree, table, fact, error));
     }
-    return sm_gpkg_loader_wait(tree->loader, &tree->leaves, error);
+    return SM_OK;
 }
 
-static sm_status open_table(sm_gpkg_target *target, sm_db *db, const char *name, const char *suffix,
-                            bool numbered, sm_error *error)
+static sm_status build(builder *tree, sm_error *error)
 {
-    char *table = sm_path_format(&db->job->budget, "%s_%s", name, suffix);
-    sm_status status =
-        table ? sm_gpkg_target_open(target, db, table, numbered, error) : sm_fail_memory(error);
-    sm_free(&db->job->budget, table);
-    return status;
-}
-
-static sm_status build(builder *tree, const char *name, sm_error *error)
-{
-    sm_db *db = tree->loader->db;
-    SM_TRY(sm_db_run(db, error,
-                     "CREATE VIRTUAL TABLE \"%w\" USING rtree(id, minx, maxx, miny, maxy);"
-                     "DELETE FROM \"%w_node\"",
-                     name, name));
-    SM_TRY(open_table(&tree->nodes, db, name, "node", false, error));
-    SM_TRY(open_table(&tree->parents, db, name, "parent", false, error));
-    SM_TRY(open_table(&tree->leaves, db, name, "rowid", !tree->packer->has_gaps, error));
+    sm_rtree_packer *packer = tree->packer;
+    size_t share = packer->memory / 16;
+    int64_t most_nodes = (int64_t)(packer->count / (NODE_CELLS - 1)) + MAX_LEVELS;
+    sm_hilbert_fit(&packer->curve, &packer->sample);
+    SM_TRY(sm_sorter_finish(packer->boxes, 4 * share, NULL, error));
+    SM_TRY(open_holders(&tree->parents, packer, SM_RTREE_ROOT, most_nodes, share, error));
+    SM_TRY(open_holders(&tree->leaves, packer, packer->least_key, packer->greatest_key, 11 * share, error));
     SM_TRY(write_nodes(tree, error));
-    return write_placements(tree, error);
+    sm_rtree_close(packer);
+    SM_TRY(write_holders(tree, &tree->parents, SM_RTREE_PARENTS, error));
+    close_holders(&tree->parents, &packer->job->budget);
+    return write_holders(tree, &tree->leaves, SM_RTREE_ROWIDS, error);
 }
 
-sm_status sm_rtree_write(sm_rtree_packer *packer, sm_gpkg_loader *loader, const char *name, sm_error *error)
+sm_status sm_rtree_pack(sm_rtree_packer *packer, sm_rtree_visitor *visit, void *context, sm_error *error)
 {
-    builder tree = { .packer = packer, .loader = loader, .last_node = SM_RTREE_ROOT };
-    sm_status status = build(&tree, name, error);
-    sm_gpkg_loader_stop(loader);
-    sm_gpkg_target_close(&tree.nodes);
-    sm_gpkg_target_close(&tree.parents);
-    sm_gpkg_target_close(&tree.leaves);
-    sm_sorter_close(tree.placements, false);
+    builder tree = { .packer = packer, .visit = visit, .context = context, .last_node = SM_RTREE_ROOT };
+    sm_status status = build(&tree, error);
+    close_holders(&tree.parents, &packer->job->budget);
+    close_holders(&tree.leaves, &packer->job->budget);
     return status;
 }
 
@@ -232,5 +280,3 @@ void sm_rtree_close(sm_rtree_packer *packer)
     sm_sorter_close(packer->boxes, false);
     packer->boxes = NULL;
 }
-
-#endif

@@ -52,36 +52,49 @@ sm_status sm_gpkg_srs_avoid_others(sm_db *db, const sm_schema *schema, int32_t *
     return SM_OK;
 }
 
+static sm_status has_column(sm_db *db, const char *name, int64_t *found, sm_error *error)
+{
+    return sm_db_integer(db, found, error,
+                         "SELECT 1 FROM pragma_table_info('gpkg_spatial_ref_sys') WHERE name = %Q", name);
+}
+
 static sm_status add_row(sm_db *db, const sm_schema *schema, int32_t id, const char *wkt, const char *wkt2,
                          sm_error *error)
 {
     const sm_crs *crs = &schema->crs;
     srs_code code = code_of(crs);
-    int64_t is_extended;
-    SM_TRY(sm_db_integer(db, &is_extended, error,
-                         "SELECT 1 FROM gpkg_extensions WHERE column_name = 'definition_12_063'"));
+    int64_t is_listed, is_extended, has_epoch;
+    SM_TRY(sm_db_integer(db, &is_listed, error, "SELECT 1 FROM gpkg_spatial_ref_sys WHERE srs_id = %d", id));
+    if (is_listed)
+        return SM_OK;
+    SM_TRY(has_column(db, "definition_12_063", &is_extended, error));
     if (!is_extended && (schema->epoch != 0 || (wkt2 && !wkt))) {
         SM_TRY(sm_db_run(db, error, "%s", sm_gpkg_wkt2_sql));
         is_extended = true;
     }
-    const char *definition = wkt ? wkt : wkt2 ? NULL : crs->wkt;
+    SM_TRY(has_column(db, "epoch", &has_epoch, error));
+    if (!has_epoch && schema->epoch != 0)
+        SM_TRY(sm_db_run(db, error, "%s", sm_gpkg_epoch_sql));
+    const char *definition = wkt || wkt2 ? wkt : crs->wkt;
     if (!definition && !wkt2 && !code.number)
         sm_job_warn(db->job, "the CRS has no code and no form in WKT, so other programs will see no CRS "
                              "in the GeoPackage: pass --crs with a code or a file of WKT");
     /* The description keeps the PROJJSON, which says more than WKT 1 can. */
-    SM_TRY(sm_db_run(db, error,
-                     "INSERT OR IGNORE INTO gpkg_spatial_ref_sys VALUES (%Q, %d, %Q, %d, %Q, %Q%s)",
-                     crs->name ? crs->name : "Unknown", id, code.organization, code.number ? code.number : id,
-                     definition ? definition : "undefined", code.number && wkt ? NULL : crs->projjson,
-                     is_extended ? ", 'undefined', NULL" : ""));
-    if (!is_extended)
+    SM_TRY(sm_db_run(
+        db, error,
+        "INSERT INTO gpkg_spatial_ref_sys (srs_name, srs_id, organization, organization_coordsys_id,"
+        " definition, description%s) VALUES (%Q, %d, %Q, %d, %Q, %Q%s)",
+        is_extended ? ", definition_12_063" : "", crs->name ? crs->name : "Unknown", id, code.organization,
+        code.number ? code.number : id, definition ? definition : "undefined",
+        code.number && wkt ? NULL : crs->projjson, is_extended ? ", 'undefined'" : ""));
+    if (is_extended && wkt2)
+        SM_TRY(sm_db_run(
+            db, error, "UPDATE gpkg_spatial_ref_sys SET definition_12_063 = %Q WHERE srs_id = %d", wkt2, id));
+    if (schema->epoch == 0)
         return SM_OK;
     uint8_t epoch[SM_NUMBER_MAX + 1] = { 0 };
     sm_print_double(schema->epoch, epoch);
-    return sm_db_run(
-        db, error,
-        "UPDATE gpkg_spatial_ref_sys SET definition_12_063 = %Q, epoch = nullif(%s, 0) WHERE srs_id = %d",
-        wkt2 ? wkt2 : "undefined", epoch, id);
+    return sm_db_run(db, error, "UPDATE gpkg_spatial_ref_sys SET epoch = %s WHERE srs_id = %d", epoch, id);
 }
 
 sm_status sm_gpkg_srs_add(sm_db *db, const sm_schema *schema, int32_t id, sm_error *error)

@@ -1,6 +1,8 @@
 #include "gpkg/types.h"
 
+#include <float.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/number.h"
 #include "base/utf8.h"
@@ -94,50 +96,64 @@ void sm_gpkg_apply_type_note(sm_field *field, const char *note)
         *field = noted;
 }
 
-static sm_gpkg_outcome pack_real(double value, sm_buffer *cells)
+uint64_t sm_gpkg_limit_declared_as(const char *declared)
 {
-    if (isnan(value)) {
-        sm_cell_add_null(cells);
-        return SM_GPKG_NAN_AS_NULL;
-    }
-    sm_cell_add_real(cells, value + 0.0); /* SQLite stores -0 as 0. */
-    return SM_GPKG_STORED;
+    sm_type type = sm_gpkg_type_declared_as(declared);
+    const char *bracket = strchr(declared, '(');
+    if (bracket && (type == SM_TYPE_TEXT || type == SM_TYPE_BINARY))
+        return strtoull(bracket + 1, NULL, 10);
+    if (sm_span_is(sm_span_of(declared), "TINYINT"))
+        return INT8_MAX;
+    return sm_span_is(sm_span_of(declared), "SMALLINT") ? INT16_MAX : 0;
 }
 
-sm_gpkg_outcome sm_gpkg_pack_value(const sm_field *field, sm_span value, sm_buffer *cells)
+bool sm_gpkg_is_within(const sm_cell *cell, uint64_t limit)
+{
+    if (cell->tag == SM_CELL_INTEGER)
+        return (uint64_t)(cell->integer < 0 ? ~cell->integer : cell->integer) <= limit;
+    size_t length = cell->bytes.size;
+    for (size_t i = 0; length > limit && cell->tag == SM_CELL_TEXT && i < cell->bytes.size; i++)
+        length -= (cell->bytes.data[i] & 0xC0) == 0x80; /* It continues a character. */
+    return length <= limit;
+}
+
+static sm_gpkg_outcome store(sm_cell *cell, sm_cell value)
+{
+    bool is_nan = value.tag == SM_CELL_REAL && isnan(value.real);
+    *cell = is_nan ? (sm_cell){ .tag = SM_CELL_NULL } : value;
+    return is_nan ? SM_GPKG_NAN_AS_NULL : SM_GPKG_STORED;
+}
+
+sm_gpkg_outcome sm_gpkg_cell_of(const sm_field *field, sm_span value, sm_buffer *text, sm_cell *cell)
 {
     switch (field->type) {
     case SM_TYPE_BOOL:
-        sm_cell_add_integer(cells, *value.data);
-        return SM_GPKG_STORED;
+        return store(cell, (sm_cell){ .tag = SM_CELL_INTEGER, .integer = *value.data });
     case SM_TYPE_INT32:
-        sm_cell_add_integer(cells, sm_load_i32(value.data));
-        return SM_GPKG_STORED;
+        return store(cell, (sm_cell){ .tag = SM_CELL_INTEGER, .integer = sm_load_i32(value.data) });
     case SM_TYPE_INT64:
-        sm_cell_add_integer(cells, sm_load_i64(value.data));
-        return SM_GPKG_STORED;
+        return store(cell, (sm_cell){ .tag = SM_CELL_INTEGER, .integer = sm_load_i64(value.data) });
     case SM_TYPE_FLOAT:
-        return pack_real(sm_load_f32(value.data), cells);
+        return store(cell, (sm_cell){ .tag = SM_CELL_REAL, .real = sm_load_f32(value.data) });
     case SM_TYPE_DOUBLE:
-        return pack_real(sm_load_f64(value.data), cells);
+        return store(cell, (sm_cell){ .tag = SM_CELL_REAL, .real = sm_load_f64(value.data) });
     case SM_TYPE_UNKNOWN:
     case SM_TYPE_TEXT:
+        return store(cell, (sm_cell){ .tag = SM_CELL_TEXT, .bytes = value });
     case SM_TYPE_BINARY:
-        sm_cell_add_bytes(cells, field->type == SM_TYPE_BINARY ? SM_CELL_BLOB : SM_CELL_TEXT, value);
-        return SM_GPKG_STORED;
+        return store(cell, (sm_cell){ .tag = SM_CELL_BLOB, .bytes = value });
     default:
         break;
     }
     if (is_short_decimal(field)) {
         int64_t low = sm_load_i64(value.data), high = sm_load_i64(value.data + 8);
-        if (high != (low < 0 ? -1 : 0) || low <= -DOUBLE_DIGITS_LIMIT || low >= DOUBLE_DIGITS_LIMIT)
-            return SM_GPKG_PAST_PRECISION;
-        return pack_real((double)low / power_of_ten(field->scale), cells);
+        store(cell, (sm_cell){ .tag = SM_CELL_REAL, .real = (double)low / power_of_ten(field->scale) });
+        bool fits = high == (low < 0 ? -1 : 0) && low > -DOUBLE_DIGITS_LIMIT && low < DOUBLE_DIGITS_LIMIT;
+        return fits ? SM_GPKG_STORED : SM_GPKG_PAST_PRECISION;
     }
-    size_t start = sm_cell_begin(cells, SM_CELL_TEXT, 0);
-    sm_value_format(field, value, cells);
-    sm_cell_end(cells, start);
-    return SM_GPKG_STORED;
+    text->size = 0;
+    sm_value_format(field, value, text);
+    return store(cell, (sm_cell){ .tag = SM_CELL_TEXT, .bytes = sm_buffer_span(text) });
 }
 
 /* Makes the cell an integer, if it equals one. */
@@ -203,14 +219,65 @@ static bool store_number(const sm_field *field, sm_cell cell, uint8_t *to)
     }
 }
 
+static sm_span spell_number(const sm_field *field, const sm_cell *cell, uint8_t digits[SM_NUMBER_MAX])
+{
+    if (field->type == SM_TYPE_BOOL)
+        return sm_span_of(cell->integer ? "true" : "false");
+    if (cell->tag == SM_CELL_INTEGER)
+        return (sm_span){ digits, sm_print_int64(cell->integer, digits) };
+    return (sm_span){ digits, field->type == SM_TYPE_FLOAT ? sm_print_float((float)cell->real, digits)
+                                                           : sm_print_double(cell->real, digits) };
+}
+
+/* A number such as 1.1 is no float, but it is the shortest spelling of one. */
+static bool store_as_float(const sm_cell *cell, uint8_t *to)
+{
+    uint8_t digits[SM_NUMBER_MAX];
+    double spelled;
+    if (cell->tag != SM_CELL_REAL || !(fabs(cell->real) <= FLT_MAX))
+        return false;
+    sm_store_f32(to, (float)cell->real);
+    sm_span text = { digits, sm_print_float((float)cell->real, digits) };
+    return sm_parse_double(text, '.', &spelled) == text.size && spelled == cell->real;
+}
+
+bool sm_gpkg_convert_cell(const sm_field *from, const sm_field *to, sm_cell *cell, sm_buffer *text)
+{
+    bool is_number = cell->tag == SM_CELL_INTEGER || cell->tag == SM_CELL_REAL;
+    if (cell->tag == SM_CELL_NULL || cell->tag == SM_CELL_BLOB || to->type == SM_TYPE_BINARY)
+        return cell->tag == SM_CELL_NULL || (cell->tag == SM_CELL_BLOB && to->type == SM_TYPE_BINARY);
+    uint8_t digits[SM_NUMBER_MAX], value[16];
+    size_t width = sm_type_width(to->type);
+    text->size = 0;
+    if (!width && is_number) {
+        sm_span spelled = spell_number(from, cell, digits);
+        sm_buffer_append(text, spelled.data, spelled.size);
+        *cell = (sm_cell){ .tag = SM_CELL_TEXT, .bytes = sm_buffer_span(text) };
+    }
+    if (!width)
+        return true;
+    sm_span spelled = is_number ? spell_number(from, cell, digits) : sm_span_trim(cell->bytes);
+    if (!spelled.size) {
+        *cell = (sm_cell){ .tag = SM_CELL_NULL };
+        return true;
+    }
+    bool fits = is_number && (store_number(to, *cell, value) ||
+                              (to->type == SM_TYPE_FLOAT && store_as_float(cell, value)));
+    if (!fits && (!is_number || to->type == SM_TYPE_DECIMAL))
+        fits = sm_value_parse(to, spelled, value);
+    return fits && sm_gpkg_cell_of(to, (sm_span){ value, width }, text, cell) != SM_GPKG_PAST_PRECISION;
+}
+
 static sm_type type_needed(const sm_field *field, sm_cell cell)
 {
     bool is_real = field->type == SM_TYPE_FLOAT || field->type == SM_TYPE_DOUBLE;
-    if (cell.tag == SM_CELL_INTEGER)
-        return !is_real ? SM_TYPE_INT64 : as_real(&cell) ? SM_TYPE_DOUBLE : SM_TYPE_TEXT;
-    return cell.tag == SM_CELL_REAL   ? SM_TYPE_DOUBLE
-           : cell.tag == SM_CELL_BLOB ? SM_TYPE_BINARY
-                                      : SM_TYPE_TEXT;
+    if (cell.tag == SM_CELL_INTEGER && is_real)
+        return as_real(&cell) ? SM_TYPE_DOUBLE : SM_TYPE_TEXT;
+    static const sm_type types[] = { [SM_CELL_INTEGER] = SM_TYPE_INT64,
+                                     [SM_CELL_REAL] = SM_TYPE_DOUBLE,
+                                     [SM_CELL_TEXT] = SM_TYPE_TEXT,
+                                     [SM_CELL_BLOB] = SM_TYPE_BINARY };
+    return types[cell.tag];
 }
 
 sm_status sm_gpkg_unpack_value(sm_cell cell, sm_batch *batch, size_t index, size_t row, sm_error *error)

@@ -23,8 +23,17 @@ void sm_gpkg_apply_type_note(sm_field *field, const char *note);
 
 typedef enum { SM_GPKG_STORED, SM_GPKG_NAN_AS_NULL, SM_GPKG_PAST_PRECISION } sm_gpkg_outcome;
 
-/* Appends the cell of a value that is not null, exactly as SQLite will give it back. */
-sm_gpkg_outcome sm_gpkg_pack_value(const sm_field *field, sm_span value, sm_buffer *cells);
+/* Gives the cell of a value that is not null. Its bytes lie in `value`, or else replace those of `text`. */
+sm_gpkg_outcome sm_gpkg_cell_of(const sm_field *field, sm_span value, sm_buffer *text, sm_cell *cell);
+
+/* Makes a cell of the column `from` one of the column `to`, with `text` as above. Returns false, and leaves
+ * the cell, if that would change its value. */
+bool sm_gpkg_convert_cell(const sm_field *from, const sm_field *to, sm_cell *cell, sm_buffer *text);
+
+/* The greatest number of a TINYINT or a SMALLINT, or the greatest length of a TEXT(n) or a BLOB(n); else 0.
+ */
+uint64_t sm_gpkg_limit_declared_as(const char *declared);
+bool sm_gpkg_is_within(const sm_cell *cell, uint64_t limit);
 
 /* Sets a row of the batch's column number `index`. A cell of another type is converted if that loses
  * nothing, and is else a misfit. */

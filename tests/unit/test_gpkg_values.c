@@ -22,7 +22,7 @@ static void assert_round_trip(sm_field field, sm_span value)
     sm_job job = { 0 };
     sm_error error;
     sm_batch batch = { 0 };
-    sm_buffer cells = sm_buffer_on(&job.budget);
+    sm_buffer text = sm_buffer_on(&job.budget);
     char note[SM_GPKG_NOTE_SIZE], name[] = "a";
     sm_field read = { .name = name, .type = sm_gpkg_type_declared_as(sm_gpkg_declared_type(&field)) };
     if (sm_gpkg_write_type_note(&field, note))
@@ -30,15 +30,15 @@ static void assert_round_trip(sm_field field, sm_span value)
     assert_int_equal(read.type, field.type);
 
     sm_schema schema = { .budget = &job.budget, .fields = &read, .count = 1 };
-    assert_int_equal(sm_gpkg_pack_value(&field, value, &cells), SM_GPKG_STORED);
+    sm_cell cell;
+    assert_int_equal(sm_gpkg_cell_of(&field, value, &text, &cell), SM_GPKG_STORED);
     assert_int_equal(sm_batch_init(&batch, &job, &schema, &error), SM_OK);
     assert_int_equal(sm_batch_resize(&batch, 1, &error), SM_OK);
-    const uint8_t *at = cells.data;
-    assert_int_equal(sm_gpkg_unpack_value(sm_cell_next(&at), &batch, 0, 0, &error), SM_OK);
+    assert_int_equal(sm_gpkg_unpack_value(cell, &batch, 0, 0, &error), SM_OK);
     assert_true(batch.columns[0].valid[0]);
     assert_true(sm_span_equal(sm_column_get(&batch.columns[0], 0), value));
     sm_batch_free(&batch);
-    sm_buffer_free(&cells);
+    sm_buffer_free(&text);
 }
 
 static void moments_round_trip(void **state)

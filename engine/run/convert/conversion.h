@@ -10,7 +10,8 @@ typedef struct {
     sm_options options;
     sm_source_request reading; /* With `output` and `target`. */
     bool partitioned;
-    bool has_tables; /* Each input becomes a table of its own. */
+    bool is_addition; /* The output exists, and the partial one is added to it. */
+    bool has_tables;  /* Each input becomes a table of its own. */
     const char *table;
     size_t tables_before;
     bool is_followed;                /* By another table. */
@@ -26,6 +27,11 @@ typedef struct {
     sm_counts counts;
     uint64_t columns_hash; /* Of the output's names and types; 0 if nothing was written. */
 } sm_conversion;
+
+static inline bool sm_options_add_to_output(const sm_options *options)
+{
+    return options->if_exists == SM_IF_EXISTS_APPEND || options->if_exists == SM_IF_EXISTS_REPLACE_LAYER;
+}
 
 /* output.c: the whole of it, from the check for an existing output to the new one's name. */
 sm_status sm_conversion_run(sm_conversion *run, sm_job *parent, sm_error *error);

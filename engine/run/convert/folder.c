@@ -17,11 +17,13 @@ typedef struct {
     sm_error first_failure;
 } folder_job;
 
-/* An output that replaces another is told from that by its own fingerprint, and so is noted once it is
- * finished. Any other is noted before it is begun, which leaves no moment at which it exists unnoted. */
+/* An output that replaces or extends another is told from that by its own fingerprint, and so is noted once
+ * it is finished. Any other is noted before it is begun, which leaves no moment at which it exists unnoted.
+ */
 static bool replaces(const folder_job *work)
 {
-    return work->all->options.if_exists == SM_IF_EXISTS_OVERWRITE;
+    return work->all->options.if_exists == SM_IF_EXISTS_OVERWRITE ||
+           sm_options_add_to_output(&work->all->options);
 }
 
 static uint64_t hash_output(const folder_job *work)
@@ -36,8 +38,10 @@ static uint64_t hash_output(const folder_job *work)
 static sm_status convert_one(folder_job *work, sm_conversion *run, sm_error *error)
 {
     bool exists = sm_path_inspect(work->outputs.output, NULL) != SM_PATH_MISSING;
+    /* An addition that is done cannot be taken back. */
+    bool restarts = run->options.flags & SM_RESTART && !sm_options_add_to_output(&run->options);
     if (exists && sm_folder_journal_has(&work->journal, hash_output(work)))
-        run->options.if_exists = run->options.flags & SM_RESTART ? SM_IF_EXISTS_OVERWRITE : SM_IF_EXISTS_SKIP;
+        run->options.if_exists = restarts ? SM_IF_EXISTS_OVERWRITE : SM_IF_EXISTS_SKIP;
     if (!exists && !replaces(work))
         SM_TRY(sm_folder_journal_add(&work->journal, hash_output(work), error));
     SM_TRY(sm_path_make_parents((char *)work->outputs.path.data, error));

@@ -7,6 +7,14 @@
 #include "run/sort/sort.h"
 #include "run/verify/verify.h"
 
+static sm_status add_to_output(sm_conversion *run, sm_error *error)
+{
+    SM_TRY(run->reading.target->writer->add_tables(&run->job, run->partial, run->output, error));
+    sm_conversion_discard(run);
+    sm_path_inspect(run->output, &run->report.bytes_out);
+    return SM_OK;
+}
+
 static sm_status publish(sm_conversion *run, sm_error *error)
 {
     sm_budget *budget = &run->job.budget;
@@ -36,7 +44,7 @@ static sm_status make_file(sm_conversion *run, const char *journal_path, sm_erro
     sm_status status =
         run->has_tables ? sm_conversion_write_tables(run, error) : sm_conversion_write(run, error);
     if (status == SM_OK)
-        status = publish(run, error);
+        status = run->is_addition ? add_to_output(run, error) : publish(run, error);
     bool keep = status != SM_OK && run->holds_progress && (!run->has_begun || sm_is_worth_resuming(status));
     if (!keep)
         sm_conversion_discard(run);
@@ -82,6 +90,11 @@ static sm_status verify_existing(sm_conversion *run, sm_error *error)
     return status;
 }
 
+static bool can_add(const sm_conversion *run)
+{
+    return run->reading.target->writer->add_tables && !run->partitioned;
+}
+
 /* Sets `kept_existing` if there is nothing to do. */
 static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_error *error)
 {
@@ -93,9 +106,15 @@ static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_
     if (kind == SM_PATH_FOLDER && !run->partitioned)
         return sm_fail(error, SM_ERROR_EXISTS, run->output, "is a folder, not a file");
     remove_spent_journal(run, journal_path);
+    if (policy == SM_IF_EXISTS_FAIL && can_add(run))
+        return sm_fail(
+            error, SM_ERROR_EXISTS, run->output,
+            "already exists; pass --if-exists append to add a layer or rows, replace-layer to replace one "
+            "layer, or overwrite to replace the file with all its layers");
     if (policy == SM_IF_EXISTS_FAIL)
         return sm_fail(error, SM_ERROR_EXISTS, run->output,
                        "already exists; pass --if-exists overwrite to replace it");
+    run->is_addition = sm_options_add_to_output(&run->options);
     run->report.kept_existing = policy == SM_IF_EXISTS_SKIP;
     if (policy == SM_IF_EXISTS_VERIFY)
         SM_TRY(verify_existing(run, error));
@@ -113,6 +132,11 @@ static sm_status check_names(sm_conversion *run, sm_error *error)
                     (run->partial && sm_path_same_target(&run->job.budget, rejects, run->partial))))
         return sm_fail(error, SM_ERROR_USAGE, run->output,
                        "is both the output and --rejects; choose another name");
+    if (sm_options_add_to_output(&run->options) && !can_add(run))
+        return sm_fail(
+            error, SM_ERROR_USAGE, NULL,
+            "--if-exists append and replace-layer are for a GeoPackage that is not split into partitions; "
+            "for other outputs, give all the inputs at once to merge them");
     if (run->partitioned && !run->partial)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "partitions need a folder to go into, not a pipe");
     return SM_OK;

@@ -57,6 +57,12 @@ static void forget_widenings(pass *now)
     now->widenings = (sm_widenings){ .fields = now->widenings.fields };
 }
 
+/* Rows that are to be added to a table may have other columns than those of a new one. */
+static uint64_t fingerprint_of(const pass *now)
+{
+    return sm_source_inputs(now->source)->fingerprint + now->reading.gets_new_keys;
+}
+
 /* Opens the source, and makes the journal vouch only for what this very job wrote. */
 static sm_status open_source(pass *now, bool is_first_pass, sm_error *error)
 {
@@ -70,7 +76,7 @@ static sm_status open_source(pass *now, bool is_first_pass, sm_error *error)
     run->has_begun = true;
     bool from_pipe = sm_source_reader(now->source)->is_stream;
     if (earlier.found && !earlier.objection) {
-        bool is_same = earlier.fingerprint == sm_source_inputs(now->source)->fingerprint && !from_pipe;
+        bool is_same = earlier.fingerprint == fingerprint_of(now) && !from_pipe;
         if (is_same && run->reading.target->cannot_resume && !run->partitioned)
             sm_job_warn(job, "%s: writing begins again, as %s cannot be resumed part of the way", run->output,
                         run->reading.target->name);
@@ -88,8 +94,7 @@ static sm_status open_source(pass *now, bool is_first_pass, sm_error *error)
     sm_conversion_discard(run);
     if (from_pipe)
         return sm_journal_cut(run->journal, 0, error);
-    return sm_resume_begin(job, run->journal, sm_source_inputs(now->source)->fingerprint, &now->widenings,
-                           error);
+    return sm_resume_begin(job, run->journal, fingerprint_of(now), &now->widenings, error);
 }
 
 static uint64_t hash_columns(const sm_schema *schema)
@@ -162,7 +167,8 @@ static sm_status write_output(pass *now, sm_error *error)
                                  .journal = journal,
                                  .table = run->table,
                                  .tables_before = run->tables_before,
-                                 .is_followed = run->is_followed };
+                                 .is_followed = run->is_followed,
+                                 .is_addition = run->is_addition };
     const sm_writer_ops *ops = run->partitioned ? &sm_partition_writer : run->reading.target->writer;
     SM_TRY(sm_writer_open(job, ops, &request, &now->writer, error));
     sm_status status = pump(now, iterator, error);
@@ -175,6 +181,11 @@ static sm_status write_output(pass *now, sm_error *error)
 static sm_status run_passes(pass *now, sm_error *error)
 {
     sm_conversion *run = now->run;
+    if (run->is_addition) {
+        bool has_table;
+        SM_TRY(run->reading.target->writer->has_table(&run->job, run->output, run->table, &has_table, error));
+        now->reading.gets_new_keys = has_table && run->options.if_exists == SM_IF_EXISTS_APPEND;
+    }
     for (bool is_first_pass = true;; is_first_pass = false) {
         SM_TRY(open_source(now, is_first_pass, error));
         if (!run->partial) /* What has gone down a pipe cannot be taken back. */

@@ -39,6 +39,7 @@ static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_er
                             .table = tables->output,
                             .tables_before = run->tables_before,
                             .is_followed = run->tables_before + 1 < tables->list->count,
+                            .is_addition = run->is_addition,
                             .output = run->output,
                             .partial = run->partial };
     child.options.rejects = tables->rejects;
@@ -74,7 +75,7 @@ static sm_status write_remaining(sm_conversion *run, sm_outputs *tables, sm_erro
 static sm_status write_tables(sm_conversion *run, sm_outputs *tables, sm_widenings *none, sm_error *error)
 {
     sm_earlier_run earlier;
-    uint64_t fingerprint = 0;
+    uint64_t fingerprint = run->is_addition;
     SM_TRY(sm_outputs_open(tables, run->reading.list, NULL, error));
     SM_TRY(hash_inputs(run, tables, &fingerprint, error));
     SM_TRY(sm_resume_load(&run->job, run->journal, &earlier, none, error));

@@ -77,7 +77,7 @@ class ConvertKeywords(VerifyKeywords, total=False):
     keep_together: str | None
     partition_by: Iterable[str] | None
     partition_size: int | str | None
-    if_exists: Literal["fail", "overwrite", "skip", "verify"] | None
+    if_exists: Literal["fail", "overwrite", "skip", "verify", "append", "replace-layer"] | None
     restart: bool
     long_text: Literal["fail", "cut"] | None
     no_index: bool
