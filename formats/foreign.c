@@ -10,7 +10,6 @@ struct sm_foreign_format {
 #define UNPACK "unpack it first"
 
 static const sm_foreign_format foreign_formats[] = {
-    { ".gdb", "an Esri File Geodatabase", BY_GDAL },
     { ".mdb,.accdb", "an Access database", BY_GDAL },
     { ".kml,.kmz", "KML", BY_GDAL },
     { ".tab", "a MapInfo table", BY_GDAL "; if it is text with tabs, name it .tsv" },

@@ -3,6 +3,7 @@
 
 #include "csv/csv.h"
 #include "fgb/fgb.h"
+#include "gdb/gdb.h"
 #include "geojson/geojson.h"
 #include "gpkg/gpkg.h"
 #include "io/path.h"
@@ -101,6 +102,7 @@ static const sm_format formats[] = {
       .cannot_resume = true,
       .reads_pipes = true,
       .writes_pipes = true },
+    { .name = "gdb", .extensions = ".gdb,.gdbtable", CODE(gdb, &sm_gdb_reader, NULL), .reads_shards = true },
     { .name = "osm",
       .extensions = ".osm.pbf,.pbf",
       .needs_more_memory = true,

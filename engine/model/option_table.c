@@ -20,9 +20,9 @@
 /* clang-format off */
 const sm_option_row sm_option_table[] = {
     { .about.heading = "Input",
-      OPTION("from", "FORMAT", ANY, "for a pipe or a folder: shp, csv, geojsonseq, parquet, gpkg, fgb or osm"),
+      OPTION("from", "FORMAT", ANY, "for a pipe or a folder: shp, csv, geojsonseq, parquet, gpkg, fgb, gdb or osm"),
       FIELD(TEXT, from) },
-    { OPTION("layer", "NAME", ANY | SM_INDEX, "the layer to read from a zip, a GeoPackage or a folder; may be repeated"),
+    { OPTION("layer", "NAME", ANY | SM_INDEX, "the layer to read from a zip, a database or a folder; may be repeated"),
       JOINED(layer, "\n"), .recorded = "layer" },
     { OPTION("all-layers", NULL, FILES, "write each layer to its own file in a folder, or table in a GeoPackage"),
       FLAG(SM_ALL_LAYERS), .recorded = "all_layers" },
@@ -40,6 +40,8 @@ const sm_option_row sm_option_table[] = {
       FIELD(CHOICE, date_order), .recorded = "date_order" },
     { OPTION("arc-tolerance", "DISTANCE", ANY, "how far the lines that replace an arc may lie from it (1 cm)"),
       FIELD(DISTANCE, arc_tolerance), .recorded = "arc_tolerance" },
+    { OPTION("domains", "codes|labels", ANY, "whether a geodatabase's coded values are read as their labels"),
+      FIELD(CHOICE, domains), .recorded = "domains", .reading = "gdb" },
     { OPTION("geometry-column", "NAME", ANY, "the column that holds WKT, WKB or GeoJSON"),
       FIELD(TEXT, geometry_column), .recorded = "geometry_column" },
     { OPTION("x-column", "NAME", ANY, "the column that holds a point's x"),

@@ -89,7 +89,7 @@ class Layers(TableCase):
             )
 
     def test_other_datasets_in_a_zip_are_named(self):
-        members = {"a": shapefile_of(n=1), "mains.gdb/a01": {"gdbtable": b""}, "pipes": {"kml": b""}}
+        members = {"a": shapefile_of(n=1), "mains": {"mdb": b""}, "pipes": {"kml": b""}}
         report = self.convert(self.save("in.zip", shapefiles.zipped(members)), "out.parquet")
-        self.assert_warned(report, "mains.gdb")
+        self.assert_warned(report, "mains.mdb")
         self.assert_warned(report, "pipes.kml")

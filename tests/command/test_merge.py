@@ -115,8 +115,8 @@ class Batches(TableCase):
         self.assertEqual(self.columns("towns", "--default-encoding", "windows-1252")["town"], ["Genève"] * 3)
 
     def test_what_cannot_be_read_is_named(self):
-        self.save("in/mains.gdb/gdb", "")
+        self.save("in/mains.mdb", "")
         self.save("in/Wells.TAB", "")
         result = self.shapemill("convert", "in", "out.parquet", "--json")
-        self.assert_warned(json.loads(result.stdout), "mains.gdb")
+        self.assert_warned(json.loads(result.stdout), "mains.mdb")
         self.assert_warned(json.loads(result.stdout), "Wells.TAB")

@@ -16,6 +16,7 @@ class _Reading(TypedDict, total=False):
     column_type: Mapping[str, str] | Iterable[str] | None
     date_order: Literal["auto", "dmy", "mdy"] | None
     arc_tolerance: float | None
+    domains: Literal["codes", "labels"] | None
     geometry_column: str | None
     x_column: str | None
     y_column: str | None
