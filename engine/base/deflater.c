@@ -1,6 +1,9 @@
 #include "base/deflater.h"
 
 #include "base/codecs.h"
+#include "base/crc32.h"
+
+#define MOST_AT_ONCE SM_MIB /* The libraries count in 32 bits. */
 
 #ifdef SM_HAVE_ISAL
 #include <isa-l/igzip_lib.h>
@@ -22,7 +25,7 @@ static void end(sm_deflater *deflater)
     (void)deflater;
 }
 
-static bool run(sm_deflater *deflater, sm_span plain, bool is_last, sm_buffer *packed)
+static bool run(sm_deflater *deflater, sm_span plain, bool is_last, size_t room, sm_buffer *packed)
 {
     struct isal_zstream *stream = &deflater->isal;
     isal_deflate_stateless_init(stream);
@@ -33,10 +36,10 @@ static bool run(sm_deflater *deflater, sm_span plain, bool is_last, sm_buffer *p
     stream->end_of_stream = is_last;
     stream->next_in = (uint8_t *)plain.data;
     stream->avail_in = (uint32_t)plain.size;
-    stream->next_out = packed->data;
-    stream->avail_out = (uint32_t)packed->size;
+    stream->next_out = packed->data + packed->size;
+    stream->avail_out = (uint32_t)room;
     bool is_whole = isal_deflate_stateless(stream) == COMP_OK;
-    packed->size = stream->total_out;
+    packed->size += stream->total_out;
     return is_whole;
 }
 #else
@@ -58,16 +61,16 @@ static void end(sm_deflater *deflater)
     deflateEnd(&deflater->zlib);
 }
 
-static bool run(sm_deflater *deflater, sm_span plain, bool is_last, sm_buffer *packed)
+static bool run(sm_deflater *deflater, sm_span plain, bool is_last, size_t room, sm_buffer *packed)
 {
     z_stream *stream = &deflater->zlib;
     deflateReset(stream);
     stream->next_in = plain.data;
     stream->avail_in = (uInt)plain.size;
-    stream->next_out = packed->data;
-    stream->avail_out = (uInt)packed->size;
+    stream->next_out = packed->data + packed->size;
+    stream->avail_out = (uInt)room;
     deflate(stream, is_last ? Z_FINISH : Z_SYNC_FLUSH);
-    packed->size = stream->total_out;
+    packed->size += stream->total_out;
     return stream->avail_out > 0;
 }
 #endif
@@ -95,12 +98,26 @@ void sm_deflater_free(sm_deflater *deflater)
 sm_status sm_deflate_chunk(sm_deflater *deflater, sm_span plain, bool is_last, sm_buffer *packed,
                            sm_error *error)
 {
-    assert(plain.size <= SM_MIB);
-    size_t room = plain.size + SM_KIB; /* Noise is stored, with a few bytes for each block. */
-    packed->size = 0;
-    if (!sm_buffer_reserve(packed, room))
-        return sm_fail_memory(error);
-    packed->size = room;
-    return run(deflater, plain, is_last, packed) ? SM_OK
-                                                 : sm_fail(error, SM_ERROR_IO, NULL, "deflate failed");
+    size_t done = 0;
+    do {
+        sm_span step = { done ? plain.data + done : plain.data, SM_MIN(plain.size - done, MOST_AT_ONCE) };
+        size_t room = step.size + SM_KIB; /* Noise is stored, with a few bytes for each block. */
+        done += step.size;
+        if (!sm_buffer_reserve(packed, room))
+            return sm_fail_memory(error);
+        if (!run(deflater, step, is_last && done == plain.size, room, packed))
+            return sm_fail(error, SM_ERROR_IO, NULL, "deflate failed");
+    } while (done < plain.size);
+    return SM_OK;
+}
+
+sm_status sm_deflate_gzip(sm_deflater *deflater, sm_span plain, sm_buffer *packed, sm_error *error)
+{
+    enum { UNIX = 3 };
+    static const uint8_t header[] = { 0x1F, 0x8B, Z_DEFLATED, [9] = UNIX };
+    sm_buffer_append(packed, header, sizeof header);
+    SM_TRY(sm_deflate_chunk(deflater, plain, true, packed, error));
+    sm_buffer_u32(packed, sm_crc32(0, plain));
+    sm_buffer_u32(packed, (uint32_t)plain.size);
+    return sm_buffer_status(packed, error);
 }

@@ -9,9 +9,12 @@ typedef struct sm_deflater sm_deflater;
 sm_deflater *sm_deflater_new(sm_budget *budget); /* NULL if memory runs out. */
 void sm_deflater_free(sm_deflater *deflater);    /* `deflater` may be NULL. */
 
-/* Replaces what `packed` held. Each chunk, of up to 1 MiB, is deflated alone and ends on a whole byte, so
- * that chunks can simply be joined into a stream with no wrapper. */
+/* Appends to `packed`. Each chunk is deflated alone and ends on a whole byte, so that chunks can simply be
+ * joined into a stream with no wrapper. */
 sm_status sm_deflate_chunk(sm_deflater *deflater, sm_span plain, bool is_last, sm_buffer *packed,
                            sm_error *error);
+
+/* Appends a whole gzip member. */
+sm_status sm_deflate_gzip(sm_deflater *deflater, sm_span plain, sm_buffer *packed, sm_error *error);
 
 #endif

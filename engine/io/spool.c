@@ -1,12 +1,36 @@
 #include "io/spool.h"
 
 #define TRANSFER_BYTES (128 * SM_KIB) /* Few system calls, yet it stays in cache. */
+#define BLOCK_BYTES (32 * SM_KIB)
 
 sm_spool sm_spool_on(sm_budget *budget, size_t memory, const char *folder)
 {
-    return (sm_spool){
-        .folder = folder, .memory = memory, .head = sm_buffer_on(budget), .transfer = sm_buffer_on(budget)
-    };
+    return (sm_spool){ .folder = folder,
+                       .memory = memory,
+                       .head = sm_buffer_on(budget),
+                       .transfer = sm_buffer_on(budget),
+                       .unwritten = sm_buffer_on(budget) };
+}
+
+static sm_status append_to_tail(sm_spool *spool, sm_span bytes, sm_error *error)
+{
+    sm_buffer *unwritten = &spool->unwritten;
+    if (!spool->tail.path)
+        SM_TRY(sm_file_open_temporary(&spool->tail, unwritten->budget, spool->folder, error));
+    if (!sm_buffer_reserve(unwritten, BLOCK_BYTES - unwritten->size))
+        return sm_fail_memory(error);
+    uint64_t offset = spool->size - spool->head.size - unwritten->size;
+    sm_span front;
+    if (unwritten->size && sm_span_take(&bytes, BLOCK_BYTES - unwritten->size, 1, &front)) {
+        sm_buffer_append(unwritten, front.data, front.size);
+        SM_TRY(sm_file_write_at(&spool->tail, offset, sm_buffer_span(unwritten), error));
+        offset += BLOCK_BYTES;
+        unwritten->size = 0;
+    }
+    if (sm_span_take(&bytes, bytes.size / BLOCK_BYTES, BLOCK_BYTES, &front))
+        SM_TRY(sm_file_write_at(&spool->tail, offset, front, error));
+    sm_buffer_append(unwritten, bytes.data, bytes.size);
+    return SM_OK;
 }
 
 sm_status sm_spool_append(sm_spool *spool, sm_span bytes, sm_error *error)
@@ -21,9 +45,7 @@ sm_status sm_spool_append(sm_spool *spool, sm_span bytes, sm_error *error)
         sm_buffer_append(head, bytes.data, bytes.size);
         SM_TRY(sm_buffer_status(head, error));
     } else {
-        if (!spool->tail.path)
-            SM_TRY(sm_file_open_temporary(&spool->tail, head->budget, spool->folder, error));
-        SM_TRY(sm_file_write_at(&spool->tail, spool->size - head->size, bytes, error));
+        SM_TRY(append_to_tail(spool, bytes, error));
     }
     spool->size += bytes.size;
     return SM_OK;
@@ -42,8 +64,13 @@ sm_status sm_spool_read(const sm_spool *spool, uint64_t offset, void *into, size
     sm_span held = in_memory(spool, offset, size);
     if (held.size)
         memcpy(into, held.data, held.size);
+    uint64_t end = offset + size, written = spool->size - spool->unwritten.size;
+    assert(end <= spool->size);
+    size_t late = end > written ? (size_t)SM_MIN(end - written, size) : 0;
+    if (late)
+        memcpy((uint8_t *)into + size - late, spool->unwritten.data + (end - written) - late, late);
     return sm_file_read_at(&spool->tail, offset + held.size - spool->head.size, (uint8_t *)into + held.size,
-                           size - held.size, error);
+                           size - held.size - late, error);
 }
 
 typedef sm_status receiver(void *to, sm_span bytes, sm_error *error);
@@ -86,7 +113,7 @@ sm_status sm_spool_append_all(sm_spool *spool, sm_spool *from, sm_error *error)
 
 void sm_spool_clear(sm_spool *spool)
 {
-    spool->head.size = 0;
+    spool->head.size = spool->unwritten.size = 0;
     spool->size = 0;
 }
 
@@ -94,6 +121,7 @@ void sm_spool_close(sm_spool *spool)
 {
     sm_buffer_free(&spool->head);
     sm_buffer_free(&spool->transfer);
+    sm_buffer_free(&spool->unwritten);
     sm_file_close(&spool->tail);
     spool->size = 0;
 }

@@ -1,4 +1,5 @@
-/* Bytes that wait their turn: the first are held in memory, and the rest in a nameless file. */
+/* Bytes that wait their turn: the first are held in memory, and the rest in a nameless file, which is written
+ * in whole blocks. */
 #ifndef SM_IO_SPOOL_H
 #define SM_IO_SPOOL_H
 
@@ -10,6 +11,7 @@ typedef struct {
     size_t memory;      /* How much to hold before spilling. */
     sm_buffer head, transfer;
     sm_file tail;
+    sm_buffer unwritten; /* The last bytes, which do not fill a block yet. */
     uint64_t size;
 } sm_spool;
 

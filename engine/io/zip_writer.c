@@ -48,6 +48,7 @@ static sm_status pack_chunk(chunk *c, workspace *own, sm_error *error)
     sm_span plain = { own->plain, c->size };
     SM_TRY(sm_file_read_at(c->source->file, c->offset, own->plain, c->size, error));
     c->crc = sm_crc32(0, plain);
+    c->packed.size = 0;
     return sm_deflate_chunk(own->deflater, plain, c->offset + c->size == c->source->size, &c->packed, error);
 }
 

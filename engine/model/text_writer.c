@@ -1,17 +1,17 @@
 #include "model/text_writer.h"
 
 #include "base/codecs.h"
+#include "base/deflater.h"
 #include "io/path.h"
 
 #define CHECKPOINT_BYTES (8 * SM_MIB) /* How much a killed run may have to write again. */
-#define GZIP_WINDOW_BITS (16 + MAX_WBITS)
-#define ZSTD_LEVEL 3 /* The zstd command's own default. */
+#define ZSTD_LEVEL 3                  /* The zstd command's own default. */
 #define ZSTD_ESTIMATE SM_MIB
 
 /* Makes each slice a gzip member or a zstd frame of its own, so that slices pack in parallel. */
 struct sm_packer {
-    ZSTD_CCtx *zstd; /* NULL for gzip. */
-    z_stream gzip;
+    ZSTD_CCtx *zstd; /* One of the two is NULL. */
+    sm_deflater *gzip;
 };
 
 typedef struct {
@@ -31,10 +31,8 @@ typedef struct {
 
 static bool start_packer(struct sm_packer *packer, sm_budget *budget, bool is_zstd)
 {
-    packer->gzip = sm_zlib_stream(budget);
     if (!is_zstd)
-        return deflateInit2(&packer->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
-                            Z_DEFAULT_STRATEGY) == Z_OK;
+        return (packer->gzip = sm_deflater_new(budget)) != NULL;
     packer->zstd = sm_zstd_encoder_new(budget, ZSTD_ESTIMATE);
     if (!packer->zstd)
         return false;
@@ -64,27 +62,14 @@ static sm_status start_packers(sm_text_writer *writer, sm_error *error)
 static sm_status pack(struct sm_packer *packer, sm_span text, sm_buffer *into, sm_error *error)
 {
     into->size = 0;
-    if (packer->zstd) {
-        size_t room = ZSTD_compressBound(text.size);
-        uint8_t *to = sm_buffer_reserve(into, room);
-        size_t size = to ? ZSTD_compress2(packer->zstd, to, room, text.data, text.size) : 0;
-        if (!to || ZSTD_isError(size))
-            return sm_fail_memory(error);
-        into->size = size;
-        return SM_OK;
-    }
-    z_stream *gzip = &packer->gzip;
-    deflateReset(gzip);
-    gzip->next_in = text.data;
-    for (int result = Z_OK; result != Z_STREAM_END;) {
-        size_t left = text.size - gzip->total_in, room = SM_MIN(left, SM_MIB) + SM_KIB;
-        if (!(gzip->next_out = sm_buffer_reserve(into, room)))
-            return sm_fail_memory(error);
-        gzip->avail_in = (uInt)SM_MIN(left, SM_MIB);
-        gzip->avail_out = (uInt)room;
-        result = deflate(gzip, left > SM_MIB ? Z_NO_FLUSH : Z_FINISH);
-        into->size += room - gzip->avail_out;
-    }
+    if (packer->gzip)
+        return sm_deflate_gzip(packer->gzip, text, into, error);
+    size_t room = ZSTD_compressBound(text.size);
+    uint8_t *to = sm_buffer_reserve(into, room);
+    size_t size = to ? ZSTD_compress2(packer->zstd, to, room, text.data, text.size) : 0;
+    if (!to || ZSTD_isError(size))
+        return sm_fail_memory(error);
+    into->size = size;
     return SM_OK;
 }
 
@@ -261,7 +246,7 @@ void sm_text_writer_close(sm_writer *base)
     sm_task_queue_close(&writer->slices, budget);
     for (size_t i = 0; writer->packers && i < base->job->plan.threads && writer->packers[i]; i++) {
         sm_zstd_encoder_free(budget, writer->packers[i]->zstd, ZSTD_ESTIMATE);
-        deflateEnd(&writer->packers[i]->gzip);
+        sm_deflater_free(writer->packers[i]->gzip);
         sm_free(budget, writer->packers[i]);
     }
     sm_free(budget, writer->packers);

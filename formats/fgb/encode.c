@@ -186,7 +186,7 @@ static void put_ordinates(const sm_flat_builder *b, size_t from, sm_span wkb, si
     }
 }
 
-static void put_simple(const sm_flat_builder *b, size_t from, sm_span wkb, uint32_t code)
+static void put_simple(const sm_flat_builder *b, size_t from, sm_span wkb, uint32_t code, bool states_type)
 {
     size_t points = 0, parts = 0;
     for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs); points += runs.count)
@@ -196,9 +196,10 @@ static void put_simple(const sm_flat_builder *b, size_t from, sm_span wkb, uint3
                                         [SM_SHAPE_XY] = 4,
                                         [SM_SHAPE_Z] = sm_wkb_has_z(code) ? 4 : 0,
                                         [SM_SHAPE_M] = sm_wkb_has_m(code) ? 4 : 0,
-                                        [SM_SHAPE_TYPE] = 1 };
+                                        [SM_SHAPE_TYPE] = states_type };
     sm_flat_add_table(b, from, offsets, SM_COUNT(offsets));
-    sm_flat_set(b, offsets[SM_SHAPE_TYPE], &(uint8_t){ (uint8_t)sm_wkb_kind(code) }, 1);
+    if (states_type)
+        sm_flat_set(b, offsets[SM_SHAPE_TYPE], &(uint8_t){ (uint8_t)sm_wkb_kind(code) }, 1);
     size_t offset = has_ends ? sm_flat_add_vector(b, offsets[SM_SHAPE_ENDS], parts, 4) : 0;
     uint32_t end = 0;
     for (sm_wkb_runs runs = sm_wkb_walk(wkb); has_ends && sm_wkb_next_run(&runs);
@@ -223,37 +224,55 @@ static bool next_part(sm_span *rest, sm_span *part)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): a batch's geometries nest only so deep. */
-static void put_geometry(const sm_flat_builder *b, size_t from, sm_span wkb)
+static void put_geometry(const sm_flat_builder *b, size_t from, sm_span wkb, bool states_type)
 {
     uint32_t code = sm_load_u32(wkb.data + 1);
     if (sm_wkb_kind(code) < SM_WKB_MULTIPOLYGON) {
-        put_simple(b, from, wkb, code);
+        put_simple(b, from, wkb, code, states_type);
         return;
     }
     sm_span parts = { wkb.data + SM_WKB_HEADER + 4, wkb.size - SM_WKB_HEADER - 4 }, part;
-    size_t count = 0, offsets[SM_SHAPE_FIELDS] = { [SM_SHAPE_TYPE] = 1, [SM_SHAPE_PARTS] = 4 };
+    size_t count = 0, offsets[SM_SHAPE_FIELDS] = { [SM_SHAPE_TYPE] = states_type, [SM_SHAPE_PARTS] = 4 };
     for (sm_span rest = parts; next_part(&rest, &part);)
         count++;
     sm_flat_add_table(b, from, offsets, SM_COUNT(offsets));
-    sm_flat_set(b, offsets[SM_SHAPE_TYPE], &(uint8_t){ (uint8_t)sm_wkb_kind(code) }, 1);
+    if (states_type)
+        sm_flat_set(b, offsets[SM_SHAPE_TYPE], &(uint8_t){ (uint8_t)sm_wkb_kind(code) }, 1);
     for (size_t offset = sm_flat_add_vector(b, offsets[SM_SHAPE_PARTS], count, 4); next_part(&parts, &part);
          offset += 4)
-        put_geometry(b, offset, part);
+        put_geometry(b, offset, part, true);
 }
 
-static void put_value(const sm_flat_builder *b, const sm_field *field, sm_span value)
+/* For a type that FlatGeobuf holds as a batch does: a number, or text or bytes after their size. */
+static void copy_value(size_t column, sm_span value, bool has_size, sm_buffer *into)
+{
+    size_t head = has_size ? 6 : 2;
+    uint8_t *to = sm_buffer_reserve(into, 6 + value.size);
+    if (!to)
+        return;
+    sm_store_u16(to, (uint16_t)column);
+    sm_store_u32(to + 2, (uint32_t)value.size);
+    if (has_size)
+        sm_copy_with_slack(to + head, value.data, value.size);
+    else if (value.size == 8)
+        memcpy(to + head, value.data, 8);
+    else
+        memcpy(to + head, value.data, value.size);
+    into->size += head + value.size;
+}
+
+static void put_value(const sm_flat_builder *b, size_t column, const sm_field *field, sm_span value)
 {
     sm_buffer *into = b->into;
-    size_t start = into->size;
-    if (field->type >= SM_TYPE_BOOL && field->type <= SM_TYPE_DOUBLE) {
-        sm_buffer_append(into, value.data, value.size);
+    bool is_number = field->type >= SM_TYPE_BOOL && field->type <= SM_TYPE_DOUBLE;
+    if (is_number || field->type == SM_TYPE_TEXT || field->type == SM_TYPE_BINARY) {
+        copy_value(column, value, !is_number, into);
         return;
     }
+    sm_buffer_append(into, &(uint16_t){ (uint16_t)column }, 2);
+    size_t start = into->size;
     sm_buffer_u32(into, 0);
-    if (field->type == SM_TYPE_TEXT || field->type == SM_TYPE_BINARY)
-        sm_buffer_append(into, value.data, value.size);
-    else
-        sm_value_format(field, value, into);
+    sm_value_format(field, value, into);
     sm_flat_set(b, start, &(uint32_t){ (uint32_t)(into->size - start - 4) }, 4);
     if (field->type == SM_TYPE_DECIMAL && !into->failed && sm_fgb_type_for(field) == SM_FGB_DOUBLE) {
         double real = 0;
@@ -263,21 +282,18 @@ static void put_value(const sm_flat_builder *b, const sm_field *field, sm_span v
     }
 }
 
-void sm_fgb_put_feature(const sm_batch *batch, size_t row, sm_buffer *into)
+void sm_fgb_put_feature(const sm_batch *batch, size_t row, bool states_type, sm_buffer *into)
 {
     sm_flat_builder b;
     bool has_geometry = batch->schema->has_geometry && !sm_box_is_empty(&batch->boxes[row]);
     size_t offsets[] = { [SM_FEATURE_GEOMETRY] = has_geometry ? 4 : 0, [SM_FEATURE_PROPERTIES] = 4 };
     sm_flat_add_table(&b, sm_flat_begin(&b, into), offsets, SM_COUNT(offsets));
     size_t start = sm_flat_add_vector(&b, offsets[SM_FEATURE_PROPERTIES], 0, 1);
-    for (size_t i = 0; i < batch->schema->count; i++) {
-        if (!batch->columns[i].valid[row])
-            continue;
-        sm_buffer_append(into, &(uint16_t){ (uint16_t)i }, 2);
-        put_value(&b, &batch->schema->fields[i], sm_column_get(&batch->columns[i], row));
-    }
+    for (size_t i = 0; i < batch->schema->count; i++)
+        if (batch->columns[i].valid[row])
+            put_value(&b, i, &batch->schema->fields[i], sm_column_get(&batch->columns[i], row));
     sm_flat_set(&b, start - 4, &(uint32_t){ (uint32_t)(into->size - start) }, 4);
     if (has_geometry)
-        put_geometry(&b, offsets[SM_FEATURE_GEOMETRY], sm_column_get(&batch->geometry, row));
+        put_geometry(&b, offsets[SM_FEATURE_GEOMETRY], sm_column_get(&batch->geometry, row), states_type);
     sm_flat_end(&b);
 }

@@ -19,7 +19,8 @@ sm_fgb_type sm_fgb_type_for(const sm_field *field);
 sm_status sm_fgb_put_header(const sm_writer *writer, const sm_fgb_facts *facts, sm_buffer *into,
                             sm_error *error);
 
-/* An empty geometry is left out, as a null one is. For any thread. */
-void sm_fgb_put_feature(const sm_batch *batch, size_t row, sm_buffer *into);
+/* An empty geometry is left out, as a null one is. Only under a header that has no type of geometry does
+ * a feature have to state its own. For any thread. */
+void sm_fgb_put_feature(const sm_batch *batch, size_t row, bool states_type, sm_buffer *into);
 
 #endif

@@ -18,6 +18,7 @@ typedef struct {
     sm_output *output;
     bool is_stream;
     sm_fgb_facts facts;
+    uint32_t known_kind; /* The only one that can occur, or 0. */
     uint32_t first_code; /* 0 until there is a geometry. */
     uint64_t types, feature_bytes;
     bool has_header, lacks_some, has_empty, is_finished;
@@ -52,6 +53,12 @@ static size_t sorter_memory(const sm_job *job)
                   SM_MIB);
 }
 
+static uint32_t only_kind(uint64_t types)
+{
+    return types && !(types & (types - 1)) ? sm_wkb_kind(sm_wkb_code_of_bit((unsigned)__builtin_ctzll(types)))
+                                           : 0;
+}
+
 static sm_status open_writer(sm_writer *base, sm_error *error)
 {
     fgb_writer *writer = (fgb_writer *)base;
@@ -63,6 +70,7 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
         writer->slices[i] = writer->out;
     writer->early = sm_spool_on(&job->budget, 64 * SM_KIB, job->temp_dir);
     writer->facts.box = SM_EMPTY_BOX;
+    writer->known_kind = only_kind(schema->geometry_types);
     if (sm_name_ends_in(sm_span_of(base->request.final_path), ".gz,.gzip,.zst,.zstd"))
         return sm_fail(error, SM_ERROR_USAGE, base->request.final_path,
                        "FlatGeobuf is not written compressed; name it .fgb, or pipe it through gzip");
@@ -93,12 +101,6 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
 
 /* ---- The file ---- */
 
-static uint32_t only_kind(uint64_t types)
-{
-    return types && !(types & (types - 1)) ? sm_wkb_kind(sm_wkb_code_of_bit((unsigned)__builtin_ctzll(types)))
-                                           : 0;
-}
-
 /* Leaves it in `out`. A pipe's cannot wait for the count, the box or the last type. */
 static sm_status make_header(fgb_writer *writer, sm_error *error)
 {
@@ -127,8 +129,7 @@ static sm_status begin_file(fgb_writer *writer, sm_error *error)
 static sm_status note_geometries(fgb_writer *writer, sm_error *error)
 {
     const sm_batch *batch = writer->batch;
-    uint32_t last = 0,
-             promised = writer->has_header && writer->is_stream ? sm_wkb_kind(writer->facts.code) : 0;
+    uint32_t last = 0;
     for (size_t row = writer->first; batch->schema->has_geometry && row < writer->first + writer->count;
          row++) {
         if (sm_box_is_empty(&batch->boxes[row])) {
@@ -142,13 +143,17 @@ static sm_status note_geometries(fgb_writer *writer, sm_error *error)
             continue;
         writer->types |= sm_wkb_type_bit(last = code);
         uint32_t first = writer->first_code = writer->first_code ? writer->first_code : code;
-        if (code / SM_WKB_Z == first / SM_WKB_Z && (!promised || promised == sm_wkb_kind(code)))
+        if (code / SM_WKB_Z == first / SM_WKB_Z &&
+            (!writer->known_kind || writer->known_kind == sm_wkb_kind(code)))
             continue;
-        sm_error_set(
-            error, SM_ERROR_UNSUPPORTED, NULL, "this %s%s follows a %s%s, which %s", sm_wkb_kind_name(code),
-            sm_wkb_suffix(code), sm_wkb_kind_name(first), sm_wkb_suffix(first),
-            code / SM_WKB_Z == first / SM_WKB_Z ? "the input had declared; write to a file instead of a pipe"
-                                                : "one FlatGeobuf cannot mix; pass --force-2d or --drop-m");
+        if (code / SM_WKB_Z == first / SM_WKB_Z)
+            sm_error_set(error, SM_ERROR_UNSUPPORTED, NULL, "this is a %s, though the input declares only %s",
+                         sm_wkb_kind_name(code), sm_wkb_kind_name(writer->known_kind));
+        else
+            sm_error_set(
+                error, SM_ERROR_UNSUPPORTED, NULL,
+                "this %s%s follows a %s%s, which one FlatGeobuf cannot mix; pass --force-2d or --drop-m",
+                sm_wkb_kind_name(code), sm_wkb_suffix(code), sm_wkb_kind_name(first), sm_wkb_suffix(first));
         *(batch->records_are_lines ? &error->line : &error->record) = batch->records[row];
         return SM_ERROR_UNSUPPORTED;
     }
@@ -188,11 +193,11 @@ static void encode_slice(void *context, size_t slice, size_t thread)
     for (size_t row = slice_start(writer, slice), end = slice_start(writer, slice + 1); row < end; row++) {
         size_t start = into.size, head = SM_RECORD_HEADER + writer->key_size;
         if (!writer->sorter) {
-            sm_fgb_put_feature(batch, row, &into);
+            sm_fgb_put_feature(batch, row, !writer->known_kind, &into);
         } else if (!sm_box_is_empty(&batch->boxes[row]) && sm_buffer_reserve(&into, head)) {
             put_key(writer, &batch->boxes[row], into.data + start + SM_RECORD_HEADER);
             into.size += head;
-            sm_fgb_put_feature(batch, row, &into);
+            sm_fgb_put_feature(batch, row, !writer->known_kind, &into);
             sm_buffer_append(&into, &batch->boxes[row], sizeof(sm_box));
             sm_store_u32(into.data + start, (uint32_t)writer->key_size);
             sm_store_u32(into.data + start + 4, (uint32_t)(into.size - start - head));
@@ -207,7 +212,7 @@ static sm_status set_placeless_aside(fgb_writer *writer, size_t slice, size_t *l
     writer->out.size = 0;
     for (size_t row = slice_start(writer, slice); row < slice_start(writer, slice + 1); row++)
         if (sm_box_is_empty(&writer->batch->boxes[row])) {
-            sm_fgb_put_feature(writer->batch, row, &writer->out);
+            sm_fgb_put_feature(writer->batch, row, false, &writer->out);
             --*left;
         }
     writer->feature_bytes += writer->out.size;

@@ -6,6 +6,7 @@
 #define MISSING UINT32_MAX
 #define WAY_HEAD 12
 #define VERTICES_AT_ONCE (256 * SM_KIB) /* In bytes. */
+#define READ_BYTES (32 * SM_KIB)
 
 sm_status sm_osm_members_open(sm_osm_members *members, sm_osm_scan *scan, size_t memory, sm_error *error)
 {
@@ -14,6 +15,7 @@ sm_status sm_osm_members_open(sm_osm_members *members, sm_osm_scan *scan, size_t
     *members = (sm_osm_members){ .scan = scan,
                                  .memory = SM_MAX(memory, 256 * SM_KIB),
                                  .relations = sm_spool_on(&job->budget, 64 * SM_KIB, job->temp_dir),
+                                 .loaded = empty,
                                  .record = empty,
                                  .ids = empty,
                                  .item = empty,
@@ -34,8 +36,8 @@ void sm_osm_members_close(sm_osm_members *members)
     sm_spool_close(&members->relations);
     sm_sorter_close(members->by_way, false);
     sm_sorter_close(members->by_member, false);
-    sm_buffer *buffers[] = { &members->record,   &members->ids,     &members->item,
-                             &members->vertices, &members->scratch, &members->cells };
+    sm_buffer *buffers[] = { &members->record,  &members->ids,   &members->item,  &members->vertices,
+                             &members->scratch, &members->cells, &members->loaded };
     for (size_t i = 0; i < SM_COUNT(buffers); i++)
         sm_buffer_free(buffers[i]);
     members->scan = NULL;
@@ -72,18 +74,36 @@ sm_status sm_osm_members_add_ways(sm_osm_members *members, sm_span ways, sm_erro
     return SM_OK;
 }
 
+/* Most relations are far smaller than is worth a system call, so those after them are read too. */
+static sm_status view_relations(sm_osm_members *members, uint64_t offset, size_t size, const uint8_t **bytes,
+                                sm_error *error)
+{
+    sm_buffer *loaded = &members->loaded;
+    if (offset < members->loaded_from || offset + size > members->loaded_from + loaded->size) {
+        size = (size_t)SM_MIN(SM_MAX(size, READ_BYTES), members->relations.size - offset);
+        loaded->size = 0;
+        if (!sm_buffer_reserve(loaded, size))
+            return sm_fail_memory(error);
+        SM_TRY(sm_spool_read(&members->relations, offset, loaded->data, size, error));
+        loaded->size = size;
+        members->loaded_from = offset;
+    }
+    *bytes = loaded->data + (offset - members->loaded_from);
+    return SM_OK;
+}
+
 /* Leaves its head and tags in `members->record`, and its tail in `members->ids`. */
 static sm_status load_relation(sm_osm_members *members, uint64_t offset, sm_osm_record *record,
                                sm_error *error)
 {
-    SM_TRY(sm_spool_read(&members->relations, offset, record, sizeof *record, error));
-    members->record.size = 0;
-    if (!sm_buffer_reserve(&members->record, record->size))
-        return sm_fail_memory(error);
-    SM_TRY(sm_spool_read(&members->relations, offset, members->record.data, record->size, error));
-    sm_span tail = sm_osm_record_tail(members->record.data, record);
-    members->record.size = record->size - tail.size;
-    members->ids.size = 0;
+    const uint8_t *bytes;
+    SM_TRY(view_relations(members, offset, sizeof *record, &bytes, error));
+    *record = sm_osm_record_at(bytes);
+    SM_TRY(view_relations(members, offset, record->size, &bytes, error));
+    sm_span tail = sm_osm_record_tail(bytes, record);
+    members->record.size = members->ids.size = 0;
+    sm_buffer_append(&members->record, bytes, record->size - tail.size);
+    SM_TRY(sm_buffer_status(&members->record, error));
     sm_buffer_append(&members->ids, tail.data, tail.size);
     return sm_buffer_status(&members->ids, error);
 }

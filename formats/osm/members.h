@@ -10,6 +10,8 @@ typedef struct {
     sm_osm_scan *scan;
     size_t memory; /* For each sorter. */
     sm_spool relations;
+    sm_buffer loaded; /* Those of them from `loaded_from` on. */
+    uint64_t loaded_from;
     sm_sorter *by_way, *by_member;
     sm_id_set present; /* The ways in `by_way`. Others are not asked for, and in an extract they are many. */
     uint64_t count;    /* Of the requests. */

@@ -156,6 +156,8 @@ void sm_spill_close(sm_spill *spill, bool keep)
 sm_status sm_spill_reserve(sm_spill *spill, sm_run *run, uint64_t room, sm_error *error)
 {
     const sm_sorter_request *request = spill->request;
+    if (room >= 16 * SM_RUN_BLOCK) /* The page cache takes aligned blocks in less time. */
+        spill->end += -spill->end % SM_RUN_BLOCK;
     run->offset = spill->end;
     run->room = room;
     spill->end += room;

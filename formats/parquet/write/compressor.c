@@ -223,9 +223,8 @@ static sm_status compress_matched(sm_compressor *compressor, const sm_body *body
 
 sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer *frame, sm_error *error)
 {
-    int level = compressor->job->options.compression_level;
-    if (level || body->is_thorough)
-        return compress_at(compressor, body, level ? level : THOROUGH_LEVEL, frame, error);
+    if (body->is_thorough)
+        return compress_at(compressor, body, THOROUGH_LEVEL, frame, error);
     bool is_large = body->bytes.size > 4 * SAMPLE_BYTES, is_worth_it = true;
     /* A match from afar takes as many bits as a short code's own letters, so a search would gain nothing. */
     if (CODES_LITERALS && is_large && body->code_size && body->code_size <= LONGEST_CODE)
@@ -258,26 +257,37 @@ static sm_body sample_of(const sm_body *body, size_t size)
     return (sm_body){ .bytes = { wkb.data, end <= 8 * size ? end : 0 }, .has_lengths = body->has_lengths };
 }
 
+/* The search takes several times as long, so on a sample it has to win clearly: against the page's `frame`,
+ * and against our matches for the same sample. */
+static sm_status try_sample(sm_compressor *compressor, const sm_body *body, size_t size,
+                            const sm_buffer *frame, bool *search_wins, sm_error *error)
+{
+    sm_body sample = sample_of(body, size);
+    *search_wins = false;
+    if (!sample.bytes.size)
+        return SM_OK;
+    SM_TRY(compress_at(compressor, &sample, THOROUGH_LEVEL, &compressor->spare, error));
+    size_t to_beat = compressor->spare.size / 7 * 8;
+    if ((uint64_t)frame->size * sample.bytes.size / body->bytes.size < to_beat)
+        return SM_OK;
+    sm_buffer matched = sm_buffer_on(frame->budget);
+    sm_status status = compress_matched(compressor, &sample, 0, &matched, error);
+    *search_wins = matched.size >= to_beat;
+    sm_buffer_free(&matched);
+    return status;
+}
+
 /* Replaces `frame` if zstd's own search does better, which it can where single coordinates recur. */
 static sm_status try_search(sm_compressor *compressor, const sm_body *body, sm_buffer *frame, sm_error *error)
 {
     sm_buffer *searched = &compressor->spare;
-    if (!body->is_thorough) {
-        sm_body sample = sample_of(body, SM_MIN(SAMPLE_BYTES, compressor->job->plan.layout_memory / 4096));
-        if (!sample.bytes.size)
-            return SM_OK;
-        SM_TRY(compress_at(compressor, &sample, THOROUGH_LEVEL, searched, error));
-        /* It takes several times as long, so it has to win clearly: against the page, and the same sample. */
-        size_t to_beat = searched->size / 7 * 8;
-        if ((uint64_t)frame->size * sample.bytes.size / body->bytes.size < to_beat)
-            return SM_OK;
-        sm_buffer matched = sm_buffer_on(frame->budget);
-        sm_status status = compress_matched(compressor, &sample, 0, &matched, error);
-        bool is_close = matched.size < to_beat;
-        sm_buffer_free(&matched);
-        if (status != SM_OK || is_close)
-            return status;
-    }
+    size_t size = SM_MIN(SAMPLE_BYTES, compressor->job->plan.layout_memory / 4096);
+    bool search_wins = true;
+    /* One odd shape can fill a small sample, so a larger one has to agree. */
+    for (size_t times = 1; search_wins && !body->is_thorough && times <= 8; times *= 8)
+        SM_TRY(try_sample(compressor, body, times * size, frame, &search_wins, error));
+    if (!search_wins)
+        return SM_OK;
     SM_TRY(compress_at(compressor, body, THOROUGH_LEVEL, searched, error));
     if (searched->size < frame->size)
         memcpy(frame->data, searched->data, frame->size = searched->size);
@@ -288,8 +298,6 @@ sm_status sm_compress_geometry(sm_compressor *compressor, const sm_body *body, s
                                sm_error *error)
 {
     const sm_job *job = compressor->job;
-    if (job->options.compression_level)
-        return sm_compress(compressor, body, frame, error);
     if (body->bytes.size > SM_MATCHER_MAX_PAGE)
         return sm_compress_geometry_by(compressor, body, SM_SEARCHED, frame, error);
     SM_TRY(sm_compress_geometry_by(compressor, body, SM_MATCHED, frame, error));
@@ -297,4 +305,21 @@ sm_status sm_compress_geometry(sm_compressor *compressor, const sm_body *body, s
     return may_lose && body->bytes.size <= job->plan.layout_memory / 32
                ? try_search(compressor, body, frame, error)
                : SM_OK;
+}
+
+sm_status sm_compress_as_asked(sm_compressor *compressor, const sm_body *body, bool is_geometry,
+                               sm_buffer *frame, sm_error *error)
+{
+    int level = compressor->job->options.compression_level;
+    sm_status (*by_default)(sm_compressor *, const sm_body *, sm_buffer *, sm_error *) =
+        is_geometry ? sm_compress_geometry : sm_compress;
+    if (level && level < THOROUGH_LEVEL)
+        return compress_at(compressor, body, level, frame, error);
+    SM_TRY(by_default(compressor, body, frame, error));
+    if (!level)
+        return SM_OK;
+    /* Making the default's frame again costs little beside a high level, and spares a huge page a copy. */
+    size_t default_size = frame->size;
+    SM_TRY(compress_at(compressor, body, level, frame, error));
+    return frame->size <= default_size ? SM_OK : by_default(compressor, body, frame, error);
 }

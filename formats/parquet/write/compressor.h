@@ -41,6 +41,10 @@ sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer 
 sm_status sm_compress_geometry(sm_compressor *compressor, const sm_body *body, sm_buffer *frame,
                                sm_error *error);
 
+/* One of those two, or zstd at --compression-level. From level 3 up, it is whichever is smaller. */
+sm_status sm_compress_as_asked(sm_compressor *compressor, const sm_body *body, bool is_geometry,
+                               sm_buffer *frame, sm_error *error);
+
 /* The ways that sm_compress_geometry chooses from. */
 typedef enum { SM_MATCHED, SM_SEARCHED } sm_geometry_method;
 

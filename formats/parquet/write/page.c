@@ -324,10 +324,9 @@ sm_status sm_page_encode(const sm_layout *layout, sm_page_encoder *encoder, sm_p
     if (!leaf->headroom)
         sm_buffer_reset(&page->values, keep); /* One copy fewer of a huge feature. */
 
-    if (is_compressed && leaf->role == SM_LEAF_GEOMETRY && draft.count)
-        SM_TRY(sm_compress_geometry(&encoder->compressor, &draft.body, &encoded->body, error));
-    else if (is_compressed)
-        SM_TRY(sm_compress(&encoder->compressor, &draft.body, &encoded->body, error));
+    if (is_compressed)
+        SM_TRY(sm_compress_as_asked(&encoder->compressor, &draft.body,
+                                    leaf->role == SM_LEAF_GEOMETRY && draft.count, &encoded->body, error));
     sm_buffer_reset(&encoder->body, keep);
     sm_buffer_reset(&encoder->scratch, keep);
     put_header(&draft, draft.body.bytes.size, encoded);

@@ -4,6 +4,9 @@
 #include "parquet/write/columns.h"
 #include "parquet/write/footer.h"
 
+/* Before compression. Trying every way on the last pages of a larger file would gain it little. */
+#define SMALL_FILE_BYTES (16 * SM_MIB)
+
 typedef struct {
     sm_writer base;
     sm_output *output;
@@ -207,7 +210,7 @@ static sm_status write_rows(sm_writer *base, const sm_batch *batch, size_t first
 static sm_status finish(sm_writer *base, sm_error *error)
 {
     parquet_writer *writer = (parquet_writer *)base;
-    writer->queue.is_thorough = writer->is_first;
+    writer->queue.is_thorough = writer->is_first && writer->bytes < SMALL_FILE_BYTES;
     writer->group.is_last = true;
     sm_status status = writer->group.rows ? end_group(writer, error) : SM_OK;
     if (status == SM_OK)
