@@ -139,6 +139,9 @@ class Projections(WithoutProj):
             (2056, 3857, None),
             (31467, 25832, None),
             (4230, 4326, (-6, 38, 14, 46)),
+            (4230, 4326, (-9, 50, 1, 59)),  # Under the area of an offshore shift.
+            (4145, 4326, (64, 24, 68, 26)),
+            (26910, 3157, None),  # The direct shift is for another province.
             (4326, 4267, (-120, 33, -80, 47)),
             (4269, 4326, (170, 15, -60, 60)),
             (27572, 4326, None),

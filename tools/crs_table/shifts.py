@@ -20,6 +20,7 @@ COORDINATE_FRAME = {1032, 1034, 1038, 1039, 9607, 9636}
 FULL_MATRIX = {1132, 1133, 1140}
 LONGITUDE_ROTATION, GEOGRAPHIC_OFFSETS = 9601, 9619
 SEXAGESIMAL = 9110
+UNKNOWN_ACCURACY = 999
 SECOND_PARIS_MERIDIAN = "EPSG", 1764  # EPSG's remarks prefer the first.
 
 
@@ -183,7 +184,7 @@ def shift_entries(db: sqlite3.Connection, plainest: dict[str, str]) -> dict[str,
             facts = {
                 "name": row["name"],
                 "code": code[1] if code[0] == "EPSG" else None,
-                "accuracy": None if row["accuracy"] is None else tidy(row["accuracy"]),
+                "accuracy": None if row["accuracy"] in (None, UNKNOWN_ACCURACY) else tidy(row["accuracy"]),
                 "area": box_of(extent),
                 "offshore": "- offshore" in extent["description"] or None,
                 "only_if_named": code in superseded or (has_flat and not is_flat) or None,

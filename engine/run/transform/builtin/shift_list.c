@@ -95,7 +95,8 @@ static leg_iterator legs_between(const datum *from, const datum *to)
 static void add_shift(sm_shift_list *list, const sm_shift_leg *legs, size_t count)
 {
     sm_shift shift = sm_shift_join(legs, count);
-    if (sm_area_size(shift.area) > sm_area_size(list->main.area))
+    bool yields_to_main = shift.is_indirect && list->main.name[0] && !list->main.is_indirect;
+    if (!yields_to_main && sm_area_size(shift.area) > sm_area_size(list->main.area))
         list->main = shift;
     shift.overlap = sm_area_size(sm_area_intersection(shift.area, list->area));
     /* Time-dependent legs are not worth a detour. */
@@ -108,7 +109,7 @@ static bool needs_detour(const sm_shift_list *list)
     for (size_t i = 0; i < sm_shift_list_count(list); i++)
         if (!sm_shift_list_begin(list)[i].grid[0])
             return false;
-    return !list->transformation && !sm_shift_list_takes_datums_as_equal(list);
+    return !list->transformation;
 }
 
 /* Goes on to `end` from where `json` leads. With `is_backward` the whole way is taken in reverse. */
@@ -228,7 +229,8 @@ bool sm_shift_may_be_chosen(const sm_shift_list *list, const sm_shift *shift)
         bool is_tied = shift->accuracy == earlier->accuracy;
         bool is_better = is_tied ? sm_shift_can_run(shift) && !sm_area_holds(shift->area, earlier->area)
                                  : shift->accuracy >= 0 && shift->accuracy < earlier->accuracy;
-        if (sm_shift_can_run(earlier) && sm_area_holds(earlier->area, shift->area) && !is_better)
+        bool is_usable = sm_shift_can_run(earlier) && !earlier->is_offshore;
+        if (is_usable && sm_area_holds(earlier->area, shift->area) && !is_better)
             return false;
     }
     return true;
