@@ -2,6 +2,9 @@
 
 #include "gpkg/dataset.h"
 
+#include <stdio.h>
+
+#include "gpkg/types.h"
 #include "io/path.h"
 
 /* SQLite's sidecars show that a program has the database open, or was killed while it had. They lie beside
@@ -10,15 +13,20 @@ static sm_status visit_sidecars(sm_budget *budget, const sm_dataset *dataset, sm
                                 void *context, sm_error *error)
 {
     static const char *const endings[] = { "-wal", "-journal" };
-    if (dataset->container->is_archive)
-        return SM_OK;
-    char *real = sm_path_resolve(budget, dataset->member);
+    const sm_container *container = dataset->container;
+    char *real = container->is_archive ? sm_copy_text(budget, sm_span_of(dataset->member))
+                                       : sm_path_resolve(budget, dataset->member);
     sm_status status = SM_OK;
     for (size_t i = 0; status == SM_OK && i < SM_COUNT(endings); i++) {
         char *name = real ? sm_path_format(budget, "%s%s", real, endings[i]) : NULL;
+        sm_member_facts facts = { 0 };
         if (!name)
             status = sm_fail_memory(error);
-        else if (sm_path_inspect(name, NULL) == SM_PATH_FILE)
+        else if (container->is_archive)
+            status = container->ops->inspect(container, name, &facts, error);
+        else
+            facts.exists = sm_path_inspect(name, NULL) == SM_PATH_FILE;
+        if (status == SM_OK && facts.exists)
             status = visit(context, name, SM_FILE_SIDECAR, error);
         sm_free(budget, name);
     }
@@ -40,6 +48,71 @@ static sm_status note_other_user(void *mode, const char *name, sm_file_role role
     return SM_OK;
 }
 
+typedef struct {
+    const sm_container *archive;
+    sm_member *database;
+} unpacked_database;
+
+/* Some builds of SQLite take a name that starts with "file:" for a URI, which an absolute path never does. */
+static sm_status open_copy(sm_db *db, const char *path, sm_budget *budget, sm_error *error)
+{
+    char *absolute = sm_path_resolve(budget, path);
+    int result =
+        absolute ? sqlite3_open_v2(absolute, &db->handle, SQLITE_OPEN_READWRITE, NULL) : SQLITE_NOMEM;
+    sm_free(budget, absolute);
+    return sm_db_status(db, result, error);
+}
+
+/* The database is our own copy, so SQLite may move the edits into it. An exclusive lock spares it a -shm. */
+static sm_status apply_wal(sm_member *database, sm_member *wal, sm_error *error)
+{
+    assert(database->has_named_copy);
+    sm_budget *budget = database->space.budget;
+    SM_TRY(sm_member_unpack_named(wal, error));
+    char *name = sm_path_format(budget, "%s-wal", database->file.path);
+    if (!name)
+        return sm_fail_memory(error);
+    sm_db db = { .path = wal->path };
+    sm_status status = rename(wal->file.path, name) ? sm_fail_errno(error, name, "create") : SM_OK;
+    if (status == SM_OK)
+        status = open_copy(&db, database->file.path, budget, error);
+    if (status == SM_OK)
+        status =
+            sm_db_run(&db, error,
+                      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF");
+    sqlite3_close(db.handle);
+    sm_path_remove(name);
+    sm_free(budget, name);
+    return status;
+}
+
+/* A journal is never replayed, since it can tell SQLite to delete any file. One that starts with 0 is spent.
+ */
+static sm_status check_journal(sm_member *journal, sm_error *error)
+{
+    uint8_t first;
+    SM_TRY(sm_member_read(journal, 0, &first, 1, error));
+    return !first
+               ? SM_OK
+               : sm_fail(error, SM_ERROR_DATA, journal->path,
+                         "the GeoPackage was packed in the middle of an edit; close the program that edits "
+                         "it, and pack it again");
+}
+
+static sm_status take_packed_sidecar(void *context, const char *name, sm_file_role role, sm_error *error)
+{
+    (void)role;
+    const unpacked_database *unpacked = context;
+    sm_member sidecar = { 0 };
+    sm_status status = sm_container_open(unpacked->archive, name, unpacked->database->space, &sidecar, error);
+    if (status == SM_OK && sidecar.size && !strcmp(strrchr(name, '-'), "-wal"))
+        status = apply_wal(unpacked->database, &sidecar, error);
+    else if (status == SM_OK && sidecar.size)
+        status = check_journal(&sidecar, error);
+    sm_member_close(&sidecar);
+    return status;
+}
+
 static sm_status open_file(sm_gpkg_dataset *file, const sm_dataset *dataset, sm_job *job, sm_error *error)
 {
     sm_workspace space = sm_job_workspace(job);
@@ -50,6 +123,9 @@ static sm_status open_file(sm_gpkg_dataset *file, const sm_dataset *dataset, sm_
                        "a GeoPackage cannot be read from a pipe: save it first");
     SM_TRY(sm_member_unpack_named(&file->member, error));
     file->mode = SM_DB_READ_ONLY;
+    if (dataset->container->is_archive)
+        return visit_sidecars(&job->budget, dataset, take_packed_sidecar,
+                              &(unpacked_database){ dataset->container, &file->member }, error);
     return visit_sidecars(&job->budget, dataset, note_other_user, &file->mode, error);
 }
 
@@ -70,6 +146,30 @@ static sm_status connect(const sm_gpkg_dataset *file, sm_job *job, sm_db *db, sm
     return sm_db_open_as(db, job, file->member.file.path, file->member.path, file->mode, error);
 }
 
+/* The standard's tables of metadata have no index by table, so each column of each layer would scan them. */
+static sm_status index_notes(sm_db *db, sm_error *error)
+{
+    bool has_notes, has_references, has_types;
+    SM_TRY(sm_db_has_table(db, "gpkg_metadata", &has_notes, error));
+    SM_TRY(sm_db_has_table(db, "gpkg_metadata_reference", &has_references, error));
+    SM_TRY(sm_db_has_table(db, "gpkg_data_columns", &has_types, error));
+    SM_TRY(sm_db_run(db, error,
+                     "CREATE TEMP TABLE " SM_GPKG_NOTES " (table_name, column_name, kind, note_id);"
+                     "CREATE INDEX temp.gpkg_notes_index ON " SM_GPKG_NOTES " (table_name, column_name)"));
+    if (has_notes && has_references)
+        SM_TRY(sm_db_run(db, error,
+                         "INSERT INTO " SM_GPKG_NOTES " SELECT table_name, column_name, md_standard_uri, id"
+                         " FROM gpkg_metadata_reference CROSS JOIN gpkg_metadata ON id = md_file_id"
+                         " WHERE md_standard_uri IN (%Q, %Q)",
+                         SM_GPKG_RECORDED_URI, SM_GPKG_TYPE_URI));
+    if (has_types)
+        SM_TRY(sm_db_run(db, error,
+                         "INSERT INTO " SM_GPKG_NOTES
+                         " SELECT lower(table_name), column_name, mime_type, NULL"
+                         " FROM gpkg_data_columns WHERE mime_type = 'application/json'"));
+    return SM_OK;
+}
+
 sm_status sm_gpkg_borrow(sm_dataset *dataset, sm_job *job, sm_db *db, sm_error *error)
 {
     SM_TRY(share(dataset, job, error));
@@ -84,6 +184,8 @@ sm_status sm_gpkg_borrow(sm_dataset *dataset, sm_job *job, sm_db *db, sm_error *
     if (status == SM_OK)
         status = sm_db_integer(db, &views, error, "SELECT 1 FROM sqlite_master WHERE type = 'view'");
     file->has_views = views;
+    if (status == SM_OK)
+        status = index_notes(db, error);
     if (status != SM_OK)
         sm_db_close(db);
     return status;

@@ -6,6 +6,10 @@
 #include "gpkg/database.h"
 #include "model/dataset.h"
 
+/* A lent connection has this table of our own notes, whose `kind` is their URI, and of the JSON columns,
+ * whose `kind` is their media type and whose `table_name` is in lower case. */
+#define SM_GPKG_NOTES "gpkg_indexed_notes"
+
 typedef struct {
     sm_member member;
     sm_db_mode mode;

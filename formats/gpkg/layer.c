@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "gpkg/blob.h"
 #include "gpkg/contents.h"
+#include "gpkg/dataset.h"
 #include "gpkg/types.h"
 #include "io/path.h"
 #include "model/value.h"
@@ -171,29 +172,25 @@ static sm_status warn_of_second_crs(survey *file, sm_error *error)
 /* The text of one of our own notes about the layer or a column, or NULL. */
 static sm_status load_note(survey *file, const char *uri, const char *column, char **text, sm_error *error)
 {
-    bool has_notes, has_references;
+    bool has_notes;
     SM_TRY(sm_db_has_table(file->db, "gpkg_metadata", &has_notes, error));
-    SM_TRY(sm_db_has_table(file->db, "gpkg_metadata_reference", &has_references, error));
-    if (!has_notes || !has_references)
+    if (!has_notes)
         return SM_OK;
-    SM_TRY(sm_db_first_row(
-        file->db, &file->row, error,
-        "SELECT metadata FROM gpkg_metadata_reference CROSS JOIN gpkg_metadata ON id = md_file_id"
-        " WHERE md_standard_uri = %Q AND table_name = %Q AND column_name IS %Q",
-        uri, file->layer->table, column));
+    SM_TRY(sm_db_first_row(file->db, &file->row, error,
+                           "SELECT metadata FROM " SM_GPKG_NOTES
+                           " AS n CROSS JOIN gpkg_metadata ON id = note_id"
+                           " WHERE n.kind = %Q AND n.table_name = %Q AND n.column_name IS %Q",
+                           uri, file->layer->table, column));
     return copy_column(file, 0, text, error);
 }
 
 static sm_status mark_json(survey *file, sm_field *field, sm_error *error)
 {
-    bool has_types;
     int64_t is_json = 0;
-    SM_TRY(sm_db_has_table(file->db, "gpkg_data_columns", &has_types, error));
-    if (has_types)
-        SM_TRY(sm_db_integer(file->db, &is_json, error,
-                             "SELECT 1 FROM gpkg_data_columns WHERE lower(table_name) = lower(%Q)"
-                             " AND column_name = %Q AND mime_type = 'application/json'",
-                             file->layer->table, field->name));
+    SM_TRY(sm_db_integer(file->db, &is_json, error,
+                         "SELECT 1 FROM " SM_GPKG_NOTES " WHERE table_name = lower(%Q)"
+                         " AND column_name = %Q AND kind = 'application/json'",
+                         file->layer->table, field->name));
     if (is_json)
         field->role = SM_ROLE_JSON;
     return SM_OK;

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import zipfile
 from contextlib import closing
 
 import geopackages
@@ -34,3 +35,20 @@ class Sidecars(TableCase):
         self.open_with_an_edit("real/a.gpkg", "wal")
         (self.dir / "link.gpkg").symlink_to("real/a.gpkg")
         self.assertEqual(set(self.columns("link.gpkg")["state"]), {"edited"})
+
+    def zip_with_an_edit(self, mode):
+        self.open_with_an_edit("a.gpkg", mode)
+        with zipfile.ZipFile(self.dir / "a.zip", "w") as archive:
+            for path in self.dir.glob("a.gpkg*"):
+                archive.write(path, f"data/{path.name}")
+
+    def test_a_wal_in_a_zip_is_read(self):
+        self.zip_with_an_edit("wal")
+        self.assertEqual(self.convert("a.zip", "out.gpkg")["rows_out"], 200)
+        self.assertEqual(set(self.columns("out.gpkg")["state"]), {"edited"})
+        self.shapemill("verify", "out.gpkg", "--source", "a.zip")
+        self.assertEqual(list(self.dir.glob(".shapemill*")), [])
+
+    def test_a_zip_that_was_made_in_the_middle_of_an_edit_is_refused(self):
+        self.zip_with_an_edit("delete")
+        self.assertIn("middle of an edit", self.refusal("a.zip", "out.csv"))
