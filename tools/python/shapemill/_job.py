@@ -71,19 +71,20 @@ class Job:
 
     def run(self, function: Callable[..., int], *arguments: object, borrows: object = None) -> None:
         """Calls a function of the library, whose last parameter is the error. `borrows` outlives the call."""
-        error, has_ended = _library.Error(), threading.Event()
+        error, has_ended, held = _library.Error(), threading.Event(), [borrows]
 
-        def work(_borrowed: object) -> None:
+        def work() -> None:
             try:
                 error.status = function(*arguments, error)
             finally:
+                held.clear()  # The thread may linger after the caller has gone on and dropped a stream.
                 self._is_running = False
                 has_ended.set()
                 self._errands.put(None)
 
         self._is_running = True
         try:
-            threading.Thread(target=work, args=[borrows], name="shapemill", daemon=True).start()
+            threading.Thread(target=work, name="shapemill", daemon=True).start()
             self._run_errands()
         except BaseException:
             _library.cancel(self.watch)
