@@ -231,6 +231,7 @@ static sm_status try_condition(sm_osm_scanner *s)
 {
     const sm_reader *reader = s->scan->reader;
     const sm_filter *filter = &reader->filter;
+    const char *null = reader->job->options.null_text;
     sm_batch *batch = &s->batch;
     if (!batch->job)
         SM_TRY(sm_batch_init(batch, reader->job, reader->wanted, s->error));
@@ -246,6 +247,10 @@ static sm_status try_condition(sm_osm_scanner *s)
             sm_osm_fill_column(batch, column, row, record);
         if (i < SM_OSM_WATCHED_NAMES && memchr(batch->columns[column].valid, 1, s->count))
             s->found->held_names |= (uint64_t)1 << i;
+        if (null && reader->wanted->fields[column].type == SM_TYPE_TEXT) {
+            SM_TRY(sm_batch_status(batch, s->error));
+            sm_column_null_text(&batch->columns[column], s->count, sm_span_of(null));
+        }
     }
     SM_TRY(sm_batch_status(batch, s->error));
     sm_filter_rows(filter, batch);

@@ -41,6 +41,14 @@ class Osm(TableCase):
             self.again(source, "out.parquet", "--where", 'height = "tall"'), '"tall"', "no object"
         )
 
+    def test_a_condition_sees_the_nulls_that_the_option_makes(self):
+        source = self.extract([Node(i, 1, 1, {"name": name}) for i, name in enumerate(["a", "NA", "b"])])
+        for where, rows in [("name IS NULL", 1), ("name != 'a'", 1), ("name = 'NA'", 0)]:
+            report = self.again(source, "out.parquet", "--where", where, "--null", "NA")
+            self.assertEqual((report["rows_out"], report["warnings"]), (rows, []), where)
+        report = self.again(source, "out.parquet", "--where", "nmae = 'a'", "--null", "NA")
+        self.assert_warned(report, '"nmae"', "no object")
+
     def test_every_form_of_file_gives_the_same_rows(self):
         rows = self.columns(self.extract(village()))
         self.assertEqual(

@@ -254,8 +254,7 @@ static sm_status tell_reader(const binder *b, const sm_filter *filter, const siz
         return sm_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
         size_t position = filter->positions[i];
-        bool is_as_read = position != SM_GEOMETRY_COLUMN && columns[position] < b->listed &&
-                          !(binding->null && binding->stored.fields[columns[position]].type == SM_TYPE_TEXT);
+        bool is_as_read = position != SM_GEOMETRY_COLUMN && columns[position] < b->listed;
         binding->positions[i] = is_as_read ? columns[position] : SM_NO_COLUMN;
     }
     binding->wanted = binding->stored;

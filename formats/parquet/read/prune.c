@@ -82,9 +82,13 @@ bool sm_pqr_group_may_match(const sm_reader *reader, const sm_pqr_geo *geo, cons
     const sm_filter *filter = &reader->filter;
     if (!may_meet_region(reader, geo, layout, group))
         return false;
-    for (size_t i = 0; i < sm_condition_column_count(filter->condition); i++)
-        if (filter->positions[i] != SM_NO_COLUMN)
-            ranges[i] = range_of(layout, group,
-                                 &layout->columns[reader->wanted->fields[filter->positions[i]].origin]);
+    for (size_t i = 0; i < sm_condition_column_count(filter->condition); i++) {
+        if (filter->positions[i] == SM_NO_COLUMN)
+            continue;
+        const sm_field *field = &reader->wanted->fields[filter->positions[i]];
+        ranges[i] = range_of(layout, group, &layout->columns[field->origin]);
+        if (reader->job->options.null_text && field->type == SM_TYPE_TEXT)
+            ranges[i].has_no_nulls = false;
+    }
     return !filter->condition || sm_condition_may_match(filter->condition, ranges);
 }
