@@ -43,6 +43,9 @@ sm_status sm_sorter_open(const sm_sorter_request *request, sm_sorter **sorter, s
 /* Removes the spill file, unless `keep` is set and a later run can use it. `sorter` may be NULL. */
 void sm_sorter_close(sm_sorter *sorter, bool keep);
 
+/* Replaces the request's `memory`, before the first record is added. */
+void sm_sorter_set_memory(sm_sorter *sorter, size_t memory);
+
 /* For a sorter with no journal. */
 sm_status sm_sorter_add(sm_sorter *sorter, sm_span key, sm_span payload, sm_error *error);
 

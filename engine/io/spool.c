@@ -1,6 +1,7 @@
 #include "io/spool.h"
 
 #define TRANSFER_BYTES (128 * SM_KIB) /* Few system calls, yet it stays in cache. */
+#define FEW_BYTES (4 * SM_KIB)        /* Many spools never hold more. */
 #define BLOCK_BYTES (32 * SM_KIB)
 
 sm_spool sm_spool_on(sm_budget *budget, size_t memory, const char *folder)
@@ -39,8 +40,9 @@ sm_status sm_spool_append(sm_spool *spool, sm_span bytes, sm_error *error)
     if (!bytes.size)
         return SM_OK;
     if (!spool->folder || (spool->size == head->size && bytes.size <= spool->memory - head->size)) {
-        /* All at once, as growing would hold two copies. Pages that stay untouched cost nothing. */
-        if (!head->data && !sm_buffer_reserve(head, spool->memory))
+        /* Then all at once, as growing would hold two copies. */
+        bool takes_all = head->size + bytes.size > FEW_BYTES && head->capacity < spool->memory;
+        if (takes_all && !sm_buffer_reserve(head, spool->memory - head->size))
             return sm_fail_memory(error);
         sm_buffer_append(head, bytes.data, bytes.size);
         SM_TRY(sm_buffer_status(head, error));

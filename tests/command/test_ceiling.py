@@ -9,6 +9,7 @@ import geopackages
 import parquets
 import shapefiles
 from harness import INSTRUMENTED, SHAPEMILL
+from osm_files import Node, pbf
 from table_case import TableCase, shapefile_of
 
 
@@ -76,6 +77,14 @@ class Ceiling(TableCase):
         for n in range(20000):
             self.save(f"in/{'long-' * 40}{n}.csv", "n\n1\n")
         self.assertIn("20,000 rows", self.within(8, "in", "out.parquet").stderr)
+
+    def test_a_sort_leaves_room_for_the_writer_that_waits(self):
+        rng = random.Random(5)
+        nodes = [Node(i, rng.random(), rng.random(), {"note": rng.randbytes(60).hex()}) for i in range(90000)]
+        self.save("in.osm.pbf", pbf(nodes))
+        self.convert("in.osm.pbf", "in.parquet")
+        for source in ("in.osm.pbf", "in.parquet"):
+            self.assertIn("90,000 rows", self.within(16, source, "out.gpkg", "--sort", "hilbert").stderr)
 
     def test_a_view_that_sorts(self):
         rng = random.Random(5)

@@ -197,6 +197,19 @@ static sm_status spill_current(sm_sorter *sorter, sm_error *error)
 
 /* ---- Adding ---- */
 
+static size_t working_part(size_t memory)
+{
+    return memory - memory / TABLE_SHARE - 2 * PAGE;
+}
+
+void sm_sorter_set_memory(sm_sorter *sorter, size_t memory)
+{
+    sorter->request.memory = memory;
+    sorter->working_memory = working_part(memory);
+    sorter->chunk_size =
+        (SM_MIN(sorter->working_memory / sorter->chunk_count, LARGEST_CHUNK) / PAGE - 1) * PAGE;
+}
+
 sm_status sm_sorter_open(const sm_sorter_request *request, sm_sorter **sorter, sm_error *error)
 {
     sm_sorter *made = sm_alloc(request->budget, sizeof *made);
@@ -205,9 +218,7 @@ sm_status sm_sorter_open(const sm_sorter_request *request, sm_sorter **sorter, s
         return sm_fail_memory(error);
     made->request = *request;
     made->keys_ready = !request->complete_key;
-    made->working_memory = request->memory - request->memory / TABLE_SHARE - 2 * PAGE;
-    size_t count = SM_MAX(SM_MIN(request->threads, made->working_memory / SMALL_CHUNK), 2);
-    made->chunk_size = (SM_MIN(made->working_memory / count, LARGEST_CHUNK) / PAGE - 1) * PAGE;
+    size_t count = SM_MAX(SM_MIN(request->threads, working_part(request->memory) / SMALL_CHUNK), 2);
     made->chunks = sm_alloc_array(request->budget, count, sizeof *made->chunks + request->bookmark_size);
     sm_status status =
         made->chunks ? sm_spill_open(&made->spill, &made->request, error) : sm_fail_memory(error);
@@ -216,6 +227,7 @@ sm_status sm_sorter_open(const sm_sorter_request *request, sm_sorter **sorter, s
         return status;
     }
     made->chunk_count = count;
+    sm_sorter_set_memory(made, request->memory);
     for (size_t i = 0; i < count; i++) {
         made->chunks[i].task.run = run_chunk;
         made->chunks[i].sorter = made;

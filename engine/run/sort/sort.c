@@ -38,6 +38,7 @@ typedef struct {
     bool awaits_column; /* The key names a column that the source may yet discover. */
     char *spill_path;
     sm_sorter *sorter;
+    uint64_t used_at_open; /* Of the budget. The writer opens next, and holds what it takes while it waits. */
     sort_bookmark read;
     sm_hilbert curve;
 
@@ -64,10 +65,10 @@ static size_t memory_besides(const sm_plan *plan, uint64_t taken)
     return (size_t)SM_MIN(SM_MAX(left, LEAST_MEMORY), 1024 * SM_MIB);
 }
 
-static size_t reading_memory(const sm_plan *plan)
+static size_t reading_memory(const sm_plan *plan, uint64_t idle_writer)
 {
     size_t packed_rows = plan->pieces_ahead * 2 * plan->piece_bytes;
-    return memory_besides(plan, (uint64_t)plan->source_memory + packed_rows);
+    return memory_besides(plan, idle_writer + plan->source_memory + packed_rows);
 }
 
 static size_t merging_memory(const sorted_iterator *sort)
@@ -133,6 +134,8 @@ static sm_status read_source(sorted_iterator *sort, sm_error *error)
 static sm_status sort_source(sorted_iterator *sort, sm_error *error)
 {
     bool was_complete = sort->read.complete;
+    uint64_t idle_writer = SM_MAX(sort->job->budget.used, sort->used_at_open) - sort->used_at_open;
+    sm_sorter_set_memory(sort->sorter, reading_memory(&sort->job->plan, idle_writer));
     /* The source completes the list of rejects at its end. */
     if (!was_complete || sort->job->options.rejects)
         SM_TRY(read_source(sort, error));
@@ -252,7 +255,7 @@ static sm_status open_sorter(sorted_iterator *sort, sm_journal *journal, const c
         .budget = &job->budget,
         .workers = job->workers,
         .threads = job->plan.threads,
-        .memory = reading_memory(&job->plan),
+        .memory = reading_memory(&job->plan, 0),
         .folder = job->temp_dir,
         .progress = report_merging,
         .complete_key = sort->key.spatial ? complete_key : NULL,
@@ -288,6 +291,7 @@ static sm_status open_iterator(sorted_iterator *sort, sm_journal *journal, const
     }
     SM_TRY(open_sorter(sort, journal, output, error));
     sm_source_prepare_with(sort->source, pack_batch, sort);
+    sort->used_at_open = job->budget.used;
     return SM_OK;
 }
 
