@@ -208,3 +208,12 @@ sm_decoded sm_codepage_decode(sm_codepage *codepage, sm_span text, sm_buffer *in
 {
     return sm_codepage_continue(codepage, &text, true, into);
 }
+
+sm_status sm_fail_looks_like_utf8(const char *path, const char *authority, const char *name, sm_error *error)
+{
+    return sm_fail(
+        error, SM_ERROR_DATA, path,
+        "its text looks like UTF-8, but %s says %s; pass --encoding UTF-8, or --encoding %s if that "
+        "is right",
+        authority, name, name);
+}

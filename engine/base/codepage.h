@@ -12,6 +12,10 @@
  * UTF-8. False for a label that names no one code page, such as "", "OEM" or "System". */
 bool sm_codepage_name(sm_span label, char name[SM_CODEPAGE_NAME_MAX]);
 
+/* Text in another encoding is hardly ever valid UTF-8 throughout. This is the error for text that is, though
+ * `authority`, such as "the .cpg", says that it is in `name`. */
+sm_status sm_fail_looks_like_utf8(const char *path, const char *authority, const char *name, sm_error *error);
+
 /* For one thread at a time. A zeroed one is closed. */
 typedef struct {
     sm_budget *budget; /* NULL while closed. */

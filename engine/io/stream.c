@@ -5,6 +5,7 @@
 #include "base/codecs.h"
 #include "base/codepage.h"
 #include "base/inflater.h"
+#include "base/utf8.h"
 
 #define INPUT_BYTES (64 * SM_KIB)      /* What a pipe holds. */
 #define ZSTD_ESTIMATE (5 * SM_MIB / 2) /* A decoder with the default level's window. */
@@ -28,6 +29,12 @@ struct sm_stream {
     sm_codepage codepage;       /* Closed for UTF-8. */
     sm_buffer encoded, decoded; /* What has been unpacked but not yet given. */
     size_t given;               /* Of `decoded`. */
+
+    /* Set while text that is read in the default encoding is also valid UTF-8. */
+    bool may_be_utf8, has_utf8_character;
+    uint8_t character[4]; /* The bytes so far of one that is not ASCII. */
+    size_t character_size;
+
     uint8_t input[INPUT_BYTES];
 };
 
@@ -181,11 +188,26 @@ static size_t unpack(sm_stream *stream, uint8_t *into, size_t size)
     return got;
 }
 
+static void watch_for_utf8(sm_stream *stream, sm_span fresh)
+{
+    for (size_t i = 0; stream->may_be_utf8 && i < fresh.size; i++) {
+        if (fresh.data[i] < 0x80 && !stream->character_size)
+            continue;
+        stream->character[stream->character_size++] = fresh.data[i];
+        if (sm_utf8_character((sm_span){ stream->character, stream->character_size })) {
+            stream->has_utf8_character = true;
+            stream->character_size = 0;
+        }
+        stream->may_be_utf8 = stream->character_size < sizeof stream->character;
+    }
+}
+
 /* Refills `decoded`. False if there is no more to come. */
 static bool recode(sm_stream *stream)
 {
     sm_buffer *encoded = &stream->encoded;
     size_t got = unpack(stream, encoded->data + encoded->size, INPUT_BYTES / 2 - encoded->size);
+    watch_for_utf8(stream, (sm_span){ encoded->data + encoded->size, got });
     bool is_last = !got && stream->failure.status == SM_OK;
     sm_span rest = { encoded->data, encoded->size + got };
     stream->decoded.size = stream->given = 0;
@@ -235,6 +257,8 @@ static sm_status choose_encoding(sm_stream *stream, const sm_stream_source *sour
     stream->encoding = label ? source->encoding : source->default_encoding;
     if (label || stream->encoding)
         SM_TRY(open_codepage(stream, label ? label : stream->encoding, error));
+    stream->may_be_utf8 = !label && stream->codepage.budget;
+    watch_for_utf8(stream, (sm_span){ first, size });
     sm_buffer *into = stream->codepage.budget ? &stream->encoded : &stream->decoded;
     sm_buffer_append(into, first, size);
     return sm_buffer_status(into, error);
@@ -298,6 +322,14 @@ sm_status sm_stream_peek(sm_budget *budget, const sm_container *container, const
         status = sm_stream_read(stream, into, size, got, error);
     sm_stream_close(stream);
     return status == SM_ERROR_DATA || status == SM_ERROR_UNSUPPORTED ? SM_OK : status;
+}
+
+sm_status sm_stream_check_encoding(const sm_stream *stream, sm_error *error)
+{
+    bool ends_in_part_of_one = stream->drained && stream->character_size;
+    if (!stream->may_be_utf8 || !stream->has_utf8_character || ends_in_part_of_one)
+        return SM_OK;
+    return sm_fail_looks_like_utf8(stream->path, "--default-encoding", stream->encoding, error);
 }
 
 bool sm_stream_is_plain(const sm_stream *stream)

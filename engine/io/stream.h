@@ -29,6 +29,9 @@ sm_status sm_stream_read(sm_stream *stream, uint8_t *into, size_t size, size_t *
 sm_status sm_stream_peek(sm_budget *budget, const sm_container *container, const char *member, uint8_t *into,
                          size_t size, size_t *got, sm_error *error);
 
+/* After the last read: fails if the default encoding was applied to what is plainly UTF-8. */
+sm_status sm_stream_check_encoding(const sm_stream *stream, sm_error *error);
+
 /* The file that holds it, which may be an archive. */
 const sm_file *sm_stream_file(const sm_stream *stream);
 

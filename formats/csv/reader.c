@@ -199,6 +199,11 @@ static void free_piece(sm_reader *reader, sm_piece *base)
     sm_buffer_free(&piece->unescaped);
 }
 
+static sm_status check_encoding(sm_reader *reader, sm_error *error)
+{
+    return sm_stream_check_encoding(((sm_csv_input *)reader)->splitter.stream, error);
+}
+
 static void close_input(sm_reader *reader)
 {
     sm_csv_input *input = (sm_csv_input *)reader;
@@ -217,6 +222,7 @@ const sm_reader_ops sm_csv_reader = {
     .start = start,
     .claim = claim,
     .decode = sm_csv_decode,
+    .finish = check_encoding,
     .free_piece = free_piece,
     .close = close_input,
 };

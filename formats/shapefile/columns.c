@@ -90,7 +90,6 @@ static sm_status decode_text(const tile *t, size_t field, sm_cells cells, sm_err
     sm_text_kind kind = t->scanner->classify((sm_span){ packed, offsets[cells.count] - offsets[0] });
     if (kind == SM_TEXT_UTF8 && splits_character(column->bytes.data, offsets, valid, cells.count))
         kind = SM_TEXT_OTHER;
-    t->columns->text_kinds |= 1u << kind;
     if (kind == SM_TEXT_ASCII || (kind == SM_TEXT_UTF8 && t->columns->table->encoding.is_utf8))
         return SM_OK;
     return recode(t, field, cells.width, error);

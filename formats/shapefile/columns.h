@@ -12,8 +12,7 @@ typedef struct {
     const sm_dbf_memo *memo;
     sm_dbf_decoder decoder;
     sm_buffer text, printed;
-    bool skips_text;     /* Text columns are left null. */
-    unsigned text_kinds; /* A bit for each sm_text_kind that text fields have held. */
+    bool skips_text; /* Text columns are left null. */
 } sm_dbf_columns;
 
 /* Readies zeroed or used `columns`. A zeroed one may be freed. */

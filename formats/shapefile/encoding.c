@@ -127,6 +127,32 @@ static sm_decoded copy_utf8(sm_dbf_authority authority, sm_span text, bool fills
                : SM_DECODED_INVALID;
 }
 
+/* The end of a field may cut a character, which then speaks neither for UTF-8 nor against it. */
+static sm_text_kind kind_of(sm_span text, bool fills_field)
+{
+    sm_span sound = { text.data, sm_utf8_prefix(text) },
+            rest = { text.data + sound.size, text.size - sound.size };
+    if (rest.size && !(begins_character(rest) && (fills_field || !is_ascii(sound))))
+        return SM_TEXT_OTHER;
+    return is_ascii(sound) ? SM_TEXT_ASCII : SM_TEXT_UTF8;
+}
+
+static const char *speaker_of(sm_dbf_authority authority)
+{
+    if (authority == SM_DBF_BY_CPG)
+        return "the .cpg";
+    return authority == SM_DBF_BY_DRIVER ? "the language driver" : sm_dbf_authority_name(authority);
+}
+
+sm_status sm_dbf_check_encoding(const sm_dbf_encoding *encoding, unsigned name_kinds, unsigned cell_kinds,
+                                const char *path, sm_error *error)
+{
+    unsigned kinds = cell_kinds >> SM_TEXT_UTF8 ? cell_kinds : name_kinds;
+    if (kinds >> SM_TEXT_UTF8 != 1 || encoding->authority == SM_DBF_BY_OPTION)
+        return SM_OK;
+    return sm_fail_looks_like_utf8(path, speaker_of(encoding->authority), encoding->name, error);
+}
+
 sm_status sm_dbf_decode_text(sm_dbf_decoder *decoder, sm_span text, bool fills_field, sm_buffer *into,
                              sm_decoded *outcome, sm_error *error)
 {
@@ -140,6 +166,8 @@ sm_status sm_dbf_decode_text(sm_dbf_decoder *decoder, sm_span text, bool fills_f
     } else {
         if (!decoder->codepage.budget)
             SM_TRY(sm_codepage_open(&decoder->codepage, into->budget, encoding->name, error));
+        if (!(decoder->text_kinds >> SM_TEXT_OTHER))
+            decoder->text_kinds |= 1u << kind_of(text, fills_field);
         *outcome = sm_codepage_decode(&decoder->codepage, text, into);
     }
     if (*outcome == SM_DECODED_INVALID)
@@ -158,8 +186,6 @@ sm_status sm_dbf_fail_text(const sm_dbf_encoding *encoding, const char *where, s
                        "declare theirs",
                        where, SM_EXCERPT(text));
     return sm_fail(error, SM_ERROR_DATA, NULL,
-                   "%s holds \"%s\", which is not %s as %s%s says; name the real encoding with --encoding",
-                   where, SM_EXCERPT(text), encoding->name,
-                   sm_dbf_authority_name(encoding->authority)[0] == '-' ? "" : "the ",
-                   sm_dbf_authority_name(encoding->authority));
+                   "%s holds \"%s\", which is not %s as %s says; name the real encoding with --encoding",
+                   where, SM_EXCERPT(text), encoding->name, speaker_of(encoding->authority));
 }

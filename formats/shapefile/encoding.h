@@ -31,12 +31,17 @@ const char *sm_dbf_authority_name(sm_dbf_authority authority);
 typedef struct {
     const sm_dbf_encoding *encoding;
     sm_codepage codepage; /* Opened for the first text that needs it. */
+    unsigned text_kinds;  /* A bit for each sm_text_kind among the texts that the code page has decoded. */
 } sm_dbf_decoder;
 
 /* Appends trimmed `text` as UTF-8, less any cut character. It appends nothing if the text is invalid.
  * `fills_field` says that the text reached the end of its field. */
 sm_status sm_dbf_decode_text(sm_dbf_decoder *decoder, sm_span text, bool fills_field, sm_buffer *into,
                              sm_decoded *outcome, sm_error *error);
+
+/* Fails if what was decoded from another encoding is plainly UTF-8, by the decoders' `text_kinds`. */
+sm_status sm_dbf_check_encoding(const sm_dbf_encoding *encoding, unsigned name_kinds, unsigned cell_kinds,
+                                const char *path, sm_error *error);
 
 /* The error for invalid `text`, found in `where`. */
 sm_status sm_dbf_fail_text(const sm_dbf_encoding *encoding, const char *where, sm_span text, sm_error *error);

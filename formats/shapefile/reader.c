@@ -1,7 +1,6 @@
 #include "shapefile/shapefile.h"
 
 #include "base/json.h"
-#include "base/scan.h"
 #include "shapefile/columns.h"
 #include "shapefile/cut.h"
 #include "shapefile/geometry.h"
@@ -258,24 +257,18 @@ static sm_status describe_reader(sm_reader *base, bool as_json, sm_buffer *into,
 static void free_piece(sm_reader *base, sm_piece *base_piece)
 {
     shp_piece *piece = (shp_piece *)base_piece;
-    ((shp_reader *)base)->text_kinds |= piece->columns.text_kinds;
+    ((shp_reader *)base)->text_kinds |= piece->columns.decoder.text_kinds;
     sm_shp_cut_free(&piece->cut);
     sm_dbf_columns_free(&piece->columns);
     sm_shape_scratch_reset(&piece->scratch, &base->job->budget, 0);
 }
 
-/* Text in another encoding is hardly ever valid UTF-8 throughout. */
 static sm_status check_encoding(sm_reader *base, sm_error *error)
 {
     const shp_reader *reader = (const shp_reader *)base;
-    const sm_dbf_encoding *encoding = &reader->layer.table.encoding;
-    if (reader->text_kinds >> SM_TEXT_UTF8 != 1 || encoding->is_utf8 ||
-        encoding->authority == SM_DBF_BY_OPTION)
-        return SM_OK;
-    return sm_fail(error, SM_ERROR_DATA, reader->layer.set.files[SM_DBF].path,
-                   "its text looks like UTF-8, but the %s says %s; pass --encoding UTF-8, or --encoding %s "
-                   "if that is right",
-                   sm_dbf_authority_name(encoding->authority), encoding->name, encoding->name);
+    const sm_dbf_table *table = &reader->layer.table;
+    return sm_dbf_check_encoding(&table->encoding, table->name_kinds, reader->text_kinds,
+                                 reader->layer.set.files[SM_DBF].path, error);
 }
 
 static void close_reader(sm_reader *base)

@@ -215,6 +215,7 @@ sm_status sm_dbf_table_open(sm_dbf_table *table, sm_job *job, sm_member *dbf, sm
         status = read_fields(table, &r, schema, counts, error);
     if (status != SM_OK)
         sm_error_locate(error, dbf->path, 0);
+    table->name_kinds = r.decoder.text_kinds;
     sm_codepage_close(&r.decoder.codepage);
     sm_buffer_free(&r.descriptors);
     sm_buffer_free(&r.name);

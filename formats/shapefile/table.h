@@ -42,6 +42,7 @@ typedef struct {
     uint64_t stated_rows, present_rows; /* By the header, and by the size of the file. */
     uint8_t version;
     sm_dbf_encoding encoding;
+    unsigned name_kinds; /* The `text_kinds` of the decoder that read the fields' names. */
 } sm_dbf_table;
 
 /* Adds the fields to `schema`. Free `fields` whatever the result. */

@@ -229,6 +229,15 @@ class EncodingTest(ShapefileCase):
         self.assertEqual(self.read(files, "--encoding", "UTF-8").columns["A"], ["café"])
         self.assertEqual(self.read(files, "--encoding", "CP1252").columns["A"], ["cafÃ©"])
 
+    def test_utf8_under_another_declaration_in_a_name_or_a_cut_value(self):
+        for files in [
+            column(Field("année", "N", 1), [1], ldid=0x57),
+            column(Field("A", "C", 5), ["éa", b"abcd\xc3", b"\xc3\xa9\xc3\xa9\xc3"], ldid=0x57),
+        ]:
+            self.refused(files, "--encoding UTF-8", "--encoding CP1252")
+        files = column(Field("A", "C", 4), ["café"], encoding="latin-1", ldid=0x57)
+        self.assertEqual(self.read(files).columns["A"], ["café"])
+
     def test_an_unknown_encoding_matters_only_beyond_ascii(self):
         self.assertEqual(self.read(column(Field("A", "C", 2), ["a"]) | {"cpg": b"9999"}).columns["A"], ["a"])
         self.refused(column(Field("A", "C", 2), ["é"]) | {"cpg": b"9999"}, "CP9999", "--encoding")

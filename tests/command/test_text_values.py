@@ -35,6 +35,17 @@ SOURCES = ["in.csv", "in.shp", "cells.geojsonl", "in.parquet", "in.fgb"]
 
 
 class GivenTypes(TextCase):
+    def test_utf8_under_a_default_encoding_stops_the_job(self):
+        text = "name,x,y\n" + "Zürich,1,2\n" * 20000
+        self.save("utf8.csv", text)
+        self.save("latin.csv", text.encode() + b"Gen\xe8ve,1,2\n")
+        message = self.refusal(
+            "utf8.csv", "out.parquet", "--default-encoding", "CP1252", "--on-error", "skip"
+        )
+        self.assertRegex(message, "--encoding UTF-8, or --encoding CP1252")
+        self.assertEqual(self.columns("utf8.csv", "--encoding", "CP1252")["name"][0], "ZÃ¼rich")
+        self.assertEqual(self.columns("latin.csv", "--default-encoding", "CP1252")["name"][-1], "Genève")
+
     def test_what_portals_and_spreadsheets_write(self):
         for kind, cells, expected in [
             (
