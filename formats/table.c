@@ -12,6 +12,7 @@
 #include "osm/osm.h"
 #include "parquet/read/reader.h"
 #include "parquet/write/writer.h"
+#include "postgis/postgis.h"
 #include "shapefile/shapefile.h"
 
 /* The code of a format, unless FORMATS leaves out its folder. The Makefile defines SM_BUILDS_ for each. */
@@ -39,6 +40,7 @@ static const sm_format formats[] = {
                   .winds_clockwise = true,
                   .store_crs = sm_crs_to_prj },
       .needs_whole_rings = true,
+      .needs_geometry = true,
       .cannot_resume = true,
       .reads_shards = true },
     { .name = "parquet",
@@ -103,6 +105,15 @@ static const sm_format formats[] = {
       .reads_pipes = true,
       .writes_pipes = true },
     { .name = "gdb", .extensions = ".gdb,.gdbtable", CODE(gdb, &sm_gdb_reader, NULL), .reads_shards = true },
+    { .name = "postgis",
+      .extensions = ".sql",
+      .losses = { .loses_geo_metadata = true },
+      CODE(postgis, NULL, &sm_postgis_writer),
+      .is_script = true,
+      .holds_tables = true,
+      .needs_geometry_types = true,
+      .prefers_microseconds = true,
+      .writes_pipes = true },
     { .name = "osm",
       .extensions = ".osm.pbf,.pbf",
       .needs_more_memory = true,
@@ -150,7 +161,8 @@ const sm_format *sm_format_by_extension(const char *path, size_t *stem_size)
     *stem_size = strlen(path);
     bool compressed = strip(path, stem_size, SM_STREAM_EXTENSIONS);
     for (size_t i = 0; i < SM_COUNT(formats); i++)
-        if ((!compressed || formats[i].reads_pipes) && strip(path, stem_size, formats[i].extensions))
+        if ((!compressed || formats[i].reads_pipes || formats[i].is_script) &&
+            strip(path, stem_size, formats[i].extensions))
             return &formats[i];
     *stem_size = strlen(path);
     return NULL;

@@ -42,6 +42,9 @@ typedef struct {
     bool prefers_microseconds; /* Some of its readers have no nanoseconds. */
     bool cannot_resume;        /* A stopped run cannot go on inside a file. */
     bool needs_whole_rings;    /* It has no way to hold an open ring, or a line of one point. */
+    bool needs_geometry;       /* It has no plain tables. */
+    bool is_script; /* It is run on a database, so --if-exists append and replace-layer mean that. */
+    bool needs_geometry_types; /* Before its first row. If they are not declared, the input is scanned. */
     bool holds_only_wgs84;     /* With heights in metres. Other CRSs are reprojected unasked. */
     const char *sidecars; /* Endings of files that a reader would take as part of a new output; or NULL. */
     sm_format_losses losses;

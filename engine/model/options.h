@@ -41,7 +41,8 @@ typedef struct {
 
     /* Its key among the recorded options, which verify replays. Any option that changes rows needs one. */
     const char *recorded;
-    bool spares_resume; /* It has no bearing on the output, so a run can resume under another value. */
+    bool is_needed_again; /* It names a file, so only its use is recorded, and verify must be given it. */
+    bool spares_resume;   /* It has no bearing on the output, so a run can resume under another value. */
 
     /* If any of these is given, the option has an effect only where one of them holds: an input has one of
      * these formats, the output has one of these, or one of these other options is set. */

@@ -110,7 +110,8 @@ struct sm_reader {
     const sm_region *region; /* Likewise: no row that misses it is kept. NULL if any may be. */
 
     /* Set by `open`. */
-    sm_schema schema; /* What it has. Under --crs, a CRS that cannot be made out is left unknown. */
+    sm_schema schema;  /* What it has. Under --crs, a CRS that cannot be made out is left unknown. */
+    const char *layer; /* The one that it chose, in a dataset that holds several; or NULL. */
     sm_typing typing;
     bool has_open_schema; /* Rows name their own fields, so there may be more than it declares. */
     bool has_sampled_all; /* Unless its sample was the whole input. */

@@ -123,6 +123,18 @@ static sm_status restore(sm_text_writer *writer, sm_journal_entry *entry, sm_err
     }
 }
 
+static sm_status follow_tables(sm_text_writer *writer, sm_error *error)
+{
+    const sm_file *file = sm_output_file(writer->output);
+    uint64_t size = writer->base.request.bytes_before;
+    if (file->is_stream)
+        return SM_OK;
+    if (file->size < size)
+        return sm_fail(error, SM_AFRESH, NULL, "the partial file has lost some of its tables");
+    sm_output_keep(writer->output, size);
+    return SM_OK;
+}
+
 sm_status sm_text_writer_open(sm_writer *base, const sm_text_style *style, sm_error *error)
 {
     sm_text_writer *writer = (sm_text_writer *)base;
@@ -137,6 +149,8 @@ sm_status sm_text_writer_open(sm_writer *base, const sm_text_style *style, sm_er
     }
     SM_TRY(start_packers(writer, error));
     SM_TRY(sm_output_open(budget, base->request.path, &writer->output, error));
+    if (base->request.tables_before)
+        SM_TRY(follow_tables(writer, error));
 
     sm_journal_entry entry = { .payload = sm_buffer_on(budget) };
     sm_status status = restore(writer, &entry, error);
@@ -218,6 +232,8 @@ sm_status sm_text_writer_finish(sm_writer *base, sm_error *error)
     SM_TRY(sm_output_finish(writer->output, error));
     writer->finished = true;
     base->bytes_out = sm_output_position(writer->output);
+    if (sm_output_file(writer->output)->is_stream)
+        base->bytes_out += base->request.bytes_before;
     base->files_out = 1;
     return SM_OK;
 }

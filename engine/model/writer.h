@@ -24,8 +24,10 @@ typedef struct {
      * If it has another number, `open` gives SM_AFRESH. */
     const char *table;
     size_t tables_before;
-    bool is_followed; /* By another table. */
-    bool is_addition; /* The file is only for `add_tables` to read. */
+    uint64_t bytes_before; /* The size of the file with only those. */
+    const char *layer; /* What the rows are called, for a table that gets no other name. It may be empty. */
+    bool is_followed;  /* By another table. */
+    bool is_addition;  /* The file is only for `add_tables` to read. */
 } sm_write_request;
 
 typedef struct {
@@ -52,6 +54,8 @@ typedef struct {
     sm_status (*add_tables)(sm_job *job, const char *from, const char *to, sm_error *error);
     /* Along with that: whether the file has the table that a request with this `table` would write. */
     sm_status (*has_table)(sm_job *job, const char *path, const char *table, bool *found, sm_error *error);
+    /* Optional, and unlike the rest run on any thread: rejects the rows whose values it cannot hold. */
+    sm_status (*reject_rows)(sm_batch *batch, sm_error *error);
 } sm_writer_ops;
 
 /* The format's writer starts with this. */

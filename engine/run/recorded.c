@@ -30,7 +30,7 @@ static void write_widenings(const sm_widenings *widenings, sm_buffer *json)
 
 static void write_option(const sm_option_row *row, const sm_options *options, sm_buffer *json)
 {
-    if (row->kind == SM_OPTION_CRS && !is_crs_code(sm_option_text(row, options))) {
+    if (row->is_needed_again || (row->kind == SM_OPTION_CRS && !is_crs_code(sm_option_text(row, options)))) {
         sm_buffer_format(json, ",\"%s_from_file\":true", row->recorded);
         return;
     }
@@ -198,7 +198,7 @@ sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path
                        "its options were recorded by a newer shapemill; verify it with that version");
     sm_status status = is_sound ? SM_OK : SM_ERROR_USAGE;
     for (const sm_option_row *row = sm_option_table; row->about.name && status == SM_OK; row++)
-        if (row->recorded && sm_json_member(object, row->recorded, &value))
+        if (row->recorded && !row->is_needed_again && sm_json_member(object, row->recorded, &value))
             status = read_option(row, value, &recorded->settings, error);
     if (status == SM_ERROR_USAGE)
         return sm_fail(error, SM_ERROR_DATA, path, "its record of options is damaged; convert it again");
@@ -207,6 +207,8 @@ sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path
     recorded->default_crs_from_file = is_set(object, "default_crs_from_file");
     recorded->bbox_crs_from_file = is_set(object, "bbox_crs_from_file");
     recorded->to_crs_from_file = is_set(object, "to_crs_from_file");
+    recorded->clip_from_file = is_set(object, "clip_from_file");
+    recorded->intersects_from_file = is_set(object, "intersects_from_file");
     /* Version 2 gave the oldest version that could replay it, and its own number under another key. */
     recorded->version = sm_json_member(object, "written_in", &value) ? 2 : (int)SM_MAX(version, 1);
     widenings->measures |= is_set(object, "measures");

@@ -15,7 +15,7 @@ void sm_recorded_write(const sm_options *options, const sm_source_request *readi
 
 typedef struct {
     sm_settings settings;
-    bool crs_from_file, default_crs_from_file, bbox_crs_from_file,
+    bool crs_from_file, default_crs_from_file, bbox_crs_from_file, clip_from_file, intersects_from_file,
         to_crs_from_file; /* The option named a file, which is not recorded. */
     int version;          /* 0 if nothing was recorded. */
 

@@ -5,7 +5,9 @@
 #include "base/task_queue.h"
 #include "io/path.h"
 #include "io/window.h"
+#include "run/boundaries.h"
 #include "run/degrees.h"
+#include "run/explode.h"
 #include "run/limit.h"
 #include "run/rejects.h"
 
@@ -29,7 +31,10 @@ typedef struct {
 struct sm_source {
     sm_iterator iterator;
     sm_job *job;
+    sm_boundaries boundaries;
     sm_inputs inputs;
+    sm_schema plain;      /* For --no-geometry: the batches' schema without it. It borrows the fields. */
+    sm_exploder exploder; /* It gives out the head, if that gains rows. */
     sm_rejects rejects;
     sm_causes causes;
     sm_task_queue queue;
@@ -96,24 +101,39 @@ static uint32_t geometry_types_of(const sm_batch *batch)
     return types;
 }
 
+/* The last step for a batch that is to be given out. */
+static sm_status finish_batch(const sm_source *source, sm_batch *batch, sm_buffer *scratch, sm_error *error)
+{
+    if (sm_job_has(source->job, SM_NO_GEOMETRY)) /* The boxes stay, for a sort. */
+        batch->schema = &source->plain;
+    scratch->size = 0;
+    if (!source->prepare || batch->misfit.status != SM_OK)
+        return SM_OK;
+    return source->prepare(source->context, batch, scratch, error);
+}
+
 /* Leaves only the rows that are to be written. */
 static sm_status settle(batch_slot *slot, sm_error *error)
 {
     const sm_source *source = slot->source;
     sm_batch *batch = &slot->batch;
     sm_batch_compact(batch);
-    batch->counts.rows_out = batch->rows;
-    slot->geometry_types = geometry_types_of(batch) | batch->widenings.geometry_types;
+    /* The types that a reader left unread are those that it declares, from before the stages. */
+    slot->geometry_types = batch->widenings.geometry_types ? source->inputs.geometry.geometry_types : 0;
+    if (sm_job_has(source->job, SM_EXPLODE))
+        batch->counts.rows_added = sm_count_added_rows(batch, &slot->geometry_types);
+    else
+        slot->geometry_types |= geometry_types_of(batch);
+    batch->counts.rows_out = batch->rows + batch->counts.rows_added;
+    if (batch->counts.rows_added)
+        return SM_OK;
     if (slot->skip_rows) {
         memset(batch->fates, SM_ROW_PASSED, (size_t)SM_MIN(slot->skip_rows, batch->rows));
         sm_counts counts = batch->counts;
         sm_batch_compact(batch);
         batch->counts = counts;
     }
-    slot->scratch.size = 0;
-    if (!source->prepare || batch->misfit.status != SM_OK)
-        return SM_OK;
-    return source->prepare(source->context, batch, &slot->scratch, error);
+    return finish_batch(source, batch, &slot->scratch, error);
 }
 
 static void give_notice(sm_source *source, const sm_batch *batch)
@@ -130,6 +150,8 @@ static sm_status decode(void *context, sm_error *error)
     const sm_inputs *inputs = &slot->source->inputs;
     const sm_reader *reader = inputs->reader;
     sm_batch *batch = &slot->batch;
+    if (batch->schema == &slot->source->plain)
+        batch->schema = &inputs->selection.working;
     SM_TRY(sm_binding_begin_batch(&inputs->binding, reader->job, batch, error));
     batch->records_are_lines = reader->records_are_lines;
     SM_TRY(reader->ops->decode(reader, slot->piece, batch, error));
@@ -141,6 +163,12 @@ static sm_status decode(void *context, sm_error *error)
     if (!runs_stages_late(slot->source))
         SM_TRY(sm_stages_apply(inputs->stages, slot->thread, batch, error));
     return settles_late(slot->source) ? SM_OK : settle(slot, error);
+}
+
+/* What --limit counts. */
+static uint64_t rows_selected(const sm_source *source)
+{
+    return source->iterator.counts.rows_out - source->iterator.counts.rows_added;
 }
 
 static sm_status settle_in_order(sm_source *source, batch_slot *slot, sm_error *error)
@@ -155,7 +183,7 @@ static sm_status settle_in_order(sm_source *source, batch_slot *slot, sm_error *
     if (runs_stages_late(source))
         SM_TRY(sm_stages_apply(source->inputs.stages, 0, batch, error));
     if (limit)
-        SM_TRY(sm_limit_rows(batch, limit - source->iterator.counts.rows_out, source->inputs.stages, error));
+        SM_TRY(sm_limit_rows(batch, limit - rows_selected(source), source->inputs.stages, error));
     return settle(slot, error);
 }
 
@@ -175,7 +203,9 @@ static sm_status claim(void *context, sm_error *error)
     /* Which rows are kept, and so which can widen a type, may depend on any value. */
     bool selects_rows =
         sm_options_have_effect(&reader->job->options, SM_SELECTS_ROWS) || reader->is_geometry_replaced;
-    *slot->piece = (sm_piece){ .types_only = slot->source->scanning && !selects_rows, .fraction = -1 };
+    const sm_schema *staged = &slot->source->inputs.geometry;
+    bool needs_values = selects_rows || (staged->has_geometry && !staged->geometry_types);
+    *slot->piece = (sm_piece){ .types_only = slot->source->scanning && !needs_values, .fraction = -1 };
     return reader->ops->claim(reader, slot->piece, error);
 }
 
@@ -225,7 +255,7 @@ static void begin_input(sm_source *source)
 
 static bool is_at_limit(const sm_source *source)
 {
-    return source->job->options.limit && source->iterator.counts.rows_out >= source->job->options.limit;
+    return source->job->options.limit && rows_selected(source) >= source->job->options.limit;
 }
 
 /* Leaves a batch that is ready at the head, or nothing in the queue at the end of the last input. */
@@ -294,9 +324,8 @@ static void count_batch(sm_source *source, batch_slot *slot)
                   : ((double)(inputs->index - inputs->first) + share) / (double)(inputs->end - inputs->first);
 }
 
-static sm_status next_batch(sm_iterator *iterator, const sm_batch **batch, sm_error *error)
+static sm_status next_head(sm_source *source, const sm_batch **batch, sm_error *error)
 {
-    sm_source *source = (sm_source *)iterator;
     bool lists_rejects = source->job->options.rejects && !source->scanning;
     *batch = NULL;
     if (lists_rejects && !source->rejects.file.path)
@@ -313,6 +342,25 @@ static sm_status next_batch(sm_iterator *iterator, const sm_batch **batch, sm_er
     return lists_rejects
                ? sm_rejects_add(&source->rejects, *batch, sm_input_label(source->inputs.reader->path), error)
                : SM_OK;
+}
+
+static sm_status next_batch(sm_iterator *iterator, const sm_batch **batch, sm_error *error)
+{
+    sm_source *source = (sm_source *)iterator;
+    sm_exploder *exploder = &source->exploder;
+    if (!exploder->rows_left || source->scanning) {
+        SM_TRY(next_head(source, batch, error));
+        if (!*batch) {
+            sm_batch_free(&exploder->batch);
+            return SM_OK;
+        }
+        if (!(*batch)->counts.rows_added || source->scanning)
+            return SM_OK;
+        sm_exploder_start(exploder, *batch);
+    }
+    *batch = &exploder->batch;
+    SM_TRY(sm_exploder_next(exploder, error));
+    return finish_batch(source, &exploder->batch, &slot_at(source, 0)->scratch, error);
 }
 
 static sm_status seek(sm_iterator *iterator, const sm_checkpoint *checkpoint, sm_error *error)
@@ -360,7 +408,11 @@ sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_sourc
     source->iterator = (sm_iterator){
         .next = next_batch, .seek = seek, .schema = &source->inputs.selection.written, .fraction = -1
     };
-    sm_status status = sm_inputs_open(&source->inputs, job, request, error);
+    sm_source_request bounded = *request;
+    bounded.boundaries = &source->boundaries;
+    sm_status status = sm_boundaries_read(job, &source->boundaries, error);
+    if (status == SM_OK)
+        status = sm_inputs_open(&source->inputs, job, &bounded, error);
     if (status == SM_OK)
         status = sm_task_queue_open(&source->queue, &job->budget, job->workers, job->plan.pieces_ahead,
                                     sizeof(batch_slot), (sm_task){ .run = run_decode, .feeds_caller = true },
@@ -375,6 +427,8 @@ sm_status sm_source_open(sm_job *job, const sm_source_request *request, sm_sourc
         slot_at(source, i)->scratch = sm_buffer_on(&job->budget);
     }
     source->iterator.counts.repairs[SM_REPAIR_COLUMN_RENAMED] = source->inputs.selection.renamed;
+    source->plain = source->inputs.selection.working;
+    source->plain.has_geometry = false;
     find_row_id(source);
     begin_input(source);
     return SM_OK;
@@ -388,7 +442,10 @@ void sm_source_close(sm_source *source)
     sm_task_queue_cancel(&source->queue);
     empty_idle_slots(source);
     sm_task_queue_close(&source->queue, budget);
-    sm_inputs_close(&source->inputs);
+    sm_batch_free(&source->exploder.batch);
+    if (source->inputs.job)
+        sm_inputs_close(&source->inputs);
+    sm_boundaries_free(source->job, &source->boundaries);
     sm_file_close(&source->rejects.file);
     sm_free(budget, source);
 }
@@ -459,11 +516,19 @@ sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *e
     return SM_OK;
 }
 
+bool sm_source_lacks_geometry_types(const sm_source *source)
+{
+    const sm_format *target = source->inputs.request.target;
+    const sm_schema *schema = source->iterator.schema;
+    return target && target->needs_geometry_types && schema->has_geometry && !schema->geometry_types;
+}
+
 sm_status sm_source_settle_types(sm_source **source, const sm_source_request *request,
                                  sm_widenings *widenings, sm_error *error)
 {
     sm_job *job = (*source)->job;
-    if ((*source)->inputs.reader->is_stream || !(*source)->inputs.may_widen)
+    if ((*source)->inputs.reader->is_stream ||
+        !((*source)->inputs.may_widen || sm_source_lacks_geometry_types(*source)))
         return SM_OK;
     for (size_t settled = 0;;) {
         SM_TRY(sm_source_scan(*source, widenings, error));

@@ -39,6 +39,9 @@ const sm_causes *sm_source_causes(const sm_source *source);
  * pass. */
 sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *error);
 
+/* Whether the output needs them before its first row, and only a scan can tell. */
+bool sm_source_lacks_geometry_types(const sm_source *source);
+
 /* For an output whose schema cannot change, before the first batch: if the types are not certain and the
  * input can be read twice, scans it and opens `source` again. `widenings` are those of `request`. */
 sm_status sm_source_settle_types(sm_source **source, const sm_source_request *request,

@@ -18,7 +18,7 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     const sm_gdb_entry *entry;
     SM_TRY(sm_gdb_catalog_get(base->job, request->dataset, &input->catalog, error));
     SM_TRY(sm_gdb_choose_layer(base->job, input->catalog, request->layer, &entry, error));
-    input->layer = sm_gdb_catalog_text(input->catalog, entry->name);
+    base->layer = input->layer = sm_gdb_catalog_text(input->catalog, entry->name);
     input->has_output = request->has_output;
     SM_TRY(sm_gdb_open_entry(base->job, input->catalog, entry, &input->table, &input->rows, error));
     SM_TRY(sm_gdb_describe_layer(input, error));

@@ -65,6 +65,7 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     SM_TRY(sm_db_run(&reader->db, error, "BEGIN"));
     SM_TRY(sm_gpkg_layer_load(&reader->layer, &reader->db, base, request, error));
 
+    base->layer = layer->table;
     base->typing = SM_TYPES_DECLARED;
     reader->allowed_types = sm_gpkg_layer_types(layer);
     /* The declared extent may be loose after edits, so `verify` leaves it to check_geometry. */

@@ -54,6 +54,7 @@ void print_json_report(FILE *stream, command kind, const result *done)
         uint64_t value;
     } counts[] = {
         { "rows_in", report->rows_in },
+        { "rows_added", report->rows_added },
         { "rows_out", report->rows_out },
         { "rows_skipped", report->rows_skipped },
         { "rows_deleted", report->rows_deleted },

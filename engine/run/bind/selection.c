@@ -79,7 +79,8 @@ static sm_status exclude_fields(const selector *s, sm_error *error)
         if (all->mentions[i].option != SM_NAMED_BY_EXCLUDE || exclude_named(s, all->names[i]))
             continue;
         if (names_geometry(s, all->names[i]))
-            return sm_fail(error, SM_ERROR_USAGE, NULL, "--exclude cannot leave out the geometry");
+            return sm_fail(error, SM_ERROR_USAGE, NULL,
+                           "--exclude cannot leave out the geometry; use --no-geometry");
         else if (!s->rules.is_one_of_many)
             return sm_schema_fail_lookup(&s->merge->schema, all->names[i], "--exclude", error);
         else
@@ -95,7 +96,8 @@ static bool stays_primary_key(const selector *s, const sm_field *field)
     const sm_options *options = &s->job->options;
     bool keeps_order =
         !s->rules.is_merge && !options->sort && !options->partition_by && !options->partition_size;
-    return field->role == SM_ROLE_PRIMARY_KEY && field->type == SM_TYPE_INT64 && keeps_order;
+    return field->role == SM_ROLE_PRIMARY_KEY && field->type == SM_TYPE_INT64 && keeps_order &&
+           !sm_job_has(s->job, SM_EXPLODE);
 }
 
 static sm_status add_merged(const selector *s, size_t position, bool is_peeked, sm_error *error)
@@ -268,7 +270,8 @@ sm_status sm_selection_make(sm_selection *selection, sm_job *job, sm_merge *merg
                             const sm_mentions *mentions, sm_selection_rules rules, sm_error *error)
 {
     const sm_options *options = &job->options;
-    rules.reserved = merge->schema.has_geometry ? rules.reserved : NULL;
+    bool writes_geometry = merge->schema.has_geometry && !sm_job_has(job, SM_NO_GEOMETRY);
+    rules.reserved = writes_geometry ? rules.reserved : NULL;
     const selector s = { job, merge, mentions, rules, &selection->working };
     SM_TRY(sm_schema_copy(&merge->schema, 0, s.working, error));
     SM_TRY(check_unmet(&s, error));
@@ -280,11 +283,13 @@ sm_status sm_selection_make(sm_selection *selection, sm_job *job, sm_merge *merg
     SM_TRY(add_own(&s, "--row-id", options->row_id, SM_TYPE_INT64, SM_ROLE_ROW_ID, error));
     SM_TRY(add_own(&s, "--rest-as-map", options->rest_as_map, SM_TYPE_MAP, SM_ROLE_REST, error));
     size_t written = s.working->count;
-    if (!written && !s.working->has_geometry)
+    if (!written && !writes_geometry && !rules.is_geometry_only)
         return sm_fail(error, SM_ERROR_DATA, NULL, "there is neither a geometry nor a column to convert");
     SM_TRY(bind_condition(&s, &selection->filter, error));
     SM_TRY(add_sorted(&s, error));
     SM_TRY(sm_schema_copy(s.working, written, &selection->written, error));
+    if (sm_job_has(job, SM_NO_GEOMETRY))
+        SM_TRY(sm_schema_copy_geometry(&(sm_schema){ .budget = &job->budget }, &selection->written, error));
     for (size_t i = 0; i < written; i++)
         if (selection->written.fields[i].type == SM_TYPE_UNKNOWN)
             selection->written.fields[i].type = SM_TYPE_TEXT;

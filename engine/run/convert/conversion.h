@@ -14,6 +14,8 @@ typedef struct {
     bool has_tables;  /* Each input becomes a table of its own. */
     const char *table;
     size_t tables_before;
+    uint64_t bytes_before; /* Of those tables, as is the next. */
+    sm_counts counts_before;
     bool is_followed;                /* By another table. */
     const sm_schema *shared_columns; /* As in sm_write_request. */
 
@@ -31,6 +33,14 @@ typedef struct {
 static inline bool sm_options_add_to_output(const sm_options *options)
 {
     return options->if_exists == SM_IF_EXISTS_APPEND || options->if_exists == SM_IF_EXISTS_REPLACE_LAYER;
+}
+
+/* For a fingerprint: a script begins with what it does to an existing table, so a resume cannot change that.
+ */
+static inline uint64_t sm_conversion_script_mode(const sm_conversion *run)
+{
+    return run->reading.target->is_script && sm_options_add_to_output(&run->options) ? run->options.if_exists
+                                                                                     : 0;
 }
 
 /* output.c: the whole of it, from the check for an existing output to the new one's name. */

@@ -4,6 +4,7 @@
 #include "io/path.h"
 #include "run/arrow/abi.h"
 #include "run/arrow/import/reader.h"
+#include "run/boundaries.h"
 #include "run/convert/conversion.h"
 #include "run/inputs/agreement.h"
 #include "run/inputs/find.h"
@@ -84,13 +85,20 @@ static bool holds_tables(const sm_format *format)
     return format->holds_tables;
 }
 
+/* As in --output-layer gis. */
+static bool names_only_schema(const sm_conversion *run)
+{
+    const char *dot = strchr(run->options.output_layer, '.');
+    return run->reading.target->is_script && dot && !dot[1];
+}
+
 static void warn_of_single_output(command *asked)
 {
     const sm_conversion *run = &asked->run;
     if (run->options.flags & SM_ONE_SCHEMA)
         sm_job_warn(&asked->job,
                     "--one-schema has no effect here; it is for an output in a folder for each input");
-    if (run->has_tables && run->options.output_layer)
+    if (run->has_tables && run->options.output_layer && !names_only_schema(run))
         sm_job_warn(&asked->job, "--output-layer has no effect here, as each table takes its layer's name");
     if (asked->list.has_layers && asked->list.count > 1 && !run->has_tables)
         sm_job_warn(
@@ -103,7 +111,7 @@ static sm_status make_single_output(command *asked, sm_error *error)
 {
     sm_conversion *run = &asked->run;
     run->has_tables = asked->list.has_layers && run->reading.target->holds_tables && !run->partitioned &&
-                      (asked->list.count > 1 || !run->options.output_layer);
+                      (asked->list.count > 1 || !run->options.output_layer || names_only_schema(run));
     warn_of_single_output(asked);
     sm_status status = sm_conversion_run(run, &asked->job, error);
     if (status == SM_ERROR_MEMORY && asked->list.count == 1) /* The message names a record, so say whose. */
@@ -125,8 +133,11 @@ static sm_status convert(command *asked, const sm_options *options, sm_error *er
     SM_TRY(find_inputs(asked, error));
     run->reading.list = &asked->list;
     sm_warn_of_idle_options(&asked->list, &run->options, run->reading.target);
-    return asked->fills_folder ? sm_conversion_fill_folder(run, &asked->job, identify(asked), error)
-                               : make_single_output(asked, error);
+    if (!asked->fills_folder)
+        return make_single_output(asked, error);
+    uint64_t identity = identify(asked);
+    SM_TRY(sm_boundaries_add_fingerprint(&asked->job, &identity, error));
+    return sm_conversion_fill_folder(run, &asked->job, identity, error);
 }
 
 sm_status sm_convert(const char *const *inputs, size_t input_count, const char *output,

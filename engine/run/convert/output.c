@@ -38,11 +38,15 @@ static sm_status lock_output(sm_conversion *run, const char *journal_path, sm_er
     return status;
 }
 
+static sm_status write_output(sm_conversion *run, sm_error *error)
+{
+    return run->has_tables ? sm_conversion_write_tables(run, error) : sm_conversion_write(run, error);
+}
+
 static sm_status make_file(sm_conversion *run, const char *journal_path, sm_error *error)
 {
     SM_TRY(lock_output(run, journal_path, error));
-    sm_status status =
-        run->has_tables ? sm_conversion_write_tables(run, error) : sm_conversion_write(run, error);
+    sm_status status = write_output(run, error);
     if (status == SM_OK)
         status = run->is_addition ? add_to_output(run, error) : publish(run, error);
     bool keep = status != SM_OK && run->holds_progress && (!run->has_begun || sm_is_worth_resuming(status));
@@ -115,6 +119,10 @@ static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_
         return sm_fail(error, SM_ERROR_EXISTS, run->output,
                        "already exists; pass --if-exists overwrite to replace it");
     run->is_addition = sm_options_add_to_output(&run->options);
+    if (run->is_addition && !can_add(run))
+        return sm_fail(
+            error, SM_ERROR_EXISTS, run->output,
+            "already exists, and append and replace-layer apply to the table; remove the script first");
     run->report.kept_existing = policy == SM_IF_EXISTS_SKIP;
     if (policy == SM_IF_EXISTS_VERIFY)
         SM_TRY(verify_existing(run, error));
@@ -126,17 +134,23 @@ static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_
 static sm_status check_names(sm_conversion *run, sm_error *error)
 {
     const char *rejects = run->options.rejects, *input = run->reading.input.path;
-    if (input && sm_path_same_file(input, run->output))
-        return sm_fail(error, SM_ERROR_USAGE, input, "is both read and written; choose another name");
+    const char *const read[] = { input, run->options.intersects, run->options.clip };
+    for (size_t i = 0; i < SM_COUNT(read); i++)
+        if (read[i] && sm_path_same_file(read[i], run->output))
+            return sm_fail(error, SM_ERROR_USAGE, read[i], "is both read and written; choose another name");
     if (rejects && (sm_path_same_target(&run->job.budget, rejects, run->output) ||
                     (run->partial && sm_path_same_target(&run->job.budget, rejects, run->partial))))
         return sm_fail(error, SM_ERROR_USAGE, run->output,
                        "is both the output and --rejects; choose another name");
-    if (sm_options_add_to_output(&run->options) && !can_add(run))
-        return sm_fail(
-            error, SM_ERROR_USAGE, NULL,
-            "--if-exists append and replace-layer are for a GeoPackage that is not split into partitions; "
-            "for other outputs, give all the inputs at once to merge them");
+    bool is_script = run->reading.target->is_script;
+    if (is_script && run->partitioned)
+        return sm_fail(error, SM_ERROR_USAGE, NULL, "a script for %s cannot be split into partitions",
+                       run->reading.target->name);
+    if (sm_options_add_to_output(&run->options) && !can_add(run) && !is_script)
+        return sm_fail(error, SM_ERROR_USAGE, NULL,
+                       "--if-exists append and replace-layer are for PostGIS, or a GeoPackage that is not "
+                       "split into partitions; "
+                       "for other outputs, give all the inputs at once to merge them");
     if (run->partitioned && !run->partial)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "partitions need a folder to go into, not a pipe");
     return SM_OK;
@@ -154,7 +168,7 @@ static sm_status make_output(sm_conversion *run, sm_error *error)
         return sm_fail_memory(error);
     SM_TRY(check_names(run, error));
     if (!run->partial)
-        return sm_conversion_write(run, error);
+        return write_output(run, error);
     char *journal_path = sm_path_format(budget, "%s.journal", run->output);
     sm_status status = journal_path ? face_existing(run, journal_path, error) : sm_fail_memory(error);
     if (status == SM_OK && !run->report.kept_existing)

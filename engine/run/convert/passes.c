@@ -18,7 +18,7 @@ typedef struct {
     sm_source *source;
     sm_iterator *sorted;
     sm_writer *writer;
-    sm_buffer recorded;
+    sm_buffer recorded, layer;
 } pass;
 
 void sm_conversion_discard(sm_conversion *run)
@@ -60,7 +60,8 @@ static void forget_widenings(pass *now)
 /* Rows that are to be added to a table may have other columns than those of a new one. */
 static uint64_t fingerprint_of(const pass *now)
 {
-    return sm_source_inputs(now->source)->fingerprint + now->reading.gets_new_keys;
+    return sm_source_inputs(now->source)->fingerprint + now->reading.gets_new_keys +
+           sm_conversion_script_mode(now->run);
 }
 
 /* Opens the source, and makes the journal vouch only for what this very job wrote. */
@@ -124,9 +125,10 @@ static sm_status pump(pass *now, sm_iterator *iterator, sm_error *error)
             sm_job_progress(&run->job, "converting", iterator->counts.rows_out, iterator->fraction, error));
     }
     sm_causes_report(sm_source_causes(now->source), &run->report);
-    if (!run->table) { /* A table is not the whole job. */
-        run->counts = iterator->counts;
-        SM_TRY(sm_check_some_row_was_good(&run->counts, &run->report, error));
+    if (!run->is_followed) { /* Before the end is written, as a pipe cannot take that back. */
+        sm_counts total = run->counts = iterator->counts;
+        sm_counts_add(&total, &run->counts_before);
+        SM_TRY(sm_check_some_row_was_good(&total, &run->report, error));
     }
     SM_TRY(writer->ops->finish(writer, error));
     sm_stages_report(sm_source_inputs(now->source)->stages);
@@ -141,6 +143,22 @@ static sm_status pump(pass *now, sm_iterator *iterator, sm_error *error)
     run->report.bytes_out = writer->bytes_out;
     run->report.files_out = writer->files_out;
     return SM_OK;
+}
+
+/* One input lends its layer's or its file's name. Failing that, the output does. */
+static sm_status name_layer(pass *now, const sm_inputs *inputs, sm_error *error)
+{
+    const sm_reader *reader = inputs->reader;
+    bool has_own_name = inputs->count == 1 && !inputs->request.rows && !sm_path_is_pipe(inputs->input.path);
+    const char *name = now->run->partial ? sm_path_name(now->run->output) : "";
+    if (has_own_name)
+        name = reader->layer ? reader->layer : sm_path_name(reader->path);
+    size_t size = strlen(name);
+    if (name != reader->layer)
+        sm_format_by_extension(name, &size);
+    now->layer.size = 0;
+    sm_buffer_format(&now->layer, "%.*s", (int)size, name);
+    return sm_buffer_status(&now->layer, error);
 }
 
 static sm_status write_output(pass *now, sm_error *error)
@@ -158,6 +176,7 @@ static sm_status write_output(pass *now, sm_error *error)
     now->recorded.size = 0;
     sm_recorded_write(&job->options, &now->reading, sm_buffer_span(&inputs->notes), &now->recorded);
     SM_TRY(sm_buffer_status(&now->recorded, error));
+    SM_TRY(name_layer(now, inputs, error));
     sm_write_request request = { .path = run->partial ? run->partial : run->output,
                                  .final_path = run->output,
                                  .schema = iterator->schema,
@@ -167,6 +186,8 @@ static sm_status write_output(pass *now, sm_error *error)
                                  .journal = journal,
                                  .table = run->table,
                                  .tables_before = run->tables_before,
+                                 .bytes_before = run->bytes_before,
+                                 .layer = (const char *)now->layer.data,
                                  .is_followed = run->is_followed,
                                  .is_addition = run->is_addition };
     const sm_writer_ops *ops = run->partitioned ? &sm_partition_writer : run->reading.target->writer;
@@ -188,7 +209,8 @@ static sm_status run_passes(pass *now, sm_error *error)
     }
     for (bool is_first_pass = true;; is_first_pass = false) {
         SM_TRY(open_source(now, is_first_pass, error));
-        if (!run->partial) /* What has gone down a pipe cannot be taken back. */
+        /* What has gone down a pipe cannot be taken back. */
+        if (!run->partial || sm_source_lacks_geometry_types(now->source))
             SM_TRY(sm_source_settle_types(&now->source, &now->reading, &now->widenings, error));
         sm_status status = write_output(now, error);
         if (status == SM_AFRESH && run->journal) {
@@ -208,10 +230,12 @@ sm_status sm_conversion_write(sm_conversion *run, sm_error *error)
 {
     sm_budget *budget = &run->job.budget;
     pass now = { run, run->reading, .widenings.fields.budget = budget, .recorded = sm_buffer_on(budget) };
+    now.layer = sm_buffer_on(budget);
     now.reading.widenings = &now.widenings;
     sm_status status = run_passes(&now, error);
     close_pass(&now, status);
     sm_buffer_free(&now.recorded);
+    sm_buffer_free(&now.layer);
     sm_schema_free(&now.widenings.fields);
     return status;
 }

@@ -1,10 +1,16 @@
 /* Several layers into one file, a table at a time. A stopped run resumes after the last finished table. */
 #include <xxhash.h>
 
-#include "run/causes.h"
+#include "run/boundaries.h"
 #include "run/convert/conversion.h"
 #include "run/convert/resume.h"
 #include "run/inputs/names.h"
+
+/* Each finished table has an entry, with the totals so far. */
+typedef struct {
+    sm_counts counts;
+    uint64_t bytes;
+} table_entry;
 
 static sm_status hash_inputs(sm_conversion *run, sm_outputs *tables, uint64_t *fingerprint, sm_error *error)
 {
@@ -14,19 +20,21 @@ static sm_status hash_inputs(sm_conversion *run, sm_outputs *tables, uint64_t *f
             XXH3_64bits_withSeed(&tables->input.fingerprint, sizeof tables->input.fingerprint, *fingerprint);
         *fingerprint = XXH3_64bits_withSeed(tables->output, strlen(tables->output), *fingerprint);
     }
-    return SM_OK;
+    return sm_boundaries_add_fingerprint(&run->job, fingerprint, error);
 }
 
-/* Each finished table has an entry, with the counts so far. */
 static sm_status count_finished(sm_conversion *run, sm_error *error)
 {
     sm_journal_entry entry = { .payload = sm_buffer_on(&run->job.budget) };
+    table_entry last = { .bytes = 0 };
     sm_status status;
     for (bool found;
          (status = sm_journal_next(run->journal, SM_ENTRY_OUTPUT, &entry, &found, error)) == SM_OK && found &&
-         entry.payload.size == sizeof run->counts;
+         entry.payload.size == sizeof last;
          run->tables_before++)
-        memcpy(&run->counts, entry.payload.data, sizeof run->counts);
+        memcpy(&last, entry.payload.data, sizeof last);
+    run->counts = last.counts;
+    run->bytes_before = last.bytes;
     sm_buffer_free(&entry.payload);
     run->report.resumed_from = run->counts.rows_out + run->counts.rows_skipped;
     return status;
@@ -38,6 +46,8 @@ static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_er
                             .reading = run->reading,
                             .table = tables->output,
                             .tables_before = run->tables_before,
+                            .bytes_before = run->bytes_before,
+                            .counts_before = run->counts,
                             .is_followed = run->tables_before + 1 < tables->list->count,
                             .is_addition = run->is_addition,
                             .output = run->output,
@@ -47,13 +57,15 @@ static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_er
     child.reading.list = NULL;
     child.reading.input = tables->input;
     child.reading.is_one_of_many = true;
-    sm_status status = sm_job_begin_child(&child.job, &run->job, &child.options, run->output, true, error);
+    sm_status status = sm_job_begin_child(&child.job, &run->job, &child.options,
+                                          run->partial ? run->output : NULL, run->job.heavy, error);
     child.job.warns_for = &run->job;
     if (status == SM_OK)
         status = sm_conversion_write(&child, error);
     sm_counts_add(&run->counts, &child.counts);
     child.report.resumed_from = run->report.resumed_from;
     run->report = child.report;
+    run->bytes_before = child.report.bytes_out;
     return sm_job_end(&child.job, status, error);
 }
 
@@ -63,19 +75,20 @@ static sm_status write_remaining(sm_conversion *run, sm_outputs *tables, sm_erro
         run->holds_progress = run->tables_before > 0;
         SM_TRY(sm_outputs_move(tables, run->tables_before, &run->options, error));
         SM_TRY(write_table(run, tables, error));
-        if (run->tables_before + 1 <
-            tables->list->count) /* So that a resumed run always has a table to write. */
+        table_entry entry = { .counts = run->counts, .bytes = run->bytes_before };
+        /* The last gets none, so that a resumed run always has a table to write. */
+        if (run->tables_before + 1 < tables->list->count)
             SM_TRY(sm_journal_append(run->journal, SM_ENTRY_OUTPUT,
-                                     (sm_span){ (const uint8_t *)&run->counts, sizeof run->counts }, error));
+                                     (sm_span){ (const uint8_t *)&entry, sizeof entry }, error));
     }
     run->report.files_out = 1;
-    return sm_check_some_row_was_good(&run->counts, &run->report, error);
+    return SM_OK;
 }
 
 static sm_status write_tables(sm_conversion *run, sm_outputs *tables, sm_widenings *none, sm_error *error)
 {
     sm_earlier_run earlier;
-    uint64_t fingerprint = run->is_addition;
+    uint64_t fingerprint = run->is_addition + sm_conversion_script_mode(run);
     SM_TRY(sm_outputs_open(tables, run->reading.list, NULL, error));
     SM_TRY(hash_inputs(run, tables, &fingerprint, error));
     SM_TRY(sm_resume_load(&run->job, run->journal, &earlier, none, error));
@@ -93,6 +106,7 @@ static sm_status write_tables(sm_conversion *run, sm_outputs *tables, sm_widenin
         sm_conversion_warn_afresh(run, earlier.objection ? earlier.objection : "the input has changed");
     sm_conversion_discard(run);
     run->tables_before = 0;
+    run->bytes_before = 0;
     run->counts = (sm_counts){ 0 };
     run->report.resumed_from = 0;
     SM_TRY(sm_resume_begin(&run->job, run->journal, fingerprint, none, error));
@@ -103,7 +117,13 @@ sm_status sm_conversion_write_tables(sm_conversion *run, sm_error *error)
 {
     sm_outputs tables = { 0 };
     sm_widenings none = { .fields.budget = &run->job.budget };
-    sm_status status = write_tables(run, &tables, &none, error);
+    /* Each table opens the output anew. A named pipe must not seem to end between two. */
+    sm_file pipe = { 0 };
+    sm_status status =
+        run->partial ? SM_OK : sm_file_open(&pipe, &run->job.budget, run->output, SM_FILE_UPDATE, error);
+    if (status == SM_OK)
+        status = write_tables(run, &tables, &none, error);
+    sm_file_close(&pipe);
     sm_outputs_close(&tables);
     sm_schema_free(&none.fields);
     return status;

@@ -128,7 +128,8 @@ static sm_status start_input(void *context, sm_error *error)
         label = sm_printable(sm_span_of(label), safe, sizeof safe);
     SM_TRY(sm_binding_make(&inputs->binding, reader, &inputs->offer, &inputs->merge, &inputs->selection,
                            label, error));
-    reader->region = inputs->job->options.bbox && !reader->is_geometry_replaced ? &inputs->region : NULL;
+    bool has_region = sm_options_have_effect(&inputs->job->options, SM_SELECTS_BY_PLACE);
+    reader->region = has_region && !reader->is_geometry_replaced ? &inputs->region : NULL;
     return reader->ops->start ? reader->ops->start(reader, error) : SM_OK;
 }
 
@@ -260,6 +261,10 @@ static sm_status survey(sm_inputs *inputs, sm_error *error)
 static sm_status select_columns(sm_inputs *inputs, sm_error *error)
 {
     const sm_source_request *request = &inputs->request;
+    if (sm_job_has(inputs->job, SM_NO_GEOMETRY) && request->target && request->target->needs_geometry)
+        return sm_fail(error, SM_ERROR_USAGE, NULL,
+                       "%s always has a geometry; for --no-geometry, write a format such as csv or parquet",
+                       request->target->name);
     bool is_portable = !sm_job_has(inputs->job, SM_COMPACT_ENCODINGS) && !request->is_replay;
     sm_selection_rules rules = { .reserved = request->target ? request->target->reserved_columns : NULL,
                                  .prefers_text = inputs->prefers_text,
@@ -296,6 +301,7 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
     *inputs = (sm_inputs){ .job = job,
                            .request = *request,
                            .count = request->list ? request->list->count : 1,
+                           .fingerprint = request->boundaries ? request->boundaries->fingerprint : 0,
                            .widenings.fields = none,
                            .merge = { .schema = none, .facts = empty, .causes = empty },
                            .crs_survey.budget = &job->budget,
@@ -324,6 +330,7 @@ sm_status sm_inputs_open(sm_inputs *inputs, sm_job *job, const sm_source_request
                     .filter = &inputs->selection.filter,
                     .notes = &inputs->notes,
                     .target = request->target,
+                    .boundaries = request->boundaries,
                     .extent = &inputs->extent,
                     .region = &inputs->region,
                     .passes_plain_tables = sm_options_want_layers(&job->options) || request->is_replay,

@@ -9,18 +9,19 @@
 
 /* All of it must outlive the source. */
 typedef struct {
-    const sm_input_list *list;     /* Read one after another. */
-    sm_input input;                /* The only one, if there is no list. */
-    struct ArrowArrayStream *rows; /* If set, `input` only names these, and no file is read. */
-    const sm_format *rows_format;  /* Which reads them. */
-    const char *from;              /* For an input that has only a path: its format, or NULL. */
-    const char *output;            /* NAME=VALUE folders that hold it too are not columns. May be NULL. */
-    const sm_format *target;       /* Whose reserved column names to avoid; may be NULL. */
-    const sm_widenings *widenings; /* May be NULL. */
-    const sm_schema *model;        /* Columns to have, whether or not an input does; may be NULL. */
-    sm_crs_survey *crs_survey;     /* Of inputs that are read apart from these; may be NULL. */
-    bool is_verifying;             /* As in sm_read_request. */
-    bool skips_file_check;         /* Likewise. */
+    const sm_input_list *list;       /* Read one after another. */
+    sm_input input;                  /* The only one, if there is no list. */
+    struct ArrowArrayStream *rows;   /* If set, `input` only names these, and no file is read. */
+    const sm_format *rows_format;    /* Which reads them. */
+    const char *from;                /* For an input that has only a path: its format, or NULL. */
+    const char *output;              /* NAME=VALUE folders that hold it too are not columns. May be NULL. */
+    const sm_format *target;         /* Whose reserved column names to avoid; may be NULL. */
+    const sm_widenings *widenings;   /* May be NULL. */
+    const sm_schema *model;          /* Columns to have, whether or not an input does; may be NULL. */
+    sm_crs_survey *crs_survey;       /* Of inputs that are read apart from these; may be NULL. */
+    const sm_boundaries *boundaries; /* The source sets this itself. */
+    bool is_verifying;               /* As in sm_read_request. */
+    bool skips_file_check;           /* Likewise. */
     bool is_geometry_only;
     bool gets_new_keys;      /* The rows join a table that numbers them, so their own key is only a column. */
     bool is_one_of_many;     /* The options were written for other inputs too. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/lower_case.h"
 #include "io/path.h"
 #include "run/inputs/ordering.h"
 
@@ -92,9 +93,10 @@ static sm_status sort_names(namer *n, sm_error *error)
         sm_names_put(&input, i, n->styles, n->with_subfolders, &n->name);
         n->record.size = 0;
         sm_buffer_append(&n->record, &i, sizeof i);
-        sm_buffer_lower(&n->record, sm_buffer_span(&n->name));
+        sm_buffer_append(&n->record, n->name.data, n->name.size);
         if (n->name.failed || n->record.failed)
             return sm_fail_memory(error);
+        sm_lower_case(n->record.data + sizeof i, n->name.size);
         SM_TRY(sm_sorter_add(n->sorter, (sm_span){ n->record.data + sizeof i, n->name.size },
                              sm_buffer_span(&n->record), error));
     }

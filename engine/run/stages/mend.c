@@ -1,5 +1,6 @@
 /* For an output that cannot hold degenerate shapes: closes open rings, and drops rings and lines that are too
  * short. The readers of text and of shapefiles have done so already, but WKB is carried as it comes. */
+#include "run/stages/rewrite.h"
 #include "run/stages/stage.h"
 
 static bool is_sound(sm_span wkb)
@@ -57,29 +58,19 @@ static bool mend(const uint8_t **at, sm_buffer *into, uint64_t *repairs)
     return is_left;
 }
 
+static sm_status mend_row(void *context, sm_batch *batch, size_t row, sm_span wkb, sm_buffer *into,
+                          sm_error *error)
+{
+    (void)context, (void)row, (void)error;
+    mend(&wkb.data, into, batch->counts.repairs);
+    return SM_OK;
+}
+
 static sm_status apply(sm_stage *stage, size_t thread, sm_batch *batch, sm_error *error)
 {
-    (void)thread;
-    sm_column *geometry = &batch->geometry;
-    if (!geometry->bytes.size || is_sound(sm_buffer_span(&geometry->bytes)))
-        return SM_OK;
-    sm_buffer mended = sm_buffer_on(&stage->job->budget);
-    uint32_t start = 0;
-    for (size_t row = 0; row < batch->rows; row++) {
-        const uint8_t *at = geometry->bytes.data + start;
-        start = geometry->offsets[row + 1];
-        if (batch->fates[row] != SM_ROW_KEPT) {
-            geometry->valid[row] = 0;
-        } else if (geometry->valid[row] && !mend(&at, &mended, batch->counts.repairs)) {
-            geometry->valid[row] = 0;
-            batch->counts.repairs[SM_REPAIR_GEOMETRY_NULLED]++;
-        }
-        geometry->offsets[row + 1] = (uint32_t)mended.size;
-    }
-    sm_buffer_free(&geometry->bytes);
-    geometry->bytes = mended;
-    batch->has_bounds = false;
-    return sm_buffer_status(&mended, error);
+    (void)stage, (void)thread;
+    sm_span all = sm_buffer_span(&batch->geometry.bytes);
+    return !all.size || is_sound(all) ? SM_OK : sm_rewrite_geometries(batch, mend_row, NULL, error);
 }
 
 static bool is_needed(const sm_stage *stage)

@@ -3,6 +3,7 @@
 #define SM_RUN_STAGES_STAGE_H
 
 #include "model/format.h"
+#include "run/stages/boundary.h"
 
 typedef struct sm_stage sm_stage;
 
@@ -11,7 +12,7 @@ typedef struct {
     bool (*is_needed)(const sm_stage *stage);
     size_t stage_size;   /* 0 for a plain sm_stage. */
     bool needs_geometry; /* Without one, the option is an error if it selects rows, and else has no effect. */
-    bool needs_boxes, moves_vertices;
+    bool needs_boxes;
 
     /* Optional. Called for each input, on the job's thread: checks its schema, and changes what that says of
      * the geometry to what will be true afterwards. `path` is for messages. */
@@ -27,11 +28,12 @@ typedef struct {
 struct sm_stage {
     const sm_stage_ops *ops;
     sm_job *job;
-    const sm_filter *filter;  /* --where, bound to the batches' columns. */
-    const sm_format *target;  /* May be NULL. */
+    const sm_filter *filter; /* --where, bound to the batches' columns. */
+    const sm_format *target; /* May be NULL. */
+    const sm_boundaries *boundaries;
     const sm_box *extent;     /* What the input that is being bound declares; empty if it does not. */
     bool only_selects;        /* The geometries are not kept, so no stage changes them. */
-    sm_region *region;        /* Set by --bbox for that input, in its CRS. */
+    sm_region *region;        /* Set by the stages that select by place, for that input, in its CRS. */
     bool passes_plain_tables; /* An input with no geometry is one of several layers, so it is left whole. */
     bool takes_any_vertex;    /* No stage runs unasked. */
     sm_buffer *notes;         /* Members of the recorded options' JSON, each after a comma. */

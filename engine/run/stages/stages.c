@@ -1,12 +1,15 @@
 #include "run/stages/stage.h"
 
-extern const sm_stage_ops sm_bbox_stage, sm_geometry_type_stage, sm_where_stage, sm_reproject_stage,
-    sm_force_2d_stage, sm_drop_m_stage, sm_make_valid_stage, sm_mend_stage, sm_orient_stage, sm_finite_stage;
+extern const sm_stage_ops sm_bbox_stage, sm_intersects_stage, sm_clip_stage, sm_geometry_type_stage,
+    sm_where_stage, sm_fit_stage, sm_reproject_stage, sm_force_2d_stage, sm_drop_m_stage, sm_make_valid_stage,
+    sm_simplify_stage, sm_precision_stage, sm_mend_stage, sm_explode_stage, sm_orient_stage, sm_finite_stage;
 
 /* In the order in which they apply: first rows are selected, and then their geometry is changed. */
 static const sm_stage_ops *const all_stages[] = {
-    &sm_bbox_stage,   &sm_geometry_type_stage, &sm_where_stage, &sm_reproject_stage, &sm_force_2d_stage,
-    &sm_drop_m_stage, &sm_make_valid_stage,    &sm_mend_stage,  &sm_orient_stage,    &sm_finite_stage,
+    &sm_bbox_stage,   &sm_intersects_stage, &sm_clip_stage,      &sm_geometry_type_stage,
+    &sm_where_stage,  &sm_fit_stage,        &sm_reproject_stage, &sm_force_2d_stage,
+    &sm_drop_m_stage, &sm_make_valid_stage, &sm_simplify_stage,  &sm_precision_stage,
+    &sm_mend_stage,   &sm_explode_stage,    &sm_orient_stage,    &sm_finite_stage,
 };
 
 static bool selects_rows(const sm_stage_ops *ops)
@@ -19,13 +22,19 @@ static bool is_asked_for(const sm_stage *stage)
     return stage->ops->option && sm_option_is_set(sm_option_find(stage->ops->option), &stage->job->options);
 }
 
+static bool runs_unasked(const sm_stage *stage)
+{
+    bool is_in_vain = stage->ops->needs_geometry && sm_job_has(stage->job, SM_NO_GEOMETRY);
+    return stage->ops->is_needed && !stage->takes_any_vertex && !is_in_vain && stage->ops->is_needed(stage);
+}
+
 sm_status sm_stages_open(sm_stage **stages, sm_stage model, sm_error *error)
 {
     for (size_t i = 0; i < SM_COUNT(all_stages); i++) {
         const sm_stage_ops *ops = model.ops = all_stages[i];
         if (model.only_selects && !selects_rows(ops))
             continue;
-        if (!is_asked_for(&model) && (!ops->is_needed || model.takes_any_vertex || !ops->is_needed(&model)))
+        if (!is_asked_for(&model) && !runs_unasked(&model))
             continue;
         if (!(*stages = sm_alloc(&model.job->budget, SM_MAX(ops->stage_size, sizeof model))))
             return sm_fail_memory(error);
@@ -60,7 +69,6 @@ sm_status sm_stages_apply(sm_stage *stages, size_t thread, sm_batch *batch, sm_e
         SM_TRY(stage->ops->apply(stage, thread, batch, error));
         SM_TRY(sm_batch_status(batch, error));
         assert(sm_batch_is_sound(batch));
-        batch->has_bounds &= !stage->ops->moves_vertices;
     }
     sm_batch_compute_bounds(batch);
     return SM_OK;

@@ -99,6 +99,12 @@ static sm_status settle_source_options(sm_verification *check, bool is_one_run, 
     if (replays_source && check->recorded.bbox_crs_from_file && !options->bbox_crs)
         return sm_fail(error, SM_ERROR_USAGE, check->path,
                        "the CRS of its --bbox came from a file; name that again with --bbox-crs");
+    bool lacks_clip = check->recorded.clip_from_file && !options->clip;
+    if (replays_source && (lacks_clip || (check->recorded.intersects_from_file && !options->intersects)))
+        return sm_fail(
+            error, SM_ERROR_USAGE, check->path,
+            "its rows were selected by a boundary, whose path is not recorded; name that again with %s",
+            lacks_clip ? "--clip" : "--intersects");
     if (replays_source && missing_crs_option(check) && (options->to_crs || options->bbox_crs))
         return sm_fail(error, SM_ERROR_USAGE, check->path,
                        "it was reprojected from a CRS that came from a file; name that again with %s",

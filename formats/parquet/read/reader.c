@@ -181,7 +181,7 @@ static sm_status start(sm_reader *base, sm_error *error)
             SM_TRY(sm_pqr_cursor_init(&reader->cursors[reader->slots[i]], &reader->loader,
                                       &reader->layout.leaves[i], depth, reader->is_verifying, error));
     }
-    return job->options.bbox || base->filter.condition ? count_skipped_rows(reader, error) : SM_OK;
+    return base->region || base->filter.condition ? count_skipped_rows(reader, error) : SM_OK;
 }
 
 /* Comes with the first row and not in `start`, so that `info` can describe what `convert` refuses. */

@@ -42,6 +42,8 @@ class _Shaping(_Reading, total=False):
     limit: int | None
     bbox: Iterable[float] | str | None
     bbox_crs: object
+    intersects: Path | None
+    clip: Path | None
     shard: tuple[int, int] | str | None
     to_crs: object
     transformation: str | None
@@ -50,6 +52,10 @@ class _Shaping(_Reading, total=False):
     drop_m: bool
     orient: Literal["keep", "ccw"] | None
     make_valid: bool
+    simplify: float | None
+    precision: int | None
+    explode: bool
+    no_geometry: bool
     on_error: Literal["fail", "skip"] | None
 
 

@@ -42,7 +42,7 @@ class Report(c.Structure):
         ("repairs", c.c_uint64 * 64),
         *_members(c.c_uint64, "cpu_nanoseconds chain_nanoseconds rows_incomplete other_relations"),
         ("commonest_cause", c.c_char * 512),
-        ("commonest_cause_rows", c.c_uint64),
+        *_members(c.c_uint64, "commonest_cause_rows rows_added"),
     )
 
 

@@ -55,6 +55,7 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
     outputs: list[Report] = field(default_factory=list, repr=False)
+    rows_added: int = 0
 
     @property
     def file(self) -> str:
