@@ -206,6 +206,11 @@ SM_API sm_options *sm_settings_options(sm_settings *settings);
 /* ---- Results ---- */
 
 #define SM_REPAIR_SLOTS 64 /* No version has more kinds of repair than this. */
+#define SM_ZOOM_SLOTS 25   /* Tiles have zooms from 0 to 24. */
+
+typedef struct {
+    uint64_t zoom, features, largest_tile_bytes; /* A row is a feature in each tile that it meets. */
+} sm_zoom;
 
 /* Fields are only ever appended. Start from SM_REPORT_INIT.
  * rows_in + rows_added = rows_out + rows_skipped; the other rows are counted apart. */
@@ -225,6 +230,8 @@ typedef struct {
     uint64_t commonest_cause_rows;
     uint64_t rows_added;              /* By SM_EXPLODE. */
     uint64_t bytes_fetched, requests; /* From URLs. */
+    uint64_t zoom_count;
+    sm_zoom zooms[SM_ZOOM_SLOTS]; /* Of tiles, from the lowest. */
 } sm_report;
 
 /* What came of one output. Owned by the library, which may append fields, and valid for the callback. */

@@ -1,7 +1,7 @@
 #include "osm/blob.h"
 
+#include "base/protobuf.h"
 #include "osm/osm.h"
-#include "osm/protobuf.h"
 
 #define MAX_HEADER (64 * SM_KIB) /* These two are the format's own limits. */
 #define MAX_BLOB (32 * SM_MIB)

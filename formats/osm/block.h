@@ -2,7 +2,7 @@
 #ifndef SM_OSM_BLOCK_H
 #define SM_OSM_BLOCK_H
 
-#include "osm/protobuf.h"
+#include "base/protobuf.h"
 #include "osm/string_table.h"
 
 typedef enum { SM_OSM_NODE, SM_OSM_WAY, SM_OSM_RELATION } sm_osm_kind;

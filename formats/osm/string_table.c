@@ -1,6 +1,6 @@
 #include "osm/string_table.h"
 
-#include "osm/protobuf.h"
+#include "base/protobuf.h"
 
 #define STRING_FIELD 1
 #define STRIDE 16

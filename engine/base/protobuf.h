@@ -1,8 +1,10 @@
 /* Protocol Buffers' wire format. A read past the end marks the message as damaged, and gives zero. */
-#ifndef SM_OSM_PROTOBUF_H
-#define SM_OSM_PROTOBUF_H
+#ifndef SM_BASE_PROTOBUF_H
+#define SM_BASE_PROTOBUF_H
 
 #include "base/span.h"
+
+enum { SM_WIRE_VARINT, SM_WIRE_EIGHT_BYTES, SM_WIRE_SIZED, SM_WIRE_FOUR_BYTES = 5 };
 
 typedef struct {
     const uint8_t *at, *end;
@@ -55,18 +57,17 @@ static inline int64_t sm_message_step(sm_message *message, int64_t before)
  * UINT64_MAX for an unknown kind. */
 static inline uint64_t sm_message_head(sm_message *message, sm_message_field *field)
 {
-    enum { VARINT, EIGHT_BYTES, SIZED, FOUR_BYTES = 5 };
     uint64_t key = sm_message_varint(message), wire = key & 7, size = 0;
     *field = (sm_message_field){ .number = key >> 3, .bytes.data = message->at };
-    if (wire == SIZED) {
+    if (wire == SM_WIRE_SIZED) {
         size = sm_message_varint(message);
         field->bytes.data = message->at;
-    } else if (wire == VARINT) {
+    } else if (wire == SM_WIRE_VARINT) {
         field->value = sm_message_varint(message);
-    } else if (wire == EIGHT_BYTES) {
+    } else if (wire == SM_WIRE_EIGHT_BYTES) {
         size = 8;
     } else {
-        size = wire == FOUR_BYTES ? 4 : UINT64_MAX;
+        size = wire == SM_WIRE_FOUR_BYTES ? 4 : UINT64_MAX;
     }
     return size;
 }
@@ -83,6 +84,42 @@ static inline bool sm_message_next(sm_message *message, sm_message_field *field)
         message->at += size;
     field->bytes.size = (size_t)(message->at - field->bytes.data);
     return !message->is_damaged;
+}
+
+/* ---- Writing. Each returns the end of what it wrote. ---- */
+
+#define SM_VARINT_BYTES ((size_t)10)                                      /* At most. */
+#define SM_PROTOBUF_KEY(number, wire) ((uint8_t)((number) << 3 | (wire))) /* For numbers below 16. */
+
+static inline uint64_t sm_zigzag(int64_t value)
+{
+    return (uint64_t)value << 1 ^ (0 - (uint64_t)(value < 0));
+}
+
+static inline size_t sm_varint_size(uint64_t value)
+{
+    return (size_t)(70 - __builtin_clzll(value | 1)) / 7;
+}
+
+static inline uint8_t *sm_put_varint(uint8_t *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at = (uint8_t)value;
+    return at + 1;
+}
+
+static inline uint8_t *sm_put_varint_field(uint8_t *at, uint32_t number, uint64_t value)
+{
+    *at = SM_PROTOBUF_KEY(number, SM_WIRE_VARINT);
+    return sm_put_varint(at + 1, value);
+}
+
+/* What comes before a field of `size` bytes. */
+static inline uint8_t *sm_put_sized_head(uint8_t *at, uint32_t number, uint64_t size)
+{
+    *at = SM_PROTOBUF_KEY(number, SM_WIRE_SIZED);
+    return sm_put_varint(at + 1, size);
 }
 
 #endif
