@@ -31,6 +31,8 @@ from tile_osm import tile_osm
 
 HERE = Path(__file__).resolve().parent
 SHAPEFILES = list(workloads.LAYERS)
+WRITERS = ["parquet", "gpkg", "shp", "shp.zip", "fgb", "csv", "geojsonl"]
+READERS = [*WRITERS, "geojson", "gdb"]
 Row = dict[str, str]
 
 
@@ -46,25 +48,23 @@ class Bench:
     extracts: list[Path]
 
     def source(self, name: str) -> Path:
-        return (
-            self.scratch / name
-            if name.endswith((".shp", ".pbf", ".fgb"))
-            else workloads.path_of(self.data, name)
-        )
+        return self.scratch / name if "." in name else workloads.path_of(self.data, name)
 
     def ours(self, name: str, *options: object, to: str = "parquet", program: str = "shapemill") -> Entrant:
         source, output = self.source(name), self.scratch / f"ours.{to}"
         command = [self.build / program, "convert", source, output, "--threads", self.threads, *options]
         return Entrant("shapemill", command + ["--crs", "EPSG:4326"] * (".csv" in source.name), output)
 
-    def ogr2ogr(self, name: str, *options: str, to: str = "parquet") -> Entrant:
-        source, output = self.source(name), self.scratch / f"ogr2ogr.{to}"
+    def ogr2ogr(self, name: str, *options: str, to: str = "parquet", stem: str = "ogr2ogr") -> Entrant:
+        source, output = self.source(name), self.scratch / f"{stem}.{to}"
         command = ["ogr2ogr", output, f"/vsigzip/{source}" if source.suffix == ".gz" else source, *options]
         if ".csv" in source.name:
             command += ["-oo", "GEOM_POSSIBLE_NAMES=geometry", "-oo", "KEEP_GEOM_COLUMNS=NO"]
             command += ["-oo", "AUTODETECT_TYPE=YES", "-a_srs", "EPSG:4326"]
-        if to == "gpkg":
+        if to in ("gpkg", "fgb"):
             command += ["-nlt", "PROMOTE_TO_MULTI"]
+        elif to == "csv":
+            command += ["-lco", "GEOMETRY=AS_WKT", "-lco", "GEOMETRY_NAME=geometry"]
         elif to == "parquet":
             command += ["-lco", "COMPRESSION=ZSTD", "-lco", "COMPRESSION_LEVEL=3"]
         return Entrant("ogr2ogr", command, output)
@@ -182,7 +182,7 @@ def gpkg(bench: Bench) -> Iterator[Row]:
 
 def writers(bench: Bench) -> Iterator[Row]:
     """Shapefile and FlatGeobuf"""
-    for to in ("shp", "fgb"):
+    for to in ("shp", "shp.zip", "fgb"):
         entrants = [
             bench.ours("buildings", "--if-exists=overwrite", to=to),
             bench.ogr2ogr("buildings", to=to),
@@ -190,6 +190,21 @@ def writers(bench: Bench) -> Iterator[Row]:
         yield from standings(f"buildings to .{to}", entrants, bench.rounds)
     name = (bench.scratch / "ogr2ogr.fgb").rename(bench.scratch / "buildings.fgb").name
     yield from standings(f"{name} to Parquet", [bench.ours(name), bench.ogr2ogr(name)], bench.rounds)
+
+
+def pairs(bench: Bench) -> Iterator[Row]:
+    """Every reader against every writer: our speed over ogr2ogr's, on a tenth of the buildings"""
+    rows = pyogrio.read_info(bench.source("buildings"))["features"] // 10
+    for reader in READERS:
+        name = f"pair.{reader}"
+        maker = bench.ogr2ogr("buildings", "-limit", str(rows), to=reader, stem="pair")
+        subprocess.run(maker.prepare(), check=True)
+        row = {"job": f".{reader}"}
+        for to in WRITERS:
+            ours, theirs = bench.ours(name, "--if-exists=overwrite", to=to), bench.ogr2ogr(name, to=to)
+            race([ours, theirs], 1)
+            row[f"to .{to}"] = f"{ours.speed_over(theirs):.1f}x"
+        yield row
 
 
 def csv(bench: Bench) -> Iterator[Row]:
@@ -280,6 +295,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     reproject: ["parcels", "buildings"],
     gpkg: ["buildings", "footprints"],
     writers: ["buildings"],
+    pairs: ["buildings"],
     csv: ["footprints"],
     geojson: ["features"],
     nested: ["places"],

@@ -27,6 +27,15 @@ class Shaping(CommandTest):
         table = shp.table(fields, [["ash", 1], ["elm", 2], ["oak", None], ["yew", 4]], deleted=[1])
         return shp.write(self.dir / "trees", shp.points(4) | table)
 
+    def test_a_compression_level_of_3_or_more_is_never_larger_than_the_default(self):
+        source = write_lines(self.dir / "lines", 6000)
+        for groups in ([], ["--row-group-size", "2000"]):
+            expected, default = self.rows(source, *groups), self.report["bytes_out"]
+            for level in ("3", "9"):
+                self.assertEqual(self.rows(source, *groups, "--compression-level", level), expected)
+                recording = 64  # The footer names the option.
+                self.assertLessEqual(self.report["bytes_out"], default + recording)
+
     def test_tasks_are_timed_only_when_asked_and_change_no_byte(self):
         self.assertNotIn("cpu_seconds", self.convert(self.trees(), "plain.parquet"))
         report = self.convert("trees.shp", "timed.parquet", "--time-tasks")
