@@ -145,7 +145,7 @@ const sm_option_row sm_option_table[] = {
       FLAG(SM_NO_INDEX), .writing = "fgb" },
     { OPTION("compression", "zstd|none", SM_CONVERT, "Parquet compression"),
       FLAG(SM_NO_COMPRESSION), .writing = "parquet" },
-    { OPTION("compression-level", "N", SM_CONVERT, "use plain zstd at this level"),
+    { OPTION("compression-level", "N", SM_CONVERT, "zstd's level; from 3, never larger than the default"),
       FIELD(COUNT, compression_level), .most = 22, .writing = "parquet" },
     { OPTION("parquet-encodings", "portable|compact", SM_CONVERT,
              "compact is smaller, but Spark and fastparquet cannot read it"),
