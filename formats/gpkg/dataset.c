@@ -83,7 +83,7 @@ static sm_status apply_wal(sm_member *database, sm_member *wal, sm_error *error)
     sqlite3_close(db.handle);
     sm_path_remove(name);
     sm_free(budget, name);
-    return status;
+    return status == SM_OK ? sm_file_inspect_again(&database->file, error) : status;
 }
 
 /* A journal is never replayed, since it can tell SQLite to delete any file. One that starts with 0 is spent.

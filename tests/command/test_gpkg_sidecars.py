@@ -8,6 +8,8 @@ from contextlib import closing
 import geopackages
 from table_case import TableCase
 
+EDITED = "edited" * 900  # The database grows.
+
 
 class Sidecars(TableCase):
     def open_with_an_edit(self, name, mode):
@@ -18,7 +20,7 @@ class Sidecars(TableCase):
         db.executescript(
             f"PRAGMA journal_mode = {mode}; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = 1"
         )
-        db.executescript(f"{'BEGIN;' if mode == 'delete' else ''} UPDATE sites SET state = 'edited'")
+        db.executescript(f"{'BEGIN;' if mode == 'delete' else ''} UPDATE sites SET state = '{EDITED}'")
 
     def test_one_that_was_left_behind_is_not_replayed_over_a_new_geopackage(self):
         for mode, ending in [("wal", "-wal"), ("delete", "-journal")]:
@@ -34,7 +36,7 @@ class Sidecars(TableCase):
         (self.dir / "real").mkdir()
         self.open_with_an_edit("real/a.gpkg", "wal")
         (self.dir / "link.gpkg").symlink_to("real/a.gpkg")
-        self.assertEqual(set(self.columns("link.gpkg")["state"]), {"edited"})
+        self.assertEqual(set(self.columns("link.gpkg")["state"]), {EDITED})
 
     def zip_with_an_edit(self, mode):
         self.open_with_an_edit("a.gpkg", mode)
@@ -45,7 +47,7 @@ class Sidecars(TableCase):
     def test_a_wal_in_a_zip_is_read(self):
         self.zip_with_an_edit("wal")
         self.assertEqual(self.convert("a.zip", "out.gpkg")["rows_out"], 200)
-        self.assertEqual(set(self.columns("out.gpkg")["state"]), {"edited"})
+        self.assertEqual(set(self.columns("out.gpkg")["state"]), {EDITED})
         self.shapemill("verify", "out.gpkg", "--source", "a.zip")
         self.assertEqual(list(self.dir.glob(".shapemill*")), [])
 
