@@ -41,14 +41,13 @@ static bool has_real_affinity(const char *declared)
     return contains(declared, "%REAL%") || contains(declared, "%FLOA%") || contains(declared, "%DOUB%");
 }
 
-static void add_column(sm_gpkg_direct *direct, sqlite3_stmt *all, const sm_field *field, int position)
+static void add_column(sm_gpkg_direct *direct, sqlite3_stmt *all, size_t index, int position)
 {
     const char *declared = sqlite3_column_decltype(all, position);
-    direct->columns[direct->column_count++] =
-        (sm_gpkg_stored_column){ .position = (uint16_t)position,
-                                 .is_real = declared && has_real_affinity(declared),
-                                 .is_key = field && field->role == SM_ROLE_PRIMARY_KEY };
-    direct->positions = SM_MAX(direct->positions, (size_t)position + 1);
+    direct->positions[index] = (size_t)position;
+    direct->count = SM_MAX(direct->count, (size_t)position + 1);
+    if (declared && has_real_affinity(declared))
+        direct->reals[direct->real_count++] = (size_t)position;
 }
 
 /* The layer's fields are the table's columns, less the geometry. */
@@ -62,11 +61,14 @@ static sm_status find_columns(sm_gpkg_direct *direct, sm_db *db, const sm_gpkg_l
                              layer->table, layer->geometry));
     sqlite3_stmt *all;
     SM_TRY(sm_db_prepare(db, &all, error, "SELECT * FROM \"%w\"", layer->table));
+    size_t index = 0;
     if (reader->schema.has_geometry)
-        add_column(direct, all, NULL, (int)geometry);
-    for (size_t i = 0; i < reader->wanted->count; i++) {
+        add_column(direct, all, index++, (int)geometry);
+    for (size_t i = 0; i < reader->wanted->count; i++, index++) {
         int32_t origin = reader->wanted->fields[i].origin;
-        add_column(direct, all, &layer->fields.fields[origin], origin + (origin >= geometry));
+        add_column(direct, all, index, origin + (origin >= geometry));
+        if (layer->fields.fields[origin].role == SM_ROLE_PRIMARY_KEY)
+            direct->key = direct->positions[index];
     }
     sqlite3_finalize(all);
     return SM_OK;
@@ -81,8 +83,11 @@ sm_status sm_gpkg_direct_open(sm_gpkg_direct *direct, sm_db *db, const sm_file *
         SM_TRY(find_root(db, layer->table, &root, error));
     if (root <= 0 || root > UINT32_MAX)
         return SM_OK;
-    if (!(direct->columns = sm_alloc_array(budget, reader->wanted->count + 1, sizeof *direct->columns)))
+    size_t most = reader->wanted->count + 1;
+    if (!(direct->positions = sm_alloc_array(budget, 2 * most, sizeof *direct->positions)))
         return sm_fail_memory(error);
+    direct->reals = direct->positions + most;
+    direct->key = SIZE_MAX;
     SM_TRY(find_columns(direct, db, layer, reader, error));
     return sm_walk_open(&direct->walk, budget, file, db->path, (uint32_t)root, error);
 }
@@ -90,8 +95,8 @@ sm_status sm_gpkg_direct_open(sm_gpkg_direct *direct, sm_db *db, const sm_file *
 void sm_gpkg_direct_close(sm_gpkg_direct *direct, sm_budget *budget)
 {
     sm_walk_close(&direct->walk);
-    sm_free(budget, direct->columns);
-    direct->columns = NULL;
+    sm_free(budget, direct->positions);
+    direct->positions = NULL;
 }
 
 sm_status sm_gpkg_direct_pack(sm_gpkg_direct *direct, sm_buffer *rows, sm_error *error)
@@ -105,22 +110,21 @@ sm_status sm_gpkg_direct_pack(sm_gpkg_direct *direct, sm_buffer *rows, sm_error 
     return sm_walk_read(&direct->walk, rows, error);
 }
 
-bool sm_gpkg_direct_unpack(const sm_gpkg_direct *direct, const uint8_t **at, sm_cell *cells, sm_cell *scratch)
+bool sm_gpkg_direct_unpack(const sm_gpkg_direct *direct, const uint8_t **at, sm_cell *cells)
 {
     int64_t key = sm_load_i64(*at);
     sm_span record = { *at + ROW_HEADER, sm_load_u32(*at + sizeof key) };
     *at = record.data + record.size;
-    if (!sm_db_record_read(record, scratch, direct->positions))
+    if (!sm_db_record_read(record, cells, direct->count))
         return false;
-    for (size_t i = 0; i < direct->column_count; i++) {
-        sm_gpkg_stored_column column = direct->columns[i];
-        const sm_cell *stored = &scratch[column.position];
-        if (column.is_key)
-            cells[i] = (sm_cell){ .tag = SM_CELL_INTEGER, .integer = key };
-        else if (column.is_real && stored->tag == SM_CELL_INTEGER)
-            cells[i] = (sm_cell){ .tag = SM_CELL_REAL, .real = (double)stored->integer };
-        else
-            cells[i] = *stored;
+    if (direct->key != SIZE_MAX)
+        cells[direct->key] = (sm_cell){ .tag = SM_CELL_INTEGER, .integer = key };
+    for (size_t i = 0; i < direct->real_count; i++) {
+        sm_cell *cell = &cells[direct->reals[i]];
+        if (cell->tag == SM_CELL_INTEGER) {
+            cell->tag = SM_CELL_REAL;
+            cell->real = (double)cell->integer;
+        }
     }
     return true;
 }

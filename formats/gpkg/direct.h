@@ -5,20 +5,14 @@
 #include "gpkg/layer.h"
 #include "gpkg/walk.h"
 
-/* Where a record has a column. */
-typedef struct {
-    uint16_t position;
-    bool is_real; /* SQLite stores its whole numbers as integers. */
-    bool is_key;  /* It is stored beside the record. */
-} sm_gpkg_stored_column;
-
 /* A zeroed one is closed. */
 typedef struct {
     sm_walk walk;
-    sm_gpkg_stored_column
-        *columns; /* The geometry if it is read, then the wanted fields. NULL while closed. */
-    size_t column_count;
-    size_t positions; /* How many of a record's values have to be read. */
+    size_t
+        *positions; /* In a record: the geometry if it is read, then the wanted fields. NULL while closed. */
+    size_t count;   /* How many of a record's values have to be read. */
+    size_t key;     /* The key's position, or SIZE_MAX if it is not wanted. */
+    size_t *reals, real_count; /* Positions whose whole numbers SQLite stores as integers. */
 } sm_gpkg_direct;
 
 /* Stays closed unless a table's records are all that there is to its rows. Close it whatever the result. */
@@ -29,9 +23,7 @@ void sm_gpkg_direct_close(sm_gpkg_direct *direct, sm_budget *budget);
 /* Appends the walk's current row. */
 sm_status sm_gpkg_direct_pack(sm_gpkg_direct *direct, sm_buffer *rows, sm_error *error);
 
-/* On any thread: moves past a packed row, and fills a cell for each column. `scratch` has room for
- * `positions` more. Returns false if the record is damaged. */
-bool sm_gpkg_direct_unpack(const sm_gpkg_direct *direct, const uint8_t **at, sm_cell *cells,
-                           sm_cell *scratch);
+/* On any thread: moves past a packed row, and fills `count` cells. Returns false if the record is damaged. */
+bool sm_gpkg_direct_unpack(const sm_gpkg_direct *direct, const uint8_t **at, sm_cell *cells);
 
 #endif

@@ -130,7 +130,7 @@ static sm_status start(sm_reader *base, sm_error *error)
     /* `verify` leaves it to SQLite, whose reading is a check of our writing. */
     if (is_table && file->mode == SM_DB_READ_ONLY && !reader->search.keys && !reader->is_verifying)
         SM_TRY(sm_gpkg_direct_open(&reader->direct, &reader->db, &file->member.file, layer, base, error));
-    return reader->direct.columns ? SM_OK : prepare_rows(reader, error);
+    return reader->direct.positions ? SM_OK : prepare_rows(reader, error);
 }
 
 /* SQLite loads a row on its own heap. Under --memory, it must refuse one that the budget could not hold. */
@@ -267,7 +267,7 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     piece->first_record = base_piece->record = reader->claimed + 1;
     limit_row_size(reader);
     while (!reader->at_end && piece->cells.size + piece->rows * row_cost < wanted) {
-        if (reader->direct.columns)
+        if (reader->direct.positions)
             SM_TRY(take_next_record(reader, piece, error));
         else
             SM_TRY(reader->search.keys ? take_found_row(reader, piece, error)
@@ -313,15 +313,15 @@ static const char *check_geometry(const gpkg_reader *reader, const sm_gpkg_blob 
     return NULL;
 }
 
-static sm_status decode_geometry(const gpkg_reader *reader, sm_cell cell, const sm_box *indexed,
+static sm_status decode_geometry(const gpkg_reader *reader, const sm_cell *cell, const sm_box *indexed,
                                  sm_batch *batch, size_t row, sm_error *error)
 {
     sm_column *column = &batch->geometry;
     sm_gpkg_blob blob;
     const char *fault = NULL;
     sm_column_set_null(column, row);
-    if (cell.tag != SM_CELL_NULL) {
-        if ((fault = sm_gpkg_blob_parse(cell.bytes, &blob)))
+    if (cell->tag != SM_CELL_NULL) {
+        if ((fault = sm_gpkg_blob_parse(cell->bytes, &blob)))
             return sm_batch_reject(batch, row, error, "%s", fault);
         SM_TRY(sm_batch_import_geometry(batch, row, blob.wkb, error));
         if (!column->valid[row])
@@ -337,6 +337,22 @@ static sm_status decode_geometry(const gpkg_reader *reader, sm_cell cell, const 
     return SM_ERROR_MISMATCH;
 }
 
+/* The cells are in the order of a record if the pages are walked, and else in that of the statement. */
+static sm_status decode_row(const gpkg_reader *reader, const sm_cell *cells, const sm_box *indexed,
+                            sm_batch *batch, size_t row, sm_error *error)
+{
+    const sm_schema *schema = batch->schema;
+    const size_t *positions = reader->direct.positions;
+    if (schema->has_geometry)
+        SM_TRY(decode_geometry(reader, &cells[positions ? positions[0] : 0], indexed, batch, row, error));
+    for (size_t i = 0, next = schema->has_geometry; i < schema->count; i++, next++) {
+        const sm_cell *cell = &cells[positions ? positions[next] : next];
+        if (!sm_gpkg_unpack_plain(cell, schema->fields[i].type, &batch->columns[i], row))
+            SM_TRY(sm_gpkg_unpack_value(*cell, batch, i, row, error));
+    }
+    return SM_OK;
+}
+
 static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *batch, sm_error *error)
 {
     const gpkg_reader *reader = (const gpkg_reader *)base;
@@ -345,7 +361,7 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
     const uint8_t *at = piece->cells.data;
     size_t count = schema->count + schema->has_geometry;
     sm_cell *cells =
-        (void *)sm_buffer_reserve(&piece->unpacked, (count + reader->direct.positions) * sizeof *cells);
+        (void *)sm_buffer_reserve(&piece->unpacked, SM_MAX(count, reader->direct.count) * sizeof *cells);
     if (!cells)
         return sm_fail_memory(error);
     SM_TRY(sm_batch_resize(batch, piece->rows, error));
@@ -361,16 +377,13 @@ static sm_status decode(const sm_reader *base, sm_piece *base_piece, sm_batch *b
             memcpy(&indexed, at, sizeof indexed);
             at += sizeof indexed;
         }
-        for (size_t i = 0; !reader->direct.columns && i < count; i++)
+        for (size_t i = 0; !reader->direct.positions && i < count; i++)
             cells[i] = sm_cell_next(&at);
-        if (reader->direct.columns && !sm_gpkg_direct_unpack(&reader->direct, &at, cells, cells + count))
+        if (reader->direct.positions && !sm_gpkg_direct_unpack(&reader->direct, &at, cells))
             return sm_fail(error, SM_ERROR_DATA, base->path,
                            "the database is damaged: record %" PRIu64 " does not match its header",
                            batch->records[row]);
-        if (schema->has_geometry)
-            SM_TRY(decode_geometry(reader, cells[0], reader->index.db ? &indexed : NULL, batch, row, error));
-        for (size_t i = 0; i < schema->count; i++)
-            SM_TRY(sm_gpkg_unpack_value(cells[schema->has_geometry + i], batch, i, row, error));
+        SM_TRY(decode_row(reader, cells, reader->index.db ? &indexed : NULL, batch, row, error));
     }
     return sm_batch_status(batch, error);
 }

@@ -39,4 +39,39 @@ bool sm_gpkg_is_within(const sm_cell *cell, uint64_t limit);
  * nothing, and is else a misfit. */
 sm_status sm_gpkg_unpack_value(sm_cell cell, sm_batch *batch, size_t index, size_t row, sm_error *error);
 
+/* For text that lies in a buffer, whose slack it reads. */
+static inline bool sm_gpkg_is_ascii(sm_span text)
+{
+    uint64_t bits = 0;
+    size_t at = 0;
+    for (; text.size - at >= sizeof bits; at += sizeof bits)
+        bits |= sm_load_u64(text.data + at);
+    bits |= sm_load_u64(text.data + at) & ~(UINT64_MAX << 8 * (text.size - at));
+    return !(bits & 0x8080808080808080u);
+}
+
+/* As sm_gpkg_unpack_value, for the commonest cells, which lie in a buffer and need no converting. Returns
+ * false for others. */
+static inline bool sm_gpkg_unpack_plain(const sm_cell *cell, sm_type type, sm_column *column, size_t row)
+{
+    uint8_t *to;
+    if (cell->tag == SM_CELL_REAL && type == SM_TYPE_DOUBLE) {
+        sm_store_f64(column->values + row * sizeof(double), cell->real);
+    } else if (cell->tag == SM_CELL_INTEGER && type == SM_TYPE_INT64) {
+        sm_store_i64(column->values + row * sizeof(int64_t), cell->integer);
+    } else if (cell->tag == SM_CELL_INTEGER && type == SM_TYPE_INT32 &&
+               cell->integer == (int32_t)cell->integer) {
+        sm_store_i32(column->values + row * sizeof(int32_t), (int32_t)cell->integer);
+    } else if (cell->tag == SM_CELL_TEXT && type == SM_TYPE_TEXT && sm_gpkg_is_ascii(cell->bytes) &&
+               (to = sm_buffer_reserve(&column->bytes, cell->bytes.size))) {
+        sm_copy_with_slack(to, cell->bytes.data, cell->bytes.size);
+        column->bytes.size += cell->bytes.size;
+        sm_column_end_value(column, row);
+    } else {
+        return false;
+    }
+    column->valid[row] = 1;
+    return true;
+}
+
 #endif

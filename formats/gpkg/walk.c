@@ -6,6 +6,7 @@
 #define LINK sizeof(uint32_t) /* A page's number. */
 #define OFFSET sizeof(uint16_t)
 #define WINDOW_BYTES (512 * SM_KIB)
+#define CACHE_LINE 64
 #define LEAST_USABLE_BYTES 480
 #define MOST_PAGE_BYTES 65536
 
@@ -114,6 +115,17 @@ void sm_walk_close(sm_walk *walk)
     sm_buffer_free(&walk->interior);
 }
 
+/* Cells run backwards through a page, which the processor does not foresee. The next leaf is most often the
+ * next page, so each row asks for the same stretch of that. */
+static void prefetch_next_page(const sm_walk *walk)
+{
+    const sm_window *window = &walk->leaves;
+    if (2 * walk->page_size > window->size - (size_t)(walk->leaf - window->data))
+        return;
+    for (size_t at = 0; at < walk->local.size; at += CACHE_LINE)
+        __builtin_prefetch(walk->local.data + walk->page_size + at);
+}
+
 sm_status sm_walk_next(sm_walk *walk, bool *has_row, sm_error *error)
 {
     while (walk->next_cell == walk->cells && walk->depth)
@@ -135,6 +147,7 @@ sm_status sm_walk_next(sm_walk *walk, bool *has_row, sm_error *error)
     walk->has_begun = true;
     walk->key = (int64_t)key;
     walk->local = (sm_span){ at, local };
+    prefetch_next_page(walk);
     return SM_OK;
 }
 
