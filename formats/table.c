@@ -12,6 +12,7 @@
 #include "osm/osm.h"
 #include "parquet/read/reader.h"
 #include "parquet/write/writer.h"
+#include "pmtiles/pmtiles.h"
 #include "postgis/postgis.h"
 #include "shapefile/shapefile.h"
 
@@ -114,6 +115,15 @@ static const sm_format formats[] = {
       .needs_geometry_types = true,
       .prefers_microseconds = true,
       .writes_pipes = true },
+    { .name = "pmtiles",
+      .extensions = ".pmtiles",
+      .losses = { .loses_geo_metadata = true, .loses_nesting = true },
+      CODE(pmtiles, NULL, &sm_pmtiles_writer),
+      .inspector = SM_BUILDS_pmtiles ? &sm_pmtiles_inspector : NULL,
+      .needs_more_memory = true,
+      .needs_geometry = true,
+      .holds_tables = true,
+      .holds_only_wgs84 = true },
     { .name = "osm",
       .extensions = ".osm.pbf,.pbf",
       .needs_more_memory = true,
@@ -195,6 +205,13 @@ static const sm_format *by_name(const char *name)
                 return &formats[i];
     }
     return NULL;
+}
+
+const sm_format *sm_format_to_inspect(const char *path, const char *name)
+{
+    size_t stem_size;
+    const sm_format *format = name ? by_name(name) : sm_format_by_extension(path, &stem_size);
+    return format && format->inspector ? format : NULL;
 }
 
 static sm_status pick(const char *path, const char *name, bool writing, const sm_format **picked,

@@ -2,6 +2,7 @@
 #ifndef SM_MODEL_FORMAT_H
 #define SM_MODEL_FORMAT_H
 
+#include "model/inspector.h"
 #include "model/reader.h"
 #include "model/writer.h"
 
@@ -30,8 +31,9 @@ typedef struct {
     const char *reserved_columns; /* The names that its writer needs for a geometry; or NULL. */
     const sm_reader_ops *reader;  /* Either may be NULL. */
     const sm_writer_ops *writer;
-    const char *missing; /* The library that this build lacks for it, or NULL. */
-    bool is_text;        /* It has no header to describe it, and may be saved under any name. */
+    const sm_inspector_ops *inspector; /* For one that is written, and has no reader; or NULL. */
+    const char *missing;               /* The library that this build lacks for it, or NULL. */
+    bool is_text;                      /* It has no header to describe it, and may be saved under any name. */
     bool reads_pipes, writes_pipes;
     bool reads_shards;         /* Its reader can take a range of records. */
     bool needs_more_memory;    /* The least ceiling is 16 MiB, and not 8. */
@@ -73,6 +75,9 @@ const sm_format *sm_format_by_extension(const char *path, size_t *stem_size);
  */
 sm_status sm_format_for_input(const char *path, const char *name, const sm_format **format, sm_error *error);
 sm_status sm_format_for_output(const char *path, const char *name, const sm_format **format, sm_error *error);
+
+/* The format that `name`, or else the path's extension, stands for, if that has an inspector; or NULL. */
+const sm_format *sm_format_to_inspect(const char *path, const char *name);
 
 /* A format that people deliver data in, and that cannot be read. */
 typedef struct sm_foreign_format sm_foreign_format;

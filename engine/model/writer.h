@@ -68,9 +68,18 @@ struct sm_writer {
     sm_checkpoint resume;
     bool resumable; /* The journal vouches for some of the output, so a stopped run should leave it. */
     bool is_full;   /* `write` has failed for want of room, taken no row, and left the file fit to finish. */
-    sm_counts counts;              /* Its own repairs. */
+    sm_counts counts;              /* Its own repairs, and the rows that it skipped. */
     uint64_t bytes_out, files_out; /* Set by `finish`. */
+    size_t zoom_count;             /* Likewise, for tiles. */
+    sm_zoom zooms[SM_ZOOM_SLOTS];
 };
+
+/* For rows that it was given and has no place for. Its counts are added to the job's, so `rows_out` wraps. */
+static inline void sm_writer_skip_rows(sm_writer *writer, uint64_t rows)
+{
+    writer->counts.rows_skipped += rows;
+    writer->counts.rows_out -= rows;
+}
 
 /* On failure `writer` is NULL. */
 sm_status sm_writer_open(sm_job *job, const sm_writer_ops *ops, const sm_write_request *request,

@@ -31,6 +31,7 @@ void sm_conversion_discard(sm_conversion *run)
         (void)sm_path_remove_sidecars(&run->job.budget, run->partial, run->reading.target->sidecars,
                                       &(sm_error){ 0 });
     sm_sort_discard(&run->job, run->output);
+    sm_sort_discard(&run->job, run->partial); /* A writer's own spill file takes this name. */
     run->holds_progress = false;
 }
 
@@ -142,6 +143,8 @@ static sm_status pump(pass *now, sm_iterator *iterator, sm_error *error)
     run->report.resumed_from = iterator->resumed_rows;
     run->report.bytes_out = writer->bytes_out;
     run->report.files_out = writer->files_out;
+    run->report.zoom_count = writer->zoom_count;
+    memcpy(run->report.zooms, writer->zooms, sizeof writer->zooms);
     return SM_OK;
 }
 

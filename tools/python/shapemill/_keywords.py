@@ -95,6 +95,10 @@ class ConvertKeywords(VerifyKeywords, total=False):
     row_group_bytes: int | str | None
     geoparquet_version: Literal["1.1", "2.0"] | None
     no_bbox: bool
+    min_zoom: int | None
+    max_zoom: int | None
+    tile_size: int | str | None
+    page: Path | None
     time_tasks: bool
 
 
