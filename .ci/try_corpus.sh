@@ -21,6 +21,8 @@ for extract in "$1"/corpus/*/*.osm.pbf; do
     python -B "$1/checks/check_osm.py" build/shapemill "$extract"
 done
 
+python -B tests/support/gdal_oracle.py build/shapemill "$1"/corpus/gdb/*/*.gdb*
+
 for file in "$1"/corpus/parquet-testing/*.parquet; do
     build/shapemill convert "$file" "$work/nested.parquet" --nested keep --if-exists overwrite --quiet
     [[ $file == *int96* ]] || # Its last year is past what Python can hold.

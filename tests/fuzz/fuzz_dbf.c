@@ -2,7 +2,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const extensions[] = { "dbf", "cpg", "dbt", "fpt" };
-    read_files((sm_span){ data, size }, extensions, SM_COUNT(extensions));
+    static const char *const names[] = { "a.dbf", "a.cpg", "a.dbt", "a.fpt" };
+    read_files((sm_span){ data, size }, names, SM_COUNT(names), names[0], (sm_options){ 0 });
     return 0;
 }

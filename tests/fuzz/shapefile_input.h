@@ -1,4 +1,5 @@
-/* Reads files that a fuzzer made as a shapefile set, and checks what the reader promises of its batches. */
+/* Reads files that a fuzzer made as a shapefile set or a geodatabase, and checks what the reader promises of
+ * its batches. */
 #ifndef SM_TESTS_SHAPEFILE_INPUT_H
 #define SM_TESTS_SHAPEFILE_INPUT_H
 
@@ -17,13 +18,13 @@ static void remove_folder(void)
     rmdir(folder);
 }
 
-static const char *path_of(const char *extension)
+static const char *path_of(const char *name)
 {
-    static char path[sizeof folder + 16];
+    static char path[sizeof folder + 32];
     static bool made;
     if (!made && (made = mkdtemp(folder)))
         atexit(remove_folder);
-    snprintf(path, sizeof path, "%s/a.%s", folder, extension);
+    snprintf(path, sizeof path, "%s/%s", folder, name);
     return path;
 }
 
@@ -69,32 +70,35 @@ static sm_status read_pass(sm_job *job, const char *path, sm_widenings *widening
     return status;
 }
 
-/* Writes a file for each extension, and reads the first. All but the last start with their size, as a
- * uint16_t; an empty one is left out. */
-static void read_files(sm_span input, const char *const *extensions, size_t count)
+/* Writes the files, and reads `source`, which is empty for their folder. All but the last start with their
+ * size, as a uint16_t; an empty one is left out. */
+static void read_files(sm_span input, const char *const *names, size_t count, const char *source,
+                       sm_options options)
 {
     for (size_t i = 0; i < count; i++) {
         sm_span size, content = input;
         if (i + 1 < count && sm_span_take(&input, 1, 2, &size))
             sm_span_take(&input, SM_MIN(sm_load_u16(size.data), input.size), 1, &content);
-        FILE *file = content.size ? fopen(path_of(extensions[i]), "wb") : NULL;
+        FILE *file = content.size ? fopen(path_of(names[i]), "wb") : NULL;
         if (file) {
             fwrite(content.data, 1, content.size, file);
             fclose(file);
         }
     }
-    sm_options options = { .struct_size = sizeof options, .threads = 1, .flags = SM_SKIP_BAD_ROWS };
+    options.struct_size = sizeof options;
+    options.threads = 1;
+    options.flags = SM_SKIP_BAD_ROWS;
     sm_job job;
     sm_error error;
-    sm_status status = sm_job_begin(&job, &options, path_of(extensions[0]), false, &error);
+    sm_status status = sm_job_begin(&job, &options, path_of(source), false, &error);
     sm_widenings widenings = { .fields.budget = &job.budget };
     for (bool again = status == SM_OK; again; again = status == SM_REDO)
-        status = read_pass(&job, path_of(extensions[0]), &widenings, &error);
+        status = read_pass(&job, path_of(source), &widenings, &error);
     sm_schema_free(&widenings.fields);
     sm_job_end(&job, status, &error);
     assert(job.budget.used == 0);
     for (size_t i = 0; i < count; i++)
-        unlink(path_of(extensions[i]));
+        unlink(path_of(names[i]));
 }
 
 #endif

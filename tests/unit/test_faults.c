@@ -19,6 +19,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "geodatabase.h"
 #include "run/arrow/abi.h"
 #include "scratch.h"
 #include "shapemill.h"
@@ -294,6 +295,7 @@ static void every_fault_gives_a_clean_error(void **state)
     write_layer(6);
     write_zip();
     write_extract();
+    write_geodatabase();
     write_noise("in.csv.gz", "w", 6, 9);
     write_noise("spills.csv", "wT", 400, 1000);
     mkdir("many", 0777);
@@ -337,6 +339,7 @@ static void every_fault_gives_a_clean_error(void **state)
         { "many", "out/a.parquet", NULL, { .rename = "m=n", .where = "n > 0", .source_column = "file" }, 6 },
         { "in.geojsonl", "out/a.parquet", NULL, { .columns = "a", .rest_as_map = "tags" }, 6 },
         { "in.osm.pbf", "out/a.csv", NULL, { .where = "osm_id >= 0", .threads = 1 }, 6 },
+        { "in.gdb", "out/a.csv", NULL, { .domains = SM_DOMAINS_LABELS, .threads = 1 }, 6 },
         { "in.parquet", "out/a.csv", NULL, { .threads = 1 }, 6 },
         { STREAMED "nested.parquet", "out/a.parquet", NULL, { .flags = SM_KEEP_STRUCTS, .threads = 2 }, 6 },
         { "in.fgb", "out/a.fgb", NULL, { .threads = 1 }, 6 },
