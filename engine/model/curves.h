@@ -14,6 +14,12 @@ struct sm_curves {
     size_t vertices; /* Those that were added. */
 };
 
+/* Whether a kind of WKB may hold arcs. */
+static inline bool sm_kind_is_curved(uint32_t kind)
+{
+    return kind >= SM_WKB_CIRCULAR_STRING && kind <= SM_WKB_MULTISURFACE;
+}
+
 /* --arc-tolerance, or else the default for this CRS. */
 double sm_curves_tolerance(const sm_options *options, const sm_crs *crs);
 

@@ -116,6 +116,7 @@ struct sm_reader {
     bool has_open_schema; /* Rows name their own fields, so there may be more than it declares. */
     bool has_sampled_all; /* Unless its sample was the whole input. */
     bool prefers_text;    /* Being `copies_text`, it is best asked for text. */
+    bool has_curves;      /* It declares or has shown some, so a row may grow a hundredfold. */
     bool is_stream;       /* It cannot be read twice. */
     bool records_are_lines;
     bool reads_geometry_columns;  /* Else the job makes the geometry from the columns that they name. */

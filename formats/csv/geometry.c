@@ -221,6 +221,7 @@ sm_status sm_csv_find_geometry(sm_csv_input *input, sm_error *error)
         schema->fields[schema->count - 1] = moved;
         sm_schema_truncate(schema, schema->count - 1);
         input->srid = input->columns[input->geometry].srid;
+        input->base.has_curves = input->columns[input->geometry].holds_curves;
     } else if (input->x != SM_CSV_NO_COLUMN) {
         schema->geometry_types = sm_point_types(z_column != NULL);
     } else { /* Coordinates that are copied as text are still in the CRS of the .prj. */

@@ -28,7 +28,9 @@ typedef struct {
 static void note_cell(sm_span text, sm_csv_column *column, readings *read)
 {
     column->first = column->values++ ? column->first : text;
-    if (sm_geometry_text_looks_like(text) && !column->geometries++) {
+    bool is_geometry = sm_geometry_text_looks_like(text);
+    column->holds_curves |= is_geometry && sm_geometry_text_is_curved(text);
+    if (is_geometry && !column->geometries++) {
         column->srid = sm_geometry_text_srid(text);
         column->holds_geojson = text.data[0] == '{';
     }

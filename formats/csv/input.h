@@ -18,7 +18,7 @@ typedef struct {
     sm_span example;   /* A value that shows that. It lasts until the first piece is claimed. */
     size_t values, geometries, numbers;
     size_t coordinates; /* Numbers, angles and words for no value. */
-    bool holds_geojson;
+    bool holds_geojson, holds_curves;
     uint32_t srid; /* Of its first geometry. */
     sm_span first; /* Its first value. It lasts as long as `example`. */
     bool is_coordinate;

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/utf8.h"
 #include "fgb/input.h"
+#include "model/curves.h"
 
 /* A DateTime's type is left for its values to show. */
 static const sm_type natural_types[SM_FGB_TYPES] = {
@@ -86,6 +87,7 @@ static sm_status read_geometry_facts(sm_fgb_input *input, const sm_flat_table *h
     uint32_t dimensions = (sm_flat_number(header, SM_HEADER_HAS_Z, 1, 0) ? SM_WKB_Z : 0u) +
                           (sm_flat_number(header, SM_HEADER_HAS_M, 1, 0) ? SM_WKB_M : 0u);
     input->code = kind + dimensions;
+    reader->has_curves = sm_kind_is_curved(kind);
     reader->schema.has_geometry = true;
     reader->schema.geometry_types =
         sm_wkb_plain_kind(kind) ? sm_wkb_type_bit(sm_wkb_plain_kind(kind) + dimensions) : 0;

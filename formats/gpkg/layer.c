@@ -58,6 +58,23 @@ static sm_status pick_table(survey *file, sm_error *error)
     return copy_column(file, 0, &file->layer->table, error);
 }
 
+/* A layer of any type may have curves, and then lists their types as extensions. */
+static sm_status find_curves(survey *file, sm_error *error)
+{
+    int64_t has_curves =
+        sm_list_has("CIRCULARSTRING,COMPOUNDCURVE,CURVEPOLYGON,MULTICURVE,MULTISURFACE,CURVE,SURFACE",
+                    column_of(file, 1).bytes);
+    bool has_extensions;
+    SM_TRY(sm_db_has_table(file->db, "gpkg_extensions", &has_extensions, error));
+    if (has_extensions && !has_curves)
+        SM_TRY(sm_db_integer(
+            file->db, &has_curves, error,
+            "SELECT 1 FROM gpkg_extensions WHERE table_name = %Q AND extension_name LIKE 'gpkg_geom_%%'",
+            file->layer->table));
+    file->reader->has_curves = has_curves;
+    return SM_OK;
+}
+
 static sm_status find_geometry(survey *file, sm_error *error)
 {
     sm_gpkg_layer *layer = file->layer;
@@ -78,6 +95,7 @@ static sm_status find_geometry(survey *file, sm_error *error)
     layer->srs_id = column_of(file, 2).integer;
     layer->z = column_of(file, 3).integer;
     layer->m = column_of(file, 4).integer;
+    SM_TRY(find_curves(file, error));
 
     layer->index = sm_path_format(file->budget, "rtree_%s_%s", layer->table, layer->geometry);
     if (!layer->index)

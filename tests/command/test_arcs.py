@@ -4,7 +4,9 @@ import cmath
 import math
 import random
 import re
+import sqlite3
 import struct
+from contextlib import closing
 from itertools import pairwise
 
 import flatgeobufs
@@ -31,10 +33,11 @@ def places(line):
 
 class ArcCase(TableCase):
     def lines(self, name, *options):
-        """The vertices of each row."""
+        """The vertices of each row. From CSV straight to CSV, the text would only be copied."""
+        self.again(name, "lines.parquet", *options)
         return [
             [tuple(map(float, vertex.split())) for vertex in re.findall(r"(?<=[(,]) ?[-\d][^(),]*", text)]
-            for text in list(self.columns(name, *options).values())[-1]
+            for text in self.columns("lines.parquet")["geometry"]
         ]
 
     def texts(self, *texts):
@@ -49,13 +52,15 @@ class ArcCase(TableCase):
         """Each arc is three vertices."""
         yield self.texts(*map(wkt, arcs))
         yield self.texts(*(wkb(8, arc).hex() for arc in arcs))
-        yield self.curves(
-            gdb.LINES, [gdb.shape(gdb.LINES, [arc[::2]], curves={0: gdb.arc(*arc[1])}) for arc in arcs]
-        )
+        box = [gdb.steps(-2000), gdb.steps(-2000), 4000 * gdb.SCALE, 4000 * gdb.SCALE]
+        shapes = [gdb.shape(gdb.LINES, [arc[::2]], curves={0: gdb.arc(*arc[1])}, box=box) for arc in arcs]
+        yield self.curves(gdb.LINES, shapes)
         features = [flatgeobufs.feature(flatgeobufs.shape(8, *a, *b, *c)) for a, b, c in arcs]
-        yield self.save("in.fgb", flatgeobufs.file({}, features))
+        yield self.save("in.fgb", flatgeobufs.file({}, features, kind=8))
         blobs = [[b"GP\0\1" + struct.pack("<i", 4326) + wkb(8, arc)] for arc in arcs]
         geopackages.add_layer(self.dir / "in.gpkg", "arcs", "geom BLOB", blobs)
+        with closing(sqlite3.connect(self.dir / "in.gpkg", isolation_level=None)) as db:
+            db.execute("UPDATE gpkg_geometry_columns SET geometry_type_name = 'CIRCULARSTRING'")
         yield "in.gpkg"
 
     def assert_follows_circle(self, line, centre, radius, degrees, tolerance):
@@ -98,7 +103,8 @@ class CircularArcs(ArcCase):
         segments = [wkb(2, [(-7, 0), (0, 0)]), wkb(8, [(0, 0), (5, 5), (10, 0), (15, -5), (20, 0)])]
         segments += [wkb(2, [(20, 0), (20, 9), (-7, 9), (-7, 0)])]
         binary = struct.pack("<BIIBII", 1, 10, 1, 1, 9, 3) + b"".join(segments)
-        text = "CURVEPOLYGON (COMPOUNDCURVE ((-7 0,0 0),CIRCULARSTRING (0 0,5 5,10 0,15 -5,20 0),(20 0,20 9,-7 9,-7 0)))"
+        text = "CURVEPOLYGON (COMPOUNDCURVE ((-7 0,0 0),CIRCULARSTRING (0 0,5 5,10 0,15 -5,20 0),"
+        text += "(20 0,20 9,-7 9,-7 0)))"
         from_wkb, from_wkt = self.lines(self.texts(binary.hex(), text))
         self.assertEqual(from_wkb, from_wkt)
         self.assertEqual(len(set(from_wkt)), len(from_wkt) - 1)
@@ -136,6 +142,11 @@ class CircularArcs(ArcCase):
         name = self.texts(wkt([(0, 0), (1e15, 1e15), (2e15, 0)]), "POINT (1 2)")
         self.assertIn("--arc-tolerance", self.refusal(name, "out.parquet", *CRS))
         self.assertEqual(self.lines(name, *CRS, "--on-error", "skip"), [[(1, 2)]])
+
+    def test_a_layer_of_circles_stays_inside_the_ceiling(self):
+        for name in self.in_every_format([[(0, 0), (2000, 0), (0, 0)]] * 2000):
+            arguments = ["convert", name, "out.parquet", *CRS, "--if-exists", "overwrite", "--memory", "16M"]
+            self.assertLess(self.peak_mib(*arguments), 16)
 
 
 class GeodatabaseCurves(ArcCase):
@@ -197,9 +208,3 @@ class GeodatabaseCurves(ArcCase):
         self.assert_follows_circle(vertices[:hole], 100, 100, -360, 0.01)
         self.assert_follows_circle(vertices[hole:], 100, 10, 360, 0.01)
         self.assertEqual({z for _, _, z in vertices[:hole]}, {2})
-
-    def test_a_layer_of_circles_stays_inside_the_ceiling(self):
-        box = [gdb.steps(0), gdb.steps(-1000), 2000 * gdb.SCALE, 2000 * gdb.SCALE]
-        circle = gdb.shape(gdb.POLYGONS, [[(0, 0)] * 2], curves={0: gdb.arc(2000, 0)}, box=box)
-        name = self.curves(gdb.POLYGONS, [circle] * 3000)
-        self.assertLess(self.peak_mib("convert", name, "out.parquet", "--memory", "16M"), 16)

@@ -11,7 +11,7 @@ SHAPES = {
     ogr.wkbPointZM: "POINT ZM (1.1 2.2 3.3 4.4)",
     ogr.wkbMultiPoint25D: "MULTIPOINT Z (1 2 3, 4 5 6)",
     ogr.wkbMultiLineStringM: "MULTILINESTRING M ((0 0 1, 1 1 2), (5 5 3, 6 7 4))",
-    ogr.wkbMultiPolygon: "MULTIPOLYGON (((0 0, 0 9, 9 9, 0 0), (1 5, 2 5, 2 6, 1 5)), ((20 0, 20 1, 21 1, 20 0)))",
+    ogr.wkbMultiPolygon: "MULTIPOLYGON (((0 0,0 9,9 9,0 0),(1 5,2 5,2 6,1 5)),((20 0,20 1,21 1,20 0)))",
     ogr.wkbMultiLineString: "COMPOUNDCURVE ((0 9, 0 0), CIRCULARSTRING (0 0, 5 5, 10 0))",
     ogr.wkbNone: None,
 }

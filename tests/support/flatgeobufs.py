@@ -61,9 +61,12 @@ def text(value: str) -> bytes:
     return struct.pack("<I", len(value.encode())) + value.encode()
 
 
-def file(columns: dict[str, int], features: list[bytes], count: int = 0, index: bytes = b"") -> bytes:
+def file(
+    columns: dict[str, int], features: list[bytes], count: int = 0, index: bytes = b"", kind: int = 0
+) -> bytes:
     header = {
-        7: [{0: name, 1: bytes([kind])} for name, kind in columns.items()],
+        2: bytes([kind]),
+        7: [{0: name, 1: bytes([code])} for name, code in columns.items()],
         8: struct.pack("<Q", count),
         9: struct.pack("<H", 16 if index else 0),
         10: {1: struct.pack("<i", 4326)},

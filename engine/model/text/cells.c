@@ -23,6 +23,11 @@ uint32_t sm_geometry_text_srid(sm_span text)
     return sm_hex_wkb_looks_like(text) ? sm_hex_wkb_srid(text) : sm_wkt_srid(text);
 }
 
+bool sm_geometry_text_is_curved(sm_span text)
+{
+    return sm_kind_is_curved(sm_hex_wkb_looks_like(text) ? sm_hex_wkb_kind(text) : sm_wkt_kind(text));
+}
+
 /* Makes the row's geometry what was appended, if all went well. SM_ERROR_DATA rejects the row. */
 static sm_status conclude(sm_batch *batch, size_t row, sm_status status, sm_error *error)
 {

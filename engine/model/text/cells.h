@@ -8,7 +8,8 @@
 
 /* Whether trimmed text starts as WKT, hex WKB or a GeoJSON geometry does. */
 bool sm_geometry_text_looks_like(sm_span text);
-uint32_t sm_geometry_text_srid(sm_span text); /* For text that does: the SRID that it names, or 0. */
+uint32_t sm_geometry_text_srid(sm_span text);  /* For text that does: the SRID that it names, or 0. */
+bool sm_geometry_text_is_curved(sm_span text); /* Likewise: whether its type may hold arcs. */
 
 /* Each of these sets the row's geometry, to null if a cell is empty or the row is rejected. Text is trimmed.
  */

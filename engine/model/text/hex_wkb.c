@@ -46,6 +46,13 @@ uint32_t sm_hex_wkb_srid(sm_span text)
     return word_at(head, 1) & HAS_SRID ? word_at(head, SM_WKB_HEADER) : 0;
 }
 
+uint32_t sm_hex_wkb_kind(sm_span text)
+{
+    uint8_t head[SHORTEST];
+    decode(without_prefix(text).data, sizeof head, head);
+    return sm_wkb_kind(word_at(head, 1) & (HAS_SRID - 1));
+}
+
 sm_status sm_hex_wkb_parse(sm_span text, sm_buffer *into, sm_buffer *scratch, sm_curves *curves,
                            sm_geometry_notes *notes, sm_error *error)
 {

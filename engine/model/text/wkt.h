@@ -16,6 +16,10 @@ bool sm_hex_wkb_looks_like(sm_span text);
 uint32_t sm_wkt_srid(sm_span text);
 uint32_t sm_hex_wkb_srid(sm_span text);
 
+/* Likewise, its kind as in WKB. */
+uint32_t sm_wkt_kind(sm_span text);
+uint32_t sm_hex_wkb_kind(sm_span text);
+
 /* These append WKB, or nothing if repairs left no part. SM_ERROR_DATA names a fault, and `into` may then
  * have grown. */
 sm_status sm_wkt_parse(sm_span text, sm_buffer *into, sm_curves *curves, sm_geometry_notes *notes,

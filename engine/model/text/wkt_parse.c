@@ -397,6 +397,13 @@ uint32_t sm_wkt_srid(sm_span text)
     return take_srid(&(parser){ .at = text.data, .end = text.data + text.size });
 }
 
+uint32_t sm_wkt_kind(sm_span text)
+{
+    parser p = { .at = text.data, .end = text.data + text.size };
+    take_srid(&p);
+    return sm_wkb_kind(take_type(&p));
+}
+
 sm_status sm_wkt_parse(sm_span text, sm_buffer *into, sm_curves *curves, sm_geometry_notes *notes,
                        sm_error *error)
 {

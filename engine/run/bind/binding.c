@@ -2,6 +2,8 @@
  * It is done twice: first to list the reader's fields, which come first, and then to add the others. */
 #include "run/bind/fill.h"
 
+#define CURVED_ROW_COST (4 * SM_KIB) /* The lines of a circle whose radius is some 100 m. */
+
 typedef struct {
     sm_binding *binding;
     sm_reader *reader;
@@ -262,7 +264,7 @@ static sm_status tell_reader(const binder *b, const sm_filter *filter, const siz
     binding->stored.has_geometry |= binding->derivation.count > 0;
     b->reader->wanted = &binding->wanted;
     b->reader->filter = (sm_filter){ filter->condition, binding->positions };
-    b->reader->row_cost = sm_batch_row_cost(&binding->stored);
+    b->reader->row_cost = sm_batch_row_cost(&binding->stored) + (b->reader->has_curves ? CURVED_ROW_COST : 0);
     for (size_t i = b->listed; i < binding->stored.count; i++)
         b->reader->row_cost +=
             binding->stored.fields[i].detail ? strlen(binding->stored.fields[i].detail) : 0;
