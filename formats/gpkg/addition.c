@@ -4,6 +4,7 @@
 
 #include "gpkg/append.h"
 #include "gpkg/contents.h"
+#include "gpkg/dataset.h"
 #include "gpkg/functions.h"
 #include "gpkg/srs.h"
 #include "gpkg/types.h"
@@ -82,6 +83,7 @@ static sm_status check_against(const sm_gpkg_catalog *catalog, sm_db *db, descri
     SM_TRY(find_table(db, catalog->table, &found, error));
     if (!found)
         return SM_OK;
+    SM_TRY(sm_gpkg_index_notes(db, error));
     SM_TRY(describe(existing, db, catalog->table, error));
     return sm_gpkg_check_append(db, catalog->request->schema, &existing->layer, &existing->reader.schema,
                                 error);
@@ -227,6 +229,8 @@ static sm_status add_layers(addition *work, sm_job *job, const char *from, const
     SM_TRY(open_existing(&work->to, job, to, error));
     SM_TRY(sm_gpkg_add_functions(&work->to, error));
     SM_TRY(sm_db_run(&work->to, error, "PRAGMA secure_delete = OFF; BEGIN IMMEDIATE"));
+    SM_TRY(sm_gpkg_index_notes(&work->from, error));
+    SM_TRY(sm_gpkg_index_notes(&work->to, error));
     SM_TRY(sm_db_visit_names(&work->from, "SELECT table_name FROM gpkg_contents ORDER BY rowid", add_layer,
                              work, error));
     return sm_db_run(&work->to, error, "COMMIT");

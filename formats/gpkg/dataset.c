@@ -147,7 +147,7 @@ static sm_status connect(const sm_gpkg_dataset *file, sm_job *job, sm_db *db, sm
 }
 
 /* The standard's tables of metadata have no index by table, so each column of each layer would scan them. */
-static sm_status index_notes(sm_db *db, sm_error *error)
+sm_status sm_gpkg_index_notes(sm_db *db, sm_error *error)
 {
     bool has_notes, has_references, has_types;
     SM_TRY(sm_db_has_table(db, "gpkg_metadata", &has_notes, error));
@@ -185,7 +185,7 @@ sm_status sm_gpkg_borrow(sm_dataset *dataset, sm_job *job, sm_db *db, sm_error *
         status = sm_db_integer(db, &views, error, "SELECT 1 FROM sqlite_master WHERE type = 'view'");
     file->has_views = views;
     if (status == SM_OK)
-        status = index_notes(db, error);
+        status = sm_gpkg_index_notes(db, error);
     if (status != SM_OK)
         sm_db_close(db);
     return status;

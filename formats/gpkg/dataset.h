@@ -10,6 +10,9 @@
  * whose `kind` is their media type and whose `table_name` is in lower case. */
 #define SM_GPKG_NOTES "gpkg_indexed_notes"
 
+/* Makes that table for any other connection, so that it can load layers. */
+sm_status sm_gpkg_index_notes(sm_db *db, sm_error *error);
+
 typedef struct {
     sm_member member;
     sm_db_mode mode;
