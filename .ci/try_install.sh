@@ -53,7 +53,7 @@ diff /dev/null <(find tar ! -type d)
 
 echo "-- From a clone, with no optional library and few formats"
 git -c advice.detachedHead=false clone --quiet "file://$checkout" clone
-make -s -C clone CFLAGS=-O0 FORMATS=shp,parquet,gpkg SQLITE=no GEOS=no PROJ=no ISAL=no BROTLI=no ZSTD_STATIC=no PREFIX=/opt/sm DESTDIR="$work/staged" install
+make -s -C clone CFLAGS=-O0 FORMATS=shp,parquet,gpkg SQLITE=no GEOS=no PROJ=no CURL=no ISAL=no BROTLI=no ZSTD_STATIC=no PREFIX=/opt/sm DESTDIR="$work/staged" install
 try "$work/staged/opt/sm"
 if staged/opt/sm/bin/shapemill convert sample.shp sample.gpkg 2>refusal; then exit 1; fi
 grep -i sqlite refusal

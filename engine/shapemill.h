@@ -52,6 +52,10 @@ typedef struct {
 /* Writes "roads.shp: record 812: cause" into `text`, with control characters escaped. Returns `text`. */
 SM_API const char *sm_error_message(const sm_error *error, char *text, size_t size);
 
+/* Cuts the login and the query out of a URL, in place, so that it can be shown. Other paths stay as they are.
+ */
+SM_API void sm_hide_secrets(char *path);
+
 /* ---- Options ---- */
 
 enum {
@@ -252,7 +256,7 @@ SM_API const char *sm_outcome_input(const sm_outcome *outcome, size_t index);
 SM_API const char *sm_repair_key(size_t index);
 SM_API const char *sm_repair_phrase(size_t index);
 
-/* ---- Jobs. "-" is standard input or output. ---- */
+/* ---- Jobs. "-" is standard input or output. An input may be an http, https or s3 URL. ---- */
 
 /* Converts the inputs, one after another, into one output or one partitioned dataset. The output takes
  * its name only when complete. After a cancel, a kill or a full disk, the same call resumes.

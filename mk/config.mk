@@ -42,6 +42,7 @@ endif
 SQLITE ?= $(call have_package,sqlite3)
 GEOS ?= $(call can_load,geos)
 PROJ ?= $(call can_load,proj)
+CURL ?= $(call can_load,libcurl)
 ISAL ?= $(call have_package,libisal)
 BROTLI ?= $(call can_load,libbrotlidec)
 ZSTD_STATIC ?= $(if $(ZSTD_ARCHIVE),yes)
@@ -74,6 +75,9 @@ FEATURES += -DSM_HAVE_BROTLI $(call package_flags,--cflags libbrotlidec)
 endif
 ifeq ($(GEOS),yes)
 FEATURES += -DSM_HAVE_GEOS $(call package_flags,--cflags geos)
+endif
+ifeq ($(CURL),yes)
+FEATURES += -DSM_HAVE_CURL $(call package_flags,--cflags libcurl)
 endif
 ifeq ($(PROJ),yes)
 FEATURES += -DSM_HAVE_PROJ $(call package_flags,--cflags proj)

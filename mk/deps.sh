@@ -5,7 +5,7 @@ set -eu
 packages_for() {
     case $1 in
     build) echo gcc libc6-dev make pkg-config python3 libzstd-dev libxxhash-dev zlib1g-dev libsqlite3-dev \
-        libgeos-dev libproj-dev libisal-dev libbrotli-dev libcmocka-dev time ;;
+        libgeos-dev libproj-dev libcurl4-openssl-dev libisal-dev libbrotli-dev libcmocka-dev time ;;
     static) echo musl-tools ;;
     clang) echo clang ;;
     fuzz) echo clang libclang-rt-dev ;;

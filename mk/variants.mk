@@ -74,6 +74,7 @@ VARIANT_LDFLAGS += $(if $(STATIC),,-L$(ARCHIVE_DIR))
 SQLITE ?= $(if $(wildcard $(ARCHIVE_DIR)/libsqlite3.a),yes)
 GEOS := no
 PROJ := no
+CURL := no
 ISAL := no
 BROTLI := no
 endif

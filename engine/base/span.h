@@ -73,6 +73,15 @@ static inline sm_span sm_span_trim(sm_span text)
     return text;
 }
 
+/* -1 if it is not a hexadecimal digit. */
+static inline int sm_hex_digit(uint8_t byte)
+{
+    unsigned digit = byte - (unsigned)'0', letter = (byte | 0x20u) - 'a';
+    if (digit < 10)
+        return (int)digit;
+    return letter < 6 ? (int)letter + 10 : -1;
+}
+
 /* Splits the next item off a comma-separated list. False once the list, NULL at its end, is used up. */
 static inline bool sm_list_next(const char **list, sm_span *item)
 {

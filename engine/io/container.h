@@ -1,5 +1,6 @@
-/* Where files lie: the file system, or an archive. Readers get their files from a container, never by path.
- * A member's name is its whole path in the container, so in the file system it is any path, or "-". */
+/* Where files lie: the file system, an archive, or a server. Readers get their files from a container, never
+ * by path. A member's name is its whole path in the container, so in the file system it is any path, or "-".
+ */
 #ifndef SM_IO_CONTAINER_H
 #define SM_IO_CONTAINER_H
 
@@ -28,6 +29,7 @@ typedef struct {
     sm_span stem;          /* With its folder. */
     const char *extension; /* With its dot. */
     bool is_thorough;      /* Unlikely spellings are worth listing a folder for. */
+    bool is_part_of_set;   /* The format has several files by design, so it is worth asking a server for. */
 } sm_sidecar_query;
 
 typedef struct {
@@ -53,15 +55,19 @@ struct sm_container {
 
 extern const sm_container sm_file_system;
 
+#define SM_SPOOLED_INPUT "standard input" /* The name of "-" once it is in a file. */
+
 #define SM_ZIP_EXTENSIONS ".zip,.shz"
+#define SM_ZIP_MAGIC "PK\3\4"
 
 /* Opens a member of `parent` as a container, and reads its directory. It does not need `parent` afterwards,
  * nor anything of `space` but the budget. On failure `zip` is NULL. */
 sm_status sm_zip_container_open(const sm_container *parent, const char *name, sm_workspace space,
                                 sm_container **zip, sm_error *error);
 
-/* Whether `path` is a file in the file system that starts as a zip archive does. */
-sm_status sm_file_is_zip(sm_budget *budget, const char *path, bool *is_zip, sm_error *error);
+/* Whether `path` is a file, and no pipe, that starts as a zip archive does. `root` is not an archive. */
+sm_status sm_file_is_zip(const sm_container *root, const char *path, sm_workspace space, bool *is_zip,
+                         sm_error *error);
 
 void sm_container_close(sm_container *container); /* `container` may be NULL. */
 

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/file_source.h"
 #include "io/path.h"
 
 /* Takes over `fd`, even on failure. */
@@ -95,10 +96,12 @@ sm_status sm_file_open_named_temporary(sm_file *file, sm_budget *budget, const c
 
 void sm_file_close(sm_file *file)
 {
-    if (file->path) {
+    if (file->source)
+        file->source->ops->close(file->source);
+    else if (file->path)
         close(file->fd);
+    if (file->path)
         sm_free(file->budget, file->path);
-    }
     *file = (sm_file){ 0 };
 }
 
@@ -112,6 +115,8 @@ static sm_status fail_transfer(const sm_file *file, const char *action, sm_error
 
 sm_status sm_file_read_at(const sm_file *file, uint64_t offset, void *into, size_t size, sm_error *error)
 {
+    if (file->source)
+        return file->source->ops->read(file->source, offset, into, size, error);
     for (size_t done = 0; done < size;) {
         ssize_t got = offset > (uint64_t)INT64_MAX - size
                           ? 0
@@ -210,8 +215,8 @@ sm_status sm_file_lock(const sm_file *file, bool *locked, sm_error *error)
 sm_status sm_file_check_unchanged(const sm_file *file, sm_error *error)
 {
     struct stat facts;
-    if (file->is_stream)
-        return SM_OK;
+    if (file->is_stream || file->source)
+        return sm_file_check_source(file, error);
     if (fstat(file->fd, &facts) != 0)
         return sm_fail_errno(error, file->path, "inspect");
     if ((uint64_t)facts.st_size == file->size && sm_system_modified_time(&facts) == file->modified)

@@ -4,14 +4,17 @@
 
 #include "base/budget.h"
 
+typedef struct sm_file_source sm_file_source;
+
 /* A zeroed file is closed. */
 typedef struct {
     sm_budget *budget;
     char *path; /* For messages. NULL while closed. */
     int fd;
-    bool is_stream;   /* A pipe, a terminal or standard input or output: no positions, and no size. */
-    uint64_t size;    /* When it was opened. */
-    int64_t modified; /* Likewise, in nanoseconds. */
+    bool is_stream;         /* A pipe, a terminal or standard input or output: no positions, and no size. */
+    uint64_t size;          /* When it was opened. */
+    int64_t modified;       /* Likewise, in nanoseconds. */
+    sm_file_source *source; /* If set, there is no `fd`, and it can only be read by position. */
 } sm_file;
 
 typedef enum {

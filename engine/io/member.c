@@ -1,5 +1,6 @@
 #include "io/member.h"
 
+#include "io/file_source.h"
 #include "io/path.h"
 
 #define STEP (128 * SM_KIB) /* Few system calls, yet it stays in cache. */
@@ -65,8 +66,19 @@ sm_status sm_member_unpack(sm_member *member, sm_error *error)
     return SM_OK;
 }
 
+static sm_status open_copy_of_source(sm_member *member, sm_error *error)
+{
+    sm_file_source *source = member->file.source;
+    const char *path;
+    SM_TRY(source->ops->copy(source, &path, error));
+    sm_file_close(&member->file);
+    return sm_file_open(&member->file, member->space.budget, path, SM_FILE_READ, error);
+}
+
 sm_status sm_member_unpack_named(sm_member *member, sm_error *error)
 {
+    if (member->file.source)
+        return open_copy_of_source(member, error);
     if (!member->packed)
         return SM_OK;
     SM_TRY(sm_file_open_named_temporary(&member->file, member->space.budget, member->space.temp_dir, error));

@@ -13,6 +13,8 @@ typedef struct {
     void *context;
 } sm_workspace;
 
+#define SM_PEEKED_BYTES 4
+
 /* A zeroed member is absent, and may be closed. */
 typedef struct {
     sm_workspace space;
@@ -22,6 +24,8 @@ typedef struct {
     sm_file file;
     const sm_file *archive; /* The file that it is or was packed in, or NULL. */
     bool has_named_copy;
+    uint8_t peeked[SM_PEEKED_BYTES]; /* Of a pipe: what was read from it to tell what it holds. */
+    size_t peeked_size;
 } sm_member;
 
 /* A packed member is unpacked the first time that a read goes backwards. */

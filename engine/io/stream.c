@@ -6,6 +6,7 @@
 #include "base/codepage.h"
 #include "base/inflater.h"
 #include "base/utf8.h"
+#include "io/file_source.h"
 
 #define INPUT_BYTES (64 * SM_KIB)      /* What a pipe holds. */
 #define ZSTD_ESTIMATE (5 * SM_MIB / 2) /* A decoder with the default level's window. */
@@ -43,12 +44,18 @@ static sm_status read_file(sm_stream *stream, uint8_t *into, size_t size, size_t
     *got = 0;
     if (stream->drained)
         return SM_OK;
-    if (stream->member.packed) {
-        size_t step = (size_t)SM_MIN(size, stream->member.size - stream->position);
-        SM_TRY(sm_zip_read(stream->member.packed, into, step, error));
+    sm_member *member = &stream->member;
+    if (member->packed || member->file.source) {
+        size_t step = (size_t)SM_MIN(size, member->size - stream->position);
+        SM_TRY(member->packed ? sm_zip_read(member->packed, into, step, error)
+                              : sm_file_read_at(&member->file, stream->position, into, step, error));
         *got = step;
     } else {
-        SM_TRY(sm_file_read(&stream->member.file, into, size, got, error));
+        size_t peeked = stream->position ? 0 : member->peeked_size;
+        assert(peeked <= size);
+        memcpy(into, member->peeked, peeked);
+        SM_TRY(sm_file_read(&member->file, into + peeked, size - peeked, got, error));
+        *got += peeked;
     }
     stream->position += *got;
     stream->drained = *got < size;
@@ -269,6 +276,7 @@ static sm_status open_stream(sm_stream *stream, const sm_stream_source *source, 
     sm_workspace space = { .budget = stream->budget }; /* It is read in order, so it is never unpacked. */
     SM_TRY(sm_container_open(source->container, source->member, space, &stream->member, error));
     stream->path = stream->member.packed ? stream->member.path : stream->member.file.path;
+    sm_file_advise(&stream->member.file, SM_READS_IN_ORDER, 0, stream->member.size);
     SM_TRY(recognise(stream, error));
     return choose_encoding(stream, source, error);
 }

@@ -33,9 +33,10 @@ sm_status sm_window_move(sm_window *window, const sm_file *file, uint64_t offset
     if (end - start > SIZE_MAX / 2 || !sm_budget_take(file->budget, (size_t)(end - start)))
         return sm_fail_memory(error);
     size_t length = (size_t)(end - start);
-    advise_ahead(file, start, end);
+    if (!file->source)
+        advise_ahead(file, start, end);
 
-    void *data = start > LAST_MAPPED_OFFSET ? NULL : sm_system_map(file->fd, start, length);
+    void *data = file->source || start > LAST_MAPPED_OFFSET ? NULL : sm_system_map(file->fd, start, length);
     /* Some file systems cannot be mapped, such as FUSE mounts of buckets. */
     bool copies = !data;
     if (copies)

@@ -224,14 +224,17 @@ sm_status sm_zip_container_open(const sm_container *parent, const char *name, sm
     return status;
 }
 
-sm_status sm_file_is_zip(sm_budget *budget, const char *path, bool *is_zip, sm_error *error)
+sm_status sm_file_is_zip(const sm_container *root, const char *path, sm_workspace space, bool *is_zip,
+                         sm_error *error)
 {
     sm_file file;
+    sm_member_facts facts;
     *is_zip = false;
-    if (sm_path_inspect(path, NULL) != SM_PATH_FILE || sm_path_is_pipe(path))
+    SM_TRY(root->ops->inspect(root, path, &facts, error));
+    if (!facts.exists || sm_path_is_pipe(path))
         return SM_OK;
-    SM_TRY(sm_file_open(&file, budget, path, SM_FILE_READ, error));
-    sm_status status = starts_with(&file, "PK\3\4", is_zip, error);
+    SM_TRY(sm_container_open_file(root, path, space, &file, error));
+    sm_status status = starts_with(&file, SM_ZIP_MAGIC, is_zip, error);
     sm_file_close(&file);
     return status;
 }

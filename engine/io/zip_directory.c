@@ -1,6 +1,8 @@
 /* The directory at the end of a zip archive. */
 #include "io/zip.h"
 
+#include "io/file_source.h"
+
 #define END_SIZE 22
 #define LOCATOR_SIZE 20
 #define END64_SIZE 56
@@ -21,6 +23,7 @@ static sm_status fail_damaged(const sm_file *archive, sm_error *error)
 static sm_status find_directory(const sm_file *archive, uint8_t *tail, directory *found, sm_error *error)
 {
     size_t size = (size_t)SM_MIN(archive->size, LOCATOR_SIZE + END_SIZE + MAX_FIELD);
+    sm_file_advise(archive, SM_READS_AGAIN, archive->size - size, size);
     SM_TRY(sm_file_read_at(archive, archive->size - size, tail, size, error));
     size_t after = size;
     for (; after >= END_SIZE; after--) {
@@ -70,6 +73,7 @@ static sm_status walk_directory(const sm_file *archive, uint8_t *scratch, sm_zip
 {
     directory rest;
     SM_TRY(find_directory(archive, scratch, &rest, error));
+    sm_file_advise(archive, SM_READS_AGAIN, rest.offset, rest.size);
     while (rest.size >= ENTRY_SIZE) { /* Not by the count of entries, which some writers let wrap. */
         SM_TRY(sm_file_read_at(archive, rest.offset, scratch, ENTRY_SIZE, error));
         size_t name_size = sm_load_u16(scratch + 28), extras_size = sm_load_u16(scratch + 30);

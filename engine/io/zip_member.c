@@ -4,6 +4,7 @@
 #include "base/crc32.h"
 #include "base/deflate64.h"
 #include "base/inflater.h"
+#include "io/file_source.h"
 
 enum { STORED = 0, DEFLATED = 8, DEFLATED_64 = 9 };
 
@@ -75,6 +76,7 @@ static sm_status locate_data(const sm_file *archive, const sm_zip_entry *entry, 
             : entry->size / (entry->method == DEFLATED ? MAX_DEFLATE_RATIO : MAX_DEFLATE_64_RATIO) >
                   entry->packed_size)
         return fail_damaged(path, "its stated size is impossible", error);
+    sm_file_advise(archive, SM_READS_IN_ORDER, *offset, entry->packed_size);
     return SM_OK;
 }
 

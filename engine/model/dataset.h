@@ -49,6 +49,9 @@ typedef sm_status sm_layer_visitor(void *context, sm_span name, sm_error *error)
 /* Unpacking goes to the job's temporary folder, and shows in its progress. */
 sm_workspace sm_job_workspace(sm_job *job);
 
+/* Where a path that is not inside an archive lies: in the file system, or in the job's remote container. */
+const sm_container *sm_job_root_of(sm_job *job, const char *path);
+
 /* Opens the main file so that it can be read by position, unless it is a pipe. */
 sm_status sm_dataset_open_file(const sm_dataset *dataset, sm_job *job, sm_file *file, sm_error *error);
 

@@ -1,5 +1,6 @@
 #include "model/hive.h"
 
+#include "io/remote/url.h"
 #include "model/nested.h"
 
 #define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
@@ -37,25 +38,12 @@ void sm_hive_append_level(const char *name, const sm_span *value, sm_buffer *pat
     sm_buffer_byte(path, '/');
 }
 
-static int hex_digit(uint8_t byte)
-{
-    unsigned digit = byte - (unsigned)'0', letter = (byte | 0x20u) - 'a';
-    if (digit < 10)
-        return (int)digit;
-    return letter < 6 ? (int)letter + 10 : -1;
-}
-
 /* Appends a size and then the text. */
 static void append_decoded(sm_span text, sm_buffer *map)
 {
     sm_buffer_u32(map, 0);
     size_t start = map->size;
-    for (size_t i = 0; i < text.size; i++) {
-        int high = text.data[i] == '%' && i + 2 < text.size ? hex_digit(text.data[i + 1]) : -1;
-        int low = high < 0 ? -1 : hex_digit(text.data[i + 2]);
-        sm_buffer_byte(map, (uint8_t)(low < 0 ? text.data[i] : high << 4 | low));
-        i += low < 0 ? 0 : 2;
-    }
+    sm_url_decode(text, false, map);
     if (!map->failed)
         sm_store_u32(map->data + start - 4, (uint32_t)(map->size - start));
 }

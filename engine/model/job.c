@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "io/container.h"
 #include "io/path.h"
 
 #define MAX_THREADS 256
@@ -106,6 +107,8 @@ sm_status sm_job_end(sm_job *job, sm_status status, sm_error *error)
 {
     sm_job_sum_up_warnings(job);
     sm_workers_stop(job->workers);
+    sm_container_close(job->remote);
+    job->remote = NULL;
     sm_free(&job->budget, job->temp_dir);
     for (size_t i = 0; i < SM_KEPT_TRANSLATIONS; i++) {
         sm_free(&job->budget, job->translations[i].wkt);

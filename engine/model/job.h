@@ -4,6 +4,7 @@
 
 #include "base/plan.h"
 #include "base/workers.h"
+#include "io/remote/traffic.h"
 #include "model/options.h"
 
 #define SM_WARNING_KINDS 24
@@ -46,7 +47,19 @@ struct sm_job {
     uint8_t counted[8 * SM_KIB]; /* A Bloom filter of the warnings that were only counted. */
     sm_job *parent;              /* If set, the job that this runs inside, which keeps the translations. */
     sm_job *warns_for;           /* If set, the job whose warnings these count as. */
+
+    /* Only the outermost job has these. */
+    struct sm_container *remote; /* Holds its URLs and standard input. NULL if it has none. */
+    sm_traffic traffic;
+    uint64_t reported_bytes, reported_requests; /* The traffic of the outcomes so far. */
 };
+
+static inline sm_job *sm_job_outermost(sm_job *job)
+{
+    while (job->parent)
+        job = job->parent;
+    return job;
+}
 
 /* Checks the options and starts the threads. Spill files go beside `near`, which may be NULL or "-".
  * `heavy` is for a sort or a GeoPackage, which need 16 MiB. Call sm_job_end whatever the result. */

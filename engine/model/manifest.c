@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "io/file.h"
 #include "io/path.h"
+#include "model/dataset.h"
 
 #define LONGEST_LINE (8 * SM_KIB) /* No path can be so long. */
 
@@ -90,41 +90,49 @@ static sm_status read_lines(const sm_file *file, sm_manifest_visitor *visit, voi
     return SM_OK;
 }
 
-sm_status sm_manifest_read(sm_budget *budget, const char *folder, sm_manifest_visitor *visit, void *context,
+static sm_status inspect(sm_job *job, const char *path, sm_member_facts *facts, sm_error *error)
+{
+    const sm_container *root = sm_job_root_of(job, path);
+    return root->ops->inspect(root, path, facts, error);
+}
+
+sm_status sm_manifest_read(sm_job *job, const char *folder, sm_manifest_visitor *visit, void *context,
                            sm_error *error)
 {
-    char *path = sm_path_format(budget, "%s/" SM_MANIFEST_NAME, folder);
+    char *path = sm_path_join(&job->budget, folder, SM_MANIFEST_NAME);
     if (!path)
         return sm_fail_memory(error);
     sm_file file = { 0 };
-    sm_status status = SM_OK;
-    if (sm_path_inspect(path, NULL) == SM_PATH_FILE)
-        status = sm_file_open(&file, budget, path, SM_FILE_READ, error);
+    sm_member_facts facts;
+    sm_status status = inspect(job, path, &facts, error);
+    if (status == SM_OK && facts.exists)
+        status = sm_container_open_file(sm_job_root_of(job, path), path, sm_job_workspace(job), &file, error);
     if (status == SM_OK)
         status = read_lines(&file, visit, context, error);
     sm_file_close(&file);
-    sm_free(budget, path);
+    sm_free(&job->budget, path);
     return status;
 }
 
-sm_status sm_manifest_read_types(const char *folder, sm_schema *keys, bool *is_found, sm_error *error)
+sm_status sm_manifest_read_types(sm_job *job, const char *folder, sm_schema *keys, bool *is_found,
+                                 sm_error *error)
 {
-    SM_TRY(sm_manifest_exists(keys->budget, folder, is_found, error));
-    return *is_found ? sm_manifest_read(keys->budget, folder, NULL, keys, error) : SM_OK;
+    SM_TRY(sm_manifest_exists(job, folder, is_found, error));
+    return *is_found ? sm_manifest_read(job, folder, NULL, keys, error) : SM_OK;
 }
 
-sm_status sm_manifest_exists(sm_budget *budget, const char *folder, bool *exists, sm_error *error)
+sm_status sm_manifest_exists(sm_job *job, const char *folder, bool *exists, sm_error *error)
 {
-    char *path = sm_path_join(budget, folder, SM_MANIFEST_NAME);
-    if (!path)
-        return sm_fail_memory(error);
-    *exists = sm_path_inspect(path, NULL) == SM_PATH_FILE;
-    sm_free(budget, path);
-    return SM_OK;
+    char *path = sm_path_join(&job->budget, folder, SM_MANIFEST_NAME);
+    sm_member_facts facts = { 0 };
+    sm_status status = path ? inspect(job, path, &facts, error) : sm_fail_memory(error);
+    *exists = facts.exists;
+    sm_free(&job->budget, path);
+    return status;
 }
 
 typedef struct {
-    sm_budget *budget;
+    sm_job *job;
     const char *folder;
     uint64_t files, rows;
     bool is_input;
@@ -135,13 +143,14 @@ static sm_status check_listed_file(void *context, const sm_manifest_line *line, 
     listing *listed = context;
     listed->files++;
     listed->rows += line->rows;
-    char *path = sm_path_format(listed->budget, "%s/%.*s", listed->folder, (int)line->path.size,
+    const char *slash = sm_name_ends_in(sm_span_of(listed->folder), "/") ? "" : "/";
+    char *path = sm_path_format(&listed->job->budget, "%s%s%.*s", listed->folder, slash, (int)line->path.size,
                                 (const char *)line->path.data);
     if (!path)
         return sm_fail_memory(error);
-    uint64_t size = 0;
-    sm_status status = SM_OK;
-    bool is_missing = sm_path_inspect(path, &size) != SM_PATH_FILE;
+    sm_member_facts facts;
+    sm_status status = inspect(listed->job, path, &facts, error);
+    bool is_missing = status == SM_OK && !facts.exists;
     if (is_missing && listed->is_input)
         status = sm_fail(
             error, SM_ERROR_DATA, path,
@@ -149,24 +158,24 @@ static sm_status check_listed_file(void *context, const sm_manifest_line *line, 
             listed->folder);
     else if (is_missing)
         status = sm_fail(error, SM_ERROR_MISMATCH, path, "this file of the dataset is missing");
-    else if (size != line->bytes && !listed->is_input)
+    else if (status == SM_OK && facts.size != line->bytes && !listed->is_input)
         status = sm_fail(error, SM_ERROR_MISMATCH, path,
-                         "it has %" PRIu64 " bytes, but was written with %" PRIu64, size, line->bytes);
-    sm_free(listed->budget, path);
+                         "it has %" PRIu64 " bytes, but was written with %" PRIu64, facts.size, line->bytes);
+    sm_free(&listed->job->budget, path);
     return status;
 }
 
-sm_status sm_manifest_check_whole(sm_budget *budget, const char *folder, sm_error *error)
+sm_status sm_manifest_check_whole(sm_job *job, const char *folder, sm_error *error)
 {
-    return sm_manifest_read(budget, folder, check_listed_file,
-                            &(listing){ .budget = budget, .folder = folder, .is_input = true }, error);
+    return sm_manifest_read(job, folder, check_listed_file,
+                            &(listing){ .job = job, .folder = folder, .is_input = true }, error);
 }
 
-sm_status sm_manifest_check_totals(sm_budget *budget, const char *folder, uint64_t files, uint64_t rows,
+sm_status sm_manifest_check_totals(sm_job *job, const char *folder, uint64_t files, uint64_t rows,
                                    sm_error *error)
 {
-    listing listed = { .budget = budget, .folder = folder };
-    SM_TRY(sm_manifest_read(budget, folder, check_listed_file, &listed, error));
+    listing listed = { .job = job, .folder = folder };
+    SM_TRY(sm_manifest_read(job, folder, check_listed_file, &listed, error));
     if (!listed.files || (listed.files == files && listed.rows == rows))
         return SM_OK;
     return sm_fail(error, SM_ERROR_MISMATCH, folder,

@@ -5,6 +5,7 @@
 #include "io/path.h"
 #include "io/window.h"
 #include "model/geometry/parts.h"
+#include "run/inputs/admission.h"
 #include "run/inputs/find.h"
 #include "run/inputs/inputs.h"
 
@@ -124,6 +125,7 @@ static sm_status read_boundary(sm_job *job, const char *option, const char *path
 {
     if (sm_path_is_pipe(path))
         return sm_fail(error, SM_ERROR_USAGE, NULL, "--%s needs a file, not a pipe", option);
+    SM_TRY(sm_admit_path(job, &path, NULL, error));
     const sm_options *given = &job->options;
     sm_options options = { .struct_size = sizeof options,
                            .flags = SM_FORCE_2D,

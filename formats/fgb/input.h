@@ -22,6 +22,7 @@ typedef struct {
     sm_buffer ahead; /* Bytes that have been read, from `ahead_at` in the file. */
     uint64_t ahead_at, position, features_at, claimed;
     sm_fgb_tree tree;
+    uint64_t announced_from; /* The first of the leaves whose features a remote file was last told of. */
     bool uses_tree, is_verifying, is_finished;
 } sm_fgb_input;
 

@@ -4,6 +4,7 @@
 
 #include "fgb/fgb.h"
 #include "fgb/input.h"
+#include "io/file_source.h"
 #include "model/value.h"
 
 #define READ_BYTES (64 * SM_KIB)
@@ -168,6 +169,29 @@ static sm_status start(sm_reader *reader, sm_error *error)
 
 /* ---- Pieces ---- */
 
+/* Tells a remote file of the separate runs of features that the leaves in memory will give. The current run,
+ * and one that may go on past those leaves, are quicker to stream. */
+static void announce_runs(sm_fgb_input *input)
+{
+    const sm_file *file = sm_stream_file(input->stream);
+    const sm_fgb_level *leaves = &input->tree.levels[0];
+    uint64_t start = 0, end = input->position - input->features_at; /* Of a run, among the features. */
+    input->announced_from = leaves->held_from;
+    sm_file_advise(file, SM_READS_NO_MORE, input->features_at, end);
+    for (size_t i = (size_t)(leaves->next - leaves->held_from) - 1; i + 1 < leaves->held; i++) {
+        const sm_fgb_node *leaf = &leaves->nodes[i];
+        bool is_apart = leaf->offset > end + READ_BYTES;
+        if (is_apart && start) {
+            sm_file_advise(file, SM_READS_SOON, input->features_at + start, end - start + READ_BYTES);
+            start = 0;
+        }
+        if (sm_region_intersects(input->base.region, &leaf->box)) {
+            start = is_apart ? leaf->offset : start;
+            end = leaf[1].offset;
+        }
+    }
+}
+
 /* Moves to the next feature that the tree gives. */
 static sm_status follow_tree(sm_fgb_input *input, sm_fgb_piece *piece, sm_fgb_item *item, sm_error *error)
 {
@@ -182,6 +206,9 @@ static sm_status follow_tree(sm_fgb_input *input, sm_fgb_piece *piece, sm_fgb_it
     if (!input->is_finished && leaf.offset >= sm_stream_file(input->stream)->size - input->features_at)
         return fail_truncated(input, error);
     input->position = input->features_at + leaf.offset;
+    if (input->tree.levels[0].held_from != input->announced_from && !input->is_finished &&
+        !input->is_verifying)
+        announce_runs(input);
     return SM_OK;
 }
 

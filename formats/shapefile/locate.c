@@ -55,7 +55,7 @@ sm_status sm_shp_locate(sm_shp_location *location, sm_job *job, const char *path
     bool is_zip;
     if (sm_path_inspect(path, NULL) == SM_PATH_FOLDER)
         return choose(&s, path, error);
-    SM_TRY(sm_file_is_zip(&job->budget, path, &is_zip, error));
+    SM_TRY(sm_file_is_zip(&sm_file_system, path, sm_job_workspace(job), &is_zip, error));
     if (is_zip || sm_name_ends_in(name, SM_ZIP_EXTENSIONS)) {
         SM_TRY(
             sm_zip_container_open(&sm_file_system, path, sm_job_workspace(job), &location->archive, error));

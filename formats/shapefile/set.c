@@ -55,7 +55,8 @@ static sm_status find(search *s, sm_shp_role role, sm_error *error)
     }
     sm_sidecar_query query = { .stem = stem_of(s->member),
                                .extension = extensions[role],
-                               .is_thorough = role <= SM_PRJ || s->has_mixed_case };
+                               .is_thorough = role <= SM_PRJ || s->has_mixed_case,
+                               .is_part_of_set = true };
     SM_TRY(container->ops->find(container, query, &s->found, error));
     if (!s->found.size || sm_span_equal(stem_of(sm_buffer_span(&s->found)), query.stem))
         return SM_OK;

@@ -86,9 +86,8 @@ class Pipes(CommandTest):
             "--to", self.shapemill("convert", "-", "-", "--from", "csv", input=TABLE, expect=2).stderr
         )
 
-    def test_formats_that_need_to_seek_are_refused(self):
-        for source, target in (("parquet", "csv"), ("shp", "csv"), ("csv", "gpkg")):
-            self.assertEqual(self.shapemill(*piped(source, target), input=HEADER, expect=2).stdout, b"")
+    def test_an_output_that_needs_to_seek_is_refused(self):
+        self.assertEqual(self.shapemill(*piped("csv", "gpkg"), input=HEADER, expect=2).stdout, b"")
 
     def test_a_name_for_standard_output_is_written_through(self):
         (self.dir / "in.csv").write_bytes(TABLE)

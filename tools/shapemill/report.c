@@ -64,6 +64,8 @@ void print_json_report(FILE *stream, command kind, const result *done)
         { "resumed_from", report->resumed_from },
         { "bytes_out", report->bytes_out },
         { "files_out", report->files_out },
+        { "bytes_fetched", report->bytes_fetched },
+        { "requests", report->requests },
         { "peak_rss_bytes", sm_system_peak_memory() },
     };
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
@@ -168,6 +170,8 @@ void print_summary(command kind, const result *done)
     print_rows_left_out(", ", report);
     print_count_if_any("resumed from row ", report->resumed_from, "");
     print_count_if_any("", report->files_out > 1 ? report->files_out : 0, " files");
+    if (report->requests)
+        fprintf(stderr, ", %s fetched", size_figure(report->bytes_fetched).text);
     fprintf(stderr, ", %s in %s, peak memory %.1f MiB\n", size_figure(report->bytes_out).text,
             duration_figure(done->seconds).text, (double)sm_system_peak_memory() / (1 << 20));
     if (report->cpu_nanoseconds)

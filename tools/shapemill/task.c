@@ -11,7 +11,7 @@
 
 typedef struct {
     const arguments *parsed;
-    const char *file; /* The output, or the file to verify or describe. */
+    char *file; /* The output, or the file to verify or describe, without a URL's secrets. */
     progress_meter meter;
     bool shows_progress, shows_messages;
     double began;
@@ -138,6 +138,7 @@ static void on_outcome(void *context, const sm_outcome *outcome)
 static sm_status call_library(watcher *watch, sm_error *error)
 {
     const arguments *parsed = watch->parsed;
+    const char *file = parsed->paths[parsed->path_count - 1];
     sm_options options = parsed->options;
     options.context = watch;
     options.on_warning = on_warning;
@@ -145,15 +146,15 @@ static sm_status call_library(watcher *watch, sm_error *error)
     options.on_transformation = on_transformation;
     options.on_outcome = on_outcome;
     if (parsed->command == SM_CONVERT)
-        return sm_convert((const char *const *)parsed->paths, parsed->path_count - 1, watch->file, &options,
-                          NULL, error);
+        return sm_convert((const char *const *)parsed->paths, parsed->path_count - 1, file, &options, NULL,
+                          error);
     if (parsed->command == SM_VERIFY)
-        return sm_verify(watch->file, (const char *const *)parsed->sources.items, parsed->sources.count,
-                         &options, NULL, error);
+        return sm_verify(file, (const char *const *)parsed->sources.items, parsed->sources.count, &options,
+                         NULL, error);
     if (parsed->command == SM_INDEX)
-        return sm_index(watch->file, &options, error);
+        return sm_index(file, &options, error);
     if (parsed->command == SM_INFO)
-        return sm_describe(watch->file, parsed->json, &options, print_text, error);
+        return sm_describe(file, parsed->json, &options, print_text, error);
     options.width = options.width ? options.width : line_width();
     return sm_head((const char *const *)parsed->paths, parsed->path_count, &options, print_text, error);
 }
@@ -161,8 +162,9 @@ static sm_status call_library(watcher *watch, sm_error *error)
 int run_task(const arguments *parsed)
 {
     watcher watch = { .parsed = parsed,
-                      .file = parsed->paths[parsed->path_count - 1],
+                      .file = new_text("%s", parsed->paths[parsed->path_count - 1]),
                       .began = steady_seconds() };
+    sm_hide_secrets(watch.file);
     watch.meter = progress_begin(stderr, watch.file, watch.began);
     /* Standard error holds the JSON alone when the data has standard output. */
     watch.shows_messages = !(parsed->json && parsed->command == SM_CONVERT && strcmp(watch.file, "-") == 0);
@@ -174,15 +176,18 @@ int run_task(const arguments *parsed)
     if (status != SM_OK && !watch.has_failed) { /* It failed before it came to any output. */
         bool converts = parsed->command == SM_CONVERT;
         watch.next.given = converts ? parsed->paths : parsed->sources.items;
+        size_t count = converts ? parsed->path_count - 1 : parsed->sources.count;
+        for (size_t i = 0; i < count; i++)
+            sm_hide_secrets(watch.next.given[i]);
         error.status = (int32_t)status;
-        on_outcome(&watch,
-                   &(sm_outcome){ .file = watch.file,
-                                  .input_count = converts ? parsed->path_count - 1 : parsed->sources.count,
-                                  .report = &(sm_report)SM_REPORT_INIT,
-                                  .error = &error });
+        on_outcome(&watch, &(sm_outcome){ .file = watch.file,
+                                          .input_count = count,
+                                          .report = &(sm_report)SM_REPORT_INIT,
+                                          .error = &error });
     }
     end_table(&watch.table, !watch.has_bad_options);
     free_result(&watch.next);
+    free(watch.file);
     if (status == SM_OK)
         return EXIT_SUCCESS;
     return watch.has_bad_options ? EXIT_USAGE : EXIT_FAILURE;

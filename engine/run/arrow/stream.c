@@ -3,6 +3,7 @@
 
 #include "model/settings.h"
 #include "run/arrow/export.h"
+#include "run/inputs/admission.h"
 #include "run/inputs/agreement.h"
 #include "run/inputs/find.h"
 #include "run/source.h"
@@ -35,6 +36,7 @@ static sm_status find_inputs(reading *self, const char *const *inputs, size_t in
     self->widenings.fields.budget = budget;
     self->request =
         (sm_source_request){ .list = &self->inputs, .target = &arrow, .widenings = &self->widenings };
+    SM_TRY(sm_admit_paths(&self->job, &inputs, input_count, options->from, error));
     sm_input_query query = sm_input_query_of(&self->job, inputs, input_count);
     SM_TRY(sm_input_list_find(&self->inputs, &self->job, &query, error));
     sm_warn_of_idle_options(&self->inputs, &self->settings.options, &arrow);
@@ -66,6 +68,7 @@ static sm_status export_next(reading *self, struct ArrowArray *into, sm_error *e
         }
         sm_report report = { 0 };
         sm_causes_report(sm_source_causes(self->source), &report);
+        sm_report_traffic(&self->job, &report);
         sm_report_deliver(self->report, report, &iterator->counts);
         if (self->at_end)
             SM_TRY(sm_check_some_row_was_good(&iterator->counts, &report, error));

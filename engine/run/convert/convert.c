@@ -6,6 +6,7 @@
 #include "run/arrow/import/reader.h"
 #include "run/boundaries.h"
 #include "run/convert/conversion.h"
+#include "run/inputs/admission.h"
 #include "run/inputs/agreement.h"
 #include "run/inputs/find.h"
 #include "run/partition/partition.h"
@@ -24,6 +25,11 @@ static sm_status pick_format(command *asked, sm_error *error)
 {
     sm_conversion *run = &asked->run;
     const char *output = run->reading.output;
+    if (sm_is_url(output))
+        return sm_refuse_url(
+            output,
+            "a URL cannot be written; write to - with --to, and pipe that into a program that uploads it",
+            error);
     run->partitioned = sm_partition_wanted(&run->options);
     if (run->partitioned)
         return sm_partition_format(&run->options, output, &run->reading.target, error);
@@ -41,7 +47,7 @@ static sm_status check_paths(const command *asked, sm_error *error)
         const sm_format *format;
         if (!sm_path_is_pipe(path) && sm_path_same_file(path, asked->run.reading.output))
             return sm_fail(error, SM_ERROR_USAGE, path, "is both read and written; choose another name");
-        if (asked->path_count == 1 && sm_path_inspect(path, NULL) != SM_PATH_FOLDER)
+        if (asked->path_count == 1 && !sm_is_folder(path) && !sm_is_url(path))
             SM_TRY(sm_format_for_input(path, asked->run.options.from, &format, error));
     }
     return SM_OK;
@@ -62,6 +68,7 @@ static sm_status find_inputs(command *asked, sm_error *error)
     const sm_conversion *run = &asked->run;
     const char *output = run->reading.output;
     SM_TRY(begin_job(asked, error));
+    SM_TRY(sm_admit_paths(&asked->job, &asked->paths, asked->path_count, run->options.from, error));
     if (!asked->fills_folder)
         SM_TRY(check_paths(asked, error));
     sm_input_query query = sm_input_query_of(&asked->job, asked->paths, asked->path_count);
@@ -148,6 +155,7 @@ sm_status sm_convert(const char *const *inputs, size_t input_count, const char *
     SM_TRY(sm_report_check(report, error));
     command asked = { .paths = inputs, .path_count = input_count, .run.reading.output = output };
     sm_status status = convert(&asked, options, error);
+    sm_report_traffic(&asked.job, &asked.run.report);
     sm_report_deliver(report, asked.run.report, &asked.run.counts);
     sm_input_list_free(&asked.list);
     return sm_job_end(&asked.job, status, error);

@@ -4,6 +4,7 @@
 
 #include "io/path.h"
 #include "model/layer_choice.h"
+#include "run/inputs/admission.h"
 #include "run/inputs/candidate.h"
 #include "run/inputs/folder.h"
 #include "run/inputs/layer_filter.h"
@@ -109,7 +110,7 @@ static sm_status add_found_file(void *context, const char *path, sm_error *error
     sm_candidate found;
     sm_candidate_by_name(path, find->walk.from, &found);
     found.identity.is_format_given |= find->holds_outputs;
-    sm_status status = sm_candidate_identify(&found, find->job, &sm_file_system, path, error);
+    sm_status status = sm_candidate_identify(&found, find->job, sm_job_root_of(find->job, path), path, error);
     if (status != SM_OK)
         return sm_layers_visit_failure(&find->walk, &file, status, error);
     if (found.identity.is_sidecar || (find->holds_outputs && found.identity.rank == SM_RANK_FILE_SET_TABLE))
@@ -139,7 +140,7 @@ static sm_status fail_empty(const finder *find, const char *path, sm_error *erro
         return sm_foreign_format_refuse(foreign, path, error);
     char names[SM_FORMAT_NAMES_SIZE];
     return sm_fail(error, SM_ERROR_DATA, path, "%s holds no %s file",
-                   sm_path_inspect(path, NULL) == SM_PATH_FOLDER ? "the folder" : "it",
+                   sm_is_folder(path) ? "the folder" : "it",
                    find->walk.from ? find->walk.from->name : sm_format_names(sm_format_is_read, names));
 }
 
@@ -175,7 +176,7 @@ static sm_status find_owners(finder *find, sm_error *error)
         if (!sm_candidate_by_name(path, find->walk.from, &found) || !found.format)
             continue;
         found.identity.is_format_given = true; /* Its content does not matter here. */
-        SM_TRY(sm_candidate_identify(&found, find->job, &sm_file_system, path, error));
+        SM_TRY(sm_candidate_identify(&found, find->job, sm_job_root_of(find->job, path), path, error));
         sm_span stem = { (const uint8_t *)path, found.stem_size };
         if (found.identity.rank == SM_RANK_FILE_SET)
             sm_buffer_append(&find->owners, &stem, sizeof stem);
@@ -208,7 +209,7 @@ static sm_status is_spare(const finder *find, const char *path, bool *spare, sm_
         return SM_OK;
     }
     found.identity.is_format_given = true;
-    SM_TRY(sm_candidate_identify(&found, find->job, &sm_file_system, path, error));
+    SM_TRY(sm_candidate_identify(&found, find->job, sm_job_root_of(find->job, path), path, error));
     *spare = found.identity.is_sidecar;
     return SM_OK;
 }
@@ -218,14 +219,17 @@ static sm_status identify_given(const finder *find, sm_input *file, sm_error *er
 {
     const char *from = find->query->from;
     sm_candidate found;
+    const sm_container *root = sm_job_root_of(find->job, file->path);
+    sm_member_facts facts;
     bool is_zip = false;
+    SM_TRY(root->ops->inspect(root, file->path, &facts, error)); /* A server's refusal explains the most. */
     SM_TRY(sm_format_for_input(file->path, from, &file->format, error));
     if (sm_candidate_by_name(file->path, NULL, &found) && (!from || !found.format)) {
-        SM_TRY(sm_candidate_identify(&found, find->job, &sm_file_system, file->path, error));
+        SM_TRY(sm_candidate_identify(&found, find->job, root, file->path, error));
         file->format = found.format;
     }
     if (file->format && (from || !file->format->is_text) && !sm_foreign_format_of(sm_span_of(file->path)))
-        SM_TRY(sm_file_is_zip(&find->job->budget, file->path, &is_zip, error));
+        SM_TRY(sm_file_is_zip(root, file->path, sm_job_workspace(find->job), &is_zip, error));
     file->format = is_zip ? NULL : file->format;
     return SM_OK;
 }
@@ -263,7 +267,7 @@ static sm_status add_paths(finder *find, sm_error *error)
     for (size_t i = 0; i < query->count; i++) {
         const char *path = query->paths[i];
         bool spare;
-        if (strcmp(path, "-") != 0 && sm_path_inspect(path, NULL) == SM_PATH_FOLDER) {
+        if (sm_is_folder(path)) {
             SM_TRY(add_folder(find, path, error));
             continue;
         }

@@ -44,10 +44,11 @@ static sm_status add_file(listing *all, const char *path, sm_error *error)
                          (sm_span){ (const uint8_t *)path, strlen(path) + 1 }, error);
 }
 
-static sm_status check_manifest(sm_budget *budget, const char *path, sm_error *error)
+static sm_status check_manifest(sm_job *job, const char *path, sm_error *error)
 {
+    sm_budget *budget = &job->budget;
     char *folder = sm_path_folder(budget, path);
-    sm_status status = folder ? sm_manifest_check_whole(budget, folder, error) : sm_fail_memory(error);
+    sm_status status = folder ? sm_manifest_check_whole(job, folder, error) : sm_fail_memory(error);
     sm_free(budget, folder);
     return status;
 }
@@ -58,7 +59,7 @@ static sm_status visit_entry(void *context, sm_container_entry *entry, sm_error 
     const sm_folder_walk *walk = all->walk;
     const char *path = entry->name, *name = sm_path_name(path);
     if (strcmp(name, SM_MANIFEST_NAME) == 0 && !walk->holds_outputs)
-        return check_manifest(&walk->job->budget, path, error);
+        return check_manifest(walk->job, path, error);
     entry->is_skipped = is_hidden(all, name) || (walk->output && sm_path_same_file(path, walk->output));
     if (entry->is_skipped)
         return SM_OK;
@@ -78,7 +79,7 @@ static sm_status visit_entry(void *context, sm_container_entry *entry, sm_error 
 static sm_status list_and_visit(listing *all, sm_buffer *path, sm_error *error)
 {
     const sm_folder_walk *walk = all->walk;
-    const sm_container *container = &sm_file_system;
+    const sm_container *container = sm_job_root_of(walk->job, walk->folder);
     SM_TRY(sm_ordering_open(walk->job, &all->sorter, error));
     SM_TRY(container->ops->list(container, &walk->job->budget, walk->folder, visit_entry, all, error));
     SM_TRY(sm_sorter_finish(all->sorter, SM_ORDERING_MEMORY, NULL, error));

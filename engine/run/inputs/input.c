@@ -47,7 +47,7 @@ void sm_opener_close(sm_opener *opener)
 
 static const sm_container *innermost(const sm_opener *opener)
 {
-    return opener->depth ? opener->archives[opener->depth - 1] : &sm_file_system;
+    return opener->depth ? opener->archives[opener->depth - 1] : opener->root;
 }
 
 static const char *name_within(const sm_container *container, const char *location)
@@ -86,13 +86,14 @@ static sm_status push_if_archive(sm_opener *opener, sm_job *job, const char *loc
     return facts.exists ? push_archive(opener, job, location, error) : SM_OK;
 }
 
-/* Leaves open just the archives that `location` lies in. The outermost is its first `path_size` bytes. */
-static sm_status enter(sm_opener *opener, sm_job *job, char *location, size_t path_size, sm_error *error)
+/* Leaves open just the archives that `location` lies in. It starts with `path`, which is the outermost. */
+static sm_status enter(sm_opener *opener, sm_job *job, char *location, const char *path, sm_error *error)
 {
     close_dataset(opener);
+    opener->root = sm_job_root_of(job, path);
     while (opener->depth && !lies_in(innermost(opener), location))
         sm_container_close(opener->archives[--opener->depth]);
-    char *slash = location + (opener->depth ? strlen(innermost(opener)->path) + 1 : path_size);
+    char *slash = location + (opener->depth ? strlen(innermost(opener)->path) + 1 : strlen(path));
     for (; (slash = strchr(slash, '/')); slash++) {
         *slash = '\0';
         sm_status status = push_if_archive(opener, job, location, error);
@@ -110,7 +111,7 @@ sm_status sm_input_open_archive(const sm_input *input, sm_job *job, const sm_con
     sm_buffer_format(&location, "/");
     sm_status status = sm_buffer_status(&location, error);
     if (status == SM_OK)
-        status = enter(input->opener, job, (char *)location.data, strlen(input->path), error);
+        status = enter(input->opener, job, (char *)location.data, input->path, error);
     sm_buffer_free(&location);
     *archive = innermost(input->opener);
     return status;
@@ -121,7 +122,7 @@ static sm_status open_dataset(const sm_input *input, sm_job *job, char *location
     sm_opener *opener = input->opener;
     if (opener->format == input->format && strcmp(opener->dataset.path, location) == 0)
         return SM_OK;
-    SM_TRY(enter(opener, job, location, strlen(input->path), error));
+    SM_TRY(enter(opener, job, location, input->path, error));
     const char *path = sm_copy_text(opener->budget, sm_span_of(location));
     if (!path)
         return sm_fail_memory(error);
@@ -182,8 +183,11 @@ sm_status sm_input_inspect(sm_input *input, sm_job *job, sm_error *error)
     if (!input->failure)
         SM_TRY(list_files(input, job, inspect_file, input, error));
     /* Each layer of a file counts as all of it, so that shards of a list stay the same between releases. */
-    if (input->failure || input->member)
-        sm_path_inspect(input->path, &input->bytes);
+    const sm_container *root = sm_job_root_of(job, input->path);
+    sm_member_facts facts;
+    sm_error known; /* Only an input with a failure can fail here, and it keeps that. */
+    if ((input->failure || input->member) && root->ops->inspect(root, input->path, &facts, &known) == SM_OK)
+        input->bytes = facts.size;
     return SM_OK;
 }
 

@@ -10,6 +10,7 @@
  * archive's directory is read once, however many layers it has. Start with `budget` set. */
 typedef struct {
     sm_budget *budget;
+    const sm_container *root; /* What holds the outermost archive, or else the dataset. */
     sm_container *archives[SM_MAX_NESTED_ARCHIVES]; /* The outermost first. */
     size_t depth;
     sm_dataset dataset;

@@ -102,8 +102,8 @@ static sm_status open_input(void *context, sm_error *error)
     sm_reader *reader = inputs->reader;
     const char *label = sm_input_label(reader->path);
     if (!request->is_verifying && (!request->reads_keys_as_text || inputs->input.format->splits_tables))
-        SM_TRY(sm_keys_read(reader->path, request->output, !request->reads_keys_as_text, &inputs->offer.keys,
-                            error));
+        SM_TRY(sm_keys_read(inputs->job, reader->path, request->output, !request->reads_keys_as_text,
+                            &inputs->offer.keys, error));
     inputs->offer.leaves_text = request->is_verifying;
     SM_TRY(sm_derivation_find(&inputs->offer.derivation, reader, error));
     SM_TRY(sm_offer_make(&inputs->offer, reader, &inputs->mentions, &inputs->widenings, error));

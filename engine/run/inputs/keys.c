@@ -26,7 +26,7 @@ static sm_status add_keys(sm_span levels, sm_schema *keys, sm_error *error)
 }
 
 /* The manifest lies above the last of the keys that it lists. */
-static sm_status read_types(const char *path, sm_schema *keys, sm_error *error)
+static sm_status read_types(sm_job *job, const char *path, sm_schema *keys, sm_error *error)
 {
     char *folder = sm_path_folder(keys->budget, path);
     sm_status status = SM_OK;
@@ -35,17 +35,18 @@ static sm_status read_types(const char *path, sm_schema *keys, sm_error *error)
         char *above = sm_path_folder(keys->budget, folder);
         sm_free(keys->budget, folder);
         if ((folder = above))
-            status = sm_manifest_read_types(folder, keys, &is_found, error);
+            status = sm_manifest_read_types(job, folder, keys, &is_found, error);
     }
     sm_free(keys->budget, folder);
     return folder ? status : sm_fail_memory(error);
 }
 
-sm_status sm_keys_read(const char *path, const char *output, bool is_typed, sm_schema *keys, sm_error *error)
+sm_status sm_keys_read(sm_job *job, const char *path, const char *output, bool is_typed, sm_schema *keys,
+                       sm_error *error)
 {
     sm_buffer levels = sm_buffer_on(keys->budget);
     sm_hive_read_new_levels(path, output, &levels);
     sm_status status = levels.failed ? sm_fail_memory(error) : add_keys(sm_buffer_span(&levels), keys, error);
     sm_buffer_free(&levels);
-    return status == SM_OK && keys->count && is_typed ? read_types(path, keys, error) : status;
+    return status == SM_OK && keys->count && is_typed ? read_types(job, path, keys, error) : status;
 }

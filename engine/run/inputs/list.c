@@ -128,6 +128,13 @@ typedef struct {
 
 void sm_outcome_deliver(sm_job *job, sm_outcome outcome, const sm_input_list *list, const sm_input *input)
 {
+    sm_job *call = sm_job_outermost(job);
+    sm_report report = *outcome.report;
+    report.bytes_fetched = call->traffic.bytes - call->reported_bytes;
+    report.requests = call->traffic.requests - call->reported_requests;
+    call->reported_bytes += report.bytes_fetched;
+    call->reported_requests += report.requests;
+    outcome.report = &report;
     outcome.layer = input && !list ? input->layer : NULL;
     sm_buffer storage = sm_buffer_on(&job->budget);
     outcome.input_count = list ? list->count : input != NULL;

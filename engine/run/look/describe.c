@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "io/path.h"
 #include "model/manifest.h"
+#include "run/inputs/admission.h"
 #include "run/inputs/find.h"
 #include "run/inputs/names.h"
 #include "run/look/inquiry.h"
@@ -115,7 +116,7 @@ static sm_status may_be_one_table(listing *all, bool *may_be, bool *is_certain, 
         SM_TRY(sm_input_list_get(list, i, &all->storage, &file, error));
         are_partitions = lies_in_partition(&file);
     }
-    SM_TRY(sm_manifest_exists(&all->job.budget, all->path, is_certain, error));
+    SM_TRY(sm_manifest_exists(&all->job, all->path, is_certain, error));
     *is_certain |= are_partitions && list->formats[0]->splits_tables;
     *may_be = list->format_count == 1 && (*is_certain || are_partitions || list->formats[0]->splits_tables);
     return SM_OK;
@@ -272,11 +273,12 @@ static sm_status describe(listing *all, sm_error *error)
     const char *picture = all->job.options.picture;
     if (picture && !sm_name_ends_in(sm_span_of(picture), ".svg")) /* Nor can a slip then replace any data. */
         return sm_fail(error, SM_ERROR_USAGE, picture, "--picture writes SVG, so its name must end in .svg");
+    SM_TRY(sm_admit_path(&all->job, &all->path, all->job.options.from, error));
     if (all->as_json)
         sm_buffer_text(&all->text, "{");
     else
         sm_put_safe("File: ", all->path, &all->text);
-    all->is_folder = sm_path_inspect(all->path, NULL) == SM_PATH_FOLDER;
+    all->is_folder = sm_is_folder(all->path);
     SM_TRY(find_layers(all, error));
     bool is_done = false;
     if (all->is_folder && !all->job.options.layer)
@@ -301,7 +303,7 @@ sm_status sm_describe(const char *path, bool as_json, const sm_options *options,
     listing all = { .path = path, .as_json = as_json, .print = print };
     all.text = all.advice = all.unreadable = all.storage = all.name = all.location =
         sm_buffer_on(&all.job.budget);
-    sm_status status = sm_job_begin(&all.job, &taken, path, false, error);
+    sm_status status = sm_job_begin(&all.job, &taken, sm_is_url(path) ? NULL : path, false, error);
     if (status == SM_OK)
         status = describe(&all, error);
     sm_free(&all.job.budget, all.styles);

@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "model/text/wkt.h"
 #include "model/value.h"
+#include "run/inputs/admission.h"
 #include "run/inputs/agreement.h"
 #include "run/inputs/find.h"
 #include "run/look/grid.h"
@@ -145,6 +146,7 @@ static sm_status read_inputs(preview *view, const sm_options *given, const char 
 {
     if (!count || !view->print)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "there is no file to show, or nowhere to print");
+    SM_TRY(sm_admit_paths(&view->job, &paths, count, given->from, error));
     sm_input_query query = sm_input_query_of(&view->job, paths, count);
     SM_TRY(sm_input_list_find(&view->inputs, &view->job, &query, error));
     sm_warn_of_idle_options(&view->inputs, given, &table);

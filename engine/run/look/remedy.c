@@ -1,6 +1,7 @@
 #include "run/look/remedy.h"
 
 #include "io/path.h"
+#include "io/remote/url.h"
 
 void sm_remedy_put_word(const char *word, sm_buffer *into)
 {
@@ -27,8 +28,8 @@ void sm_remedy_put_word(const char *word, sm_buffer *into)
 static char *name_output(const sm_description *info, const char *input, bool is_per_input)
 {
     sm_budget *budget = &info->job->budget;
-    if (sm_path_is_pipe(input))
-        return sm_path_format(budget, "fixed.parquet");
+    if (sm_path_is_pipe(input) || sm_is_url(input))
+        return sm_path_format(budget, is_per_input ? "fixed/" : "fixed.parquet");
     const char *layer = info->is_one_of_many ? info->input.layer : NULL;
     const char *label = layer ? (const char *)sm_name_basename(sm_span_of(layer)).data : "";
     size_t stem;

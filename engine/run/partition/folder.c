@@ -171,7 +171,7 @@ sm_status sm_partition_check_replaceable(sm_job *job, const char *final_path, sm
         return sm_fail(error, SM_ERROR_EXISTS, final_path,
                        "is a file, and partitions go into a folder: remove it, or choose another name");
     sm_buffer listed = sm_buffer_on(&job->budget);
-    sm_status status = sm_manifest_read(&job->budget, final_path, hash_line, &listed, error);
+    sm_status status = sm_manifest_read(job, final_path, hash_line, &listed, error);
     if (status == SM_ERROR_DATA) /* The files from the damage on count as someone else's. */
         status = SM_OK;
     dataset_walk walk = { .visit = check_one,

@@ -36,7 +36,6 @@ static sm_status add_up_both_sides(sm_verification *check, sm_error *error)
 
 static sm_status compare(sm_verification *check, sm_error *error)
 {
-    sm_budget *budget = &check->job->budget;
     sm_status status;
     do
         status = check->has_source
@@ -45,7 +44,7 @@ static sm_status compare(sm_verification *check, sm_error *error)
     while (status == SM_REDO);
     SM_TRY(status);
     if (check->is_dataset)
-        SM_TRY(sm_manifest_check_totals(budget, check->path, check->files,
+        SM_TRY(sm_manifest_check_totals(check->job, check->path, check->files,
                                         check->counts[SM_SIDE_OUTPUT].rows_out, error));
     for (size_t i = 0; check->has_source && i < SM_VERIFY_BUCKETS; i++)
         if (check->buckets[i].sum || check->buckets[i].surplus)

@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "model/manifest.h"
 #include "model/nested.h"
+#include "run/inputs/admission.h"
 #include "run/inputs/find.h"
 #include "run/verify/check.h"
 
@@ -133,7 +134,7 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     sm_budget *budget = &check->job->budget;
     for (size_t side = 0; side < 2; side++)
         check->widenings[side].fields.budget = check->schemas[side].budget = budget;
-    check->is_dataset = sm_path_inspect(check->path, NULL) == SM_PATH_FOLDER && !check->output.opener;
+    check->is_dataset = sm_is_folder(check->path) && !check->output.opener;
     check->options[SM_SIDE_OUTPUT] = output_options(check, &given);
     sm_buffer storage = sm_buffer_on(budget);
     sm_input first = check->output;
@@ -152,7 +153,7 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
     check->digest.empty_is_null = check->losses.loses_empty;
     bool is_one_run = true;
     if (check->is_dataset)
-        SM_TRY(sm_manifest_exists(budget, check->path, &is_one_run, error));
+        SM_TRY(sm_manifest_exists(check->job, check->path, &is_one_run, error));
     return settle_source_options(check, is_one_run, error);
 }
 

@@ -132,10 +132,11 @@ static sm_status read_file(sm_verify_pass *pass, const sm_input *file, sm_error 
 
                                   .takes_any_vertex = check->source.takes_any_vertex };
     sm_source *source;
-    uint64_t size = 0;
-    sm_path_inspect(path, &size);
+    const sm_container *root = sm_job_root_of(pass->job, path);
+    sm_member_facts facts;
+    SM_TRY(root->ops->inspect(root, path, &facts, error));
     check->files++;
-    check->bytes += size;
+    check->bytes += facts.size;
     SM_TRY(sm_source_open(pass->job, &request, &source, error));
     sm_buffer levels = sm_buffer_on(&check->job->budget);
     sm_hive_read_levels(check->is_dataset ? path : "", &levels);

@@ -6,6 +6,7 @@
 
 #include "io/path.h"
 #include "model/manifest.h"
+#include "run/inputs/admission.h"
 #include "run/inputs/find.h"
 #include "run/inputs/names.h"
 #include "run/verify/check.h"
@@ -62,7 +63,10 @@ static sm_status verify_table(const audit *all, sm_input output, const sm_source
 static sm_status list_layers(audit *all, const char *format_name, sm_error *error)
 {
     sm_input_query query = { .paths = &all->path, .count = 1, .from = format_name, .all_layers = true };
-    if (sm_path_inspect(all->path, NULL) != SM_PATH_FILE || sm_path_is_pipe(all->path))
+    const sm_container *root = sm_job_root_of(all->job, all->path);
+    sm_member_facts facts;
+    SM_TRY(root->ops->inspect(root, all->path, &facts, error));
+    if (!facts.exists || sm_path_is_pipe(all->path))
         return SM_OK;
     return sm_input_list_find(&all->layers, all->job, &query, error);
 }
@@ -139,17 +143,21 @@ static sm_status match_outputs(const audit *all, const sm_verification *first, s
                                bool *is_each_apart, sm_error *error)
 {
     const sm_input_list *list = first->source.list;
+    const sm_container *root = sm_job_root_of(all->job, all->path);
+    sm_member_facts facts;
     sm_options naming = { .to = all->given->to ? all->given->to : first->format->name };
     SM_TRY(sm_outputs_open(outputs, list, all->path, error));
     for (size_t i = 0; i < list->count && !*is_each_apart; i++) {
         SM_TRY(sm_outputs_move(outputs, i, &naming, error));
-        *is_each_apart = sm_path_inspect(outputs->output, NULL) == SM_PATH_FILE;
+        SM_TRY(root->ops->inspect(root, outputs->output, &facts, error));
+        *is_each_apart = facts.exists;
     }
     if (!*is_each_apart)
         return SM_OK;
     for (size_t i = 0; i < list->count; i++) {
         SM_TRY(sm_outputs_move(outputs, i, &naming, error));
-        if (sm_path_inspect(outputs->output, NULL) != SM_PATH_FILE)
+        SM_TRY(root->ops->inspect(root, outputs->output, &facts, error));
+        if (!facts.exists)
             return sm_fail(error, SM_ERROR_MISMATCH, outputs->output, "this output of %s is missing",
                            outputs->input.path);
         SM_TRY(verify_table(all, (sm_input){ .path = outputs->output },
@@ -173,7 +181,7 @@ static sm_status compare(const audit *all, sm_verification *first, sm_error *err
         return match_tables(all, &(sm_source_request){ .list = source->list }, error);
     bool has_manifest = true, is_each_apart = false;
     if (first->is_dataset)
-        SM_TRY(sm_manifest_exists(&all->job->budget, all->path, &has_manifest, error));
+        SM_TRY(sm_manifest_exists(all->job, all->path, &has_manifest, error));
     sm_outputs outputs = { 0 };
     sm_buffer storage = sm_buffer_on(&all->job->budget);
     sm_status status = has_manifest ? SM_OK : match_outputs(all, first, &outputs, &is_each_apart, error);
@@ -210,6 +218,8 @@ static sm_status list_and_compare(const audit *all, sources *given, sm_input out
         options->flags &= ~(uint32_t)SM_ALL_LAYERS;
     }
     SM_TRY(sm_job_begin_parent(&given->job, options, all->job->file, false, error));
+    given->job.parent = all->job;
+    SM_TRY(sm_admit_paths(all->job, &given->paths, given->count, options->from, error));
     sm_input_query query = sm_input_query_of(&given->job, given->paths, given->count);
     query.output = all->path;
     query.output_format = first->format;
@@ -231,10 +241,12 @@ static sm_status verify(audit *all, sources *given, sm_buffer *storage, sm_error
     const sm_options *options = all->given;
     if (!all->path || (given->count && !given->paths))
         return sm_fail(error, SM_ERROR_USAGE, NULL, "there is no file to verify");
+    const char *format_name = given->count || options->to ? options->to : options->from;
+    SM_TRY(sm_admit_path(all->job, &all->path, format_name, error));
     bool names_one =
         given->count ? options->output_layer != NULL : options->layer && !strchr(options->layer, '\n');
     if (!names_one)
-        SM_TRY(list_layers(all, given->count || options->to ? options->to : options->from, error));
+        SM_TRY(list_layers(all, format_name, error));
     for (size_t i = 0; i < SM_MAX(all->layers.count, 1); i++) {
         sm_input layer;
         SM_TRY(get_layer(all, i, storage, &layer, error));
@@ -258,7 +270,7 @@ sm_status sm_verify(const char *path, const char *const *source_paths, size_t so
     sources given = { .paths = source_paths, .count = source_count, .first.job = &job };
     audit all = { .job = &job, .given = &taken, .path = path, .totals = &totals };
     sm_buffer storage = sm_buffer_on(&job.budget);
-    sm_status status = sm_job_begin_parent(&job, &taken, path, false, error);
+    sm_status status = sm_job_begin_parent(&job, &taken, sm_is_url(path) ? NULL : path, false, error);
     if (status == SM_OK)
         status = verify(&all, &given, &storage, error);
     if (status == SM_OK)
@@ -266,10 +278,11 @@ sm_status sm_verify(const char *path, const char *const *source_paths, size_t so
     sm_report whole = SM_REPORT_INIT;
     sm_report_deliver(&whole, (sm_report){ .bytes_out = totals.bytes, .files_out = totals.files },
                       &totals.counts);
+    sm_report_traffic(&job, &whole);
     sm_report_deliver(report, whole, &totals.counts);
-    if (given.list.count || (path && !source_count))
-        sm_outcome_deliver(&job, (sm_outcome){ .file = path, .report = &whole, .error = error }, &given.list,
-                           NULL);
+    if (given.list.count || (path && !source_count && job.temp_dir))
+        sm_outcome_deliver(&job, (sm_outcome){ .file = all.path, .report = &whole, .error = error },
+                           &given.list, NULL);
     sm_input_list_free(&given.list);
     status = sm_job_end(&given.job, status, error);
     sm_verify_free(&given.first);

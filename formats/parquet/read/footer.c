@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "io/file_source.h"
 #include "model/geo_metadata.h"
 #include "model/nested.h"
 
@@ -199,10 +200,14 @@ static uint64_t note_groups(sm_thrift_in *in, sm_thrift_in_field list, sm_pqr_fo
 static sm_status locate(const sm_file *file, sm_pqr_footer *footer, sm_error *error)
 {
     uint8_t head[MAGIC_SIZE] = { 0 }, tail[TAIL_SIZE] = { 0 };
-    if (file->size >= MAGIC_SIZE)
-        SM_TRY(sm_file_read_at(file, 0, head, sizeof head, error));
+    uint64_t likely_size = SM_MIN(file->size, SM_PQR_FOOTER_REACH);
+    sm_file_advise(file, SM_READS_AGAIN, file->size - likely_size, likely_size);
     if (file->size >= MAGIC_SIZE + TAIL_SIZE)
         SM_TRY(sm_file_read_at(file, file->size - TAIL_SIZE, tail, sizeof tail, error));
+    if (file->source && memcmp(tail + 4, SM_PARQUET_MAGIC, MAGIC_SIZE) == 0) /* It is not worth a request. */
+        memcpy(head, SM_PARQUET_MAGIC, MAGIC_SIZE);
+    else if (file->size >= MAGIC_SIZE)
+        SM_TRY(sm_file_read_at(file, 0, head, sizeof head, error));
     if (!memcmp(tail + 4, "PARE", MAGIC_SIZE))
         return sm_fail(error, SM_ERROR_UNSUPPORTED, file->path, "the file is encrypted; decrypt it first");
     if (memcmp(head, SM_PARQUET_MAGIC, MAGIC_SIZE) != 0)
@@ -219,6 +224,7 @@ static sm_status locate(const sm_file *file, sm_pqr_footer *footer, sm_error *er
                        "the footer claims %" PRIu32 " bytes, more than the file has; get a fresh copy",
                        sm_load_u32(tail));
     footer->start = footer->end - sm_load_u32(tail);
+    sm_file_advise(file, SM_READS_AGAIN, footer->start, footer->end - footer->start);
     return SM_OK;
 }
 

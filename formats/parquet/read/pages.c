@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/crc32.h"
+#include "io/file_source.h"
 #include "io/stored_block.h"
 
 #define HEADER_REACH 256
@@ -100,6 +101,7 @@ sm_status sm_pqr_pages_fail(const sm_pqr_pages *pages, const sm_pqr_page *page, 
     sm_span name = sm_span_of(pages->name);
     if (status == SM_ERROR_MEMORY)
         return sm_fail_memory(error);
+    SM_TRY(sm_file_check_source(pages->loader->file, error));
     if (page->os_errno) {
         errno = page->os_errno;
         return sm_fail_errno(error, path, "read");

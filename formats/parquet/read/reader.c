@@ -9,6 +9,7 @@
 #include "parquet/read/describe.h"
 #include "parquet/read/fields.h"
 #include "parquet/read/int96.h"
+#include "parquet/read/prefetch.h"
 #include "parquet/read/prune.h"
 
 #define UNREAD SIZE_MAX
@@ -33,6 +34,7 @@ typedef struct {
     size_t cursor_count;
     sm_value_range *ranges; /* Scratch, for each of the condition's columns. */
     sm_pqr_group group;
+    sm_pqr_prefetch prefetch;
     uint64_t rows_left; /* In the group. */
 } parquet_reader;
 
@@ -101,18 +103,23 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     return sm_pqr_mark_other_geometries(base, &reader->footer, &reader->layout, error);
 }
 
-/* Whether --bbox and --where can keep a row of the current group. */
-static bool is_wanted(const parquet_reader *reader)
+/* Whether --bbox and --where can keep a row of the group. */
+static bool wants_group(void *context, const sm_pqr_group *group)
 {
-    return sm_pqr_group_may_match(&reader->base, &reader->geo, &reader->layout, &reader->group,
-                                  reader->ranges);
+    const parquet_reader *reader = context;
+    return sm_pqr_group_may_match(&reader->base, &reader->geo, &reader->layout, group, reader->ranges);
+}
+
+static bool wants_leaf(void *reader, size_t leaf)
+{
+    return ((const parquet_reader *)reader)->slots[leaf] != UNREAD;
 }
 
 static sm_status count_skipped_rows(parquet_reader *reader, sm_error *error)
 {
     while (reader->group.number < reader->footer.group_count) {
         SM_TRY(sm_pqr_group_next(&reader->in, &reader->footer, &reader->group, error));
-        reader->base.counts.rows_filtered += is_wanted(reader) ? 0 : reader->group.rows;
+        reader->base.counts.rows_filtered += wants_group(reader, &reader->group) ? 0 : reader->group.rows;
     }
     sm_pqr_group_rewind(&reader->group);
     return SM_OK;
@@ -158,6 +165,11 @@ static sm_status start(sm_reader *base, sm_error *error)
     if (!reader->group.chunks || !reader->slots || !reader->ranges)
         return sm_fail_memory(error);
     choose_leaves(reader);
+    reader->prefetch = (sm_pqr_prefetch){ .in = &reader->in,
+                                          .footer = &reader->footer,
+                                          .wants_group = wants_group,
+                                          .wants_leaf = wants_leaf,
+                                          .context = reader };
     if (!(reader->cursors = sm_alloc_array(&job->budget, reader->cursor_count + 1, sizeof *reader->cursors)))
         return sm_fail_memory(error);
 
@@ -227,8 +239,9 @@ static sm_status enter_group(parquet_reader *reader, sm_error *error)
         if (group->number == reader->footer.group_count)
             return SM_OK;
         SM_TRY(sm_pqr_group_next(&reader->in, &reader->footer, group, error));
-    } while (!group->rows || !is_wanted(reader));
+    } while (!group->rows || !wants_group(reader, &reader->group));
     reader->rows_left = group->rows;
+    SM_TRY(sm_pqr_prefetch_from(&reader->prefetch, group, !reader->base.job->options.limit, error));
     for (size_t i = 0; i < group->chunk_count; i++)
         if (reader->slots[i] != UNREAD)
             SM_TRY(sm_pqr_cursor_start(&reader->cursors[reader->slots[i]], group, &group->chunks[i], error));
@@ -430,6 +443,7 @@ static void close_reader(sm_reader *base)
     sm_free(budget, reader->group.chunks);
     sm_buffer_free(&reader->group.bounds);
     sm_free(budget, reader->ranges);
+    sm_pqr_prefetch_free(&reader->prefetch);
     sm_pqr_loader_free(&reader->loader);
     sm_pqr_layout_free(budget, &reader->layout);
     sm_pqr_footer_free(budget, &reader->footer);

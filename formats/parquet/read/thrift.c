@@ -1,4 +1,5 @@
 #include "parquet/read/thrift.h"
+#include "io/file_source.h"
 
 #include <errno.h>
 
@@ -45,6 +46,7 @@ sm_status sm_thrift_in_status(const sm_thrift_in *in, const char *what, sm_error
         return SM_OK;
     if (in->status == SM_ERROR_MEMORY)
         return sm_fail_memory(error);
+    SM_TRY(sm_file_check_source(in->file, error));
     if (in->os_errno) {
         errno = in->os_errno;
         return sm_fail_errno(error, in->file->path, "read");

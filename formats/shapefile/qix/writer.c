@@ -2,6 +2,7 @@
  * so this is a packed R-tree: the records are sorted along a Hilbert curve, and written as they come. Its
  * boxes fit their records closely, so a search by any reader also has fewer records to look at. */
 #include "io/path.h"
+#include "io/remote/url.h"
 #include "io/sorter.h"
 #include "model/hilbert.h"
 #include "shapefile/qix/layout.h"
@@ -273,6 +274,8 @@ sm_status sm_index(const char *path, const sm_options *options, sm_error *error)
     error = error ? error : &unread;
     sm_options taken;
     SM_TRY(sm_options_take(&taken, options, error));
+    if (sm_is_url(path))
+        return sm_refuse_url(path, "an index is written beside its shapefile, so download that first", error);
     taken.encoding = "ISO-8859-1"; /* No text is used, and in this encoding any field name can be read. */
     sm_job job;
     sm_status status = sm_job_begin(&job, &taken, path, false, error);

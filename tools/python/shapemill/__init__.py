@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from typing import TYPE_CHECKING, Any
 
 from . import _library
@@ -48,6 +49,8 @@ __all__ = [
     "write",
 ]
 __version__: str = _library.version().decode()
+
+_URL = re.compile(rb"(https?|s3)://", re.IGNORECASE)
 
 for _public in (Error, Progress, Report, ShapemillWarning):
     _public.__module__ = __name__  # As tracebacks and pickles name them.
@@ -133,7 +136,7 @@ class Rows:
     def _open(self) -> object:
         paths = self._paths
         if os.getcwdb() != self._folder:
-            paths = [os.path.join(self._folder, path) for path in paths]
+            paths = [path if _URL.match(path) else os.path.join(self._folder, path) for path in paths]
         job = Job(self._arguments)
         job.name(b"", paths)
         capsule = _library.new_capsule(job.watch)

@@ -44,6 +44,12 @@ def _listen(watch: int, event: int, subject: int, number: float) -> None:
         _warn(c.string_at(subject).decode())
 
 
+def _shown(path: bytes) -> str:
+    text = c.create_string_buffer(path)
+    _library.hide_secrets(text)
+    return os.fsdecode(text.value)
+
+
 def path_array(paths: Sequence[bytes]) -> tuple[Any, int]:
     return (c.c_char_p * len(paths))(*paths), len(paths)
 
@@ -105,7 +111,7 @@ class Job:
         return b"".join(pieces).decode()
 
     def name(self, output: bytes, inputs: Sequence[bytes]) -> None:
-        self._report.output, self._report.inputs = os.fsdecode(output), list(map(os.fsdecode, inputs))
+        self._report.output, self._report.inputs = _shown(output), list(map(_shown, inputs))
 
     def report(self) -> Report:
         report = self._report

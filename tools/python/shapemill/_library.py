@@ -42,7 +42,7 @@ class Report(c.Structure):
         ("repairs", c.c_uint64 * 64),
         *_members(c.c_uint64, "cpu_nanoseconds chain_nanoseconds rows_incomplete other_relations"),
         ("commonest_cause", c.c_char * 512),
-        *_members(c.c_uint64, "commonest_cause_rows rows_added"),
+        *_members(c.c_uint64, "commonest_cause_rows rows_added bytes_fetched requests"),
     )
 
 
@@ -68,6 +68,7 @@ def _function(name: str, result: Any, *parameters: Any) -> Any:
 
 version = _function("sm_version", _text)
 error_message = _function("sm_error_message", _text, _error, _text, c.c_size_t)
+hide_secrets = _function("sm_hide_secrets", None, _text)
 option_at = _function("sm_option_at", c.POINTER(Option), c.c_size_t)
 settings_set = _function("sm_settings_set", c.c_int, _handle, _text, _text, _error)
 settings_options = _function("sm_settings_options", _handle, _handle)

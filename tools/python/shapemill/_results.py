@@ -45,6 +45,8 @@ class Report:
     resumed_from: int = 0
     bytes_out: int = 0
     files_out: int = 0
+    bytes_fetched: int = 0
+    requests: int = 0
     peak_rss_bytes: int = 0
     seconds: float = 0
     cpu_seconds: float | None = field(default=None, repr=False)
