@@ -19,6 +19,7 @@ from unittest import mock
 import layers
 import shapefiles as sf
 import towns
+import web
 from harness import HANG_SECONDS, INSTRUMENTED, ROOT
 from table_case import TableCase, shapefile_of
 
@@ -90,6 +91,21 @@ class Calls(PythonCase):
             self.assertRaises(ValueError, shapemill.convert, inputs, "x.csv")
         self.assertRaises(TypeError, shapemill.convert, 7, "x.csv")
         self.assertRaises(ValueError, shapemill.verify, "out.csv", source=[])
+
+    def test_a_url_is_read_and_its_secrets_stay_out_of_the_report(self):
+        self.enterContext(mock.patch.dict(os.environ, web.private_environment(), clear=True))
+        server = self.enterContext(web.Server())
+        url = server.put("in.csv", b"n\n1\n")
+        try:
+            report = shapemill.convert(f"{url}?sig=Barley77", "out.parquet")
+        except shapemill.Error as error:
+            self.assertIn("this build lacks", str(error))
+            self.skipTest("this build has no libcurl")
+        self.assertEqual((report.inputs, report.bytes_fetched, report.requests), ([url], 4, 1))
+        self.assertEqual(shapemill.read(f"{url}?sig=Barley77").report.inputs, [url])
+        with self.assertRaises(shapemill.Error) as caught:
+            shapemill.verify(f"{server.url}/gone.parquet?sig=Barley77")
+        self.assertNotIn("Barley77", repr((caught.exception, caught.exception.report)))
 
     def test_a_tilde_is_the_home_folder(self):
         self.one_row("in.shp", n=1)

@@ -17,7 +17,7 @@ def _prepare(words: list[str], home: dict[str, Any]) -> None:
 
 
 def start_s3(box: Sandbox) -> None:
-    """SeaweedFS, as the rclone remote `store`, with the bucket `maps`."""
+    """SeaweedFS, as the rclone remote `store` and as where s3:// leads, with the bucket `maps`."""
     home = box.server_home("s3", unprivileged=False)
     key, secret = "shapemill", secrets.token_hex(16)
     identity = {"name": key, "credentials": [{"accessKey": key, "secretKey": secret}], "actions": ["Admin"]}
@@ -45,6 +45,8 @@ def start_s3(box: Sandbox) -> None:
         f"access_key_id = {key}\nsecret_access_key = {secret}\nendpoint = http://{LOOPBACK}:{ports['s3.port']}\n"
     )
     box.env.update(RCLONE_CONFIG=str(box.dir / "rclone.conf"), AWS_EC2_METADATA_DISABLED="true")
+    box.env.update(AWS_ACCESS_KEY_ID=key, AWS_SECRET_ACCESS_KEY=secret)
+    box.env.update(AWS_ENDPOINT_URL=f"http://{LOOPBACK}:{ports['s3.port']}")
     upload = "echo up | rclone rcat --retries 1 --low-level-retries 1 store:maps/up"
     box.serve(words, home, box.succeeds(f"{upload} && rclone deletefile store:maps/up"))
 

@@ -100,7 +100,7 @@ static sm_status place_in_memory(extent *e, size_t capacity, sm_error *error)
     sm_cache *cache = e->object->cache;
     while (cache->memory_used + capacity > cache->memory && drop_least_used(cache))
         continue;
-    if (!(e->memory = sm_alloc(cache->space.budget, capacity)))
+    if (!(e->memory = sm_alloc(cache->space.budget, SM_MAX(capacity, 1))))
         return sm_fail_memory(error);
     e->capacity = capacity;
     e->has_room = true;
@@ -121,14 +121,19 @@ static sm_status place_on_disk(extent *e, sm_error *error)
     return SM_OK;
 }
 
-/* Half of the memory is left for the reads that miss. */
+/* Half of the memory is left for the reads that miss, so the extent that is being read is never dropped. */
+static bool fits_in_memory(const sm_cache *cache, uint64_t announced)
+{
+    return announced <= cache->memory / 2 - cache->memory_announced;
+}
+
 static sm_status place(extent *e, sm_error *error)
 {
     const sm_cache *cache = e->object->cache;
     if (e->kind == MISSED)
         return place_in_memory(e, (size_t)SM_MIN(size_of(e), cache->memory / BUFFERS), error);
-    bool fits = size_of(e) <= cache->memory / 2 - SM_MIN(cache->memory_announced, cache->memory / 2);
-    return fits ? place_in_memory(e, (size_t)size_of(e), error) : place_on_disk(e, error);
+    return fits_in_memory(cache, size_of(e)) ? place_in_memory(e, (size_t)size_of(e), error)
+                                             : place_on_disk(e, error);
 }
 
 /* ---- What arrives ---- */
@@ -184,7 +189,7 @@ static sm_status accept_whole(extent *e, uint64_t size, sm_error *error)
     e->request.end = size;
     if (was_on_disk) /* It is still the last there, so a retry can have the same room. */
         e->object->cache->spill_end = e->spill_offset;
-    return size ? place(e, error) : place_in_memory(e, 1, error);
+    return place(e, error);
 }
 
 /* Nothing has been read yet, so a retry may bring any version. */
@@ -487,7 +492,8 @@ static sm_status announce(sm_cached_object *object, extent_kind kind, uint64_t s
 static void keep_if_complete(sm_cached_object *object)
 {
     extent *e = find(object, 0, MISSED);
-    if (!e || e->kind != MISSED || is_circular(e) || e->request.position != object->facts.size)
+    if (!e || e->kind != MISSED || is_circular(e) || e->request.position != object->facts.size ||
+        !fits_in_memory(object->cache, e->capacity))
         return;
     e->kind = KEPT;
     object->cache->memory_announced += e->capacity;
@@ -506,8 +512,10 @@ void sm_cache_advise(sm_cached_object *object, sm_file_advice advice, uint64_t o
 {
     sm_error error;
     object->is_read_by_ranges = true;
-    if (advice == SM_READS_AGAIN)
+    if (advice == SM_READS_AGAIN) {
+        object->facts.has_footer = true;
         keep_if_complete(object);
+    }
     if (advice == SM_READS_IN_ORDER)
         object->stops[object->stop_count++ % SM_REMEMBERED_STOPS] = offset + size;
     else if (advice == SM_READS_NO_MORE)

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     sm_object_state state;
     bool is_sidecar;   /* The user did not name it, so it may well be absent. */
+    bool has_footer;   /* Its end has been asked for, to be kept. */
     const char *given; /* As in sm_request. */
     const char *copy;  /* The path of a whole copy in the file system, or NULL. */
     uint64_t size, fingerprint;

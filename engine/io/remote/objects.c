@@ -13,6 +13,7 @@ struct sm_held_object {
     sm_objects *objects;
     sm_held_object *next;
     size_t number, open_files;
+    uint64_t footer_size; /* How much of its end its reader wants kept. */
     sm_buffer name;
     sm_cached_object cached;
 };
@@ -124,31 +125,12 @@ static sm_status check_source(sm_file_source *source, sm_error *error)
     return read_source(source, 0, NULL, 0, error);
 }
 
-/* The next objects with the same extension are likely to be opened in the same way. */
-static sm_status fetch_next_footers(const sm_held_object *object, uint64_t size, sm_error *error)
-{
-    sm_objects *objects = object->objects;
-    const char *extension = strrchr(sm_path_name(object->cached.name), '.');
-    size_t end = SM_MIN(objects->catalog.count, object->number + 1 + FOOTERS_AHEAD);
-    for (size_t number = object->number + 1; extension && number < end; number++) {
-        SM_TRY(hold(objects, number, error));
-        sm_cached_object *next = &objects->held->cached;
-        uint64_t wanted = SM_MIN(size, next->facts.size);
-        if (next->facts.state == SM_OBJECT_PRESENT && !next->facts.copy &&
-            sm_name_ends_in(sm_span_of(next->name), extension))
-            sm_cache_advise(next, SM_READS_AGAIN, next->facts.size - wanted, wanted);
-    }
-    return SM_OK;
-}
-
 static void advise_source(sm_file_source *source, sm_file_advice advice, uint64_t offset, uint64_t size)
 {
     sm_held_object *object = lock_source(source);
-    sm_error error;
     sm_cache_advise(&object->cached, advice, offset, size);
-    if (advice == SM_READS_AGAIN && offset + size == object->cached.facts.size &&
-        fetch_next_footers(object, size, &error) != SM_OK)
-        object->cached.failure = error;
+    if (advice == SM_READS_AGAIN)
+        object->footer_size = SM_MAX(object->footer_size, object->cached.facts.size - offset);
     unlock(object->objects, SM_OK);
 }
 
@@ -197,9 +179,30 @@ static sm_status copy_source(sm_file_source *source, const char **path, sm_error
     return unlock(object->objects, status);
 }
 
+/* The next objects with the same extension are likely to be opened next, and to have footers of about the
+ * same size. A failure here only leaves them to be fetched in their turn. */
+static void fetch_next_footers(const sm_held_object *object)
+{
+    sm_objects *objects = object->objects;
+    const char *extension = strrchr(sm_path_name(object->cached.name), '.');
+    uint64_t likely_size = object->footer_size + object->footer_size / 4;
+    size_t end = SM_MIN(objects->catalog.count, object->number + 1 + FOOTERS_AHEAD);
+    sm_error ignored;
+    if (!extension || !likely_size)
+        return;
+    for (size_t number = object->number + 1; number < end && hold(objects, number, &ignored) == SM_OK;
+         number++) {
+        sm_cached_object *next = &objects->held->cached;
+        uint64_t size = SM_MIN(likely_size, next->facts.size);
+        if (size && !next->facts.has_footer && sm_name_ends_in(sm_span_of(next->name), extension))
+            sm_cache_advise(next, SM_READS_AGAIN, next->facts.size - size, size);
+    }
+}
+
 static void close_source(sm_file_source *source)
 {
     sm_held_object *object = lock_source(source);
+    fetch_next_footers(object);
     if (!--object->open_files)
         sm_cache_rest(&object->cached);
     unlock(object->objects, SM_OK);

@@ -9,6 +9,7 @@
 
 #define MAX_ELEMENTS (8 * SM_MAX_FIELDS)
 #define MAGIC_SIZE 4
+#define SMALL_FOOTER (8 * SM_KIB) /* It is fetched along with its size. */
 #define TAIL_SIZE 8
 #define CONVERTED_INTERVAL 21
 
@@ -200,7 +201,7 @@ static uint64_t note_groups(sm_thrift_in *in, sm_thrift_in_field list, sm_pqr_fo
 static sm_status locate(const sm_file *file, sm_pqr_footer *footer, sm_error *error)
 {
     uint8_t head[MAGIC_SIZE] = { 0 }, tail[TAIL_SIZE] = { 0 };
-    uint64_t likely_size = SM_MIN(file->size, SM_PQR_FOOTER_REACH);
+    uint64_t likely_size = SM_MIN(file->size, SMALL_FOOTER);
     sm_file_advise(file, SM_READS_AGAIN, file->size - likely_size, likely_size);
     if (file->size >= MAGIC_SIZE + TAIL_SIZE)
         SM_TRY(sm_file_read_at(file, file->size - TAIL_SIZE, tail, sizeof tail, error));
