@@ -222,9 +222,9 @@ static void encode_row(sm_tile_row_encoder *encoder, const sm_batch *batch, size
 {
     sm_span wkb = sm_column_get(&batch->geometry, row);
     encoder->attributes.size = 0;
-    for (size_t i = 0; i < batch->schema->count; i++)
+    for (size_t i = 0; i < encoder->schema->count; i++)
         if (batch->columns[i].valid[row])
-            put_attribute(encoder, i, &batch->schema->fields[i], sm_column_get(&batch->columns[i], row));
+            put_attribute(encoder, i, &encoder->schema->fields[i], sm_column_get(&batch->columns[i], row));
     bool is_kept = false;
     for (sm_mvt_kind kind = SM_MVT_POINT; kind <= SM_MVT_POLYGON; kind++)
         is_kept |= put_row(encoder, wkb, kind, id);
@@ -238,7 +238,7 @@ sm_status sm_tile_rows_encode(sm_tile_row_encoder *encoder, const sm_batch *batc
     encoder->statistics = SM_NO_TILE_STATISTICS;
     encoder->statistics.rows = count;
     for (size_t row = first; row < first + count; row++, id++) {
-        if (!batch->schema->has_geometry || sm_box_is_empty(&batch->boxes[row])) {
+        if (!encoder->schema->has_geometry || sm_box_is_empty(&batch->boxes[row])) {
             encoder->statistics.rows_without_geometry++;
         } else if (batch->boxes[row].xmin < -MOST_LONGITUDE || batch->boxes[row].xmax > MOST_LONGITUDE) {
             sm_error_set(
@@ -255,10 +255,11 @@ sm_status sm_tile_rows_encode(sm_tile_row_encoder *encoder, const sm_batch *batc
     return failed ? sm_fail_memory(error) : SM_OK;
 }
 
-sm_tile_row_encoder sm_tile_row_encoder_on(sm_budget *budget)
+sm_tile_row_encoder sm_tile_row_encoder_on(sm_budget *budget, const sm_schema *schema)
 {
     sm_buffer empty = sm_buffer_on(budget);
-    return (sm_tile_row_encoder){ .rows = empty,
+    return (sm_tile_row_encoder){ .schema = schema,
+                                  .rows = empty,
                                   .degrees = empty,
                                   .clipped = empty,
                                   .scratch = empty,

@@ -54,12 +54,13 @@ void sm_tile_statistics_add(sm_tile_statistics *total, const sm_tile_statistics 
 
 /* For one thread at a time. */
 typedef struct {
-    sm_buffer rows; /* The result. */
+    const sm_schema *schema; /* What is written: the first of each batch's columns. */
+    sm_buffer rows;          /* The result. */
     sm_tile_statistics statistics;
     sm_buffer degrees, clipped, scratch, attributes, text;
 } sm_tile_row_encoder;
 
-sm_tile_row_encoder sm_tile_row_encoder_on(sm_budget *budget);
+sm_tile_row_encoder sm_tile_row_encoder_on(sm_budget *budget, const sm_schema *schema);
 void sm_tile_row_encoder_free(sm_tile_row_encoder *encoder); /* It stays usable. */
 
 /* Replaces the result with `count` rows of a batch in WGS 84, from `first` on, which takes the id `id`. */

@@ -83,6 +83,11 @@ void print_json_report(FILE *stream, command kind, const result *done)
         }
     }
     fputc('}', stream);
+    for (size_t i = 0; i < report->zoom_count; i++)
+        fprintf(stream,
+                "%s{\"zoom\": %" PRIu64 ", \"features\": %" PRIu64 ", \"largest_tile_bytes\": %" PRIu64 "}%s",
+                i ? ", " : ", \"zooms\": [", report->zooms[i].zoom, report->zooms[i].features,
+                report->zooms[i].largest_tile_bytes, i + 1 < report->zoom_count ? "" : "]");
     if (*report->commonest_cause) {
         fputs(", \"commonest_cause\": ", stream);
         print_json_string(stream, report->commonest_cause);
@@ -182,6 +187,9 @@ void print_summary(command kind, const result *done)
         print_escaped(stderr, report->commonest_cause);
         fputc('\n', stderr);
     }
+    if (report->zoom_count)
+        fprintf(stderr, "  zooms %" PRIu64 " to %" PRIu64 "\n", report->zooms->zoom,
+                report->zooms[report->zoom_count - 1].zoom);
     print_transformations(done);
     print_repairs(stderr, report);
 }

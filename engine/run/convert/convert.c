@@ -57,6 +57,9 @@ static sm_status begin_job(command *asked, sm_error *error)
 {
     const sm_conversion *run = &asked->run;
     const char *output = run->reading.output;
+    if (run->options.page && (run->partitioned || asked->fills_folder))
+        return sm_fail(error, SM_ERROR_USAGE, output,
+                       "--page shows one archive, so the output cannot be a folder");
     bool heavy = run->reading.target->needs_more_memory || sm_sort_wanted(&run->options);
     bool has_place =
         !sm_path_is_pipe(output) && (!asked->fills_folder || sm_path_inspect(output, NULL) == SM_PATH_FOLDER);

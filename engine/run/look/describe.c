@@ -266,6 +266,21 @@ static sm_status find_layers(listing *all, sm_error *error)
     return (sm_status)error->status;
 }
 
+/* For a file that holds no rows to be read. */
+static sm_status inspect(listing *all, const sm_format *format, sm_error *error)
+{
+    if (all->job.options.picture)
+        return sm_fail(error, SM_ERROR_USAGE, all->path, "--picture cannot draw %s", format->name);
+    if (all->as_json) {
+        sm_buffer_text(&all->text, "\"path\":");
+        sm_json_append_string(&all->text, sm_span_of(all->path));
+    }
+    sm_buffer_format(&all->text, all->as_json ? ",\"format\":\"%s\"" : "\nFormat: %s\n", format->name);
+    SM_TRY(format->inspector->describe(&all->job, all->path, all->as_json, &all->text, error));
+    sm_buffer_text(&all->text, all->as_json ? "}\n" : "");
+    return flush(all, error);
+}
+
 static sm_status describe(listing *all, sm_error *error)
 {
     if (!all->path || !all->print)
@@ -279,6 +294,9 @@ static sm_status describe(listing *all, sm_error *error)
     else
         sm_put_safe("File: ", all->path, &all->text);
     all->is_folder = sm_is_folder(all->path);
+    const sm_format *inspected = sm_format_to_inspect(all->path, all->job.options.from);
+    if (inspected && !all->is_folder)
+        return inspect(all, inspected, error);
     SM_TRY(find_layers(all, error));
     bool is_done = false;
     if (all->is_folder && !all->job.options.layer)

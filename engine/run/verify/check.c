@@ -64,6 +64,8 @@ static void note_older_rules(const sm_verification *check, sm_error *error)
 
 sm_status sm_verify_check(sm_verification *check, sm_error *error)
 {
+    if (check->format->inspector)
+        return sm_verify_inspect(check, error);
     if (check->has_source &&
         !(check->buckets = sm_alloc_array(&check->job->budget, SM_VERIFY_BUCKETS, sizeof *check->buckets)))
         return sm_fail_memory(error);

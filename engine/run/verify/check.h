@@ -33,6 +33,7 @@ typedef struct {
     const sm_format *format;
     sm_format_losses losses;
     sm_recorded recorded;
+    size_t tables; /* For a format with an inspector: as in sm_provenance. */
 
     /* By side. */
     sm_options options[2];
@@ -69,6 +70,9 @@ struct sm_verify_pass {
 sm_status sm_verify_prepare(sm_verification *check, sm_error *error);
 sm_status sm_verify_check(sm_verification *check, sm_error *error);
 void sm_verify_free(sm_verification *check);
+
+/* sm_verify_check for a format that has an inspector. It takes all of the file's tables at once. */
+sm_status sm_verify_inspect(sm_verification *check, sm_error *error);
 
 /* Reads a side, and holds each of the output's files to what it declares and to the source's schema.
  * SM_REDO means that the side's widenings have widened, and that the pass must start again. */

@@ -23,8 +23,23 @@ static sm_status peek_with(sm_verification *check, sm_job *job, const sm_input *
     return status;
 }
 
+static sm_status read_provenance(sm_verification *check, sm_error *error)
+{
+    sm_budget *budget = &check->job->budget;
+    sm_provenance provenance = { 0 };
+    sm_status status = check->format->inspector->read_provenance(check->job, check->path, &provenance, error);
+    if (status == SM_OK && provenance.recorded)
+        status = sm_recorded_read(budget, provenance.recorded, check->path, &check->recorded,
+                                  &check->widenings[SM_SIDE_SOURCE], error);
+    check->tables = provenance.tables;
+    sm_free(budget, provenance.recorded);
+    return status;
+}
+
 static sm_status peek(sm_verification *check, const sm_input *file, sm_error *error)
 {
+    if (check->format->inspector)
+        return read_provenance(check, error);
     sm_job job;
     sm_status status =
         sm_job_begin_child(&job, check->job, &check->options[SM_SIDE_OUTPUT], check->job->file, false, error);
@@ -119,9 +134,9 @@ static sm_status settle_source_options(sm_verification *check, bool is_one_run, 
 static sm_status find_first_file(sm_verification *check, const char *format_name, sm_buffer *storage,
                                  sm_input *first, sm_error *error)
 {
-    check->format = first->format;
+    check->format = first->format ? first->format : sm_format_to_inspect(check->path, format_name);
     if (!check->is_dataset)
-        return first->format ? SM_OK : sm_format_for_input(check->path, format_name, &check->format, error);
+        return check->format ? SM_OK : sm_format_for_input(check->path, format_name, &check->format, error);
     SM_TRY(sm_input_list_find_outputs(&check->files_in_folder, check->job, check->path, format_name,
                                       &check->format, error));
     return sm_input_list_get(&check->files_in_folder, 0, storage, first, error);

@@ -66,7 +66,7 @@ static sm_status list_layers(audit *all, const char *format_name, sm_error *erro
     const sm_container *root = sm_job_root_of(all->job, all->path);
     sm_member_facts facts;
     SM_TRY(root->ops->inspect(root, all->path, &facts, error));
-    if (!facts.exists || sm_path_is_pipe(all->path))
+    if (!facts.exists || sm_path_is_pipe(all->path) || sm_format_to_inspect(all->path, format_name))
         return SM_OK;
     return sm_input_list_find(&all->layers, all->job, &query, error);
 }
@@ -126,7 +126,7 @@ sm_status sm_verify_against(sm_job *job, const sm_options *options, const char *
                             sm_error *error)
 {
     audit all = { .job = job, .given = options, .path = path, .totals = verified };
-    if (!has_tables)
+    if (!has_tables || sm_format_to_inspect(path, options->to))
         return verify_table(&all, (sm_input){ .path = path }, source, error);
     sm_status status = list_layers(&all, options->to, error);
     if (status == SM_OK)
@@ -211,9 +211,10 @@ static sm_status list_and_compare(const audit *all, sources *given, sm_input out
     *first = check_of(all, output, &(sm_source_request){ .list = &given->list });
     SM_TRY(sm_verify_prepare(first, error));
     sm_options *options = &first->options[SM_SIDE_SOURCE];
-    if (first->is_one_layer && !(options->layer && strchr(options->layer, '\n')))
+    bool has_layers = first->is_one_layer || first->tables > 1;
+    if (has_layers && !(options->layer && strchr(options->layer, '\n')))
         options->flags |= SM_ALL_LAYERS;
-    if (first->recorded.source_layer && !first->is_one_layer && !first->is_dataset && !all->given->layer) {
+    if (first->recorded.source_layer && !has_layers && !first->is_dataset && !all->given->layer) {
         options->layer = first->recorded.source_layer; /* It is one output of several. */
         options->flags &= ~(uint32_t)SM_ALL_LAYERS;
     }

@@ -109,7 +109,7 @@ static sm_status open_comparer(sm_writer *base, sm_error *error)
 {
     comparer *check = (comparer *)base;
     sm_job *job = base->job;
-    check->encoder = sm_tile_row_encoder_on(&job->budget);
+    check->encoder = sm_tile_row_encoder_on(&job->budget, base->request.schema);
     check->key_hashes = check->value_hashes = sm_buffer_on(&job->budget);
     sm_sorter_request request = { .budget = &job->budget,
                                   .workers = job->workers,

@@ -97,7 +97,7 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
     writer->payload = sm_buffer_on(budget);
     writer->statistics = SM_NO_TILE_STATISTICS;
     for (size_t i = 0; i < SLICES; i++)
-        writer->slices[i].encoder = sm_tile_row_encoder_on(budget);
+        writer->slices[i].encoder = sm_tile_row_encoder_on(budget, base->request.schema);
     SM_TRY(check_request(base, error));
     SM_TRY(sm_file_open(&writer->file, budget, base->request.path, SM_FILE_UPDATE, error));
     char *path = sm_sorter_spill_path(budget, base->request.path, base->job->temp_dir);

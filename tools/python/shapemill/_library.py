@@ -34,6 +34,10 @@ class Progress(c.Structure):
     _fields_ = (("phase", c.c_char_p), ("rows", c.c_uint64), ("fraction", c.c_double), ("file", c.c_char_p))
 
 
+class Zoom(c.Structure):
+    _fields_ = (*_members(c.c_uint64, "zoom features largest_tile_bytes"),)
+
+
 class Report(c.Structure):
     _fields_ = (
         *_members(c.c_uint32, "struct_size kept_existing"),
@@ -42,7 +46,8 @@ class Report(c.Structure):
         ("repairs", c.c_uint64 * 64),
         *_members(c.c_uint64, "cpu_nanoseconds chain_nanoseconds rows_incomplete other_relations"),
         ("commonest_cause", c.c_char * 512),
-        *_members(c.c_uint64, "commonest_cause_rows rows_added bytes_fetched requests"),
+        *_members(c.c_uint64, "commonest_cause_rows rows_added bytes_fetched requests zoom_count"),
+        ("zooms", Zoom * 25),
     )
 
 

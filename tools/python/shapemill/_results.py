@@ -28,6 +28,12 @@ class Transformation(TypedDict):
     accuracy_m: float | None
 
 
+class Zoom(TypedDict):
+    zoom: int
+    features: int
+    largest_tile_bytes: int
+
+
 @dataclass
 class Report:
     """The keys of the command's --json report. A batch has the totals, and each one's in `outputs`."""
@@ -53,6 +59,7 @@ class Report:
     chain_seconds: float | None = field(default=None, repr=False)
     commonest_cause: str | None = None
     repairs: dict[str, int] = field(default_factory=dict)
+    zooms: list[Zoom] = field(default_factory=list, repr=False)
     transformations: list[Transformation] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
@@ -101,6 +108,10 @@ def fill_report(report: Report, counts: _library.Report, failure: Error | None) 
         if isinstance(getattr(report, name, None), int):
             setattr(report, name, getattr(counts, name))
     report.repairs = {_library.repair_key(i).decode(): n for i, n in enumerate(counts.repairs) if n}
+    report.zooms = [
+        Zoom(zoom=one.zoom, features=one.features, largest_tile_bytes=one.largest_tile_bytes)
+        for one in counts.zooms[: counts.zoom_count]
+    ]
     report.commonest_cause = counts.commonest_cause.decode(errors="replace") or None
     report.peak_rss_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     if counts.cpu_nanoseconds:
