@@ -50,6 +50,8 @@ static inline double sm_gdb_double(sm_gdb_bytes *bytes)
 
 static inline uint64_t sm_gdb_varint(sm_gdb_bytes *bytes)
 {
+    if (bytes->at < bytes->end && *bytes->at < 0x80)
+        return *bytes->at++;
     uint64_t number = 0;
     for (unsigned shift = 0; bytes->at < bytes->end && shift < 64; shift += 7) {
         uint8_t byte = *bytes->at++;

@@ -1,20 +1,41 @@
-/* The reader's parallel half: it turns a piece's rows into columns. */
+/* The reader's parallel half: it turns a piece's rows into columns. A few rows at a time are split into their
+ * values, and then each column takes its own in a loop that is made for its type. */
 #include <inttypes.h>
 
 #include "gdb/input.h"
 #include "gdb/values.h"
 #include "model/value.h"
 
+#define VALUES_AT_ONCE 1024 /* They stay in the nearest cache. */
+#define SHORT_TEXT 16
+
 typedef struct {
     const sm_gdb_input *input;
     sm_gdb_piece *piece;
     sm_batch *batch;
-    sm_span *values; /* Of the row, by field. */
+    const sm_gdb_claimed_row *rows;
     bool has_shapes;
-    size_t row;
-    uint64_t id;
+    size_t first, end; /* The rows that have been split. */
+    sm_span *values;   /* Theirs, row after row. */
     sm_error *error;
 } decoder;
+
+static inline sm_span *values_of(const decoder *d, size_t row)
+{
+    return d->values + (row - d->first) * d->input->table.field_count;
+}
+
+/* Turns SM_ERROR_DATA into a bad row. */
+static sm_status reject(const decoder *d, size_t row, sm_status status)
+{
+    if (status != SM_ERROR_DATA)
+        return status;
+    sm_error fault = *d->error;
+    return sm_batch_reject(d->batch, row, d->error, "object %" PRIu64 " of %s: %s", d->rows[row].id,
+                           SM_EXCERPT(sm_span_of(d->input->layer)), fault.cause);
+}
+
+/* ---- Any value ---- */
 
 static sm_status fail_time(const decoder *d, const sm_gdb_field *field)
 {
@@ -35,19 +56,20 @@ static inline sm_status append_varying(const decoder *d, const sm_gdb_field *fie
     return SM_OK;
 }
 
-static int64_t subtype_of(const decoder *d)
+static int64_t subtype_of(const decoder *d, const sm_span *values)
 {
     size_t field = d->input->labels.subtype_field;
-    if (field == SM_GDB_NO_FIELD || !d->values[field].data)
+    if (field == SM_GDB_NO_FIELD || !values[field].data)
         return SM_GDB_NO_SUBTYPE;
     sm_gdb_type type = d->input->table.fields[field].type;
     if (type == SM_GDB_INT16)
-        return (int16_t)sm_load_u16(d->values[field].data);
-    return type == SM_GDB_INT32 ? sm_load_i32(d->values[field].data) : SM_GDB_NO_SUBTYPE;
+        return (int16_t)sm_load_u16(values[field].data);
+    return type == SM_GDB_INT32 ? sm_load_i32(values[field].data) : SM_GDB_NO_SUBTYPE;
 }
 
-static sm_status append_label(const decoder *d, size_t index, sm_span value, sm_buffer *into)
+static sm_status append_label(const decoder *d, const sm_span *values, size_t index, sm_buffer *into)
 {
+    sm_span value = values[index];
     const sm_gdb_field *field = &d->input->table.fields[index];
     sm_field type = sm_gdb_column_type(field->type, false);
     sm_buffer *code = &d->piece->code;
@@ -62,92 +84,163 @@ static sm_status append_label(const decoder *d, size_t index, sm_span value, sm_
         return fail_time(d, field);
     SM_TRY(sm_buffer_status(code, d->error));
     sm_span text = sm_buffer_span(code);
-    if (!sm_gdb_find_label(&d->input->labels, index, subtype_of(d), &text))
+    if (!sm_gdb_find_label(&d->input->labels, index, subtype_of(d, values), &text))
         d->batch->counts.repairs[SM_REPAIR_CODE_WITHOUT_LABEL]++;
     sm_buffer_append(into, text.data, text.size);
     return SM_OK;
 }
 
-static inline sm_status store_value(const decoder *d, sm_gdb_column from, sm_column *column)
+/* On failure the value is null. */
+static sm_status store_value(const decoder *d, sm_gdb_column from, size_t row, sm_column *column)
 {
     const sm_gdb_field *field = &d->input->table.fields[from.field];
-    sm_span value = d->values[from.field];
-    if (field->type == SM_GDB_OBJECT_ID)
-        value.data = (const uint8_t *)&d->id;
-    if (!value.data) {
-        sm_column_set_null(column, d->row);
+    const sm_span *values = values_of(d, row);
+    sm_span value = values[from.field];
+    sm_column_set_null(column, row);
+    if (!value.data)
         return SM_OK;
-    }
     if (column->width) {
-        column->valid[d->row] =
-            sm_gdb_convert_value(field->type, value.data, column->values + d->row * column->width);
-        return column->valid[d->row] || isnan(sm_load_f64(value.data)) ? SM_OK : fail_time(d, field);
+        column->valid[row] =
+            sm_gdb_convert_value(field->type, value.data, column->values + row * column->width);
+        return column->valid[row] || isnan(sm_load_f64(value.data)) ? SM_OK : fail_time(d, field);
     }
-    SM_TRY(from.has_labels ? append_label(d, from.field, value, &column->bytes)
-                           : append_varying(d, field, value, &column->bytes));
-    sm_column_end_value(column, d->row);
+    sm_status status = from.has_labels ? append_label(d, values, from.field, &column->bytes)
+                                       : append_varying(d, field, value, &column->bytes);
+    if (status == SM_OK)
+        sm_column_end_value(column, row);
+    else
+        sm_column_set_null(column, row);
+    return status;
+}
+
+/* ---- The commonest values ---- */
+
+/* Nulls come at random, so these loops read zeros for one in place of branching on it. */
+static const uint8_t zeros[SHORT_TEXT];
+
+static inline void store_numbers(const decoder *d, size_t field, size_t width, sm_column *column)
+{
+    const sm_span *value = d->values + field;
+    uint8_t *valid = column->valid, *to = column->values;
+    for (size_t row = d->first, end = d->end, step = d->input->table.field_count; row < end;
+         row++, value += step) {
+        const uint8_t *sources[] = { zeros, value->data };
+        bool is_valid = value->data != NULL;
+        valid[row] = is_valid;
+        memcpy(to + row * width, sources[is_valid], width);
+    }
+}
+
+static void store_ids(const decoder *d, sm_column *column)
+{
+    for (size_t row = d->first; row < d->end; row++)
+        sm_store_u64(column->values + row * sizeof(uint64_t), d->rows[row].id);
+    memset(column->valid + d->first, 1, d->end - d->first);
+}
+
+/* Copies text that is short and ASCII, or null, from `row` on. Returns the first row that has any other. */
+static size_t store_short_texts(const decoder *d, size_t field, size_t row, sm_column *column)
+{
+    static const uint8_t high_bits[2 * SHORT_TEXT] =
+        "\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80";
+    if (!sm_buffer_reserve(&column->bytes, (d->end - row) * SHORT_TEXT))
+        return row;
+    const sm_column to = *column;
+    const sm_span *value = values_of(d, row) + field;
+    size_t size = to.bytes.size;
+    for (size_t end = d->end, step = d->input->table.field_count; row < end; row++, value += step) {
+        const uint8_t *sources[] = { zeros, value->data }, *text = sources[value->data != NULL];
+        if (value->size > SHORT_TEXT)
+            break;
+        const uint8_t *mask = high_bits + SHORT_TEXT - value->size;
+        if ((sm_load_u64(text) & sm_load_u64(mask)) | (sm_load_u64(text + 8) & sm_load_u64(mask + 8)))
+            break;
+        memcpy(to.bytes.data + size, text, SHORT_TEXT);
+        size += value->size;
+        to.valid[row] = value->data != NULL;
+        to.offsets[row + 1] = (uint32_t)size;
+    }
+    column->bytes.size = size;
+    return row;
+}
+
+static sm_status store_column(const decoder *d, sm_gdb_column from, sm_column *column)
+{
+    const sm_gdb_field *field = &d->input->table.fields[from.field];
+    sm_gdb_type type = from.has_labels ? SM_GDB_TYPES : field->type;
+    if (type == SM_GDB_OBJECT_ID) {
+        store_ids(d, column);
+    } else if (type == SM_GDB_DOUBLE || type == SM_GDB_INT64) {
+        store_numbers(d, from.field, 8, column);
+    } else if (type == SM_GDB_FLOAT || type == SM_GDB_INT32) {
+        store_numbers(d, from.field, 4, column);
+    } else {
+        bool may_be_ascii = type == SM_GDB_TEXT && !field->is_utf16;
+        for (size_t row = d->first; row < d->end; row++) {
+            if (may_be_ascii && (row = store_short_texts(d, from.field, row, column)) == d->end)
+                break;
+            SM_TRY(reject(d, row, store_value(d, from, row, column)));
+        }
+    }
     return SM_OK;
 }
 
-static inline sm_status store_shape(const decoder *d)
-{
-    const sm_gdb_input *input = d->input;
-    sm_column *column = &d->batch->geometry;
-    sm_span stored = d->values[input->table.shape_field];
-    if (stored.data && input->base.region && sm_gdb_shape_misses(&input->form, stored, input->base.region))
-        d->batch->fates[d->row] = SM_ROW_FILTERED;
-    else if (stored.data)
-        SM_TRY(sm_gdb_append_shape(&input->form, stored, &d->piece->shapes, d->batch, d->row, d->error));
-    sm_column_end_value(column, d->row);
-    column->valid[d->row] = column->offsets[d->row + 1] > column->offsets[d->row];
-    return SM_OK;
-}
+/* ---- Rows ---- */
 
-/* SM_ERROR_DATA means a bad row. The columns of a row that is not kept are left to the caller. */
-static inline sm_status store_row(const decoder *d, sm_span bytes, const char *fault)
+/* Also appends its shape. SM_ERROR_DATA means a bad row. */
+static inline sm_status split_row(const decoder *d, size_t row, const uint8_t *bytes)
 {
     const sm_gdb_input *input = d->input;
-    const sm_schema *wanted = input->base.wanted;
-    if (fault)
-        return sm_fail(d->error, SM_ERROR_DATA, NULL, "%s", fault);
-    if (!sm_gdb_split_row(&input->table, bytes, input->table.field_count, d->values))
+    sm_span *values = values_of(d, row);
+    if (d->rows[row].fault)
+        return sm_fail(d->error, SM_ERROR_DATA, NULL, "%s", d->rows[row].fault);
+    if (!sm_gdb_split_row(&input->table, (sm_span){ bytes, d->rows[row].size }, input->table.field_count,
+                          values))
         return sm_fail(d->error, SM_ERROR_DATA, NULL,
                        "the row is too short for its fields, so the table is damaged");
-    if (d->has_shapes)
-        SM_TRY(store_shape(d));
-    for (size_t i = 0; d->batch->fates[d->row] == SM_ROW_KEPT && i < wanted->count; i++)
-        SM_TRY(store_value(d, input->columns[wanted->fields[i].origin], &d->batch->columns[i]));
+    if (!d->has_shapes || !values[input->table.shape_field].data)
+        return SM_OK;
+    sm_span stored = values[input->table.shape_field];
+    if (!input->base.region || !sm_gdb_shape_misses(&input->form, stored, input->base.region))
+        return sm_gdb_append_shape(&input->form, stored, &d->piece->shapes, d->batch, row, d->error);
+    d->batch->fates[row] = SM_ROW_FILTERED;
     return SM_OK;
 }
 
-static sm_status drop_row(const decoder *d, sm_status status)
+/* A row that is dropped here has only nulls. */
+static sm_status split_rows(const decoder *d, const uint8_t **bytes)
 {
     sm_batch *batch = d->batch;
-    for (size_t i = 0; i < d->input->base.wanted->count; i++)
-        sm_column_set_null(&batch->columns[i], d->row);
-    if (d->has_shapes)
-        sm_column_set_null(&batch->geometry, d->row);
-    batch->boxes[d->row] = SM_EMPTY_BOX;
-    if (status != SM_ERROR_DATA)
-        return status;
-    sm_error fault = *d->error;
-    return sm_batch_reject(batch, d->row, d->error, "object %" PRIu64 " of %s: %s", d->id,
-                           SM_EXCERPT(sm_span_of(d->input->layer)), fault.cause);
+    sm_column *geometry = &batch->geometry;
+    for (size_t row = d->first; row < d->end; *bytes += d->rows[row++].size) {
+        batch->records[row] = d->piece->first_record + row;
+        batch->boxes[row] = SM_EMPTY_BOX;
+        sm_status status = split_row(d, row, *bytes);
+        if (status != SM_OK)
+            SM_TRY(reject(d, row, status));
+        if (batch->fates[row] != SM_ROW_KEPT)
+            memset(values_of(d, row), 0, d->input->table.field_count * sizeof(sm_span));
+        sm_column_end_value(geometry, row);
+        geometry->valid[row] = geometry->offsets[row + 1] > geometry->offsets[row];
+    }
+    return SM_OK;
 }
 
 static sm_status store_rows(decoder *d)
 {
-    const sm_gdb_claimed_row *rows = (const void *)d->piece->rows.data;
-    const uint8_t *at = d->piece->bytes.data;
+    const sm_gdb_input *input = d->input;
+    const sm_schema *wanted = input->base.wanted;
+    const uint8_t *bytes = d->piece->bytes.data;
     sm_batch *batch = d->batch;
-    for (size_t row = 0; row < batch->rows; at += rows[row++].size) {
-        d->row = row;
-        d->id = rows[row].id;
-        batch->records[row] = d->piece->first_record + row;
-        batch->boxes[row] = SM_EMPTY_BOX;
-        sm_status status = store_row(d, (sm_span){ at, rows[row].size }, rows[row].fault);
-        if (status != SM_OK || batch->fates[row] != SM_ROW_KEPT)
-            SM_TRY(drop_row(d, status));
+    size_t step = VALUES_AT_ONCE / (input->table.field_count + 1) + 1;
+    if (!(d->values = (void *)sm_buffer_reserve(&d->piece->values,
+                                                (step * input->table.field_count + 1) * sizeof(sm_span))))
+        return sm_fail_memory(d->error);
+    for (; d->first < batch->rows; d->first = d->end) {
+        d->end = SM_MIN(d->first + step, batch->rows);
+        SM_TRY(split_rows(d, &bytes));
+        for (size_t i = 0; i < wanted->count; i++)
+            SM_TRY(store_column(d, input->columns[wanted->fields[i].origin], &batch->columns[i]));
     }
     batch->has_bounds = d->has_shapes;
     return sm_batch_status(batch, d->error);
@@ -164,11 +257,8 @@ sm_status sm_gdb_decode(const sm_reader *reader, sm_piece *base, sm_batch *batch
                   .piece = piece,
                   .batch = batch,
                   .has_shapes = batch->schema->has_geometry && input->table.shape_field != SM_GDB_NO_FIELD,
-                  .values = (void *)sm_buffer_reserve(&piece->values,
-                                                      (input->table.field_count + 1) * sizeof(sm_span)),
+                  .rows = (const void *)piece->rows.data,
                   .error = error };
-    if (!d.values)
-        return sm_fail_memory(error);
     SM_TRY(sm_batch_resize(batch, piece->rows.size / sizeof(sm_gdb_claimed_row), error));
     sm_gdb_shape_scratch_reset(&piece->shapes, budget, keep);
     sm_status status = store_rows(&d);

@@ -88,6 +88,12 @@ static sm_status add_domain(loader *l, domain *added)
     return sm_buffer_status(&labels->texts, l->error);
 }
 
+static bool can_hold_codes(const sm_gdb_table *table, size_t field)
+{
+    return field != SM_GDB_NO_FIELD && table->fields[field].type != SM_GDB_OBJECT_ID &&
+           table->fields[field].type != SM_GDB_BLOB;
+}
+
 static void add_use(sm_gdb_labels *labels, size_t field, int64_t subtype, const domain *used)
 {
     use added = { .field = field, .subtype = subtype, .first = used->first, .count = used->count };
@@ -102,7 +108,7 @@ static sm_status use_domain(loader *l, sm_span about, const char *name_tag, int6
     SM_TRY(unescape(l, sm_xml_get(about, name_tag), &name));
     size_t field = sm_gdb_table_find(l->table, name);
     SM_TRY(unescape(l, sm_xml_get(about, "DomainName"), &name));
-    if (field == SM_GDB_NO_FIELD || field == labels->subtype_field || !name.size)
+    if (!can_hold_codes(l->table, field) || field == labels->subtype_field || !name.size)
         return SM_OK;
     domain used = { .type = l->table->fields[field].type };
     const domain *known = (const void *)labels->domains.data;
@@ -124,7 +130,7 @@ static sm_status load_subtypes(loader *l, sm_span definition)
     sm_span name, subtype, about;
     SM_TRY(unescape(l, sm_xml_get(definition, "SubtypeFieldName"), &name));
     size_t field = sm_gdb_table_find(l->table, name);
-    if (field == SM_GDB_NO_FIELD)
+    if (!can_hold_codes(l->table, field))
         return SM_OK;
     domain names = { .name = sm_xml_add_text(sm_span_of(""), &labels->texts), .first = label_count(labels) };
     for (sm_span rest = definition; sm_xml_next(&rest, "Subtype", &subtype); names.count++)

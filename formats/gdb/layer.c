@@ -44,7 +44,7 @@ static sm_status add_columns(sm_gdb_input *input, sm_error *error)
         field.name = (char *)name;
         field.alias = *alias && !sm_span_is(sm_span_of(alias), name) ? (char *)alias : NULL;
         field.origin = (int32_t)schema->count;
-        if (stored->type == SM_GDB_OBJECT_ID && !has_labels && !sm_schema_primary_key(schema))
+        if (stored->type == SM_GDB_OBJECT_ID && !sm_schema_primary_key(schema))
             field.role = SM_ROLE_PRIMARY_KEY;
         input->columns[schema->count] = (sm_gdb_column){ .field = i, .has_labels = has_labels };
         SM_TRY(sm_schema_append(schema, &field, error));

@@ -6,7 +6,8 @@
 #define TYPE_HAS_CURVES 0x20000000u
 #define FIRST_GENERAL_TYPE 50
 
-#define NO_MEASURES 0x42 /* This one byte stands for a whole shape's M. */
+#define CONTINUES 0x8080808080808080u /* The bit of each byte that says a varint goes on. */
+#define NO_MEASURES 0x42              /* This one byte stands for a whole shape's M. */
 #define NO_MEASURE (-1)
 
 enum { CIRCULAR_ARC = 1, BEZIER = 4, ELLIPTIC_ARC = 5 };
@@ -87,6 +88,19 @@ static inline const char *take_counts(const sm_gdb_form *form, sm_gdb_bytes *res
     return fits ? NULL : "the shape's counts do not fit its size, so the table is damaged";
 }
 
+/* The same for a flat line or ring of one part, which most shapes are. Gives its count of points, or else 0.
+ */
+static inline size_t take_simple_counts(const sm_gdb_form *form, sm_gdb_bytes *rest)
+{
+    enum { FLAT_LINES = 3, FLAT_RINGS = 5 };
+    uint64_t type = sm_gdb_varint(rest);
+    if (!(type == FLAT_RINGS && form->code == SM_WKB_MULTIPOLYGON) &&
+        !(type == FLAT_LINES && form->code == SM_WKB_MULTILINESTRING))
+        return 0;
+    uint64_t points = sm_gdb_varint(rest);
+    return sm_gdb_varint(rest) == 1 && points <= SM_MIN(sm_gdb_left(rest), SM_MIB) ? (size_t)points : 0;
+}
+
 static inline void take_box(sm_gdb_bytes *rest, header *head)
 {
     head->left = sm_gdb_varint(rest);
@@ -103,7 +117,11 @@ static inline double on_axis(sm_gdb_axis axis, double steps)
 uint64_t sm_gdb_shape_cost(const sm_gdb_form *form, sm_span stored, double tolerance)
 {
     sm_gdb_bytes rest = sm_gdb_bytes_of(stored);
+    size_t simple_count = take_simple_counts(form, &rest);
+    if (simple_count)
+        return (simple_count + 1) * sizeof(sm_xy);
     header head;
+    rest = sm_gdb_bytes_of(stored);
     if (take_counts(form, &rest, &head))
         return 0;
     uint64_t vertices = head.points + head.parts;
@@ -145,7 +163,7 @@ bool sm_gdb_shape_misses(const sm_gdb_form *form, sm_span stored, const sm_regio
  * branch on the usual lengths, which vary too much to predict. Sums of steps wrap, so they are unsigned. */
 static inline uint64_t take_step(const uint8_t **at)
 {
-    uint64_t word = sm_load_u64(*at), ends = ~word & 0x8080808080808080u;
+    uint64_t word = sm_load_u64(*at), ends = ~word & CONTINUES;
     uint64_t groups = word & (ends ^ (ends - 1)) & 0x7F7F7F7F7F7F7F7Fu;
     groups = (groups & 0x007F007F007F007Fu) | (groups & 0x7F007F007F007F00u) >> 1;
     groups = (groups & 0x00003FFF00003FFFu) | (groups & 0x3FFF00003FFF0000u) >> 2;
@@ -167,19 +185,42 @@ static inline void move_to(sm_gdb_bytes *rest, const uint8_t *at)
     rest->at = SM_MIN(at, rest->end);
 }
 
-/* Also gives their box. */
+/* Takes the steps in x and in y at once, if each has at most four bytes. */
+static inline bool take_short_steps(const uint8_t **at, uint64_t *x, uint64_t *y)
+{
+    uint64_t word = sm_load_u64(*at), ends = ~word & CONTINUES, later_ends = ends & (ends - 1);
+    unsigned first_bits = (unsigned)__builtin_ctzll(ends | (uint64_t)1 << 63) + 1;
+    if (!later_ends || first_bits > 32 || (unsigned)__builtin_ctzll(later_ends) - first_bits >= 32)
+        return false;
+    uint64_t halves = (word & (ends ^ (ends - 1))) | (word & (later_ends ^ (later_ends - 1))) >> first_bits
+                                                                                                     << 32;
+    uint64_t signs = halves >> 6 & 0x100000001u;
+    uint64_t sizes = (halves & 0x0000003F0000003Fu) | (halves & 0x00007F0000007F00u) >> 2 |
+                     (halves & 0x007F0000007F0000u) >> 3 | (halves & 0x7F0000007F000000u) >> 4;
+    *x += ((uint32_t)sizes ^ (0 - (signs & 1))) + (signs & 1);
+    *y += (sizes >> 32 ^ (0 - (signs >> 32))) + (signs >> 32);
+    *at += (unsigned)__builtin_ctzll(later_ends) / 8 + 1;
+    return true;
+}
+
+/* Also gives their box. Division is slow, so x and y share one. */
 static inline sm_box take_xy(sm_gdb_bytes *rest, const sm_gdb_grid *grid, size_t count, uint8_t *to)
 {
-    const sm_gdb_axis x_axis = grid->x, y_axis = grid->y;
+    typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+    const pair scale = { grid->x.scale, grid->y.scale }, origin = { grid->x.origin, grid->y.origin };
     const uint8_t *at = rest->at, *end = rest->end;
-    uint64_t x = 0, y = 0;
+    uint64_t x = take_step(&at), y = take_step(&at);
     sm_box box = SM_EMPTY_BOX;
-    for (; count && at <= end; count--, to += sizeof(sm_xy)) {
-        x += take_step(&at);
-        y += take_step(&at);
-        sm_xy xy = { on_axis(x_axis, (double)(int64_t)x), on_axis(y_axis, (double)(int64_t)y) };
+    for (; at <= end; to += sizeof(pair)) {
+        pair xy = (pair){ (double)(int64_t)x, (double)(int64_t)y } / scale + origin;
         memcpy(to, &xy, sizeof xy);
-        sm_box_extend(&box, &(sm_box){ .xmin = xy.x, .ymin = xy.y, .xmax = xy.x, .ymax = xy.y });
+        sm_box_extend(&box, &(sm_box){ .xmin = xy[0], .ymin = xy[1], .xmax = xy[0], .ymax = xy[1] });
+        if (!--count)
+            break;
+        if (!take_short_steps(&at, &x, &y)) {
+            x += take_step(&at);
+            y += take_step(&at);
+        }
     }
     move_to(rest, at);
     return box;
@@ -434,21 +475,23 @@ static sm_status append_any(decoder *d, sm_batch *batch, size_t row)
 
 /* Most shapes are one flat line or one closed ring, whose vertices can go straight into the WKB. Returns
  * false, with nothing changed, for any other. */
-static inline bool append_simple(const decoder *d, sm_buffer *into, sm_box *box)
+static inline bool append_simple(const sm_gdb_form *form, sm_span stored, sm_buffer *into, sm_box *box)
 {
-    const header *head = &d->head;
-    uint32_t code = d->form->code;
-    bool is_ring = code == SM_WKB_MULTIPOLYGON;
-    if ((!is_ring && code != SM_WKB_MULTILINESTRING) || head->parts != 1 || head->curves ||
-        head->points < (is_ring ? 4u : 2u) || head->points > SM_MIB)
+    sm_gdb_bytes rest = sm_gdb_bytes_of(stored);
+    bool is_ring = form->code == SM_WKB_MULTIPOLYGON;
+    size_t count = take_simple_counts(form, &rest);
+    if (count < (is_ring ? 4u : 2u))
         return false;
-    size_t size = (size_t)head->points * sizeof(sm_xy);
+    size_t size = count * sizeof(sm_xy);
     uint8_t *start = sm_buffer_reserve(into, SM_SHAPE_SIMPLE_HEAD + size);
     if (!start)
         return false;
-    uint8_t *xy = sm_shape_put_simple_head(start, is_ring, (uint32_t)head->points);
-    sm_gdb_bytes rest = d->rest;
-    sm_box found = take_xy(&rest, &d->form->grid, (size_t)head->points, xy);
+    const uint8_t *at = rest.at;
+    for (int side = 0; side < 4 && at <= rest.end; side++) /* Of its box. */
+        take_step(&at);
+    move_to(&rest, at);
+    uint8_t *xy = sm_shape_put_simple_head(start, is_ring, (uint32_t)count);
+    sm_box found = take_xy(&rest, &form->grid, count, xy);
     if (rest.is_short || (is_ring && memcmp(xy, xy + size - sizeof(sm_xy), sizeof(sm_xy)) != 0))
         return false;
     into->size += (size_t)(xy - start) + size;
@@ -459,6 +502,8 @@ static inline bool append_simple(const decoder *d, sm_buffer *into, sm_box *box)
 sm_status sm_gdb_append_shape(const sm_gdb_form *form, sm_span stored, sm_gdb_shape_scratch *scratch,
                               sm_batch *batch, size_t row, sm_error *error)
 {
+    if (append_simple(form, stored, &batch->geometry.bytes, &batch->boxes[row]))
+        return SM_OK;
     decoder d = { .form = form, .scratch = scratch, .rest = sm_gdb_bytes_of(stored), .error = error };
     const char *fault = take_counts(form, &d.rest, &d.head);
     if (fault)
@@ -468,7 +513,7 @@ sm_status sm_gdb_append_shape(const sm_gdb_form *form, sm_span stored, sm_gdb_sh
     if (form->kind == SM_SHAPE_POINT)
         return append_point(&d, &batch->geometry.bytes, &batch->boxes[row]);
     take_box(&d.rest, &d.head);
-    return append_simple(&d, &batch->geometry.bytes, &batch->boxes[row]) ? SM_OK : append_any(&d, batch, row);
+    return append_any(&d, batch, row);
 }
 
 void sm_gdb_shape_scratch_reset(sm_gdb_shape_scratch *scratch, sm_budget *budget, size_t keep)

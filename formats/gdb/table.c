@@ -21,6 +21,7 @@ typedef struct {
     sm_gdb_table *table;
     sm_gdb_bytes rest;
     uint32_t flags;
+    size_t nullable; /* Such fields so far. */
     sm_codepage utf16;
     sm_error *error;
 } parser;
@@ -144,8 +145,6 @@ static sm_status take_details(parser *p, size_t index)
         sm_gdb_take(rest, sm_gdb_varint(rest));
         return SM_OK;
     case SM_GDB_OBJECT_ID:
-        field->is_nullable = false;
-        return SM_OK;
     case SM_GDB_BLOB:
     case SM_GDB_XML:
     case SM_GDB_GUID:
@@ -176,9 +175,13 @@ static sm_status take_field(parser *p, size_t index)
                        index + 1, type);
     field->type = (sm_gdb_type)type;
     sm_gdb_take(&p->rest, type == SM_GDB_TEXT ? 4 : 1); /* Its greatest length, or its width. */
-    field->is_nullable = sm_gdb_number(&p->rest, 1) & NULLABLE;
+    if (sm_gdb_number(&p->rest, 1) & NULLABLE && type != SM_GDB_OBJECT_ID) {
+        field->null_byte = (uint16_t)(p->nullable / 8);
+        field->null_bit = (uint8_t)(1 << p->nullable++ % 8);
+    }
     SM_TRY(take_details(p, index));
     field->width = widths[field->type];
+    field->is_counted = !field->width && field->type != SM_GDB_OBJECT_ID;
     return p->rest.is_short ? fail_damaged(p->table, "its list of fields is cut short", p->error) : SM_OK;
 }
 
@@ -187,16 +190,14 @@ static sm_status take_fields(parser *p)
     sm_gdb_table *table = p->table;
     sm_gdb_take(&p->rest, 4); /* The version of ArcGIS. */
     p->flags = (uint32_t)sm_gdb_number(&p->rest, 4);
-    size_t count = (size_t)sm_gdb_number(&p->rest, 2), nullable = 0;
+    size_t count = (size_t)sm_gdb_number(&p->rest, 2);
     if (p->rest.is_short || count > sm_gdb_left(&p->rest))
         return fail_damaged(table, "its list of fields is cut short", p->error);
     if (!(table->fields = sm_alloc_array(table->texts.budget, count + 1, sizeof *table->fields)))
         return sm_fail_memory(p->error);
-    for (; table->field_count < count; table->field_count++) {
+    for (; table->field_count < count; table->field_count++)
         SM_TRY(take_field(p, table->field_count));
-        nullable += table->fields[table->field_count].is_nullable;
-    }
-    table->null_bytes = (nullable + 7) / 8;
+    table->null_bytes = (p->nullable + 7) / 8;
     return sm_buffer_status(&table->texts, p->error);
 }
 

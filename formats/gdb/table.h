@@ -33,8 +33,11 @@ typedef enum {
 
 typedef struct {
     sm_gdb_type type;
-    uint8_t width; /* In a row; or 0 if a count of bytes comes first. */
-    bool is_nullable, is_utf16;
+    uint8_t width;      /* In a row, unless it `is_counted`. */
+    uint8_t null_bit;   /* 0 if it cannot be null. */
+    uint16_t null_byte; /* Of a row. */
+    bool is_counted;    /* A count of its bytes comes first. */
+    bool is_utf16;
     size_t name, alias; /* In the table's `texts`. */
 } sm_gdb_field;
 
@@ -77,21 +80,29 @@ static inline const char *sm_gdb_table_text(const sm_gdb_table *table, size_t at
 size_t sm_gdb_table_find(const sm_gdb_table *table, sm_span name);
 
 /* Points `values` at those of the first `count` fields. A null has no `data`, and the object id no bytes.
- * False if the row is too short. */
+ * False if the row is too short. It must lie in a buffer, whose slack may be read. */
 static inline bool sm_gdb_split_row(const sm_gdb_table *table, sm_span row, size_t count, sm_span *values)
 {
-    sm_gdb_bytes rest = sm_gdb_bytes_of(row);
-    const uint8_t *nulls = sm_gdb_take(&rest, table->null_bytes).data;
-    for (size_t i = 0, bit = 0; i < count && !rest.is_short; i++) {
-        const sm_gdb_field *field = &table->fields[i];
-        bool is_null = field->is_nullable && nulls[bit / 8] >> bit % 8 & 1;
-        bit += field->is_nullable;
-        if (is_null)
-            values[i] = (sm_span){ 0 };
-        else if (field->width || field->type == SM_GDB_OBJECT_ID)
-            values[i] = sm_gdb_take(&rest, field->width);
-        else
-            values[i] = sm_gdb_take(&rest, sm_gdb_varint(&rest));
+    if (row.size < table->null_bytes)
+        return false;
+    const sm_gdb_field *field = table->fields;
+    sm_gdb_bytes rest = { .at = row.data + table->null_bytes, .end = row.data + row.size };
+    for (const sm_span *last = values + count; values < last; values++, field++) {
+        /* Nulls come at random, so this masks in place of branching. */
+        size_t if_present = (size_t)((row.data[field->null_byte] & field->null_bit) != 0) - 1;
+        uint64_t size = field->width;
+        if (field->is_counted) {
+            size = *rest.at & if_present;
+            if (size < 0x80)
+                rest.at += if_present & 1;
+            else
+                size = sm_gdb_varint(&rest);
+        }
+        size &= if_present;
+        if (rest.at > rest.end || size > sm_gdb_left(&rest))
+            return false;
+        *values = (sm_span){ (const uint8_t *)((uintptr_t)rest.at & if_present), (size_t)size };
+        rest.at += size;
     }
     return !rest.is_short;
 }

@@ -66,7 +66,6 @@ bool sm_gdb_convert_value(sm_gdb_type type, const uint8_t *stored, uint8_t *to)
         memcpy(to, stored, 4);
         return true;
     case SM_GDB_INT64:
-    case SM_GDB_OBJECT_ID:
     case SM_GDB_DOUBLE:
         memcpy(to, stored, 8);
         return true;

@@ -100,6 +100,7 @@ def shape(
     xs, ys = ([steps(vertex[axis]) for part in parts for vertex in part] for axis in (0, 1))
     code = {MULTIPOINTS: 53, LINES: 50, POLYGONS: 51, PATCHES: 54}[kind]
     code |= HAS_Z * bool(z) | HAS_M * bool(m) | HAS_CURVES * bool(curves)
+    code = {50: 3, 51: 5}.get(code, code)  # Flat shapes with no curves have types of their own.
     counts = [len(xs), *[0] * (kind == PATCHES), *[len(parts)] * (kind != MULTIPOINTS)]
     counts += [len(curves)] if curves else []
     box = box or [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]
