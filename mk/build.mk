@@ -60,7 +60,7 @@ static:
 ifdef STATIC
 # What runs once in a job is built for size.
 RUNS_ONCE := tools/% engine/model/crs/% engine/run/look/% engine/run/recorded.o engine/model/options.o engine/model/settings.o \
-    engine/run/convert/resume.o
+    engine/run/transform/builtin/projection.o engine/run/transform/builtin/shift% engine/run/convert/resume.o
 $(filter $(addprefix $(BUILD)/obj/,$(RUNS_ONCE)),$(LIBRARY_OBJECTS) $(COMMAND_OBJECTS)): \
     private SM_CFLAGS := $(filter-out $(ALIGN_JUMPS),$(SM_CFLAGS)) -Os
 endif

@@ -127,6 +127,9 @@ class Projections(WithoutProj):
             with self.subTest(code):
                 self.check_both_ways(f"ESRI:{code}")
 
+    def test_an_ellipsoid_that_proj_rounds_agrees(self):
+        self.check_both_ways(29333)
+
     def test_each_point_takes_the_shift_to_wgs_84_that_proj_takes(self):
         for code in sample([code for (code,) in query(SHIFTED)], 25):
             with self.subTest(code):

@@ -3,6 +3,7 @@
 #include "run/transform/builtin/latitudes.h"
 
 #define LEAST_INVERSE_FLATTENING 100 /* The series would lose accuracy on a flatter body. */
+#define BESSEL_NAMIBIA 6377483.865   /* PROJ rounds this ellipsoid's semi-major axis to the millimetre. */
 
 /* EPSG's codes for methods. */
 enum {
@@ -113,7 +114,9 @@ static bool read_parameters(const sm_crs_component *crs, parameters *given)
     };
     double flattening = crs->datum.inverse_flattening != 0 ? 1 / crs->datum.inverse_flattening : 0;
     *given = (parameters){ .method = crs->method_code,
-                           .semi_major = crs->datum.semi_major,
+                           .semi_major = fabs(crs->datum.semi_major - BESSEL_NAMIBIA) < 1e-3
+                                             ? BESSEL_NAMIBIA
+                                             : crs->datum.semi_major,
                            .n = flattening / (2 - flattening),
                            .e2 = flattening * (2 - flattening),
                            .scale = 1,
