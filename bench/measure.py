@@ -29,7 +29,7 @@ class Entrant:
     label: str
     command: Sequence[object]
     output: Path | None = None
-    before: Callable[[], None] | None = None
+    before: Callable[[], object] | None = None
     times_itself: bool = False  # It prints "SECONDS ROWS", which leaves out Python's start and imports.
     runs: list[Run] = field(default_factory=list)
 

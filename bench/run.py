@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import re
+import shlex
 import statistics
 import subprocess
 import sys
@@ -22,9 +23,11 @@ import pyarrow
 import pyogrio
 
 import workloads
+from boundary import write_boundary
 from chart import memory_chart
 from devices import race_shapelib
 from measure import Entrant, evict, files_of, race
+from postgres import postgis_server
 from pruning import percent_read
 from tile import tile
 from tile_osm import tile_osm
@@ -173,6 +176,38 @@ def reproject(bench: Bench) -> Iterator[Row]:
         yield from standings(f"{name} to {crs}", entrants, bench.rounds)
 
 
+def clip(bench: Bench) -> Iterator[Row]:
+    """Clipping to a boundary of 5,000 vertices round half of the rows, on a tenth of the buildings"""
+    rows = pyogrio.read_info(bench.source("buildings"))["features"] // 10
+    subprocess.run(
+        bench.ogr2ogr("buildings", "-limit", str(rows), to="shp", stem="tenth").prepare(), check=True
+    )
+    edge = bench.scratch / "edge.shp"
+    write_boundary(bench.source("tenth.shp"), edge)
+    entrants = [bench.ours("tenth.shp", "--clip", edge), bench.ogr2ogr("tenth.shp", "-clipsrc", str(edge))]
+    yield from standings("buildings", entrants, 1)  # One round, as ogr2ogr takes about a minute.
+
+
+def postgis(bench: Bench) -> Iterator[Row]:
+    """To PostGIS: the script alone, and a whole load with its index"""
+    source = bench.source("buildings")
+    ours = [bench.build / "shapemill", "convert", source, "-", "--to=postgis", "--threads", bench.threads]
+    theirs = ["shp2pgsql", "-D", "-I", "-s", 4326, source, "buildings"]
+
+    def piped(into: str, before: Callable[[], object] | None = None) -> list[Entrant]:
+        return [
+            Entrant(label, ["bash", "-o", "pipefail", "-c", f'"$@" {into}', "bash", *words], before=before)
+            for label, words in [("shapemill", ours), ("shp2pgsql", theirs)]
+        ]
+
+    yield from standings("buildings, script", piped(">/dev/null"), bench.rounds)
+    with postgis_server() as psql:
+        empty = partial(
+            subprocess.check_call, [*psql, "-c", "DROP TABLE IF EXISTS buildings", "-c", "CHECKPOINT"]
+        )
+        yield from standings("buildings, loaded", piped(f"| {shlex.join(psql)}", empty), bench.rounds)
+
+
 def gpkg(bench: Bench) -> Iterator[Row]:
     """To GeoPackage, with its R-tree"""
     for name in ("buildings", "footprints"):
@@ -293,6 +328,8 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     cores: [*SHAPEFILES, "footprints"],
     sort: ["buildings"],
     reproject: ["parcels", "buildings"],
+    clip: ["buildings"],
+    postgis: ["buildings"],
     gpkg: ["buildings", "footprints"],
     writers: ["buildings"],
     pairs: ["buildings"],

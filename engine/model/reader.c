@@ -30,7 +30,7 @@ void sm_reader_warn_of_no_crs(const sm_reader *reader)
 {
     sm_job *job = reader->job;
     const char *option = sm_crs_option_to_advise(job);
-    if (!job->options.crs && !job->options.default_crs)
+    if (!job->options.crs && !job->options.default_crs && !sm_job_has(job, SM_NO_GEOMETRY))
         sm_job_warn(job, "%s: the CRS is unknown; give it with %s, such as %s EPSG:4326",
                     sm_input_label(reader->path), option, option);
 }

@@ -20,16 +20,21 @@ typedef struct {
 
 static sm_status keep_polygons(const sm_batch *batch, sm_buffer *into, sm_error *error)
 {
+    size_t held = into->capacity;
     for (size_t row = 0; row < batch->rows; row++) {
         sm_span rest = sm_column_get(&batch->geometry, row), part;
-        while (batch->fates[row] == SM_ROW_KEPT && sm_wkb_next_part(&rest, &part))
-            if (sm_wkb_code(part) == SM_WKB_POLYGON && !sm_wkb_is_empty(part))
-                sm_buffer_append(into, part.data, part.size);
+        while (batch->fates[row] == SM_ROW_KEPT && sm_wkb_next_part(&rest, &part)) {
+            bool is_wanted = sm_wkb_is_polygonal(sm_wkb_code(part)) && !sm_wkb_is_empty(part);
+            if (is_wanted && sm_buffer_reserve(into, part.size))
+                into->size += sm_wkb_flatten(part, false, into->data + into->size);
+        }
     }
     if (into->size > SM_MAX_VALUE_BYTES)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "its polygons are over %zu MiB",
                        SM_MAX_VALUE_BYTES / SM_MIB);
-    return sm_buffer_status(into, error);
+    /* They are in the parent's budget, but share one ceiling with the reader. */
+    return sm_budget_take(&batch->job->budget, into->capacity - held) ? sm_buffer_status(into, error)
+                                                                      : sm_fail_memory(error);
 }
 
 /* No column is read, so no type can widen, and one pass on one thread will do. */
@@ -128,7 +133,6 @@ static sm_status read_boundary(sm_job *job, const char *option, const char *path
     SM_TRY(sm_admit_path(job, &path, NULL, error));
     const sm_options *given = &job->options;
     sm_options options = { .struct_size = sizeof options,
-                           .flags = SM_FORCE_2D,
                            .threads = 1,
                            .memory = given->memory,
                            .temp_dir = given->temp_dir,

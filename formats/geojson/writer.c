@@ -92,7 +92,7 @@ static const char *find_obstacle(sm_span wkb)
 static sm_status put_row_geometry(const sm_batch *batch, size_t row, sm_buffer *into, sm_buffer *scratch,
                                   sm_error *error)
 {
-    if (!batch->geometry.valid[row]) {
+    if (!batch->schema->has_geometry || !batch->geometry.valid[row]) {
         sm_buffer_text(into, "null");
         return SM_OK;
     }
@@ -189,10 +189,10 @@ static sm_status open_output(sm_writer *base, sm_error *error)
 {
     geojson_writer *writer = (geojson_writer *)base;
     const sm_schema *schema = base->request.schema;
-    if (!schema->has_geometry)
+    if (!schema->has_geometry && !sm_job_has(base->job, SM_NO_GEOMETRY))
         return sm_fail(error, SM_ERROR_DATA, NULL,
-                       "GeoJSON needs a geometry and the input has none: see --geometry-column, or write CSV "
-                       "or Parquet");
+                       "GeoJSON needs a geometry and the input has none: see --geometry-column, pass "
+                       "--no-geometry, or write CSV or Parquet");
     SM_TRY(prepare_keys(writer, schema, error));
 
     const char *path = base->request.final_path;

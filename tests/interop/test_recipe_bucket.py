@@ -117,13 +117,9 @@ class Bucket(unittest.TestCase):
     def test_postgis_loads_every_row_or_none(self):
         servers.start_postgres(self.box)
         self.box.shell(block("Loading PostGIS"))
-        copy = "COPY buildings (geom, id) FROM STDIN WITH (FORMAT csv, HEADER true)"
-        failed = self.box.shell(
-            f"shapemill convert - - --from csv --to csv --columns id < cut.csv.gz | psql -d maps -c '{copy}'",
-            check=False,
-        )
-        self.assertIn("unterminated CSV quoted field", failed.stderr)
-        row = "json_build_array(id, name, height, encode(ST_AsBinary(geom), 'hex'))"
+        failed = self.box.shell(block("Loading PostGIS").replace("buildings.csv", "cut.csv"), check=False)
+        self.assertNotEqual(failed.returncode, 0)
+        row = "json_build_array(id, name, height, encode(ST_AsBinary(ST_CollectionHomogenize(geom)), 'hex'))"
         self.assert_json_rows(
             self.box.shell(f'psql -d maps -Atc "SELECT {row} FROM buildings ORDER BY id"').stdout
         )

@@ -187,6 +187,8 @@ static bool has_sound_output(const scenario *job, const sm_report *report)
 {
     if (!job->output)
         return !job->source || report->rows_out == job->rows;
+    if (strstr(job->output, ".sql")) /* Only a server can read it. */
+        return report->rows_out == job->rows;
     scenario check = { job->output, NULL, file_of(job), job->options, job->rows };
     check.options.rejects = NULL;
     sm_report checked = SM_REPORT_INIT;
@@ -319,7 +321,16 @@ static void every_fault_gives_a_clean_error(void **state)
         run(&(scenario){ "in.shp", "loose.parquet", NULL, { .row_group_rows = 200 }, 0 }, NULL, &error),
         SM_OK);
     write_layer(6);
+    write_text("edge.csv", "n,wkt\n1,\"POLYGON ((-1 -1, 9 -1, 9 9, -1 9, -1 -1))\"\n");
+    write_text("parts.csv",
+               "n,wkt\n1,\"MULTILINESTRING ((0 0, 20 0), (1 1, 1.1 2, 1 20), (2 2, 3 3))\"\n"
+               "2,\"MULTIPOLYGON (((0 0, 3.8 0, 3.8 4, 2 4.1, 0 4, 0 0)), ((4.2 0, 8 0, 8 4, 4.2 4, 4.2 0)), "
+               "((0 6, 2 6, 2 8, 0 6)), ((5 6, 7 6, 7 8, 5 6)))\"\n");
+    const sm_options lightening = { .flags = SM_EXPLODE, .simplify = 0.5, .precision = &(uint32_t){ 0 } };
     const scenario jobs[] = {
+        { "parts.csv", "out/a.parquet", NULL, lightening, 6 },
+        { "in.shp", "out/a.csv", NULL, { .clip = "edge.csv", .flags = SM_NO_GEOMETRY }, 6 },
+        { "nested.parquet", "out/a.sql", NULL, { .flags = SM_KEEP_STRUCTS, .intersects = "edge.csv" }, 6 },
         { "nested.parquet", "out/a.parquet", NULL, { .flags = SM_KEEP_STRUCTS, .threads = 1 }, 6 },
         { "in.shp", "out/a.parquet", NULL, { .row_group_rows = 4, .threads = 2 }, 6 },
         { "in.shp",

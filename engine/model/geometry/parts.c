@@ -52,16 +52,6 @@ void sm_wkb_set_count(sm_buffer *into, size_t start, uint32_t count)
         sm_store_u32(into->data + start + SM_WKB_HEADER, count);
 }
 
-void sm_wkb_wrap(sm_buffer *into, size_t start)
-{
-    if (into->failed || !sm_buffer_reserve(into, SM_WKB_MULTI_HEADER))
-        return;
-    uint8_t *at = into->data + start;
-    memmove(at + SM_WKB_MULTI_HEADER, at, into->size - start);
-    sm_store_u32(sm_wkb_put_header(at, sm_load_u32(at + 1) + SM_WKB_TO_MULTI), 1);
-    into->size += SM_WKB_MULTI_HEADER;
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): it is at most SM_WKB_MAX_DEPTH deep. */
 sm_status sm_wkb_change_members(sm_span wkb, sm_wkb_change *change, void *context, sm_buffer *into,
                                 sm_error *error)

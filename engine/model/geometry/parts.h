@@ -27,9 +27,6 @@ sm_span sm_wkb_take(sm_span *rest);
 size_t sm_wkb_begin(sm_buffer *into, uint32_t code);
 void sm_wkb_set_count(sm_buffer *into, size_t start, uint32_t count);
 
-/* Makes the single geometry from `start` to the buffer's end the only part of a multi. */
-void sm_wkb_wrap(sm_buffer *into, size_t start);
-
 /* Appends what becomes of a geometry that is no collection, or nothing. */
 typedef sm_status sm_wkb_change(void *context, sm_span wkb, sm_buffer *into, sm_error *error);
 

@@ -120,9 +120,9 @@ static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_
                        "already exists; pass --if-exists overwrite to replace it");
     run->is_addition = sm_options_add_to_output(&run->options);
     if (run->is_addition && !can_add(run))
-        return sm_fail(
-            error, SM_ERROR_EXISTS, run->output,
-            "already exists, and append and replace-layer apply to the table; remove the script first");
+        return sm_fail(error, SM_ERROR_EXISTS, run->output,
+                       "already exists, and only --if-exists overwrite replaces a script; as append and "
+                       "replace-layer are about the table, remove the script first");
     run->report.kept_existing = policy == SM_IF_EXISTS_SKIP;
     if (policy == SM_IF_EXISTS_VERIFY)
         SM_TRY(verify_existing(run, error));

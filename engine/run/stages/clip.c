@@ -20,7 +20,7 @@ typedef struct {
     sm_stage base;
     const sm_boundary *given;
     sm_crs crs;            /* That of the input. */
-    sm_buffer transformed; /* Empty if the boundary is in that CRS already. */
+    sm_buffer transformed; /* Unless the boundary is in that CRS already. */
     sm_geos_boundary view; /* As the input sees it. */
     sm_edge_index area;
     workbench *benches;
@@ -58,9 +58,10 @@ static sm_status make_view(boundary_stage *stage, const sm_crs *crs, const char 
     if (is_known(crs) != is_known(&given->crs))
         sm_job_warn(job, "of %s and the file of --%s, only one names a CRS, so both are taken to be in that",
                     path, option);
-    else if (is_known(crs) && !sm_crs_equal_in_plane(crs, &given->crs))
+    bool must_move = is_known(crs) && is_known(&given->crs) && !sm_crs_equal_in_plane(crs, &given->crs);
+    if (must_move)
         SM_TRY(sm_boundary_transform(job, option, given, crs, &stage->transformed, error));
-    stage->view.polygons = sm_buffer_span(stage->transformed.size ? &stage->transformed : &given->polygons);
+    stage->view.polygons = sm_buffer_span(must_move ? &stage->transformed : &given->polygons);
     stage->view.version++;
     SM_TRY(sm_edge_index_build(&stage->area, stage->view.polygons, NULL, error));
     stage->view.bounds = stage->area.bounds;
@@ -74,6 +75,9 @@ static sm_status bind(sm_stage *base, sm_schema *schema, const char *path, sm_er
         SM_TRY(start(stage, error));
     if (!stage->view.version || !sm_crs_equal(&stage->crs, &schema->crs))
         SM_TRY(make_view(stage, &schema->crs, path, error));
+    if (schema->edges[0])
+        sm_job_warn(base->job, "%s: --%s takes its %s edges as straight lines", path, base->ops->option,
+                    schema->edges);
     sm_box_extend(&stage->declared, base->extent);
     if (!base->job->options.bbox) /* A row must meet both boxes, so either will do for the reader. */
         *base->region = (sm_region){ .first = stage->area.bounds, .second = SM_EMPTY_BOX };
@@ -218,15 +222,13 @@ static void report(const sm_stage *base)
     if (stage->view.version != 1) /* The inputs have no geometry, or are in several CRSs. */
         return;
     sm_box extent = stage->declared;
-    const sm_box *own = &stage->area.bounds;
     for (size_t thread = 0; thread < base->job->plan.threads; thread++)
         sm_box_extend(&extent, &stage->benches[thread].seen);
-    if (!sm_box_is_empty(&extent) && !sm_box_intersects(own, &extent))
+    if (!sm_box_is_empty(&extent) && !sm_box_intersects(&stage->area.bounds, &extent))
         sm_job_warn(base->job,
-                    "the polygons of --%s, in %.10g,%.10g,%.10g,%.10g, miss the whole input, whose extent is "
-                    "%.10g,%.10g,%.10g,%.10g; check the CRS of each",
-                    base->ops->option, own->xmin, own->ymin, own->xmax, own->ymax, extent.xmin, extent.ymin,
-                    extent.xmax, extent.ymax);
+                    "the polygons of --%s miss the whole input, whose extent is %.10g,%.10g,%.10g,%.10g; "
+                    "check the CRS of each",
+                    base->ops->option, extent.xmin, extent.ymin, extent.xmax, extent.ymax);
 }
 
 static void close_stage(sm_stage *base)
