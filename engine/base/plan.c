@@ -6,10 +6,11 @@
 #define STANDARD_MEMORY (32 * SM_MIB)  /* The default ceiling. Pages gain nothing from more. */
 #define MEMORY_PER_THREAD (8 * SM_MIB) /* Two batches, a page and a compressor, with room to spare. */
 
-/* Resident memory that no allocation accounts for: code, libraries, stacks and malloc's own waste. A larger
- * ceiling admits threads, sorts and more formats, and so more code. */
-#define LEAST_OVERHEAD (3 * SM_MIB)
-#define MOST_OVERHEAD (4 * SM_MIB)
+/* Resident memory that no allocation accounts for: code, libraries, stacks and malloc's own waste. With
+ * shared libraries it is over 4 MiB. The shares allow for that, since a sorter fills every byte of its own.
+ * What runs over its share is a writer or a list that reserves more than it fills, so the limit is higher. */
+#define PROCESS_OVERHEAD (17 * SM_MIB / 4)
+#define UNFILLED_MEMORY (5 * SM_MIB / 4)
 #define THREAD_OVERHEAD (128 * SM_KIB)
 
 static uint64_t default_ceiling(size_t threads)
@@ -33,9 +34,9 @@ sm_plan sm_plan_make(uint64_t memory, size_t threads)
     plan.threads = (size_t)SM_MIN(plan.threads, ceiling < 12 * SM_MIB ? 1 : affordable);
     plan.pieces_ahead = plan.threads == 1 ? 1 : 2 * plan.threads;
 
-    size_t overhead = (size_t)SM_MIN(SM_MAX(ceiling / 4, LEAST_OVERHEAD), MOST_OVERHEAD);
-    overhead += plan.threads * THREAD_OVERHEAD;
+    size_t overhead = PROCESS_OVERHEAD + plan.threads * THREAD_OVERHEAD;
     plan.total_memory = SM_MIN(ceiling, SIZE_MAX / 2) - overhead;
+    plan.limit = plan.total_memory + UNFILLED_MEMORY;
     size_t shared = (size_t)SM_MIN(plan.total_memory, default_ceiling(plan.threads) - overhead);
     plan.source_memory = shared / 3;
     plan.writer_memory = shared - plan.source_memory;

@@ -14,6 +14,7 @@ typedef struct {
     size_t source_memory; /* For those, and for the reader's own state. */
     size_t writer_memory;
     uint64_t total_memory; /* At least their sum. A sort may use all but the share of the busy side. */
+    uint64_t limit;        /* The most that the budget may count. */
 } sm_plan;
 
 /* `memory` and `threads` are the options, 0 for their defaults. */

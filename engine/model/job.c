@@ -58,7 +58,7 @@ sm_status sm_job_begin_bare(sm_job *job, const sm_options *taken, const char *ne
 
     job->plan = sm_plan_make(options->memory, options->threads);
     job->budget = sm_options_allocator(options);
-    job->budget.limit = options->memory ? job->plan.total_memory : 0;
+    job->budget.limit = options->memory ? job->plan.limit : 0;
 
     if (options->temp_dir)
         job->temp_dir = sm_copy_text(&job->budget, sm_span_of(options->temp_dir));

@@ -170,6 +170,14 @@ sm_status sm_gpkg_index_notes(sm_db *db, sm_error *error)
     return SM_OK;
 }
 
+static sm_status index_roots(sm_db *db, sm_error *error)
+{
+    return sm_db_run(db, error,
+                     "CREATE TEMP TABLE " SM_GPKG_ROOTS " (name TEXT COLLATE NOCASE PRIMARY KEY, rootpage);"
+                     "INSERT OR IGNORE INTO " SM_GPKG_ROOTS
+                     " SELECT name, rootpage FROM main.sqlite_master WHERE type = 'table'");
+}
+
 sm_status sm_gpkg_borrow(sm_dataset *dataset, sm_job *job, sm_db *db, sm_error *error)
 {
     SM_TRY(share(dataset, job, error));
@@ -186,6 +194,8 @@ sm_status sm_gpkg_borrow(sm_dataset *dataset, sm_job *job, sm_db *db, sm_error *
     file->has_views = views;
     if (status == SM_OK)
         status = sm_gpkg_index_notes(db, error);
+    if (status == SM_OK)
+        status = index_roots(db, error);
     if (status != SM_OK)
         sm_db_close(db);
     return status;

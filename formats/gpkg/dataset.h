@@ -13,6 +13,9 @@
 /* Makes that table for any other connection, so that it can load layers. */
 sm_status sm_gpkg_index_notes(sm_db *db, sm_error *error);
 
+/* And this one of each table's `name` and `rootpage`. */
+#define SM_GPKG_ROOTS "gpkg_indexed_roots"
+
 typedef struct {
     sm_member member;
     sm_db_mode mode;

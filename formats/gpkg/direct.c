@@ -2,6 +2,7 @@
 
 #include "gpkg/direct.h"
 
+#include "gpkg/dataset.h"
 #include "gpkg/record.h"
 
 #define ROW_HEADER                                                                                           \
@@ -20,9 +21,7 @@ static sm_status find_root(sm_db *db, const char *table, int64_t *root, sm_error
         " AND NOT EXISTS (SELECT 1 FROM pragma_table_xinfo(%Q) WHERE hidden OR dflt_value NOT NULL)",
         table, table));
     *root = 0;
-    return is_plain ? sm_db_integer(db, root, error,
-                                    "SELECT rootpage FROM sqlite_master WHERE type = 'table'"
-                                    " AND name = %Q COLLATE NOCASE",
+    return is_plain ? sm_db_integer(db, root, error, "SELECT rootpage FROM " SM_GPKG_ROOTS " WHERE name = %Q",
                                     table)
                     : SM_OK;
 }

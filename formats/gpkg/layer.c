@@ -113,10 +113,12 @@ static bool is_definition(sm_span text)
     return text.size && !sm_span_is(text, "undefined");
 }
 
-static sm_status has_srs_column(survey *file, const char *name, int64_t *found, sm_error *error)
+static sm_status has_column(survey *file, const char *table, const char *name, bool *found, sm_error *error)
 {
-    return sm_db_integer(file->db, found, error,
-                         "SELECT 1 FROM pragma_table_info('gpkg_spatial_ref_sys') WHERE name = %Q", name);
+    int result = sqlite3_table_column_metadata(file->db->handle, file->db->schema, table, name, NULL, NULL,
+                                               NULL, NULL, NULL);
+    *found = result == SQLITE_OK;
+    return result == SQLITE_ERROR ? SM_OK : sm_db_status(file->db, result, error);
 }
 
 static sm_status load_crs(void *context, sm_error *error)
@@ -124,9 +126,9 @@ static sm_status load_crs(void *context, sm_error *error)
     survey *file = context;
     sm_job *job = file->reader->job;
     sm_crs *crs = &file->reader->schema.crs;
-    int64_t has_wkt2, has_epoch;
-    SM_TRY(has_srs_column(file, "definition_12_063", &has_wkt2, error));
-    SM_TRY(has_srs_column(file, "epoch", &has_epoch, error));
+    bool has_wkt2, has_epoch;
+    SM_TRY(has_column(file, "gpkg_spatial_ref_sys", "definition_12_063", &has_wkt2, error));
+    SM_TRY(has_column(file, "gpkg_spatial_ref_sys", "epoch", &has_epoch, error));
     SM_TRY(sm_db_first_row(file->db, &file->row, error,
                            "SELECT upper(organization) || ':' || organization_coordsys_id, definition, %s,"
                            " description, %s FROM gpkg_spatial_ref_sys WHERE srs_id = %lld",
@@ -162,9 +164,9 @@ static sm_status load_crs(void *context, sm_error *error)
 static sm_status warn_of_second_crs(survey *file, sm_error *error)
 {
     const sm_gpkg_layer *layer = file->layer;
-    int64_t is_listed, listed = 0;
-    SM_TRY(sm_db_integer(file->db, &is_listed, error,
-                         "SELECT 1 FROM pragma_table_info('gpkg_contents') WHERE name = 'srs_id'"));
+    bool is_listed;
+    int64_t listed = 0;
+    SM_TRY(has_column(file, "gpkg_contents", "srs_id", &is_listed, error));
     if (is_listed)
         SM_TRY(sm_db_integer(file->db, &listed, error,
                              "SELECT srs_id FROM gpkg_contents WHERE table_name = %Q", layer->table));

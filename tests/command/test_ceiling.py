@@ -86,6 +86,10 @@ class Ceiling(TableCase):
         for source in ("in.osm.pbf", "in.parquet"):
             self.assertIn("90,000 rows", self.within(16, source, "out.gpkg", "--sort", "hilbert").stderr)
 
+    def test_a_sorter_that_fills_its_share_of_the_least_ceiling(self):
+        self.save("in.csv", "x,y,note\n" + "".join(f"{n % 90},{n % 77},{n:0100}\n" for n in range(80000)))
+        self.within(8, "in.csv", "out.fgb")
+
     def test_a_view_that_sorts(self):
         rng = random.Random(5)
         with closing(sqlite3.connect(self.dir / "in.gpkg")) as db:

@@ -198,7 +198,7 @@ static void drop_block(sm_pqr_page *page)
 static bool is_near_ceiling(const sm_pqr_loader *loader, uint64_t more)
 {
     const sm_job *job = loader->job;
-    return job->budget.used + more > job->plan.total_memory - job->plan.layout_memory / 10;
+    return job->budget.used + more > job->plan.limit - job->plan.layout_memory / 10;
 }
 
 static bool count_mapped(sm_pqr_loader *loader, size_t size)
@@ -211,9 +211,9 @@ static bool count_mapped(sm_pqr_loader *loader, size_t size)
 
 bool sm_pqr_loader_may_map(sm_pqr_loader *loader, size_t size)
 {
+    size_t most = SM_MIN(KEPT_SCRATCH, loader->job->plan.source_memory / 3);
     return size <= loader->mapped ||
-           (size <= KEPT_SCRATCH && !is_near_ceiling(loader, size - loader->mapped) &&
-            count_mapped(loader, size));
+           (size <= most && !is_near_ceiling(loader, size - loader->mapped) && count_mapped(loader, size));
 }
 
 /* A page may be more than fits by itself, or with one of every other column. */
