@@ -155,7 +155,7 @@ static sm_status choose_columns(sm_csv_input *input, sm_error *error)
     if (input->geometry != SM_CSV_NO_COLUMN || input->x != SM_CSV_NO_COLUMN)
         return SM_OK;
     const char *advice = input->column_count > 1 ? HOW_TO_SAY : "--delimiter, as only one column was found";
-    if (options->crs || needs_geometry(options))
+    if ((options->crs || needs_geometry(options)) && !sm_options_want_layers(options))
         return sm_fail(error, SM_ERROR_DATA, NULL,
                        "the options call for a geometry, and no column holds one; pass %s", advice);
     sm_job_warn(input->base.job,

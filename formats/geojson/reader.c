@@ -9,12 +9,12 @@
 #define MAX_SPARSE_COLUMNS ((size_t)512)
 #define SPARSE_RATIO 16
 
-/* An archive often has a .json that only describes its data. */
+/* An archive or a folder often has a .json that only describes its data. */
 static sm_status identify(sm_job *job, const sm_container *container, const char *member,
                           sm_identity *identity, sm_error *error)
 {
     static const char *const signs[] = { "\"Feature", "\"features\"", "\"geometry\"", "\"coordinates\"" };
-    if (!container->is_archive || !sm_path_has_extension(member, "json"))
+    if ((identity->is_format_given && !container->is_archive) || !sm_path_has_extension(member, "json"))
         return SM_OK;
     uint8_t text[8 * SM_KIB];
     size_t size;

@@ -37,6 +37,25 @@ class EveryLayer(ContainerCase):
         shapefiles.write(self.dir / "in/lookup", shapefiles.ids(1))
         return "in", self.pack("in.zip", "in")
 
+    def test_plain_tables_and_stray_json_do_not_stop_all_layers(self):
+        self.one_row("in/sites.shp", n=1)
+        self.save("in/lookup.csv", "code,label\n1,one\n2,two\n")
+        self.save("in/meta.json", '{"licence": "open"}')
+        for source in ("in", self.pack("in.zip", "in")):
+            options = ["--all-layers", "--bbox", "0,0,5,5", "--sort", "hilbert"]
+            result = self.shapemill("convert", source, "out.gpkg", "--if-exists", "overwrite", *options)
+            self.assertIn("meta.json is passed over", result.stderr)
+            self.assertEqual(self.columns("out.gpkg", "--layer", "lookup")["label"], ["one", "two"])
+            self.shapemill("verify", "out.gpkg", "--source", source)
+
+    def test_a_slash_in_the_name_of_a_packed_table_is_no_folder(self):
+        (self.dir / "in").mkdir()
+        geopackages.add_layer(self.dir / "in/a.gpkg", "t", "n INTEGER", [[1]])
+        geopackages.edit(self.dir / "in/a.gpkg", 'ALTER TABLE t RENAME TO "2020/21"')
+        geopackages.edit(self.dir / "in/a.gpkg", "UPDATE gpkg_contents SET table_name = '2020/21'")
+        self.shapemill("convert", self.pack("in.zip", "in"), "out.gpkg", "--all-layers")
+        self.assertEqual(self.tables("out.gpkg"), ["2020/21"])
+
     def test_all_layers_takes_each_and_verify_misses_none(self):
         for source in self.deliveries():
             with self.subTest(source):

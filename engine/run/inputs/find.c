@@ -115,6 +115,12 @@ static sm_status add_found_file(void *context, const char *path, sm_error *error
         return sm_layers_visit_failure(&find->walk, &file, status, error);
     if (found.identity.is_sidecar || (find->holds_outputs && found.identity.rank == SM_RANK_FILE_SET_TABLE))
         return SM_OK;
+    /* In a merge it may be a download that failed, so there it is left for its reader to refuse. */
+    if (found.identity.rank == SM_RANK_DOUBTFUL && find->list->has_layers) {
+        sm_error reason;
+        sm_error_set(&reason, SM_ERROR_DATA, path, "it does not look like data; name it alone to read it");
+        return pass_over(find, &reason, error);
+    }
     char *own_path =
         sm_copy_text(&find->job->budget, (sm_span){ (const uint8_t *)path, found.identity.member_size });
     if (!own_path)

@@ -48,7 +48,8 @@ void sm_names_put(const sm_input *input, size_t index, const uint8_t *styles, bo
     if (layer) {
         /* In an archive a layer is a path. In a database a slash is part of its name, which only a file
          * cannot have. */
-        bool is_path = input->member != NULL;
+        bool is_bare_table = input->table && style == STEM, is_path = input->member && !is_bare_table;
+        layer = is_bare_table ? input->table : layer;
         sm_buffer_text(into, style == STEM && *layer ? "" : "_");
         if (is_path || with_subfolders)
             put_flattened(is_path && style == STEM && *sm_path_name(layer) ? sm_path_name(layer) : layer,
