@@ -298,7 +298,7 @@ class Explode(CuttingCase):
 class NoGeometry(CuttingCase):
     def test_every_format_but_the_shapefile_writes_a_plain_table(self):
         source = self.shapes_in("in.csv", "POINT(500000 1)", "")
-        for name in ("out.parquet", "out.csv", "out.fgb"):
+        for name in ("out.parquet", "out.csv", "out.fgb", "out.geojsonl"):
             with self.subTest(name):
                 self.convert(source, name, "--no-geometry")
                 self.shapemill("verify", name, "--source", source, "--no-geometry")

@@ -131,6 +131,11 @@ class Cutting(CommandTest):
             cut = self.changed(ends.buffer(1000), "--clip", edge, crs=crs)
             self.assertEqual(cut, {0: ends.buffer(1000)[0]}, crs)
 
+    def test_a_boundary_may_reach_past_the_area_of_the_datum_shift(self):
+        edge = self.save("edge.gpkg", [shapely.box(-80, -60, 170, 70)])
+        points = [shapely.Point(-81, 35), shapely.Point(-79, 35)]
+        self.assertEqual(list(self.changed(points, "--intersects", edge, crs=4267)), [1])
+
     def test_a_polygon_that_is_cut_in_two_fits_every_output(self):
         self.save("in.gpkg", [shapely.box(1, 1, 2, 2), shapely.box(8, 2, 22, 4)])
         edge = self.save("edge.parquet", [shapely.box(0, 0, 10, 10), shapely.box(20, 0, 30, 10)])

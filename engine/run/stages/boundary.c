@@ -170,6 +170,8 @@ sm_status sm_boundary_transform(sm_job *job, const char *option, const sm_bounda
     sm_status status = sm_batch_init(&mover.batch, job, &schema, error);
     if (status == SM_OK)
         status = sm_transformer_open(&mover.transformer, error);
+    /* Some shift is known. A boundary may reach past its area, where there are no rows to misplace. */
+    mover.transformer.route.allows_ballpark = true;
     if (status == SM_OK)
         status = move_polygons(&mover, sm_buffer_span(&boundary->polygons), error);
     sm_batch_free(&mover.batch);
@@ -180,6 +182,9 @@ sm_status sm_boundary_transform(sm_job *job, const char *option, const sm_bounda
     if (status != SM_ERROR_DATA && status != SM_ERROR_UNSUPPORTED)
         return status;
     sm_error fault = *error;
+    char *advice = strstr(fault.cause, " (--on-error"); /* Those polygons are not rows to skip. */
+    if (advice)
+        *advice = 0;
     return sm_fail(error, status, NULL, "the polygons of --%s cannot be brought into its CRS: %s", option,
                    fault.cause);
 }

@@ -344,8 +344,10 @@ sm_status sm_verify_adopt_file(sm_verification *check, const char *path, const s
         return sm_fail(error, SM_ERROR_MISMATCH, path,
                        "it does not agree with another file in the folder: %s", difference);
     }
-    if (schema->has_geometry != expected->has_geometry &&
-        !(schema->has_geometry && check->losses.loses_empty))
+    /* The rows will show whether such geometries are all null. */
+    bool may_be_nulls = check->losses.loses_empty ||
+                        (check->format->is_text && check->options[SM_SIDE_SOURCE].flags & SM_NO_GEOMETRY);
+    if (schema->has_geometry != expected->has_geometry && !(schema->has_geometry && may_be_nulls))
         return sm_fail(error, SM_ERROR_MISMATCH, path, "it has %s geometry, but the source has %s",
                        schema->has_geometry ? "a" : "no", expected->has_geometry ? "one" : "none");
     size_t bound = 0;
