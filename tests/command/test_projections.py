@@ -21,6 +21,19 @@ class BuiltIn(WithoutProj):
         westing, northing = self.move("POINT (-18.01 65.01)", 4658, 3053)
         self.assert_near([westing - 500000, northing - 500000], [471.6, 1115], 0.5)
 
+    def test_both_false_eastings_of_the_swiss_grid_as_hotine_s_variant_a(self):
+        for easting in 600000, -9419820.59:
+            swiss = (
+                'PROJCS["Swiss",GEOGCS["CH1903",DATUM["CH1903",SPHEROID["Bessel",6377397.155,299.1528128]]],'
+                'PROJECTION["Hotine_Oblique_Mercator"],PARAMETER["latitude_of_center",46.9524055555556],'
+                'PARAMETER["longitude_of_center",7.43958333333333],PARAMETER["azimuth",90],'
+                'PARAMETER["rectified_grid_angle",90],PARAMETER["scale_factor",1],'
+                f'PARAMETER["false_easting",{easting}],PARAMETER["false_northing",200000],UNIT["metre",1]]'
+            )
+            self.assert_near(
+                self.move("POINT (8 47)", 4149, swiss), self.move("POINT (8 47)", 4149, 21781), 0.01
+            )
+
     def test_what_is_lacking_is_refused_by_name(self):
         for name, *job in [
             ("Krovak", "POINT (15 50)", 4156, 5514),
@@ -74,6 +87,12 @@ class BuiltIn(WithoutProj):
 
 
 class LeftToProj(ReprojectCase):
+    def test_a_proj_string_keeps_what_projjson_cannot_say(self):
+        self.needs_proj()
+        self.assert_near(
+            self.move("POINT (-1113194.908 0)", 3857, "+proj=longlat +datum=WGS84 +lon_wrap=180"), [350, 0]
+        )
+
     def test_proj_is_loaded_only_for_a_real_shift_or_another_method(self):
         self.needs_proj()
         for source, target, point, is_loaded in [

@@ -71,6 +71,8 @@ static sm_status read_end(search *found, route_end *end, sm_projection *projecti
         NOTE_LACK(found, "a CRS such as %s, which is neither geographic nor projected,", NAME_OF(crs));
     else if (is_bound && !horizontal->datum.has_shift)
         NOTE_LACK(found, "the transformation that %s carries", NAME_OF(crs));
+    else if (strstr(crs->projjson, "PROJ CRS string")) /* This remark holds what PROJJSON cannot say. */
+        NOTE_LACK(found, "the PROJ string of %s", NAME_OF(crs));
     else if (sm_projection_prepare(horizontal, projection))
         return find_area(end->stored.budget, end, error);
     else if (horizontal->kind == SM_CRS_PROJECTED)

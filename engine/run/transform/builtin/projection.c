@@ -131,6 +131,11 @@ static bool read_parameters(const sm_crs_component *crs, parameters *given)
         *value = sm_crs_parameter_value(&crs->parameters[i]);
     }
     given->skew = isnan(given->skew) ? given->azimuth : given->skew;
+    bool is_mercator =
+        given->method == MERCATOR_A || given->method == MERCATOR_B || given->method == WEB_MERCATOR;
+    if ((is_mercator && given->latitude != 0) ||
+        (given->method == POLAR_STEREOGRAPHIC_A && fabs(given->latitude) != 90))
+        return false;
     return flattening >= 0 && flattening <= 1.0 / LEAST_INVERSE_FLATTENING && given->scale > 0 &&
            fabs(given->parallels[0]) <= 90 && fabs(given->parallels[1]) <= 90;
 }
@@ -289,7 +294,10 @@ static placing oblique_mercator(const parameters *given, sm_projection *projecti
     projection->sin_azimuth = azimuth.sin[0];
     projection->cos_azimuth = fabs(azimuth.cos[0]); /* EPSG's formulas always lead the initial line north. */
     placed.rotation = given->skew;
-    if (given->method == HOTINE_A) /* Its origin is where that line meets the sphere's equator. */
+    /* Old versions of GDAL wrote the Swiss grid as variant A with the easting of its centre, which PROJ
+     * accepts. */
+    bool is_swiss = fabs(given->azimuth - 90) < 1e-4 && fabs(given->skew - 90) < 1e-4 && given->easting >= 0;
+    if (given->method == HOTINE_A && !is_swiss) /* Its origin is where the line meets the sphere's equator. */
         placed.y_offset =
             RADIANS_PER_DEGREE *
             degrees_of(all(projection->sin_centre), all(projection->cos_centre * projection->cos_azimuth))[0];
