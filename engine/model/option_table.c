@@ -92,7 +92,7 @@ const sm_option_row sm_option_table[] = {
     { OPTION("shard", "K/N", SHAPING, "convert the Kth of N shares of a layer or of the inputs, from 0"),
       .kind = SM_OPTION_SHARD, .offset = offsetof(sm_options, shard_index), .size = 2 * sizeof(uint32_t),
       .recorded = "shard" },
-    { OPTION("to-crs", "EPSG:N|FILE", SHAPING, "reproject with PROJ"),
+    { OPTION("to-crs", "EPSG:N|FILE", SHAPING, "reproject to this CRS"),
       FIELD(CRS, to_crs), .recorded = "to_crs", .effects = SM_CHANGES_GEOMETRY },
     { OPTION("transformation", "EPSG:N", SHAPING, "the datum shift to use everywhere"),
       FIELD(TEXT, transformation), .recorded = "transformation", .with = "to-crs", .writing = "geojsonseq,pmtiles" },

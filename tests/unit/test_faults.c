@@ -338,6 +338,7 @@ static void every_fault_gives_a_clean_error(void **state)
           NULL,
           { .sort = "hilbert", .columns = "ID", .rest_as_map = "rest", .row_id = "n" },
           6 },
+        { "in.shp", "out/a.parquet", NULL, { .crs = "EPSG:25832", .to_crs = "EPSG:3857", .threads = 2 }, 6 },
         { "in.shp", "out/parts", NULL, { .partition_by = "NAME" }, 6 },
         { "in.zip", "out/a.parquet", NULL, { .threads = 1 }, 6 },
         { "in.csv",
