@@ -12,7 +12,7 @@ packages_for() {
     lint) echo clang-format clang-tidy g++ shellcheck man-db ;;
     aarch64) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;
     armhf) echo gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user ;;
-    interop) echo osmium-tool mariadb-server-core mariadb-client-core postgresql postgresql-postgis ;;
+    interop) echo osmium-tool mariadb-server-core mariadb-client-core postgresql postgresql-postgis chromium ;;
     bench) echo libshp-dev postgis postgresql postgresql-postgis ;;
     dist) echo git ;;
     pip) echo python3-venv ;;

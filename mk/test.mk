@@ -63,7 +63,7 @@ $(INTEROP_TESTS): interop-%: all python-package conda
 # Only the tests that use Spark or a package from npm wait for it to be installed.
 interop_calling = $(patsubst tests/interop/test_%.py,interop-%,$(shell grep -l $1 tests/interop/test_*.py))
 $(call interop_calling,read_in_spark): spark
-$(call interop_calling,run_in_node): npm
+$(call interop_calling,run_in_node) $(call interop_calling,visit_in_chromium): npm
 
 fuzz: $(FUZZ_RUNS)
 ifeq ($(VARIANT),fuzz)
