@@ -31,6 +31,7 @@ from postgres import postgis_server
 from pruning import percent_read
 from tile import tile
 from tile_osm import tile_osm
+from urls import race_over_s3
 
 HERE = Path(__file__).resolve().parent
 SHAPEFILES = list(workloads.LAYERS)
@@ -312,6 +313,11 @@ def cursor(bench: Bench) -> Iterator[Row]:
     return race_shapelib(bench.build, bench.source("buildings"), bench.scratch, bench.rounds)
 
 
+def urls(bench: Bench) -> Iterator[Row]:
+    """Boxes out of the sorted buildings in S3, with 30 ms added to each request"""
+    return race_over_s3(bench.build, bench.source("buildings"), bench.scratch, bench.rounds)
+
+
 def memory(bench: Bench) -> Iterator[Row]:
     """Memory over time"""
     entrants = [bench.ours("buildings"), bench.ogr2ogr("buildings")]
@@ -340,6 +346,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     arrow: ["buildings", "roads"],
     frames: ["buildings", "roads"],
     cursor: ["buildings"],
+    urls: ["buildings"],
     memory: ["buildings"],
 }
 

@@ -4,7 +4,9 @@ import gzip
 import json
 import os
 import random
+import resource
 import zipfile
+from functools import partial
 
 from web_case import WebTest, between, lines
 
@@ -27,6 +29,21 @@ class Formats(WebTest):
         self.assertEqual(json.loads(self.shapemill("info", url, "--json").stdout)["rows"], 177)
         self.shapemill("verify", url, "--source", source)
         self.shapemill("verify", url, "--source", server.put("other.csv", lines(177)), expect=1)
+
+    def test_info_and_verify_take_tiles(self):
+        url = self.serve().put("in.pmtiles", self.strip("in.pmtiles", 3000, options=["--max-zoom", 4]))
+        self.assertIn(b"pmtiles", self.shapemill("info", url).stdout)
+        self.shapemill("verify", url)
+
+    def test_a_boundary_may_be_a_url(self):
+        self.strip("in.parquet", 3000)
+        area = b'wkt\n"POLYGON ((-171 -1, -169.9975 -1, -169.9975 2, -171 2, -171 -1))"\n'
+        self.save("area.csv", area)
+        url = self.serve().put("area.fgb", self.made("area.csv", "area.fgb", "--crs", "4326"))
+        self.assertEqual(self.numbers("in.parquet", "--intersects", f"{url}?sig=Barley77"), [0, 1, 2])
+        self.assertNotIn(
+            b"Barley77", self.made("in.parquet", "out.parquet", "--intersects", f"{url}?sig=Barley77")
+        )
 
     def test_a_url_is_neither_written_nor_indexed(self):
         server = self.serve()
@@ -143,6 +160,8 @@ class Ranges(WebTest):
 
     def test_text_is_streamed(self):
         server, content = self.serve(), gzip.compress(lines(300000), 1)
-        (self.dir / "spool").mkdir(0o500)
-        numbers = self.numbers(server.put("in.csv.gz", content), "--temp-dir", "spool")
-        self.assertEqual(numbers, list(range(300000)))
+        no_disk = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))
+        done = self.shapemill(
+            "convert", server.put("in.csv.gz", content), "-", "--to", "csv", preexec_fn=no_disk
+        )
+        self.assertEqual(done.stdout.count(b"\n"), 300001)

@@ -110,7 +110,7 @@ sm_status sm_inquiry_add_input(sm_inquiry *ask, sm_error *error)
     sm_source_request geometry = request_for(ask, true);
     SM_TRY(sm_advice_end_file(&ask->advice, info, &geometry, &ask->file_extent.box, error));
     if (ask->picture && info->files)
-        SM_TRY(sm_picture_add_file(ask->picture, info->input.path, &ask->file_extent.box, error));
+        SM_TRY(sm_picture_add_file(ask->picture, info->input.bytes, &ask->file_extent.box, error));
     info->rows += ask->file_rows;
     info->extent.types |= ask->file_extent.types;
     sm_box_extend(&info->extent.box, &ask->file_extent.box);

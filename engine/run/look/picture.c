@@ -49,10 +49,9 @@ sm_status sm_picture_add_group(sm_picture *picture, const sm_row_group *group, s
         error);
 }
 
-sm_status sm_picture_add_file(sm_picture *picture, const char *path, const sm_box *box, sm_error *error)
+sm_status sm_picture_add_file(sm_picture *picture, uint64_t bytes, const sm_box *box, sm_error *error)
 {
-    sm_picture_region region = { .box = *box, .is_declared = true };
-    sm_path_inspect(path, &region.bytes);
+    sm_picture_region region = { .box = *box, .bytes = bytes, .is_declared = true };
     picture->region++;
     if (picture->groups.size == picture->closed_groups)
         sm_buffer_append(&picture->groups, &region, sizeof region);

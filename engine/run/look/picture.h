@@ -35,7 +35,7 @@ sm_status sm_picture_begin_file(sm_picture *picture, const sm_description *info,
                                 sm_error *error);
 sm_status sm_picture_add_group(sm_picture *picture, const sm_row_group *group, sm_error *error);
 sm_status sm_picture_add_rows(sm_picture *picture, const sm_batch *batch, sm_error *error);
-sm_status sm_picture_add_file(sm_picture *picture, const char *path, const sm_box *box, sm_error *error);
+sm_status sm_picture_add_file(sm_picture *picture, uint64_t bytes, const sm_box *box, sm_error *error);
 
 /* Writes it to the job's `picture`. This is in svg.c. */
 sm_status sm_picture_save(const sm_picture *picture, const sm_description *info, sm_error *error);

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/protobuf.h"
+#include "io/file_source.h"
 #include "model/dataset.h"
 
 #define MOST_LEAF_LEVELS 3 /* Readers follow no more. */
@@ -27,6 +28,7 @@ sm_status sm_pmtiles_open(sm_pmtiles *archive, sm_job *job, const char *path, sm
     sm_pmtiles_header *header = &archive->header;
     sm_dataset dataset = { .container = sm_job_root_of(job, path), .member = path, .path = path };
     SM_TRY(sm_dataset_open_file(&dataset, job, &archive->file, error));
+    sm_file_advise(&archive->file, SM_READS_IN_ORDER, 0, archive->file.size);
     if (archive->file.size >= sizeof *header)
         SM_TRY(sm_file_read_at(&archive->file, 0, header, sizeof *header, error));
     if (memcmp(header->magic, SM_PMTILES_MAGIC, sizeof header->magic) != 0)
