@@ -14,7 +14,8 @@ static sm_status identify(sm_job *job, const sm_container *container, const char
                           sm_identity *identity, sm_error *error)
 {
     static const char *const signs[] = { "\"Feature", "\"features\"", "\"geometry\"", "\"coordinates\"" };
-    if ((identity->is_format_given && !container->is_archive) || !sm_path_has_extension(member, "json"))
+    bool is_local_file = container == &sm_file_system && !identity->is_format_given;
+    if (!(container->is_archive || is_local_file) || !sm_path_has_extension(member, "json"))
         return SM_OK;
     uint8_t text[8 * SM_KIB];
     size_t size;
