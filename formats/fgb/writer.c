@@ -49,8 +49,8 @@ static sm_status report_merging(void *context, uint64_t rows, double fraction, s
 
 static size_t sorter_memory(const sm_job *job)
 {
-    return SM_MAX(job->plan.writer_memory - SM_MIN(job->plan.writer_memory, 4 * job->plan.piece_bytes),
-                  SM_MIB);
+    size_t for_encoding = 4 * job->plan.piece_bytes, for_index = 512 * SM_KIB;
+    return SM_MAX(job->plan.writer_memory, for_encoding + for_index + SM_MIB) - for_encoding - for_index;
 }
 
 static uint32_t only_kind(uint64_t types)

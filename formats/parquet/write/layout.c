@@ -138,7 +138,7 @@ sm_status sm_layout_plan(sm_layout *layout, sm_job *job, const sm_schema *schema
                            .has_page_index = !to_pipe,
                            .is_portable = !sm_job_has(job, SM_COMPACT_ENCODINGS),
                            .codec = sm_job_has(job, SM_NO_COMPRESSION) ? SM_CODEC_NONE : SM_CODEC_ZSTD,
-                           .page_bytes = job->plan.layout_memory / 64,
+                           .page_bytes = SM_MIN(job->plan.layout_memory / 64, spare / 40),
                            .held_bytes = spare / (to_pipe ? 7 : 14),
                            .group_pages = spare / 10 / BYTES_PER_PAGE,
                            .catalog_bytes = to_pipe ? spare / 9 : 64 * SM_KIB };
