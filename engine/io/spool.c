@@ -1,7 +1,7 @@
 #include "io/spool.h"
 
-#define TRANSFER_BYTES (128 * SM_KIB) /* Few system calls, yet it stays in cache. */
-#define FEW_BYTES (4 * SM_KIB)        /* Many spools never hold more. */
+#define TRANSFER_BYTES (64 * SM_KIB) /* Few system calls, yet it stays in cache. */
+#define FEW_BYTES (4 * SM_KIB)       /* Many spools never hold more. */
 #define BLOCK_BYTES (32 * SM_KIB)
 
 sm_spool sm_spool_on(sm_budget *budget, size_t memory, const char *folder)

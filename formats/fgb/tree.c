@@ -1,14 +1,13 @@
 #include "fgb/tree.h"
 
 #define HELD_NODES 1024
-#define UNWRITTEN_LEAVES 8192 /* Each write may have to wait for one of the features'. */
 
 _Static_assert(sizeof(sm_fgb_node) == 40, "nodes are read and written as they are");
 
 void sm_fgb_tree_begin(sm_fgb_tree *tree, const sm_file *file, uint64_t offset, uint64_t features,
                        uint64_t fanout)
 {
-    *tree = (sm_fgb_tree){ .file = file, .offset = offset, .fanout = fanout };
+    *tree = (sm_fgb_tree){ .file = file, .offset = offset, .fanout = fanout, .most_leaves = HELD_NODES };
     uint64_t count = features, total = 0;
     for (bool is_root = false; !is_root; count = (count + fanout - 1) / fanout) {
         is_root = count == 1 && tree->level_count; /* Even one leaf has a root above it. */
@@ -44,7 +43,7 @@ sm_status sm_fgb_tree_add(sm_fgb_tree *tree, sm_output *output, sm_fgb_node leaf
     sm_fgb_node node = leaf;
     for (sm_fgb_level *level = tree->levels; level < tree->levels + tree->level_count;
          node = level++->parent) {
-        size_t most = level == tree->levels ? UNWRITTEN_LEAVES : HELD_NODES;
+        size_t most = level == tree->levels ? tree->most_leaves : HELD_NODES;
         SM_TRY(make_room(tree, level, most, error));
         if ((level->next - level->first) % tree->fanout == 0)
             level->parent = (sm_fgb_node){ node.box, level->next };

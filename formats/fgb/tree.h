@@ -29,6 +29,7 @@ typedef struct {
     uint64_t offset, size, fanout;
     sm_fgb_level levels[SM_FGB_MOST_LEVELS]; /* The leaves first. */
     size_t level_count, depth;
+    size_t most_leaves; /* That are held before they are written. */
 } sm_fgb_tree;
 
 /* Only its shape, for at least one feature and a fanout of at least two. It is at `offset` in `file`. */

@@ -11,7 +11,7 @@
 #define FANOUT 16
 #define SLICES 8
 #define SLICE_ROWS 128 /* At least, to be worth a task. */
-#define OUT_BYTES (256 * SM_KIB)
+#define OUT_BYTES (64 * SM_KIB)
 
 typedef struct {
     sm_writer base;
@@ -302,6 +302,8 @@ static sm_status write_sorted(fgb_writer *writer, sm_error *error)
         uint64_t start = sm_output_position(writer->output);
         sm_fgb_tree_begin(&writer->tree, sm_output_file(writer->output), start, writer->facts.features,
                           FANOUT);
+        /* Each write of leaves may have to wait for one of features, so they are few where memory allows. */
+        writer->tree.most_leaves = job->plan.piece_bytes / 2 / sizeof(sm_fgb_node);
         SM_TRY(sm_output_seek(writer->output, start + writer->tree.size, error));
     }
     return drain_sorter(writer, error);

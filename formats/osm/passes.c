@@ -1,6 +1,6 @@
 #include "osm/passes.h"
 
-#define SPOOL_MEMORY (128 * SM_KIB)
+#define SPOOL_MEMORY (64 * SM_KIB)
 #define LEAST_MEMORY (3 * SM_MIB)
 #define BLOB_MEMORY (6 * SM_MIB) /* No sorter gets this part of the memory. */
 
