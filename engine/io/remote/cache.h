@@ -1,7 +1,7 @@
 /* The fetched ranges of remote objects, in a little memory and a spill file. For one thread at a time.
  *
- * An extent is the range of one request. One that a reader has announced is fetched ahead, and held in full.
- * Any other is fetched when a read misses, and is longer each time that the reads run on. A long one passes
+ * A fetch is the range of one request. One that a reader has announced starts early, and is held in full.
+ * Any other starts when a read misses, and is longer each time that the reads run on. A long one passes
  * through a circular buffer, and its request pauses while that is full, so a stream needs no disk. */
 #ifndef SM_IO_REMOTE_CACHE_H
 #define SM_IO_REMOTE_CACHE_H
@@ -15,14 +15,14 @@
 
 #define SM_REMEMBERED_STOPS 8
 
-typedef struct sm_cached_extent sm_cached_extent;
+typedef struct sm_fetch sm_fetch;
 
 typedef struct {
     sm_workspace space; /* Its progress is that of downloading. */
     pthread_t caller;   /* The only thread that may report progress. */
     sm_http *http;      /* NULL until there is a URL. */
     size_t memory, memory_used, memory_announced;
-    sm_cached_extent *extents; /* The oldest first. */
+    sm_fetch *fetches; /* The oldest first. */
     uint64_t reads;
     double stepped_at;
     sm_file spill;
@@ -54,7 +54,7 @@ void sm_cache_advise(sm_cached_object *object, sm_file_advice advice, uint64_t o
 /* Stops the fetches that only an open file has a use for. */
 void sm_cache_rest(sm_cached_object *object);
 
-/* Drops all the object's extents. With `keeps`, those that will be read again move into its facts. */
+/* Drops all the object's fetches. With `keeps`, those that will be read again move into its facts. */
 sm_status sm_cache_release(sm_cached_object *object, bool keeps, sm_error *error);
 
 /* Takes them out of the facts again. */

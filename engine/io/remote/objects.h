@@ -1,4 +1,4 @@
-/* Remote objects as open files. The last few that were used are held in memory, with their extents, and the
+/* Remote objects as open files. The last few that were used are held in memory, with their fetches, and the
  * others rest in the catalog. Open files may be read on any thread; all else is for the calling one. */
 #ifndef SM_IO_REMOTE_OBJECTS_H
 #define SM_IO_REMOTE_OBJECTS_H

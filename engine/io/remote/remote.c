@@ -16,8 +16,7 @@ typedef struct {
 typedef struct {
     sm_container base;
     sm_budget *budget;
-    sm_budget unlimited; /* For the cache, whose share is taken from the budget in one piece. */
-    size_t memory;
+    sm_budget unlimited; /* For the cache, which limits itself. */
     sm_traffic *traffic;
     sm_objects objects;
     sm_buffer urls;             /* Of `admitted`. */
@@ -125,7 +124,6 @@ static void close_container(sm_container *self)
     remote *r = remote_of(self);
     void **blocks = (void **)(void *)r->blocks.data;
     sm_objects_end(&r->objects);
-    sm_budget_give(r->budget, r->objects.cache.memory);
     for (size_t i = 0; i < r->blocks.size / sizeof *blocks; i++)
         sm_free(r->budget, blocks[i]);
     sm_buffer_free(&r->blocks);
@@ -147,29 +145,27 @@ sm_status sm_remote_open(sm_workspace space, size_t memory, sm_traffic *traffic,
     *r = (remote){ .base.ops = &ops,
                    .budget = space.budget,
                    .unlimited = sm_budget_unlimited(space.budget),
-                   .memory = memory,
                    .traffic = traffic,
                    .urls = sm_buffer_on(space.budget),
                    .blocks = sm_buffer_on(space.budget) };
     space.budget = &r->unlimited;
     sm_objects_begin(&r->objects, space, r->budget);
+    r->objects.cache.memory = memory;
     return SM_OK;
 }
 
 /* ---- Admitting ---- */
 
-/* The memory is taken at once, so that the jobs inside this one count it as spent. */
-static sm_status connect_cache(remote *r, const char *name, sm_error *error)
+static sm_status load_client(remote *r, const char *name, sm_error *error)
 {
     sm_cache *cache = &r->objects.cache;
-    if (cache->memory)
-        return SM_OK;
-    sm_http_close(cache->http);
-    SM_TRY(sm_http_open(&r->unlimited, r->traffic, name, &cache->http, error));
-    if (!sm_budget_take(r->budget, r->memory))
-        return sm_fail_memory(error);
-    cache->memory = r->memory;
-    return SM_OK;
+    sm_status status =
+        cache->http ? SM_OK : sm_http_open(&r->unlimited, r->traffic, name, &cache->http, error);
+    if (status != SM_OK) {
+        sm_http_close(cache->http);
+        cache->http = NULL;
+    }
+    return status;
 }
 
 /* URLs that differ only in their secrets may hold different rows, so the later ones get "host (2)". */
@@ -223,7 +219,7 @@ sm_status sm_remote_admit_url(sm_container *self, const char *given, const char 
     sm_url_parse(given, &parts);
     make_name(r, &parts, name, room);
     *admitted_name = name;
-    SM_TRY(connect_cache(r, name, error));
+    SM_TRY(load_client(r, name, error));
     if (parts.is_s3) {
         sm_s3_settings settings = sm_s3_settings_from_environment();
         SM_TRY(sm_s3_check(&settings, &parts, name, error));

@@ -9,8 +9,8 @@
 #include "io/container.h"
 #include "io/remote/traffic.h"
 
-/* With the first URL, `memory` is taken from the budget of `space` for fetched bytes. On failure `remote` is
- * NULL. */
+/* Fetched bytes get `memory`. It counts with libcurl's own, outside the budget, so that a job which fits the
+ * ceiling with a file fits it with a URL too. On failure `remote` is NULL. */
 sm_status sm_remote_open(sm_workspace space, size_t memory, sm_traffic *traffic, sm_container **remote,
                          sm_error *error);
 

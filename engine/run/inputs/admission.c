@@ -3,7 +3,7 @@
 #include "io/remote/remote.h"
 #include "model/format.h"
 
-#define MEMORY_SHARE 16 /* Of the ceiling, for fetched bytes. */
+#define MEMORY_SHARE 16 /* Fetched bytes get from 512 KiB to 2 MiB. */
 
 static sm_status report_download(void *job, double fraction, sm_error *error)
 {
