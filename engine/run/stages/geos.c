@@ -14,12 +14,11 @@
 #define GEOS_LIBRARY "libgeos_c.so.1"
 #define KEPT_BYTES (64 * SM_KIB) /* Of scratch memory, from one geometry to the next. */
 
-/* A cut takes time in proportion to the boundary's size. So the boundary is itself cut into four by four
- * cells that overlap, and those likewise. A row is cut to the smallest cell that it fits in. */
-#define GRID 4
-#define FINEST_GRID 64
-#define CELLS (1 + 4 * 4 + 16 * 16 + 64 * 64)
-#define FEW_BYTES (8 * SM_KIB) /* A cell with so little of the boundary is not cut further. */
+/* A cut takes time in proportion to the boundary's size. So the boundary is itself cut along a grid, into
+ * cells that overlap, and a row that fits in a cell is cut to that alone. */
+#define GRID 16
+#define WHOLE ((size_t)GRID * GRID)
+#define FEW_BYTES (4 * SM_KIB) /* Such a boundary needs no grid. */
 
 /* clang-format off */
 #define EACH_GEOS_FUNCTION(X)                 \
@@ -58,7 +57,7 @@ struct sm_geos {
     char complaint[160];
     sm_buffer flat, result;
     uint64_t boundary_version;
-    boundary_cell *cells; /* The whole, and then each grid. NULL until the first cut. */
+    boundary_cell cells[WHOLE + 1];
 };
 
 static void keep_complaint(const char *message, void *context)
@@ -100,7 +99,7 @@ static void destroy(const sm_geos *geos, GEOSGeometry *shape)
 
 static void forget_boundary(sm_geos *geos)
 {
-    for (size_t i = 0; geos->cells && i < CELLS; i++) {
+    for (size_t i = 0; i < SM_COUNT(geos->cells); i++) {
         if (geos->cells[i].prepared)
             geos->GEOSPreparedGeom_destroy_r(geos->context, geos->cells[i].prepared);
         destroy(geos, geos->cells[i].shape);
@@ -113,7 +112,6 @@ void sm_geos_close(sm_geos *geos)
     if (!geos)
         return;
     forget_boundary(geos);
-    sm_free(geos->flat.budget, geos->cells);
     if (geos->method)
         geos->GEOSMakeValidParams_destroy_r(geos->context, geos->method);
     if (geos->context)
@@ -210,21 +208,22 @@ static GEOSGeometry *unite(sm_geos *geos, sm_span polygons)
     return united;
 }
 
-static GEOSGeometry *cut_cell(sm_geos *geos, const GEOSGeometry *parent, const sm_box *box)
+static GEOSGeometry *cut_cell(sm_geos *geos, const sm_box *box)
 {
     GEOSGeometry *frame =
         geos->GEOSGeom_createRectangle_r(geos->context, box->xmin, box->ymin, box->xmax, box->ymax);
-    bool is_cut = frame && save(geos, geos->GEOSIntersection_r(geos->context, parent, frame));
+    bool is_cut =
+        frame && save(geos, geos->GEOSIntersection_r(geos->context, geos->cells[WHOLE].shape, frame));
     destroy(geos, frame);
     gather_polygons(geos, sm_buffer_span(&geos->result), SM_WKB_MULTIPOLYGON);
     return is_cut ? load_flat(geos) : NULL;
 }
 
 /* The column or the line of the grid in which `value` lies, and the range of its cells. */
-static size_t find_band(double value, double least, double most, size_t grid, double *from, double *to)
+static size_t find_band(double value, double least, double most, double *from, double *to)
 {
-    double step = (most - least) / (double)grid, share = (value - least) / step;
-    size_t band = share > 0 ? (size_t)SM_MIN(share, (double)(grid - 1)) : 0;
+    double step = (most - least) / GRID, share = (value - least) / step;
+    size_t band = share > 0 ? (size_t)SM_MIN(share, GRID - 1) : 0;
     *from = least + ((double)band - 0.25) * step;
     *to = least + ((double)band + 1.25) * step;
     return band;
@@ -236,25 +235,17 @@ static const boundary_cell *find_cell(sm_geos *geos, const sm_geos_boundary *bou
     if (geos->boundary_version != boundary->version)
         forget_boundary(geos);
     geos->boundary_version = boundary->version;
-    boundary_cell *cell = geos->cells;
-    if (!cell->shape)
-        cell->shape = unite(geos, boundary->polygons);
+    boundary_cell *cell = &geos->cells[WHOLE];
+    if (!cell->shape && !(cell->shape = unite(geos, boundary->polygons)))
+        return NULL;
     const sm_box *all = &boundary->bounds;
-    double x = (reach->xmin + reach->xmax) / 2, y = (reach->ymin + reach->ymax) / 2;
-    size_t first = 1, bytes = boundary->polygons.size; /* About as many as are in the cell. */
-    for (size_t grid = GRID; cell->shape && grid <= FINEST_GRID && bytes > FEW_BYTES; grid *= GRID) {
-        sm_box box;
-        size_t column = find_band(x, all->xmin, all->xmax, grid, &box.xmin, &box.xmax);
-        size_t line = find_band(y, all->ymin, all->ymax, grid, &box.ymin, &box.ymax);
-        if (!sm_box_holds(&box, reach))
-            break;
-        const GEOSGeometry *parent = cell->shape;
-        cell = &geos->cells[first + line * grid + column];
-        if (!cell->shape)
-            cell->shape = cut_cell(geos, parent, &box);
-        first += grid * grid;
-        bytes /= GRID;
-    }
+    sm_box box;
+    size_t column = find_band((reach->xmin + reach->xmax) / 2, all->xmin, all->xmax, &box.xmin, &box.xmax);
+    size_t line = find_band((reach->ymin + reach->ymax) / 2, all->ymin, all->ymax, &box.ymin, &box.ymax);
+    if (boundary->polygons.size > FEW_BYTES && sm_box_holds(&box, reach))
+        cell = &geos->cells[line * GRID + column];
+    if (!cell->shape)
+        cell->shape = cut_cell(geos, &box);
     if (cell->shape && !cell->prepared)
         cell->prepared = geos->GEOSPrepare_r(geos->context, cell->shape);
     return cell->prepared ? cell : NULL;
@@ -278,8 +269,6 @@ static sm_status append_polygons(sm_geos *geos, sm_span original, sm_buffer *int
 sm_status sm_geos_clip(sm_geos *geos, const sm_geos_boundary *boundary, sm_span wkb, sm_box reach,
                        sm_buffer *into, sm_error *error)
 {
-    if (!geos->cells && !(geos->cells = sm_alloc_array(geos->flat.budget, CELLS, sizeof *geos->cells)))
-        return sm_fail_memory(error);
     const boundary_cell *cell = find_cell(geos, boundary, &reach);
     if (!cell) /* No row is to blame. */
         return fail(geos, SM_ERROR_UNSUPPORTED, "join the polygons of --clip", error);
