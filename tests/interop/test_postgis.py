@@ -147,6 +147,11 @@ class PostGIS(CommandTest):
         unnamed = self.shapemill("convert", "-", "-", "--from=csv", "--to=postgis", input="n\n1\n", expect=2)
         self.assertIn("--output-layer", unnamed.stderr)
 
+    def test_a_folder_gets_a_script_for_each_input(self):
+        self.convert(self.table({"n": [1]}), "scripts/", "--to", "postgis")
+        self.do((self.dir / "scripts/in.sql").read_bytes())
+        self.assertEqual(self.tables(), ["in"])
+
     def test_an_existing_script_needs_overwrite(self):
         self.convert(self.table({"n": [1]}), "out.sql")
         for choice in ("fail", "append", "replace-layer"):

@@ -164,7 +164,12 @@ static void put_output(const char *folder, const char *name, const sm_options *o
     sm_buffer_format(into, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
     if (options->shard_count) /* The shards of one input can share a folder. */
         sm_buffer_format(into, "-%" PRIu32 "-of-%" PRIu32, options->shard_index, options->shard_count);
-    sm_buffer_format(into, ".%s", sm_span_is(sm_span_of(to), "geojsonseq") ? "geojsonl" : to);
+    const sm_format *format;
+    if (sm_format_for_output(NULL, to, &format, &(sm_error){ 0 }) == SM_OK &&
+        sm_span_is(sm_span_of(to), format->name))
+        sm_buffer_format(into, "%.*s", (int)strcspn(format->extensions, ","), format->extensions);
+    else /* It names one of the extensions. */
+        sm_buffer_format(into, ".%s", to);
 }
 
 static void put_table(const char *name, sm_buffer *into)
