@@ -103,6 +103,16 @@ class DatumShifts(ReprojectCase):
         )
         self.assertIn("PROJ_DATA", result.stderr)
 
+    def test_a_missing_shift_may_be_the_fault_of_another_database(self):
+        self.needs_proj()
+        if not os.path.exists("/usr/share/proj/proj.db"):
+            self.skipTest("PROJ's database is elsewhere")
+        datum = 'GEOGCS["Own",DATUM["Own",SPHEROID["Own",6378000,299]],UNIT["degree",0.0174532925199433]]'
+        crs = f'PROJCS["Own",{datum},PROJECTION["Eckert_IV"],UNIT["metre",1]]'
+        job = self.save("in.csv", "x,y\n1,2\n"), "out.parquet", "--crs", crs, "--to-crs", 4326
+        result = self.shapemill("convert", *job, env=os.environ | {"PROJ_DATA": "/usr/share/proj"}, expect=1)
+        self.assertRegex(result.stderr, "ballpark.*PROJ_DATA")
+
     def test_geojson_is_reprojected_unasked(self):
         for code, point in (4267, "POINT (-100 40)"), (32632, "POINT (500000 5200000)"):
             asked = self.move(point, code, 4326)

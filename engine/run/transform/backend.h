@@ -57,6 +57,7 @@ struct sm_route {
     bool changes_nothing, converts_z, is_source_geocentric;
     bool needs_no_shift; /* So `transformation` has no effect. */
     bool lacks_proj;     /* It was wanted, but is not to be had. */
+    const char *caveat;  /* Another reason that a shift may be missing, to end a message with; or NULL. */
 
     /* For the choice of an operation. */
     bool is_source_in_degrees;

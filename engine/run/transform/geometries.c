@@ -103,8 +103,8 @@ static sm_status reject(batch_task *task, size_t row, moved_vertex vertex, sm_er
     if (needs_ballpark)
         return sm_batch_reject(
             task->batch, row, error,
-            "there is only a ballpark shift at %.10g %.10g; check the CRS, or pass --allow-ballpark",
-            vertex.from_x, vertex.from_y);
+            "there is only a ballpark shift at %.10g %.10g; check the CRS, or pass --allow-ballpark%s",
+            vertex.from_x, vertex.from_y, route->caveat ? route->caveat : "");
     return sm_batch_reject(task->batch, row, error,
                            "the point %.10g %.10g cannot be transformed to %s; check the input's CRS",
                            vertex.from_x, vertex.from_y,

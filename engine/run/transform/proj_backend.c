@@ -177,6 +177,7 @@ static sm_status open_route(sm_route *route, sm_error *error)
         return sm_fail(error, SM_ERROR_DATA, NULL, "PROJ cannot use %s%s", SM_EXCERPT(name_of(route->target)),
                        advise(""));
     route->target_area = sm_proj_area(proj, state->crss[SM_TARGET_CRS], NULL);
+    route->caveat = advise(NULL);
     settle_heights(route);
     if (route->transformation)
         SM_TRY(take_named(route, error));

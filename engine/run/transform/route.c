@@ -66,8 +66,9 @@ static sm_status refuse_ballpark(sm_route *route, sm_error *error)
     return sm_fail(
         error, SM_ERROR_DATA, NULL,
         "there is only a ballpark shift between these datums, which may be off by hundreds of metres; "
-        "pass --allow-ballpark to take it, or %s%s",
-        needs_grid ? "install " : "name the input's CRS with --crs", needs_grid ? grid : "");
+        "pass --allow-ballpark to take it, or %s%s%s",
+        needs_grid ? "install " : "name the input's CRS with --crs", needs_grid ? grid : "",
+        route->caveat ? route->caveat : "");
 }
 
 sm_status sm_route_open(sm_route *route, sm_error *error)
