@@ -22,6 +22,7 @@ typedef struct {
     sm_gpkg_loader loader;
     sm_gpkg_target target;
     sm_rtree_table index_table; /* Which `target` is, once the rows are in. */
+    int64_t last_key;           /* In `target`, or 0 before its first row. */
     sm_rtree_packer index;
 } copying;
 
@@ -30,6 +31,16 @@ void sm_gpkg_copy_column(sm_gpkg_copy *copy, sm_gpkg_column column, const char *
     sm_buffer_append(&copy->columns, &column, sizeof column);
     sm_buffer_byte(&copy->names, ',');
     sm_sql_append_name(&copy->names, name);
+}
+
+/* For a null, SQLite takes the next key, and appends the row without a search. */
+static void add_key(copying *work, int64_t key)
+{
+    if (work->last_key > 0 && key - 1 == work->last_key)
+        sm_cell_add_null(&work->target.rows);
+    else
+        sm_cell_add_integer(&work->target.rows, key);
+    work->last_key = key;
 }
 
 static sm_status refuse_geometry(const sm_gpkg_copy *plan, uint32_t code, sm_error *error)
@@ -105,14 +116,13 @@ static sm_status copy_row(copying *work, int64_t key, sm_error *error)
 {
     const sm_gpkg_copy *plan = work->plan;
     const sm_gpkg_column *columns = (const void *)plan->columns.data;
-    sm_buffer_reset(&work->record, SM_GPKG_LOAD_MEMORY);
     SM_TRY(sm_walk_read(&work->walk, &work->record, error));
     if (!sm_db_record_read(sm_buffer_span(&work->record), work->cells, work->cell_count))
         return sm_fail(error, SM_ERROR_DATA, plan->from_file->path, "it was changed while in use");
     work->cells[0] = (sm_cell){ .tag = SM_CELL_INTEGER, .integer = work->walk.key };
     /* All at once, since a buffer that grows holds a huge row twice. */
     sm_buffer_reserve(&work->target.rows, work->record.size + SM_GPKG_BLOB_EXTRA + 16 * work->cell_count);
-    sm_cell_add_integer(&work->target.rows, key);
+    add_key(work, key);
     if (plan->geometry)
         SM_TRY(copy_geometry(work, key, error));
     for (size_t i = 0; i < plan->columns.size / sizeof *columns; i++)
@@ -194,6 +204,7 @@ static sm_status switch_table(copying *work, sm_rtree_table table, sm_error *err
     SM_TRY(sm_gpkg_loader_wait(&work->loader, &work->target, error));
     sm_gpkg_target_close(&work->target);
     work->index_table = table;
+    work->last_key = 0;
     name->size = 0;
     sm_buffer_format(name, "%s%s", work->plan->index, sm_gpkg_rtree_suffixes[table]);
     SM_TRY(sm_buffer_status(name, error));
@@ -206,7 +217,7 @@ static sm_status add_index_row(void *context, sm_rtree_table table, int64_t key,
     copying *work = context;
     if (table != work->index_table)
         SM_TRY(switch_table(work, table, error));
-    sm_cell_add_integer(&work->target.rows, key);
+    add_key(work, key);
     sm_cell_add(&work->target.rows, value);
     return sm_gpkg_loader_end_row(&work->loader, &work->target, error);
 }

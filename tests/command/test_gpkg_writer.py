@@ -115,6 +115,54 @@ class Layout(WriterTest):
         self.assertLess(self.peak_mib("verify", "b.gpkg", "--source", "in.csv", "--memory", "16M"), 16)
 
 
+class Pages(WriterTest):
+    def test_rows_of_every_length_round_the_end_of_a_page_come_back(self):
+        edges = [16384 - 35, 16384 + 2020, 2 * 16384 - 35]  # Where a leaf's share of a row changes.
+        sizes = [*range(1, 140), *(edge + step for edge in edges for step in range(-40, 10)), 300_000]
+        notes = [(f"{size}-" * size)[:size] + "x" for size in sizes]
+        path = self.write("note\n" + "".join(f"{note}\n" for note in notes))
+        self.assertEqual(query(path, "PRAGMA integrity_check"), [("ok",)])
+        self.assertTrue(query(path, "SELECT note FROM out") == [(note,) for note in notes])
+        text = self.shapemill("convert", path, "-", "--to", "csv").stdout.decode()
+        self.assertTrue(text.split()[1:] == notes)
+
+    def test_numbers_of_every_width_come_back(self):
+        edges = [
+            sign * 2**bits + step for bits in (7, 15, 23, 31, 47) for sign in (1, -1) for step in (-1, 0)
+        ]
+        numbers = [0, 1, 2, *edges, 2**63 - 1, -(2**63)]
+        text = "n,x\n" + "".join(f"{n},{float(n)!r}\n" for n in numbers)
+        path = self.write(text, "--column-type", "n=int64,x=double")
+        self.assertEqual(
+            query(path, "SELECT n, x, typeof(x) FROM out"), [(n, float(n), "real") for n in numbers]
+        )
+        self.convert(path, "back.parquet")
+        self.shapemill("verify", "back.parquet", "--source", "in.csv", "--column-type", "n=int64,x=double")
+
+    def test_a_record_header_may_pass_127_bytes(self):
+        for count in range(124, 129):
+            names = ",".join(f"c{n}" for n in range(count))
+            path = self.write(f"{names}\n{','.join(map(str, range(count)))}\n")
+            self.assertEqual(query(path, "SELECT * FROM out"), [(1, *range(count))])
+
+    def test_a_row_to_a_page_makes_a_tree_of_three_levels(self):
+        path = self.write(table_of(*["POINT(1 2)"] * 1100, padding=8200))
+        self.assert_sound(path)
+        self.assertEqual(
+            query(path, "SELECT id FROM out WHERE fid IN (1, 550, 551, 1100)"),
+            [(0,), (549,), (550,), (1099,)],
+        )
+        self.assertEqual(self.geometries(path), ["POINT(1 2)"] * 1100)
+
+    def test_the_bytes_are_the_same_at_any_thread_count(self):
+        def content(threads):
+            path = self.write(scattered_points(6000, padding=200), "--threads", threads)
+            [(time,)] = query(path, "SELECT last_change FROM gpkg_contents")
+            return path.read_bytes().replace(time.encode(), b"")
+
+        self.assertTrue(content(1) == content(3))
+
+
 class GeometryTypes(WriterTest):
     def test_one_type_is_declared_as_it_is(self):
         self.assert_declared(self.write(table_of(SQUARE, "", SQUARE)), "POLYGON")
@@ -135,7 +183,7 @@ class GeometryTypes(WriterTest):
         self.assertEqual(self.geometries(path), mix)
 
     def test_a_late_multi_gives_the_same_rows_from_a_file_and_a_pipe(self):
-        for count in [300] if INSTRUMENTED else [300, 4500]:  # Promoted in place, and by a second pass.
+        for count in [300] if INSTRUMENTED else [300, 4500]:  # Promoted by rewriting, and by a second pass.
             with self.subTest(count):
                 text = table_of(*[SQUARE] * count, SQUARES, padding=4000)
                 path, piped = self.write(text), self.dir / f"{count}.gpkg"
@@ -158,7 +206,7 @@ class GeometryTypes(WriterTest):
 
 
 class Resuming(WriterTest):
-    """Rows are committed every few megabytes, so the input is 14 of them."""
+    """The journal vouches for rows every few megabytes, so the input is 14 of them."""
 
     def setUp(self):
         super().setUp()

@@ -152,3 +152,32 @@ class WithGdal(CommandTest):
             self.assertAlmostEqual(ours.area, shapely.make_valid(shape, method="structure").area)
             for x, y, z in shapely.get_coordinates(ours, include_z=True):
                 self.assertAlmostEqual(z, 2 * x + y)
+
+    def test_gdal_accepts_and_edits_what_is_added_to_its_own_files(self):
+        for version in "1.2", "1.4":
+            with self.subTest(version):
+                path = self.dir / f"{version}.gpkg"
+                sites = geopandas.GeoDataFrame({"n": [1]}, geometry=[shapely.Point(1, 2)], crs=4326)
+                pyogrio.write_dataframe(sites, path, layer="sites", dataset_options={"VERSION": version})
+                rows = "".join(f"{n},2024-01-02T03:04:05.678Z,{n % 90},{n % 70}\n" for n in range(300))
+                (self.dir / "in.csv").write_text("n,seen,lon,lat\n" + rows)
+                for how, layer, crs in (
+                    ("append", "sites", 4326),
+                    ("append", "b", 4258),
+                    ("replace-layer", "b", 4269),
+                ):
+                    self.convert(
+                        "in.csv", path, "--if-exists", how, "--output-layer", layer, "--crs", f"EPSG:{crs}"
+                    )
+                    self.validate(path)
+                    self.assertEqual(pyogrio.read_info(path, layer)["crs"], f"EPSG:{crs}")
+                with ogr.Open(str(path), update=True) as file:
+                    for layer in file:
+                        feature = layer.GetFeature(2)
+                        feature.SetGeometry(ogr.CreateGeometryFromWkt("POINT (-5 -5)"))
+                        layer.SetFeature(feature)
+                        layer.DeleteFeature(3)
+                for layer, count in ("sites", 300), ("b", 299):
+                    self.assertEqual(pyogrio.read_info(path, layer)["features"], count)
+                    self.assertEqual(query(path, f"SELECT id FROM rtree_{layer}_geom WHERE minx < 0"), [(2,)])
+                    self.assertEqual(query(path, f"SELECT rtreecheck('rtree_{layer}_geom')"), [("ok",)])
