@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -216,6 +217,27 @@ def gpkg(bench: Bench) -> Iterator[Row]:
         yield from standings(bench.source(name).name, entrants, bench.rounds)
 
 
+def append(bench: Bench) -> Iterator[Row]:
+    """Adding the buildings to a GeoPackage that has them once"""
+    first = bench.ogr2ogr("buildings", "-nln", "old", to="gpkg")
+    first.run()
+    existing = (bench.scratch / "ogr2ogr.gpkg").rename(bench.scratch / "existing.gpkg")
+    for job, layer in [("as rows", "old"), ("as a layer", "new")]:
+        entrants = [
+            bench.ours("buildings", "--if-exists", "append", "--output-layer", layer, to="gpkg"),
+            bench.ogr2ogr("buildings", "-append", "-nln", layer, to="gpkg"),
+        ]
+        for entrant in entrants:
+            assert entrant.output
+            entrant.before = partial(copy_to_disk, existing, entrant.output)
+        yield from standings(job, entrants, bench.rounds)
+
+
+def copy_to_disk(source: Path, target: Path) -> None:
+    shutil.copyfile(source, target)
+    os.sync()
+
+
 def writers(bench: Bench) -> Iterator[Row]:
     """Shapefile and FlatGeobuf"""
     for to in ("shp", "shp.zip", "fgb"):
@@ -337,6 +359,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     clip: ["buildings"],
     postgis: ["buildings"],
     gpkg: ["buildings", "footprints"],
+    append: ["buildings"],
     writers: ["buildings"],
     pairs: ["buildings"],
     csv: ["footprints"],

@@ -96,8 +96,8 @@ class Layers(AddingTest):
             ),
             [("Our sites", 27700, 1)],
         )
-        notes = """SELECT md_standard_uri FROM gpkg_metadata_reference LEFT JOIN gpkg_metadata ON id = md_file_id
-            WHERE table_name = 'sites'"""
+        notes = """SELECT md_standard_uri FROM gpkg_metadata_reference
+            LEFT JOIN gpkg_metadata ON id = md_file_id WHERE table_name = 'sites'"""
         self.assertEqual(query(self.path, notes), [("iso",), ("urn:shapemill:recipe",)])
         self.assert_sound(1)
         self.assert_sound(2, "other")
@@ -160,7 +160,8 @@ class Rows(AddingTest):
     def test_the_table_keeps_its_own_triggers_and_rules(self):
         self.add(sites(1))
         self.script("""CREATE UNIQUE INDEX once ON sites (name);
-            CREATE TRIGGER stamp AFTER INSERT ON sites BEGIN UPDATE sites SET size = -1 WHERE fid = NEW.fid; END""")
+            CREATE TRIGGER stamp AFTER INSERT ON sites
+            BEGIN UPDATE sites SET size = -1 WHERE fid = NEW.fid; END""")
         self.assertIn("UNIQUE", self.refusal(sites(1)))
         self.add(sites(2, padding=1))
         self.assertEqual(query(self.path, "SELECT size FROM sites"), [(0,), (-1,), (-1,)])

@@ -393,6 +393,37 @@ static void allocations_do_not_grow_with_rows(void **state)
                     few + 5); /* A buffer may yet meet a slightly larger page. */
 }
 
+#ifdef SM_HAVE_SQLITE
+/* The file has one layer of six rows, and gets six more or none. */
+static void every_fault_leaves_an_addition_whole_or_undone(void **state)
+{
+    atomic_long *countdown = *state;
+    scenario job = { "in.shp", "added.gpkg", NULL, { .if_exists = SM_IF_EXISTS_OVERWRITE }, 6 };
+    sm_options quiet = SM_OPTIONS_INIT;
+    write_layer(6);
+    int files = open_files();
+    bool was_reached = true, has_changed = true;
+    for (long nth = 1; was_reached; nth++) {
+        sm_error error;
+        sm_report report = SM_REPORT_INIT;
+        job.options.if_exists = SM_IF_EXISTS_OVERWRITE;
+        if (has_changed)
+            assert_int_equal(run(&job, NULL, &error), SM_OK);
+        job.options.if_exists = SM_IF_EXISTS_APPEND;
+        *countdown = nth;
+        sm_status status = run(&job, NULL, &error);
+        was_reached = atomic_exchange(countdown, 0) <= 0;
+        has_changed = status == SM_OK;
+        if (!has_changed && (!was_reached || (status != SM_ERROR_MEMORY && status != SM_ERROR_IO)))
+            fail_msg("fault %ld: status %d: %s", nth, status, error.cause);
+        assert_int_equal(live_bytes, 0);
+        assert_int_equal(open_files(), files);
+        assert_int_equal(sm_verify(job.output, NULL, 0, &quiet, &report, &error), SM_OK);
+        assert_int_equal(report.rows_out, has_changed ? 12 : 6);
+    }
+}
+#endif
+
 static bool shrink_input(void *context, const sm_progress *progress)
 {
     (void)context, (void)progress;
@@ -441,6 +472,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         { "every_failed_allocation", every_fault_gives_a_clean_error, NULL, NULL, &allocations_left },
         { "every_failed_system_call", every_fault_gives_a_clean_error, NULL, NULL, &calls_left },
+#ifdef SM_HAVE_SQLITE
+        cmocka_unit_test_prestate(every_fault_leaves_an_addition_whole_or_undone, &allocations_left),
+        cmocka_unit_test_prestate(every_fault_leaves_an_addition_whole_or_undone, &calls_left),
+#endif
         cmocka_unit_test(allocations_do_not_grow_with_rows),
         cmocka_unit_test(a_shrinking_input_is_an_error),
         cmocka_unit_test(separate_jobs_run_on_separate_threads),
