@@ -20,6 +20,14 @@ static inline bool sm_kind_is_curved(uint32_t kind)
     return kind >= SM_WKB_CIRCULAR_STRING && kind <= SM_WKB_MULTISURFACE;
 }
 
+/* The part of a geometry's box that any program's bounds of its arcs must hold. Each rounds in its own way.
+ */
+static inline sm_box sm_curves_inner_box(sm_box box)
+{
+    double margin = sm_box_is_empty(&box) ? 0 : 1e-6 * (box.xmax - box.xmin + box.ymax - box.ymin);
+    return (sm_box){ box.xmin + margin, box.ymin + margin, box.xmax - margin, box.ymax - margin };
+}
+
 /* --arc-tolerance, or else the default for this CRS. */
 double sm_curves_tolerance(const sm_options *options, const sm_crs *crs);
 

@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "fgb/input.h"
+#include "model/curves.h"
 #include "model/text/cells.h"
 #include "model/value.h"
 
@@ -147,6 +148,8 @@ static sm_status decode_feature(const sm_fgb_input *input, sm_fgb_piece *piece, 
     if (!input->is_verifying || !input->uses_tree)
         return SM_OK;
     sm_box box = sm_wkb_box(sm_column_get(&batch->geometry, row));
+    if (input->base.has_curves)
+        box = sm_curves_inner_box(box);
     if (sm_box_is_empty(&box) || sm_box_holds(&item->indexed, &box))
         return SM_OK;
     sm_error_set(error, SM_ERROR_MISMATCH, NULL, "the geometry lies outside its box in the index");

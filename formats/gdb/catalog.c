@@ -8,7 +8,10 @@
 #include "model/layer_choice.h"
 
 #define FIRST_TABLE "a00000001.gdbtable"
-#define RASTER_TABLE "fras_ras_" /* Before a raster's name, as are three others that start with "fras_". */
+
+/* What comes before a raster's name in those of its tables. */
+#define RASTER_TABLE "fras_ras_"
+#define RASTER_TABLES RASTER_TABLE ",fras_aux_,fras_bnd_,fras_blk_"
 
 sm_status sm_gdb_identify(sm_job *job, const sm_container *container, const char *member,
                           sm_identity *identity, sm_error *error)
@@ -158,7 +161,9 @@ static sm_status add_entry(scan *s, sm_error *error)
                            .is_compressed = format.size && sm_load_u32(format.data) == 1 };
     SM_TRY(keep_name(s, &entry.name, error));
     sm_span name = name_of(s->catalog, &entry);
-    entry.is_layer = name.size && !starts_with(name, "GDB_") && !starts_with(name, "fras_");
+    entry.is_layer =
+        name.size && !starts_with(name, "GDB_") &&
+        !sm_list_has(RASTER_TABLES, (sm_span){ name.data, SM_MIN(name.size, strlen(RASTER_TABLE)) });
     sm_buffer_append(&s->catalog->entries, &entry, sizeof entry);
     return sm_buffer_status(&s->catalog->entries, error);
 }
@@ -304,8 +309,7 @@ static sm_status load(sm_job *job, sm_gdb_catalog *catalog, sm_buffer *member, s
     return leave_out_rasters(catalog, error);
 }
 
-sm_status sm_gdb_catalog_get(sm_job *job, sm_dataset *dataset, const sm_gdb_catalog **catalog,
-                             sm_error *error)
+sm_status sm_gdb_catalog_get(sm_job *job, sm_dataset *dataset, sm_gdb_catalog **catalog, sm_error *error)
 {
     if ((*catalog = dataset->shared))
         return SM_OK;
@@ -338,7 +342,7 @@ void sm_gdb_close_dataset(sm_dataset *dataset)
 sm_status sm_gdb_list_layers(sm_job *job, sm_dataset *dataset, sm_layer_visitor *visit, void *context,
                              sm_error *error)
 {
-    const sm_gdb_catalog *catalog;
+    sm_gdb_catalog *catalog;
     size_t count;
     SM_TRY(sm_gdb_catalog_get(job, dataset, &catalog, error));
     const sm_gdb_entry *entries = entries_of(catalog, &count);
@@ -391,7 +395,7 @@ sm_status sm_gdb_choose_layer(sm_job *job, const sm_gdb_catalog *catalog, const 
 
 sm_status sm_gdb_check_layer(sm_job *job, sm_dataset *dataset, const char *layer, sm_error *error)
 {
-    const sm_gdb_catalog *catalog;
+    sm_gdb_catalog *catalog;
     const sm_gdb_entry *entry;
     SM_TRY(sm_gdb_catalog_get(job, dataset, &catalog, error));
     return sm_gdb_choose_layer(job, catalog, layer, &entry, error);
@@ -400,7 +404,7 @@ sm_status sm_gdb_check_layer(sm_job *job, sm_dataset *dataset, const char *layer
 sm_status sm_gdb_list_layer_files(sm_job *job, sm_dataset *dataset, const char *layer, sm_file_visitor *visit,
                                   void *context, sm_error *error)
 {
-    const sm_gdb_catalog *catalog;
+    sm_gdb_catalog *catalog;
     const sm_gdb_entry *own;
     SM_TRY(sm_gdb_catalog_get(job, dataset, &catalog, error));
     SM_TRY(find_layer(job, catalog, layer, &own, error));

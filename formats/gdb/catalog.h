@@ -34,6 +34,7 @@ typedef struct {
     char separator; /* Between the folder and a file's name: a zip from Windows may have a backslash. */
     sm_buffer texts, entries, items;
     sm_file definitions;
+    unsigned warned_of;   /* The kinds of loss that a job of all layers has named, as bits. */
     bool has_old_domains; /* ArcGIS 9 keeps them in a form that we do not read. */
 } sm_gdb_catalog;
 
@@ -48,8 +49,7 @@ static inline const sm_gdb_item *sm_gdb_items(const sm_gdb_catalog *catalog, siz
     return (const void *)catalog->items.data;
 }
 
-sm_status sm_gdb_catalog_get(sm_job *job, sm_dataset *dataset, const sm_gdb_catalog **catalog,
-                             sm_error *error);
+sm_status sm_gdb_catalog_get(sm_job *job, sm_dataset *dataset, sm_gdb_catalog **catalog, sm_error *error);
 
 /* The layer that `wanted` means, or the only one if that is NULL. Fails if it is compressed. */
 sm_status sm_gdb_choose_layer(sm_job *job, const sm_gdb_catalog *catalog, const char *wanted,

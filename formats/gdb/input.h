@@ -13,14 +13,14 @@ typedef struct {
 
 typedef struct {
     sm_reader base;
-    const sm_gdb_catalog *catalog;
+    sm_gdb_catalog *catalog;
     const char *layer;
     sm_gdb_table table;
     sm_gdb_rows rows;
     sm_gdb_form form;
     sm_gdb_column *columns;
     sm_gdb_labels labels;
-    bool is_utc, has_output;
+    bool is_utc, warns_of_losses;
 
     uint64_t end;            /* The count of rows at which a shard stops. */
     const char *unknown_ids; /* The name of their column, if it is wanted and they cannot be told. */

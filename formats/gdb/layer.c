@@ -193,7 +193,7 @@ static void add_loss(loss *lost, const char *name)
         lost->names[lost->count++] = name;
 }
 
-/* When all layers are converted, each gives the same warning, which is then shown once. */
+/* When all layers are converted, the first speaks for the whole geodatabase. */
 static void find_losses(const sm_gdb_input *input, loss lost[LOSS_KINDS])
 {
     static const loss_kind kinds[] = { [SM_GDB_CODED_DOMAIN] = DOMAINS,
@@ -226,6 +226,14 @@ static void find_losses(const sm_gdb_input *input, loss lost[LOSS_KINDS])
     }
 }
 
+static bool is_news(sm_gdb_catalog *catalog, const loss lost[LOSS_KINDS])
+{
+    unsigned before = catalog->warned_of;
+    for (size_t kind = 0; kind < LOSS_KINDS; kind++)
+        catalog->warned_of |= (unsigned)lost[kind].occurs << kind;
+    return catalog->warned_of != before;
+}
+
 sm_status sm_gdb_warn_of_losses(const sm_gdb_input *input, sm_error *error)
 {
     static const char *const phrases[LOSS_KINDS] = { [DOMAINS] = "domains",
@@ -238,6 +246,8 @@ sm_status sm_gdb_warn_of_losses(const sm_gdb_input *input, sm_error *error)
     loss lost[LOSS_KINDS] = { 0 };
     sm_buffer list = sm_buffer_on(&job->budget);
     find_losses(input, lost);
+    if (sm_job_has(job, SM_ALL_LAYERS) && !is_news(input->catalog, lost))
+        return SM_OK;
     for (size_t kind = 0; kind < LOSS_KINDS; kind++) {
         const loss *own = &lost[kind];
         if (own->occurs)

@@ -19,13 +19,14 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     SM_TRY(sm_gdb_catalog_get(base->job, request->dataset, &input->catalog, error));
     SM_TRY(sm_gdb_choose_layer(base->job, input->catalog, request->layer, &entry, error));
     base->layer = input->layer = sm_gdb_catalog_text(input->catalog, entry->name);
-    input->has_output = request->has_output;
+    input->warns_of_losses = request->has_output && base->job->options.on_warning && !base->job->is_quiet;
     SM_TRY(sm_gdb_open_entry(base->job, input->catalog, entry, &input->table, &input->rows, error));
     SM_TRY(sm_gdb_describe_layer(input, error));
 
     uint64_t count = input->table.live_rows, shard = request->shard_index, shards = request->shard_count;
     base->first_record = share_start(count, shard, shards);
     input->end = shard + 1 == shards ? UINT64_MAX : share_start(count, shard + 1, shards);
+    base->declares_extent &= !request->is_verifying; /* It need not follow edits, nor hold the last step. */
     base->typing = SM_TYPES_STORED;
     base->declares_rows = true;
     base->declared_rows = count;
@@ -47,7 +48,7 @@ static sm_status start_reader(sm_reader *base, sm_error *error)
     input->arc_tolerance = sm_curves_tolerance(&base->job->options, &base->schema.crs);
     if (!(input->values = sm_alloc_array(&base->job->budget, input->table.field_count + 1, sizeof(sm_span))))
         return sm_fail_memory(error);
-    return input->has_output ? sm_gdb_warn_of_losses(input, error) : SM_OK;
+    return input->warns_of_losses ? sm_gdb_warn_of_losses(input, error) : SM_OK;
 }
 
 /* Shapes are stored in a fraction of the bytes that they take in a batch, and a circle in a hundredth. */

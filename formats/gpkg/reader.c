@@ -14,6 +14,7 @@
 #include "gpkg/rtree_check.h"
 #include "gpkg/search.h"
 #include "gpkg/types.h"
+#include "model/curves.h"
 #include "model/text/cells.h"
 
 typedef struct {
@@ -296,6 +297,8 @@ static const char *check_geometry(const gpkg_reader *reader, const sm_gpkg_blob 
     const sm_gpkg_layer *layer = &reader->layer;
     sm_box box = blob ? sm_wkb_box(wkb) : SM_EMPTY_BOX, extent = widened_to_floats(&layer->box);
     bool is_empty = sm_box_is_empty(&box);
+    if (reader->base.has_curves)
+        box = sm_curves_inner_box(box);
     if (indexed && (is_empty ? !sm_box_is_empty(indexed) : !sm_box_holds(indexed, &box)))
         return "the spatial index does not match the geometry";
     if (!blob)

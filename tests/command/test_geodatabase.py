@@ -205,6 +205,8 @@ class Layers(GeodatabaseCase):
         tables = query(self.dir / "out.gpkg", "SELECT table_name FROM gpkg_contents ORDER BY 1")
         self.assertEqual(tables, [("roads",), ("wells",)])
         self.shapemill("verify", "out.gpkg", "--source", "in.gdb", "--all-layers")
+        messages = self.shapemill("convert", "in.gdb", "out/", "--all-layers", "--one-schema").stderr
+        self.assertEqual(messages.count("shapemill: warning"), 1)
 
     def test_a_layer_of_several_geodatabases_is_merged(self):
         for key in (1, 2):

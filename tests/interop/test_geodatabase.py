@@ -1,4 +1,6 @@
-"""File Geodatabases that GDAL writes, value by value against its own reading."""
+"""File Geodatabases that GDAL writes, value by value against its own reading, and its arcs."""
+
+import random
 
 from osgeo import gdal, ogr, osr
 
@@ -80,3 +82,17 @@ class Geodatabase(CommandTest):
             layer.CreateFeature(row)
         text = self.shapemill("convert", "in.gdb", "-", "--to", "csv", "--domains", "labels").stdout.decode()
         self.assertEqual(text.splitlines(), ["OBJECTID,surface", "1,Sand & <grävel>"])
+
+
+class Arcs(CommandTest):
+    def test_verify_allows_for_the_rounding_in_gdals_bounds(self):
+        dice = random.Random(1)
+        rows = ["n,WKT"]
+        for n in range(100):
+            x, y, r = dice.uniform(4e5, 5e5), dice.uniform(5e6, 6e6), dice.uniform(1, 90)
+            rows.append(f'{n},"CIRCULARSTRING ({x - r} {y},{x} {y + r},{x + r} {y},{x} {y - r},{x - r} {y})"')
+        (self.dir / "in.csv").write_text("\n".join(rows))
+        for name in ("in.gpkg", "in.fgb"):
+            gdal.VectorTranslate(self.dir / name, self.dir / "in.csv", geometryType="CIRCULARSTRING")
+            self.shapemill("verify", name)
+            self.assertEqual(self.convert(name, f"{name}.parquet")["repairs"], {"arcs_made_lines": 100})

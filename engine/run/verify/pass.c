@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "io/path.h"
+#include "model/curves.h"
 #include "model/hive.h"
 #include "run/verify/check.h"
 
@@ -36,7 +37,8 @@ static sm_status check_declarations(const sm_reader *reader, const sm_counts *co
     bool exactly = reader->recorded && reader->declares_extent;
     SM_TRY(check_types(reader, found, exactly, error));
     const sm_extent *declared = &reader->declared_extent;
-    const sm_box *outer = &declared->box, *inner = &found->box;
+    sm_box held = reader->has_curves ? sm_curves_inner_box(found->box) : found->box;
+    const sm_box *outer = &declared->box, *inner = &held;
     if (!reader->declares_extent ||
         (range_holds(outer->xmin, outer->xmax, inner->xmin, inner->xmax, exactly) &&
          range_holds(outer->ymin, outer->ymax, inner->ymin, inner->ymax, exactly) &&
