@@ -38,7 +38,8 @@ class WithoutProj(ReprojectCase):
         for name in "libproj.so.25", "libproj.so.22", "libproj.so":
             self.save(f"no_proj/{name}", "")
         path = os.pathsep.join(filter(None, [str(self.dir / "no_proj"), os.environ.get("LD_LIBRARY_PATH")]))
-        return super().shapemill(*args, **{"env": os.environ | {"LD_LIBRARY_PATH": path}} | options)
+        options.setdefault("env", os.environ | {"LD_LIBRARY_PATH": path})
+        return super().shapemill(*args, **options)
 
     def needs_proj(self) -> None:
         self.skipTest("it needs PROJ")

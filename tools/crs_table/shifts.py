@@ -49,7 +49,7 @@ def full_matrix(rotations: list[float]) -> list[float]:
 class Database:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.cursor = db.cursor()
-        self.cursor.row_factory = sqlite3.Row  # type: ignore[assignment]
+        self.cursor.row_factory = sqlite3.Row
         self.units, self.ellipsoids = self.load("unit_of_measure"), self.load("ellipsoid")
         self.meridians, self.datums = self.load("prime_meridian"), self.load("geodetic_datum")
         self.systems, self.extents = self.load("geodetic_crs"), self.load("extent")
