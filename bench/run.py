@@ -265,6 +265,15 @@ def pairs(bench: Bench) -> Iterator[Row]:
         yield row
 
 
+def gdb(bench: Bench) -> Iterator[Row]:
+    """File Geodatabase to GeoParquet"""
+    name = "buildings.gdb"
+    subprocess.run(
+        ["ogr2ogr", "-f", "OpenFileGDB", bench.source(name), bench.source("buildings")], check=True
+    )
+    yield from standings(name, [bench.ours(name), bench.ogr2ogr(name)], bench.rounds)
+
+
 def csv(bench: Bench) -> Iterator[Row]:
     """Gzipped CSV to GeoParquet"""
     peers = [bench.ogr2ogr("footprints"), bench.python("DuckDB", "duckdb_csv", "footprints")]
@@ -362,6 +371,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     append: ["buildings"],
     writers: ["buildings"],
     pairs: ["buildings"],
+    gdb: ["buildings"],
     csv: ["footprints"],
     geojson: ["features"],
     nested: ["places"],

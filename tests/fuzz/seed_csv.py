@@ -8,6 +8,7 @@ TABLES = [
     'Title\r\n\r\na;b;lon;lat\r\n"1.234,5";25.12.2020;8,5;47,1\r\n;;;\r\n"x""\ny";true;;\r\n',
     "a\tb\tg\n007\tMar 5, 2001\tSRID=4326;GEOMETRYCOLLECTION(MULTIPOINT(1 2,EMPTY),LINESTRING(0 0,1 nan))\n",
     "a|b|g\r1|12/25/2020|0101000020E6100000000000000000F03F0000000000000040\r",
+    'g\n"CURVEPOLYGON Z (COMPOUNDCURVE (CIRCULARSTRING (0 0 1,1 1 2,2 0 3),(2 0 3,0 0 1)))"\n',
 ]
 
 
