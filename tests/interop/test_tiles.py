@@ -72,13 +72,14 @@ class TilesCase(CommandTest):
 
     def assert_in_place(self, features, shape):
         got, want = drawn(features), project(shape, features[0].tile.zoom)
+        near = NEAR * features[0].unit
         self.assertEqual({feature.kind for feature in features}, {shapely.get_dimensions(shape) + 1})
         self.assertFalse(got.is_empty)
         if features[0].kind != POLYGON:
-            self.assertTrue(want.buffer(NEAR).covers(got) and got.buffer(NEAR).covers(want))
+            self.assertTrue(want.buffer(near).covers(got) and got.buffer(near).covers(want))
         elif want.is_valid:  # Parts that are thinner than a unit may go.
-            self.assertTrue(want.buffer(NEAR).covers(got))
-            self.assertLess(want.buffer(-NEAR).difference(got).area, 1)
+            self.assertTrue(want.buffer(near).covers(got))
+            self.assertLess(want.buffer(-near).difference(got).area, 1)
 
     def assert_every_row(self, shapes, *options):
         archive = self.tiled(self.save(shapes), *options)

@@ -1,8 +1,8 @@
 #include "pmtiles/write/archive.h"
 
+#include "base/deflater.h"
 #include "base/json.h"
 #include "base/protobuf.h"
-#include "pmtiles/write/packer.h"
 
 /* A root of this many entries fits the front of the file even if it does not compress. */
 #define MOST_LEAVES 700
@@ -15,6 +15,7 @@ typedef struct {
     const sm_tile_store *store;
     const sm_file *file;
     sm_pmtiles_header header;
+    sm_deflater *deflater;
     sm_journal_entry stored;
     sm_buffer plain, packed, leaf, root;
 } completion;
@@ -29,7 +30,7 @@ static sm_status pack(completion *done, sm_error *error)
 {
     SM_TRY(sm_buffer_status(&done->plain, error));
     done->packed.size = 0;
-    SM_TRY(sm_gzip(sm_buffer_span(&done->plain), &done->packed, error));
+    SM_TRY(sm_deflate_gzip(done->deflater, sm_buffer_span(&done->plain), &done->packed, error));
     done->plain.size = 0;
     return SM_OK;
 }
@@ -182,7 +183,9 @@ sm_status sm_pmtiles_complete(sm_writer *writer, const sm_tile_store *store, con
 {
     completion done = { .writer = writer, .store = store, .file = file };
     done.stored.payload = done.plain = done.packed = done.leaf = done.root = sm_buffer_on(store->budget);
-    sm_status status = complete(&done, error);
+    done.deflater = sm_deflater_new(store->budget);
+    sm_status status = done.deflater ? complete(&done, error) : sm_fail_memory(error);
+    sm_deflater_free(done.deflater);
     sm_buffer_free(&done.stored.payload);
     sm_buffer_free(&done.plain);
     sm_buffer_free(&done.packed);

@@ -149,6 +149,7 @@ static sm_status end_layer(builder *tile, sm_error *error)
     sm_span bytes = { head, (size_t)(sm_put_sized_head(head, SM_MVT_LAYER, size) - head) };
     SM_TRY(sm_packer_write(tile->packer, bytes, error));
     SM_TRY(pack_part(tile, &tile->tables, error));
+    SM_TRY(sm_packer_break(tile->packer, error));
     return pack_part(tile, &tile->body, error);
 }
 

@@ -284,9 +284,7 @@ static void simplify_ring(sm_cutter *cutter, sm_tile_run *ring)
         for (const sm_xy *at = ring->vertices + 1; at < ring->vertices + ring->count; at++)
             perimeter += fabs(at->x - at[-1].x) + fabs(at->y - at[-1].y);
         double tolerance = SLIVER_SHARE * fabs(sm_tile_ring_area(ring)) / 2 / perimeter;
-        /* On a coarser grid, a whole unit would show. */
-        double most = cutter->rule->keeps_all ? 0 : (double)cutter->rule->extent / SM_MVT_USUAL_EXTENT;
-        simplify(cutter, ring, SM_MIN(tolerance, most), 4);
+        simplify(cutter, ring, SM_MIN(tolerance, cutter->rule->ring_tolerance), 4);
     }
     ring->count--;
 }
@@ -303,8 +301,7 @@ static void round_paths(sm_cutter *cutter, double scale)
         if (kind == SM_MVT_POLYGON)
             simplify_ring(cutter, out);
         else
-            simplify(cutter, out,
-                     rule->keeps_all ? 0 : rule->line_tolerance * rule->extent / SM_MVT_USUAL_EXTENT, 2);
+            simplify(cutter, out, rule->line_tolerance, 2);
         if (kind == SM_MVT_LINE && out->count == 1 && rule->keeps_all)
             put_placeholder(cutter, *run->vertices, scale);
         else

@@ -6,13 +6,10 @@
 
 #define SEGMENT_BYTES (192 * SM_KIB)
 #define TASK_BYTES (64 * SM_KIB) /* At least, unless the zoom ends. */
+#define BREAK_BYTES (2 * SM_KIB) /* A smaller segment does not pay for codes of its own. */
 #define WRITE_BYTES (128 * SM_KIB)
 #define SHARED_BLOBS 8192
-#define LEVEL 5
-#define MEMORY_LEVEL 8
 #define GZIP_HEADER "\x1F\x8B\x08\0\0\0\0\0\0\xFF"
-#define GZIP_FRAME_BYTES 18
-#define FLUSH_BYTES 16
 
 struct sm_shared_blob {
     XXH128_hash_t hash;
@@ -32,47 +29,22 @@ typedef struct {
     sm_packer *packer;
     sm_buffer plain, packed, segments;
     size_t segment_start;
+    sm_status status;
+    sm_error error;
 } packer_slot;
 
 /* ---- On the workers ---- */
 
-static bool open_stream(z_stream *stream, sm_budget *budget)
+static sm_status pack_segment(sm_deflater *deflater, const segment *one, sm_span plain, sm_buffer *into,
+                              sm_error *error)
 {
-    *stream = sm_zlib_stream(budget);
-    return deflateInit2(stream, LEVEL, Z_DEFLATED, -MAX_WBITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
-}
-
-static void deflate_segment(z_stream *stream, const segment *one, sm_span plain, sm_buffer *into)
-{
-    (void)deflateReset(stream);
-    size_t room = deflateBound(stream, (uLong)plain.size) + FLUSH_BYTES;
-    if (!sm_buffer_reserve(into, room + GZIP_FRAME_BYTES))
-        return;
     if (one->is_first)
         sm_buffer_append(into, GZIP_HEADER, sizeof GZIP_HEADER - 1);
-    stream->next_in = plain.data;
-    stream->avail_in = (uInt)plain.size;
-    stream->next_out = into->data + into->size;
-    stream->avail_out = (uInt)room;
-    (void)deflate(stream, one->is_last ? Z_FINISH : Z_SYNC_FLUSH);
-    assert(!stream->avail_in && stream->avail_out);
-    into->size += room - stream->avail_out;
+    SM_TRY(sm_deflate_chunk(deflater, plain, one->is_last, into, error));
     if (one->is_last) {
         sm_buffer_u32(into, one->crc);
         sm_buffer_u32(into, one->plain_size);
     }
-}
-
-sm_status sm_gzip(sm_span plain, sm_buffer *into, sm_error *error)
-{
-    z_stream stream;
-    if (!open_stream(&stream, into->budget))
-        return sm_fail_memory(error);
-    segment whole = {
-        .is_first = true, .is_last = true, .crc = sm_crc32(0, plain), .plain_size = (uint32_t)plain.size
-    };
-    deflate_segment(&stream, &whole, plain, into);
-    (void)deflateEnd(&stream);
     return sm_buffer_status(into, error);
 }
 
@@ -80,10 +52,11 @@ static void run_slot(sm_task *task, size_t thread)
 {
     packer_slot *slot = (packer_slot *)task;
     segment *segments = (void *)slot->segments.data;
-    for (size_t i = 0, start = 0; i < slot->segments.size / sizeof *segments;
-         start = segments[i++].plain_end) {
+    size_t count = slot->segments.size / sizeof *segments;
+    for (size_t i = 0, start = 0; i < count && slot->status == SM_OK; start = segments[i++].plain_end) {
         sm_span plain = { slot->plain.data + start, segments[i].plain_end - start };
-        deflate_segment(&slot->packer->streams[thread], &segments[i], plain, &slot->packed);
+        slot->status =
+            pack_segment(slot->packer->deflaters[thread], &segments[i], plain, &slot->packed, &slot->error);
         segments[i].packed_end = slot->packed.size;
     }
 }
@@ -165,7 +138,10 @@ static sm_status take_segment(sm_packer *packer, const segment *one, sm_span pac
 static sm_status take_oldest(sm_packer *packer, sm_error *error)
 {
     packer_slot *slot = sm_task_queue_await(&packer->queue);
-    SM_TRY(sm_buffer_status(&slot->packed, error));
+    if (slot->status != SM_OK) {
+        *error = slot->error;
+        return slot->status;
+    }
     const segment *segments = (const void *)slot->segments.data, *before = &(segment){ 0 };
     for (size_t i = 0; !packer->is_over_limit && i < slot->segments.size / sizeof *segments; i++) {
         sm_span packed = { slot->packed.data + before->packed_end,
@@ -187,11 +163,11 @@ sm_status sm_packer_open(sm_packer *packer, sm_error *error)
     packer->entries = sm_spool_on(&job->budget, 64 * SM_KIB, job->temp_dir);
     packer->pending = sm_buffer_on(&job->budget);
     packer->shared = sm_alloc_array(&job->budget, SHARED_BLOBS, sizeof *packer->shared);
-    packer->streams = sm_alloc_array(&job->budget, threads, sizeof *packer->streams);
-    if (!packer->shared || !packer->streams)
+    packer->deflaters = (sm_deflater **)sm_alloc_array(&job->budget, threads, sizeof(sm_deflater *));
+    if (!packer->shared || !packer->deflaters)
         return sm_fail_memory(error);
     for (size_t i = 0; i < threads; i++)
-        if (!open_stream(&packer->streams[i], &job->budget))
+        if (!(packer->deflaters[i] = sm_deflater_new(&job->budget)))
             return sm_fail_memory(error);
     SM_TRY(sm_task_queue_open(&packer->queue, &job->budget, job->workers, job->plan.pieces_ahead,
                               sizeof(packer_slot), (sm_task){ .run = run_slot }, error));
@@ -241,6 +217,14 @@ sm_status sm_packer_write(sm_packer *packer, sm_span bytes, sm_error *error)
     return SM_OK;
 }
 
+sm_status sm_packer_break(sm_packer *packer, sm_error *error)
+{
+    const packer_slot *slot = open_slot(packer);
+    if (packer->is_over_limit || slot->plain.size - slot->segment_start < BREAK_BYTES)
+        return SM_OK;
+    return end_segment(packer, (segment){ 0 }, error);
+}
+
 sm_status sm_packer_end_tile(sm_packer *packer, uint64_t id, uint32_t run, bool may_repeat, sm_error *error)
 {
     segment last = { .is_last = true,
@@ -281,9 +265,9 @@ void sm_packer_close(sm_packer *packer)
         sm_buffer_free(&slot->segments);
     }
     sm_task_queue_close(&packer->queue, budget);
-    for (size_t i = 0; packer->streams && i < packer->job->plan.threads; i++)
-        (void)deflateEnd(&packer->streams[i]);
-    sm_free(budget, packer->streams);
+    for (size_t i = 0; packer->deflaters && i < packer->job->plan.threads; i++)
+        sm_deflater_free(packer->deflaters[i]);
+    sm_free(budget, (void *)packer->deflaters);
     sm_free(budget, packer->shared);
     sm_buffer_free(&packer->pending);
     sm_spool_close(&packer->entries);

@@ -3,7 +3,7 @@
 #ifndef SM_PMTILES_WRITE_PACKER_H
 #define SM_PMTILES_WRITE_PACKER_H
 
-#include "base/codecs.h"
+#include "base/deflater.h"
 #include "base/task_queue.h"
 #include "io/spool.h"
 #include "model/job.h"
@@ -22,7 +22,7 @@ typedef struct {
     uint64_t largest; /* In bytes. It is an estimate if it is over the limit. */
     sm_spool entries;
 
-    z_stream *streams; /* One for each thread. */
+    sm_deflater **deflaters; /* One for each thread. */
     sm_task_queue queue;
     sm_shared_blob *shared;
     uint64_t plain_size, largest_plain;
@@ -38,13 +38,13 @@ sm_status sm_packer_open(sm_packer *packer, sm_error *error);
 
 sm_status sm_packer_write(sm_packer *packer, sm_span bytes, sm_error *error);
 
+/* Says that the next bytes are unlike those before, and so are better compressed apart. */
+sm_status sm_packer_break(sm_packer *packer, sm_error *error);
+
 /* What was written is the content of `run` tiles from `id` on. If it `may_repeat`, it is stored only once. */
 sm_status sm_packer_end_tile(sm_packer *packer, uint64_t id, uint32_t run, bool may_repeat, sm_error *error);
 
 sm_status sm_packer_finish(sm_packer *packer, sm_error *error);
 void sm_packer_close(sm_packer *packer);
-
-/* Appends `plain` as a gzip stream of its own. */
-sm_status sm_gzip(sm_span plain, sm_buffer *into, sm_error *error);
 
 #endif

@@ -1,9 +1,11 @@
 #include "pmtiles/write/thinning.h"
 
+/* Only the highest zoom is ever enlarged much, so at the others a unit may be a quarter of a pixel. */
+#define LOWER_EXTENT 2048
 #define PLACEHOLDERS 1000    /* For a layer: enough to show where its rows are, at any zoom. */
-#define COARSEST_LEVEL 128   /* An extent of 16. From here on, polygons too are drawn by lot. */
-#define OVERLAPPING_LEVEL 32 /* The same for those that overlap: an extent of 1,024. */
-#define MOST_LINE_TOLERANCE 16
+#define COARSEST_LEVEL 112   /* An extent of 16. From here on, polygons too are drawn by lot. */
+#define OVERLAPPING_LEVEL 16 /* The same for those that overlap: an extent of 1,024. */
+#define MOST_LINE_TOLERANCE 8
 #define SAMPLES 32
 #define UNITS_PER_EDGE 64
 #define UNITS_PER_GAP 16384
@@ -93,7 +95,7 @@ static void thin_kind(sm_thinning *rule, sm_mvt_kind kind, double level, bool ov
         rule->line_tolerance = SM_MIN(1 / sqrt(share_at(level)), MOST_LINE_TOLERANCE);
     if (kind == SM_MVT_POLYGON) {
         double grid_level = SM_MIN(level, overlaps ? OVERLAPPING_LEVEL : COARSEST_LEVEL);
-        rule->extent = (uint32_t)(SM_MVT_USUAL_EXTENT * sqrt(share_at(grid_level)) + 0.5);
+        rule->extent = (uint32_t)(rule->extent * sqrt(share_at(grid_level)) + 0.5);
         level -= grid_level;
     }
     rule->shares[kind] = share_at(level);
@@ -111,7 +113,7 @@ void sm_thinning_make(const sm_tile_store *store, const bool *overlaps, uint32_t
         sm_thinning *rule = &rules[i];
         *rule = (sm_thinning){
             .keeps_all = keeps_all,
-            .extent = SM_MVT_USUAL_EXTENT,
+            .extent = keeps_all ? SM_MVT_USUAL_EXTENT : LOWER_EXTENT,
             .usual_length =
                 exp2((double)layer->line_logs / (double)SM_MAX(layer->counts[SM_MVT_LINE], 1) + 0.5)
         };
@@ -123,6 +125,9 @@ void sm_thinning_make(const sm_tile_store *store, const bool *overlaps, uint32_t
             rule->placeholder_shares[kind] = keeps_all ? 1 : PLACEHOLDERS / (double)layer->counts[kind];
             thin_kind(rule, kind, SM_MAX(level - spared, 0), overlaps[i]);
         }
+        /* On a grid that is coarser than usual, a whole unit would show. */
+        rule->ring_tolerance = keeps_all ? 0 : (double)rule->extent / LOWER_EXTENT;
+        rule->line_tolerance *= rule->ring_tolerance;
     }
 }
 

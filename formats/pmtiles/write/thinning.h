@@ -13,9 +13,9 @@
 #define SM_LAST_LEVEL 512    /* Nothing is left. */
 
 typedef struct {
-    bool keeps_all;  /* For the highest zoom. */
-    uint32_t extent; /* Of a tile, in units. */
-    double line_tolerance;
+    bool keeps_all;                        /* For the highest zoom. */
+    uint32_t extent;                       /* Of a tile, in units. */
+    double line_tolerance, ring_tolerance; /* In units, for simplifying. */
     double shares[SM_MVT_KINDS];
     /* The share of the shapes that are drawn as the smallest of their kind if they collapse. */
     double placeholder_shares[SM_MVT_KINDS];
