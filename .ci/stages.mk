@@ -4,7 +4,7 @@ STAGES := test lint sanitizers interop aarch64 armhf threads posix static instal
 all: $(STAGES)
 $(STAGES) build: packages
 lint interop corpus bench: conda
-test lint interop static install macos compatible corpus bench: build
+test lint interop static install compatible corpus bench: build
 
 # The one that `make deps` installs.
 export PYTHON := /usr/bin/python3
@@ -34,9 +34,9 @@ sanitizers:
 
 # TSan and qemu make tests ten times slower, so each gets those that bear on it. `test` runs all of them there.
 threads:
-	$(MAKE) BUILD=build/tsan $(addprefix unit-,arrow faults sorter) \
+	$(MAKE) BUILD=build/tsan $(addprefix unit-,arrow faults output sorter) \
 	    $(addprefix command-,batches csv_layout gpkg_reader make_valid pipes reproject) \
-	    command-flatgeobuf command-shapefile_writer command-head command-osm
+	    $(addprefix command-,flatgeobuf geodatabase gpkg_writer head osm shapefile_writer tiles urls)
 
 posix:
 	$(MAKE) BUILD=build/posix CFLAGS=-O1 $(addprefix unit-,base cursor sorter workers) \
@@ -44,7 +44,7 @@ posix:
 
 aarch64 armhf:
 	$(MAKE) BUILD=build/$@ CFLAGS=-O1 unit-tests \
-	    $(addprefix command-,convert csv_values gpkg_reader shapefile_geometry shapefile_sets viewport)
+	    $(addprefix command-,convert csv_values geodatabase gpkg_reader shapefile_geometry shapefile_sets viewport)
 
 static:
 	$(MAKE) static

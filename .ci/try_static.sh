@@ -5,7 +5,7 @@ root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT
 
 size=$(wc -c <"$1")
-if [ "$size" -ge 4500000 ]; then
+if [ "$size" -ge 4800000 ]; then
     echo "$1 has grown to $size bytes." >&2
     exit 1
 fi

@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define SM_VERSION "0.3.0-dev"
+#define SM_VERSION "0.3.0"
 #define SM_API __attribute__((visibility("default")))
 
 /* The version of the library that is linked, which may be newer than SM_VERSION. */
@@ -299,6 +299,9 @@ SM_API sm_status sm_write_arrow(struct ArrowArrayStream *stream, const char *out
 /* The format that a file name implies ("shp", "parquet", ...), or NULL. `stem_size`, if given,
  * receives the length of the name without its extensions. */
 SM_API const char *sm_format_of(const char *path, size_t *stem_size);
+
+/* The names that `from` takes, or `to` if `written`, in turn. NULL past the last. */
+SM_API const char *sm_format_name(size_t index, bool written);
 
 /* Inputs are mapped, so one that shrinks during a job raises SIGBUS. This installs a process-wide
  * handler, in place of yours, that turns it into an error. Any other SIGBUS still ends the process. */

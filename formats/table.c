@@ -142,6 +142,15 @@ bool sm_format_is_written(const sm_format *format)
     return format->writer || format->missing;
 }
 
+const char *sm_format_name(size_t index, bool written)
+{
+    sm_format_test *test = written ? sm_format_is_written : sm_format_is_read;
+    for (size_t i = 0; i < SM_COUNT(formats); i++)
+        if (test(&formats[i]) && index-- == 0)
+            return formats[i].name;
+    return NULL;
+}
+
 const char *sm_format_names(sm_format_test *test, char into[SM_FORMAT_NAMES_SIZE])
 {
     size_t left = 0;

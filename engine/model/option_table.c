@@ -20,7 +20,7 @@
 /* clang-format off */
 const sm_option_row sm_option_table[] = {
     { .about.heading = "Input",
-      OPTION("from", "FORMAT", ANY, "for a pipe or a folder: shp, csv, geojsonseq, parquet, gpkg, fgb, gdb or osm"),
+      OPTION("from", "FORMAT", ANY, "for a pipe or a folder"),
       FIELD(TEXT, from) },
     { OPTION("layer", "NAME", ANY | SM_INDEX, "the layer to read from a zip, a database or a folder; may be repeated"),
       JOINED(layer, "\n"), .recorded = "layer" },
@@ -130,7 +130,7 @@ const sm_option_row sm_option_table[] = {
       FIELD(SIZE, partition_size), .effects = SM_READS_GEOMETRY },
 
     { .about.heading = "Output",
-      OPTION("to", "FORMAT", FILES, "for a pipe or a folder: parquet, gpkg, shp, fgb, csv, geojsonseq, pmtiles or postgis"),
+      OPTION("to", "FORMAT", FILES, "for a pipe or a folder"),
       FIELD(TEXT, to) },
     { OPTION("if-exists", "fail|overwrite|skip|verify|append|replace-layer", SM_CONVERT,
              "verify redoes a wrong output; the last two add to a GeoPackage or PostGIS"),

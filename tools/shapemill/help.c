@@ -4,6 +4,7 @@
 #include "options.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const char usage[] =
     "Usage:\n"
@@ -15,10 +16,9 @@ static const char usage[] =
     "  shapemill --help | --version\n"
     "\n"
     "Description:\n"
-    "  Converts between shapefiles, CSV, GeoJSON, GeoParquet, GeoPackage and FlatGeobuf, and\n"
-    "  from OpenStreetMap PBF, in flat memory. head shows the first rows, info says what a file\n"
-    "  holds and whether it is fit to publish, and verify checks it. index writes a shapefile's\n"
-    "  spatial index, FILE.qix.\n"
+    "  Converts bulky vector data between the formats that --from and --to list, in flat memory.\n"
+    "  head shows the first rows, info says what a file holds and whether it is fit to publish,\n"
+    "  and verify checks it. index writes a shapefile's spatial index, FILE.qix.\n"
     "\n"
     "  Formats follow from extensions, and - is standard input or output. Several inputs are\n"
     "  merged into one OUTPUT file. An OUTPUT folder gets one file for each input.\n"
@@ -40,6 +40,14 @@ static const char examples[] =
 
 enum { HELP_COLUMN = 30 };
 
+static void print_formats(bool written)
+{
+    for (size_t i = 0; sm_format_name(i, written); i++) {
+        const char *joint = sm_format_name(i + 1, written) ? ", " : " or ";
+        printf("%s%s", i ? joint : ": ", sm_format_name(i, written));
+    }
+}
+
 void print_help(uint32_t topic)
 {
     fputs(usage, stdout);
@@ -57,7 +65,10 @@ void print_help(uint32_t topic)
             putchar('\n');
             width = 0;
         }
-        printf("%*s%s\n", HELP_COLUMN - width, "", spec->help);
+        printf("%*s%s", HELP_COLUMN - width, "", spec->help);
+        if (spec->value && strcmp(spec->value, "FORMAT") == 0)
+            print_formats(strcmp(spec->name, "to") == 0);
+        putchar('\n');
     }
     fputs(examples, stdout);
 }
