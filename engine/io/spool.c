@@ -40,9 +40,9 @@ sm_status sm_spool_append(sm_spool *spool, sm_span bytes, sm_error *error)
     if (!bytes.size)
         return SM_OK;
     if (!spool->folder || (spool->size == head->size && bytes.size <= spool->memory - head->size)) {
-        /* Then all at once, as growing would hold two copies. */
-        bool takes_all = head->size + bytes.size > FEW_BYTES && head->capacity < spool->memory;
-        if (takes_all && !sm_buffer_reserve(head, spool->memory - head->size))
+        /* A little at first, and then all at once, as growing by steps would hold two large copies. */
+        size_t room = head->size + bytes.size > FEW_BYTES ? spool->memory : SM_MIN(spool->memory, FEW_BYTES);
+        if (head->capacity < room && !sm_buffer_reserve(head, room - head->size))
             return sm_fail_memory(error);
         sm_buffer_append(head, bytes.data, bytes.size);
         SM_TRY(sm_buffer_status(head, error));
