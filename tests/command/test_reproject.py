@@ -1,5 +1,6 @@
 """--to-crs. tests/interop/test_reproject.py compares coordinates with pyproj's."""
 
+import geopackages
 import parquets
 from reproject_case import ReprojectCase, WithoutProj
 
@@ -26,6 +27,16 @@ class Reproject(ReprojectCase):
         self.assert_near(self.move("POINT (10 52)", "4326", target), [7, 0])
         self.shapemill("verify", "out.parquet", "--source", "in.csv")
         self.assertEqual(self.move("POINT EMPTY", "4326", "3857"), [])
+
+    def test_layers_report_a_shift_once_and_a_plain_table_is_named_only_if_a_filter_misses_it(self):
+        source = self.dir / "in.gpkg"
+        for name in "wells", "signs":
+            geopackages.add_layer(source, name, "geom BLOB", [[geopackages.point(1, 2)]])
+        geopackages.add_layer(source, "codes", "n INTEGER", [[3]])
+        job = source, "out.gpkg", "--all-layers", "--to-crs", 3857
+        report = self.convert(*job)
+        self.assertEqual((len(report["transformations"]), report["warnings"]), (1, []))
+        self.assert_warned(self.again(*job, "--bbox=0,0,9,9"), "--bbox has no effect on the layer codes")
 
     def test_zones_merge(self):
         for zone in (31, 32, 33):

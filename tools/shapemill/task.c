@@ -40,6 +40,10 @@ static void on_warning(void *context, const char *message)
 static void on_transformation(void *context, const char *name, double accuracy_m)
 {
     result *next = &((watcher *)context)->next;
+    /* Each layer of an output reports its own. */
+    for (size_t i = 0; i < next->transformations.count; i++)
+        if (strcmp(next->transformations.items[i], name) == 0)
+            return;
     text_list_add(&next->transformations, new_text("%s", name));
     next->accuracies = resize(next->accuracies, next->transformations.count, sizeof *next->accuracies);
     next->accuracies[next->transformations.count - 1] = accuracy_m;

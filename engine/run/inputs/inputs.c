@@ -112,7 +112,7 @@ static sm_status open_input(void *context, sm_error *error)
     SM_TRY(sm_schema_copy_geometry(&reader->schema, &inputs->geometry, error));
     inputs->geometry.has_geometry |= reader->is_geometry_replaced;
     inputs->extent = reader->declares_extent ? reader->declared_extent.box : SM_EMPTY_BOX;
-    return sm_stages_bind(inputs->stages, &inputs->geometry, label, error);
+    return sm_stages_bind(inputs->stages, &inputs->geometry, label, inputs->input.table, error);
 }
 
 static sm_status start_input(void *context, sm_error *error)

@@ -43,7 +43,9 @@ struct sm_stage {
 
 /* Makes the stages that the options ask for. Close them whatever the result. */
 sm_status sm_stages_open(sm_stage **stages, sm_stage model, sm_error *error);
-sm_status sm_stages_bind(sm_stage *stages, sm_schema *schema, const char *path, sm_error *error);
+/* `table` is the input's name in a dataset that holds several, or NULL. */
+sm_status sm_stages_bind(sm_stage *stages, sm_schema *schema, const char *path, const char *table,
+                         sm_error *error);
 sm_status sm_stages_apply(sm_stage *stages, size_t thread, sm_batch *batch,
                           sm_error *error); /* It leaves the boxes computed. */
 void sm_stages_end_at(sm_stage *stages, uint64_t last_record);

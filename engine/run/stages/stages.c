@@ -44,17 +44,32 @@ sm_status sm_stages_open(sm_stage **stages, sm_stage model, sm_error *error)
     return SM_OK;
 }
 
-sm_status sm_stages_bind(sm_stage *stages, sm_schema *schema, const char *path, sm_error *error)
+static sm_status pass_plain_table(const sm_stage *stage, const char *path, const char *table, sm_error *error)
+{
+    const sm_stage_ops *ops = stage->ops;
+    if (selects_rows(ops) && !stage->passes_plain_tables)
+        return sm_fail(error, SM_ERROR_DATA, NULL, "--%s needs a geometry, and this input has none",
+                       ops->option);
+    /* Among other layers a plain table is expected, and the only surprise is that it keeps all its rows. */
+    if (!is_asked_for(stage) || (stage->passes_plain_tables && !selects_rows(ops)))
+        return SM_OK;
+    if (table)
+        sm_job_warn(stage->job, "--%s has no effect on the layer %s of %s, which has no geometry",
+                    ops->option, SM_EXCERPT(sm_span_of(table)), path);
+    else
+        sm_job_warn(stage->job, "--%s has no effect on %s, which has no geometry", ops->option, path);
+    return SM_OK;
+}
+
+sm_status sm_stages_bind(sm_stage *stages, sm_schema *schema, const char *path, const char *table,
+                         sm_error *error)
 {
     for (sm_stage *stage = stages; stage; stage = stage->next) {
         const sm_stage_ops *ops = stage->ops;
-        if (schema->has_geometry || !ops->needs_geometry)
-            SM_TRY(ops->bind ? ops->bind(stage, schema, path, error) : SM_OK);
-        else if (selects_rows(ops) && !stage->passes_plain_tables)
-            return sm_fail(error, SM_ERROR_DATA, NULL, "--%s needs a geometry, and this input has none",
-                           ops->option);
-        else if (is_asked_for(stage))
-            sm_job_warn(stage->job, "--%s has no effect on %s, which has no geometry", ops->option, path);
+        if (ops->needs_geometry && !schema->has_geometry)
+            SM_TRY(pass_plain_table(stage, path, table, error));
+        else if (ops->bind)
+            SM_TRY(ops->bind(stage, schema, path, error));
     }
     return SM_OK;
 }
