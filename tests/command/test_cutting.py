@@ -205,6 +205,11 @@ class Lightening(CuttingCase):
             ["LINESTRING ZM(0 0 1 10,10 0 3 30,10 9 4 40)", "LINESTRING(0 0,0.2 0.1,0 0)", *same],
         )
 
+    def test_a_distance_that_looks_like_metres_gets_a_warning_if_it_is_degrees(self):
+        for crs, distance, warnings in (4326, 5, 1), (4326, 0.001, 0), (3035, 5, 0):
+            self.changed([SQUARE], "--crs", 3857, "--to-crs", crs, "--simplify", distance)
+            self.assertEqual(sum("is in degrees" in text for text in self.report["warnings"]), warnings)
+
     def test_a_narrow_inlet_costs_only_its_own_vertices(self):
         shape = "POLYGON((0 0,20 -0.9,40 0,40.1 10,40 20,22 20,20 -0.5,18 20,0 20,0 0))"
         self.assertEqual(self.changed([shape], "--simplify", 1), [shape.replace("40.1 10,", "")])
