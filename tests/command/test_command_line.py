@@ -24,6 +24,36 @@ class Usage(CommandTest):
         ]:
             self.assertIn(ours, self.shapemill(*words, expect=2).stderr)
 
+    def test_the_advice_for_ogr2ogr_names_only_options_that_exist(self):
+        ours = set(re.findall(r"--[\w-]+", self.shapemill("--help").stdout.decode()))
+        flags = re.findall(r'{ "(\w+)",', (ROOT / "tools/shapemill/ogr2ogr.c").read_text())
+        self.assertGreater(len(flags), 30)
+        for flag in flags:
+            message = self.shapemill("convert", "a.shp", "b.gpkg", f"-{flag}", expect=2).stderr
+            self.assertIn(f"-{flag} is ogr2ogr's", message)
+            self.assertLessEqual(set(re.findall(r"--[\w-]+", message)), ours | {"--help"})
+
+    def test_a_name_in_gdals_notation_gets_ours(self):
+        for names, ours in [
+            (["/vsizip/a.zip/a.shp", "b.gpkg"], "--layer"),
+            (["/vsis3/lake/a.parquet", "b.gpkg"], "s3://"),
+            (["a.shp", "PG:dbname=maps password=sesame"], "--to postgis"),
+        ]:
+            message = self.shapemill("convert", *names, expect=2).stderr
+            self.assertIn(ours, message)
+            self.assertNotIn("sesame", message)
+
+    def test_swapped_names_bring_no_advice_to_overwrite_the_input(self):
+        (self.dir / "data.csv").write_text("n\n1\n")
+        message = self.shapemill("convert", "new.gpkg", "data.csv", expect=1).stderr
+        self.assertIn("new.gpkg: cannot be found", message)
+        self.assertNotIn("overwrite", message)
+        self.convert("data.csv", "data.parquet")
+        for format_ in "csv", "parquet":
+            rows = (self.dir / f"data.{format_}").read_bytes()
+            piped = self.shapemill("convert", "-", "data.csv", "--from", format_, input=rows, expect=1)
+            self.assertIn("already exists", piped.stderr)
+
     def test_version_is_the_headers(self):
         version = re.search(r'SM_VERSION "(.*)"', (ROOT / "engine/shapemill.h").read_text())[1]
         self.assertEqual(self.shapemill("--version").stdout.decode(), f"shapemill {version}\n")

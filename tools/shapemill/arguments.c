@@ -173,6 +173,10 @@ void parse_arguments(int argc, char **argv, arguments *parsed)
     for (size_t i = 0; i < parsed->path_count; i++) {
         if (!*parsed->paths[i])
             quit(EXIT_USAGE, "a file name is empty");
+        /* The name is not repeated, as it may hold a password. */
+        const char *advice = advice_for_gdal_name(parsed->paths[i]);
+        if (advice)
+            quit(EXIT_USAGE, "a name is in GDAL's notation; here, %s", advice);
     }
     free(given);
     free(table);

@@ -99,6 +99,24 @@ static bool can_add(const sm_conversion *run)
     return run->reading.target->writer->add_tables && !run->partitioned;
 }
 
+/* If the user has swapped the names, the input is missing, and advice to overwrite would aim at their data.
+ */
+static sm_status check_lone_input(sm_conversion *run, sm_error *error)
+{
+    const sm_input_list *list = run->reading.list;
+    if (!list || list->count != 1)
+        return SM_OK;
+    sm_input input;
+    sm_buffer storage = sm_buffer_on(&run->job.budget);
+    sm_status status = sm_input_list_get(list, 0, &storage, &input, error);
+    if (status == SM_OK && !list->has_pipe && sm_job_root_of(list->job, input.path) == &sm_file_system &&
+        sm_path_inspect(input.path, NULL) == SM_PATH_MISSING)
+        status = sm_fail(error, SM_ERROR_IO, input.path,
+                         "cannot be found, though the output exists; the input comes before the output");
+    sm_buffer_free(&storage);
+    return status;
+}
+
 /* Sets `kept_existing` if there is nothing to do. */
 static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_error *error)
 {
@@ -110,6 +128,8 @@ static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_
     if (kind == SM_PATH_FOLDER && !run->partitioned)
         return sm_fail(error, SM_ERROR_EXISTS, run->output, "is a folder, not a file");
     remove_spent_journal(run, journal_path);
+    if (policy == SM_IF_EXISTS_FAIL)
+        SM_TRY(check_lone_input(run, error));
     if (policy == SM_IF_EXISTS_FAIL && can_add(run))
         return sm_fail(
             error, SM_ERROR_EXISTS, run->output,
