@@ -13,6 +13,8 @@
 /* A huge feature is held as input, in a batch, as a page and compressed. As text it takes as much again, and
  * as a list, whose items have sizes and levels, twice as much again. */
 #define FEATURE_COPIES 4
+#define SNAPPING_COPIES                                                                                      \
+    14 /* The graph that --precision builds of a polygon, if rounding makes that invalid. */
 #define COLUMN_BYTES (4 * SM_KIB) /* Its least pages, and its part of each batch in flight. */
 
 const char *sm_version(void)
@@ -82,6 +84,8 @@ static void explain_ceiling(const sm_job *job, sm_error *error)
 {
     uint64_t given = job->options.memory;
     uint64_t copies = FEATURE_COPIES * (1u + job->handles_text + 2u * job->handles_lists);
+    if (job->options.precision)
+        copies += SNAPPING_COPIES;
     uint64_t extra =
         SM_MAX(copies * job->largest_feature, 2 * job->budget.refused) + job->most_columns * COLUMN_BYTES;
     if (job->options.sort || job->options.partition_by ||

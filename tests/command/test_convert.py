@@ -170,6 +170,16 @@ class Promises(CommandTest):
             self.assertLess(self.peak_mib("convert", large, *run, "--memory", f"{mib}M"), mib)
         self.convert(large, *run, "--memory", "8M", **limit(resource.RLIMIT_AS, 256 << 20))
 
+    def test_the_ceiling_that_is_named_allows_for_rounding_a_huge_polygon(self):
+        teeth = [(x, 10 + x % 2) for x in range(200000)]
+        spike = [(2e5, 1), (3e5, 1.01), (2e5, 0.99)]  # Rounding folds it onto itself.
+        ring = [(0, 0), *teeth, *spike, (2e5, 0), (0, 0)]
+        source = shp.write(self.dir / "in", shp.geometry([shp.shape(shp.POLYGON, [ring])]) | shp.ids(1))
+        run = ["convert", source, "out.parquet", "--precision", "0", "--memory"]
+        failed = self.shapemill(*run, "8M", expect=1)
+        enough = int(failed.stderr.split("--memory ")[-1].split("M")[0])
+        self.assertLess(self.peak_mib(*run, f"{enough}M"), enough)
+
     def test_a_huge_feature_names_the_ceiling_that_will_do(self):
         noise = memoryview(os.urandom(8 * 600000)).cast("Q")
         line = [(noise[n] / 2**64, noise[n + 1] / 2**64) for n in range(0, len(noise), 2)]
