@@ -26,6 +26,7 @@ typedef struct {
     uint64_t claimed;   /* Rows so far, with those that a search passed over. */
     bool at_end, hides_key, is_verifying;
     uint32_t allowed_types;
+    double arc_tolerance;
     sm_rtree_check index;
     sm_gpkg_search search;
     sm_gpkg_direct direct; /* While that is open, there is no statement. */
@@ -36,6 +37,7 @@ typedef struct {
     uint64_t first_record;
     size_t rows;
     uint64_t passed; /* Rows that a search passed over. */
+    size_t growth;   /* About how many bytes its curves add as they become lines. */
     /* In a search, each row starts with its record. If the index is being checked, with its sm_box from
      * there. */
     sm_buffer cells;
@@ -117,6 +119,7 @@ static sm_status start(sm_reader *base, sm_error *error)
     const sm_field *key = sm_schema_primary_key(&layer->fields);
     reader->hides_key =
         key && key->is_peeked && !sm_schema_primary_key(base->wanted) && !base->job->options.columns;
+    reader->arc_tolerance = sm_curves_tolerance(&base->job->options, &base->schema.crs);
     sm_gpkg_dataset *file = reader->dataset->shared;
     bool is_table;
     SM_TRY(sm_db_has_table(&reader->db, layer->table, &is_table, error));
@@ -186,6 +189,22 @@ static void note_size(const gpkg_reader *reader, gpkg_piece *piece, uint64_t siz
     }
 }
 
+static bool reads_curves(const gpkg_reader *reader)
+{
+    return reader->base.has_curves && reader->base.schema.has_geometry;
+}
+
+/* A row's cost allows only for a small curve. The envelope shows how large this one can be. */
+static void add_growth(const gpkg_reader *reader, gpkg_piece *piece, const sm_cell *geometry)
+{
+    sm_gpkg_blob blob;
+    if (geometry->tag != SM_CELL_BLOB || sm_gpkg_blob_parse(geometry->bytes, &blob) || !blob.has_envelope)
+        return;
+    double size = hypot(blob.envelope.xmax - blob.envelope.xmin, blob.envelope.ymax - blob.envelope.ymin);
+    if (size > 0)
+        piece->growth += sm_curves_most_vertices(size, reader->arc_tolerance) * sizeof(sm_xy);
+}
+
 static sm_status pack_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *error)
 {
     int64_t key = sqlite3_column_int64(reader->rows, 0);
@@ -202,6 +221,11 @@ static sm_status pack_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *erro
     if (piece->cells.failed)
         return fail_large_row(reader, error);
     note_size(reader, piece, piece->cells.size - start);
+    if (reads_curves(reader)) {
+        const uint8_t *at = piece->cells.data + start;
+        sm_cell geometry = sm_cell_next(&at);
+        add_growth(reader, piece, &geometry);
+    }
     reader->claimed++;
     piece->rows++;
     return SM_OK;
@@ -219,7 +243,17 @@ static sm_status take_next_record(gpkg_reader *reader, gpkg_piece *piece, sm_err
     note_size(reader, piece, walk->size);
     reader->claimed++;
     piece->rows++;
-    return sm_gpkg_direct_pack(&reader->direct, &piece->cells, error);
+    size_t start = piece->cells.size;
+    SM_TRY(sm_gpkg_direct_pack(&reader->direct, &piece->cells, error));
+    if (!reads_curves(reader))
+        return SM_OK;
+    const uint8_t *at = piece->cells.data + start;
+    sm_cell *cells = (void *)sm_buffer_reserve(&piece->unpacked, reader->direct.count * sizeof *cells);
+    if (!cells)
+        return sm_fail_memory(error);
+    if (sm_gpkg_direct_unpack(&reader->direct, &at, cells)) /* Decoding reports a damaged record. */
+        add_growth(reader, piece, &cells[reader->direct.positions[0]]);
+    return SM_OK;
 }
 
 static sm_status step(gpkg_reader *reader, bool *has_row, sm_error *error)
@@ -263,11 +297,11 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     size_t wanted = base->job->plan.piece_bytes, row_cost = base->row_cost;
     piece->cells.budget = piece->unpacked.budget = &base->job->budget;
     sm_buffer_reset(&piece->cells, 2 * wanted);
-    piece->rows = 0;
+    piece->rows = piece->growth = 0;
     piece->passed = 0;
     piece->first_record = base_piece->record = reader->claimed + 1;
     limit_row_size(reader);
-    while (!reader->at_end && piece->cells.size + piece->rows * row_cost < wanted) {
+    while (!reader->at_end && piece->cells.size + piece->growth + piece->rows * row_cost < wanted) {
         if (reader->direct.positions)
             SM_TRY(take_next_record(reader, piece, error));
         else

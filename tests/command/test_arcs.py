@@ -148,6 +148,16 @@ class CircularArcs(ArcCase):
             arguments = ["convert", name, "out.parquet", *CRS, "--if-exists", "overwrite", "--memory", "16M"]
             self.assertLess(self.peak_mib(*arguments), 16)
 
+    def test_so_does_a_geopackage_of_wide_circles(self):
+        head = b"GP\0\3" + struct.pack("<i4d", 4326, 0, 2e5, -1e5, 1e5)
+        blobs = [[head + wkb(8, [(0, 0), (2e5, 0), (0, 0)])]] * 200
+        geopackages.add_layer(self.dir / "in.gpkg", "arcs", "geom BLOB", blobs)
+        with closing(sqlite3.connect(self.dir / "in.gpkg", isolation_level=None)) as db:
+            db.execute("UPDATE gpkg_geometry_columns SET geometry_type_name = 'CIRCULARSTRING'")
+        options = [*CRS, "--memory", "16M"]
+        self.assertLess(self.peak_mib("convert", "in.gpkg", "out.parquet", *options), 16)
+        self.shapemill("verify", "out.parquet", "--source", "in.gpkg", "--memory", "24M")
+
 
 class GeodatabaseCurves(ArcCase):
     def assert_near(self, line, curve):
