@@ -208,6 +208,13 @@ class Layers(GeodatabaseCase):
         messages = self.shapemill("convert", "in.gdb", "out/", "--all-layers", "--one-schema").stderr
         self.assertEqual(messages.count("shapemill: warning"), 1)
 
+    def test_layers_that_cannot_be_merged_are_named(self):
+        self.write(
+            gdb.files({"owners": gdb.Table([], {1: []}), "roads": gdb.Table([], {1: [None]}, gdb.LINES)})
+        )
+        refusal = self.refusal("in.gdb", "out/", "--all-layers", "--partition-by", "OBJECTID")
+        self.assertIn("layer roads cannot be merged with layer owners of in.gdb", refusal)
+
     def test_a_layer_of_several_geodatabases_is_merged(self):
         for key in (1, 2):
             self.write(gdb.files({"wells": numbered([key]), "roads": numbered([9])}), f"all/{key}.gdb")

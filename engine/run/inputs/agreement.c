@@ -30,16 +30,25 @@ static void describe_difference(const sm_schema *a, const sm_schema *b, sm_buffe
                          *b->edges ? b->edges : "straight");
 }
 
-sm_status sm_join_geometry(const sm_input_list *list, const sm_schema *input, sm_schema *merged,
-                           sm_error *error)
+static sm_status refuse_merge(const char *layer, const sm_input *first, const char *difference,
+                              sm_error *error)
+{
+    if (!layer || !first->layer)
+        return sm_fail(error, SM_ERROR_DATA, NULL, "cannot be merged with %s: %s", first->path, difference);
+    return sm_fail(error, SM_ERROR_DATA, NULL, "layer %s cannot be merged with layer %s of %s: %s",
+                   SM_EXCERPT(sm_span_of(layer)), SM_EXCERPT(sm_span_of(first->layer)), first->path,
+                   difference);
+}
+
+sm_status sm_join_geometry(const sm_input_list *list, const char *layer, const sm_schema *input,
+                           sm_schema *merged, sm_error *error)
 {
     sm_buffer difference = sm_buffer_on(merged->budget), storage = difference;
     sm_input first;
     describe_difference(merged, input, &difference);
     sm_status status = sm_buffer_status(&difference, error);
     if (difference.size && (status = sm_input_list_get(list, 0, &storage, &first, error)) == SM_OK)
-        status =
-            sm_fail(error, SM_ERROR_DATA, NULL, "cannot be merged with %s: %s", first.path, difference.data);
+        status = refuse_merge(layer, &first, (const char *)difference.data, error);
     merged->geometry_types =
         merged->geometry_types && input->geometry_types ? merged->geometry_types | input->geometry_types : 0;
     sm_buffer_free(&difference);

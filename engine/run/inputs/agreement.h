@@ -5,9 +5,10 @@
 #include "run/bind/bind.h"
 #include "run/inputs/list.h"
 
-/* Adds an input's geometry types to those of the inputs before it, if the two can be in one table. */
-sm_status sm_join_geometry(const sm_input_list *list, const sm_schema *input, sm_schema *merged,
-                           sm_error *error);
+/* Adds an input's geometry types to those of the inputs before it, if the two can be in one table. `layer` is
+ * the input's, or NULL. */
+sm_status sm_join_geometry(const sm_input_list *list, const char *layer, const sm_schema *input,
+                           sm_schema *merged, sm_error *error);
 
 /* Says which inputs lack which of the columns that are written. */
 sm_status sm_warn_of_lacks(sm_job *job, const sm_input_list *list, const sm_merge *merge, sm_error *error);

@@ -208,7 +208,8 @@ static sm_status survey_input(sm_inputs *inputs, sm_error *error)
     inputs->merge.schema.has_geometry |= inputs->request.wants_only_columns && inputs->geometry.has_geometry;
     return inputs->request.wants_only_columns
                ? SM_OK
-               : sm_join_geometry(inputs->request.list, &inputs->geometry, &inputs->merge.schema, error);
+               : sm_join_geometry(inputs->request.list, inputs->input.layer, &inputs->geometry,
+                                  &inputs->merge.schema, error);
 }
 
 /* Where the inputs disagree on a type, only those with a value count. A widening names the input that it is
