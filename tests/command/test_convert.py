@@ -171,9 +171,9 @@ class Promises(CommandTest):
         self.convert(large, *run, "--memory", "8M", **limit(resource.RLIMIT_AS, 256 << 20))
 
     def test_the_ceiling_that_is_named_allows_for_rounding_a_huge_polygon(self):
-        teeth = [(x, 10 + x % 2) for x in range(200000)]
-        spike = [(2e5, 1), (3e5, 1.01), (2e5, 0.99)]  # Rounding folds it onto itself.
-        ring = [(0, 0), *teeth, *spike, (2e5, 0), (0, 0)]
+        teeth = [(x, 10 + x % 2) for x in range(500000)]
+        spike = [(5e5, 1), (6e5, 1.01), (5e5, 0.99)]  # Rounding folds it onto itself.
+        ring = [(0, 0), *teeth, *spike, (5e5, 0), (0, 0)]
         source = shp.write(self.dir / "in", shp.geometry([shp.shape(shp.POLYGON, [ring])]) | shp.ids(1))
         run = ["convert", source, "out.parquet", "--precision", "0", "--memory"]
         failed = self.shapemill(*run, "8M", expect=1)
