@@ -229,8 +229,7 @@ void sm_path_sync_folder(const char *folder)
 sm_status sm_path_publish(sm_budget *budget, const char *from, const char *to, bool replace, sm_error *error)
 {
     if (!replace && sm_path_inspect(to, NULL) != SM_PATH_MISSING && !sm_path_is_empty(to))
-        return sm_fail(error, SM_ERROR_EXISTS, to,
-                       "already exists; pass --if-exists overwrite to replace it");
+        return sm_fail(error, SM_ERROR_EXISTS, to, "already exists; move it away, or choose another name");
     char *folder = sm_path_folder(budget, to);
     if (!folder)
         return sm_fail_memory(error);

@@ -30,7 +30,8 @@ static sm_status keep_polygons(const sm_batch *batch, sm_buffer *into, sm_error 
         }
     }
     if (into->size > SM_MAX_VALUE_BYTES)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "its polygons are over %zu MiB",
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
+                       "its polygons are over %zu MiB; make a lighter copy with --simplify",
                        SM_MAX_VALUE_BYTES / SM_MIB);
     /* They are in the parent's budget, but share one ceiling with the reader. */
     return sm_budget_take(&batch->job->budget, into->capacity - held) ? sm_buffer_status(into, error)

@@ -27,7 +27,7 @@ static sm_status check_replaceable(const sm_file *file, sm_error *error)
     if (!text.size || starts_with(text, heading(true)) || starts_with(text, heading(false)))
         return SM_OK;
     return sm_fail(error, SM_ERROR_EXISTS, file->path,
-                   "already exists and is not a list of rejects; remove it, or give --rejects another name");
+                   "already exists and is not a list of rejects; give --rejects another name");
 }
 
 sm_status sm_rejects_open(sm_rejects *rejects, sm_job *job, bool records_are_lines, sm_error *error)

@@ -40,7 +40,7 @@ static sm_status read_sidecar(search *s, const char *extension, sm_buffer *text,
     sm_stream_close(stream);
     if (status == SM_OK && text->size > MOST_BYTES)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, s->path,
-                       "it is larger than 256 KiB, which no %s is; replace or remove it", extension);
+                       "it is larger than 256 KiB, which no %s is; replace it, or move it away", extension);
     return status;
 }
 

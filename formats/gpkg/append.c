@@ -37,8 +37,8 @@ sm_status sm_gpkg_check_append(const sm_db *db, const sm_schema *added, const sm
     const char *name = SM_EXCERPT(sm_span_of(sm_crs_name(theirs))), *colon = *theirs->code ? ":" : "";
     if (!ours->projjson)
         return sm_fail(error, SM_ERROR_DATA, db->path,
-                       "table \"%s\" is in %s, and the input's CRS is unknown; give it with --crs", table,
-                       name);
+                       "table \"%s\" is in %s, and the input's CRS is unknown; give it with %s", table, name,
+                       ours->is_unrecognized ? "--crs" : sm_crs_option_to_advise(db->job));
     if (!sm_crs_equal(theirs, ours))
         return sm_fail(error, SM_ERROR_DATA, db->path,
                        "table \"%s\" is in %s, and the input in %s; reproject it with --to-crs %s%s%s", table,

@@ -25,8 +25,9 @@ static sm_status fail_foreign(const sm_file *file, sm_span start, sm_error *erro
 {
     if (start.size >= 4 && (start.data[0] == '<' || start.data[3] == '<')) /* Or after a byte-order mark. */
         return sm_fail(error, SM_ERROR_UNSUPPORTED, file->path, SM_OSM_NOT_PBF);
-    return sm_fail(error, SM_ERROR_DATA, file->path,
-                   "not an OpenStreetMap PBF file, as it does not start with OSMHeader");
+    return sm_fail(
+        error, SM_ERROR_DATA, file->path,
+        "not an OpenStreetMap PBF file, as it does not start with OSMHeader; check what the file holds");
 }
 
 static sm_status read_header(const sm_file *file, uint64_t offset, sm_buffer *bytes, sm_osm_blob *blob,

@@ -59,8 +59,9 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     osm_reader *reader = (osm_reader *)base;
     SM_TRY(sm_dataset_open_file(request->dataset, base->job, &reader->file, error));
     if (reader->file.is_stream)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, base->path,
-                       "OpenStreetMap PBF is read three times, so it cannot come from a pipe");
+        return sm_fail(
+            error, SM_ERROR_UNSUPPORTED, base->path,
+            "OpenStreetMap PBF is read three times, so it cannot come from a pipe; save it to a file first");
     reader->scan = (sm_osm_scan){ .reader = base, .file = &reader->file };
     SM_TRY(read_header(reader, error));
     base->has_open_schema = base->schema.has_geometry = true;

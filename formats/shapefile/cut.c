@@ -82,7 +82,7 @@ static sm_status cut_shapes(sm_shp_layer *layer, sm_shp_cutter *cutter, sm_job *
     SM_TRY(walk_index(layer, cutter, job->plan.piece_bytes, cut, error));
     if (cutter->shape_bytes > 4 * shp->size + SM_MIB)
         return sm_fail(error, SM_ERROR_DATA, layer->set.files[SM_SHX].path,
-                       "its records overlap, so it is damaged; remove the .shx to read the .shp in order");
+                       "its records overlap, so it is damaged; move the .shx away to read the .shp in order");
     if (cut->count == 1)
         sm_job_note_feature(job, cut->cost, cut->first + 1);
     return gather(shp, (const void *)cut->ranges.data, cut->ranges.size / sizeof(range), &cut->shapes, error);

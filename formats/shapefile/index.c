@@ -38,7 +38,7 @@ sm_status sm_shp_index_open(sm_shp_index *index, sm_job *job, sm_member *shp, sm
     }
     if (!has_header)
         return sm_fail(error, SM_ERROR_DATA, shx->path,
-                       "its header is damaged or truncated; remove the .shx to read the .shp in order");
+                       "its header is damaged or truncated; move the .shx away to read the .shp in order");
     index->shx = shx;
     index->count = listed;
     index->stated_count = stated;

@@ -83,7 +83,7 @@ static sm_status settle_count(sm_shp_layer *layer, sm_job *job, sm_error *error)
         (!table->field_count || index->stated_count == stated))
         return sm_fail(error, SM_ERROR_DATA, shx,
                        "it is truncated: it lists %" PRIu64 " of %" PRIu64
-                       " records; remove the .shx to read the .shp in order",
+                       " records; move the .shx away to read the .shp in order",
                        index->count, index->stated_count);
     if (!layer->has_rows && table->field_count)
         return sm_fail(error, SM_ERROR_DATA, dbf,
@@ -141,7 +141,7 @@ sm_status sm_shp_layer_finish(sm_shp_layer *layer, uint64_t end, sm_error *error
         if (sm_load_u32_big(number) == layer->count + 1)
             sm_job_warn(layer->job,
                         "%s: more records seem to follow the %" PRIu64 " that the .shx lists; "
-                        "remove the .shx to read them",
+                        "move the .shx away to read them",
                         shp->path, layer->count);
     }
     return sm_shp_set_finish(&layer->set, error);

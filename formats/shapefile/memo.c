@@ -81,7 +81,7 @@ sm_status sm_dbf_memo_read(const sm_dbf_memo *memo, sm_span cell, sm_buffer *int
     if (!memo->file)
         return sm_fail(
             error, SM_ERROR_DATA, NULL,
-            "its memo file (.dbt or .fpt) is missing; restore it, or leave the field out with --columns");
+            "its memo file (.dbt or .fpt) is missing; restore it, or leave the field out with --exclude");
     uint64_t offset = (uint64_t)block * memo->block_size,
              left = memo->file->size - SM_MIN(offset, memo->file->size);
     uint8_t header[ENTRY_HEADER] = { 0 };

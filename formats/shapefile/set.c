@@ -139,7 +139,8 @@ sm_status sm_shp_set_read_text(sm_shp_set *set, sm_shp_role role, sm_buffer *int
         return SM_OK;
     if (member->size > MAX_TEXT_FILE)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, member->path,
-                       "it is larger than 1 MiB, which no %s is; replace or remove it", extensions[role]);
+                       "it is larger than 1 MiB, which no %s is; replace it, or move it away",
+                       extensions[role]);
     uint8_t *to = sm_buffer_reserve(into, (size_t)member->size);
     if (!to)
         return sm_fail_memory(error);

@@ -49,9 +49,10 @@ sm_status sm_shp_shape_parse(sm_span record, sm_shp_shape *shape, sm_error *erro
 
     uint32_t type = sm_load_u32(content), plain = sm_shp_plain_type(type);
     if (type == SM_SHP_NULL && size > 4 && (own_size < 4 || own_size > size)) /* Any four zeros look null. */
-        return sm_fail(error, SM_ERROR_DATA, NULL,
-                       "the .shx points at no record, so the .shp or its .shx is damaged; remove the .shx to "
-                       "read the .shp in order");
+        return sm_fail(
+            error, SM_ERROR_DATA, NULL,
+            "the .shx points at no record, so the .shp or its .shx is damaged; move the .shx away to "
+            "read the .shp in order");
     if (type == SM_SHP_NULL)
         return SM_OK;
     if (!sm_shp_type_name(type))

@@ -38,6 +38,14 @@ class Reproject(ReprojectCase):
         self.assertEqual((len(report["transformations"]), report["warnings"]), (1, []))
         self.assert_warned(self.again(*job, "--bbox=0,0,9,9"), "--bbox has no effect on the layer codes")
 
+    def test_the_advice_for_a_crs_with_no_definition_works(self):
+        source = self.dir / "in.gpkg"
+        geopackages.add_layer(source, "wells", "geom BLOB", [[geopackages.point(1, 2)]])
+        geopackages.edit(source, "UPDATE gpkg_geometry_columns SET srs_id = 990001")
+        for options in ["--to-crs", 3857], ["--bbox=0,0,9,9", "--bbox-crs", 4326]:
+            self.assertIn("name it with --crs", self.refusal(source, "out.parquet", *options))
+        self.assertEqual(self.convert(source, "out.parquet", "--to-crs", 3857, "--crs", 4326)["rows_out"], 1)
+
     def test_zones_merge(self):
         for zone in (31, 32, 33):
             self.save(f"in/{zone}.csv", f"wkt\nSRID=326{zone};POINT (500000 0)\n")

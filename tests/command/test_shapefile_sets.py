@@ -96,7 +96,7 @@ class SetTest(SetCase):
         astray = patched(files["shx"], 108, ">I", 52)
         for shx in (files["shx"][:-8], b"junk", patched(astray, 24, ">I", 54)):
             self.assertIn("read in order", self.check_three(files | {"shx": shx}).messages)
-        self.refused(files | {"shx": astray}, "record 2", "remove the .shx")
+        self.refused(files | {"shx": astray}, "record 2", "move the .shx away")
 
     def test_an_index_that_counts_record_headers(self):
         self.check_three(THREE | {"shx": THREE["shx"][:100] + struct.pack(">6I", 50, 14, 64, 14, 78, 14)})

@@ -171,7 +171,7 @@ class LayoutTest(ShapefileCase):
         ]:
             files = column(Field("NOTE", "M", width), [cell, None], version=version, ldid=3)
             self.assertEqual(self.read(files | memo).columns, {"NOTE": [note, ""]})
-        self.refused(files, "record 1", "NOTE", "missing")
+        self.refused(files, "record 1", "NOTE", "missing", "--exclude")
         self.refused(files | {"fpt": foxpro + raw[:9]}, "truncated")
         self.assertEqual(self.read(column(Field("NOTE", "M", 10), [None])).columns, {"NOTE": [""]})
 

@@ -53,7 +53,8 @@ static sm_status list(const sm_container *self, sm_budget *budget, const char *f
 {
     if (!sm_is_s3_url(folder))
         return sm_fail(error, SM_ERROR_UNSUPPORTED, folder,
-                       "a web server's folders cannot be listed; zip it");
+                       "a web server's folders cannot be listed; give the URL of each file, or of a zip that "
+                       "holds them");
     char *prefix = sm_path_join(budget, folder, "");
     sm_status status =
         prefix ? sm_listing_visit(&remote_of(self)->objects, budget, prefix, visit, context, error)

@@ -152,10 +152,11 @@ sm_status sm_batch_parse_geometry(sm_batch *batch, size_t row, sm_span text, uin
                      "the geometry \"%s\" is neither WKT nor WKB; if it stands for none, see --null",
                      SM_EXCERPT(text));
     if (status == SM_OK && srid && notes.srid && notes.srid != srid)
-        status = sm_fail(error, SM_ERROR_DATA, NULL,
-                         "the SRID is %" PRIu32 " after rows with %" PRIu32
-                         ", and one input can have only one CRS",
-                         notes.srid, srid);
+        status =
+            sm_fail(error, SM_ERROR_DATA, NULL,
+                    "the SRID is %" PRIu32 " after rows with %" PRIu32
+                    ", and one input can have only one CRS; put the rows of each SRID in a file of their own",
+                    notes.srid, srid);
     if (status == SM_OK) {
         sm_geometry_notes_count(&notes, &batch->counts);
         sm_curves_count(&curves, &batch->counts);

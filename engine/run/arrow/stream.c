@@ -32,7 +32,8 @@ static sm_status find_inputs(reading *self, const char *const *inputs, size_t in
     if (!input_count)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "no input was given");
     if (options->sort || options->keep_together || options->partition_by || options->partition_size)
-        return sm_fail(error, SM_ERROR_USAGE, NULL, "an Arrow stream can be neither sorted nor partitioned");
+        return sm_fail(error, SM_ERROR_USAGE, NULL,
+                       "an Arrow stream can be neither sorted nor partitioned; convert to a file for that");
     self->widenings.fields.budget = budget;
     self->request =
         (sm_source_request){ .list = &self->inputs, .target = &arrow, .widenings = &self->widenings };

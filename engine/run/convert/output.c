@@ -126,7 +126,7 @@ static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_
         (kind == SM_PATH_FOLDER && run->partitioned && sm_path_is_empty(run->output)))
         return SM_OK;
     if (kind == SM_PATH_FOLDER && !run->partitioned)
-        return sm_fail(error, SM_ERROR_EXISTS, run->output, "is a folder, not a file");
+        return sm_fail(error, SM_ERROR_EXISTS, run->output, "is a folder, not a file; choose another name");
     remove_spent_journal(run, journal_path);
     if (policy == SM_IF_EXISTS_FAIL)
         SM_TRY(check_lone_input(run, error));
@@ -141,8 +141,8 @@ static sm_status face_existing(sm_conversion *run, const char *journal_path, sm_
     run->is_addition = sm_options_add_to_output(&run->options);
     if (run->is_addition && !can_add(run))
         return sm_fail(error, SM_ERROR_EXISTS, run->output,
-                       "already exists, and only --if-exists overwrite replaces a script; as append and "
-                       "replace-layer are about the table, remove the script first");
+                       "already exists, and append and replace-layer apply to the table, not to the script; "
+                       "move the old script away, or choose another name");
     run->report.kept_existing = policy == SM_IF_EXISTS_SKIP;
     if (policy == SM_IF_EXISTS_VERIFY)
         SM_TRY(verify_existing(run, error));
@@ -164,8 +164,10 @@ static sm_status check_names(sm_conversion *run, sm_error *error)
                        "is both the output and --rejects; choose another name");
     bool is_script = run->reading.target->is_script;
     if (is_script && run->partitioned)
-        return sm_fail(error, SM_ERROR_USAGE, NULL, "a script for %s cannot be split into partitions",
-                       run->reading.target->name);
+        return sm_fail(
+            error, SM_ERROR_USAGE, NULL,
+            "a script for %s cannot be split into partitions; leave out --partition-by and --partition-size",
+            run->reading.target->name);
     if (sm_options_add_to_output(&run->options) && !can_add(run) && !is_script)
         return sm_fail(error, SM_ERROR_USAGE, NULL,
                        "--if-exists append and replace-layer are for PostGIS, or a GeoPackage that is not "

@@ -65,7 +65,8 @@ static sm_status open_reader(sm_inputs *inputs, sm_error *error)
         return sm_fail(error, SM_ERROR_USAGE, path, "--shard works on %s only, or on several inputs",
                        sm_format_names(reads_shards, (char[SM_FORMAT_NAMES_SIZE]){ 0 }));
     if (inputs->count > 1 && sm_path_is_pipe(path))
-        return sm_fail(error, SM_ERROR_USAGE, path, "a pipe cannot be merged with other inputs");
+        return sm_fail(error, SM_ERROR_USAGE, path,
+                       "a pipe cannot be merged with other inputs; save it to a file first");
     if (options->rejects && !sm_path_is_pipe(path) && sm_path_same_file(path, options->rejects))
         return sm_fail(error, SM_ERROR_USAGE, path, "is both an input and --rejects; choose another name");
     sm_reader *reader = inputs->reader = sm_alloc(&inputs->job->budget, format->reader->reader_size);

@@ -169,7 +169,7 @@ sm_status sm_partition_check_replaceable(sm_job *job, const char *final_path, sm
         return SM_OK;
     if (kind != SM_PATH_FOLDER)
         return sm_fail(error, SM_ERROR_EXISTS, final_path,
-                       "is a file, and partitions go into a folder: remove it, or choose another name");
+                       "is a file, and partitions go into a folder; choose another name");
     sm_buffer listed = sm_buffer_on(&job->budget);
     sm_status status = sm_manifest_read(job, final_path, hash_line, &listed, error);
     if (status == SM_ERROR_DATA) /* The files from the damage on count as someone else's. */

@@ -109,7 +109,7 @@ static sm_status select_view(bbox_stage *stage, const sm_crs *crs, sm_error *err
     if (!crs->projjson && !crs->wkt)
         return sm_fail(error, SM_ERROR_DATA, NULL,
                        "its CRS is unknown, so the box cannot be brought into it; name it with %s",
-                       sm_crs_option_to_advise(stage->base.job));
+                       crs->is_unrecognized ? "--crs" : sm_crs_option_to_advise(stage->base.job));
     for (stage->current = 0; stage->current < SM_MIN(stage->view_count, KEPT_VIEWS); stage->current++) {
         const sm_crs *known = &stage->views[stage->current].crs;
         if (sm_crs_equal(known, crs))

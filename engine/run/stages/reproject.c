@@ -274,8 +274,8 @@ static sm_status bind(sm_stage *base, sm_schema *schema, const char *path, sm_er
     if (!schema->crs.projjson && !schema->crs.wkt)
         return !is_asked ? SM_OK
                          : sm_fail(error, SM_ERROR_DATA, NULL,
-                                   "its CRS is unknown, so --to-crs cannot transform it; name it with "
-                                   "--default-crs");
+                                   "its CRS is unknown, so --to-crs cannot transform it; name it with %s",
+                                   schema->crs.is_unrecognized ? "--crs" : "--default-crs");
     sm_status status =
         sm_crs_equal(&schema->crs, &stage->target) ? SM_OK : bind_transformer(stage, schema, path, error);
     /* Text that neither we nor PROJ can use is an unknown CRS, whose coordinates must speak for themselves.

@@ -40,7 +40,7 @@ sm_status sm_pqr_cursor_start(sm_pqr_cursor *cursor, const sm_pqr_group *group, 
     const sm_pqr_leaf *leaf = cursor->leaf;
     if (chunk->is_elsewhere)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, cursor->audit.path,
-                       "column %s is encrypted or lies in another file; leave it out with --columns",
+                       "column %s is encrypted or lies in another file; leave it out with --exclude",
                        SM_EXCERPT(sm_span_of(leaf->name)));
     if (!sm_codec_is_supported(chunk->codec))
         return sm_fail(error, SM_ERROR_UNSUPPORTED, cursor->audit.path,

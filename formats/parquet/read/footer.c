@@ -218,7 +218,8 @@ static sm_status locate(const sm_file *file, sm_pqr_footer *footer, sm_error *er
             "with --from");
     if (memcmp(tail + 4, SM_PARQUET_MAGIC, MAGIC_SIZE) != 0)
         return sm_fail(error, SM_ERROR_DATA, file->path,
-                       "the footer is missing: the file is truncated, or is still being written");
+                       "the footer is missing: the file is truncated, or is still being written; wait for "
+                       "it, or get a fresh copy");
     footer->end = file->size - TAIL_SIZE;
     if (sm_load_u32(tail) > footer->end - MAGIC_SIZE)
         return sm_fail(error, SM_ERROR_DATA, file->path,

@@ -110,7 +110,7 @@ sm_status sm_pqr_pages_fail(const sm_pqr_pages *pages, const sm_pqr_page *page, 
         sm_error_set(error, status, path,
                      "column %s has a page in encoding %" PRIu32
                      " or of a size that we do not read; leave the "
-                     "column out with --columns",
+                     "column out with --exclude",
                      SM_EXCERPT(name), page->header.encoding);
     else
         sm_error_set(error, status = SM_ERROR_DATA, path,

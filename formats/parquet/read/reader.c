@@ -223,9 +223,10 @@ static sm_status admit_columns(parquet_reader *reader, sm_error *error)
             "--geometry-column geometry and --crs",
             path);
     if (sm_pqr_covering_is_guessed(&reader->geo))
-        sm_job_warn(job,
-                    "%s: column %s and its fellows are taken to be the geometry's box, and are not copied",
-                    path, SM_EXCERPT(sm_span_of(reader->geo.box[0]->name)));
+        sm_job_warn(
+            job,
+            "%s: column %s and the rest of its struct are taken to be the geometry's box, and are not copied",
+            path, SM_EXCERPT(sm_span_of(reader->geo.box[0]->name)));
     return SM_OK;
 }
 

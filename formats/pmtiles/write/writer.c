@@ -46,7 +46,9 @@ static sm_status check_request(sm_writer *writer, sm_error *error)
     if (!name.size || sm_utf8_prefix(name) != name.size)
         return sm_fail(error, SM_ERROR_USAGE, NULL, "--output-layer must be UTF-8, and must not be empty");
     if (!request->schema->has_geometry && !request->table)
-        return sm_fail(error, SM_ERROR_DATA, NULL, "tiles need a geometry, and these rows have none");
+        return sm_fail(error, SM_ERROR_DATA, NULL,
+                       "tiles need a geometry, and these rows have none; name it with --geometry-column, or "
+                       "--x-column and --y-column");
     if (request->tables_before > UINT16_MAX)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "an archive cannot take more than 65,536 layers");
     return options->page ? sm_page_check(writer->job, error) : SM_OK;
