@@ -8,6 +8,29 @@
 
 #include "base/utf8.h"
 
+/* What follows the first "://", unless that is S3's, whose keys may hold any character; or NULL. */
+static const char *find_url(const char *text)
+{
+    for (const char *at = text; (at = strstr(at, "://")); at += 3)
+        if (at - text < 2 || (at[-2] | 0x20) != 's' || at[-1] != '3')
+            return at + 3;
+    return NULL;
+}
+
+/* Inputs get names without secrets. This is for a URL where none is read, or of a kind that is not. */
+static void mask_urls(char *text)
+{
+    for (char *url; (url = (char *)find_url(text)); text = url) {
+        size_t login = strcspn(url, "/?# ");
+        while (login && url[login] != '@')
+            login--;
+        memset(url, '*', login);
+        char *query = url + strcspn(url, "? ");
+        if (*query == '?')
+            memset(query + 1, '*', strcspn(query + 1, " \""));
+    }
+}
+
 void sm_error_set(sm_error *error, sm_status status, const char *path, const char *format, ...)
 {
     /* Built aside, because the arguments may point into `error`. */
@@ -16,6 +39,7 @@ void sm_error_set(sm_error *error, sm_status status, const char *path, const cha
     va_start(arguments, format);
     vsnprintf(fresh.cause, sizeof fresh.cause, format, arguments);
     va_end(arguments);
+    mask_urls(fresh.cause);
     sm_error_locate(&fresh, path, 0);
     *error = fresh;
 }
@@ -38,13 +62,14 @@ void sm_error_locate(sm_error *error, const char *path, uint64_t record)
         error->record = record;
     if (!path || error->path[0])
         return;
-    size_t size = strlen(path), room = sizeof error->path - 1;
-    if (size <= room) {
-        memcpy(error->path, path, size + 1);
-    } else {
-        memcpy(error->path, path + size - room, room + 1);
+    const char *url = find_url(path);
+    size_t size = url ? (size_t)(url - path) + strcspn(url, "?") : strlen(path);
+    size_t kept = SM_MIN(size, sizeof error->path - 1);
+    memcpy(error->path, path + size - kept, kept);
+    error->path[kept] = '\0';
+    if (kept < size)
         memset(error->path, '.', 3);
-    }
+    mask_urls(error->path);
 }
 
 /* U+2028 to U+202E and U+2066 to U+2069 break a line, or turn the rest of it round. */

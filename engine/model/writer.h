@@ -52,7 +52,7 @@ typedef struct {
     /* Optional, for --if-exists append and replace-layer: adds the tables of the finished file `from` to the
      * existing file `to`, all or none. */
     sm_status (*add_tables)(sm_job *job, const char *from, const char *to, sm_error *error);
-    /* Along with that: whether the file has the table that a request with this `table` would write. */
+    /* Along with that: whether the file has each `table`, which is NULL or strings up to an empty one. */
     sm_status (*has_table)(sm_job *job, const char *path, const char *table, bool *found, sm_error *error);
     /* Optional, and unlike the rest run on any thread: rejects the rows whose values it cannot hold. */
     sm_status (*reject_rows)(sm_batch *batch, sm_error *error);

@@ -9,6 +9,9 @@
 #include "gpkg/srs.h"
 #include "gpkg/types.h"
 
+/* Each takes time in the number of the file's tables, so later layers are checked only as they are added. */
+#define EARLY_CHECKS 8
+
 /* A layer, with the rest of what its file says of it. A zeroed one may be freed. */
 typedef struct {
     sm_gpkg_layer layer;
@@ -61,17 +64,24 @@ static sm_status find_table(sm_db *db, const char *table, bool *found, sm_error 
     return SM_OK;
 }
 
+static sm_status find_requested(sm_db *db, const char *table, bool *found, sm_error *error)
+{
+    char *name = NULL;
+    SM_TRY(sm_gpkg_name_table(db->job, db->path, table, &name, error));
+    sm_status status = find_table(db, name, found, error);
+    sm_free(&db->job->budget, name);
+    return status;
+}
+
 sm_status sm_gpkg_has_table(sm_job *job, const char *path, const char *table, bool *found, sm_error *error)
 {
     sm_db db = { 0 };
-    char *name = NULL;
-    sm_status status = sm_gpkg_name_table(job, path, table, &name, error);
-    if (status == SM_OK)
-        status = open_existing(&db, job, path, error);
-    if (status == SM_OK)
-        status = find_table(&db, name, found, error);
+    sm_status status = open_existing(&db, job, path, error);
+    if (status == SM_OK && !table)
+        status = find_requested(&db, NULL, found, error);
+    for (; status == SM_OK && table && *table; table += strlen(table) + 1)
+        status = find_requested(&db, table, found++, error);
     sm_db_close(&db);
-    sm_free(&job->budget, name);
     return status;
 }
 
@@ -91,7 +101,8 @@ static sm_status check_against(const sm_gpkg_catalog *catalog, sm_db *db, descri
 
 sm_status sm_gpkg_check_addition(const sm_gpkg_catalog *catalog, sm_error *error)
 {
-    if (catalog->job->options.if_exists != SM_IF_EXISTS_APPEND)
+    if (catalog->job->options.if_exists != SM_IF_EXISTS_APPEND ||
+        catalog->request->tables_before >= EARLY_CHECKS)
         return SM_OK;
     sm_db db = { 0 };
     description existing = { 0 };

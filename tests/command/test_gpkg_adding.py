@@ -118,6 +118,34 @@ class Layers(AddingTest):
         self.assert_sound(1, "a")
         self.assert_sound(3, "b")
 
+    def test_each_of_many_layers_gets_new_keys_only_if_it_is_there(self):
+        names = [f"l{n:02}" for n in range(12)]
+        rows = [(1, point(1, 2)), (2, point(3, 4))]
+        for name in names:
+            add_layer(self.dir / "in.gpkg", name, "fid INTEGER PRIMARY KEY, geom POINT", rows)
+        self.convert("in.gpkg", "out.gpkg", *(f"--layer={name}" for name in names[1::2]))
+        words = ["in.gpkg", "out.gpkg", "--all-layers", "--if-exists", "append", "--bbox", "2,3,4,5"]
+        self.convert(*words)
+        for n, name in enumerate(names):
+            self.assertEqual(
+                query(self.path, f"SELECT fid FROM {name}"), [(1,), (2,), (3,)] if n % 2 else [(2,)]
+            )
+            self.assertEqual(list(declared_types(self.path, name)), ["fid", "geom"])
+        self.script("UPDATE gpkg_geometry_columns SET srs_id = -1 WHERE table_name = 'l11'")
+        before = self.dump()
+        self.assertRegex(self.shapemill("convert", *words, expect=1).stderr, 'CRS of table "l11"')
+        self.assertEqual(self.dump(), before)
+
+    def test_an_added_layer_is_verified_by_its_output_layer(self):
+        self.add(sites(2), layer="old")
+        self.add(sites(3))
+        words = ["verify", "out.gpkg", "--source", "in.csv"]
+        self.assertIn("3 rows", self.shapemill(*words, "--output-layer", "sites").stderr)
+        self.assertIn("3 rows", self.shapemill("verify", "out.gpkg", "--output-layer", "sites").stderr)
+        self.shapemill(*words, "--output-layer", "old", expect=1)
+        for slip in [], ["--layer", "sites"], ["--output-layer", "none"]:
+            self.assertIn("--output-layer", self.shapemill(*words, *slip, expect=1).stderr)
+
     def test_a_view_or_another_kind_of_file_is_left_alone(self):
         self.add(sites(1))
         self.script("CREATE VIEW near AS SELECT * FROM sites")

@@ -52,6 +52,18 @@ class Formats(WebTest):
         self.assertIn("download", self.shapemill("index", f"{server.url}/a.shp", expect=2).stderr)
         self.assertFalse(server.connections)
 
+    def test_a_url_where_none_is_read_keeps_its_secrets(self):
+        self.save("in.csv", lines(3))
+        rest = f"://ann:hush@{self.serve().host}/a.prj?sig={'x' * 2000}hush&key=hush"
+        uses = [[f"{scheme}{rest}", "out.gpkg"] for scheme in ("ftp", "zip+http")]
+        uses += [
+            ["in.csv", "out.gpkg", option, f"http{rest}"] for option in ("--crs", "--to-crs", "--rejects")
+        ]
+        for words in uses:
+            message = self.shapemill("convert", *words, expect=None).stderr
+            self.assertIn("a.prj", message)
+            self.assertNotRegex(message, "hush|xxx")
+
     def test_urls_that_differ_only_in_their_queries_are_different_inputs(self):
         server = self.serve()
         server.meddle = lambda one: one.reply(200, f"n\n{one.query['id']}\n")

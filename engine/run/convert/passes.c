@@ -205,9 +205,9 @@ static sm_status write_output(pass *now, sm_error *error)
 static sm_status run_passes(pass *now, sm_error *error)
 {
     sm_conversion *run = now->run;
-    if (run->is_addition) {
+    if (run->is_addition && !run->table) { /* Several tables have been looked for together. */
         bool has_table;
-        SM_TRY(run->reading.target->writer->has_table(&run->job, run->output, run->table, &has_table, error));
+        SM_TRY(run->reading.target->writer->has_table(&run->job, run->output, NULL, &has_table, error));
         now->reading.gets_new_keys = has_table && run->options.if_exists == SM_IF_EXISTS_APPEND;
     }
     for (bool is_first_pass = true;; is_first_pass = false) {

@@ -40,7 +40,25 @@ static sm_status count_finished(sm_conversion *run, sm_error *error)
     return status;
 }
 
-static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_error *error)
+/* Opening a file takes time in the number of its tables, so it is asked once for all. */
+static sm_status find_existing(sm_conversion *run, sm_outputs *tables, bool *exists, sm_error *error)
+{
+    sm_buffer names = sm_buffer_on(&run->job.budget);
+    sm_status status = SM_OK;
+    for (size_t i = 0; status == SM_OK && i < tables->list->count; i++)
+        if ((status = sm_outputs_move(tables, i, &run->options, error)) == SM_OK)
+            sm_buffer_append(&names, tables->output, strlen(tables->output) + 1);
+    sm_buffer_byte(&names, 0);
+    if (status == SM_OK)
+        status = sm_buffer_status(&names, error);
+    if (status == SM_OK)
+        status = run->reading.target->writer->has_table(&run->job, run->output, (const char *)names.data,
+                                                        exists, error);
+    sm_buffer_free(&names);
+    return status;
+}
+
+static sm_status write_table(sm_conversion *run, const sm_outputs *tables, bool exists, sm_error *error)
 {
     sm_conversion child = { .options = run->options,
                             .reading = run->reading,
@@ -57,6 +75,7 @@ static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_er
     child.reading.list = NULL;
     child.reading.input = tables->input;
     child.reading.is_one_of_many = true;
+    child.reading.gets_new_keys = exists && run->options.if_exists == SM_IF_EXISTS_APPEND;
     sm_status status = sm_job_begin_child(&child.job, &run->job, &child.options,
                                           run->partial ? run->output : NULL, run->job.heavy, error);
     child.job.warns_for = &run->job;
@@ -69,12 +88,15 @@ static sm_status write_table(sm_conversion *run, const sm_outputs *tables, sm_er
     return sm_job_end(&child.job, status, error);
 }
 
-static sm_status write_remaining(sm_conversion *run, sm_outputs *tables, sm_error *error)
+static sm_status write_each(sm_conversion *run, sm_outputs *tables, bool *exists, sm_error *error)
 {
+    run->holds_progress = run->tables_before > 0;
+    if (run->is_addition)
+        SM_TRY(find_existing(run, tables, exists, error));
     for (; run->tables_before < tables->list->count; run->tables_before++) {
         run->holds_progress = run->tables_before > 0;
         SM_TRY(sm_outputs_move(tables, run->tables_before, &run->options, error));
-        SM_TRY(write_table(run, tables, error));
+        SM_TRY(write_table(run, tables, exists[run->tables_before], error));
         table_entry entry = { .counts = run->counts, .bytes = run->bytes_before };
         /* The last gets none, so that a resumed run always has a table to write. */
         if (run->tables_before + 1 < tables->list->count)
@@ -83,6 +105,14 @@ static sm_status write_remaining(sm_conversion *run, sm_outputs *tables, sm_erro
     }
     run->report.files_out = 1;
     return SM_OK;
+}
+
+static sm_status write_remaining(sm_conversion *run, sm_outputs *tables, sm_error *error)
+{
+    bool *exists = sm_alloc(&run->job.budget, tables->list->count * sizeof *exists);
+    sm_status status = exists ? write_each(run, tables, exists, error) : sm_fail_memory(error);
+    sm_free(&run->job.budget, exists);
+    return status;
 }
 
 static sm_status write_tables(sm_conversion *run, sm_outputs *tables, sm_widenings *none, sm_error *error)

@@ -87,7 +87,9 @@ static sm_status find_table(const audit *all, const char *name, size_t *next, sm
         if (table->failure || (table->table && sm_span_is(sm_span_of(table->table), name)))
             return SM_OK;
     }
-    return sm_fail(error, SM_ERROR_MISMATCH, all->path, "it lacks the source's layer %s", name);
+    return sm_fail(
+        error, SM_ERROR_MISMATCH, all->path,
+        "it lacks the source's layer %s; if that has another name here, give it with --output-layer", name);
 }
 
 static sm_status match_each_table(const audit *all, sm_source_request source, sm_outputs *tables,
@@ -106,8 +108,10 @@ static sm_status match_each_table(const audit *all, sm_source_request source, sm
     }
     if (all->layers.count > list->count &&
         !(all->given->layer && all->given->if_exists != SM_IF_EXISTS_VERIFY))
-        return sm_fail(error, SM_ERROR_MISMATCH, all->path, "it has %zu layers, but the source has %zu",
-                       all->layers.count, list->count);
+        return sm_fail(
+            error, SM_ERROR_MISMATCH, all->path,
+            "it has %zu layers, but the source has %zu; to check only some, name each with --layer",
+            all->layers.count, list->count);
     return SM_OK;
 }
 
@@ -205,11 +209,36 @@ typedef struct {
     sm_input_list list;
 } sources;
 
+/* Readers know the option that names a layer only as --layer. */
+static sm_status blame_output_layer(const audit *all, sm_status status, sm_error *error)
+{
+    sm_error said = *error;
+    const char *option = all->given->output_layer ? strstr(said.cause, "--layer ") : NULL;
+    if (option)
+        (void)snprintf(error->cause, sizeof error->cause, "%.*s--output%.400s",
+                       (int)SM_MIN(option - said.cause, 100), said.cause, option + 1);
+    return status;
+}
+
+static sm_status list_sources(const audit *all, sources *given, const sm_input_query *query, sm_error *error)
+{
+    sm_status status = sm_input_list_find(&given->list, &given->job, query, error);
+    if (status == SM_ERROR_DATA && all->layers.count > 1 && all->given->layer) {
+        sm_error said = *error;
+        (void)snprintf(error->cause, sizeof error->cause,
+                       "%.400s; --layer is for the source, and --output-layer names the layer to verify",
+                       said.cause);
+    }
+    return status;
+}
+
 static sm_status list_and_compare(const audit *all, sources *given, sm_input output, sm_error *error)
 {
     sm_verification *first = &given->first;
     *first = check_of(all, output, &(sm_source_request){ .list = &given->list });
-    SM_TRY(sm_verify_prepare(first, error));
+    sm_status status = sm_verify_prepare(first, error);
+    if (status != SM_OK)
+        return blame_output_layer(all, status, error);
     sm_options *options = &first->options[SM_SIDE_SOURCE];
     bool has_layers = first->is_one_layer || first->tables > 1;
     if (has_layers && !(options->layer && strchr(options->layer, '\n')))
@@ -224,7 +253,7 @@ static sm_status list_and_compare(const audit *all, sources *given, sm_input out
     sm_input_query query = sm_input_query_of(&given->job, given->paths, given->count);
     query.output = all->path;
     query.output_format = first->format;
-    SM_TRY(sm_input_list_find(&given->list, &given->job, &query, error));
+    SM_TRY(list_sources(all, given, &query, error));
     SM_TRY(compare(all, first, error));
     /* The report counts the other rows that are left out, but these are never read. */
     if (options->limit && all->totals->counts.rows_out >= options->limit)
@@ -266,6 +295,8 @@ sm_status sm_verify(const char *path, const char *const *source_paths, size_t so
     sm_options taken;
     SM_TRY(sm_report_check(report, error));
     SM_TRY(sm_options_take(&taken, options, error));
+    if (!source_count && !taken.layer) /* With only one file, both options mean its layer. */
+        taken.layer = taken.output_layer;
     sm_job job;
     sm_verified totals = { 0 };
     sources given = { .paths = source_paths, .count = source_count, .first.job = &job };
