@@ -250,6 +250,16 @@ def writers(bench: Bench) -> Iterator[Row]:
     yield from standings(f"{name} to Parquet", [bench.ours(name), bench.ogr2ogr(name)], bench.rounds)
 
 
+def tiles(bench: Bench) -> Iterator[Row]:
+    """To PMTiles, up to zoom 14, on a quarter of the buildings"""
+    rows = pyogrio.read_info(bench.source("buildings"))["features"] // 4
+    entrants = [
+        bench.ours("buildings", "--limit", rows, "--max-zoom", 14, to="pmtiles"),
+        bench.ogr2ogr("buildings", "-limit", str(rows), "-dsco", "MAXZOOM=14", to="pmtiles"),
+    ]
+    yield from standings("buildings", entrants, 1)  # ogr2ogr takes minutes.
+
+
 def pairs(bench: Bench) -> Iterator[Row]:
     """Every reader against every writer: our speed over ogr2ogr's, on a tenth of the buildings"""
     rows = pyogrio.read_info(bench.source("buildings"))["features"] // 10
@@ -370,6 +380,7 @@ SECTIONS: dict[Callable[[Bench], Iterator[Row]], list[str]] = {
     gpkg: ["buildings", "footprints"],
     append: ["buildings"],
     writers: ["buildings"],
+    tiles: ["buildings"],
     pairs: ["buildings"],
     gdb: ["buildings"],
     csv: ["footprints"],

@@ -327,6 +327,9 @@ static void every_fault_gives_a_clean_error(void **state)
                "2,\"MULTIPOLYGON (((0 0, 3.8 0, 3.8 4, 2 4.1, 0 4, 0 0)), ((4.2 0, 8 0, 8 4, 4.2 4, 4.2 0)), "
                "((0 6, 2 6, 2 8, 0 6)), ((5 6, 7 6, 7 8, 5 6)))\"\n");
     const sm_options lightening = { .flags = SM_EXPLODE, .simplify = 0.5, .precision = &(uint32_t){ 0 } };
+    const sm_options tiling = { .max_zoom = &(uint32_t){ 1 }, .page = "map.html" };
+    remove("in.pmtiles");
+    assert_int_equal(run(&(scenario){ "in.shp", "in.pmtiles", NULL, tiling, 6 }, NULL, &error), SM_OK);
     const scenario jobs[] = {
         { "parts.csv", "out/a.parquet", NULL, lightening, 6 },
         { "in.shp", "out/a.csv", NULL, { .clip = "edge.csv", .flags = SM_NO_GEOMETRY }, 6 },
@@ -355,6 +358,8 @@ static void every_fault_gives_a_clean_error(void **state)
         { "in.parquet", "out/a.csv", NULL, { .threads = 1 }, 6 },
         { STREAMED "nested.parquet", "out/a.parquet", NULL, { .flags = SM_KEEP_STRUCTS, .threads = 2 }, 6 },
         { "in.fgb", "out/a.fgb", NULL, { .threads = 1 }, 6 },
+        { "in.shp", "out/a.pmtiles", NULL, tiling, 6 },
+        { "in.pmtiles", NULL, "in.shp", { .threads = 1 }, 6 },
         { "in.shp", "out/a.shz", NULL, { .threads = 1 }, 6 },
 #ifdef SM_HAVE_SQLITE
         { "in.shp", "out/a.gpkg", NULL, { .threads = 1 }, 6 },
