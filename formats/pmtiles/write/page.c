@@ -110,16 +110,18 @@ static const char ending[] =
 /* clang-format on */
 
 /* A page of ours holds nothing of the user's, and a run that was stopped may have left one. */
-static bool is_ours(sm_budget *budget, const char *path)
+static sm_status check_is_ours(sm_budget *budget, const char *path, sm_error *error)
 {
     sm_file file = { 0 };
-    sm_error ignored;
-    char start[sizeof OPENING - 1];
-    bool is = sm_file_open(&file, budget, path, SM_FILE_READ, &ignored) == SM_OK &&
-              sm_file_read_at(&file, 0, start, sizeof start, &ignored) == SM_OK &&
-              memcmp(start, OPENING, sizeof start) == 0;
+    char start[sizeof OPENING - 1] = { 0 };
+    size_t got;
+    sm_status status = sm_file_open(&file, budget, path, SM_FILE_READ, error);
+    if (status == SM_OK)
+        status = sm_file_read(&file, start, sizeof start, &got, error);
     sm_file_close(&file);
-    return is;
+    if (status != SM_OK || memcmp(start, OPENING, sizeof start) == 0)
+        return status;
+    return sm_fail(error, SM_ERROR_EXISTS, path, "already exists; pass --if-exists overwrite to replace it");
 }
 
 sm_status sm_page_check(sm_job *job, sm_error *error)
@@ -137,10 +139,8 @@ sm_status sm_page_check(sm_job *job, sm_error *error)
     sm_path_kind kind = sm_path_inspect(page, NULL);
     if (kind != SM_PATH_MISSING && kind != SM_PATH_FILE)
         return sm_fail(error, SM_ERROR_EXISTS, page, "is not a file");
-    if (kind == SM_PATH_FILE && job->options.if_exists != SM_IF_EXISTS_OVERWRITE &&
-        !is_ours(&job->budget, page))
-        return sm_fail(error, SM_ERROR_EXISTS, page,
-                       "already exists; pass --if-exists overwrite to replace it");
+    if (kind == SM_PATH_FILE && job->options.if_exists != SM_IF_EXISTS_OVERWRITE)
+        return check_is_ours(&job->budget, page, error);
     return SM_OK;
 }
 
