@@ -394,8 +394,8 @@ static void allocations_do_not_grow_with_rows(void **state)
     if (SEEKS_RACES)
         skip();
     long few = allocations_for(40000);
-    assert_in_range(allocations_for(400000), few,
-                    few + 5); /* A buffer may yet meet a slightly larger page. */
+    /* A buffer may yet meet a larger page, and a long output gets a thread. */
+    assert_in_range(allocations_for(400000), few, few + 8);
 }
 
 #ifdef SM_HAVE_SQLITE
