@@ -10,6 +10,13 @@
 /* Inserting a box into an R-tree takes about as long as packing this many again. */
 #define REPACK_RATIO 16
 
+/* GDAL gives the table of a GeoJSON file with heights the 3D form of WGS 84. */
+static bool is_wgs84_with_heights(const sm_crs *table, const sm_crs *input)
+{
+    return strcmp(table->code, "4979") == 0 && sm_list_has("4326,crs84", sm_span_of(input->code)) &&
+           sm_crs_equal_in_plane(table, input);
+}
+
 sm_status sm_gpkg_check_append(const sm_db *db, const sm_schema *added, const sm_gpkg_layer *layer,
                                const sm_schema *existing, sm_error *error)
 {
@@ -34,16 +41,21 @@ sm_status sm_gpkg_check_append(const sm_db *db, const sm_schema *added, const sm
             error, SM_ERROR_DATA, db->path,
             "the CRS of table \"%s\" is unknown, so it may not be the input's; " SM_GPKG_USE_ANOTHER_LAYER,
             table);
-    const char *name = SM_EXCERPT(sm_span_of(sm_crs_name(theirs))), *colon = *theirs->code ? ":" : "";
+    const char *name = SM_EXCERPT(sm_span_of(sm_crs_name(theirs)));
     if (!ours->projjson)
         return sm_fail(error, SM_ERROR_DATA, db->path,
                        "table \"%s\" is in %s, and the input's CRS is unknown; give it with %s", table, name,
                        ours->is_unrecognized ? "--crs" : sm_crs_option_to_advise(db->job));
-    if (!sm_crs_equal(theirs, ours))
+    bool is_same = sm_crs_equal(theirs, ours) || is_wgs84_with_heights(theirs, ours);
+    if (!is_same && !*theirs->code)
         return sm_fail(error, SM_ERROR_DATA, db->path,
-                       "table \"%s\" is in %s, and the input in %s; reproject it with --to-crs %s%s%s", table,
-                       name, SM_EXCERPT(sm_span_of(sm_crs_name(ours))), theirs->authority, colon,
-                       theirs->code);
+                       "table \"%s\" has a CRS of its own, and the input is in %s; save the table's WKT from "
+                       "gpkg_spatial_ref_sys in a file, and name that with --to-crs",
+                       table, SM_EXCERPT(sm_span_of(sm_crs_name(ours))));
+    if (!is_same)
+        return sm_fail(error, SM_ERROR_DATA, db->path,
+                       "table \"%s\" is in %s, and the input in %s; reproject it with --to-crs %s:%s", table,
+                       name, SM_EXCERPT(sm_span_of(sm_crs_name(ours))), theirs->authority, theirs->code);
     if (existing->epoch != added->epoch)
         return sm_fail(error, SM_ERROR_DATA, db->path,
                        "the coordinates of table \"%s\" are of another epoch than the "

@@ -11,8 +11,9 @@
 #include "gpkg/types.h"
 #include "io/path.h"
 
-#define APPLICATION_ID 0x47504B47 /* "GPKG" */
-#define MAX_COLUMNS 2000          /* What a stock SQLite can open. */
+#define APPLICATION_ID_1_0 0x47503130 /* "GP10" */
+#define APPLICATION_ID 0x47504B47     /* "GPKG" */
+#define MAX_COLUMNS 2000              /* What a stock SQLite can open. */
 
 static bool has_field(const sm_schema *schema, const char *name)
 {
@@ -233,6 +234,10 @@ sm_status sm_gpkg_describe_column(sm_db *db, const char *table, const sm_field *
         SM_TRY(add_metadata(db, table, field->name, note, error));
     if (!is_json)
         return SM_OK;
+    int64_t application;
+    SM_TRY(sm_db_integer(db, &application, error, "PRAGMA application_id"));
+    if (application == APPLICATION_ID_1_0)
+        SM_TRY(sm_db_run(db, error, "%s", sm_gpkg_constraints_1_0_sql));
     return sm_db_run(db, error,
                      "%s INSERT OR REPLACE INTO gpkg_data_columns (table_name, column_name, mime_type)"
                      " VALUES (%Q, %Q, 'application/json')",

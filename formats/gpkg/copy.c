@@ -61,6 +61,28 @@ static sm_status refuse_geometry(const sm_gpkg_copy *plan, uint32_t code, sm_err
                    SM_EXCERPT(sm_span_of(plan->table)), sm_wkb_kind_name(code), sm_wkb_suffix(code), remedy);
 }
 
+#define EMPTY_BYTES (SM_WKB_HEADER + 4 * sizeof(double))
+
+/* A shapefile's lines and polygons are all read as multis, and most have one part. Gives that part, or an
+ * empty one in `empty` if there is none. Any other geometry is given back. */
+static sm_span only_part(sm_span wkb, uint8_t empty[EMPTY_BYTES])
+{
+    uint32_t code = sm_load_u32(wkb.data + 1), kind = sm_wkb_kind(code);
+    if (kind < SM_WKB_MULTIPOINT || kind > SM_WKB_MULTIPOLYGON)
+        return wkb;
+    uint32_t parts = sm_load_u32(wkb.data + SM_WKB_HEADER);
+    if (parts == 1)
+        return (sm_span){ wkb.data + SM_WKB_HEADER + 4, wkb.size - SM_WKB_HEADER - 4 };
+    if (parts)
+        return wkb;
+    static const double no_point[] = { NAN, NAN, NAN, NAN };
+    uint8_t *body = sm_wkb_put_header(empty, code - (SM_WKB_MULTIPOINT - SM_WKB_POINT));
+    sm_store_u32(body, 0);
+    if (kind == SM_WKB_MULTIPOINT)
+        memcpy(body, no_point, sizeof no_point);
+    return (sm_span){ empty, SM_WKB_HEADER + (kind == SM_WKB_MULTIPOINT ? sm_wkb_stride(code) : 4) };
+}
+
 static sm_status copy_geometry(copying *work, int64_t key, sm_error *error)
 {
     const sm_gpkg_copy *plan = work->plan;
@@ -70,12 +92,15 @@ static sm_status copy_geometry(copying *work, int64_t key, sm_error *error)
         sm_cell_add_null(row);
         return SM_OK;
     }
+    sm_box box = sm_gpkg_blob_box(&blob);
+    uint8_t empty[EMPTY_BYTES];
+    if (!plan->promote && !(plan->types & sm_wkb_type_bit(sm_load_u32(blob.wkb.data + 1))))
+        blob.wkb = only_part(blob.wkb, empty);
     uint32_t code = sm_load_u32(blob.wkb.data + 1), stored = code;
     if (plan->promote && sm_wkb_kind(code) <= SM_WKB_POLYGON)
         stored += SM_WKB_MULTIPOINT - SM_WKB_POINT;
     if (!(plan->types & sm_wkb_type_bit(stored)))
         return refuse_geometry(plan, code, error);
-    sm_box box = sm_gpkg_blob_box(&blob);
     size_t start = sm_cell_begin(row, SM_CELL_BLOB, blob.wkb.size + SM_GPKG_BLOB_EXTRA);
     if (!row->failed)
         row->size += sm_gpkg_blob_write(blob.wkb, &box, plan->srs_id, plan->promote, row->data + start);

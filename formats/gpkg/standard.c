@@ -80,6 +80,12 @@ const char sm_gpkg_epoch_sql[] =
       "CREATE TRIGGER \"$r_" suffix "\" AFTER " event " ON \"$t\" WHEN " condition " BEGIN " action "; END", \
       SM_GPKG_##versions }
 
+const char sm_gpkg_constraints_1_0_sql[] =
+    "CREATE TABLE IF NOT EXISTS gpkg_data_column_constraints (constraint_name TEXT NOT NULL,"
+    " constraint_type TEXT NOT NULL, value TEXT, min NUMERIC, minIsInclusive BOOLEAN, max NUMERIC,"
+    " maxIsInclusive BOOLEAN, description TEXT,"
+    " CONSTRAINT gdcc_ntv UNIQUE (constraint_name, constraint_type, value));";
+
 const char sm_gpkg_schema_sql[] =
     "CREATE TABLE IF NOT EXISTS gpkg_data_columns (table_name TEXT NOT NULL, column_name TEXT NOT NULL, name TEXT,"
     " title TEXT, description TEXT, mime_type TEXT, constraint_name TEXT,"

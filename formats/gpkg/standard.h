@@ -20,6 +20,7 @@ extern const char sm_gpkg_epoch_sql[];
 
 /* Adds the tables that say more about columns, such as a media type, unless they are there. */
 extern const char sm_gpkg_schema_sql[];
+extern const char sm_gpkg_constraints_1_0_sql[]; /* Before that, in a file of version 1.0. */
 
 /* Templates that register the R-tree, and that create it. */
 extern const char sm_gpkg_rtree_extension_sql[], sm_gpkg_rtree_sql[];

@@ -217,6 +217,30 @@ class Rows(AddingTest):
         self.assertIn(b"MULTIPOLYGON (((0 0", self.shapemill("convert", self.path, "-", "--to", "csv").stdout)
         self.assert_sound(2)
 
+    def test_a_multi_of_one_part_or_none_joins_a_table_of_singles(self):
+        for kind, body in (
+            ("POINT Z", "(1 2 3)"),
+            ("LINESTRING", "(1 2,3 4)"),
+            ("POLYGON", "((0 0,1 0,1 1,0 0))"),
+        ):
+            with self.subTest(kind):
+                self.add(f'n,geometry\n1,"{kind} {body}"\n', how="replace-layer")
+                self.add(f'n,geometry\n2,"MULTI{kind} ({body})"\n3,MULTI{kind} EMPTY\n')
+                text = self.shapemill("convert", self.path, "-", "--to", "csv").stdout.decode()
+                self.assertEqual((text.count(f"{kind} {body[:4]}"), text.count(f"{kind} EMPTY")), (2, 1))
+                self.assertNotIn("MULTI", text)
+                self.assert_sound(3)
+
+    def test_a_file_of_version_1_0_gets_that_versions_tables(self):
+        self.add(sites(1))
+        self.script(f"PRAGMA application_id = {int.from_bytes(b'GP10', 'big')}")
+        feature = (
+            '{"type":"Feature","properties":{"tags":[1]},"geometry":{"type":"Point","coordinates":[1,2]}}'
+        )
+        (self.dir / "in.geojsonl").write_text(feature)
+        self.convert(*self.arguments("in.geojsonl"))
+        self.assertIn("minIsInclusive", declared_types(self.path, "gpkg_data_column_constraints"))
+
     def test_a_geometry_that_the_table_cannot_hold_is_refused_with_the_remedy(self):
         self.add(sites(1))
         remedies = {
@@ -231,6 +255,13 @@ class Rows(AddingTest):
         self.add(sites(1))
         self.assertIn("--to-crs EPSG:4326", self.refusal(sites(1), crs="EPSG:3857"))
         self.assertIn("--crs", self.refusal('n,geometry\n1,"POINT (500 600)"\n', crs=None).splitlines()[-1])
+
+    def test_heights_in_wgs_84_join_a_table_in_its_3d_form(self):
+        text = "n,geometry\n1,POINT Z (1 2 3)\n"
+        for crs in "EPSG:4979", "OGC:CRS84", "EPSG:4326":
+            self.add(text, crs=crs)
+        self.assert_sound(3)
+        self.assertIn("--to-crs EPSG:4979", self.refusal(text, crs="EPSG:4258"))
 
     def test_a_value_takes_its_columns_type_or_is_refused(self):
         self.add(sites(0), "--column-type", "size=int32")

@@ -59,8 +59,9 @@ class Formats(WebTest):
         uses += [
             ["in.csv", "out.gpkg", option, f"http{rest}"] for option in ("--crs", "--to-crs", "--rejects")
         ]
-        for words in uses:
-            message = self.shapemill("convert", *words, expect=None).stderr
+        for words in [f"http{rest}", "out.gpkg"], *(["convert", *use, "--json"] for use in uses):
+            result = self.shapemill(*words, expect=None)
+            message = result.stderr + result.stdout.decode()
             self.assertIn("a.prj", message)
             self.assertNotRegex(message, "hush|xxx")
 

@@ -169,6 +169,7 @@ void parse_arguments(int argc, char **argv, arguments *parsed)
     parsed->options = *sm_settings_options(parsed->settings);
     parsed->paths = argv + optind + 1;
     parsed->path_count = (size_t)(argc - optind - 1);
+    sm_hide_secrets(argv[optind]); /* If the command was left out, this is the input. */
     choose_command(argv[optind], given, parsed);
     for (size_t i = 0; i < parsed->path_count; i++) {
         if (!*parsed->paths[i])

@@ -28,11 +28,10 @@ static const char *find_host(const char *authority)
     return host;
 }
 
-bool sm_url_parse(const char *text, sm_url *url)
+static bool parse_any_scheme(const char *text, sm_url *url)
 {
     const char *colon = text + strcspn(text, ":/");
-    *url = (sm_url){ 0 };
-    if (strncmp(colon, "://", 3) != 0 || !sm_list_has("http,https,s3", between(text, colon)))
+    if (strncmp(colon, "://", 3) != 0)
         return false;
     const char *authority = colon + 3, *host = find_host(authority);
     url->is_s3 = sm_span_is(between(text, colon), "s3");
@@ -46,10 +45,17 @@ bool sm_url_parse(const char *text, sm_url *url)
     return true;
 }
 
+bool sm_url_parse(const char *text, sm_url *url)
+{
+    *url = (sm_url){ 0 };
+    return sm_list_has("http,https,s3", between(text, text + strcspn(text, ":/"))) &&
+           parse_any_scheme(text, url);
+}
+
 void sm_hide_secrets(char *path)
 {
     sm_url url;
-    if (!path || !sm_url_parse(path, &url))
+    if (!path || !parse_any_scheme(path, &url))
         return;
     size_t size = url.host.size + url.path.size;
     memmove(path + url.scheme.size, url.host.data, size);
