@@ -208,8 +208,8 @@ static uint32_t first_level(const tiling *all)
 static sm_status thin_zoom(tiling *all, sm_error *error)
 {
     trial over = { .level = -1 }, under = { .level = SM_LAST_LEVEL + 1 };
-    double level = first_level(all), stride = 1;
-    for (;; stride *= 2) {
+    double level = first_level(all);
+    for (int tries = 0;; tries++) {
         SM_TRY(attempt(all, (uint32_t)level, all->tile_size, error));
         double share = (double)SM_MAX(all->packer.largest, 1) / (double)all->tile_size;
         trial now = { .level = level, .excess = SM_LEVELS_TO_HALVE * log2(share / AIM) };
@@ -217,8 +217,8 @@ static sm_status thin_zoom(tiling *all, sm_error *error)
             return SM_OK;
         *(all->packer.is_over_limit ? &over : &under) = now;
         if (over.level < 0 || under.level > SM_LAST_LEVEL) {
-            level +=
-                now.excess * stride; /* Polygons respond slowly until the grid is as coarse as they are. */
+            level += ldexp(now.excess,
+                           tries); /* Polygons respond slowly until the grid is as coarse as they are. */
         } else {
             double fraction = over.excess / (over.excess - under.excess);
             level = over.level + (under.level - over.level) * SM_MIN(SM_MAX(fraction, 0.25), 0.75);
