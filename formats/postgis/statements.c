@@ -117,6 +117,16 @@ static void put_copy(const sm_writer *writer, const sm_postgis_table *table, sm_
     sm_buffer_text(sql, appends(writer) ? ";\n" : " WITH (FREEZE);\n");
 }
 
+/* The server names each table's indexes and sequence, and may have given one of an earlier table the name
+ * that this table needs. Only what this transaction has made is renamed. */
+static void put_name_release(const sm_postgis_table *table, sm_buffer *sql)
+{
+    put_call(
+        "SELECT format('ALTER TABLE %s RENAME TO %I', oid::regclass, 'shapemill_' || oid) FROM pg_class\n"
+        "  WHERE oid = to_regclass(format('%I.%I', ",
+        table, ")) AND relkind IN ('i', 'S') AND age(xmin) <= 0 \\gexec\n", sql);
+}
+
 void sm_postgis_put_opening(const sm_writer *writer, const sm_postgis_table *table, sm_buffer *sql)
 {
     if (!writer->request.tables_before)
@@ -124,6 +134,8 @@ void sm_postgis_put_opening(const sm_writer *writer, const sm_postgis_table *tab
                             "SET client_encoding = 'UTF8';\n"
                             "BEGIN;\n"
                             "SELECT current_schema() AS shapemill_schema \\gset\n");
+    else
+        put_name_release(table, sql);
     if (writer->job->options.if_exists == SM_IF_EXISTS_REPLACE_LAYER)
         put_statement("DROP TABLE IF EXISTS ", table, ";\n", sql);
     if (appends(writer))

@@ -156,7 +156,7 @@ class PostGIS(CommandTest):
         self.convert(self.table({"n": [1]}), "out.sql")
         for choice in ("fail", "append", "replace-layer"):
             refused = self.shapemill("convert", "in.parquet", "out.sql", "--if-exists", choice, expect=1)
-            self.assertIn("overwrite", refused.stderr)
+            self.assertIn("overwrite" if choice == "fail" else "move the old script away", refused.stderr)
         self.convert("in.parquet", "out.sql", "--if-exists", "overwrite")
 
     def test_columns_get_the_right_types_and_keep_their_values(self):
@@ -392,6 +392,19 @@ class PostGIS(CommandTest):
         self.do(f"DROP TABLE {loaded[0]}, {loaded[1]}")
         self.assertNotEqual(self.load(script).returncode, 0)
         self.assertEqual(self.tables(), loaded[2:])
+
+    def test_a_layer_may_be_named_like_the_index_or_sequence_of_another(self):
+        names = ["roads", "roads_geom_idx", "roads_gid_seq", "roads_pkey"]
+        for name in names:
+            self.layer("in.gpkg", [POINT], layer=name, n=[1])
+        for mode in "fail", "append", "replace-layer":
+            self.empty_the_database()
+            self.do(self.script("in.gpkg", "--all-layers", "--if-exists", mode, table=None))
+            self.do(self.script("in.gpkg", "--all-layers", "--if-exists", "append", table=None))
+            self.assertEqual(self.tables(), names)
+            for name in names:
+                self.assertEqual(self.values("gid", name), [1, 2])
+                self.assertEqual(self.indexes(name), ["btree (gid)", "gist (geom)"])
 
     def test_a_stopped_script_of_several_tables_resumes(self):
         for name in "abc":
