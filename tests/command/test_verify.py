@@ -6,7 +6,9 @@ import shutil
 import sqlite3
 import struct
 import sys
+import zipfile
 
+import geodatabases as gdb
 import parquets as pq
 import shapefiles as shp
 from harness import CommandTest
@@ -316,6 +318,36 @@ class Datasets(Case):
         self.assertEqual(self.passes("shards", "--source", source)["rows_out"], 100)
         (self.dir / "shards/0.parquet").unlink()
         self.fails("record 1 of .* is missing", "shards", "--source", source)
+
+    def test_shards_of_every_layer(self):
+        rows = {n: [gdb.point(n, n), n] for n in range(1, 6)}
+        tables = {name: gdb.Table([gdb.Field(name, gdb.INT32)], rows, gdb.POINTS) for name in "ab"}
+        gdb.write(self.dir / "in.gdb", gdb.files(tables))
+        for name in "ab":
+            self.layer(name, records(5))
+        with zipfile.ZipFile(self.dir / "in.zip", "w") as archive:
+            for path in self.dir.glob("[ab].*"):
+                archive.write(path, path.name)
+        self.convert("in.zip", "in.gpkg", "--all-layers")
+        for source, to in [
+            ("in.gdb", "parquet"),
+            ("in.zip", "parquet"),
+            ("in.zip", "csv"),
+            ("in.gpkg", "fgb"),
+        ]:
+            with self.subTest(source=source, to=to):
+                folder = f"{source[3:]}-{to}/"
+                check = [folder, "--source", source, *["--all-layers"] * (to == "csv")]
+                job = source, folder, "--all-layers", "--to", to, "--shard"
+                lines = self.shapemill("convert", *job, "1/2", "--json").stdout.splitlines()
+                written = sum(json.loads(line)["rows_out"] for line in lines)
+                self.fails("is missing; .* pass its --shard", *check)
+                self.assertEqual(self.passes(*check, "--shard", "1/2")["rows_out"], written)
+                self.shapemill("convert", *job, "0/2")
+                self.assertEqual(self.passes(*check)["rows_out"], 10)
+                self.assertEqual(self.passes(*check, "--shard", "1/2")["rows_out"], written)
+        shutil.copy(self.dir / "gdb-parquet/a-0-of-2.parquet", self.dir / "gdb-parquet/a-1-of-2.parquet")
+        self.fails("a-1-of-2", "gdb-parquet", "--source", "in.gdb")
 
     def test_a_partitioned_shard_is_held_to_its_own_range(self):
         source = self.layer("in", records(10))

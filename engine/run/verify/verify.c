@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/number.h"
 #include "io/path.h"
 #include "model/manifest.h"
 #include "run/inputs/admission.h"
@@ -141,37 +142,118 @@ sm_status sm_verify_against(sm_job *job, const sm_options *options, const char *
 
 /* ---- A folder with an output for each input ---- */
 
+/* Sets the shard of `naming`, if the name ends as in "-K-of-N.parquet". */
+static void read_shard(const char *path, sm_options *naming)
+{
+    const char *name = sm_path_name(path), *of = NULL;
+    for (const char *at = name; (at = strstr(at, "-of-")); at++)
+        of = at;
+    if (!of)
+        return;
+    const char *start = of;
+    while (start > name && start[-1] != '-')
+        start--;
+    int64_t index = 0, count = 0;
+    if (sm_parse_int64(sm_span_of(start), &index) &&
+        sm_parse_int64(sm_span_of(of + strlen("-of-")), &count) && index >= 0 && index < count &&
+        count <= UINT32_MAX) {
+        naming->shard_index = (uint32_t)index;
+        naming->shard_count = (uint32_t)count;
+    }
+}
+
+/* The outputs that a folder is to hold: for each input in a range, one for each shard in a range. */
+typedef struct {
+    size_t first, end;
+    uint32_t first_shard, end_shard;
+    sm_options naming; /* Its `shard_count` is 0 if the inputs were converted whole. */
+} expected_outputs;
+
+static sm_status find_output(const audit *all, sm_outputs *outputs, size_t index, const sm_options *naming,
+                             bool *exists, sm_error *error)
+{
+    const sm_container *root = sm_job_root_of(all->job, all->path);
+    sm_member_facts facts;
+    SM_TRY(sm_outputs_move(outputs, index, naming, error));
+    SM_TRY(root->ops->inspect(root, outputs->output, &facts, error));
+    *exists = facts.exists;
+    return SM_OK;
+}
+
+static sm_status find_any_output(const audit *all, sm_outputs *outputs, const sm_options *naming,
+                                 bool *exists, sm_error *error)
+{
+    for (size_t i = 0; i < outputs->list->count && !*exists; i++)
+        SM_TRY(find_output(all, outputs, i, naming, exists, error));
+    return SM_OK;
+}
+
+/* As convert does, --shard takes a share of each input if it can, and else of the list of them. */
+static sm_status expect_outputs(const audit *all, const sm_verification *first, sm_outputs *outputs,
+                                expected_outputs *expected, bool *is_each_apart, sm_error *error)
+{
+    const sm_options *given = all->given;
+    *expected = (expected_outputs){ .end = outputs->list->count,
+                                    .end_shard = 1,
+                                    .naming.to = given->to ? given->to : first->format->name };
+    SM_TRY(find_any_output(all, outputs, &expected->naming, is_each_apart, error));
+    if (*is_each_apart && given->shard_count && outputs->list->count > 1)
+        return sm_input_list_shard(outputs->list, given, &expected->first, &expected->end, error);
+    if (*is_each_apart)
+        return SM_OK;
+    sm_input file;
+    SM_TRY(sm_input_list_get(&first->files_in_folder, 0, &outputs->storage, &file, error));
+    read_shard(file.path, &expected->naming);
+    if (expected->naming.shard_count)
+        SM_TRY(find_any_output(all, outputs, &expected->naming, is_each_apart, error));
+    expected->naming.shard_count = given->shard_count ? given->shard_count : expected->naming.shard_count;
+    expected->first_shard = given->shard_index;
+    expected->end_shard = given->shard_count ? given->shard_index + 1 : expected->naming.shard_count;
+    return SM_OK;
+}
+
+static sm_status match_output(const audit *all, sm_outputs *outputs, size_t index, const sm_options *naming,
+                              sm_error *error)
+{
+    bool exists;
+    SM_TRY(find_output(all, outputs, index, naming, &exists, error));
+    if (!exists) {
+        bool may_be_shard = !all->given->shard_count && (naming->shard_count || !outputs->list->all_shard);
+        return sm_fail(error, SM_ERROR_MISMATCH, outputs->output, "this output of %s is missing%s",
+                       outputs->input.path,
+                       may_be_shard ? "; if the folder is to hold only one shard, pass its --shard K/N" : "");
+    }
+    sm_options options = *all->given;
+    if (naming->shard_count || outputs->list->count > 1) {
+        options.shard_index = naming->shard_index;
+        options.shard_count = naming->shard_count;
+    }
+    audit one = *all;
+    one.given = &options;
+    return verify_table(&one, (sm_input){ .path = outputs->output },
+                        &(sm_source_request){ .input = outputs->input, .is_one_of_many = true }, error);
+}
+
 /* Leaves `is_each_apart` false, and checks nothing, unless some file in the folder is named after an input.
  */
 static sm_status match_outputs(const audit *all, const sm_verification *first, sm_outputs *outputs,
                                bool *is_each_apart, sm_error *error)
 {
-    const sm_input_list *list = first->source.list;
-    const sm_container *root = sm_job_root_of(all->job, all->path);
-    sm_member_facts facts;
-    sm_options naming = { .to = all->given->to ? all->given->to : first->format->name };
-    SM_TRY(sm_outputs_open(outputs, list, all->path, error));
-    for (size_t i = 0; i < list->count && !*is_each_apart; i++) {
-        SM_TRY(sm_outputs_move(outputs, i, &naming, error));
-        SM_TRY(root->ops->inspect(root, outputs->output, &facts, error));
-        *is_each_apart = facts.exists;
-    }
+    expected_outputs expected;
+    SM_TRY(sm_outputs_open(outputs, first->source.list, all->path, error));
+    SM_TRY(expect_outputs(all, first, outputs, &expected, is_each_apart, error));
     if (!*is_each_apart)
         return SM_OK;
-    for (size_t i = 0; i < list->count; i++) {
-        SM_TRY(sm_outputs_move(outputs, i, &naming, error));
-        SM_TRY(root->ops->inspect(root, outputs->output, &facts, error));
-        if (!facts.exists)
-            return sm_fail(error, SM_ERROR_MISMATCH, outputs->output, "this output of %s is missing",
-                           outputs->input.path);
-        SM_TRY(verify_table(all, (sm_input){ .path = outputs->output },
-                            &(sm_source_request){ .input = outputs->input, .is_one_of_many = true }, error));
-    }
-    uint64_t files = first->files_in_folder.count;
-    if (files > list->count)
+    uint64_t files = first->files_in_folder.count, matched = 0;
+    for (size_t i = expected.first; i < expected.end; i++)
+        for (uint32_t shard = expected.first_shard; shard < expected.end_shard; shard++, matched++) {
+            expected.naming.shard_index = shard;
+            SM_TRY(match_output(all, outputs, i, &expected.naming, error));
+        }
+    if (files > matched && !all->given->shard_count) /* Other shards may share the folder. */
         return sm_fail(error, SM_ERROR_MISMATCH, all->path,
-                       "it holds %" PRIu64 " %s files, but the sources account for %zu", files,
-                       first->format->name, list->count);
+                       "it holds %" PRIu64 " %s files, but the sources account for %" PRIu64, files,
+                       first->format->name, matched);
     return SM_OK;
 }
 
