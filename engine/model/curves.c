@@ -374,6 +374,13 @@ sm_status sm_curves_replace_arc(sm_curves *curves, size_t stride, sm_buffer *wkb
     memcpy(&via, wkb->data + wkb->size, stride);
     memcpy(&curve.to, wkb->data + wkb->size + stride, stride);
     curve.points[0] = via.xy;
+    if (curves->only_estimates) {
+        double size = SM_MAX(length(minus(via.xy, curve.from.xy)), length(minus(curve.to.xy, via.xy)));
+        size_t needed = sm_curves_most_vertices(size, curves->tolerance);
+        curves->vertices = SM_MIN(curves->vertices + needed, MOST_PER_GEOMETRY);
+        wkb->size += 2 * stride;
+        return SM_OK;
+    }
 
     /* Neighbours may give one arc different middle vertices, so that is kept only if it says more: it has a Z
      * or an M, or the three lie in a line. */

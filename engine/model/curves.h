@@ -11,7 +11,9 @@ struct sm_curves {
     double tolerance;     /* How far a chord may lie from its curve. 0 sets no limit but the angle. */
     bool is_straightened; /* A type of curve or surface became its plain kind. */
     bool has_arcs;
-    size_t vertices; /* Those that were added. */
+    bool only_estimates; /* sm_curves_replace_arc leaves the arc as it is, and adds to `vertices` about what
+                            it needs. */
+    size_t vertices;     /* Those that were added. */
 };
 
 /* Whether a kind of WKB may hold arcs. */

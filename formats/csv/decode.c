@@ -17,7 +17,7 @@ typedef struct {
 /* Whether the sample has settled how a column spells the numbers that --column-type asks for. */
 static bool follows_style(const sm_csv_column *column, const sm_field *field)
 {
-    return field->type <= SM_TYPE_DOUBLE &&
+    return field->type <= SM_TYPE_DOUBLE && !column->lacks_mark &&
            (column->style.point || column->is_coordinate || column->guess == SM_TYPE_INT64 ||
             column->guess == SM_TYPE_DOUBLE);
 }

@@ -5,8 +5,6 @@
 #include "csv/input.h"
 #include "model/text/given.h"
 
-#define AMBIGUOUS "can be a fraction or thousands; say which with --column-type, as double or as int64"
-
 enum { PLAIN, AMERICAN, EUROPEAN, STYLES };
 
 static const sm_spelling styles[STYLES] = {
@@ -145,7 +143,7 @@ static size_t choose_style(const sm_csv_input *input, const readings *read, unsi
         return STYLES;
     }
     if (file_marks & SM_MARK_COMMA && marks & SM_MARK_POINT && !mark_shown(read) && american) {
-        column->doubt = AMBIGUOUS;
+        column->doubt = SM_AMBIGUOUS_MARK;
         return STYLES;
     }
     if (american != european)
@@ -165,7 +163,7 @@ static size_t choose_style(const sm_csv_input *input, const readings *read, unsi
         return AMERICAN;
     if (!(marks & SM_MARK_POINT) && file_marks == SM_MARK_COMMA)
         return EUROPEAN;
-    column->doubt = AMBIGUOUS;
+    column->doubt = SM_AMBIGUOUS_MARK;
     return STYLES;
 }
 
@@ -221,6 +219,11 @@ static void keep_codes(sm_csv_input *input, const readings *read)
     }
 }
 
+bool sm_csv_doubts_mark(const sm_csv_column *column)
+{
+    return column->doubt && strcmp(column->doubt, SM_AMBIGUOUS_MARK) == 0;
+}
+
 sm_status sm_csv_infer_types(sm_csv_input *input, const sm_csv_sample *sample, sm_error *error)
 {
     sm_budget *budget = &input->base.job->budget;
@@ -230,8 +233,14 @@ sm_status sm_csv_infer_types(sm_csv_input *input, const sm_csv_sample *sample, s
         return sm_fail_memory(error);
     read_sample(input, sample, read);
     weigh_marks(input, read);
-    for (size_t i = 0; i < input->column_count; i++)
-        input->columns[i].guess = settle_column(input, &read[i], input->marks, &input->columns[i]);
+    for (size_t i = 0; i < input->column_count; i++) {
+        sm_csv_column *column = &input->columns[i];
+        column->guess = settle_column(input, &read[i], input->marks, column);
+        /* The column has points and the file has commas, so neither mark can be assumed. */
+        if (read[i].is_mentioned && sm_csv_doubts_mark(column) && input->marks & SM_MARK_COMMA &&
+            read[i].marks[AMERICAN] & SM_MARK_POINT)
+            input->base.schema.fields[i].shown |= SM_SHOWS_MARK;
+    }
     keep_codes(input, read);
     sm_free(budget, read);
     return SM_OK;
@@ -298,8 +307,8 @@ void sm_csv_settle_coordinates(sm_csv_input *input, const sm_csv_sample *sample)
         column->is_coordinate = true;
         if (!point) {
             column->style.point = axes[i].has_commas ? ',' : '.';
-            column->doubt =
-                axes[i].shown || axes[i].read.types[PLAIN] == SM_TYPE_INT64 ? column->doubt : AMBIGUOUS;
+            column->doubt = axes[i].shown || axes[i].read.types[PLAIN] == SM_TYPE_INT64 ? column->doubt
+                                                                                        : SM_AMBIGUOUS_MARK;
         } else if (is_number(type) || type == SM_TYPE_UNKNOWN) {
             column->style = (sm_spelling){ .point = point,
                                            .grouped = axes[i].read.marks[style] & SM_MARK_GROUPED,

@@ -3,6 +3,7 @@
 #define SM_CSV_INPUT_H
 
 #include "csv/splitter.h"
+#include "model/arc_growth.h"
 #include "model/text/cells.h"
 #include "model/text/spelling.h"
 
@@ -23,7 +24,12 @@ typedef struct {
     sm_span first; /* Its first value. It lasts as long as `example`. */
     bool is_coordinate;
     bool is_declared; /* By a .csvt. */
+    bool lacks_mark;  /* It is to be a double, and neither the sample nor the type says which mark is decimal.
+                       */
 } sm_csv_column;
+
+/* Whether its doubt is between a fraction and thousands. */
+bool sm_csv_doubts_mark(const sm_csv_column *column);
 
 typedef struct {
     sm_reader base;
@@ -47,6 +53,7 @@ typedef struct {
     uint64_t first_line; /* Of the rows. */
     bool ends_in_sums;   /* The sample was the whole input, and its last row adds up the others. */
     size_t most_rows;    /* In a piece. */
+    sm_arc_growth growth;
     bool finished;
 } sm_csv_input;
 

@@ -5,6 +5,7 @@
 
 #include "csv/csv.h"
 #include "csv/dataset.h"
+#include "model/text/given.h"
 
 static sm_status study_sample(sm_csv_input *input, const sm_read_request *request, sm_csv_sample *sample,
                               sm_error *error)
@@ -72,6 +73,12 @@ static void follow_given_type(sm_csv_input *input, const sm_field *field)
     style->lenient = true;
     if (!column->doubt || !style->point || field->type == SM_TYPE_TEXT)
         return;
+    bool says_which =
+        field->type != SM_TYPE_DOUBLE || field->shown & SM_SHOWS_FRACTIONS || column->is_declared;
+    column->lacks_mark =
+        !says_which && sm_csv_doubts_mark(column) && (style->point == ',' || input->marks & SM_MARK_COMMA);
+    if (column->lacks_mark)
+        return;
     if (field->type != SM_TYPE_DOUBLE) { /* The mark in doubt is for thousands. */
         style->point = style->point == ',' ? '.' : ',';
         style->grouped = true;
@@ -98,6 +105,8 @@ static sm_status start(sm_reader *reader, sm_error *error)
     /* Rows of a wide, empty table take more room in a batch than as text. */
     size_t row_cost = reader->row_cost + sizeof(sm_csv_item);
     input->most_rows = reader->job->plan.piece_bytes / 2 / row_cost + 1;
+    if (reader->has_curves)
+        input->growth = sm_arc_growth_begin(reader);
     return SM_OK;
 }
 
@@ -138,11 +147,22 @@ static void undo_stray_quote(sm_csv_input *input, sm_csv_piece *piece, sm_csv_re
     *record = first;
 }
 
+/* A row's cost allows only for a small curve. */
+static size_t estimate_growth(sm_csv_input *input, sm_csv_piece *piece, sm_span record)
+{
+    sm_csv_cell *cells = (void *)sm_buffer_reserve(&piece->cells, input->column_count * sizeof *cells);
+    if (!cells ||
+        sm_csv_split(&input->splitter.dialect, record, cells, input->column_count).count <= input->geometry)
+        return 0;
+    return sm_arc_growth_of_text(&input->growth, sm_csv_content(input, &cells[input->geometry]));
+}
+
 static sm_status gather_items(sm_csv_input *input, sm_csv_piece *piece, sm_error *error)
 {
     sm_csv_splitter *splitter = &input->splitter;
     size_t limit = input->base.job->plan.piece_bytes;
-    for (size_t rows = 0; splitter->at - splitter->start < limit && rows < input->most_rows; rows++) {
+    for (size_t rows = 0, growth = 0;
+         splitter->at - splitter->start + growth < limit && rows < input->most_rows; rows++) {
         sm_csv_item item = { .start = (uint32_t)(splitter->at - splitter->start), .line = splitter->line };
         sm_csv_record record;
         if (!sm_csv_splitter_next(splitter, &record))
@@ -150,6 +170,8 @@ static sm_status gather_items(sm_csv_input *input, sm_csv_piece *piece, sm_error
         if (record.has_doubtful_quote && record.lines > 1 && !input->is_verifying)
             undo_stray_quote(input, piece, &record);
         item.size = (uint32_t)record.text.size;
+        if (input->base.has_curves)
+            growth += estimate_growth(input, piece, record.text);
         sm_buffer_append(&piece->items, &item, sizeof item);
         piece->lacks_newline = record.size == record.text.size;
         piece->stray_quotes += record.has_doubtful_quote && record.lines == 1;
@@ -210,6 +232,7 @@ static void close_input(sm_reader *reader)
     sm_csv_splitter_close(&input->splitter);
     sm_buffer_free(&input->header);
     sm_buffer_free(&input->prj);
+    sm_arc_growth_free(&input->growth);
     sm_free(&reader->job->budget, input->columns);
 }
 

@@ -6,6 +6,7 @@
 #include "fgb/layout.h"
 #include "fgb/tree.h"
 #include "io/stream.h"
+#include "model/arc_growth.h"
 #include "model/reader.h"
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     uint64_t ahead_at, position, features_at, claimed;
     sm_fgb_tree tree;
     uint64_t announced_from; /* The first of the leaves whose features a remote file was last told of. */
+    sm_arc_growth growth;
     bool uses_tree, is_verifying, is_finished;
 } sm_fgb_input;
 
@@ -36,6 +38,7 @@ typedef struct {
     sm_piece base;
     sm_buffer bytes, items;
     uint64_t passed; /* Features that the tree ruled out. */
+    size_t growth;   /* About how many bytes its curves add as they become lines. */
     sm_buffer values, scratch;
 } sm_fgb_piece;
 

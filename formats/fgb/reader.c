@@ -5,6 +5,7 @@
 #include "fgb/fgb.h"
 #include "fgb/input.h"
 #include "io/file_source.h"
+#include "model/curves.h"
 #include "model/value.h"
 
 #define READ_BYTES (64 * SM_KIB)
@@ -159,11 +160,18 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
     return sample_types(input, error);
 }
 
+static bool may_have_curves(const sm_fgb_input *input)
+{
+    return input->base.has_curves || !sm_wkb_kind(input->code);
+}
+
 static sm_status start(sm_reader *reader, sm_error *error)
 {
     (void)error;
     sm_fgb_input *input = (sm_fgb_input *)reader;
     input->uses_tree = input->fanout && input->is_plain && (reader->region || input->is_verifying);
+    if (may_have_curves(input))
+        input->growth = sm_arc_growth_begin(reader);
     return SM_OK;
 }
 
@@ -212,6 +220,20 @@ static sm_status follow_tree(sm_fgb_input *input, sm_fgb_piece *piece, sm_fgb_it
     return SM_OK;
 }
 
+/* A row's cost allows only for a small curve. */
+static void add_growth(sm_fgb_input *input, sm_fgb_piece *piece, sm_span bytes)
+{
+    sm_flat flat = { .bytes = bytes };
+    sm_flat_table feature = sm_flat_follow(&flat, 0), geometry = sm_flat_child(&feature, SM_FEATURE_GEOMETRY);
+    if (!geometry.at || (!input->base.has_curves &&
+                         !sm_kind_is_curved((uint32_t)sm_flat_number(&geometry, SM_SHAPE_TYPE, 1, 0))))
+        return;
+    bool is_plain = true;
+    piece->scratch.size = 0;
+    if (!sm_fgb_read_geometry(&geometry, input->code, &piece->scratch, &is_plain) && !piece->scratch.failed)
+        piece->growth += sm_arc_growth_of_wkb(&input->growth, sm_buffer_span(&piece->scratch));
+}
+
 static sm_status add_feature(sm_fgb_input *input, sm_fgb_piece *piece, sm_error *error)
 {
     sm_fgb_item item = { .start = piece->bytes.size };
@@ -233,6 +255,8 @@ static sm_status add_feature(sm_fgb_input *input, sm_fgb_piece *piece, sm_error 
     input->position += 4 + bytes.size;
     if (!piece->items.size || bytes.size > input->base.job->plan.piece_bytes)
         piece->base.record = item.record;
+    if (may_have_curves(input))
+        add_growth(input, piece, bytes);
     sm_buffer_append(&piece->bytes, bytes.data, bytes.size);
     sm_buffer_append(&piece->items, &item, sizeof item);
     SM_TRY(sm_buffer_status(&piece->items, error));
@@ -247,7 +271,7 @@ static sm_status add_run(sm_fgb_input *input, sm_fgb_piece *piece, sm_error *err
     sm_span rest, size, bytes;
     SM_TRY(look_at(input, input->position, limit / 2, &rest, error));
     piece->base.record = input->claimed + 1;
-    for (; rows && (!input->features || input->claimed < input->features) &&
+    for (; rows && piece->growth < limit && (!input->features || input->claimed < input->features) &&
            sm_span_take(&rest, 1, 4, &size) && sm_span_take(&rest, sm_load_u32(size.data), 1, &bytes);
          rows--) {
         sm_fgb_item item = { .start = (size_t)(bytes.data - input->ahead.data),
@@ -256,6 +280,8 @@ static sm_status add_run(sm_fgb_input *input, sm_fgb_piece *piece, sm_error *err
         sm_buffer_append(&piece->items, &item, sizeof item);
         input->position += 4 + bytes.size;
         piece->base.bytes += bytes.size;
+        if (may_have_curves(input))
+            add_growth(input, piece, bytes);
     }
     if (piece->items.size) {
         sm_buffer whole = input->ahead;
@@ -280,11 +306,11 @@ static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
     if (!piece->bytes.budget)
         piece->bytes = piece->items = piece->values = piece->scratch = sm_buffer_on(&reader->job->budget);
     sm_buffer_reset(&piece->bytes, 2 * limit);
-    piece->passed = piece->items.size = 0;
+    piece->passed = piece->items.size = piece->growth = 0;
     if (!input->uses_tree)
         SM_TRY(add_run(input, piece, error));
     bool has_run = piece->items.size;
-    for (size_t cost = 0; !has_run && !input->is_finished && piece->bytes.size + cost < limit;
+    for (size_t cost = 0; !has_run && !input->is_finished && piece->bytes.size + piece->growth + cost < limit;
          cost += reader->row_cost + sizeof(sm_fgb_item))
         SM_TRY(add_feature(input, piece, error));
     /* After a huge feature. All that was read past it is little, and is kept. */
@@ -326,6 +352,7 @@ static void close_input(sm_reader *reader)
     sm_fgb_tree_close(&input->tree);
     sm_stream_close(input->stream);
     sm_buffer_free(&input->ahead);
+    sm_arc_growth_free(&input->growth);
     sm_free(&reader->job->budget, input->types);
 }
 

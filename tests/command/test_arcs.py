@@ -12,6 +12,7 @@ from itertools import pairwise
 import flatgeobufs
 import geodatabases as gdb
 import geopackages
+import parquets as pq
 from table_case import TableCase
 
 CRS = ["--crs", "EPSG:25832"]
@@ -157,6 +158,21 @@ class CircularArcs(ArcCase):
         options = [*CRS, "--memory", "16M"]
         self.assertLess(self.peak_mib("convert", "in.gpkg", "out.parquet", *options), 16)
         self.shapemill("verify", "out.parquet", "--source", "in.gpkg", "--memory", "24M")
+
+    def test_so_do_wide_circles_with_no_envelope(self):
+        circle, count = [(0, 0), (2e5, 0), (0, 0)], 200
+        feature = flatgeobufs.feature(flatgeobufs.shape(8, 0, 0, 2e5, 0, 0, 0))
+        names = [
+            self.save(f"{kind}.fgb", flatgeobufs.file({}, [feature] * count, kind=kind)) for kind in (0, 8)
+        ]
+        names.append(self.save("hex.csv", "wkt\n" + f"{wkb(8, circle).hex()}\n" * count))
+        pq.write(
+            self.dir / "in.parquet", [pq.flat("geometry", pq.BYTES, [wkb(8, circle)] * count)], pq.geo_key()
+        )
+        for name in *names, "in.parquet", self.texts(*[wkt(circle)] * count):
+            with self.subTest(name=name):
+                options = [*CRS, "--if-exists", "overwrite", "--memory", "16M"]
+                self.assertLess(self.peak_mib("convert", name, "out.parquet", *options), 16)
 
 
 class GeodatabaseCurves(ArcCase):

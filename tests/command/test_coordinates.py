@@ -46,7 +46,10 @@ class Coordinates(CsvCase):
         for text in ('x,y\n"987,654","201,345"\n', "x;y\n987.654;201.345\n"):
             self.refused(text, "line 2", "ambiguous", "--column-type")
             self.assertEqual(self.points(text, "--column-type=x=int64,y=int64"), ["POINT (987654 201345)"])
-            self.assertEqual(self.points(text, "--column-type=x=double"), ["POINT (987.654 201.345)"])
+            self.assertEqual(self.points(text, "--column-type=x=fraction"), ["POINT (987.654 201.345)"])
+        as_double = "--column-type=x=double,y=double"
+        self.refused('x,y\n"987,654","201,345"\n', "line 2", "as fraction", options=(as_double,))
+        self.assertEqual(self.points("x;y\n987.654;201.345\n", as_double), ["POINT (987.654 201.345)"])
 
     def test_a_late_contradiction_stops(self):
         self.refused("x\ty\n" + "1.5\t2.5\n" * 80000 + "512.300\t5.412.100\n", "line 80002", "ambiguous")

@@ -82,9 +82,9 @@ class Types(CsvCase):
         messages = self.check(cases, ";").messages
         for phrase in ('"1,234" can be', '"01/02/2024" can have', '"n/a" is unlike'):
             self.assertIn(phrase, messages)
-        for kind, value in (("double", "1.234"), ("int64", "1234")):
+        for kind, value in (("fraction", "1.234"), ("int64", "1234")):
             self.check(
-                [(["1,234"], kind, value), (["n/a"], "text", None)],
+                [(["1,234"], kind.replace("fraction", "double"), value), (["n/a"], "text", None)],
                 ";",
                 "--column-type",
                 f"c0={kind}",

@@ -90,9 +90,27 @@ class GivenTypes(TextCase):
         self.cells("in.shp", *["1.355"] * 30000, "2,5")
         self.assertEqual(self.values("in.shp", "--column-type=v=double")[0], "1355")
 
+    def test_a_mark_that_nothing_shows_is_not_guessed(self):
+        for source in SOURCES:
+            with self.subTest(source=source):
+                self.cells(source, "1,234", "5")
+                message = self.refusal(source, "no.parquet", "--column-type=v=double", "--on-error=skip")
+                self.assertRegex(message, '"1,234" .* as fraction or as int64')
+                self.assertEqual(self.values(source, "--column-type=v=int64"), ["1234", "5"])
+                self.assertEqual(self.values(source, "--column-type=v=fraction"), ["1.234", "5"])
+                self.shapemill("verify", "out.parquet", "--source", source)
+                self.assertEqual(
+                    self.values(self.cells(source, "1.234"), "--column-type=v=double"), ["1.234"]
+                )
+        self.cells("in.csv", *["1,234"] * 40000, "2.5")
+        self.assertEqual(self.values("in.csv", "--column-type=v=double")[0], "1234")
+        self.save("in.csv", "v;w\n1.234;2,5\n")
+        self.assertIn("as fraction", self.refusal("in.csv", "no.parquet", "--column-type=v=double"))
+        self.assertEqual(self.values("in.csv", "--column-type=v=fraction"), ["1.234"])
+        self.assertEqual(self.values("in.csv", "--column-type=v=int64"), ["1234"])
+
     def test_values_that_stay_bad(self):
         for kind, cell in [
-            ("double", "1,234"),
             ("date", "25/12/2020 10:00"),
             ("timestamp", "25/12/2020 13:00 PM"),
         ]:

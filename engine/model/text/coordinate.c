@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "model/text/given.h"
 #include "model/text/spelling.h"
 
 #define EITHER_MARK (SM_MARK_POINT | SM_MARK_COMMA)
@@ -180,7 +181,7 @@ static sm_status read_with_care(const sm_coordinate_rule *rule, const sm_span te
                 return sm_fail(
                     error, SM_ERROR_DATA, NULL,
                     "the coordinate \"%s\" is ambiguous: its mark can start a fraction or separate "
-                    "thousands; say which with --column-type, as double or as int64",
+                    "thousands; " SM_WHICH_MARK,
                     SM_EXCERPT(texts[axis]));
             values[axis] = point == '.' ? read->with_point : read->with_comma;
         }

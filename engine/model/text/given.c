@@ -315,14 +315,20 @@ static sm_status store_number(cell *c, sm_error *error)
         return store_with_mark(c, SM_SHOWS_POINT, error);
     if (marks == SM_SHOWS_MARK && (field->type == SM_TYPE_INT32 || field->type == SM_TYPE_INT64))
         return store_with_mark(c, has_comma ? SM_SHOWS_POINT : SM_SHOWS_COMMA, error);
+    if (marks == SM_SHOWS_MARK && field->shown & SM_SHOWS_FRACTIONS)
+        return store_with_mark(c, has_comma ? SM_SHOWS_COMMA : SM_SHOWS_POINT, error);
+    const char *remedy = marks == SM_SHOWS_MARK ? "it " SM_AMBIGUOUS_MARK : "leave the column as text";
     if (!is_settled)
-        return sm_batch_want_spelling(c->batch, c->row, field, c->text, "leave the column as text", error);
+        return sm_batch_want_spelling(c->batch, c->row, field, c->text, remedy, error);
     if (marks == SM_SHOWS_COMMA)
         return store_with_mark(c, marks, error);
-    return sm_batch_reject(c->batch, c->row, error,
-                           "\"%s\" in column \"%s\" can be a fraction or thousands; if it is thousands, give "
-                           "--column-type int64",
-                           SM_EXCERPT(c->text), SM_EXCERPT(sm_span_of(field->name)));
+    if (c->batch->fates[c->row] != SM_ROW_KEPT)
+        return SM_OK;
+    /* The row is not bad, so it is never skipped. */
+    sm_error_set(error, SM_ERROR_DATA, NULL, "\"%s\" in column \"%s\" " SM_AMBIGUOUS_MARK,
+                 SM_EXCERPT(c->text), SM_EXCERPT(sm_span_of(field->name)));
+    sm_batch_locate(c->batch, c->row, error);
+    return SM_ERROR_DATA;
 }
 
 sm_status sm_batch_parse_given(sm_batch *batch, size_t row, const sm_field *field, sm_span text,

@@ -6,6 +6,12 @@
 
 /* All text here is trimmed and not empty. */
 
+/* A further bit of sm_field.shown, for the type "fraction": a double whose mark, if in doubt, is decimal. */
+enum { SM_SHOWS_FRACTIONS = 2 * SM_SHOWS_NO_MORE };
+
+#define SM_WHICH_MARK "say which with --column-type, as fraction or as int64"
+#define SM_AMBIGUOUS_MARK "can be a fraction or thousands; " SM_WHICH_MARK
+
 /* Reads a date, time or timestamp. `order` is SM_SHOWS_DAY_FIRST or SM_SHOWS_MONTH_FIRST; or 0, for text that
  * needs neither. A timestamp must name a zone if and only if the field is in UTC. */
 bool sm_moment_parse(const sm_field *field, unsigned order, sm_span text, uint8_t *value);

@@ -1,4 +1,5 @@
 /* Reads the options that name columns. */
+#include "model/text/given.h"
 #include "run/bind/bind.h"
 
 static size_t count_items(const char *list)
@@ -31,13 +32,15 @@ static sm_status add_types(sm_mentions *all, const char *list, sm_error *error)
 {
     for (sm_span item, name, spelling; sm_list_next(&list, &item);) {
         sm_field type = { 0 };
-        if (!split_pair(item, &name, &spelling) || !sm_field_parse_type(spelling, &type) ||
-            type.type > SM_TYPE_TEXT)
-            return sm_fail(
-                error, SM_ERROR_USAGE, NULL,
-                "--column-type takes NAME=TYPE, with text, int32, int64, double, date, timestamp or "
-                "boolean, not \"%s\"",
-                SM_EXCERPT(item));
+        bool is_pair = split_pair(item, &name, &spelling);
+        if (is_pair && sm_span_is(spelling, "fraction"))
+            type = (sm_field){ .type = SM_TYPE_DOUBLE, .shown = SM_SHOWS_FRACTIONS };
+        else if (!is_pair || !sm_field_parse_type(spelling, &type) || type.type > SM_TYPE_TEXT)
+            return sm_fail(error, SM_ERROR_USAGE, NULL,
+                           "--column-type takes NAME=TYPE, with text, int32, int64, double, fraction, date, "
+                           "timestamp or "
+                           "boolean, not \"%s\"",
+                           SM_EXCERPT(item));
         type.type = type.type == SM_TYPE_FLOAT ? SM_TYPE_DOUBLE : type.type; /* As SQL and Python mean it. */
         add(all, SM_NAMED_BY_TYPE, name)->type = type;
     }

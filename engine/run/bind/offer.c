@@ -128,6 +128,7 @@ static void pin_type(const offering *o, sm_field *field, sm_mention *mention)
         field->is_utc |= was_utc || (needed && needed->type == SM_TYPE_TIMESTAMP);
     field->role = field->role == SM_ROLE_GEOMETRY ? SM_ROLE_PLAIN : field->role;
     field->pinned = mention->is_met = true;
+    field->shown |= mention->type.shown;
     field->is_guessed = false;
     if (needed &&
         !(field->shown & (SM_SHOWS_ORDER | SM_SHOWS_MARK))) /* The input's own sample comes first. */

@@ -3,6 +3,7 @@
  * the values after it. */
 #include "parquet/read/reader.h"
 
+#include "model/arc_growth.h"
 #include "parquet/read/annotations.h"
 #include "parquet/read/covering.h"
 #include "parquet/read/cursor.h"
@@ -36,12 +37,15 @@ typedef struct {
     sm_pqr_group group;
     sm_pqr_prefetch prefetch;
     uint64_t rows_left; /* In the group. */
+    sm_arc_growth growth;
+    uint64_t plain_rows; /* Those since the last curve, if there may be curves. */
 } parquet_reader;
 
 typedef struct {
     sm_piece base;
     sm_pqr_vector *vectors;
     size_t vector_count, rows;
+    uint64_t growth; /* About how many bytes its curves add as they become lines. */
     uint64_t first_row;
     sm_pqr_chunk geometry_chunk;
 } parquet_piece;
@@ -265,8 +269,27 @@ static sm_status empty_piece(parquet_reader *reader, parquet_piece *piece, sm_er
         sm_pqr_vector_reset(&piece->vectors[i], 2 * used + job->plan.piece_bytes / 8);
     }
     piece->rows = 0;
-    piece->base.bytes = 0;
+    piece->base.bytes = piece->growth = 0;
     return SM_OK;
+}
+
+/* No list of types that we accept has a curve. */
+static bool may_have_curves(const parquet_reader *reader)
+{
+    const sm_schema *schema = &reader->base.schema;
+    return schema->has_geometry && !schema->geometry_types && !reader->geo.coordinates_code &&
+           reader->slots[reader->geo.first_leaf] != UNREAD;
+}
+
+static void add_growth(parquet_reader *reader, parquet_piece *piece, const sm_pqr_vector *geometries,
+                       size_t first, uint64_t rows)
+{
+    uint64_t before = piece->growth;
+    if (!reader->growth.plain.budget)
+        reader->growth = sm_arc_growth_begin(&reader->base);
+    for (size_t i = first; i < geometries->count; i++)
+        piece->growth += sm_arc_growth_of_wkb(&reader->growth, sm_pqr_vector_get(geometries, 0, i));
+    reader->plain_rows = piece->growth > before ? 0 : reader->plain_rows + rows;
 }
 
 /* Adds as many rows as should fill the piece, going by the pages in hand, and at least one. */
@@ -277,12 +300,20 @@ static sm_status add_rows(parquet_reader *reader, parquet_piece *piece, bool *is
     for (size_t i = 0; i < reader->cursor_count; i++)
         SM_TRY(sm_pqr_cursor_forecast(&reader->cursors[i], &cost, &rows, error));
     rows = SM_MIN(rows, SM_MAX((target - piece->base.bytes) / cost, 1));
+    const sm_pqr_vector *geometries =
+        may_have_curves(reader) ? &piece->vectors[reader->slots[reader->geo.first_leaf]] : NULL;
+    size_t first = geometries ? geometries->count : 0;
+    if (geometries) /* Rows cannot be put back, so few are taken at the start and after a curve. */
+        rows = SM_MIN(rows, reader->plain_rows + 1);
     piece->rows += (size_t)rows;
     piece->base.bytes = (uint64_t)piece->rows * (reader->base.row_cost + 1);
     for (size_t i = 0; i < reader->cursor_count; i++) {
         SM_TRY(sm_pqr_cursor_read(&reader->cursors[i], (size_t)rows, &piece->vectors[i], error));
         piece->base.bytes += sm_pqr_vector_bytes(&piece->vectors[i]);
     }
+    if (geometries)
+        add_growth(reader, piece, geometries, first, rows);
+    piece->base.bytes += piece->growth;
     reader->rows_left -= rows;
     *is_full = !reader->rows_left || piece->base.bytes > target - target / 4;
     return SM_OK;
@@ -444,6 +475,7 @@ static void close_reader(sm_reader *base)
     sm_free(budget, reader->group.chunks);
     sm_buffer_free(&reader->group.bounds);
     sm_free(budget, reader->ranges);
+    sm_arc_growth_free(&reader->growth);
     sm_pqr_prefetch_free(&reader->prefetch);
     sm_pqr_loader_free(&reader->loader);
     sm_pqr_layout_free(budget, &reader->layout);
