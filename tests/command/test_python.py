@@ -106,6 +106,8 @@ class Calls(PythonCase):
         with self.assertRaises(shapemill.Error) as caught:
             shapemill.verify(f"{server.url}/gone.parquet?sig=Barley77")
         self.assertNotIn("Barley77", repr((caught.exception, caught.exception.report)))
+        with self.assertRaisesRegex(ValueError, "^pathlib .* as a str$"):
+            shapemill.info(Path(f"{url}?sig=Barley77"))
 
     def test_a_tilde_is_the_home_folder(self):
         self.one_row("in.shp", n=1)

@@ -1,7 +1,10 @@
 """Signed listings and ranges, against a real S3 server on loopback."""
 
 import json
+import shlex
+import sys
 import unittest
+from pathlib import Path
 
 import pyarrow
 import pyarrow.parquet
@@ -38,6 +41,14 @@ class RealServer(unittest.TestCase):
             "shapemill convert s3://maps/roads/large.parquet none.csv --where 'n < 0' --json"
         )
         self.assertLess(json.loads(done.stdout)["bytes_fetched"], 100_000)
+
+    def test_the_newer_libcurl_of_a_conda_environment_signs_too(self):
+        libraries = Path(sys.prefix) / "lib"
+        self.assertTrue((libraries / "libcurl.so.4").exists())
+        self.box.shell(
+            f"LD_LIBRARY_PATH={shlex.quote(str(libraries))} shapemill convert s3://maps/roads newer.parquet"
+        )
+        self.box.shell("shapemill verify newer.parquet --source up/roads")
 
     def test_a_wrong_key_or_name_gives_the_reason(self):
         wrong = self.box.shell("AWS_SECRET_ACCESS_KEY=wrong shapemill info s3://maps/roads/", check=False)

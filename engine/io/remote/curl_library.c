@@ -1,5 +1,6 @@
 #include "io/remote/curl_library.h"
 
+#include "base/system.h"
 #include "io/remote/url.h"
 
 sm_status sm_curl_fail_missing(const char *name, const char *reason, sm_error *error)
@@ -117,7 +118,10 @@ static void aim_at_s3(setup *s, const sm_request *request, sm_url name, const sm
     sm_s3_put_address(s3->endpoint, region, &name, &s->text);
     sm_buffer_text(&s->text, request->listing ? request->listing : "");
     set_text(s, CURLOPT_URL, take_text(s));
-    set_number(s, CURLOPT_PATH_AS_IS, 1); /* A key may hold "/../". */
+    /* Only a key with such a part needs it, and a recent libcurl will not sign a request that has it. */
+    set_number(s, CURLOPT_PATH_AS_IS,
+               sm_memmem(name.path.data, name.path.size, "/./", 3) ||
+                   sm_memmem(name.path.data, name.path.size, "/../", 4));
     /* libcurl would take the session's token along to any host. */
     set_number(s, CURLOPT_FOLLOWLOCATION, s3->key == NULL);
     if (!s3->key)

@@ -45,6 +45,12 @@ def _encode(text: str | bytes) -> bytes:
 def encode_path(path: Path) -> bytes:
     if not os.fspath(path):
         raise ValueError("a file name is empty")
+    if (
+        isinstance(path, os.PathLike)
+        and os.fsdecode(path).partition("/")[0] in ("http:", "https:", "s3:")
+        and "://" not in os.fsdecode(path)[:8]
+    ):
+        raise ValueError("pathlib drops the slashes of a URL; give it as a str")
     return _encode(os.path.expanduser(path))
 
 
