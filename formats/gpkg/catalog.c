@@ -97,9 +97,11 @@ static char *table_sql(const sm_gpkg_catalog *catalog, uint32_t kind)
                         catalog->table, catalog->key);
     if (schema->has_geometry)
         sqlite3_str_appendf(sql, ", \"%w\" %s", catalog->geometry, sm_gpkg_kind_name(kind));
-    for (const sm_field *field = schema->fields; field < schema->fields + schema->count; field++)
+    for (size_t i = 0; i < schema->count; i++) {
+        const sm_field *field = &schema->fields[i];
         if (field != catalog->key_field)
             sqlite3_str_appendf(sql, ", \"%w\" %s", field->name, sm_gpkg_declared_type(field));
+    }
     sqlite3_str_appendall(sql, ")");
     return sqlite3_str_finish(sql);
 }

@@ -316,3 +316,12 @@ class Failures(AddingTest):
             self.assertEqual(self.dump(), before)
             self.assertEqual(self.convert(*words)["resumed_from"], 10000)
         self.assert_sound(10002)
+
+
+class Redoing(AddingTest):
+    def test_if_exists_verify_does_not_lose_the_other_layers(self):
+        self.add(sites(2))
+        self.add(sites(3), how="verify")
+        self.assertEqual(query(self.path, "SELECT count(*) FROM sites"), [(3,)])
+        self.add(sites(4), layer="wells")
+        self.assertIn("replace-layer", self.refusal(sites(5), how="verify"))

@@ -3,6 +3,7 @@
 
 #include "io/path.h"
 #include "run/convert/conversion.h"
+#include "run/inputs/find.h"
 #include "run/partition/partition.h"
 #include "run/sort/sort.h"
 #include "run/verify/verify.h"
@@ -70,9 +71,33 @@ static void remove_spent_journal(sm_conversion *run, const char *journal_path)
         sm_journal_close(journal, sm_path_inspect(run->partial, NULL) == SM_PATH_MISSING);
 }
 
+/* Redoing a file would lose the layers that were added to it. One that cannot be listed has none to lose. */
+static sm_status guard_other_layers(sm_conversion *run, sm_error *error)
+{
+    if (!run->reading.target->holds_tables || run->partitioned)
+        return SM_OK;
+    const char *path = run->output;
+    sm_input_query query = {
+        .paths = &path, .count = 1, .from = run->reading.target->name, .all_layers = true
+    };
+    sm_input_list layers = { 0 };
+    sm_status status = sm_input_list_find(&layers, &run->job, &query, error);
+    size_t count = layers.count;
+    sm_input_list_free(&layers);
+    if (status != SM_OK)
+        return status == SM_ERROR_DATA || status == SM_ERROR_UNSUPPORTED ? SM_OK : status;
+    if (count <= (run->has_tables ? run->reading.list->count : 1))
+        return SM_OK;
+    return sm_fail(
+        error, SM_ERROR_EXISTS, path,
+        "does not match its source, and has other layers that redoing it would lose; pass --if-exists "
+        "replace-layer to keep them, or overwrite to replace them all");
+}
+
 static sm_status verify_existing(sm_conversion *run, sm_error *error)
 {
     if (run->reading.rows) {
+        SM_TRY(guard_other_layers(run, error));
         sm_job_warn(&run->job, "redoing %s, as a stream cannot be read both to verify it and to write it",
                     run->output);
         return SM_OK;
@@ -84,8 +109,9 @@ static sm_status verify_existing(sm_conversion *run, sm_error *error)
                                          run->has_tables, &verified, error);
     if (status == SM_ERROR_MISMATCH || status == SM_ERROR_DATA || status == SM_ERROR_UNSUPPORTED) {
         char reason[768];
-        sm_job_warn(&run->job, "redoing %s, which fails verification: %s", run->output,
-                    sm_error_message(error, reason, sizeof reason));
+        sm_error_message(error, reason, sizeof reason);
+        SM_TRY(guard_other_layers(run, error));
+        sm_job_warn(&run->job, "redoing %s, which fails verification: %s", run->output, reason);
         return SM_OK;
     }
     run->report.kept_existing = status == SM_OK;
