@@ -39,7 +39,7 @@ threads:
 	    $(addprefix command-,flatgeobuf geodatabase gpkg_writer head osm shapefile_writer tiles urls)
 
 posix:
-	$(MAKE) BUILD=build/posix CFLAGS=-O1 $(addprefix unit-,base cursor sorter workers) \
+	$(MAKE) BUILD=build/posix CFLAGS=-O1 $(addprefix unit-,base cursor output workers) \
 	    $(addprefix command-,convert geojson parquet_input pipes reproject resume sort)
 
 aarch64 armhf:

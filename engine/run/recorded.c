@@ -95,7 +95,12 @@ static void write_model(const sm_schema *model, sm_buffer *json)
 void sm_recorded_write(const sm_options *options, const sm_source_request *reading, sm_span notes,
                        sm_buffer *json)
 {
-    sm_buffer_format(json, "{\"version\":%d", SM_RECORDED_VERSION);
+    /* `version` is what a reader must know to replay the record, and any release can replay an empty one. */
+    bool is_empty = !reading->input.layer && !reading->model;
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++)
+        is_empty &= !row->recorded || !sm_option_is_set(row, options);
+    sm_buffer_format(json, "{\"version\":%d,\"written_in\":%d", is_empty ? 1 : SM_RECORDED_VERSION,
+                     SM_RECORDED_VERSION);
     for (const sm_option_row *row = sm_option_table; row->about.name; row++)
         if (row->recorded && sm_option_is_set(row, options))
             write_option(row, options, json);
@@ -209,8 +214,10 @@ sm_status sm_recorded_read(sm_budget *budget, const char *json, const char *path
     recorded->to_crs_from_file = is_set(object, "to_crs_from_file");
     recorded->clip_from_file = is_set(object, "clip_from_file");
     recorded->intersects_from_file = is_set(object, "intersects_from_file");
-    /* Version 2 gave the oldest version that could replay it, and its own number under another key. */
-    recorded->version = sm_json_member(object, "written_in", &value) ? 2 : (int)SM_MAX(version, 1);
+    double written_in = 1;
+    if (sm_json_member(object, "written_in", &value))
+        (void)sm_json_number(value, &written_in);
+    recorded->version = (int)SM_MIN(SM_MAX(written_in, 1), SM_RECORDED_VERSION);
     widenings->measures |= is_set(object, "measures");
     SM_TRY(read_text(object, "source_layer", budget, &recorded->source_layer, error));
     SM_TRY(read_text(object, "source_name", budget, &recorded->source_name, error));

@@ -17,7 +17,7 @@ typedef struct {
     sm_settings settings;
     bool crs_from_file, default_crs_from_file, bbox_crs_from_file, clip_from_file, intersects_from_file,
         to_crs_from_file; /* The option named a file, which is not recorded. */
-    int version;          /* 0 if nothing was recorded. */
+    int version;          /* Of the rules that wrote it; 0 if nothing was recorded. */
 
     /* For one output of several: what it had from the others. Each may be NULL or empty. */
     char *source_layer, *source_name;

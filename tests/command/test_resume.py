@@ -113,8 +113,9 @@ class Resume(CommandTest):
 
     def test_two_runs_cannot_both_write(self):
         self.fill_disk_at(len(self.whole) // 2)
-        with self.journal.open() as held:
+        with self.journal.open("r+") as held:
             fcntl.flock(held, fcntl.LOCK_EX)
+            fcntl.lockf(held, fcntl.LOCK_EX)  # The lock of the posix variant.
             failed = self.shapemill("convert", self.source, self.output, *OPTIONS, "--restart", expect=1)
         self.assertIn("another run", failed.stderr)
         self.assertGreater(self.finish()["resumed_from"], 0)

@@ -70,6 +70,7 @@ class Release(TableCase):
             self.again(source, "new.parquet")
             self.assertEqual(self.columns("new.parquet"), self.columns("old.parquet"))
             self.assertEqual(self.types("new.parquet"), self.types("old.parquet"))
+            self.old("verify", "new.parquet", "--source", source)
 
     def test_its_options_and_json_keys_remain(self):
         old, new = (
