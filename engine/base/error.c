@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -47,12 +46,9 @@ void sm_error_set(sm_error *error, sm_status status, const char *path, const cha
 void sm_error_set_errno(sm_error *error, const char *path, const char *action)
 {
     int number = errno;
-    /* strerror is not thread-safe, and strerror_r has two signatures. */
-    locale_t locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    sm_error_set(error, SM_ERROR_IO, path, "cannot %s: %s", action,
-                 locale ? strerror_l(number, locale) : "system error");
-    if (locale)
-        freelocale(locale);
+    char reason[128];
+    bool is_known = strerror_r(number, reason, sizeof reason) == 0;
+    sm_error_set(error, SM_ERROR_IO, path, "cannot %s: %s", action, is_known ? reason : "system error");
     error->os_errno = number;
 }
 

@@ -8,6 +8,7 @@ import resource
 import zipfile
 from functools import partial
 
+from harness import INSTRUMENTED
 from web_case import WebTest, between, lines
 
 LIBCURL_MIB = 16
@@ -173,7 +174,8 @@ class Ranges(WebTest):
 
     def test_text_is_streamed(self):
         server, content = self.serve(), gzip.compress(lines(300000), 1)
-        no_disk = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))
+        # TSan itself writes a file as it starts.
+        no_disk = None if INSTRUMENTED else partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))
         done = self.shapemill(
             "convert", server.put("in.csv.gz", content), "-", "--to", "csv", preexec_fn=no_disk
         )

@@ -248,7 +248,8 @@ class Nested(TableCase):
     def test_int96_takes_microseconds_only_for_far_years(self):
         near, far = datetime.datetime(2020, 1, 1, 1, 2, 3, 4), datetime.datetime(9999, 12, 31)
         columns = {"near": [near, None], "far": [near, far], "listed": [[far], []]}
-        self.convert(self.table("in.parquet", columns, use_deprecated_int96_timestamps=True), "out.parquet")
+        source = self.table("in.parquet", columns, use_deprecated_int96_timestamps=True)
+        self.convert(source, "out.parquet", "--parquet-encodings", "compact")  # It keeps nanoseconds.
         table = self.read("out.parquet")
         self.assertEqual([table[name].type.unit for name in ("near", "far")], ["ns", "us"])
         self.assertEqual(table.drop_columns("id").to_pydict(), columns)
