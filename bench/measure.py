@@ -90,7 +90,10 @@ def count_rows(path: Path) -> int | None:
     if path.suffix == ".parquet":
         return int(pq.read_metadata(path).num_rows)
     if path.suffix == ".gpkg":
-        return int(pyogrio.read_info(path, force_feature_count=True)["features"])
+        layers = pyogrio.list_layers(path)[:, 0]
+        return sum(
+            int(pyogrio.read_info(path, name, force_feature_count=True)["features"]) for name in layers
+        )
     return None
 
 
