@@ -483,6 +483,16 @@ const sm_causes *sm_source_causes(const sm_source *source)
     return &source->causes;
 }
 
+static bool is_wider(const sm_widenings *now, const sm_widenings *before)
+{
+    bool differs = now->measures != before->measures || now->fields.count != before->fields.count;
+    for (size_t i = 0; !differs && i < now->fields.count; i++) {
+        const sm_field *field = &now->fields.fields[i], *was = &before->fields.fields[i];
+        differs = field->type != was->type || field->shown != was->shown;
+    }
+    return differs;
+}
+
 sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *error)
 {
     sm_job *job = source->job;
@@ -491,9 +501,13 @@ sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *e
     bool had_measures = widenings->measures, had_misfit = false;
     const batch_slot *stopped_at = source->head_is_given ? slot_at(source, 0) : NULL;
     const sm_batch *batch = stopped_at ? &stopped_at->batch : NULL;
-    if (stopped_at &&
-        stopped_at->status == SM_REDO) /* Else it is a writer that stopped, after it was counted. */
+    sm_error misfit = { .status = SM_OK };
+    /* If it is a writer that stopped, the batch has been counted. */
+    if (stopped_at && stopped_at->status == SM_REDO) {
+        misfit = stopped_at->error;
+        sm_error_locate(&misfit, sm_input_label(source->inputs.reader->path), 0);
         count_batch(source, slot_at(source, 0));
+    }
     source->scanning = true;
     do {
         /* Every shard must come to the same schema without seeing the others' rows. */
@@ -510,6 +524,11 @@ sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *e
                                source->iterator.fraction, error));
         SM_TRY(next_batch(&source->iterator, &batch, error));
     } while (batch);
+    /* Another pass would stop at the same value, and so on for ever. */
+    if (misfit.status != SM_OK && !is_wider(widenings, &source->inputs.widenings)) {
+        *error = misfit;
+        return SM_ERROR_DATA;
+    }
     /* A value that did not fit was read as a null, so a condition may keep other rows next time. */
     bool saw_all = widenings->measures == had_measures && !(job->options.where && had_misfit);
     widenings->geometry_types = saw_all ? (uint32_t)source->next_checkpoint.geometry_types : 0;

@@ -36,7 +36,7 @@ const sm_causes *sm_source_causes(const sm_source *source);
 
 /* After SM_REDO, with its message still in `error`: reads the rest of the input for its types alone, and
  * widens `widenings`, with which to open a new source. Fails with that message if there can be no second
- * pass. */
+ * pass, or if that would do no better. */
 sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *error);
 
 /* Whether the output needs them before its first row, and only a scan can tell. */

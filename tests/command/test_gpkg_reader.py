@@ -64,6 +64,14 @@ class Reading(ReaderTest):
         self.assertIn("record 2", self.refusal("--column-type", "n=int32"))
         self.assertEqual(self.rows("--column-type", "n=int32", "--on-error", "skip"), [{"n": "12"}])
 
+    def test_a_pinned_type_reads_what_the_declared_one_cannot_hold(self):
+        self.layer("t DATE", ("2020-01-02",), ("2020-01-03 04:05",), ("01/25/2024",), ("soon",))
+        self.assertIn('holds "soon"', self.refusal("--column-type", "t=timestamp"))
+        self.assertEqual(
+            [row["t"] for row in self.rows("--column-type", "t=timestamp", "--on-error", "skip")],
+            ["2020-01-02T00:00:00", "2020-01-03T04:05:00", "2024-01-25T00:00:00"],
+        )
+
     def test_timestamps_keep_their_meaning(self):
         self.layer("utc DATETIME, wall DATETIME", ("2020-01-01T01:30:00+02:00", "2020-01-01 01:30"))
         self.assertEqual(self.rows(), [{"utc": "2019-12-31T23:30:00Z", "wall": "2020-01-01T01:30:00"}])

@@ -109,6 +109,11 @@ class GivenTypes(TextCase):
         self.assertEqual(self.values("in.csv", "--column-type=v=fraction"), ["1.234"])
         self.assertEqual(self.values("in.csv", "--column-type=v=int64"), ["1234"])
 
+    def test_a_word_in_a_declared_date_that_is_pinned_to_another_type(self):
+        name = self.dbf("in.shp", ("D", 8, 0), "20200304", "soon")
+        args = name, "--column-type", "v=timestamp", "--on-error", "skip"
+        self.assertEqual(self.values(*args), ["2020-03-04T00:00:00"])
+
     def test_values_that_stay_bad(self):
         for kind, cell in [
             ("date", "25/12/2020 10:00"),

@@ -42,6 +42,7 @@ typedef struct {
     sm_schema
         schema;     /* The reader's fields in their order, then keys, then fields that it has yet to meet. */
     sm_schema keys; /* Each one's `detail` is its value, or NULL for a null. */
+    const sm_schema *widened; /* The types that earlier passes found a need for. */
     sm_derivation derivation;
     bool leaves_text; /* For verify: the job neither respells it nor applies --null. */
 } sm_offer;

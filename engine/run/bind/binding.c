@@ -7,7 +7,7 @@
 typedef struct {
     sm_binding *binding;
     sm_reader *reader;
-    const sm_schema *offered;
+    const sm_schema *offered, *widened;
     const sm_merge *merge;
     const size_t *positions; /* Of the offered fields, in the union. */
     size_t *first, *next;    /* The offered fields of each merged one, as lists that end in SM_NO_COLUMN. */
@@ -73,9 +73,11 @@ static sm_field type_to_read(const binder *b, size_t offered, const sm_field *fi
         own->type <= SM_TYPE_DATE || own->type == SM_TYPE_TEXT || sm_field_same_type(own, &declared);
     if (is_readable)
         return *own;
-    return declared.type == SM_TYPE_TIMESTAMP || declared.type == SM_TYPE_DATE
-               ? declared
-               : (sm_field){ .type = SM_TYPE_TEXT };
+    /* A pinned type hides that some value did not fit the declared one. */
+    const sm_field *wider = sm_schema_find(b->widened, sm_span_of(sm_field_source_name(own)));
+    bool holds_only_times = (declared.type == SM_TYPE_TIMESTAMP || declared.type == SM_TYPE_DATE) &&
+                            !(wider && wider->type == SM_TYPE_TEXT);
+    return holds_only_times ? declared : (sm_field){ .type = SM_TYPE_TEXT };
 }
 
 static void note_widening(const binder *b, size_t offered, const sm_field *final)
@@ -305,6 +307,7 @@ sm_status sm_binding_make(sm_binding *binding, sm_reader *reader, const sm_offer
         binder b = { .binding = binding,
                      .reader = reader,
                      .offered = &offer->schema,
+                     .widened = offer->widened,
                      .merge = merge,
                      .positions = positions,
                      .first = lists,

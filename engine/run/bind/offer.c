@@ -183,6 +183,7 @@ sm_status sm_offer_make(sm_offer *offer, sm_reader *reader, sm_mentions *mention
 {
     sm_schema *schema = &offer->schema;
     const offering o = { reader, schema, mentions, widenings };
+    offer->widened = &widenings->fields;
     SM_TRY(sm_schema_copy(&reader->schema, reader->schema.count, schema, error));
     SM_TRY(add_keys(&o, &offer->keys, error));
     SM_TRY(apply_widenings(&o, error));
