@@ -144,3 +144,39 @@ class Boxes(Case):
             self.save_with_entry("in.parquet", shapes, covering, {"bbox": boxes})
             self.assertEqual(self.select("in.parquet", (179.7, -18, 179.9, -17)), [0])
             self.shapemill("verify", "in.parquet")
+
+    def test_nor_does_one_with_both_ends_in_one_hemisphere(self):
+        sides = "xmin", "ymin", "xmax", "ymax"
+        covering = {"covering": {"bbox": {side: ["bbox", side] for side in sides}}}
+        for sign, extent in (1, None), (-1, None), (1, [-180, 80, 180, 81]), (-1, [-60, 80, -100, 81]):
+            with self.subTest(sign=sign, extent=extent):
+                west, east = sorted([100 * sign, 60 * sign], reverse=True)
+                swath = shapely.MultiLineString([[(west, 80), (180, 80)], [(-180, 80), (east, 81)]])
+                company = [None, *(shapely.box(x * sign, 80, x * sign + 1, 81) for x in (10, 170, 20))]
+                boxes = [shape and shape.bounds for shape in company]
+                boxes += [*boxes[:3], (west, 80, east, 81)]
+                rows = [box and dict(zip(sides, map(float, box), strict=True)) for box in boxes]
+                shapes, entry = (
+                    [*company, *company[:3], swath],
+                    covering | ({"bbox": extent} if extent else {}),
+                )
+                self.save_with_entry("in.parquet", shapes, entry, {"bbox": rows}, row_group_size=4)
+                self.spoil("in.parquet", "geometry")  # Its first group must still be skipped.
+                self.assertEqual(self.select("in.parquet", (-120 * sign, 79, -120 * sign + 1, 82)), [7])
+
+    def test_the_covering_of_a_regional_file_is_not_read(self):
+        self.save("a.parquet", [shapely.box(x, 50, x + 1, 51) for x in (10, 12, 14, 16)], 4326)
+        rows = geopandas.read_parquet(self.dir / "a.parquet")
+        rows.to_parquet(self.dir / "in.parquet", write_covering_bbox=True, row_group_size=2)
+        self.spoil("in.parquet", "bbox.xmin")
+        self.assertEqual(self.select("in.parquet", (16, 50, 17, 51)), [3])
+
+    def spoil(self, name, column):
+        """Makes a column of the first row group unreadable."""
+        group = pq.read_metadata(self.dir / name).row_group(0)
+        (chunk,) = [
+            one for one in map(group.column, range(group.num_columns)) if one.path_in_schema == column
+        ]
+        with open(self.dir / name, "r+b") as file:
+            file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
+            file.write(b"\xff" * chunk.total_compressed_size)

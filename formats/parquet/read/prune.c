@@ -50,26 +50,47 @@ static sm_value_range range_of(const sm_pqr_layout *layout, const sm_pqr_group *
     return range;
 }
 
-/* A row that crosses the antimeridian may have an xmin above its xmax, and then lies outside the least xmin
- * and the greatest xmax. Statistics cannot show that there is none, only that there is no room for one. */
-static bool may_hide_crossing(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
-                              const sm_pqr_group *group, const sm_box *box)
+static bool has_only_points(const sm_reader *reader)
 {
-    if (!geo->box_is_declared || reader->recorded) /* Ours never cross. */
+    const uint64_t points = 0x01010101u << SM_WKB_POINT; /* With and without Z and M. */
+    return reader->declared_extent.types && !(reader->declared_extent.types & ~points);
+}
+
+/* A box goes round the back of the world only if that is the shorter way, so its row's own vertices lie
+ * further apart than 360 degrees less the gap between its xmax and its xmin. */
+static bool has_room_to_cross(const sm_reader *reader, double last_west, double first_east)
+{
+    const sm_box *extent = &reader->declared_extent.box;
+    bool may_be_degrees = last_west <= 360 && first_east >= -360;
+    double width = reader->declares_extent ? extent->xmax - extent->xmin : 360;
+    return may_be_degrees && width > 360 - (last_west - first_east);
+}
+
+bool sm_pqr_group_may_cross(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
+                            const sm_pqr_group *group)
+{
+    if (!geo->box_is_declared || reader->recorded || has_only_points(reader)) /* Ours never cross. */
         return false;
-    double last_west = bound_of(layout, group, geo->box[0]->first_leaf, true);
-    double first_east = bound_of(layout, group, geo->box[2]->first_leaf, false);
+    const sm_pqr_chunk *chunk = &group->chunks[geo->first_leaf];
+    if (chunk->has_box)
+        return chunk->box.xmin > chunk->box.xmax;
+    size_t west = geo->box[0]->first_leaf, east = geo->box[2]->first_leaf;
+    double last_west = bound_of(layout, group, west, true), first_east = bound_of(layout, group, east, false);
+    if (last_west <= first_east)
+        return false;
     bool spans_both_hemispheres = !(last_west <= 0) && !(first_east >= 0);
-    return spans_both_hemispheres || last_west > box->xmax || first_east < box->xmin;
+    bool is_evident = !(last_west <= bound_of(layout, group, east, true)) ||
+                      !(first_east >= bound_of(layout, group, west, false));
+    return spans_both_hemispheres || is_evident || has_room_to_cross(reader, last_west, first_east);
 }
 
 static bool may_meet_region(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
-                            const sm_pqr_group *group)
+                            const sm_pqr_group *group, bool crosses)
 {
     sm_box box;
     if (!reader->region || !sm_pqr_group_box(geo, layout, group, &box))
         return true;
-    if (may_hide_crossing(reader, geo, layout, group, &box)) {
+    if (crosses) {
         box.xmin = -INFINITY;
         box.xmax = INFINITY;
     }
@@ -77,10 +98,10 @@ static bool may_meet_region(const sm_reader *reader, const sm_pqr_geo *geo, cons
 }
 
 bool sm_pqr_group_may_match(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
-                            const sm_pqr_group *group, sm_value_range *ranges)
+                            const sm_pqr_group *group, bool crosses, sm_value_range *ranges)
 {
     const sm_filter *filter = &reader->filter;
-    if (!may_meet_region(reader, geo, layout, group))
+    if (!may_meet_region(reader, geo, layout, group, crosses))
         return false;
     for (size_t i = 0; i < sm_condition_column_count(filter->condition); i++) {
         if (filter->positions[i] == SM_NO_COLUMN)

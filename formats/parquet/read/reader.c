@@ -34,6 +34,7 @@ typedef struct {
     sm_pqr_cursor *cursors;
     size_t cursor_count;
     sm_value_range *ranges; /* Scratch, for each of the condition's columns. */
+    bool *crosses;          /* By a row group's number: a row of it crosses the antimeridian. May be NULL. */
     sm_pqr_group group;
     sm_pqr_prefetch prefetch;
     uint64_t rows_left; /* In the group. */
@@ -108,10 +109,16 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
 }
 
 /* Whether --bbox and --where can keep a row of the group. */
+static bool may_match(const parquet_reader *reader, const sm_pqr_group *group, bool crosses)
+{
+    return sm_pqr_group_may_match(&reader->base, &reader->geo, &reader->layout, group, crosses,
+                                  reader->ranges);
+}
+
 static bool wants_group(void *context, const sm_pqr_group *group)
 {
     const parquet_reader *reader = context;
-    return sm_pqr_group_may_match(&reader->base, &reader->geo, &reader->layout, group, reader->ranges);
+    return may_match(reader, group, reader->crosses && reader->crosses[group->number]);
 }
 
 static bool wants_leaf(void *reader, size_t leaf)
@@ -119,10 +126,26 @@ static bool wants_leaf(void *reader, size_t leaf)
     return ((const parquet_reader *)reader)->slots[leaf] != UNREAD;
 }
 
+/* Looks only if the group would otherwise be skipped, and the statistics cannot tell. */
+static sm_status look_for_crossing(parquet_reader *reader, sm_error *error)
+{
+    const sm_pqr_group *group = &reader->group;
+    if (!group->rows || !sm_pqr_group_may_cross(&reader->base, &reader->geo, &reader->layout, group) ||
+        may_match(reader, group, false) || !may_match(reader, group, true))
+        return SM_OK;
+    if (!reader->crosses)
+        reader->crosses = sm_alloc(&reader->base.job->budget, (size_t)reader->footer.group_count + 1);
+    if (!reader->crosses)
+        return sm_fail_memory(error);
+    return sm_pqr_find_crossing(&reader->loader, &reader->geo, &reader->layout, group,
+                                &reader->crosses[group->number], error);
+}
+
 static sm_status count_skipped_rows(parquet_reader *reader, sm_error *error)
 {
     while (reader->group.number < reader->footer.group_count) {
         SM_TRY(sm_pqr_group_next(&reader->in, &reader->footer, &reader->group, error));
+        SM_TRY(look_for_crossing(reader, error));
         reader->base.counts.rows_filtered += wants_group(reader, &reader->group) ? 0 : reader->group.rows;
     }
     sm_pqr_group_rewind(&reader->group);
@@ -475,6 +498,7 @@ static void close_reader(sm_reader *base)
     sm_free(budget, reader->group.chunks);
     sm_buffer_free(&reader->group.bounds);
     sm_free(budget, reader->ranges);
+    sm_free(budget, reader->crosses);
     sm_arc_growth_free(&reader->growth);
     sm_pqr_prefetch_free(&reader->prefetch);
     sm_pqr_loader_free(&reader->loader);
