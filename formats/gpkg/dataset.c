@@ -2,10 +2,20 @@
 
 #include "gpkg/dataset.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "gpkg/types.h"
+#include "io/file_source.h"
 #include "io/path.h"
+
+#define READ_VERSION_AT 19 /* In SQLite's header. */
+#define WAL_VERSION 2
+
+static bool is_local(const sm_dataset *dataset)
+{
+    return dataset->container == &sm_file_system;
+}
 
 /* SQLite's sidecars show that a program has the database open, or was killed while it had. They lie beside
  * the file itself, and not beside a link to it. */
@@ -14,15 +24,15 @@ static sm_status visit_sidecars(sm_budget *budget, const sm_dataset *dataset, sm
 {
     static const char *const endings[] = { "-wal", "-journal" };
     const sm_container *container = dataset->container;
-    char *real = container->is_archive ? sm_copy_text(budget, sm_span_of(dataset->member))
-                                       : sm_path_resolve(budget, dataset->member);
+    char *real = is_local(dataset) ? sm_path_resolve(budget, dataset->member)
+                                   : sm_copy_text(budget, sm_span_of(dataset->member));
     sm_status status = SM_OK;
     for (size_t i = 0; status == SM_OK && i < SM_COUNT(endings); i++) {
         char *name = real ? sm_path_format(budget, "%s%s", real, endings[i]) : NULL;
         sm_member_facts facts = { 0 };
         if (!name)
             status = sm_fail_memory(error);
-        else if (container->is_archive)
+        else if (!is_local(dataset))
             status = container->ops->inspect(container, name, &facts, error);
         else
             facts.exists = sm_path_inspect(name, NULL) == SM_PATH_FILE;
@@ -34,10 +44,46 @@ static sm_status visit_sidecars(sm_budget *budget, const sm_dataset *dataset, sm
     return status;
 }
 
+/* A server is asked for a -wal only if the header says that there may be one. It is then found by its name.
+ */
+static sm_status look_for_wal(const sm_dataset *dataset, const sm_file *file, bool *is_in_wal_mode,
+                              sm_error *error)
+{
+    uint8_t version = 0;
+    sm_file_advise(file, SM_READS_SOON, READ_VERSION_AT, 1);
+    if (file->size > READ_VERSION_AT)
+        SM_TRY(sm_file_read_at(file, READ_VERSION_AT, &version, 1, error));
+    *is_in_wal_mode = version == WAL_VERSION;
+    if (!*is_in_wal_mode)
+        return SM_OK;
+    sm_buffer found = sm_buffer_on(dataset->budget);
+    sm_sidecar_query query = { .stem = sm_span_of(dataset->member),
+                               .extension = "-wal",
+                               .is_part_of_set = true };
+    sm_status status = dataset->container->ops->find(dataset->container, query, &found, error);
+    sm_buffer_free(&found);
+    if (status == SM_ERROR_IO && error->os_errno == EACCES) {
+        sm_error_set(error, status, dataset->path,
+                     "it is in WAL mode, so rows may lie in a -wal file, which the server refuses; download "
+                     "it with any such file, and read the copy");
+        error->os_errno = EACCES;
+    }
+    return status;
+}
+
 sm_status sm_gpkg_list_files(sm_job *job, const sm_dataset *dataset, sm_file_visitor *visit, void *context,
                              sm_error *error)
 {
     SM_TRY(visit(context, dataset->member, SM_FILE_OF_ROWS, error));
+    if (!is_local(dataset) && !dataset->container->is_archive) {
+        sm_file file = { 0 };
+        bool is_in_wal_mode;
+        sm_status status = sm_dataset_open_file(dataset, job, &file, error);
+        if (status == SM_OK)
+            status = look_for_wal(dataset, &file, &is_in_wal_mode, error);
+        sm_file_close(&file);
+        SM_TRY(status);
+    }
     return visit_sidecars(&job->budget, dataset, visit, context, error);
 }
 
@@ -49,9 +95,10 @@ static sm_status note_other_user(void *mode, const char *name, sm_file_role role
 }
 
 typedef struct {
-    const sm_container *archive;
+    const sm_container *container;
     sm_member *database;
-} unpacked_database;
+    bool takes_wal;
+} copied_database;
 
 /* Some builds of SQLite take a name that starts with "file:" for a URI, which an absolute path never does. */
 static sm_status open_copy(sm_db *db, const char *path, sm_budget *budget, sm_error *error)
@@ -66,7 +113,6 @@ static sm_status open_copy(sm_db *db, const char *path, sm_budget *budget, sm_er
 /* The database is our own copy, so SQLite may move the edits into it. An exclusive lock spares it a -shm. */
 static sm_status apply_wal(sm_member *database, sm_member *wal, sm_error *error)
 {
-    assert(database->has_named_copy);
     sm_budget *budget = database->space.budget;
     SM_TRY(sm_member_unpack_named(wal, error));
     char *name = sm_path_format(budget, "%s-wal", database->file.path);
@@ -95,22 +141,32 @@ static sm_status check_journal(sm_member *journal, sm_error *error)
     return !first
                ? SM_OK
                : sm_fail(error, SM_ERROR_DATA, journal->path,
-                         "the GeoPackage was packed in the middle of an edit; close the program that edits "
-                         "it, and pack it again");
+                         "the GeoPackage was copied in the middle of an edit; close the program that edits "
+                         "it, and copy it again");
 }
 
-static sm_status take_packed_sidecar(void *context, const char *name, sm_file_role role, sm_error *error)
+static sm_status take_copied_sidecar(void *context, const char *name, sm_file_role role, sm_error *error)
 {
     (void)role;
-    const unpacked_database *unpacked = context;
+    const copied_database *copy = context;
+    bool is_wal = strcmp(strrchr(name, '-'), "-wal") == 0;
+    if (is_wal && !copy->takes_wal)
+        return SM_OK;
     sm_member sidecar = { 0 };
-    sm_status status = sm_container_open(unpacked->archive, name, unpacked->database->space, &sidecar, error);
-    if (status == SM_OK && sidecar.size && !strcmp(strrchr(name, '-'), "-wal"))
-        status = apply_wal(unpacked->database, &sidecar, error);
-    else if (status == SM_OK && sidecar.size)
-        status = check_journal(&sidecar, error);
+    sm_status status = sm_container_open(copy->container, name, copy->database->space, &sidecar, error);
+    if (status == SM_OK && sidecar.size)
+        status = is_wal ? apply_wal(copy->database, &sidecar, error) : check_journal(&sidecar, error);
     sm_member_close(&sidecar);
     return status;
+}
+
+/* A download is shared by the whole job. It leaves WAL mode when its -wal is applied, so that happens once.
+ */
+static sm_status take_copied_sidecars(const sm_dataset *dataset, sm_member *database, sm_error *error)
+{
+    copied_database copy = { .container = dataset->container, .database = database };
+    SM_TRY(look_for_wal(dataset, &database->file, &copy.takes_wal, error));
+    return visit_sidecars(dataset->budget, dataset, take_copied_sidecar, &copy, error);
 }
 
 static sm_status open_file(sm_gpkg_dataset *file, const sm_dataset *dataset, sm_job *job, sm_error *error)
@@ -123,9 +179,8 @@ static sm_status open_file(sm_gpkg_dataset *file, const sm_dataset *dataset, sm_
                        "a GeoPackage cannot be read from a pipe: save it first");
     SM_TRY(sm_member_unpack_named(&file->member, error));
     file->mode = SM_DB_READ_ONLY;
-    if (dataset->container->is_archive)
-        return visit_sidecars(&job->budget, dataset, take_packed_sidecar,
-                              &(unpacked_database){ dataset->container, &file->member }, error);
+    if (!is_local(dataset))
+        return take_copied_sidecars(dataset, &file->member, error);
     return visit_sidecars(&job->budget, dataset, note_other_user, &file->mode, error);
 }
 

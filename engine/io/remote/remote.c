@@ -73,7 +73,8 @@ static const admitted *owner_of(const remote *r, sm_span stem)
 {
     const admitted *owner = NULL, *each;
     for (size_t i = 0; (each = url_at(r, i)); i++)
-        if (strncmp(each->name, (const char *)stem.data, stem.size) == 0 && each->name[stem.size] == '.' &&
+        if (strncmp(each->name, (const char *)stem.data, stem.size) == 0 &&
+            (each->name[stem.size] == '.' || !each->name[stem.size]) &&
             (!owner || strlen(each->name) < strlen(owner->name)))
             owner = each;
     return owner;
@@ -92,7 +93,7 @@ static sm_status find(const sm_container *self, sm_sidecar_query query, sm_buffe
 {
     remote *r = remote_of(self);
     const admitted *owner = query.is_part_of_set ? owner_of(r, query.stem) : NULL;
-    bool is_upper = owner && owner->name[query.stem.size + 1] < 'a';
+    bool is_upper = owner && owner->name[query.stem.size] && owner->name[query.stem.size + 1] < 'a';
     for (int tries = 0; tries < 2; tries++, is_upper = !is_upper) {
         sm_member_facts facts;
         spell_sidecar(query, is_upper, found);
