@@ -1,6 +1,9 @@
 #include "model/options.h"
 
+#include <stdio.h>
 #include <xxhash.h>
+
+#include "io/remote/url.h"
 
 /* An older caller's padding would be read as the member that a later version put there. */
 _Static_assert(sizeof(sm_options) == offsetof(sm_options, tile_size) + sizeof(uint64_t),
@@ -107,6 +110,24 @@ static sm_status check_ranges(const sm_options *options, sm_error *error)
     return SM_OK;
 }
 
+/* An option whose value was left out takes the input's URL for it, and would repeat its secrets. */
+static sm_status refuse_secret_urls(const sm_options *options, sm_error *error)
+{
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++) {
+        sm_url url;
+        if (row->kind != SM_OPTION_TEXT || row->is_needed_again || !sm_option_is_set(row, options))
+            continue;
+        const char *text = sm_option_text(row, options);
+        if (sm_url_parse(text, &url) && (url.login.size || url.query.size)) {
+            char why[128];
+            (void)snprintf(why, sizeof why, "--%s takes %s, not a URL; check that its value is not missing",
+                           row->about.name, row->about.value);
+            return sm_refuse_url(text, why, error);
+        }
+    }
+    return SM_OK;
+}
+
 sm_status sm_options_take_members(sm_options *into, const sm_options *given, sm_error *error)
 {
     *into = (sm_options)SM_OPTIONS_INIT;
@@ -127,7 +148,8 @@ sm_status sm_options_take_members(sm_options *into, const sm_options *given, sm_
 sm_status sm_options_take(sm_options *into, const sm_options *given, sm_error *error)
 {
     SM_TRY(sm_options_take_members(into, given, error));
-    return sets_what_the_table_lacks(into) ? fail_unknown(error) : check_ranges(into, error);
+    SM_TRY(sets_what_the_table_lacks(into) ? fail_unknown(error) : check_ranges(into, error));
+    return refuse_secret_urls(into, error);
 }
 
 bool sm_options_have_effect(const sm_options *options, uint32_t effects)

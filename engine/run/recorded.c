@@ -6,6 +6,25 @@
 #include "base/json.h"
 #include "base/number.h"
 
+#define WITHHELD "(withheld, as it holds a URL)"
+
+/* Whether some URL in it has a login or a query. */
+static bool may_hold_secret(const char *text)
+{
+    while ((text = strstr(text, "://"))) {
+        text += strcspn(text, "@? '\"\n");
+        if (*text == '@' || *text == '?')
+            return true;
+    }
+    return false;
+}
+
+static sm_span text_to_record(const sm_option_row *row, const sm_options *options)
+{
+    const char *text = sm_option_text(row, options);
+    return sm_span_of(may_hold_secret(text) ? WITHHELD : text);
+}
+
 /* A path means nothing on another machine, and a file must not make us open one. */
 static bool is_crs_code(const char *text)
 {
@@ -41,7 +60,7 @@ static void write_option(const sm_option_row *row, const sm_options *options, sm
         break;
     case SM_OPTION_TEXT:
     case SM_OPTION_CRS:
-        sm_json_append_string(json, sm_span_of(sm_option_text(row, options)));
+        sm_json_append_string(json, text_to_record(row, options));
         break;
     case SM_OPTION_CHOICE:
         sm_json_append_string(json, sm_option_choice(row, sm_option_number(row, options)));
@@ -238,6 +257,15 @@ void sm_recorded_replay(const sm_recorded *recorded, sm_options *options)
     for (const sm_option_row *row = sm_option_table; row->about.name; row++)
         if (row->recorded && !sm_option_is_set(row, options))
             sm_option_copy(row, &recorded->settings.options, options);
+}
+
+const char *sm_recorded_find_withheld(const sm_options *replayed)
+{
+    for (const sm_option_row *row = sm_option_table; row->about.name; row++)
+        if (row->kind == SM_OPTION_TEXT && sm_option_is_set(row, replayed) &&
+            strcmp(sm_option_text(row, replayed), WITHHELD) == 0)
+            return row->about.name;
+    return NULL;
 }
 
 void sm_recorded_unset(sm_options *options)

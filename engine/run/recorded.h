@@ -33,6 +33,9 @@ void sm_recorded_free(sm_recorded *recorded);
 /* Lends each recorded option to `options`, unless that is set already. */
 void sm_recorded_replay(const sm_recorded *recorded, sm_options *options);
 
+/* The name of an option whose value was not recorded, lest it hold a secret, and is not given; or NULL. */
+const char *sm_recorded_find_withheld(const sm_options *replayed);
+
 /* Unsets every option of the kind that is recorded. */
 void sm_recorded_unset(sm_options *options);
 

@@ -60,11 +60,20 @@ class Formats(WebTest):
         uses += [
             ["in.csv", "out.gpkg", option, f"http{rest}"] for option in ("--crs", "--to-crs", "--rejects")
         ]
+        uses += [["in.csv", "out.gpkg", f"--{name}", f"http{rest}"] for name in ("layer", "where", "rename")]
         for words in [f"http{rest}", "out.gpkg"], *(["convert", *use, "--json"] for use in uses):
             result = self.shapemill(*words, expect=None)
             message = result.stderr + result.stdout.decode()
             self.assertIn("a.prj", message)
             self.assertNotRegex(message, "hush|xxx")
+
+    def test_a_url_within_an_option_is_not_recorded(self):
+        self.save("in.csv", b"n,link\n1,https://example.org/a?key=hush\n2,b\n")
+        where = "--where", "link <> 'https://example.org/a?key=hush'"
+        self.assertNotIn(b"hush", self.made("in.csv", "out.gpkg", *where))
+        verify = "verify", "out.gpkg", "--source", "in.csv"
+        self.assertIn("--where held a URL", self.shapemill(*verify, expect=2).stderr)
+        self.shapemill(*verify, *where)
 
     def test_urls_that_differ_only_in_their_queries_are_different_inputs(self):
         server = self.serve()

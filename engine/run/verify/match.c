@@ -115,6 +115,10 @@ static sm_status settle_source_options(sm_verification *check, bool is_one_run, 
     if (replays_source && check->recorded.bbox_crs_from_file && !options->bbox_crs)
         return sm_fail(error, SM_ERROR_USAGE, check->path,
                        "the CRS of its --bbox came from a file; name that again with --bbox-crs");
+    const char *withheld = sm_recorded_find_withheld(options);
+    if (replays_source && withheld)
+        return sm_fail(error, SM_ERROR_USAGE, check->path,
+                       "its --%s held a URL, and so is not recorded; give that option again", withheld);
     bool lacks_clip = check->recorded.clip_from_file && !options->clip;
     if (replays_source && (lacks_clip || (check->recorded.intersects_from_file && !options->intersects)))
         return sm_fail(
