@@ -11,6 +11,8 @@
 #include "io/file_source.h"
 #include "io/path.h"
 
+#define WRITEBACK_STEP (2 * SM_MIB)
+
 /* Takes over `fd`, even on failure. */
 static sm_status adopt(sm_file *file, sm_budget *budget, int fd, const char *path, sm_error *error)
 {
@@ -200,6 +202,17 @@ void sm_file_start_writeback(const sm_file *file, uint64_t offset, uint64_t size
     sm_system_start_writeback(file->fd, offset, size);
 }
 
+bool sm_file_pace_writeback(const sm_file *file, uint64_t *written_back, uint64_t end)
+{
+    /* Whole steps only: a page that is still being filled would be written twice. */
+    uint64_t settled = end - end % WRITEBACK_STEP;
+    if (settled < *written_back + WRITEBACK_STEP)
+        return false;
+    sm_file_start_writeback(file, *written_back, settled - *written_back);
+    *written_back = settled;
+    return true;
+}
+
 sm_status sm_file_lock(const sm_file *file, bool *locked, sm_error *error)
 {
     struct stat facts;
@@ -224,6 +237,24 @@ sm_status sm_file_check_unchanged(const sm_file *file, sm_error *error)
     return sm_fail(error, SM_ERROR_DATA, file->path,
                    "the file %s while it was being read; run again once nothing is writing to it",
                    (uint64_t)facts.st_size < file->size ? "shrank" : "changed");
+}
+
+bool sm_file_is_at_path(const sm_file *file)
+{
+    struct stat opened, named;
+    return fstat(file->fd, &opened) == 0 && stat(file->path, &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
+void sm_file_date_no_earlier(const sm_file *file, int64_t modified)
+{
+    const int64_t second = 1000000000;
+    struct stat facts;
+    struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+                                { .tv_sec = (time_t)(modified / second),
+                                  .tv_nsec = (long)(modified % second) } };
+    if (fstat(file->fd, &facts) == 0 && sm_system_modified_time(&facts) < modified)
+        (void)futimens(file->fd, times);
 }
 
 sm_status sm_file_inspect_again(sm_file *file, sm_error *error)

@@ -48,12 +48,22 @@ sm_status sm_file_sync(const sm_file *file, sm_error *error);
 /* Asks the system to start writing a range to disk, so that the final sync has little left to do. */
 void sm_file_start_writeback(const sm_file *file, uint64_t offset, uint64_t size);
 
+/* The same for a file that is written in order, and has come to `end`. It moves `*written_back` on in steps
+ * of 2 MiB, and returns whether it took one. */
+bool sm_file_pace_writeback(const sm_file *file, uint64_t *written_back, uint64_t end);
+
 /* Takes a lock that lasts until the file is closed. `locked` is false if someone else holds it, or
  * has removed the file since we opened it. On a file system with no locks, nobody holds it. */
 sm_status sm_file_lock(const sm_file *file, bool *locked, sm_error *error);
 
 /* Fails if the file has been written to since it was opened. Readers call it at the end of their input. */
 sm_status sm_file_check_unchanged(const sm_file *file, sm_error *error);
+
+/* Whether its path still leads to it, and not to a file that has replaced it. */
+bool sm_file_is_at_path(const sm_file *file);
+
+/* After the last write: makes the file no older than `modified`, if the file system lets us. */
+void sm_file_date_no_earlier(const sm_file *file, int64_t modified);
 
 /* Brings `size` and `modified` up to date, for a file that was written and is now to be read. */
 sm_status sm_file_inspect_again(sm_file *file, sm_error *error);

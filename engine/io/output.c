@@ -9,8 +9,7 @@
  * it. */
 extern XXH64_hash_t XXH3_64bits_dispatch(const void *data, size_t size) __attribute__((weak));
 
-#define BUFFER_BYTES (64 * SM_KIB)   /* What a pipe holds. Journals' hashes depend on it. */
-#define WRITEBACK_BYTES (2 * SM_MIB) /* A file with less is not worth a thread either. */
+#define BUFFER_BYTES (64 * SM_KIB) /* What a pipe holds. Journals' hashes depend on it. */
 
 struct sm_output {
     sm_file file;
@@ -111,16 +110,14 @@ void sm_output_mark_temporary(sm_output *output)
 /* Sends what is in the page cache to the disk, and leaves the rest of the file to a thread if it can. */
 static void start_writeback(sm_output *output)
 {
-    /* Whole steps only: a page that is still being filled would be written twice. */
-    uint64_t settled = output->flushed - output->flushed % WRITEBACK_BYTES;
-    if (settled < output->written_back + WRITEBACK_BYTES)
-        return;
-    sm_file_start_writeback(&output->file, output->written_back, settled - output->written_back);
+    if (!sm_file_pace_writeback(&output->file, &output->written_back, output->flushed))
+        return; /* A file that has not taken one step is not worth a thread either. */
     if (output->direct_fd < 0)
         output->direct_fd = sm_system_open_direct(output->file.fd);
     if (output->direct_fd >= 0)
         output->behind = sm_write_behind_start(&output->file, output->direct_fd, output->flushed);
-    output->written_back = output->behind ? output->flushed : settled;
+    if (output->behind)
+        output->written_back = output->flushed;
 }
 
 static sm_status put(sm_output *output, sm_span bytes, sm_error *error)

@@ -9,7 +9,9 @@
 #include "gpkg/types.h"
 #include "gpkg/walk.h"
 
-#define WRITEBACK_BYTES (4 * SM_MIB) /* Keeps the disk busy, so that the commit is short. */
+/* SQLite writes its pages anywhere, so after this much the whole file is sent, which keeps the commit short.
+ */
+#define WRITEBACK_BYTES (4 * SM_MIB)
 #define ROWS_BETWEEN_REPORTS 4096
 #define FIXED_MEMORY (2 * SM_DB_MEMORY + 3 * SM_GPKG_LOAD_MEMORY + SM_MIB) /* The last is the walk's. */
 

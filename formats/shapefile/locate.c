@@ -53,7 +53,8 @@ sm_status sm_shp_locate(sm_shp_location *location, sm_job *job, const char *path
                  .choice = { .wanted = layer, .listed = location->member } };
     sm_span name = sm_span_of(path);
     bool is_zip;
-    if (sm_path_inspect(path, NULL) == SM_PATH_FOLDER)
+    sm_path_kind kind = sm_path_inspect(path, NULL);
+    if (kind == SM_PATH_FOLDER)
         return choose(&s, path, error);
     SM_TRY(sm_file_is_zip(&sm_file_system, path, sm_job_workspace(job), &is_zip, error));
     if (is_zip || sm_name_ends_in(name, SM_ZIP_EXTENSIONS)) {
@@ -62,6 +63,9 @@ sm_status sm_shp_locate(sm_shp_location *location, sm_job *job, const char *path
         location->dataset.container = location->archive;
         return choose(&s, "", error);
     }
+    if (kind == SM_PATH_MISSING && sm_shp_role_of(name) == SM_SHP_ROLES) /* shapelib takes a bare stem. */
+        return sm_fail(error, SM_ERROR_IO, path,
+                       "there is no such file; name a local .shp, with its extension");
     sm_span stem = { name.data, name.size - (sm_shp_role_of(name) < SM_SHP_ROLES ? strlen(".shp") : 0) };
     if (layer && !sm_layer_is_called(stem, sm_span_of(layer)) && !sm_layer_is_called(name, sm_span_of(layer)))
         return sm_fail(error, SM_ERROR_DATA, path, "it has no layer called %s; leave out --layer",

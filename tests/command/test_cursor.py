@@ -158,6 +158,27 @@ class Searches(ShapefileCase):
         qix.write_bytes(fewer)
         self.check_set_aside(path, "1000 records")
 
+    def test_a_new_index_serves_a_shp_that_is_dated_ahead_of_the_clock(self):
+        path = self.place(squares(100))
+        ahead = path.stat().st_mtime + 86400
+        os.utime(path, (ahead, ahead))
+        self.shapemill("index", path)
+        cursor = Cursor(self, path)
+        self.assertEqual((cursor.search((0, 0, 0, 0)), cursor.warnings), ([0], []))
+
+    def test_the_index_of_a_set_that_replaced_the_open_one_is_not_used(self):
+        path = self.indexed(geometry([point(n, 0) for n in range(100)]) | ids(100))
+        cursor = Cursor(self, path)
+        for old in list(self.dir.iterdir()):
+            old.unlink()
+        self.indexed(geometry([point(n, 50) for n in range(100)]) | ids(100))
+        self.assertEqual(cursor.search((3, 0, 4, 0)), [3, 4])
+        self.assertRegex("".join(cursor.warnings), "set.shp: .*replaced")
+
+    def test_a_name_with_no_extension_is_said_to_be_missing(self):
+        stem = self.place(squares(1)).with_suffix("")
+        self.assertRaisesRegex(CursorError, "no such file.*extension", Cursor, self, stem)
+
     def test_a_damaged_index_is_set_aside(self):
         path = self.indexed(squares(2000))
         qix = path.with_suffix(".qix")

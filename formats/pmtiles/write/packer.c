@@ -71,7 +71,7 @@ static sm_status flush_pending(sm_packer *packer, sm_error *error)
     packer->pending.size = 0;
     packer->totals.crc = bytes.size ? sm_crc32((uint32_t)packer->totals.crc, bytes) : packer->totals.crc;
     SM_TRY(sm_file_write_at(packer->file, offset, bytes, error));
-    sm_file_start_writeback(packer->file, offset, bytes.size);
+    sm_file_pace_writeback(packer->file, &packer->written_back, offset + bytes.size);
     return SM_OK;
 }
 

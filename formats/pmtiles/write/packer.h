@@ -31,6 +31,7 @@ typedef struct {
     sm_pmtiles_entry entry;                  /* The last, whose run may yet grow. */
     uint64_t packed_size, packed_plain_size; /* Of the tile that is being written. */
     sm_buffer pending;
+    uint64_t written_back;
 } sm_packer;
 
 /* Set the first four, and zero the rest. Close it whatever the result. */

@@ -187,6 +187,14 @@ char *sm_qix_path(sm_budget *budget, const char *shp, const char *extension)
 sm_status sm_qix_open(sm_qix *qix, sm_job *job, const sm_shp_layer *layer, sm_error *error)
 {
     const sm_member *shp = &layer->set.files[SM_SHP];
+    if (layer->location.archive)
+        return SM_OK;
+    if (!sm_file_is_at_path(&shp->file)) { /* An index that is there now may be another file's. */
+        sm_job_warn(
+            job, "%s: it has been moved or replaced since it was opened, so searches scan it; open it again",
+            shp->path);
+        return SM_OK;
+    }
     qix->job = job;
     qix->record_count = layer->count;
     char *path = sm_qix_path(&job->budget, shp->path, "qix");

@@ -196,6 +196,8 @@ static sm_status write_tree(indexer *x, sm_error *error)
     sm_box box;
     SM_TRY(write_subtree(x, x->entries, &box, error));
     SM_TRY(flush(x, error));
+    /* If this machine's clock is behind the one that dated the .shp, the new index would look stale. */
+    sm_file_date_no_earlier(&x->file, x->layer.set.files[SM_SHP].file.modified);
     return sm_file_sync(&x->file, error);
 }
 
