@@ -20,6 +20,12 @@ static inline bool sm_crs_is_declared(const sm_crs *crs)
     return crs->projjson || crs->is_unrecognized;
 }
 
+/* WKT that we can make nothing of counts, since PROJ may. */
+static inline bool sm_crs_has_definition(const sm_crs *crs)
+{
+    return crs->projjson || crs->wkt;
+}
+
 const char *sm_crs_name(const sm_crs *crs); /* For a message. */
 
 /* The option to advise for an input with no CRS. Among several inputs, --crs would relabel the others. */

@@ -64,7 +64,8 @@ enum {
     SM_SHOWS_MONTH_FIRST = 2,
     SM_SHOWS_POINT = 4,
     SM_SHOWS_COMMA = 8,
-    SM_SHOWS_NO_MORE = 16, /* All of it has been looked at. */
+    SM_SHOWS_NO_MORE = 16,   /* All of it has been looked at. */
+    SM_SHOWS_FRACTIONS = 32, /* It was given the type "fraction", so a mark that is in doubt is decimal. */
 
     SM_SHOWS_ORDER = SM_SHOWS_DAY_FIRST | SM_SHOWS_MONTH_FIRST,
     SM_SHOWS_MARK = SM_SHOWS_POINT | SM_SHOWS_COMMA

@@ -26,7 +26,7 @@ static srs_code code_of(const sm_crs *crs)
 
 int32_t sm_gpkg_srs_id(const sm_schema *schema)
 {
-    if (!schema->crs.projjson && !schema->crs.wkt)
+    if (!sm_crs_has_definition(&schema->crs))
         return SRS_UNKNOWN;
     srs_code code = code_of(&schema->crs);
     bool is_taken = code.number == SRS_WGS84 && strcmp(code.organization, "EPSG") != 0;

@@ -45,15 +45,9 @@ static sm_status append_record(const decoder *d, sm_span record, size_t row, sm_
                        sm_shp_type_name(stored.type), sm_shp_type_name(d->form.shape_type));
     if (d->form.watches_m && sm_shp_shape_has_measure(&stored))
         sm_batch_want_measures(d->batch, row);
-    const sm_shape shape = { .kind = kind_of(stored.type),
-                             .part_count = stored.part_count,
-                             .point_count = stored.point_count,
-                             .part_starts = stored.part_starts,
-                             .part_types = stored.part_types,
-                             .xy = stored.xy,
-                             .z = stored.z,
-                             .m = stored.m };
-    return sm_shape_append(&shape, d->code, d->scratch, &d->batch->geometry.bytes, &d->batch->counts, error);
+    stored.arrays.kind = kind_of(stored.type);
+    return sm_shape_append(&stored.arrays, d->code, d->scratch, &d->batch->geometry.bytes, &d->batch->counts,
+                           error);
 }
 
 /* Most records are a plain point, one line or one closed ring, whose WKB is a fixed head and a copy.
@@ -102,9 +96,9 @@ static bool is_belied(const sm_box *box, sm_span record)
 {
     sm_shp_shape shape;
     sm_error ignored;
-    if (sm_shp_shape_parse(record, &shape, &ignored) != SM_OK || !shape.point_count)
+    if (sm_shp_shape_parse(record, &shape, &ignored) != SM_OK || !shape.arrays.point_count)
         return false;
-    double x = sm_load_f64(shape.xy), y = sm_load_f64(shape.xy + 8);
+    double x = sm_load_f64(shape.arrays.xy), y = sm_load_f64(shape.arrays.xy + 8);
     return !sm_box_holds(box, &(sm_box){ x, y, x, y });
 }
 

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "model/shape.h"
-
 #define BOX_END 36    /* The type and the box come before the counts. */
 #define RANGE_SIZE 16 /* The least and the greatest value come before the Z or M array. */
 
@@ -18,7 +16,7 @@ const char *sm_shp_type_name(uint32_t type)
     return type < SM_COUNT(names) ? names[type] : NULL;
 }
 
-static sm_status check_parts(const sm_shp_shape *shape, sm_error *error)
+static sm_status check_parts(const sm_shape *shape, sm_error *error)
 {
     /* A lone part is all the points, whatever its start says: some writers count from 1. */
     for (uint32_t part = 0, before = 0; part < shape->part_count && shape->part_count > 1; part++) {
@@ -76,8 +74,8 @@ sm_status sm_shp_shape_parse(sm_span record, sm_shp_shape *shape, sm_error *erro
                        " bytes, but it has %zu",
                        parts, points, m, size);
 
-    *shape = (sm_shp_shape){
-        .type = type,
+    shape->type = type;
+    shape->arrays = (sm_shape){
         .part_count = parts,
         .point_count = points,
         .part_starts = has_parts ? content + head : NULL,
@@ -86,13 +84,14 @@ sm_status sm_shp_shape_parse(sm_span record, sm_shp_shape *shape, sm_error *erro
         .z = m > z ? content + z + range : NULL,
         .m = sm_shp_type_allows_m(type) && points && m + block <= size ? content + m + range : NULL,
     };
-    return has_parts && parts != 1 ? check_parts(shape, error) : SM_OK;
+    return has_parts && parts != 1 ? check_parts(&shape->arrays, error) : SM_OK;
 }
 
 bool sm_shp_shape_has_measure(const sm_shp_shape *shape)
 {
-    for (size_t i = 0; shape->m && i < shape->point_count; i++)
-        if (sm_is_measure(sm_load_f64(shape->m + 8 * i)))
+    const sm_shape *arrays = &shape->arrays;
+    for (size_t i = 0; arrays->m && i < arrays->point_count; i++)
+        if (sm_is_measure(sm_load_f64(arrays->m + 8 * i)))
             return true;
     return false;
 }

@@ -2,8 +2,7 @@
 #ifndef SM_SHAPEFILE_SHAPE_H
 #define SM_SHAPEFILE_SHAPE_H
 
-#include "base/bounds.h"
-#include "base/error.h"
+#include "model/shape.h"
 
 #define SM_SHP_FILE_CODE 9994
 #define SM_SHP_HEADER 100      /* Of a .shp or a .shx. */
@@ -47,10 +46,9 @@ static inline bool sm_shp_type_allows_m(uint32_t type)
     return type > 10;
 }
 
-/* The arrays are little-endian and unaligned, and NULL where the record has none. */
 typedef struct {
-    uint32_t type, part_count, point_count;
-    const uint8_t *part_starts, *part_types, *xy, *z, *m;
+    uint32_t type;
+    sm_shape arrays; /* Each is NULL where the record has none. Parsing does not set their `kind`. */
 } sm_shp_shape;
 
 /* `record` includes its header. On SM_ERROR_DATA, the error has neither a path nor a record. */
@@ -71,14 +69,6 @@ static inline bool sm_shp_stored_box(sm_span record, sm_box *box)
     const uint8_t *low = record.data + BOX_AT, *high = low + far_corner;
     *box = (sm_box){ sm_load_f64(low), sm_load_f64(low + 8), sm_load_f64(high), sm_load_f64(high + 8) };
     return true;
-}
-
-/* Where a part's points start. `part` may be `part_count`, for the end of the last one. */
-static inline uint32_t sm_shp_part_start(const sm_shp_shape *shape, size_t part)
-{
-    if (part == 0)
-        return 0;
-    return part == shape->part_count ? shape->point_count : sm_load_u32(shape->part_starts + 4 * part);
 }
 
 bool sm_shp_shape_has_measure(const sm_shp_shape *shape);

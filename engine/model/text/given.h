@@ -6,9 +6,6 @@
 
 /* All text here is trimmed and not empty. */
 
-/* A further bit of sm_field.shown, for the type "fraction": a double whose mark, if in doubt, is decimal. */
-enum { SM_SHOWS_FRACTIONS = 2 * SM_SHOWS_NO_MORE };
-
 #define SM_WHICH_MARK "say which with --column-type, as fraction or as int64"
 #define SM_AMBIGUOUS_MARK "can be a fraction or thousands; " SM_WHICH_MARK
 

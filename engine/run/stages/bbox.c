@@ -106,7 +106,7 @@ static void forget_view(bbox_stage *stage, size_t view)
 
 static sm_status select_view(bbox_stage *stage, const sm_crs *crs, sm_error *error)
 {
-    if (!crs->projjson && !crs->wkt)
+    if (!sm_crs_has_definition(crs))
         return sm_fail(error, SM_ERROR_DATA, NULL,
                        "its CRS is unknown, so the box cannot be brought into it; name it with %s",
                        crs->is_unrecognized ? "--crs" : sm_crs_option_to_advise(stage->base.job));

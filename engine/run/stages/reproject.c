@@ -173,18 +173,18 @@ static void note_operation(reproject_stage *stage, const sm_operation *operation
  * input's extent, or where that is no guide, all that may be chosen. */
 static sm_status note_expected(reproject_stage *stage, sm_route *route, sm_error *error)
 {
-    enum { STEPS = 4 };
+    const int steps = 4;
     const sm_box *box = stage->base.extent;
     sm_buffer *notes = stage->base.notes;
     bool lists_all = sm_box_is_empty(box) || route->is_source_geocentric;
     for (size_t i = 0; lists_all && i < route->count; i++)
         if (sm_route_allows(route, &route->operations[i]))
             note_operation(stage, &route->operations[i]);
-    for (int across = 0; !lists_all && across <= STEPS; across++)
-        for (int up = 0; up <= STEPS; up++)
+    for (int across = 0; !lists_all && across <= steps; across++)
+        for (int up = 0; up <= steps; up++)
             note_operation(
-                stage, sm_route_find_operation(route, box->xmin + (box->xmax - box->xmin) * across / STEPS,
-                                               box->ymin + (box->ymax - box->ymin) * up / STEPS, 0));
+                stage, sm_route_find_operation(route, box->xmin + (box->xmax - box->xmin) * across / steps,
+                                               box->ymin + (box->ymax - box->ymin) * up / steps, 0));
     SM_TRY(sm_buffer_status(&stage->noted, error));
     notes->size = stage->notes_start;
     if (stage->noted.size)
@@ -271,7 +271,7 @@ static sm_status bind(sm_stage *base, sm_schema *schema, const char *path, sm_er
     stage->has_spherical_edges = schema->edges[0] != 0;
     stage->epoch = schema->epoch;
     stage->z_factor = writes_wgs84(base) ? sm_crs_metres_per_z(&schema->crs) : 1;
-    if (!schema->crs.projjson && !schema->crs.wkt)
+    if (!sm_crs_has_definition(&schema->crs))
         return !is_asked ? SM_OK
                          : sm_fail(error, SM_ERROR_DATA, NULL,
                                    "its CRS is unknown, so --to-crs cannot transform it; name it with %s",

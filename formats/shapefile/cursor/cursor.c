@@ -109,13 +109,13 @@ sm_status sm_cursor_load_shape(sm_cursor *cursor, sm_error *error)
         SM_TRY(sm_shp_records_read(&cursor->shapes, cursor->index, &shape, &box, error));
     cursor->record = (sm_record){ .shape_type = shape.type,
                                   .deleted = cursor->record.deleted,
-                                  .part_count = shape.part_count,
-                                  .point_count = shape.point_count,
-                                  .part_starts = shape.part_starts,
-                                  .part_types = shape.part_types,
-                                  .xy = shape.xy,
-                                  .z = shape.z,
-                                  .m = shape.m,
+                                  .part_count = shape.arrays.part_count,
+                                  .point_count = shape.arrays.point_count,
+                                  .part_starts = shape.arrays.part_starts,
+                                  .part_types = shape.arrays.part_types,
+                                  .xy = shape.arrays.xy,
+                                  .z = shape.arrays.z,
+                                  .m = shape.arrays.m,
                                   .box = { box.xmin, box.ymin, box.xmax, box.ymax } };
     return SM_OK;
 }

@@ -82,12 +82,13 @@ static sm_status test_rings(void *context, sm_error *error)
     (void)error;
     point_test *test = context;
     const sm_record *record = test->record;
-    const sm_shp_shape shape = { .part_count = record->part_count,
-                                 .point_count = record->point_count,
-                                 .part_starts = record->part_starts,
-                                 .xy = record->xy };
+    const sm_shape shape = { .part_count = record->part_count,
+                             .point_count = record->point_count,
+                             .part_starts = record->part_starts,
+                             .xy = record->xy };
     for (size_t part = 0; part < shape.part_count; part++) {
-        size_t first = sm_shp_part_start(&shape, part), count = sm_shp_part_start(&shape, part + 1) - first;
+        size_t first = sm_shape_part_start(&shape, part),
+               count = sm_shape_part_start(&shape, part + 1) - first;
         sm_ring_side side = sm_ring_locate_once(shape.xy + 16 * first, count, test->x, test->y);
         if (side == SM_RING_BORDER) {
             test->is_inside = true;
