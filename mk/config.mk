@@ -103,8 +103,7 @@ ALIGN_JUMPS := $(if $(SANITIZE)$(MACOS),,$(or $(call accepted,-Wa$(comma)$(JUMP_
 # Fused multiply-adds would make results differ between processors.
 SM_CFLAGS := -std=c11 -pthread -fPIC -fvisibility=hidden -ffp-contract=off \
              -ffunction-sections -fdata-sections $(ALIGN_JUMPS) $(SANITIZE) $(CFLAGS)
-# In C an enum's constant is an int, which newer versions of clang dislike beside a double.
-WARNINGS := -Wall -Wextra -Wconversion -Wno-enum-float-conversion -Wshadow $(WERROR)
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(WERROR)
 SM_LDFLAGS := -pthread $(DROP_UNUSED) $(SANITIZE) $(VARIANT_LDFLAGS) $(CFLAGS) $(LDFLAGS)
 SM_LIBS := $(BUNDLED) $(PACKAGE_LIBS) $(SYSTEM_LIBS) $(LDLIBS)
 

@@ -116,8 +116,10 @@ static bool build_codes(sm_deflate64 *d, const uint8_t *lengths, unsigned symbol
 static bool use_fixed_codes(sm_deflate64 *d)
 {
     uint8_t lengths[SYMBOLS + DISTANCES];
-    for (unsigned i = 0; i < SM_COUNT(lengths); i++)
-        lengths[i] = i >= SYMBOLS ? 5 : i < 144 || i >= 280 ? 8 : i < END_OF_BLOCK ? 9 : 7;
+    memset(lengths, 8, SYMBOLS);
+    memset(lengths + 144, 9, END_OF_BLOCK - 144);
+    memset(lengths + END_OF_BLOCK, 7, 280 - END_OF_BLOCK);
+    memset(lengths + SYMBOLS, 5, DISTANCES);
     return build_codes(d, lengths, SYMBOLS, DISTANCES);
 }
 
@@ -141,7 +143,8 @@ static bool read_codes(sm_deflate64 *d)
             repeats = 3 + take_bits(d, symbol == 16 ? 2 : 3);
         if (symbol >= LENGTH_CODES || (symbol == 16 && !at) || at + repeats > symbols + distances)
             return false;
-        memset(lengths + at, symbol < 16 ? (int)symbol : symbol == 16 ? lengths[at - 1] : 0, repeats);
+        int repeated = symbol == 16 ? lengths[at - 1] : 0;
+        memset(lengths + at, symbol < 16 ? (int)symbol : repeated, repeats);
     }
     return build_codes(d, lengths, symbols, distances);
 }
@@ -161,9 +164,13 @@ static bool begin_block(sm_deflate64 *d)
 static bool copy_match(sm_deflate64 *d, unsigned symbol)
 {
     unsigned step = symbol - (END_OF_BLOCK + 1), extra = step < 4 ? 0 : step / 4 - 1;
-    size_t length = 3 + (symbol == LONGEST_LENGTH ? take_bits(d, 16)
-                         : step < 4               ? step
-                                                  : ((4 + step % 4) << extra) + take_bits(d, extra));
+    size_t length = 3;
+    if (symbol == LONGEST_LENGTH)
+        length += take_bits(d, 16);
+    else if (step < 4)
+        length += step;
+    else
+        length += ((4 + step % 4) << extra) + take_bits(d, extra);
     if ((step = read_symbol(d, &d->distances)) >= DISTANCES)
         return false;
     size_t distance = 1 + (step < 2 ? step : ((2 + step % 2) << (step / 2 - 1)) + take_bits(d, step / 2 - 1));

@@ -361,7 +361,8 @@ static inline size_t print_binary(bool negative, int biased, uint64_t fraction, 
                                   int highest, uint8_t *into)
 {
     if (biased == highest) {
-        sm_span word = sm_span_of(fraction ? "NaN" : negative ? "-Infinity" : "Infinity");
+        const char *infinity = negative ? "-Infinity" : "Infinity";
+        sm_span word = sm_span_of(fraction ? "NaN" : infinity);
         memcpy(into, word.data, word.size);
         return word.size;
     }

@@ -140,8 +140,11 @@ static bool read_decimals_portable(sm_cells cells, size_t decimals, double *valu
     return seen & SM_CELL_ODD;
 }
 
-const sm_scanner sm_scanner_portable = { "portable", pack_text_portable, classify_portable,
-                                         read_integers_portable, read_decimals_portable };
+const sm_scanner sm_scanner_portable = { .name = "portable",
+                                         .pack_text = pack_text_portable,
+                                         .classify = classify_portable,
+                                         .read_integers = read_integers_portable,
+                                         .read_decimals = read_decimals_portable };
 
 /* Each instruction set supplies a few primitives, from which scan_kernels.h makes a scanner. */
 

@@ -240,7 +240,7 @@ static void run_share(sm_task *task, size_t thread)
 void sm_workers_for_each(sm_workers *workers, size_t count,
                          void (*run)(void *context, size_t item, size_t thread), void *context)
 {
-    item_list items = { workers, run, context, count, 0 };
+    item_list items = { .workers = workers, .run = run, .context = context, .count = count };
     item_share own = { .task.run = run_share, .items = &items };
     size_t idle = workers->idle, helpers = count ? SM_MIN(idle, count - 1) : 0;
     for (size_t i = 0; i < helpers; i++) {

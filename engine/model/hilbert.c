@@ -141,5 +141,6 @@ void sm_hilbert_complete_key(const sm_hilbert *curve, uint8_t *key)
     uint64_t index =
         isnan(x) ? UINT64_MAX : sm_hilbert_index(curve, cell_of(curve, 0, x), cell_of(curve, 1, y));
     sm_store_u64(key, __builtin_bswap64(index));
-    sm_store_u64(key + 8, !isnan(x) ? 0 : y == 0 ? 1 : 2);
+    uint64_t empty_or_null = y == 0 ? 1 : 2; /* These sort last, in that order. */
+    sm_store_u64(key + 8, isnan(x) ? empty_or_null : 0);
 }

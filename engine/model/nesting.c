@@ -103,7 +103,7 @@ static node *node_at(const nest *n, size_t index)
 
 static void build(nest *n, uint32_t first, uint32_t count, unsigned depth) /* NOLINT(misc-no-recursion) */
 {
-    node built = { SM_EMPTY_BOX, UINT32_MAX, 0, first, count, 0 };
+    node built = { .box = SM_EMPTY_BOX, .low_rank = UINT32_MAX, .first = first, .count = count };
     for (uint32_t i = first; i < first + count; i++) {
         const sm_ring *ring = &n->rings[n->members[i]];
         sm_box_extend(&built.box, &ring->box);
@@ -237,7 +237,7 @@ sm_status sm_nest_rings(sm_nesting *scratch, const sm_ring_points *points, sm_ri
     uint32_t *order = (void *)sm_buffer_reserve(&scratch->order, 2 * sizeof *order * count);
     if (!order)
         return sm_fail_memory(error);
-    nest n = { scratch, points, rings, order + count, 0 };
+    nest n = { .scratch = scratch, .points = points, .rings = rings, .members = order + count };
     bound_rings(&n, count);
     for (uint32_t i = 0; i < count; i++)
         order[i] = n.members[i] = i;

@@ -51,8 +51,8 @@ static bool take_clock(sm_span *text, unsigned scale, int64_t *seconds, int64_t 
 
 static bool take_zone(sm_span *text, int64_t *seconds)
 {
-    int hours, minutes = 0, sign = take(text, '+') ? 1 : take(text, '-') ? -1 : 0;
-    if (!sign)
+    int hours, minutes = 0, sign = take(text, '-') ? -1 : 1;
+    if (sign > 0 && !take(text, '+'))
         return take(text, 'Z');
     if (!take_digits(text, 2, &hours) || ((take(text, ':') || text->size) && !take_digits(text, 2, &minutes)))
         return false;
@@ -122,8 +122,9 @@ static bool parse_real(sm_span text, double *real)
 {
     if (text.size && sm_parse_double(text, '.', real) == text.size)
         return true;
-    bool is_negative = take(&text, '-'), is_infinite = sm_span_is(text, "Infinity");
-    *real = !is_infinite ? NAN : is_negative ? -INFINITY : INFINITY;
+    double infinity = take(&text, '-') ? -INFINITY : INFINITY;
+    bool is_infinite = sm_span_is(text, "Infinity");
+    *real = is_infinite ? infinity : (double)NAN;
     return is_infinite || sm_span_is(text, "NaN");
 }
 

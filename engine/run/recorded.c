@@ -144,8 +144,9 @@ static bool spell(const sm_option_row *row, sm_span value, sm_buffer *text)
 {
     bool is_sound = true;
     if (row->kind == SM_OPTION_BOX || row->kind == SM_OPTION_SHARD) {
+        const char *separator = row->kind == SM_OPTION_BOX ? "," : "/";
         for (sm_span number; sm_json_next(&value, NULL, &number);) {
-            sm_buffer_text(text, !text->size ? "" : row->kind == SM_OPTION_BOX ? "," : "/");
+            sm_buffer_text(text, text->size ? separator : "");
             sm_buffer_append(text, number.data, number.size);
         }
     } else if (!sm_option_is_text(row) && row->kind != SM_OPTION_CHOICE) {

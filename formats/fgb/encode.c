@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "io/path.h"
+#include "model/geometry/parts.h"
 #include "model/value.h"
 
 sm_fgb_type sm_fgb_type_for(const sm_field *field)
@@ -155,21 +156,6 @@ sm_status sm_fgb_put_header(const sm_writer *writer, const sm_fgb_facts *facts, 
 
 /* ---- Features ---- */
 
-/* Where the geometry that starts at `at` ends. */
-static const uint8_t *end_of(const uint8_t *at)
-{
-    for (size_t left = 1; left; left--) {
-        uint32_t code = sm_load_u32(at + 1), kind = sm_wkb_kind(code);
-        at += SM_WKB_HEADER;
-        uint32_t count = kind < SM_WKB_POLYGON ? 1 : sm_load_u32(at);
-        at += kind == SM_WKB_POINT ? sm_wkb_stride(code) : kind == SM_WKB_LINESTRING ? 0 : 4;
-        left += kind > SM_WKB_POLYGON ? count : 0;
-        for (; kind != SM_WKB_POINT && kind <= SM_WKB_POLYGON && count; count--)
-            at += 4 + sm_load_u32(at) * sm_wkb_stride(code);
-    }
-    return at;
-}
-
 /* Copies `size` bytes from `skip` bytes into each vertex. */
 static void put_ordinates(const sm_flat_builder *b, size_t from, sm_span wkb, size_t points, size_t skip,
                           size_t size)
@@ -217,9 +203,11 @@ static void put_simple(const sm_flat_builder *b, size_t from, sm_span wkb, uint3
 
 static bool next_part(sm_span *rest, sm_span *part)
 {
-    while (rest->size && sm_span_take(rest, (size_t)(end_of(rest->data) - rest->data), 1, part))
+    while (rest->size) {
+        *part = sm_wkb_take(rest);
         if (!sm_wkb_is_empty(*part)) /* GDAL would fail on it. */
             return true;
+    }
     return false;
 }
 

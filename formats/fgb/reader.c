@@ -331,8 +331,10 @@ static sm_status claim(sm_reader *reader, sm_piece *base, sm_error *error)
 static sm_status describe(sm_reader *reader, bool as_json, sm_buffer *into, sm_error *error)
 {
     bool has_index = ((const sm_fgb_input *)reader)->fanout > 0;
-    sm_buffer_format(into, as_json ? ",\"spatial_index\":%s" : "Spatial index: %s\n",
-                     as_json ? (has_index ? "true" : "false") : (has_index ? "yes" : "no"));
+    if (as_json)
+        sm_buffer_format(into, ",\"spatial_index\":%s", has_index ? "true" : "false");
+    else
+        sm_buffer_format(into, "Spatial index: %s\n", has_index ? "yes" : "no");
     return sm_buffer_status(into, error);
 }
 

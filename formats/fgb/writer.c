@@ -85,7 +85,10 @@ static sm_status open_writer(sm_writer *base, sm_error *error)
         return SM_OK;
     /* A tree needs no close fit, only cells of a few centimetres. Knowing them now spares the sorter a pass.
      */
-    writer->reach = schema->crs.is_geographic ? 0x1p9 : schema->crs.projjson ? 0x1p27 : 0;
+    if (schema->crs.is_geographic)
+        writer->reach = 0x1p9;
+    else if (schema->crs.projjson)
+        writer->reach = 0x1p27;
     writer->key_size = writer->reach > 0 ? sizeof(uint64_t) : SM_HILBERT_KEY_SIZE;
     sm_hilbert_fit(&writer->curve, &writer->sample);
     sm_sorter_request request = { .budget = &job->budget,

@@ -132,7 +132,7 @@ uint64_t sm_gdb_shape_cost(const sm_gdb_form *form, sm_span stored, double toler
 
 bool sm_gdb_shape_misses(const sm_gdb_form *form, sm_span stored, const sm_region *region)
 {
-    enum { MARGIN = 2 }; /* Boxes are often a step short, and a point's numbers are one too high. */
+    const double margin = 2; /* Boxes are often a step short, and a point's numbers are one too high. */
     sm_gdb_bytes rest = sm_gdb_bytes_of(stored);
     header head;
     if (take_counts(form, &rest, &head) || !head.points ||
@@ -145,10 +145,10 @@ bool sm_gdb_shape_misses(const sm_gdb_form *form, sm_span stored, const sm_regio
         take_box(&rest, &head);
     }
     double left = (double)(int64_t)head.left, bottom = (double)(int64_t)head.bottom;
-    sm_box box = { .xmin = on_axis(form->grid.x, left - MARGIN),
-                   .ymin = on_axis(form->grid.y, bottom - MARGIN),
-                   .xmax = on_axis(form->grid.x, left + (double)head.width + MARGIN),
-                   .ymax = on_axis(form->grid.y, bottom + (double)head.height + MARGIN) };
+    sm_box box = { .xmin = on_axis(form->grid.x, left - margin),
+                   .ymin = on_axis(form->grid.y, bottom - margin),
+                   .xmax = on_axis(form->grid.x, left + (double)head.width + margin),
+                   .ymax = on_axis(form->grid.y, bottom + (double)head.height + margin) };
     return !rest.is_short && !sm_region_intersects(region, &box);
 }
 

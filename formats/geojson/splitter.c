@@ -313,7 +313,11 @@ sm_status sm_geojson_split(sm_geojson_splitter *splitter, sm_geojson_item *item,
     item->kind = SM_ITEM_NOTHING;
     if (!pass_separators(splitter))
         return SM_OK;
-    *item = (sm_geojson_item){ SM_ITEM_FEATURE, state->at, state->at, state->line, state->features + 1 };
+    *item = (sm_geojson_item){ .kind = SM_ITEM_FEATURE,
+                               .start = state->at,
+                               .end = state->at,
+                               .line = state->line,
+                               .number = state->features + 1 };
     int first = byte_at(splitter, state->at);
     if (first == NO_BYTE) {
         item->kind = SM_ITEM_END;

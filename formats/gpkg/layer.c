@@ -356,7 +356,12 @@ sm_status sm_gpkg_layer_load(sm_gpkg_layer *layer, sm_db *db, sm_reader *reader,
                              const sm_read_request *request, sm_error *error)
 {
     sm_budget *budget = &reader->job->budget;
-    survey file = { layer, db, reader, request, budget, sm_buffer_on(budget) };
+    survey file = { .layer = layer,
+                    .db = db,
+                    .reader = reader,
+                    .request = request,
+                    .budget = budget,
+                    .row = sm_buffer_on(budget) };
     layer->fields.budget = budget;
     sm_status status = load(&file, error);
     sm_buffer_free(&file.row);

@@ -25,8 +25,12 @@ typedef struct {
 static slot slot_of(sm_dbf_columns *columns, sm_batch *batch, size_t field, size_t row)
 {
     const sm_field *target = &batch->schema->fields[field];
-    return (slot){ columns, batch, target, &columns->table->fields[target->origin], &batch->columns[field],
-                   row };
+    return (slot){ .columns = columns,
+                   .batch = batch,
+                   .field = target,
+                   .stored = &columns->table->fields[target->origin],
+                   .column = &batch->columns[field],
+                   .row = row };
 }
 
 sm_status sm_dbf_check_type(const sm_dbf_field *stored, const sm_field *field, sm_error *error)

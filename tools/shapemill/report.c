@@ -122,11 +122,10 @@ static void print_transformations(const result *done)
         fputs("  reprojected: ", stderr);
         print_escaped(stderr, done->transformations.items[i]);
         double accuracy = done->accuracies[i];
-        fprintf(stderr,
-                accuracy < 0   ? " (of unknown accuracy)\n"
-                : accuracy > 0 ? " (accurate to %g m)\n"
-                               : " (exact)\n",
-                accuracy);
+        if (accuracy > 0)
+            fprintf(stderr, " (accurate to %g m)\n", accuracy);
+        else
+            fputs(accuracy < 0 ? " (of unknown accuracy)\n" : " (exact)\n", stderr);
     }
 }
 

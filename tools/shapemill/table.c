@@ -57,7 +57,12 @@ void add_to_table(outcome_table *table, const result *done)
         table->notes = tmpfile();
     }
     bool is_made = !done->error && !report->kept_existing;
-    ++*(is_made ? &table->done : done->error ? &table->failed : &table->kept);
+    if (is_made)
+        table->done++;
+    else if (done->error)
+        table->failed++;
+    else
+        table->kept++;
     if (is_made) {
         table->total.rows_in += report->rows_in;
         table->total.rows_out += report->rows_out;

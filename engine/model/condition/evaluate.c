@@ -158,10 +158,10 @@ static uint8_t test_range(const subject *s, const sm_step *step, const sm_term *
 {
     const sm_value_range *range = &s->ranges[terms[0].column];
     const sm_field *field = &sm_column_of(s->condition, terms[0].column)->field;
-    if (step->kind == SM_STEP_IS_NULL)
-        return range->has_only_nulls ? MAY_BE_TRUE : range->has_no_nulls ? MAY_BE_FALSE : EITHER;
     if (range->has_only_nulls)
-        return UNKNOWN;
+        return step->kind == SM_STEP_IS_NULL ? MAY_BE_TRUE : UNKNOWN;
+    if (step->kind == SM_STEP_IS_NULL)
+        return range->has_no_nulls ? MAY_BE_FALSE : EITHER;
     if (!range->has_bounds || step->kind == SM_STEP_LIKE || terms[1].kind == SM_TERM_COLUMN ||
         step->domain != sm_domain_of(field->type))
         return EITHER;

@@ -96,7 +96,14 @@ sm_scalar sm_scalar_load(const sm_field *field, sm_domain domain, sm_span value)
     }
 }
 
-#define ORDER(a, b) ((a) < (b) ? SM_LESS : (a) > (b) ? SM_GREATER : SM_EQUAL)
+static sm_order order_of(bool is_less, bool is_greater)
+{
+    if (is_less)
+        return SM_LESS;
+    return is_greater ? SM_GREATER : SM_EQUAL;
+}
+
+#define ORDER(a, b) order_of((a) < (b), (a) > (b))
 
 /* Past 2^53 an integer may round to a double that it does not equal. */
 static sm_order order_mixed(int64_t whole, double value)
@@ -132,7 +139,8 @@ static uint32_t take_character(sm_span text, size_t *at)
     uint32_t code = text.data[(*at)++];
     if (code < 0xC0)
         return code;
-    code &= code < 0xE0 ? 0x1Fu : code < 0xF0 ? 0x0Fu : 0x07u;
+    code &=
+        0x1Fu >> ((code >= 0xE0) + (code >= 0xF0)); /* A longer sequence has fewer bits in its first byte. */
     for (int i = 0; i < 3 && *at < text.size && (text.data[*at] & 0xC0) == 0x80; i++)
         code = code << 6 | (text.data[(*at)++] & 0x3Fu);
     return code;

@@ -51,8 +51,10 @@ static double quantity_of(sm_span value, double plain_unit)
 bool sm_crs_read_json_parameter(sm_span object, sm_crs_parameter *parameter)
 {
     sm_span unit = sm_json_get(object, "unit"), type = sm_json_get(unit, "type");
-    *parameter =
-        (sm_crs_parameter){ text_of(object, "name"), epsg_code_of(object), SM_CRS_SCALE, 0, unit_of(object) };
+    *parameter = (sm_crs_parameter){ .name = text_of(object, "name"),
+                                     .code = epsg_code_of(object),
+                                     .quantity = SM_CRS_SCALE,
+                                     .unit = unit_of(object) };
     if (sm_json_is(unit, "degree") || sm_json_is(type, "AngularUnit"))
         parameter->quantity = SM_CRS_ANGLE;
     else if (sm_json_is(unit, "metre") || sm_json_is(type, "LinearUnit"))
@@ -138,9 +140,11 @@ static void read_shift(sm_span bound, sm_crs_datum *datum)
     for (sm_crs_parameter parameter; sm_json_next(&rest, NULL, &item);) {
         int position = sm_crs_read_json_parameter(item, &parameter) ? parameter.code - FIRST_PARAMETER : -1;
         double rotation = method == COORDINATE_FRAME ? -ARC_SECOND : ARC_SECOND;
-        double scale = parameter.unit.size / (position < 3 ? 1 : position < 6 ? rotation : 1e-6);
-        if (position >= 0 && position < 7)
-            datum->to_wgs84[position] = parameter.value * (sm_crs_same_unit(scale, 1) ? 1 : scale);
+        const double units[] = { 1, rotation, 1e-6 }; /* Of three shifts, three rotations and a scale. */
+        if (position < 0 || position >= 7)
+            continue;
+        double scale = parameter.unit.size / units[position / 3];
+        datum->to_wgs84[position] = parameter.value * (sm_crs_same_unit(scale, 1) ? 1 : scale);
     }
 }
 

@@ -208,13 +208,13 @@ static const char *read_projected(sm_crs_node crs, sm_crs_component *component)
 
 static const char *read_vertical(sm_crs_node crs, sm_crs_component *component)
 {
-    enum { ELLIPSOIDAL = 2002 };
+    const double ellipsoidal = 2002;
     sm_crs_node datum = sm_crs_node_child(crs, "VDATUM,VERT_DATUM,VERTICALDATUM,VRF,ENSEMBLE"), child;
     sm_crs_unit unused;
     double number;
     /* Heights above the ellipsoid are what Z means when there is no vertical CRS. */
     if (sm_crs_node_child(crs, "DATUM").inside.data ||
-        (sm_crs_node_number(datum, 1, &number) && number == ELLIPSOIDAL))
+        (sm_crs_node_number(datum, 1, &number) && number == ellipsoidal))
         return NULL;
     *component = (sm_crs_component){ .kind = SM_CRS_VERTICAL, .name = name_of(crs), .id = id_of(crs) };
     component->datum.name = name_of(datum);

@@ -152,8 +152,11 @@ static void put_shift(sm_buffer *json, const double to_wgs84[7])
                                   { sm_span_of("parts per million"), 1e-6 } };
     sm_crs_parameter parameters[SM_COUNT(names)];
     for (int i = 0; i < (int)SM_COUNT(names); i++)
-        parameters[i] = (sm_crs_parameter){ sm_span_of(names[i]), FIRST_PARAMETER + i, quantities[i / 3],
-                                            to_wgs84[i], units[i / 3] };
+        parameters[i] = (sm_crs_parameter){ .name = sm_span_of(names[i]),
+                                            .code = FIRST_PARAMETER + i,
+                                            .quantity = quantities[i / 3],
+                                            .value = to_wgs84[i],
+                                            .unit = units[i / 3] };
     sm_buffer_text(json, ",\"target_crs\":");
     sm_crs_table_projjson(sm_span_of("EPSG:4326"), json);
     sm_buffer_text(json, ",\"transformation\":{\"name\":\"Transformation to WGS 84\"");

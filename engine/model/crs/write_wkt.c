@@ -15,8 +15,10 @@ static void put_name(sm_buffer *wkt, const char *before, sm_span name)
         !sm_json_unquote((sm_span){ name.data - 1, name.size + 2 }, &plain))
         sm_buffer_text(&plain, "unknown");
     sm_buffer_format(wkt, "%s\"", before);
-    for (size_t i = 0; i < plain.size; i++) /* WKT 1 has no way to escape a quote. */
-        sm_buffer_byte(wkt, plain.data[i] == '"' ? '\'' : plain.data[i] < ' ' ? ' ' : plain.data[i]);
+    for (size_t i = 0; i < plain.size; i++) {
+        uint8_t byte = plain.data[i] < ' ' ? ' ' : plain.data[i];
+        sm_buffer_byte(wkt, byte == '"' ? '\'' : byte); /* WKT 1 has no way to escape a quote. */
+    }
     sm_buffer_byte(wkt, '"');
     wkt->failed |= plain.failed;
     sm_buffer_free(&plain);

@@ -62,6 +62,17 @@ static void close_node(sm_buffer *wkt, sm_span object)
     sm_buffer_byte(wkt, ']');
 }
 
+static const char *unit_keyword(sm_span type)
+{
+    if (sm_json_is(type, "LinearUnit"))
+        return ",LENGTHUNIT";
+    if (sm_json_is(type, "AngularUnit"))
+        return ",ANGLEUNIT";
+    if (sm_json_is(type, "ScaleUnit"))
+        return ",SCALEUNIT";
+    return sm_json_is(type, "TimeUnit") ? ",TIMEUNIT" : ",UNIT";
+}
+
 static void put_unit(sm_buffer *wkt, sm_span unit)
 {
     sm_span type = sm_json_get(unit, "type");
@@ -72,13 +83,7 @@ static void put_unit(sm_buffer *wkt, sm_span unit)
     } else if (sm_json_is(unit, "unity")) {
         sm_buffer_text(wkt, ",SCALEUNIT[\"unity\",1]");
     } else if (type.size) {
-        open_node(wkt,
-                  sm_json_is(type, "LinearUnit")    ? ",LENGTHUNIT"
-                  : sm_json_is(type, "AngularUnit") ? ",ANGLEUNIT"
-                  : sm_json_is(type, "ScaleUnit")   ? ",SCALEUNIT"
-                  : sm_json_is(type, "TimeUnit")    ? ",TIMEUNIT"
-                                                    : ",UNIT",
-                  unit);
+        open_node(wkt, unit_keyword(type), unit);
         put_number(wkt, ",", sm_json_get(unit, "conversion_factor"));
         sm_buffer_byte(wkt, ']');
     }
@@ -123,12 +128,12 @@ static void put_datum(sm_buffer *wkt, sm_span crs)
         put_number(wkt, ",DYNAMIC[FRAMEEPOCH[", sm_json_get(datum, "frame_reference_epoch"));
         sm_buffer_text(wkt, "]]");
     }
-    open_node(wkt,
-              is_ensemble                                              ? ",ENSEMBLE"
-              : ellipsoid.size                                         ? ",DATUM"
-              : sm_json_is(sm_json_get(crs, "type"), "EngineeringCRS") ? ",EDATUM"
-                                                                       : ",VDATUM",
-              datum);
+    if (is_ensemble)
+        open_node(wkt, ",ENSEMBLE", datum);
+    else if (ellipsoid.size)
+        open_node(wkt, ",DATUM", datum);
+    else
+        open_node(wkt, sm_json_is(sm_json_get(crs, "type"), "EngineeringCRS") ? ",EDATUM" : ",VDATUM", datum);
     while (sm_json_next(&rest, NULL, &one)) {
         open_node(wkt, ",MEMBER", one);
         close_node(wkt, one);

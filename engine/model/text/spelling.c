@@ -41,7 +41,10 @@ static inline bool read_ungrouped(const sm_spelling *style, sm_span text, sm_spe
     bool could_group = digits - 1 < 3 && !has_zero && text.size == sign + digits + 4;
     bool has_comma = style->point ? style->point == ',' : mark == ',' && !could_group;
     value->type = SM_TYPE_DOUBLE;
-    value->marks |= mark == '.' ? SM_MARK_POINT : mark == ',' ? SM_MARK_COMMA : 0u;
+    if (mark == '.')
+        value->marks |= SM_MARK_POINT;
+    else if (mark == ',')
+        value->marks |= SM_MARK_COMMA;
     if ((mark | 0x20) == 'e' && !sign && digits + 1 + count_digits(text, digits + 1) == text.size)
         value->marks |= SM_MARK_BARE_E;
     return (style->lenient ? sm_parse_double : sm_parse_lossless)(text, has_comma ? ',' : '.',
@@ -195,8 +198,9 @@ static bool read_word(const sm_spelling *style, sm_span text, sm_spelled *value)
     /* In exactly these spellings, since Nan is also a name. */
     static const char *const specials[] = { "NaN", "nan", "Infinity", "Inf", "inf" };
     size_t sign = text.data[0] == '-';
+    double infinity = sign ? -INFINITY : INFINITY;
     for (size_t i = 0; i < SM_COUNT(specials); i++) {
-        *value = (sm_spelled){ .type = SM_TYPE_DOUBLE, .real = i < 2 ? NAN : sign ? -INFINITY : INFINITY };
+        *value = (sm_spelled){ .type = SM_TYPE_DOUBLE, .real = i < 2 ? (double)NAN : infinity };
         if (sm_span_equal((sm_span){ text.data + sign, text.size - sign }, sm_span_of(specials[i])))
             return true;
     }

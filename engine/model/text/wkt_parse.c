@@ -82,10 +82,11 @@ static sm_status expected(const parser *p, const char *what)
 
 static uint32_t dimensions_of_tag(sm_span tag)
 {
-    return sm_span_is(tag, "ZM")  ? SM_WKB_Z + SM_WKB_M
-           : sm_span_is(tag, "Z") ? SM_WKB_Z
-           : sm_span_is(tag, "M") ? SM_WKB_M
-                                  : 0;
+    if (sm_span_is(tag, "ZM"))
+        return SM_WKB_Z + SM_WKB_M;
+    if (sm_span_is(tag, "Z"))
+        return SM_WKB_Z;
+    return sm_span_is(tag, "M") ? SM_WKB_M : 0;
 }
 
 /* The size of `name` if `word` starts with it in any letter case, or 0. Both hold only letters. */
@@ -131,8 +132,9 @@ static sm_status settle(parser *p, uint32_t dimensions)
 static bool take_special(parser *p, double *value)
 {
     const uint8_t *start = p->at;
-    bool negative = accept(p, '-'), is_nan = accept_word(p, "NaN");
-    *value = is_nan ? NAN : negative ? -INFINITY : INFINITY;
+    double infinity = accept(p, '-') ? -INFINITY : INFINITY;
+    bool is_nan = accept_word(p, "NaN");
+    *value = is_nan ? (double)NAN : infinity;
     if (is_nan || accept_word(p, "Infinity") || accept_word(p, "Inf"))
         return true;
     p->at = start;
@@ -185,7 +187,9 @@ static inline sm_status take_vertex(parser *p)
         return expected(p, "a blank and a number");
     if (p->settled && size == sm_wkb_stride(p->dimensions))
         return SM_OK;
-    return settle(p, size == 16 ? 0 : size == 24 ? SM_WKB_Z : SM_WKB_Z + SM_WKB_M);
+    if (size == 16)
+        return settle(p, 0);
+    return settle(p, size == 24 ? SM_WKB_Z : SM_WKB_Z + SM_WKB_M);
 }
 
 static sm_status put_empty_point(parser *p)
@@ -362,9 +366,12 @@ static sm_status take_geometry(parser *p, uint32_t kind, int depth, bool *kept)
         SM_TRY(take_vertex(p));
         return accept(p, ')') ? SM_OK : expected(p, "a closing bracket");
     }
-    SM_TRY(plain == SM_WKB_LINESTRING ? take_run(p, kind, false, kept)
-           : plain == SM_WKB_POLYGON  ? take_rings(p, kind, kept)
-                                      : take_members(p, kind, depth, kept));
+    if (plain == SM_WKB_LINESTRING)
+        SM_TRY(take_run(p, kind, false, kept));
+    else if (plain == SM_WKB_POLYGON)
+        SM_TRY(take_rings(p, kind, kept));
+    else
+        SM_TRY(take_members(p, kind, depth, kept));
     if (!*kept)
         p->into->size = start;
     return SM_OK;

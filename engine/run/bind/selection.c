@@ -272,7 +272,9 @@ sm_status sm_selection_make(sm_selection *selection, sm_job *job, sm_merge *merg
     const sm_options *options = &job->options;
     bool writes_geometry = merge->schema.has_geometry && !sm_job_has(job, SM_NO_GEOMETRY);
     rules.reserved = writes_geometry ? rules.reserved : NULL;
-    const selector s = { job, merge, mentions, rules, &selection->working };
+    const selector s = {
+        .job = job, .merge = merge, .mentions = mentions, .rules = rules, .working = &selection->working
+    };
     SM_TRY(sm_schema_copy(&merge->schema, 0, s.working, error));
     SM_TRY(check_unmet(&s, error));
     SM_TRY(exclude_fields(&s, error));

@@ -92,9 +92,12 @@ static sm_status take_turn(folder_job *work, size_t index, sm_error *error)
     work->has_ended = has_bad_options || status == SM_CANCELLED;
     work->is_worth_resuming |= status == SM_CANCELLED || status == SM_ERROR_IO || status == SM_ERROR_MEMORY;
     sm_report report = sm_conversion_report(&run);
-    sm_outcome_deliver(work->job,
-                       (sm_outcome){ run.reading.output, 1, &report, error, true, has_bad_options, NULL },
-                       NULL, &run.reading.input);
+    sm_outcome outcome = { .file = run.reading.output,
+                           .report = &report,
+                           .error = error,
+                           .in_batch = true,
+                           .ends_batch = has_bad_options };
+    sm_outcome_deliver(work->job, outcome, NULL, &run.reading.input);
     return SM_OK;
 }
 

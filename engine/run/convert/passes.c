@@ -232,8 +232,11 @@ static sm_status run_passes(pass *now, sm_error *error)
 sm_status sm_conversion_write(sm_conversion *run, sm_error *error)
 {
     sm_budget *budget = &run->job.budget;
-    pass now = { run, run->reading, .widenings.fields.budget = budget, .recorded = sm_buffer_on(budget) };
-    now.layer = sm_buffer_on(budget);
+    pass now = { .run = run,
+                 .reading = run->reading,
+                 .widenings.fields.budget = budget,
+                 .recorded = sm_buffer_on(budget),
+                 .layer = sm_buffer_on(budget) };
     now.reading.widenings = &now.widenings;
     sm_status status = run_passes(&now, error);
     close_pass(&now, status);

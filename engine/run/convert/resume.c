@@ -68,8 +68,13 @@ sm_status sm_resume_begin(sm_job *job, sm_journal *journal, uint64_t fingerprint
                           const sm_widenings *widenings, sm_error *error)
 {
     SM_TRY(sm_journal_cut(journal, 0, error));
-    job_entry entry = { JOURNAL_VERSION, ZSTD_versionNumber(), hash_release(),           hash_options(job),
-                        fingerprint,     widenings->measures,  widenings->geometry_types };
+    job_entry entry = { .version = JOURNAL_VERSION,
+                        .compressor = ZSTD_versionNumber(),
+                        .release = hash_release(),
+                        .options = hash_options(job),
+                        .fingerprint = fingerprint,
+                        .measures = widenings->measures,
+                        .geometry_types = widenings->geometry_types };
     sm_buffer payload = sm_buffer_on(&job->budget);
     sm_buffer_append(&payload, &entry, sizeof entry);
     for (size_t i = 0; i < widenings->fields.count; i++) {

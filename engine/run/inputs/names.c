@@ -136,8 +136,13 @@ static bool lengthen_clashing(uint8_t *styles, size_t count)
 sm_status sm_names_settle(const sm_input_list *list, bool with_subfolders, uint8_t **styles, sm_error *error)
 {
     sm_buffer empty = sm_buffer_on(&list->job->budget);
-    namer n = { list, with_subfolders, *styles = sm_alloc(empty.budget, list->count), NULL, empty, empty,
-                empty };
+    *styles = sm_alloc(empty.budget, list->count);
+    namer n = { .list = list,
+                .with_subfolders = with_subfolders,
+                .styles = *styles,
+                .storage = empty,
+                .name = empty,
+                .record = empty };
     sm_status status = n.styles ? SM_OK : sm_fail_memory(error);
     for (bool goes_on = list->count > 1; status == SM_OK && goes_on;) {
         status = mark_clashes(&n, error);
@@ -154,7 +159,13 @@ sm_status sm_names_settle(const sm_input_list *list, bool with_subfolders, uint8
 sm_status sm_outputs_open(sm_outputs *outputs, const sm_input_list *list, const char *folder, sm_error *error)
 {
     sm_buffer empty = sm_buffer_on(&list->job->budget);
-    *outputs = (sm_outputs){ list, folder, NULL, empty, empty, empty, empty, empty, { 0 }, NULL, NULL };
+    *outputs = (sm_outputs){ .list = list,
+                             .folder = folder,
+                             .storage = empty,
+                             .label = empty,
+                             .name = empty,
+                             .path = empty,
+                             .rejects_path = empty };
     return sm_names_settle(list, folder != NULL, &outputs->styles, error);
 }
 

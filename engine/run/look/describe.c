@@ -65,7 +65,10 @@ static sm_status put_advice(listing *all, sm_error *error)
 {
     sm_buffer *text = &all->text;
     SM_TRY(sm_buffer_status(&all->advice, error));
-    sm_buffer_text(text, all->as_json ? ",\"advice\":[" : all->advice.size ? "Advice:\n" : "");
+    if (all->as_json)
+        sm_buffer_text(text, ",\"advice\":[");
+    else if (all->advice.size)
+        sm_buffer_text(text, "Advice:\n");
     for (size_t at = 0; at < all->advice.size;) {
         const char *item = (const char *)all->advice.data + at, *command = strchr(item, '\n');
         size_t next = at + strlen(item) + 1;

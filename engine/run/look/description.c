@@ -119,7 +119,7 @@ static void put_text_geometry(const sm_description *info, sm_buffer *into)
     const sm_crs *crs = &info->schema.crs;
     sm_buffer_text(into, info->extent.types ? "" : "no row has one");
     put_geometry_types(info->extent.types, "", ", ", into);
-    sm_put_safe("\nCRS: ", !crs->projjson ? "unknown" : crs->name ? crs->name : "unnamed", into);
+    sm_put_safe("\nCRS: ", crs->projjson ? sm_crs_name(crs) : "unknown", into);
     if (crs->projjson && crs->authority[0]) {
         sm_put_safe(" (", crs->authority, into);
         sm_put_safe(":", crs->code, into);

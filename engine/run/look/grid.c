@@ -59,7 +59,8 @@ static size_t set_widths(sm_grid *grid, size_t shown, size_t most)
         size_t least = column->least ? column->least : SM_MAX(column->widest_value, NARROWEST_NAME);
         bool is_shown = i < shown || (grid->keeps_last && i + 1 == grid->column_count);
         column->width = is_shown ? SM_MIN(column->widest, SM_MAX(least, most)) : 0;
-        line += is_shown ? (line ? GAP : 0) + column->width : 0;
+        if (is_shown)
+            line += (line ? GAP : 0) + column->width;
     }
     return line;
 }

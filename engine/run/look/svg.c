@@ -39,10 +39,10 @@ static void fit(canvas *page)
     double squeeze =
         page->info->schema.crs.is_geographic && fabs(latitude) < 85 ? cos(latitude * M_PI / 180) : 1;
     double width = (box->xmax - box->xmin) * squeeze, height = box->ymax - box->ymin;
-    double units = SM_MAX(width / MAP_WIDTH, height / TALLEST_MAP);
+    double units = SM_MAX(width / (double)MAP_WIDTH, height / (double)TALLEST_MAP);
     page->y_scale = units > 1e-300 ? 1 / units : 0;
     page->x_scale = page->y_scale * squeeze;
-    page->left = MARGIN + lround((MAP_WIDTH - width * page->y_scale) / 2);
+    page->left = MARGIN + lround(((double)MAP_WIDTH - width * page->y_scale) / 2);
     page->height = lround(height * page->y_scale);
 }
 
@@ -154,8 +154,8 @@ static void put_captions(canvas *page)
     const sm_box *box = &page->picture->extent;
     sm_buffer *text = &page->text;
     sm_buffer_format(text, "<text x='%d' y='380' font-size='240' font-weight='bold'>", MARGIN);
-    const char *name = sm_path_name(info->path);
-    put_xml_text(info->input.layer ? info->input.layer : *name ? sm_input_label(name) : info->path, text);
+    const char *name = sm_path_name(info->path), *file = *name ? sm_input_label(name) : info->path;
+    put_xml_text(info->input.layer ? info->input.layer : file, text);
     sm_buffer_format(text, "</text>\n<text x='%d' y='720' font-size='160'>%" PRIu64 " row%s", MARGIN,
                      info->rows, info->rows == 1 ? "" : "s");
     if (sm_picture_region_count(page->picture) && !sm_box_is_empty(box))
@@ -166,10 +166,7 @@ static void put_captions(canvas *page)
     for (size_t i = 0; i < SM_COUNT(sides) && !sm_box_is_empty(box); i++)
         put_rounded(i ? ", " : "Extent: ", sides[i], fabs(sides[i]) < 1000 ? 1e4 : 1, text);
     sm_buffer_text(text, sm_box_is_empty(box) ? "No row has a place. CRS: " : ". CRS: ");
-    put_xml_text(info->schema.crs.name       ? info->schema.crs.name
-                 : info->schema.crs.projjson ? "unnamed"
-                                             : "unknown",
-                 text);
+    put_xml_text(sm_crs_name(&info->schema.crs), text);
     sm_buffer_text(text, "</text>\n");
 }
 

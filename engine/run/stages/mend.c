@@ -39,9 +39,11 @@ static bool mend_run(const uint8_t **at, uint32_t code, sm_buffer *into, uint64_
 static bool mend(const uint8_t **at, sm_buffer *into, uint64_t *repairs)
 {
     uint32_t code = sm_load_u32(*at + 1), kind = sm_wkb_kind(code), kept = 0;
-    size_t start = into->size, head = SM_WKB_HEADER + (kind == SM_WKB_POINT        ? sm_wkb_stride(code)
-                                                       : kind == SM_WKB_LINESTRING ? 0
-                                                                                   : 4);
+    size_t start = into->size, head = SM_WKB_HEADER;
+    if (kind == SM_WKB_POINT)
+        head += sm_wkb_stride(code);
+    else if (kind != SM_WKB_LINESTRING)
+        head += 4;
     sm_buffer_append(into, *at, head);
     *at += head;
     bool is_left = kind != SM_WKB_LINESTRING || mend_run(at, code, into, repairs);

@@ -49,12 +49,12 @@ static sm_box project_area(sm_route *route, sm_box area)
     if (route->is_source_in_degrees || route->is_source_geocentric)
         return area;
     for (size_t step = 0, at = 0; step <= STEPS; step++, at += 4) {
-        x[at] = x[at + 1] = area.xmin + (area.xmax - area.xmin) / STEPS * (double)step;
+        x[at] = x[at + 1] = area.xmin + (area.xmax - area.xmin) / (double)STEPS * (double)step;
         y[at] = area.ymin;
         y[at + 1] = area.ymax;
         x[at + 2] = area.xmin;
         x[at + 3] = area.xmax;
-        y[at + 2] = y[at + 3] = area.ymin + (area.ymax - area.ymin) / STEPS * (double)step;
+        y[at + 2] = y[at + 3] = area.ymin + (area.ymax - area.ymin) / (double)STEPS * (double)step;
     }
     route->backend->from_degrees(route, SM_SOURCE_CRS,
                                  (sm_vertices){ .x = x, .y = y, .z = z, .count = COUNT });

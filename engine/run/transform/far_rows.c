@@ -17,8 +17,8 @@ static bool is_all_near(sm_route *route, const sm_batch *batch)
     sm_box box = sm_wkb_box(sm_buffer_span(&batch->geometry.bytes));
     for (size_t i = 0; i < COUNT; i++) {
         size_t across = i % (STEPS + 1), up = i / (STEPS + 1);
-        x[i] = box.xmin + (box.xmax - box.xmin) * (double)across / STEPS;
-        y[i] = box.ymin + (box.ymax - box.ymin) * (double)up / STEPS;
+        x[i] = box.xmin + (box.xmax - box.xmin) * (double)across / (double)STEPS;
+        y[i] = box.ymin + (box.ymax - box.ymin) * (double)up / (double)STEPS;
     }
     route->backend->to_degrees(route, SM_SOURCE_CRS, (sm_vertices){ .x = x, .y = y, .z = z, .count = COUNT });
     for (size_t i = 0; i < COUNT; i++)

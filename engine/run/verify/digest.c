@@ -7,10 +7,10 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "model/format.h"
+#include "model/geometry/parts.h"
 #include "model/value.h"
 
 #define GOLDEN_RATIO UINT64_C(0x9E3779B97F4A7C15)
-#define MULTI_HEADER (SM_WKB_HEADER + 4)
 
 /* One to one, so a change in one cell always changes its row. */
 static inline uint64_t mix(uint64_t value)
@@ -105,7 +105,7 @@ static size_t drop_empty_parts(const uint8_t **at, uint8_t *to)
 {
     const uint8_t *start = *at;
     uint32_t code = sm_load_u32(start + 1), kind = sm_wkb_kind(code), kept = 0;
-    size_t stride = sm_wkb_stride(code), size = MULTI_HEADER;
+    size_t stride = sm_wkb_stride(code), size = SM_WKB_MULTI_HEADER;
     if (kind < SM_WKB_POLYGON) {
         size = kind == SM_WKB_POINT ? SM_WKB_HEADER + stride
                                     : size + sm_load_u32(start + SM_WKB_HEADER) * stride;
@@ -114,7 +114,7 @@ static size_t drop_empty_parts(const uint8_t **at, uint8_t *to)
             memcpy(to, start, size);
         return sm_wkb_is_empty((sm_span){ start, size }) ? 0 : size;
     }
-    *at += MULTI_HEADER;
+    *at += SM_WKB_MULTI_HEADER;
     for (uint32_t left = sm_load_u32(start + SM_WKB_HEADER); left; left--) {
         size_t part = 0;
         if (kind == SM_WKB_POLYGON) {
@@ -136,7 +136,7 @@ static size_t drop_empty_parts(const uint8_t **at, uint8_t *to)
 
 static bool has_z_of_no_value(sm_span wkb)
 {
-    if (!sm_wkb_has_z(sm_load_u32(wkb.data + 1)))
+    if (!sm_wkb_has_z(sm_wkb_code(wkb)))
         return false;
     for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);)
         for (const uint8_t *vertex = runs.vertices; vertex < runs.at; vertex += runs.stride)
@@ -164,11 +164,11 @@ static uint64_t hash_geometry(const sm_digest *digest, sm_span wkb)
 {
     if (!wkb.size)
         return 0;
-    uint32_t code = sm_load_u32(wkb.data + 1), kind = sm_wkb_kind(code);
+    uint32_t code = sm_wkb_code(wkb), kind = sm_wkb_kind(code);
     if (!digest->single_is_multi || kind == SM_WKB_COLLECTION)
         return hash_bytes(digest->count, wkb);
     if (kind > SM_WKB_POLYGON && sm_load_u32(wkb.data + SM_WKB_HEADER) == 1) {
-        wkb = (sm_span){ wkb.data + MULTI_HEADER, wkb.size - MULTI_HEADER };
+        wkb = (sm_span){ wkb.data + SM_WKB_MULTI_HEADER, wkb.size - SM_WKB_MULTI_HEADER };
         kind -= SM_WKB_POLYGON;
     }
     const uint8_t *body = wkb.data + SM_WKB_HEADER;

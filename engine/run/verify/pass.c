@@ -131,7 +131,6 @@ static sm_status read_file(sm_verify_pass *pass, const sm_input *file, sm_error 
                                   .target = is_verbatim ? check->format : NULL,
                                   .widenings = &check->widenings[SM_SIDE_OUTPUT],
                                   .is_verifying = true,
-
                                   .takes_any_vertex = check->source.takes_any_vertex };
     sm_source *source;
     const sm_container *root = sm_job_root_of(pass->job, path);

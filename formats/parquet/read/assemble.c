@@ -175,7 +175,9 @@ sm_status sm_pqr_fill_nested(const sm_pqr_node *node, const sm_pqr_leaf *leaves,
         return sm_fail_memory(error);
     for (size_t i = 0; i < node->leaf_count; i++) {
         const sm_pqr_leaf *leaf = &leaves[node->first_leaf + i];
-        a.cursors[i] = (leaf_cursor){ leaf, &vectors[i], 0, 0, sm_pqr_is_as_stored(leaf, &vectors[i]) };
+        a.cursors[i] = (leaf_cursor){ .leaf = leaf,
+                                      .vector = &vectors[i],
+                                      .is_as_stored = sm_pqr_is_as_stored(leaf, &vectors[i]) };
     }
     sm_status status = fill_rows(&a, node, batch, field, error);
     sm_buffer_free(&a.variant);

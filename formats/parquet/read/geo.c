@@ -323,7 +323,15 @@ sm_status sm_pqr_geo_read(sm_reader *reader, sm_thrift_in *in, const sm_pqr_foot
                           const sm_pqr_layout *layout, bool is_verifying, sm_pqr_geo *geo, sm_error *error)
 {
     sm_buffer empty = sm_buffer_on(&reader->job->budget);
-    parser parse = { reader, in, footer, layout, is_verifying, geo, empty, empty, sm_span_of("") };
+    parser parse = { .reader = reader,
+                     .in = in,
+                     .footer = footer,
+                     .layout = layout,
+                     .is_verifying = is_verifying,
+                     .geo = geo,
+                     .name = empty,
+                     .text = empty,
+                     .entry = sm_span_of("") };
     sm_status status = read_all(&parse, error);
     sm_buffer_free(&parse.name);
     sm_buffer_free(&parse.text);

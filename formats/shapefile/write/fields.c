@@ -267,6 +267,14 @@ static void put_number(const sm_dbf_layout *field, sm_span text, uint8_t *to)
     memcpy(end - (point ? (size_t)(point - text.data) : text.size), text.data, text.size);
 }
 
+/* As shapelib spells a null that is not text. */
+static int null_filler(int type)
+{
+    if (type == 'N')
+        return '*';
+    return type == 'D' ? '0' : '?';
+}
+
 void sm_dbf_put_rows(const sm_dbf_plan *plan, const uint8_t **cursors, uint64_t first, size_t count,
                      uint8_t *into)
 {
@@ -280,8 +288,8 @@ void sm_dbf_put_rows(const sm_dbf_plan *plan, const uint8_t **cursors, uint64_t 
         const uint8_t *at = cursors[i];
         for (size_t row = 0; row < count; row++, at += 1 + *at) {
             uint8_t *to = column + row * plan->row_bytes;
-            if (!*at && field->type != 'C') /* As shapelib spells a null. */
-                memset(to, field->type == 'N' ? '*' : field->type == 'D' ? '0' : '?', field->width);
+            if (!*at && field->type != 'C')
+                memset(to, null_filler(field->type), field->width);
             else if (field->type == 'N')
                 put_number(field, (sm_span){ at + 1, *at }, to);
             else

@@ -8,7 +8,10 @@ static uint32_t shape_type(uint32_t code)
     static const uint8_t flat[] = {
         [SM_WKB_POINT] = 1, [SM_WKB_MULTIPOINT] = 8, [SM_WKB_MULTILINESTRING] = 3, [SM_WKB_MULTIPOLYGON] = 5
     };
-    return flat[sm_wkb_kind(code)] + (sm_wkb_has_z(code) ? 10u : sm_wkb_has_m(code) ? 20u : 0u);
+    uint32_t type = flat[sm_wkb_kind(code)];
+    if (sm_wkb_has_z(code))
+        return type + 10;
+    return sm_wkb_has_m(code) ? type + 20 : type;
 }
 
 static void store_big(uint8_t *to, uint64_t value)
