@@ -11,6 +11,8 @@ static sm_status bind(sm_stage *stage, sm_schema *schema, const char *path, sm_e
     return SM_OK;
 }
 
+/* A geometry only shrinks here, and keeps its box. So this works in place, where sm_rewrite_geometries would
+ * need a copy of it. */
 static sm_status apply(sm_stage *stage, size_t thread, sm_batch *batch, sm_error *error)
 {
     (void)thread, (void)error;

@@ -1,10 +1,11 @@
 #include "run/transform/cut.h"
 
-#include "model/wkb.h"
+#include "model/geometry/parts.h"
 #include "run/transform/cut_polygon.h"
 
 typedef struct {
     sm_path_reader *reader;
+    const uint8_t *end; /* Of the WKB. */
     sm_buffer *into;
     sm_buffer paths; /* Of the line or the polygon in hand. */
     bool has_cut;
@@ -120,29 +121,14 @@ static uint32_t write_pieces(cut_task *task, const uint8_t *at)
     return pieces;
 }
 
-/* Where a point, a line or a polygon ends. */
-static const uint8_t *find_end(const uint8_t *at)
-{
-    uint32_t code = sm_load_u32(at + 1), kind = sm_wkb_kind(code), runs = 1;
-    at += SM_WKB_HEADER;
-    if (kind == SM_WKB_POINT)
-        return at + sm_wkb_stride(code);
-    if (kind == SM_WKB_POLYGON) {
-        runs = sm_load_u32(at);
-        at += 4;
-    }
-    for (; runs; runs--)
-        at += 4 + sm_load_u32(at) * sm_wkb_stride(code);
-    return at;
-}
-
 /* Appends the pieces of the point, line or polygon at `*at`, moves past it, and returns how many there are.
  */
 static uint32_t write_part(cut_task *task, const uint8_t **at)
 {
     const uint8_t *start = *at;
-    *at = find_end(start);
-    bool crosses = task->reader->next < task->reader->end && task->reader->next->to < *at;
+    const sm_path_reader *reader = task->reader;
+    *at += sm_wkb_take(&(sm_span){ start, (size_t)(task->end - start) }).size;
+    bool crosses = reader->next < reader->end && reader->wkb + reader->next->to < *at;
     uint32_t pieces = crosses ? write_pieces(task, start) : 0;
     if (!pieces)
         sm_buffer_append(task->into, start, (size_t)(*at - start));
@@ -178,7 +164,9 @@ static void write_geometry(cut_task *task, const uint8_t **at)
 
 bool sm_cut(sm_path_reader *reader, sm_span wkb, sm_buffer *into)
 {
-    cut_task task = { .reader = reader, .into = into, .paths = sm_buffer_on(into->budget) };
+    cut_task task = {
+        .reader = reader, .end = wkb.data + wkb.size, .into = into, .paths = sm_buffer_on(into->budget)
+    };
     reader->vertices = sm_buffer_on(into->budget);
     write_geometry(&task, &wkb.data);
     into->failed |= task.paths.failed || reader->vertices.failed;

@@ -1,5 +1,6 @@
 #include "run/transform/geometries.h"
 
+#include "model/rewrite.h"
 #include "run/transform/cut.h"
 
 sm_status sm_transformer_open(sm_transformer *transformer, sm_error *error)
@@ -39,8 +40,11 @@ typedef struct {
     sm_vertex_block from, to;
     stretch stretches[SM_BLOCK_VERTICES];
     size_t stretch_count;
+    /* Of the run that is being put back. */
+    size_t row;
     const uint8_t *run_start;
-    moved_vertex first, last; /* Of the run that is being put back. */
+    moved_vertex first, last;
+
     sm_buffer crossings;
 } batch_task;
 
@@ -64,6 +68,13 @@ static void keep_side(const sm_transformer *transformer, moved_vertex *vertex)
         sm_seam_from_degrees(target, is + copysign(360, was), latitude, &vertex->x, &unused);
 }
 
+static void add_crossing(batch_task *task, const uint8_t *end, int step)
+{
+    sm_span wkb = sm_column_get(&task->batch->geometry, task->row);
+    sm_crossing crossing = { .row = task->row, .to = (size_t)(end - wkb.data), .step = step };
+    sm_buffer_append(&task->crossings, &crossing, sizeof crossing);
+}
+
 /* An edge whose ends lie far apart either crosses the seam or really is that long. Its middle tells which. */
 static void note_crossing(batch_task *task, const moved_vertex *a, const moved_vertex *b, const uint8_t *end)
 {
@@ -80,8 +91,7 @@ static void note_crossing(batch_task *task, const moved_vertex *a, const moved_v
     const double margin = 10; /* An edge along the seam may bulge a little past its ends. */
     if (middle > SM_MIN(from, to) + margin && middle < SM_MAX(from, to) - margin)
         return;
-    sm_crossing crossing = { .to = end, .step = from > to ? 1 : -1 };
-    sm_buffer_append(&task->crossings, &crossing, sizeof crossing);
+    add_crossing(task, end, from > to ? 1 : -1);
 }
 
 static inline void check_edge(batch_task *task, const moved_vertex *a, const moved_vertex *b,
@@ -90,7 +100,7 @@ static inline void check_edge(batch_task *task, const moved_vertex *a, const mov
     if (fabs(b->x - a->x) > task->least_jump)
         note_crossing(task, a, b, end);
     if (b->y <= task->south_pole || b->y >= task->north_pole)
-        sm_buffer_append(&task->crossings, &(sm_crossing){ .to = end }, sizeof(sm_crossing));
+        add_crossing(task, end, 0);
 }
 
 static sm_status reject(batch_task *task, size_t row, moved_vertex vertex, sm_error *error)
@@ -118,6 +128,7 @@ static sm_status put_back(batch_task *task, const stretch *part, size_t index, s
     const double centre = task->transformer->source.centre;
     moved_vertex last = task->last;
     uint8_t *at = part->vertices;
+    task->row = part->row;
     for (size_t i = index; i < index + part->count; i++, at += part->stride) {
         moved_vertex vertex = {
             .from_x = from->x[i], .from_y = from->y[i], .from_z = from->z[i], .x = to->x[i], .y = to->y[i]
@@ -208,34 +219,39 @@ static sm_status move_rows(batch_task *task, sm_error *error)
     return sm_buffer_status(&task->crossings, error);
 }
 
-static sm_status cut_rows(batch_task *task, sm_error *error)
+typedef struct {
+    const sm_transformer *transformer;
+    const sm_crossing *next, *end;
+} row_cutter;
+
+static sm_status cut_row(void *context, sm_batch *batch, size_t row, sm_span wkb, sm_buffer *into,
+                         sm_error *error)
 {
-    sm_batch *batch = task->batch;
-    sm_column *geometry = &batch->geometry;
-    sm_buffer cut = sm_buffer_on(&batch->job->budget);
-    const sm_crossing *next = (const sm_crossing *)(const void *)task->crossings.data;
-    const sm_crossing *end = next + task->crossings.size / sizeof *next;
-    uint32_t start = 0;
-    for (size_t row = 0; row < batch->rows; row++) {
-        sm_span wkb = { geometry->bytes.data + start, geometry->offsets[row + 1] - start };
-        sm_path_reader reader = { .seam = &task->transformer->target,
-                                  .next = next,
-                                  .poles_are_points = task->transformer->source.poles_are_points };
-        while (next < end && next->to < wkb.data + wkb.size)
-            next++;
-        reader.end = next;
-        if (reader.next < reader.end && batch->fates[row] == SM_ROW_KEPT)
-            batch->counts.repairs[SM_REPAIR_SHAPE_CUT] += sm_cut(&reader, wkb, &cut);
-        else
-            sm_buffer_append(&cut, wkb.data, wkb.size);
-        start = geometry->offsets[row + 1];
-        geometry->offsets[row + 1] = (uint32_t)cut.size;
-    }
-    sm_buffer_free(&geometry->bytes);
-    geometry->bytes = cut;
-    if (cut.size > SM_MAX_VALUE_BYTES)
-        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "a geometry that was cut is over 2000 MiB");
-    return sm_buffer_status(&cut, error);
+    (void)error;
+    row_cutter *cutter = context;
+    while (cutter->next < cutter->end && cutter->next->row < row) /* That row was rejected. */
+        cutter->next++;
+    sm_path_reader reader = { .seam = &cutter->transformer->target,
+                              .wkb = wkb.data,
+                              .next = cutter->next,
+                              .poles_are_points = cutter->transformer->source.poles_are_points };
+    while (cutter->next < cutter->end && cutter->next->row == row)
+        cutter->next++;
+    reader.end = cutter->next;
+    if (reader.next < reader.end)
+        batch->counts.repairs[SM_REPAIR_SHAPE_CUT] += sm_cut(&reader, wkb, into);
+    else
+        sm_buffer_append(into, wkb.data, wkb.size);
+    return SM_OK;
+}
+
+static sm_status cut_rows(const batch_task *task, sm_error *error)
+{
+    const sm_crossing *first = (const void *)task->crossings.data;
+    row_cutter cutter = { .transformer = task->transformer,
+                          .next = first,
+                          .end = first + task->crossings.size / sizeof *first };
+    return sm_rewrite_geometries(task->batch, cut_row, &cutter, error);
 }
 
 sm_status sm_transform_geometries(sm_transformer *transformer, bool has_spherical_edges, sm_batch *batch,

@@ -27,7 +27,7 @@ static void read_block(sm_path_reader *reader, const uint8_t *at, size_t count, 
     }
     sm_seam_to_degrees(reader->seam, sm_block_vertices(&block));
     for (size_t i = 0; i < count; i++, at += stride) {
-        while (reader->next < reader->end && reader->next->to == at)
+        while (reader->next < reader->end && reader->wkb + reader->next->to == at)
             *sheet += reader->next++->step;
         sm_path_vertex vertex = { .longitude = block.x[i], .latitude = block.y[i], .sheet = *sheet };
         memcpy(vertex.values, at, stride);

@@ -8,8 +8,9 @@
 
 /* An edge that goes over the seam, or to a pole. */
 typedef struct {
-    const uint8_t *to; /* The vertex at its end, in the WKB. */
-    int step;          /* 1 eastward, -1 westward, and 0 to a pole. */
+    size_t row;
+    size_t to; /* Where the vertex at its end is in that row's WKB. */
+    int step;  /* 1 eastward, -1 westward, and 0 to a pole. */
 } sm_crossing;
 
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
 /* Reads the paths of one geometry in turn. */
 typedef struct {
     const sm_seam *seam;
+    const uint8_t *wkb;
     const sm_crossing *next, *end; /* The crossings that are still to come. */
     bool poles_are_points;         /* In the source they were, so their longitudes mean nothing. */
     bool has_failed;               /* A vertex had no place in degrees. */

@@ -1,6 +1,6 @@
 /* The column is rewritten in place. When the new geometries would run into those still to be read, the rest
  * is moved up. */
-#include "run/stages/rewrite.h"
+#include "model/rewrite.h"
 
 typedef struct {
     sm_buffer *bytes;
