@@ -2,6 +2,7 @@
 
 #include "base/codecs.h"
 #include "base/deflater.h"
+#include "io/adopt.h"
 #include "io/path.h"
 
 #define CHECKPOINT_BYTES (8 * SM_MIB) /* How much a killed run may have to write again. */
@@ -104,18 +105,13 @@ static sm_status write_text(sm_text_writer *writer, sm_span text, sm_error *erro
 static sm_status restore(sm_text_writer *writer, sm_journal_entry *entry, sm_error *error)
 {
     sm_writer *base = &writer->base;
-    for (bool found;;) {
-        SM_TRY(sm_journal_next(base->request.journal, SM_ENTRY_WRITER, entry, &found, error));
-        if (!found)
-            return SM_OK;
+    for (bool adopted;;) {
         journal_entry point;
-        bool adopted = entry->payload.size == sizeof point;
-        if (adopted) {
-            memcpy(&point, entry->payload.data, sizeof point);
-            SM_TRY(sm_output_adopt(writer->output, point.checksum, &adopted, error));
-        }
+        SM_TRY(
+            sm_adopt_next_entry(writer->output, base->request.journal, entry, sizeof point, &adopted, error));
         if (!adopted)
-            return sm_journal_cut(base->request.journal, entry->start, error);
+            return SM_OK;
+        memcpy(&point, entry->payload.data, sizeof point);
         base->resume = point.next;
         base->resumed = base->resumable = true;
         writer->checksummed = point.checksum.end;

@@ -8,12 +8,12 @@
 
 /* What the table holds. Stored in journals. */
 typedef struct {
+    sm_checksum checksum; /* First, for sm_adopt_next_entry. */
     uint64_t rows, bytes;
     uint64_t nans;
     int64_t last_key;
     sm_extent extent; /* Its types are the input's, before any promotion. */
     sm_checkpoint next;
-    sm_checksum checksum;
 } sm_gpkg_tally;
 
 /* Rows that follow one another, by their keys. */

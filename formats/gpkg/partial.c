@@ -10,6 +10,7 @@
 #include "gpkg/record.h"
 #include "gpkg/srs.h"
 #include "gpkg/walk.h"
+#include "io/adopt.h"
 #include "io/path.h"
 
 #define PAGE SM_GPKG_PAGE_BYTES
@@ -207,21 +208,14 @@ static sm_status index_record(void *index, int64_t key, sm_span record, sm_error
 static sm_status adopt_pages(sm_gpkg_output *writer, sm_journal_entry *entry, sm_error *error)
 {
     sm_writer *base = &writer->base;
-    for (bool found;;) {
-        SM_TRY(sm_journal_next(base->request.journal, SM_ENTRY_WRITER, entry, &found, error));
-        if (!found)
-            return SM_OK;
-        sm_gpkg_tally tally;
-        bool adopted = entry->payload.size == sizeof tally;
-        if (adopted) {
-            memcpy(&tally, entry->payload.data, sizeof tally);
-            SM_TRY(sm_output_adopt(writer->output, tally.checksum, &adopted, error));
-        }
+    for (bool adopted;;) {
+        SM_TRY(sm_adopt_next_entry(writer->output, base->request.journal, entry, sizeof writer->held,
+                                   &adopted, error));
         if (!adopted)
-            return sm_journal_cut(base->request.journal, entry->start, error);
-        writer->held = tally;
+            return SM_OK;
+        memcpy(&writer->held, entry->payload.data, sizeof writer->held);
         base->resumed = base->resumable = true;
-        SM_TRY(sm_job_progress(base->job, "resuming", tally.rows, -1, error));
+        SM_TRY(sm_job_progress(base->job, "resuming", writer->held.rows, -1, error));
     }
 }
 
