@@ -54,6 +54,7 @@ static const sm_format formats[] = {
       .writes_pipes = true },
     { .name = "gpkg",
       .extensions = ".gpkg",
+      .reserved_prefixes = "gpkg,sqlite_,rtree_",
       .needs_more_memory = true,
       .holds_tables = true,
       .holds_primary_key = true,
@@ -193,6 +194,14 @@ bool sm_format_has_sidecar(sm_span name)
         if (sm_name_ends_in(name, formats[i].sidecars))
             return true;
     return false;
+}
+
+void sm_format_put_extension(const sm_format *format, const char *to, sm_buffer *into)
+{
+    if (to && !sm_span_is(sm_span_of(to), format->name))
+        sm_buffer_format(into, ".%s", to);
+    else
+        sm_buffer_format(into, "%.*s", (int)strcspn(format->extensions, ","), format->extensions);
 }
 
 const char *sm_format_of(const char *path, size_t *stem_size)

@@ -26,10 +26,11 @@ typedef struct {
 } sm_format_losses;
 
 typedef struct {
-    const char *name;             /* As --from and --to spell it. */
-    const char *extensions;       /* Comma-separated, with their dots; the first is for new files. */
-    const char *reserved_columns; /* The names that its writer needs for a geometry; or NULL. */
-    const sm_reader_ops *reader;  /* Either may be NULL. */
+    const char *name;              /* As --from and --to spell it. */
+    const char *extensions;        /* Comma-separated, with their dots; the first is for new files. */
+    const char *reserved_columns;  /* The names that its writer needs for a geometry; or NULL. */
+    const char *reserved_prefixes; /* Comma-separated: what a table's name must not start with; or NULL. */
+    const sm_reader_ops *reader;   /* Either may be NULL. */
     const sm_writer_ops *writer;
     const sm_inspector_ops *inspector; /* For one that is written, and has no reader; or NULL. */
     const char *missing;               /* The library that this build lacks for it, or NULL. */
@@ -67,6 +68,9 @@ const char *sm_format_names(sm_format_test *test, char into[SM_FORMAT_NAMES_SIZE
 
 /* Whether the name ends as one of any format's `sidecars` does. */
 bool sm_format_has_sidecar(sm_span name);
+
+/* Appends the extension for a new file. `to` may be NULL, or name the format, or one of its extensions. */
+void sm_format_put_extension(const sm_format *format, const char *to, sm_buffer *into);
 
 /* NULL if the name has none of their extensions. `stem_size` is that of what comes before. */
 const sm_format *sm_format_by_extension(const char *path, size_t *stem_size);

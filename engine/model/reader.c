@@ -26,6 +26,15 @@ sm_status sm_reader_given_crs(const sm_reader *reader, sm_crs *crs, sm_error *er
     return SM_OK;
 }
 
+void sm_piece_free(sm_reader *reader, sm_piece *piece)
+{
+    if (!piece)
+        return;
+    if (reader->ops->free_piece)
+        reader->ops->free_piece(reader, piece);
+    sm_free(&reader->job->budget, piece);
+}
+
 void sm_reader_warn_of_no_crs(const sm_reader *reader)
 {
     sm_job *job = reader->job;

@@ -141,6 +141,9 @@ struct sm_reader {
 /* Fills a zeroed `crs` with what --crs or --default-crs puts in place of the schema's, if either does. */
 sm_status sm_reader_given_crs(const sm_reader *reader, sm_crs *crs, sm_error *error);
 
+/* Frees a piece that was allocated for the reader, with all that it holds. `piece` may be NULL. */
+void sm_piece_free(sm_reader *reader, sm_piece *piece);
+
 /* Warns that the input has no CRS, unless an option gives it one. */
 void sm_reader_warn_of_no_crs(const sm_reader *reader);
 

@@ -84,12 +84,10 @@ static sm_status read_layer(boundary_reader *reading, const sm_input *input, sm_
     if (status == SM_OK && inputs->geometry.has_geometry)
         status = sm_window_guard(read_pieces, reading, error);
     sm_batch_free(&reading->batch);
-    if (reading->piece && inputs->reader->ops->free_piece)
-        inputs->reader->ops->free_piece(inputs->reader, reading->piece);
-    if (status == SM_OK && reading->piece)
-        status = sm_inputs_finish(inputs, error);
-    sm_free(&reading->job.budget, reading->piece);
+    sm_piece_free(inputs->reader, reading->piece);
     reading->piece = NULL;
+    if (status == SM_OK && inputs->geometry.has_geometry)
+        status = sm_inputs_finish(inputs, error);
     if (status == SM_OK && reading->boundary->polygons.size > before)
         status = take_crs(reading, before == 0, error);
     sm_inputs_close(inputs);

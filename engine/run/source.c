@@ -56,10 +56,7 @@ static batch_slot *slot_at(const sm_source *source, size_t position)
 
 static void empty_slot(sm_source *source, batch_slot *slot)
 {
-    sm_reader *reader = source->inputs.reader;
-    if (slot->piece && reader->ops->free_piece)
-        reader->ops->free_piece(reader, slot->piece);
-    sm_free(&source->job->budget, slot->piece);
+    sm_piece_free(source->inputs.reader, slot->piece);
     slot->piece = NULL;
     sm_batch_free(&slot->batch);
     sm_buffer_free(&slot->scratch);

@@ -38,6 +38,15 @@ class Layers(TableCase):
                 self.assertEqual([path.stem for path in outputs], NAMES)
                 self.shapemill("verify", f"out{number}", "--source", source)
 
+    def test_only_a_geopackage_renames_layers_that_are_named_like_its_own_tables(self):
+        for name in ("RTree_a", "gpkg_b"):
+            self.one_row(f"folder/{name}.shp", n=7)
+        self.shapemill("convert", "folder", "out.gpkg", "--all-layers")
+        self.assertEqual(self.tables("out.gpkg"), ["layer_RTree_a", "layer_gpkg_b"])
+        self.shapemill("verify", "out.gpkg", "--source", "folder")
+        script = self.shapemill("convert", "folder", "-", "--to", "postgis", "--all-layers").stdout
+        self.assertRegex(script, '(?s)"rtree_a".*"gpkg_b"')
+
     def test_all_layers_to_one_geopackage(self):
         for source in self.containers():
             with self.subTest(source):

@@ -119,7 +119,7 @@ static sm_status write_tables(sm_conversion *run, sm_outputs *tables, sm_widenin
 {
     sm_earlier_run earlier;
     uint64_t fingerprint = run->is_addition + sm_conversion_script_mode(run);
-    SM_TRY(sm_outputs_open(tables, run->reading.list, NULL, error));
+    SM_TRY(sm_outputs_open_tables(tables, run->reading.list, run->reading.target, error));
     SM_TRY(hash_inputs(run, tables, &fingerprint, error));
     SM_TRY(sm_resume_load(&run->job, run->journal, &earlier, none, error));
     run->holds_progress = earlier.found;

@@ -169,26 +169,32 @@ sm_status sm_outputs_open(sm_outputs *outputs, const sm_input_list *list, const 
     return sm_names_settle(list, folder != NULL, &outputs->styles, error);
 }
 
+sm_status sm_outputs_open_tables(sm_outputs *outputs, const sm_input_list *list, const sm_format *format,
+                                 sm_error *error)
+{
+    sm_status status = sm_outputs_open(outputs, list, NULL, error);
+    outputs->reserved_prefixes = format ? format->reserved_prefixes : NULL;
+    return status;
+}
+
 static void put_output(const char *folder, const char *name, const sm_options *options, sm_buffer *into)
 {
-    const char *to = options->to ? options->to : "parquet";
+    const char *to = options->to ? options->to : SM_DEFAULT_FORMAT;
     sm_buffer_format(into, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
     if (options->shard_count) /* The shards of one input can share a folder. */
         sm_buffer_format(into, "-%" PRIu32 "-of-%" PRIu32, options->shard_index, options->shard_count);
     const sm_format *format;
-    if (sm_format_for_output(NULL, to, &format, &(sm_error){ 0 }) == SM_OK &&
-        sm_span_is(sm_span_of(to), format->name))
-        sm_buffer_format(into, "%.*s", (int)strcspn(format->extensions, ","), format->extensions);
-    else /* It names one of the extensions. */
+    if (sm_format_for_output(NULL, to, &format, &(sm_error){ 0 }) == SM_OK)
+        sm_format_put_extension(format, to, into);
+    else /* `verify` may be given one that is only read. */
         sm_buffer_format(into, ".%s", to);
 }
 
-static void put_table(const char *name, sm_buffer *into)
+static void put_table(const char *name, const char *reserved_prefixes, sm_buffer *into)
 {
-    static const char *const reserved[] = { "gpkg", "sqlite_", "rtree_" };
     char safe[512];
-    for (size_t i = 0; i < SM_COUNT(reserved); i++)
-        if (sm_span_is((sm_span){ (const uint8_t *)name, strnlen(name, strlen(reserved[i])) }, reserved[i]))
+    for (sm_span prefix; sm_list_next(&reserved_prefixes, &prefix);)
+        if (sm_span_equal_any_case((sm_span){ (const uint8_t *)name, strnlen(name, prefix.size) }, prefix))
             sm_buffer_text(into, "layer_");
     sm_buffer_format(into, "%s", sm_printable(sm_span_of(name), safe, sizeof safe));
 }
@@ -215,7 +221,7 @@ sm_status sm_outputs_move(sm_outputs *outputs, size_t index, const sm_options *o
     if (outputs->folder)
         put_output(outputs->folder, name, options, &outputs->path);
     else
-        put_table(name, &outputs->path);
+        put_table(name, outputs->reserved_prefixes, &outputs->path);
     if (options->rejects)
         put_rejects(options->rejects, name, &outputs->rejects_path);
     outputs->input.label = (const char *)outputs->label.data;

@@ -20,7 +20,8 @@ void sm_names_put_layer(const sm_input *input, size_t index, const uint8_t *styl
 /* Steps through the inputs of a job that makes an output for each. A zeroed one may be closed. */
 typedef struct {
     const sm_input_list *list;
-    const char *folder; /* NULL if the outputs are the tables of one file. */
+    const char *folder;            /* NULL if the outputs are the tables of one file. */
+    const char *reserved_prefixes; /* Of that file's format. */
     uint8_t *styles;
     sm_buffer storage, label, name, path, rejects_path;
 
@@ -32,6 +33,9 @@ typedef struct {
 
 sm_status sm_outputs_open(sm_outputs *outputs, const sm_input_list *list, const char *folder,
                           sm_error *error);
+/* For the tables of one file. `format` is NULL if that is not known. */
+sm_status sm_outputs_open_tables(sm_outputs *outputs, const sm_input_list *list, const sm_format *format,
+                                 sm_error *error);
 sm_status sm_outputs_move(sm_outputs *outputs, size_t index, const sm_options *options, sm_error *error);
 void sm_outputs_close(sm_outputs *outputs);
 

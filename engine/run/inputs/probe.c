@@ -75,13 +75,10 @@ static sm_status read_to_values(void *context, sm_error *error)
 static sm_status read_input(probe *p, sm_error *error)
 {
     sm_reader *reader = p->inputs->reader;
-    sm_budget *budget = &reader->job->budget;
-    if (!(p->piece = sm_alloc(budget, reader->ops->piece_size)))
+    if (!(p->piece = sm_alloc(&reader->job->budget, reader->ops->piece_size)))
         return sm_fail_memory(error);
     sm_status status = sm_window_guard(read_to_values, p, error);
-    if (reader->ops->free_piece)
-        reader->ops->free_piece(reader, p->piece);
-    sm_free(budget, p->piece);
+    sm_piece_free(reader, p->piece);
     sm_batch_free(&p->batch);
     if (status != SM_ERROR_DATA && status != SM_REDO)
         return status;

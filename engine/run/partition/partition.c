@@ -47,7 +47,7 @@ sm_status sm_partition_format(const sm_options *options, const char *output, con
                               sm_error *error)
 {
     const char *name = options->to ? options->to : sm_format_of(output, NULL);
-    return sm_format_for_output(output, name ? name : "parquet", format, error);
+    return sm_format_for_output(output, name ? name : SM_DEFAULT_FORMAT, format, error);
 }
 
 /* The path of `size` bytes of `name` within the partial dataset, valid until `scratch` is next used. */
@@ -215,12 +215,10 @@ static void append_extension(const dataset_writer *dataset, sm_buffer *name)
 {
     const char *to = dataset->writer.job->options.to, *folder = dataset->writer.request.final_path;
     size_t stem_size;
-    if (to && !sm_span_is(sm_span_of(to), dataset->format->name))
-        sm_buffer_format(name, ".%s", to);
-    else if (!to && sm_format_of(folder, &stem_size))
+    if (!to && sm_format_of(folder, &stem_size))
         sm_buffer_text(name, folder + stem_size);
     else
-        sm_buffer_append(name, dataset->format->extensions, strcspn(dataset->format->extensions, ","));
+        sm_format_put_extension(dataset->format, to, name);
 }
 
 static sm_status name_file(dataset_writer *dataset, const sm_batch *batch, size_t row, sm_buffer *name,
@@ -329,8 +327,8 @@ static size_t stretch(dataset_writer *dataset, const sm_batch *batch, size_t fir
     return row - first;
 }
 
-/* Measuring is slow, so each look predicts where the file will be full. They follow from the rows alone. */
-static sm_status predict_size_file(dataset_writer *dataset, sm_error *error)
+/* Asking the size is slow, so each answer decides when to ask next. That depends only on the rows. */
+static sm_status check_file_size(dataset_writer *dataset, sm_error *error)
 {
     uint64_t target = dataset->writer.job->options.partition_size, raw = dataset->raw_bytes, size = raw;
     if (!target || dataset->is_full || raw < dataset->predict_size_at)
@@ -380,7 +378,7 @@ static sm_status write_rows(sm_writer *writer, const sm_batch *batch, size_t fir
         dataset->entry.rows += rows;
         dataset->entry.next = batch->checkpoint;
         dataset->entry.next.row += row;
-        SM_TRY(predict_size_file(dataset, error));
+        SM_TRY(check_file_size(dataset, error));
         make_key(dataset, batch, row - 1, &dataset->key);
         SM_TRY(sm_buffer_status(&dataset->key, error));
     }

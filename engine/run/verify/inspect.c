@@ -73,7 +73,7 @@ static sm_status compare_tables(sm_verification *check, sm_outputs *tables, sm_e
     if (count != check->tables)
         return sm_fail(error, SM_ERROR_MISMATCH, check->path,
                        "it was made from %zu layers, but the source has %zu", check->tables, count);
-    SM_TRY(sm_outputs_open(tables, list, NULL, error));
+    SM_TRY(sm_outputs_open_tables(tables, list, check->format, error));
     for (size_t i = 0; i < count; i++) {
         SM_TRY(sm_outputs_move(tables, i, &check->given, error));
         sm_source_request request = check->source;

@@ -97,7 +97,8 @@ static sm_status match_each_table(const audit *all, sm_source_request source, sm
                                   sm_buffer *storage, sm_error *error)
 {
     const sm_input_list *list = source.list;
-    SM_TRY(sm_outputs_open(tables, list, NULL, error));
+    SM_TRY(sm_outputs_open_tables(tables, list, all->layers.format_count ? all->layers.formats[0] : NULL,
+                                  error));
     for (size_t i = 0, next = 0; i < list->count; i++) {
         sm_input table;
         SM_TRY(sm_outputs_move(tables, i, all->given, error));
