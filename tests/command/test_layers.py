@@ -45,7 +45,7 @@ class Layers(TableCase):
         self.assertEqual(self.tables("out.gpkg"), ["layer_RTree_a", "layer_gpkg_b"])
         self.shapemill("verify", "out.gpkg", "--source", "folder")
         script = self.shapemill("convert", "folder", "-", "--to", "postgis", "--all-layers").stdout
-        self.assertRegex(script, '(?s)"rtree_a".*"gpkg_b"')
+        self.assertRegex(script, b'(?s)"rtree_a".*"gpkg_b"')
 
     def test_all_layers_to_one_geopackage(self):
         for source in self.containers():
