@@ -211,12 +211,14 @@ int sm_system_sync(int fd)
 #endif
 }
 
-void sm_system_read_ahead(int fd, uint64_t offset, uint64_t size)
+/* POSIX_FADV_WILLNEED would fill the page cache with single pages, which take twice as long to read and to
+ * map as the larger blocks of the system's own read-ahead. */
+void sm_system_advise_sequential(int fd)
 {
 #ifdef ON_LINUX
-    posix_fadvise(fd, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
+    posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
 #else
-    (void)fd, (void)offset, (void)size;
+    (void)fd;
 #endif
 }
 

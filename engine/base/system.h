@@ -49,8 +49,8 @@ int sm_system_lock(int fd);
 /* Waits until the file's bytes are on the disk. */
 int sm_system_sync(int fd);
 
-/* Hints, which may do nothing: to start reading a range of a file, and to start writing one to the disk. */
-void sm_system_read_ahead(int fd, uint64_t offset, uint64_t size);
+/* Hints, which may do nothing: that a file is read in order, and to start writing a range to the disk. */
+void sm_system_advise_sequential(int fd);
 void sm_system_start_writeback(int fd, uint64_t offset, uint64_t size);
 
 /* A hint that a range of a file will not be read again, so that its disk space can be given back. */

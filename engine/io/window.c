@@ -6,17 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Each time a window passes a multiple of this, the system is asked to fetch the stretch after next. */
-#define READ_AHEAD ((uint64_t)4 * SM_MIB)
+/* A window that passes a multiple of this is taken to be sliding through its file. */
+#define LONG_READ ((uint64_t)4 * SM_MIB)
 
 /* For a 32-bit program, qemu-user 7 maps the wrong bytes past 4 GiB without a sign. There they are copied. */
 #define LAST_MAPPED_OFFSET SIZE_MAX
-
-static void advise_ahead(const sm_file *file, uint64_t start, uint64_t end)
-{
-    if (start / READ_AHEAD != end / READ_AHEAD)
-        sm_system_read_ahead(file->fd, (end / READ_AHEAD + 1) * READ_AHEAD, READ_AHEAD);
-}
 
 sm_status sm_window_move(sm_window *window, const sm_file *file, uint64_t offset, size_t size, size_t reach,
                          sm_error *error)
@@ -33,8 +27,8 @@ sm_status sm_window_move(sm_window *window, const sm_file *file, uint64_t offset
     if (end - start > SIZE_MAX / 2 || !sm_budget_take(file->budget, (size_t)(end - start)))
         return sm_fail_memory(error);
     size_t length = (size_t)(end - start);
-    if (!file->source)
-        advise_ahead(file, start, end);
+    if (!file->source && start / LONG_READ != end / LONG_READ)
+        sm_system_advise_sequential(file->fd);
 
     void *data = file->source || start > LAST_MAPPED_OFFSET ? NULL : sm_system_map(file->fd, start, length);
     /* Some file systems cannot be mapped, such as FUSE mounts of buckets. */
