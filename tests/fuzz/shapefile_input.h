@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/utf8.h"
-#include "run/source.h"
+#include "run/source/source.h"
 
 static char folder[] = "/tmp/shapemill-fuzz-XXXXXX";
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/utf8.h"
-#include "run/source.h"
+#include "run/source/source.h"
 
 static void require(bool holds)
 {

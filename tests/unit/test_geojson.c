@@ -10,7 +10,7 @@
 
 #include "geojson/feature.h"
 #include "geojson/legacy_crs.h"
-#include "run/source.h"
+#include "run/source/source.h"
 
 static const char FEATURE[] =
     "{\"id\":7,\"properties\":{\"caf\\u00e9\":\"a\\n\",\"b\":[1.5,{}],\"c\":-2e3},\"geometry\":"

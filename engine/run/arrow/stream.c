@@ -6,7 +6,7 @@
 #include "run/inputs/admission.h"
 #include "run/inputs/agreement.h"
 #include "run/inputs/find.h"
-#include "run/source.h"
+#include "run/source/source.h"
 
 static const sm_format arrow = { .name = "arrow", .reserved_columns = SM_ARROW_GEOMETRY };
 

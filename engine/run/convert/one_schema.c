@@ -1,6 +1,6 @@
 /* --one-schema: the columns of all the inputs, found before any output is made. */
 #include "run/convert/conversion.h"
-#include "run/source.h"
+#include "run/source/source.h"
 
 sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *parent, sm_schema *model,
                                       sm_error *error)

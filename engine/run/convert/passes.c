@@ -9,7 +9,7 @@
 #include "run/partition/partition.h"
 #include "run/recorded.h"
 #include "run/sort/sort.h"
-#include "run/source.h"
+#include "run/source/source.h"
 
 typedef struct {
     sm_conversion *run;

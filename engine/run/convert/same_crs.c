@@ -1,6 +1,6 @@
 /* Where each input gets an output of its own, --crs and --bbox are still meant for all of them. */
 #include "run/convert/conversion.h"
-#include "run/source.h"
+#include "run/source/source.h"
 
 static sm_status survey_inputs(const sm_conversion *run, sm_job *job, sm_crs_survey *survey,
                                sm_buffer *storage, sm_error *error)

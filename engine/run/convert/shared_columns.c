@@ -1,6 +1,6 @@
 /* The names of the columns of all of a folder's outputs, for a format that has to shorten them. */
 #include "run/convert/conversion.h"
-#include "run/source.h"
+#include "run/source/source.h"
 
 static sm_status add_names(const sm_schema *written, sm_schema *names, sm_error *error)
 {

@@ -6,7 +6,7 @@
 #include "run/inputs/agreement.h"
 #include "run/inputs/find.h"
 #include "run/look/grid.h"
-#include "run/source.h"
+#include "run/source/source.h"
 
 #define DEFAULT_ROWS 10
 #define PAGE_BYTES (128 * SM_KIB) /* A longer table goes in pages, each with its own widths. */

@@ -1,6 +1,6 @@
 #include "run/look/inquiry.h"
 
-#include "run/source.h"
+#include "run/source/source.h"
 
 static bool declares_all(const sm_reader *reader)
 {

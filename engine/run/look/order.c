@@ -1,6 +1,6 @@
 #include "run/look/order.h"
 
-#include "run/source.h"
+#include "run/source/source.h"
 
 /* These keep `info` quick on a file of any size. */
 #define MOST_PROBED_BYTES (64 * SM_MIB)

@@ -3,7 +3,7 @@
 #define SM_RUN_SORT_SORT_H
 
 #include "io/journal.h"
-#include "run/source.h"
+#include "run/source/source.h"
 
 bool sm_sort_wanted(const sm_options *options);
 

@@ -6,7 +6,7 @@
 #define SM_RUN_VERIFY_CHECK_H
 
 #include "run/recorded.h"
-#include "run/source.h"
+#include "run/source/source.h"
 #include "run/verify/digest.h"
 
 #define SM_VERIFY_BUCKETS 16384

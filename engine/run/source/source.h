@@ -1,7 +1,7 @@
 /* The iterator that reads a job's inputs: it keeps the workers decoding ahead, binding and running the
  * stages. */
-#ifndef SM_RUN_SOURCE_H
-#define SM_RUN_SOURCE_H
+#ifndef SM_RUN_SOURCE_SOURCE_H
+#define SM_RUN_SOURCE_SOURCE_H
 
 #include "run/causes.h"
 #include "run/inputs/inputs.h"
