@@ -68,6 +68,9 @@ sm_status sm_sorter_finish(sm_sorter *sorter, size_t memory, const void *bookmar
 /* Whether a record is left, and if so the size of its payload. */
 bool sm_sorter_peek(const sm_sorter *sorter, size_t *payload_size);
 
+/* The key of that record, which must be there. It lasts until the record is taken. */
+sm_span sm_sorter_key(const sm_sorter *sorter);
+
 /* Moves past that record, copying its payload to `into` unless that is NULL. */
 sm_status sm_sorter_take(sm_sorter *sorter, void *into, sm_error *error);
 

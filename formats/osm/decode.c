@@ -100,63 +100,84 @@ static sm_status put_geometry(sm_osm_piece *piece, const sm_osm_record *record, 
                            : put_route(piece, record, tail, locations, batch, error);
 }
 
-static sm_status fill_geometry(sm_osm_piece *piece, const uint8_t *bytes, const uint8_t *locations,
+static sm_status fill_geometry(sm_osm_piece *piece, const sm_osm_record_view *view, const uint8_t *locations,
                                sm_batch *batch, size_t row, sm_error *error)
 {
-    sm_osm_record record = sm_osm_record_at(bytes);
-    sm_span tail = sm_osm_record_tail(bytes, &record);
+    const sm_osm_record *record = &view->record;
     sm_buffer *wkb = &batch->geometry.bytes;
     size_t start = wkb->size;
-    sm_status status = put_geometry(piece, &record, tail, locations, batch, error);
+    sm_status status = put_geometry(piece, record, view->tail, locations, batch, error);
     if (status == SM_ERROR_DATA) {
         sm_error fault = *error;
         sm_column_set_null(&batch->geometry, row);
         return sm_batch_leave_incomplete(batch, row, error, "%s %" PRId64 ": %s",
-                                         sm_osm_kind_name(record.kind), record.id, fault.cause);
+                                         sm_osm_kind_name(record->kind), record->id, fault.cause);
     }
     SM_TRY(status);
     SM_TRY(sm_buffer_status(wkb, error));
-    if (record.is_area)
+    if (record->is_area)
         sm_wkb_orient(wkb->data + start, wkb->size - start);
     sm_column_end_value(&batch->geometry, row);
     return SM_OK;
 }
 
-static sm_status fill_row(sm_osm_piece *piece, const uint8_t *bytes, const uint8_t *locations,
+static sm_status fill_row(sm_osm_piece *piece, const sm_osm_record_view *view, const uint8_t *locations,
                           sm_batch *batch, size_t row, sm_error *error)
 {
-    sm_osm_record record = sm_osm_record_at(bytes);
     for (size_t column = 0; column < batch->schema->count; column++)
-        sm_osm_fill_column(batch, column, row, bytes);
-    SM_TRY(fill_geometry(piece, bytes, locations, batch, row, error));
-    if (!record.has_bad_text)
+        sm_osm_fill_column(batch, column, row, view);
+    SM_TRY(fill_geometry(piece, view, locations, batch, row, error));
+    if (!view->record.has_bad_text)
         return SM_OK;
     return sm_batch_reject(batch, row, error, "%s %" PRId64 " has a tag that is not UTF-8",
-                           sm_osm_kind_name(record.kind), record.id);
+                           sm_osm_kind_name(view->record.kind), view->record.id);
+}
+
+/* How far the decoding of a piece has come. */
+typedef struct {
+    size_t row;
+    uint64_t number; /* Of the last row, counting those that were filtered out. */
+    const uint8_t *locations;
+} position;
+
+static sm_status decode_segment(sm_osm_piece *piece, const sm_osm_segment_head *head, sm_span stored,
+                                position *at, sm_batch *batch, sm_error *error)
+{
+    uint8_t *tags = sm_buffer_reserve(&piece->tags, (size_t)head->most_tag_bytes);
+    if (!tags)
+        return sm_fail_memory(error);
+    sm_osm_record_view view = { 0 };
+    const sm_osm_record *record = &view.record;
+    for (sm_message records = sm_message_of(stored); sm_message_has_more(&records);) {
+        sm_osm_segment_next(&records, tags, &view);
+        batch->counts.rows_filtered += record->filtered_before;
+        at->number += record->filtered_before;
+        if (record->kind == SM_OSM_NO_ROW) {
+            batch->counts.other_relations += record->vertices;
+            continue;
+        }
+        batch->records[at->row] = ++at->number;
+        SM_TRY(fill_row(piece, &view, at->locations, batch, at->row++, error));
+        at->locations += record->vertices * piece->location_width;
+    }
+    return SM_OK;
 }
 
 sm_status sm_osm_decode(const sm_reader *reader, sm_piece *base, sm_batch *batch, sm_error *error)
 {
     sm_osm_piece *piece = (sm_osm_piece *)base;
     sm_job *job = reader->job;
-    const uint8_t *locations = piece->locations.data;
-    uint64_t number = piece->rows_before;
+    position at = { .number = piece->rows_before, .locations = piece->locations.data };
     SM_TRY(sm_batch_resize(batch, piece->rows, error));
     sm_osm_rings_reset(&piece->rings, &job->budget, SIZE_MAX);
-    sm_osm_record record;
-    for (size_t at = 0, row = 0; at < piece->records.size; at += record.size) {
-        record = sm_osm_record_at(piece->records.data + at);
-        batch->counts.rows_filtered += record.filtered_before;
-        number += record.filtered_before;
-        if (record.kind == SM_OSM_NO_ROW) {
-            batch->counts.other_relations += record.vertices;
-            continue;
-        }
-        batch->records[row] = ++number;
-        SM_TRY(fill_row(piece, piece->records.data + at, locations, batch, row++, error));
-        locations += record.vertices * piece->location_width;
+    sm_osm_segment_head head;
+    for (size_t offset = 0; offset < piece->segments.size; offset += sizeof head + (size_t)head.size) {
+        memcpy(&head, piece->segments.data + offset, sizeof head);
+        sm_span stored = { piece->segments.data + offset + sizeof head, (size_t)head.size };
+        SM_TRY(decode_segment(piece, &head, stored, &at, batch, error));
     }
     sm_osm_rings_reset(&piece->rings, &job->budget, job->plan.piece_bytes / 4);
     sm_buffer_reset(&piece->xy, job->plan.piece_bytes / 4);
+    sm_buffer_reset(&piece->tags, job->plan.piece_bytes / 4);
     return sm_batch_status(batch, error);
 }

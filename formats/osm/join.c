@@ -5,16 +5,11 @@
 #define PHASE "joining"
 
 /* A cell is a record of the sorter's. Its key is its range, big-endian, and 1 for requests or 0 for nodes.
- * Its payload is this, and for each id a u32 of its low bits and either its location or its u16 number in the
- * span. */
-typedef struct {
-    uint64_t range;
-    uint64_t span; /* The number of the span's first request, or NODES. */
-} cell_head;
-
+ * Its payload is a u64 for its span, which is the number of the span's first request, or NODES. For each id
+ * it then has a u32 of its low bits, and either its location or its u16 number in the span. */
 #define NODES UINT64_MAX
 #define KEY_SIZE 9
-#define CELL_START (SM_RECORD_HEADER + KEY_SIZE + sizeof(cell_head))
+#define CELL_START (SM_RECORD_HEADER + KEY_SIZE + sizeof(uint64_t))
 #define REQUEST_SIZE 6
 
 sm_status sm_id_set_open(sm_id_set *set, sm_budget *budget, size_t memory, sm_error *error)
@@ -53,7 +48,11 @@ sm_status sm_osm_join_open(sm_osm_join *join, sm_job *job, size_t memory, size_t
 {
     /* The table takes up to twice what a sorter does. It is needed only once the file has been read. */
     unsigned bits = 63 - (unsigned)__builtin_clzll(2 * memory / location_width);
-    *join = (sm_osm_join){ job, memory, location_width, SM_MIN(bits, MOST_RANGE_BITS), { 0 }, NULL, NULL, 0 };
+    *join = (sm_osm_join){ .job = job,
+                           .memory = memory,
+                           .location_width = location_width,
+                           .range_bits = SM_MIN(bits, MOST_RANGE_BITS),
+                           .cell = sm_buffer_on(&job->budget) };
     return sm_osm_open_sorter(job, memory, &join->by_range, error);
 }
 
@@ -65,6 +64,7 @@ void sm_osm_join_close(sm_osm_join *join)
     sm_sorter_close(join->by_range, false);
     sm_sorter_close(join->by_request, false);
     join->by_range = join->by_request = NULL;
+    sm_buffer_free(&join->cell);
 }
 
 typedef struct {
@@ -113,14 +113,13 @@ static void pack_span(const sm_osm_join *join, const uint8_t *ids, const uint8_t
     if (!start)
         return;
     for (size_t cell = 0; cell < cells; cell++) {
-        cell_head head = { range_of(join, ids, p->first_of[cell]), locations ? NODES : first };
         size_t bytes = p->fill[cell] * item;
         uint8_t *at = start + size;
         sm_store_u32(at, KEY_SIZE);
-        sm_store_u32(at + 4, (uint32_t)(sizeof head + bytes));
-        sm_store_u64(at + SM_RECORD_HEADER, __builtin_bswap64(head.range));
+        sm_store_u32(at + 4, (uint32_t)(sizeof(uint64_t) + bytes));
+        sm_store_u64(at + SM_RECORD_HEADER, __builtin_bswap64(range_of(join, ids, p->first_of[cell])));
         at[SM_RECORD_HEADER + 8] = !locations;
-        memcpy(at + SM_RECORD_HEADER + KEY_SIZE, &head, sizeof head);
+        sm_store_u64(at + SM_RECORD_HEADER + KEY_SIZE, locations ? NODES : first);
         p->fill[cell] = (uint32_t)(size + CELL_START);
         size += CELL_START + bytes;
     }
@@ -189,95 +188,87 @@ static void store_nodes(const range_table *table, sm_span items, size_t width)
     }
 }
 
-/* An answer's key is its span. Its payload is that again, and for each request its u16 number and its
- * location.
- */
+/* An answer's key is its span. Its payload has the u16 number and the location of each request. */
 static sm_status answer(const sm_osm_join *join, const range_table *table, uint64_t span, sm_span items,
                         sm_error *error)
 {
-    uint8_t payload[sizeof span + CELL_ITEMS * (2 + sizeof(sm_osm_location))], *to = payload + sizeof span;
+    uint8_t payload[CELL_ITEMS * (2 + sizeof(sm_osm_location))], *to = payload;
     uint8_t nowhere[sizeof(sm_osm_location)];
     size_t width = join->location_width;
     sm_osm_store_location(nowhere, (sm_osm_location){ SM_OSM_NOWHERE, 0 }, width);
-    sm_store_u64(payload, __builtin_bswap64(span));
     for (const uint8_t *at = items.data; at < items.data + items.size; at += REQUEST_SIZE, to += 2 + width) {
         size_t low = sm_load_u32(at);
         memcpy(to, at + 4, 2);
         copy_location(
             to + 2, table->is_set[low / 8] >> low % 8 & 1 ? table->locations + low * width : nowhere, width);
     }
-    return sm_sorter_add(join->by_request, (sm_span){ payload, sizeof span },
-                         (sm_span){ payload, (size_t)(to - payload) }, error);
+    return sm_osm_add_keyed(join->by_request, span, (sm_span){ payload, (size_t)(to - payload) }, error);
 }
 
-static sm_status answer_all(sm_osm_join *join, range_table *table, sm_buffer *cell, sm_error *error)
+static sm_status answer_all(sm_osm_join *join, range_table *table, sm_error *error)
 {
+    sm_buffer *cell = &join->cell;
     for (uint64_t answered = 0, cells = 0; answered < join->requests; cells++) {
-        cell_head head;
+        uint64_t range = sm_osm_next_key(join->by_range);
         SM_TRY(sm_sorter_take_next(join->by_range, cell, error));
-        memcpy(&head, cell->data, sizeof head);
-        sm_span items = { cell->data + sizeof head, cell->size - sizeof head };
-        if (head.range != table->range)
+        uint64_t span = sm_load_u64(cell->data);
+        sm_span items = { cell->data + sizeof span, cell->size - sizeof span };
+        if (range != table->range)
             memset(table->is_set, 0, (size_t)1 << (join->range_bits - 3));
-        table->range = head.range;
-        if (head.span == NODES) {
+        table->range = range;
+        if (span == NODES) {
             store_nodes(table, items, join->location_width);
         } else {
-            SM_TRY(answer(join, table, head.span, items, error));
+            SM_TRY(answer(join, table, span, items, error));
             answered += items.size / REQUEST_SIZE;
         }
         if (cells % 256 == 0)
-            SM_TRY(
-                sm_job_progress(join->job, PHASE, 0, (double)answered / (double)join->requests / 2, error));
+            SM_TRY(sm_job_progress(join->job, PHASE, 0, (double)answered / (double)join->requests, error));
     }
     return SM_OK;
 }
 
-static sm_status put_in_order(sm_osm_join *join, uint8_t *span, sm_buffer *cell, sm_spool *locations,
-                              sm_error *error)
-{
-    size_t width = join->location_width;
-    SM_TRY(sm_sorter_take_next(join->by_request, cell, error));
-    while (cell->size) {
-        uint64_t key = sm_load_u64(cell->data);
-        size_t count = 0;
-        while (cell->size && sm_load_u64(cell->data) == key) {
-            for (const uint8_t *at = cell->data + sizeof key; at < cell->data + cell->size;
-                 at += 2 + width, count++)
-                copy_location(span + sm_load_u16(at) * width, at + 2, width);
-            SM_TRY(sm_sorter_take_next(join->by_request, cell, error));
-        }
-        SM_TRY(sm_spool_append(locations, (sm_span){ span, count * width }, error));
-        SM_TRY(sm_job_progress(join->job, PHASE, 0,
-                               0.5 + (double)__builtin_bswap64(key) / (double)join->requests / 2, error));
-    }
-    return SM_OK;
-}
-
-static sm_status finish_with(sm_osm_join *join, uint8_t *memory, sm_buffer *cell, sm_spool *locations,
-                             sm_error *error)
-{
-    range_table table = { 0, memory, memory + ((size_t)1 << (join->range_bits - 3)) };
-    SM_TRY(sm_osm_open_sorter(join->job, join->memory, &join->by_request, error));
-    SM_TRY(answer_all(join, &table, cell, error));
-    sm_sorter_close(join->by_range, false);
-    join->by_range = NULL;
-    SM_TRY(sm_sorter_finish(join->by_request, SM_MAX(join->memory, 256 * SM_KIB), NULL, error));
-    return put_in_order(join, memory, cell, locations, error);
-}
-
-sm_status sm_osm_join_finish(sm_osm_join *join, sm_spool *locations, sm_error *error)
+static sm_status sort_answers(sm_osm_join *join, sm_error *error)
 {
     sm_budget *budget = &join->job->budget;
-    size_t ids = SM_MAX((size_t)1 << join->range_bits, SM_OSM_SPAN);
-    if (!join->requests)
-        return SM_OK;
-    sm_id_set_close(&join->requested, budget);
-    SM_TRY(sm_sorter_finish(join->by_range, SM_MAX(join->memory, 256 * SM_KIB), NULL, error));
+    size_t ids = (size_t)1 << join->range_bits;
+    SM_TRY(sm_sorter_finish(join->by_range, join->memory, NULL, error));
+    SM_TRY(sm_osm_open_sorter(join->job, join->memory, &join->by_request, error));
     uint8_t *memory = sm_alloc(budget, ids / 8 + ids * join->location_width);
-    sm_buffer cell = sm_buffer_on(budget);
-    sm_status status = memory ? finish_with(join, memory, &cell, locations, error) : sm_fail_memory(error);
-    sm_buffer_free(&cell);
+    if (!memory)
+        return sm_fail_memory(error);
+    sm_status status =
+        answer_all(join, &(range_table){ .is_set = memory, .locations = memory + ids / 8 }, error);
     sm_free(budget, memory);
     return status;
+}
+
+sm_status sm_osm_join_finish(sm_osm_join *join, sm_error *error)
+{
+    const sm_plan *plan = &join->job->plan;
+    sm_id_set_close(&join->requested, &join->job->budget);
+    if (join->requests)
+        SM_TRY(sort_answers(join, error));
+    sm_sorter_close(join->by_range, false);
+    join->by_range = NULL;
+    return join->requests
+               ? sm_sorter_finish(join->by_request, plan->pieces_ahead * plan->piece_bytes, NULL, error)
+               : SM_OK;
+}
+
+sm_status sm_osm_join_take(sm_osm_join *join, size_t count, uint8_t *locations, sm_error *error)
+{
+    size_t width = join->location_width;
+    uint64_t first = join->taken;
+    while (join->taken < first + count) {
+        size_t span = (size_t)(sm_osm_next_key(join->by_request) - first);
+        SM_TRY(sm_sorter_take_next(join->by_request, &join->cell, error));
+        const uint8_t *end = join->cell.data + join->cell.size;
+        for (const uint8_t *at = join->cell.data; at < end; at += 2 + width) {
+            assert(span + sm_load_u16(at) < count);
+            copy_location(locations + (span + sm_load_u16(at)) * width, at + 2, width);
+        }
+        join->taken += join->cell.size / (2 + width);
+    }
+    return SM_OK;
 }

@@ -8,7 +8,6 @@
 #define SM_OSM_JOIN_H
 
 #include "io/sorter.h"
-#include "io/spool.h"
 #include "model/job.h"
 #include "osm/block.h"
 
@@ -30,10 +29,14 @@ static inline void sm_osm_store_location(uint8_t *to, sm_osm_location location, 
 /* Writes it as two doubles, or gives false. Dividing gives the double nearest to the decimal. */
 static inline bool sm_osm_load_location(const uint8_t *from, size_t width, uint8_t *xy)
 {
-    bool is_narrow = width == SM_OSM_NARROW_LOCATION;
-    sm_store_f64(xy, is_narrow ? sm_load_i32(from) / 1e7 : (double)sm_load_i64(from) / 1e9);
-    sm_store_f64(xy + 8, is_narrow ? sm_load_i32(from + 4) / 1e7 : (double)sm_load_i64(from + 8) / 1e9);
-    return is_narrow ? sm_load_i32(from) != INT32_MAX : sm_load_i64(from) != SM_OSM_NOWHERE;
+    if (width == SM_OSM_NARROW_LOCATION) {
+        int32_t x = sm_load_i32(from), y = sm_load_i32(from + 4);
+        memcpy(xy, (double[]){ x / 1e7, y / 1e7 }, 16);
+        return x != INT32_MAX;
+    }
+    int64_t x = sm_load_i64(from), y = sm_load_i64(from + 8);
+    memcpy(xy, (double[]){ (double)x / 1e9, (double)y / 1e9 }, 16);
+    return x != SM_OSM_NOWHERE;
 }
 
 /* A set that may hold more ids than were put in it, and holds all while it has no `bits`. For any thread. */
@@ -70,7 +73,8 @@ typedef struct {
     unsigned range_bits;
     sm_id_set requested; /* Optional. Other nodes need not be added. */
     sm_sorter *by_range, *by_request;
-    uint64_t requests;
+    uint64_t requests, taken;
+    sm_buffer cell;
 } sm_osm_join;
 
 sm_status sm_osm_join_open(sm_osm_join *join, sm_job *job, size_t memory, size_t location_width,
@@ -85,10 +89,25 @@ void sm_osm_pack_cells(const sm_osm_join *join, sm_span ids, const uint8_t *loca
 /* Takes what one such call made, and may spoil it. */
 sm_status sm_osm_join_add(sm_osm_join *join, sm_buffer *cells, sm_error *error);
 
-/* Appends a location for each request, in their order. */
-sm_status sm_osm_join_finish(sm_osm_join *join, sm_spool *locations, sm_error *error);
+/* Ends the adding. From then on the join holds about as much memory as the pieces in flight. */
+sm_status sm_osm_join_finish(sm_osm_join *join, sm_error *error);
+
+/* Gives the locations for the next `count` requests, which must end where a call to pack cells did. */
+sm_status sm_osm_join_take(sm_osm_join *join, size_t count, uint8_t *locations, sm_error *error);
 
 /* For the sorters of this format. */
 sm_status sm_osm_open_sorter(sm_job *job, size_t memory, sm_sorter **sorter, sm_error *error);
+
+/* Their keys start with a big-endian u64. This gives that of the next record, which must be there. */
+static inline uint64_t sm_osm_next_key(const sm_sorter *sorter)
+{
+    return __builtin_bswap64(sm_load_u64(sm_sorter_key(sorter).data));
+}
+
+static inline sm_status sm_osm_add_keyed(sm_sorter *sorter, uint64_t key, sm_span payload, sm_error *error)
+{
+    key = __builtin_bswap64(key);
+    return sm_sorter_add(sorter, (sm_span){ (const uint8_t *)&key, sizeof key }, payload, error);
+}
 
 #endif

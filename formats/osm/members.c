@@ -1,10 +1,14 @@
 #include "osm/members.h"
 
-/* By way, a payload is its id, and then a u32 count and the vertices, or else ASKS and a member's number. By
- * member, it is the same as the way's, with a count of MISSING for a way that the file lacks. */
+#include "model/nested.h"
+
+/* By way, the key is a way's id. The payload is a u32 count and the vertices, or else ASKS and the key for
+ * the answer. The sorter is stable, and the ways are added first, so each comes before those that ask for it.
+ *
+ * By member, the key is twice the request's number, plus 1 for a relation's first. The payload is the way's,
+ * or else MISSING and its id. */
 #define ASKS UINT32_MAX
 #define MISSING UINT32_MAX
-#define WAY_HEAD 12
 #define VERTICES_AT_ONCE (256 * SM_KIB) /* In bytes. */
 #define READ_BYTES (32 * SM_KIB)
 
@@ -16,8 +20,9 @@ sm_status sm_osm_members_open(sm_osm_members *members, sm_osm_scan *scan, size_t
                                  .memory = SM_MAX(memory, 256 * SM_KIB),
                                  .relations = sm_spool_on(&job->budget, 64 * SM_KIB, job->temp_dir),
                                  .loaded = empty,
-                                 .record = empty,
-                                 .ids = empty,
+                                 .segment = { .reader = scan->reader, .bytes = empty },
+                                 .way = empty,
+                                 .tail = empty,
                                  .item = empty,
                                  .vertices = empty,
                                  .scratch = empty,
@@ -31,47 +36,36 @@ void sm_osm_members_close(sm_osm_members *members)
 {
     if (!members->scan)
         return;
-    sm_id_set_close(&members->scan->member_ways, members->record.budget);
-    sm_id_set_close(&members->present, members->record.budget);
+    sm_id_set_close(&members->scan->member_ways, members->way.budget);
+    sm_id_set_close(&members->present, members->way.budget);
     sm_spool_close(&members->relations);
     sm_sorter_close(members->by_way, false);
     sm_sorter_close(members->by_member, false);
-    sm_buffer *buffers[] = { &members->record,  &members->ids,   &members->item,  &members->vertices,
-                             &members->scratch, &members->cells, &members->loaded };
+    sm_buffer *buffers[] = { &members->segment.bytes, &members->way,     &members->tail,  &members->item,
+                             &members->vertices,      &members->scratch, &members->cells, &members->loaded };
     for (size_t i = 0; i < SM_COUNT(buffers); i++)
         sm_buffer_free(buffers[i]);
     members->scan = NULL;
 }
 
-/* Any order of ids will do, so long as a way comes before those that ask for it. */
-static sm_status add_by_way(const sm_osm_members *members, sm_span payload, sm_error *error)
-{
-    uint8_t key[9];
-    sm_store_u64(key, __builtin_bswap64(sm_load_u64(payload.data)));
-    key[8] = sm_load_u32(payload.data + 8) == ASKS;
-    return sm_sorter_add(members->by_way, (sm_span){ key, sizeof key }, payload, error);
-}
-
-sm_status sm_osm_members_add_relations(sm_osm_members *members, sm_span relations, sm_error *error)
-{
-    sm_osm_record record;
-    for (size_t at = 0; at < relations.size; at += record.size) {
-        record = sm_osm_record_at(relations.data + at);
-        for (sm_span ids = sm_osm_record_tail(relations.data + at, &record), id;
-             sm_span_take(&ids, 1, 8, &id);)
-            sm_id_set_add(&members->scan->member_ways, sm_load_i64(id.data));
-    }
-    return sm_spool_append(&members->relations, relations, error);
-}
-
 sm_status sm_osm_members_add_ways(sm_osm_members *members, sm_span ways, sm_error *error)
 {
-    for (size_t at = 0, size; at < ways.size; at += size) {
-        size = WAY_HEAD + sm_load_u32(ways.data + at + 8) * sm_osm_vertex_width(members->scan);
-        sm_id_set_add(&members->present, sm_load_i64(ways.data + at));
-        SM_TRY(add_by_way(members, (sm_span){ ways.data + at, size }, error));
+    for (sm_span id, way; sm_span_take(&ways, 1, sizeof(int64_t), &id);) {
+        size_t size = sizeof(uint32_t) + sm_load_u32(ways.data) * sm_osm_vertex_width(members->scan);
+        if (!sm_span_take(&ways, size, 1, &way))
+            break;
+        sm_id_set_add(&members->present, sm_load_i64(id.data));
+        SM_TRY(sm_osm_add_keyed(members->by_way, sm_load_u64(id.data), way, error));
     }
     return SM_OK;
+}
+
+static sm_status add_marked(sm_sorter *sorter, uint64_t key, uint32_t mark, uint64_t value, sm_error *error)
+{
+    uint8_t payload[sizeof mark + sizeof value];
+    sm_store_u32(payload, mark);
+    sm_store_u64(payload + sizeof mark, value);
+    return sm_osm_add_keyed(sorter, key, (sm_span){ payload, sizeof payload }, error);
 }
 
 /* Most relations are far smaller than is worth a system call, so those after them are read too. */
@@ -92,38 +86,45 @@ static sm_status view_relations(sm_osm_members *members, uint64_t offset, size_t
     return SM_OK;
 }
 
-/* Leaves its head and tags in `members->record`, and its tail in `members->ids`. */
-static sm_status load_relation(sm_osm_members *members, uint64_t offset, sm_osm_record *record,
+/* `view` lasts until the next call. */
+static sm_status load_relation(sm_osm_members *members, uint64_t offset, sm_osm_record_view *view,
                                sm_error *error)
 {
     const uint8_t *bytes;
-    SM_TRY(view_relations(members, offset, sizeof *record, &bytes, error));
-    *record = sm_osm_record_at(bytes);
-    SM_TRY(view_relations(members, offset, record->size, &bytes, error));
-    sm_span tail = sm_osm_record_tail(bytes, record);
-    members->record.size = members->ids.size = 0;
-    sm_buffer_append(&members->record, bytes, record->size - tail.size);
-    SM_TRY(sm_buffer_status(&members->record, error));
-    sm_buffer_append(&members->ids, tail.data, tail.size);
-    return sm_buffer_status(&members->ids, error);
+    SM_TRY(view_relations(members, offset, sizeof view->record, &bytes, error));
+    memcpy(&view->record, bytes, sizeof view->record);
+    SM_TRY(view_relations(members, offset, view->record.size, &bytes, error));
+    *view = sm_osm_record_at(bytes);
+    return SM_OK;
+}
+
+/* Of the ways that the file surely lacks it asks for only the first, which a message may name. */
+static sm_status ask_for_ways(sm_osm_members *members, sm_message ids, sm_error *error)
+{
+    uint64_t first = members->count;
+    bool lacks_way = false;
+    for (int64_t id = 0; sm_message_has_more(&ids);) {
+        id = sm_message_step(&ids, id);
+        if (!sm_id_set_has(&members->present, id)) {
+            if (lacks_way)
+                continue;
+            lacks_way = true;
+        }
+        uint64_t key = 2 * members->count + (members->count == first);
+        members->count++;
+        SM_TRY(add_marked(members->by_way, (uint64_t)id, ASKS, key, error));
+    }
+    return SM_OK;
 }
 
 static sm_status ask_for_members(sm_osm_members *members, sm_error *error)
 {
-    sm_osm_record record;
-    for (uint64_t offset = 0, done = 0; offset < members->relations.size; offset += record.size) {
-        SM_TRY(load_relation(members, offset, &record, error));
+    sm_osm_record_view relation;
+    for (uint64_t offset = 0, done = 0; offset < members->relations.size; offset += relation.record.size) {
+        SM_TRY(load_relation(members, offset, &relation, error));
         if (++done % 256 == 0)
             SM_TRY(sm_job_progress(members->scan->reader->job, "joining", 0, -1, error));
-        for (sm_span ids = sm_buffer_span(&members->ids), id; sm_span_take(&ids, 1, 8, &id);) {
-            if (!sm_id_set_has(&members->present, sm_load_i64(id.data)))
-                continue;
-            uint8_t request[WAY_HEAD + 8];
-            memcpy(request, id.data, 8);
-            sm_store_u32(request + 8, ASKS);
-            sm_store_u64(request + WAY_HEAD, __builtin_bswap64(members->count++));
-            SM_TRY(add_by_way(members, (sm_span){ request, sizeof request }, error));
-        }
+        SM_TRY(ask_for_ways(members, sm_message_of(relation.tail), error));
     }
     return SM_OK;
 }
@@ -131,24 +132,25 @@ static sm_status ask_for_members(sm_osm_members *members, sm_error *error)
 static sm_status answer_members(sm_osm_members *members, sm_error *error)
 {
     sm_job *job = members->scan->reader->job;
-    sm_buffer *item = &members->item, *way = &members->record;
-    way->size = 0;
+    sm_buffer *item = &members->item, *way = &members->way;
     SM_TRY(sm_sorter_finish(members->by_way, members->memory, NULL, error));
     SM_TRY(sm_osm_open_sorter(job, members->memory, &members->by_member, error));
-    for (uint64_t answered = 0, taken = 0; answered < members->count; taken++) {
+    for (uint64_t answered = 0, taken = 0, way_id = 0; answered < members->count; taken++) {
+        uint64_t id = sm_osm_next_key(members->by_way);
         SM_TRY(sm_sorter_take_next(members->by_way, item, error));
         if (taken % 4096 == 0)
             SM_TRY(sm_job_progress(job, "joining", 0, -1, error));
-        if (sm_load_u32(item->data + 8) != ASKS) {
+        if (sm_load_u32(item->data) != ASKS) {
             sm_buffer spare = *way;
             *way = *item;
             *item = spare;
+            way_id = id;
             continue;
         }
-        _Static_assert(ASKS == MISSING, "a request's head is the answer for a missing way");
-        bool is_there = way->size && sm_load_u64(way->data) == sm_load_u64(item->data);
-        SM_TRY(sm_sorter_add(members->by_member, (sm_span){ item->data + WAY_HEAD, 8 },
-                             is_there ? sm_buffer_span(way) : (sm_span){ item->data, WAY_HEAD }, error));
+        uint64_t key = sm_load_u64(item->data + sizeof(uint32_t));
+        SM_TRY(way->size && way_id == id
+                   ? sm_osm_add_keyed(members->by_member, key, sm_buffer_span(way), error)
+                   : add_marked(members->by_member, key, MISSING, id, error));
         answered++;
     }
     sm_sorter_close(members->by_way, false);
@@ -169,59 +171,65 @@ static sm_status pass_on_vertices(sm_osm_members *members, sm_spool *locations, 
     return sm_osm_join_add(&scan->join, &members->cells, error);
 }
 
-/* Gives the count of a member's vertices, which are then in `members->item`; or MISSING. */
-static sm_status take_answer(sm_osm_members *members, int64_t way, uint32_t *vertices, sm_error *error)
+/* Takes the answer for a member of this relation, and notes it in `members->tail`. */
+static sm_status take_member(sm_osm_members *members, sm_osm_record *record, sm_spool *locations,
+                             sm_error *error)
 {
-    *vertices = MISSING;
-    if (!sm_id_set_has(&members->present, way))
-        return SM_OK;
     SM_TRY(sm_sorter_take_next(members->by_member, &members->item, error));
-    *vertices = sm_load_u32(members->item.data + 8);
-    return SM_OK;
+    uint32_t vertices = sm_load_u32(members->item.data);
+    sm_span rest = { members->item.data + sizeof vertices, members->item.size - sizeof vertices };
+    if (vertices == MISSING && !record->lacks_member)
+        memcpy(members->tail.data, rest.data, sizeof record->id);
+    record->lacks_member |= vertices == MISSING;
+    if (vertices == MISSING || (record->lacks_member && record->is_area))
+        return SM_OK;
+    if (vertices > INT32_MAX / 2 - record->vertices)
+        return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "a relation has over a billion vertices");
+    record->vertices += vertices;
+    sm_buffer_u32(&members->tail, vertices);
+    SM_TRY(sm_buffer_status(&members->tail, error));
+    sm_buffer_append(&members->vertices, rest.data, rest.size);
+    return members->vertices.size >= VERTICES_AT_ONCE ? pass_on_vertices(members, locations, error) : SM_OK;
 }
 
-/* Appends the relation's new tail to `members->record`. */
-static sm_status finish_relation(sm_osm_members *members, sm_osm_record *record, sm_spool *locations,
-                                 sm_error *error)
+static bool has_next_member(const sm_osm_members *members)
 {
-    sm_buffer *bytes = &members->record, *way = &members->item;
-    size_t tail = bytes->size;
-    sm_buffer_append(bytes, &(int64_t){ 0 }, sizeof(int64_t));
-    for (sm_span ids = sm_buffer_span(&members->ids), id; sm_span_take(&ids, 1, 8, &id);) {
-        uint32_t vertices;
-        SM_TRY(take_answer(members, sm_load_i64(id.data), &vertices, error));
-        SM_TRY(sm_buffer_status(bytes, error));
-        if (vertices == MISSING && !record->lacks_member)
-            memcpy(bytes->data + tail, id.data, id.size);
-        record->lacks_member |= vertices == MISSING;
-        if (vertices == MISSING || (record->lacks_member && record->is_area))
-            continue;
-        if (vertices > INT32_MAX / 2 - record->vertices)
-            return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "a relation has over a billion vertices");
-        record->vertices += vertices;
-        sm_buffer_u32(bytes, vertices);
-        sm_buffer_append(&members->vertices, way->data + WAY_HEAD, way->size - WAY_HEAD);
-        if (members->vertices.size >= VERTICES_AT_ONCE)
-            SM_TRY(pass_on_vertices(members, locations, error));
+    size_t size;
+    return sm_sorter_peek(members->by_member, &size) && sm_osm_next_key(members->by_member) % 2 == 0;
+}
+
+static sm_status add_to_segment(sm_osm_members *members, const sm_osm_record_view *relation,
+                                sm_spool *locations, sm_error *error)
+{
+    sm_osm_record record = relation->record;
+    members->tail.size = 0;
+    sm_buffer_append(&members->tail, &(int64_t){ 0 }, sizeof record.id);
+    SM_TRY(sm_buffer_status(&members->tail, error));
+    for (bool has_member = relation->tail.size; has_member; has_member = has_next_member(members))
+        SM_TRY(take_member(members, &record, locations, error));
+    for (sm_span tags = relation->tags; tags.size;) {
+        sm_span text = sm_item_next(&tags);
+        sm_osm_segment_add_string(&members->segment,
+                                  &(sm_osm_string){ .data = text.data, .size = (uint32_t)text.size });
     }
-    record->size = (uint32_t)bytes->size;
-    return sm_buffer_status(bytes, error);
+    sm_osm_segment_add_record(&members->segment, &record, sm_buffer_span(&members->tail));
+    return SM_OK;
 }
 
 sm_status sm_osm_members_finish(sm_osm_members *members, sm_spool *records, sm_spool *locations,
                                 sm_error *error)
 {
-    sm_buffer *bytes = &members->record;
     SM_TRY(ask_for_members(members, error));
     SM_TRY(answer_members(members, error));
     for (uint64_t offset = 0; offset < members->relations.size;) {
-        sm_osm_record record;
-        SM_TRY(load_relation(members, offset, &record, error));
-        offset += record.size;
-        if (record.kind == SM_OSM_RELATION)
-            SM_TRY(finish_relation(members, &record, locations, error));
-        memcpy(bytes->data, &record, sizeof record);
-        SM_TRY(sm_spool_append(records, sm_buffer_span(bytes), error));
+        sm_osm_record_view relation;
+        SM_TRY(load_relation(members, offset, &relation, error));
+        SM_TRY(add_to_segment(members, &relation, locations, error));
+        offset += relation.record.size;
+        if (offset == members->relations.size || sm_osm_segment_is_full(&members->segment)) {
+            SM_TRY(pass_on_vertices(members, locations, error));
+            SM_TRY(sm_osm_segment_end(&members->segment, records, error));
+        }
     }
-    return pass_on_vertices(members, locations, error);
+    return SM_OK;
 }

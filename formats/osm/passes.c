@@ -116,10 +116,10 @@ static sm_status send_blobs(sm_osm_passes *passes, sm_error *error)
 static sm_status take_chunk(sm_osm_passes *passes, uint32_t kind, sm_buffer *chunk, sm_error *error)
 {
     switch (kind) {
-    case SM_OSM_RECORDS:
+    case SM_OSM_SEGMENT:
         return sm_spool_append(&passes->records, sm_buffer_span(chunk), error);
     case SM_OSM_RELATIONS:
-        return sm_osm_members_add_relations(&passes->members, sm_buffer_span(chunk), error);
+        return sm_spool_append(&passes->members.relations, sm_buffer_span(chunk), error);
     case SM_OSM_MEMBERS:
         return sm_osm_members_add_ways(&passes->members, sm_buffer_span(chunk), error);
     default:
@@ -215,8 +215,7 @@ static sm_status complete(sm_osm_passes *passes, sm_error *error)
     sm_osm_members_close(&passes->members);
     if (scan->join.requests && !has_locations)
         SM_TRY(run_pass(passes, SM_OSM_NODE_LOCATIONS, error));
-    SM_TRY(sm_osm_join_finish(&scan->join, &passes->locations, error));
-    sm_osm_join_close(&scan->join);
+    SM_TRY(sm_osm_join_finish(&scan->join, error));
     passes->is_complete = true;
     warn_of_unheld_names(passes);
     return sm_file_check_unchanged(scan->file, error);
@@ -227,6 +226,16 @@ sm_status sm_osm_passes_advance(sm_osm_passes *passes, sm_error *error)
     bool is_over;
     SM_TRY(take_blob(passes, &is_over, error));
     return is_over ? complete(passes, error) : SM_OK;
+}
+
+sm_status sm_osm_passes_take_locations(sm_osm_passes *passes, size_t count, uint8_t *locations,
+                                       sm_error *error)
+{
+    if (!passes->scan.has_locations_on_ways)
+        return sm_osm_join_take(&passes->scan.join, count, locations, error);
+    size_t size = count * passes->scan.join.location_width;
+    passes->locations_taken += size;
+    return sm_spool_read(&passes->locations, passes->locations_taken - size, locations, size, error);
 }
 
 void sm_osm_passes_close(sm_osm_passes *passes)

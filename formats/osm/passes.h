@@ -1,4 +1,5 @@
-/* Turns a file into records, and the locations of their vertices in the same order, both on disk. */
+/* Turns a file into segments of records, and the locations of their vertices in the same order, both on disk.
+ */
 #ifndef SM_OSM_PASSES_H
 #define SM_OSM_PASSES_H
 
@@ -9,8 +10,10 @@
 typedef struct {
     sm_osm_scan scan;
     sm_osm_members members;
-    sm_spool records, locations;
-    bool is_complete; /* Until then, only the records of nodes can be used. */
+    sm_spool records;
+    sm_spool locations;       /* If the file has them on its ways. Otherwise the join holds them. */
+    uint64_t locations_taken; /* In bytes. */
+    bool is_complete;         /* Until then, only the records of nodes can be used. */
 
     size_t memory;
     sm_task_queue queue;
@@ -28,6 +31,10 @@ sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_osm_scan *scan, sm_
 
 /* Takes one more blob in the first pass, or else does all that is left. */
 sm_status sm_osm_passes_advance(sm_osm_passes *passes, sm_error *error);
+
+/* Gives the locations for the next segments, which have `count` vertices. */
+sm_status sm_osm_passes_take_locations(sm_osm_passes *passes, size_t count, uint8_t *locations,
+                                       sm_error *error);
 
 void sm_osm_passes_close(sm_osm_passes *passes);
 

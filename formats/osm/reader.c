@@ -3,14 +3,12 @@
 #include "osm/osm.h"
 #include "osm/passes.h"
 
-#define READ_BYTES (64 * SM_KIB)
-
 typedef struct {
     sm_reader base;
     sm_file file;
     sm_osm_scan scan; /* What the passes start from. */
     sm_osm_passes passes;
-    uint64_t record_offset, location_offset, rows; /* That pieces have taken. */
+    uint64_t offset, rows; /* That pieces have taken. */
 } osm_reader;
 
 static sm_status read_header(osm_reader *reader, sm_error *error)
@@ -69,51 +67,42 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     return declare_fields(base, request, error);
 }
 
-/* Reads on until the piece holds `size` bytes of records, or there are no more. With a limit, the first
- * pass goes only as far as that needs, so a look at the first nodes is quick. */
-static sm_status load_records(osm_reader *reader, sm_buffer *records, size_t size, sm_error *error)
+/* With a limit, the first pass goes only as far as the next segment, so a look at the first nodes is quick.
+ */
+static sm_status prepare_segment(osm_reader *reader, sm_error *error)
 {
     sm_osm_passes *passes = &reader->passes;
-    uint64_t offset = reader->record_offset + records->size, end = reader->record_offset + size;
-    if (records->size >= size)
-        return SM_OK;
-    while (!passes->is_complete && (!reader->base.job->options.limit || passes->records.size < end))
+    while (!passes->is_complete &&
+           (!reader->base.job->options.limit || passes->records.size == reader->offset))
         SM_TRY(sm_osm_passes_advance(passes, error));
-    size_t more = (size_t)SM_MIN(SM_MAX(size - records->size, READ_BYTES), passes->records.size - offset);
-    uint8_t *to = sm_buffer_reserve(records, more);
-    if (!to)
-        return sm_fail_memory(error);
-    records->size += more;
-    return sm_spool_read(&passes->records, offset, to, more, error);
+    return SM_OK;
 }
 
-/* Leaves the piece with whole records, and says how many locations they take. */
-static sm_status take_records(osm_reader *reader, sm_osm_piece *piece, uint64_t *vertices, sm_error *error)
+/* Fills the piece with segments, and says how many locations they take. */
+static sm_status take_segments(osm_reader *reader, sm_osm_piece *piece, uint64_t *vertices, sm_error *error)
 {
     sm_job *job = reader->base.job;
-    size_t taken = 0;
-    for (piece->rows = 0; piece->base.bytes < job->plan.piece_bytes;) {
-        SM_TRY(load_records(reader, &piece->records, taken + sizeof(sm_osm_record), error));
-        if (piece->records.size == taken)
+    const sm_spool *records = &reader->passes.records;
+    for (piece->rows = 0; piece->base.bytes < job->plan.piece_bytes / 2;) {
+        sm_osm_segment_head head;
+        SM_TRY(prepare_segment(reader, error));
+        if (reader->offset == records->size)
             break;
-        sm_osm_record record = sm_osm_record_at(piece->records.data + taken);
-        bool is_row = record.kind != SM_OSM_NO_ROW;
-        uint64_t own = is_row ? record.vertices : 0;
-        uint64_t cost = record.size + reader->base.row_cost +
-                        own * (record.kind == SM_OSM_RELATION && record.is_area ? SM_OSM_RING_COST / 3 : 16);
-        if (cost > job->plan.piece_bytes) {
-            if (taken)
-                break;
-            sm_job_note_feature(job, cost, reader->rows + record.filtered_before + 1);
-        }
-        SM_TRY(load_records(reader, &piece->records, taken += record.size, error));
-        piece->base.bytes += cost;
-        piece->rows += is_row;
-        reader->rows += record.filtered_before + is_row;
-        *vertices += own;
+        SM_TRY(sm_spool_read(records, reader->offset, &head, sizeof head, error));
+        reader->rows += head.rows + head.filtered;
+        if (head.last_cost > job->plan.piece_bytes)
+            sm_job_note_feature(job, head.last_cost, reader->rows);
+        size_t size = sizeof head + (size_t)head.size;
+        uint8_t *to = sm_buffer_reserve(&piece->segments, size);
+        if (!to)
+            return sm_fail_memory(error);
+        SM_TRY(sm_spool_read(records, reader->offset, to, size, error));
+        reader->offset += size;
+        piece->segments.size += size;
+        piece->base.bytes += head.cost;
+        piece->rows += (size_t)head.rows;
+        *vertices += head.vertices;
     }
-    piece->records.size = taken;
-    reader->record_offset += taken;
     return SM_OK;
 }
 
@@ -124,29 +113,30 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     sm_osm_passes *passes = &reader->passes;
     if (!passes->scan.reader)
         SM_TRY(sm_osm_passes_open(passes, &reader->scan, error));
-    piece->records.budget = piece->locations.budget = piece->xy.budget = &base->job->budget;
-    sm_buffer_reset(&piece->records, 2 * base->job->plan.piece_bytes);
+    piece->segments.budget = piece->locations.budget = piece->tags.budget = piece->xy.budget =
+        &base->job->budget;
+    sm_buffer_reset(&piece->segments, base->job->plan.piece_bytes);
     sm_buffer_reset(&piece->locations, base->job->plan.piece_bytes);
     piece->rows_before = reader->rows;
     uint64_t vertices = 0;
-    SM_TRY(take_records(reader, piece, &vertices, error));
-    base_piece->at_end = !piece->records.size;
+    SM_TRY(take_segments(reader, piece, &vertices, error));
+    base_piece->at_end = !piece->segments.size;
     base_piece->record = piece->rows_before + 1;
     if (passes->is_complete && !base_piece->at_end)
-        base_piece->fraction = (double)reader->record_offset / (double)passes->records.size;
+        base_piece->fraction = (double)reader->offset / (double)passes->records.size;
 
     piece->location_width = passes->scan.join.location_width;
-    uint64_t size = vertices * piece->location_width, offset = reader->location_offset;
+    uint64_t size = vertices * piece->location_width;
     if (size > SIZE_MAX / 2 || !sm_buffer_reserve(&piece->locations, (size_t)size))
         return sm_fail_memory(error);
-    reader->location_offset += size;
-    return sm_spool_read(&passes->locations, offset, piece->locations.data, (size_t)size, error);
+    return sm_osm_passes_take_locations(passes, (size_t)vertices, piece->locations.data, error);
 }
 
 static void free_piece(sm_reader *base, sm_piece *base_piece)
 {
     sm_osm_piece *piece = (sm_osm_piece *)base_piece;
-    sm_buffer_free(&piece->records);
+    sm_buffer_free(&piece->segments);
+    sm_buffer_free(&piece->tags);
     sm_buffer_free(&piece->locations);
     sm_buffer_free(&piece->xy);
     sm_osm_rings_reset(&piece->rings, &base->job->budget, 0);

@@ -51,12 +51,12 @@ static sm_span find_tag(const sm_field *field, sm_span tags)
     return (sm_span){ NULL, 0 };
 }
 
-void sm_osm_fill_column(sm_batch *batch, size_t column, size_t row, const uint8_t *bytes)
+void sm_osm_fill_column(sm_batch *batch, size_t column, size_t row, const sm_osm_record_view *view)
 {
     const sm_field *field = &batch->schema->fields[column];
     sm_column *into = &batch->columns[column];
-    sm_osm_record record = sm_osm_record_at(bytes);
-    sm_span tags = { bytes + sizeof record, record.tag_bytes }, value = { NULL, 0 };
+    const sm_osm_record *record = &view->record;
+    sm_span tags = view->tags, value = { NULL, 0 };
     if (field->type == SM_TYPE_MAP) {
         fill_map(batch, field, tags, &into->bytes);
         sm_column_end_value(into, row);
@@ -65,13 +65,13 @@ void sm_osm_fill_column(sm_batch *batch, size_t column, size_t row, const uint8_
     if (field->origin == SM_NO_ORIGIN)
         value = find_tag(field, tags);
     else if (field->origin == SM_OSM_TYPE)
-        value = sm_span_of(sm_osm_kind_name(record.kind));
+        value = sm_span_of(sm_osm_kind_name(record->kind));
     else if (field->origin == SM_OSM_ID)
-        value.data = (const uint8_t *)&record.id;
-    else if (field->origin == SM_OSM_VERSION && record.version > 0)
-        value.data = (const uint8_t *)&record.version;
-    else if (field->origin == SM_OSM_TIMESTAMP && record.milliseconds)
-        value.data = (const uint8_t *)&record.milliseconds;
+        value.data = (const uint8_t *)&record->id;
+    else if (field->origin == SM_OSM_VERSION && record->version > 0)
+        value.data = (const uint8_t *)&record->version;
+    else if (field->origin == SM_OSM_TIMESTAMP && record->milliseconds)
+        value.data = (const uint8_t *)&record->milliseconds;
     if (value.data)
         sm_column_set(into, row, value);
     else

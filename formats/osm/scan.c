@@ -22,7 +22,8 @@ struct sm_osm_scanner {
     sm_batch batch;
 
     uint32_t filtered[SM_OSM_RELATION + 1], other_relations;
-    sm_buffer staged[SM_OSM_CHUNK_KINDS]; /* On their way to the findings. */
+    sm_buffer staged[SM_OSM_SEGMENT]; /* These and the segment are on their way to the findings. */
+    sm_osm_segment_writer segment;
     sm_buffer ids, locations, packing;
 };
 
@@ -53,10 +54,15 @@ static uint32_t append_vertices(sm_osm_scanner *s, const sm_osm_object *way, sm_
 static void append_member_ways(sm_osm_scanner *s, const sm_osm_object *relation, sm_buffer *into)
 {
     sm_message ids = sm_message_of(relation->ids), kinds = sm_message_of(relation->member_kinds);
-    for (int64_t id = 0; sm_message_has_more(&ids);) {
+    for (int64_t id = 0, last = 0; sm_message_has_more(&ids);) {
         id = sm_message_step(&ids, id);
-        if (sm_message_varint(&kinds) == SM_OSM_WAY)
-            sm_buffer_append(into, &id, sizeof id);
+        uint8_t *to =
+            sm_message_varint(&kinds) == SM_OSM_WAY ? sm_buffer_reserve(into, SM_VARINT_BYTES) : NULL;
+        if (!to)
+            continue;
+        into->size += (size_t)(sm_osm_put_step(to, last, id) - to);
+        last = id;
+        sm_id_set_add(&s->scan->member_ways, id);
     }
     s->block.is_damaged |= ids.is_damaged || kinds.is_damaged;
 }
@@ -78,41 +84,60 @@ static void note_key(const sm_reader *reader, sm_osm_string *key)
                 : 0;
 }
 
-static inline uint8_t *put_string(uint8_t *to, sm_osm_string *string)
+static inline bool is_bad_text(sm_osm_string *string)
 {
     if (!(string->notes & IS_CHECKED))
         string->notes |= IS_CHECKED | (sm_utf8_prefix(sm_osm_text(string)) < string->size ? IS_BAD_TEXT : 0);
+    return string->notes & IS_BAD_TEXT;
+}
+
+/* Gives the next tag whose key has this note, and counts it in the record. */
+__attribute__((always_inline)) static inline bool next_tag(sm_osm_scanner *s, sm_osm_tags *tags,
+                                                           uint32_t note, sm_osm_record *record,
+                                                           sm_osm_string **key, sm_osm_string **value)
+{
+    do {
+        if (!sm_osm_next_tag(&s->block, tags, key, value))
+            return false;
+        if (!((*key)->notes & IS_NOTED))
+            note_key(s->scan->reader, *key);
+    } while (!((*key)->notes & note));
+    record->tag_bytes += 8 + (*key)->size + (*value)->size;
+    record->has_bad_text |= is_bad_text(*key) || is_bad_text(*value);
+    if (record->tag_bytes < SM_MAX_VALUE_BYTES)
+        return true;
+    s->block.is_damaged = true;
+    return false;
+}
+
+static sm_osm_record record_of(const sm_osm_object *object)
+{
+    return (sm_osm_record){ .id = object->id,
+                            .milliseconds = object->milliseconds,
+                            .version = object->version,
+                            .kind = (uint8_t)object->kind };
+}
+
+static inline uint8_t *put_string(uint8_t *to, const sm_osm_string *string)
+{
     sm_store_u32(to, string->size);
     sm_copy_with_slack(to + 4, string->data, string->size);
     return to + 4 + string->size;
 }
 
-/* Appends room for the record, and the tags whose keys have this note. Returns the record. */
-static sm_osm_record begin_record(sm_osm_scanner *s, const sm_osm_object *object, uint32_t note,
-                                  sm_buffer *into)
+/* Appends room for the record, and the tags whose keys have this note. Returns where that starts. */
+static size_t begin_record(sm_osm_scanner *s, const sm_osm_object *object, uint32_t note,
+                           sm_osm_record *record, sm_buffer *into)
 {
-    sm_osm_record record = { .id = object->id,
-                             .milliseconds = object->milliseconds,
-                             .version = object->version,
-                             .kind = (uint8_t)object->kind };
     size_t start = into->size;
-    uint32_t notes = 0;
-    sm_buffer_append(into, &record, sizeof record);
+    sm_buffer_append(into, record, sizeof *record);
     sm_osm_string *key, *value;
-    for (sm_osm_tags tags = sm_osm_tags_of(object);
-         into->size < SM_MAX_VALUE_BYTES && sm_osm_next_tag(&s->block, &tags, &key, &value);) {
-        if (!(key->notes & IS_NOTED))
-            note_key(s->scan->reader, key);
-        uint8_t *to = key->notes & note ? sm_buffer_reserve(into, 8 + (size_t)key->size + value->size) : NULL;
-        if (!to)
-            continue;
-        into->size = (size_t)(put_string(put_string(to, key), value) - into->data);
-        notes |= key->notes | value->notes;
+    for (sm_osm_tags tags = sm_osm_tags_of(object); next_tag(s, &tags, note, record, &key, &value);) {
+        uint8_t *to = sm_buffer_reserve(into, 8 + (size_t)key->size + value->size);
+        if (to)
+            into->size = (size_t)(put_string(put_string(to, key), value) - into->data);
     }
-    s->block.is_damaged |= into->size >= SM_MAX_VALUE_BYTES;
-    record.tag_bytes = (uint32_t)(into->size - start - sizeof record);
-    record.has_bad_text = notes & IS_BAD_TEXT;
-    return record;
+    return start;
 }
 
 static void end_record(sm_osm_record *record, size_t start, sm_buffer *into)
@@ -132,15 +157,21 @@ static bool is_ring(const sm_osm_object *way)
     return count >= 4 && last == first;
 }
 
+static void begin_chunk(sm_osm_scanner *s, sm_osm_chunk_kind kind, size_t size)
+{
+    sm_osm_chunk chunk = { .kind = kind, .size = (uint32_t)size };
+    if (s->status == SM_OK)
+        s->status =
+            sm_spool_append(&s->found->chunks, (sm_span){ (const uint8_t *)&chunk, sizeof chunk }, s->error);
+}
+
 static void pass_on(sm_osm_scanner *s, sm_osm_chunk_kind kind)
 {
     sm_buffer *staged = &s->staged[kind];
-    sm_osm_chunk chunk = { .kind = kind, .size = (uint32_t)staged->size };
     if (s->status == SM_OK)
         s->status = sm_buffer_status(staged, s->error);
-    if (s->status == SM_OK && chunk.size)
-        s->status =
-            sm_spool_append(&s->found->chunks, (sm_span){ (const uint8_t *)&chunk, sizeof chunk }, s->error);
+    if (staged->size)
+        begin_chunk(s, kind, staged->size);
     if (s->status == SM_OK)
         s->status = sm_spool_append(&s->found->chunks, sm_buffer_span(staged), s->error);
     staged->size = 0;
@@ -162,6 +193,17 @@ static void pass_on_ids(sm_osm_scanner *s)
                           s->scan->takes_locations ? s->locations.data : NULL, &s->packing, cells);
     s->ids.size = s->locations.size = 0;
     pass_on(s, SM_OSM_CELLS);
+}
+
+/* A piece may end after any segment, so the join's spans do too. */
+static void pass_on_segment(sm_osm_scanner *s)
+{
+    if (s->segment.head.vertices)
+        pass_on_ids(s);
+    if (s->segment.bytes.size)
+        begin_chunk(s, SM_OSM_SEGMENT, sizeof s->segment.head + s->segment.bytes.size);
+    if (s->status == SM_OK)
+        s->status = sm_osm_segment_end(&s->segment, &s->found->chunks, s->error);
 }
 
 static uint32_t request_vertices(sm_osm_scanner *s, const sm_osm_object *way)
@@ -199,6 +241,32 @@ static bool is_route(sm_osm_scanner *s, const sm_osm_object *relation)
            has_tag_value(&s->block, relation, "type", "route,multilinestring");
 }
 
+static void add_to_segment(sm_osm_scanner *s, const sm_osm_object *object, sm_osm_record *record)
+{
+    sm_osm_string *key, *value;
+    for (sm_osm_tags tags = sm_osm_tags_of(object); next_tag(s, &tags, IS_WANTED, record, &key, &value);) {
+        sm_osm_segment_add_string(&s->segment, key);
+        sm_osm_segment_add_string(&s->segment, value);
+    }
+    sm_span tail = { 0 };
+    if (object->kind == SM_OSM_NODE)
+        tail = (sm_span){ (const uint8_t *)&object->location, sizeof object->location };
+    else
+        record->vertices = request_vertices(s, object);
+    sm_osm_segment_add_record(&s->segment, record, tail);
+    if (sm_osm_segment_is_full(&s->segment))
+        pass_on_segment(s);
+}
+
+static void add_relation(sm_osm_scanner *s, const sm_osm_object *relation, sm_osm_record *record)
+{
+    sm_buffer *into = &s->staged[SM_OSM_RELATIONS];
+    size_t start = begin_record(s, relation, IS_WANTED, record, into);
+    append_member_ways(s, relation, into);
+    end_record(record, start, into);
+    pass_on_if_full(s, SM_OSM_RELATIONS);
+}
+
 /* For a row that the condition has not ruled out. */
 static void keep(sm_osm_scanner *s, const sm_osm_object *object)
 {
@@ -210,21 +278,16 @@ static void keep(sm_osm_scanner *s, const sm_osm_object *object)
         s->filtered[kind]++;
         return;
     }
-    sm_osm_chunk_kind chunk = kind == SM_OSM_RELATION ? SM_OSM_RELATIONS : SM_OSM_RECORDS;
-    sm_buffer *into = &s->staged[chunk];
-    size_t start = into->size;
-    sm_osm_record record = begin_record(s, object, IS_WANTED, into);
-    if (kind == SM_OSM_NODE)
-        sm_buffer_append(into, &object->location, sizeof object->location);
-    else if (kind == SM_OSM_WAY)
-        record.vertices = request_vertices(s, object);
-    else
-        append_member_ways(s, object, into);
+    sm_osm_record record = record_of(object);
     record.is_area = is_polygon;
     record.filtered_before = s->filtered[kind];
     s->filtered[kind] = 0;
-    end_record(&record, start, into);
-    pass_on_if_full(s, chunk);
+    if (s->status != SM_OK)
+        return;
+    if (kind == SM_OSM_RELATION)
+        add_relation(s, object, &record);
+    else
+        add_to_segment(s, object, &record);
 }
 
 static sm_status try_condition(sm_osm_scanner *s)
@@ -243,8 +306,11 @@ static sm_status try_condition(sm_osm_scanner *s)
         if (column == SM_NO_COLUMN)
             continue;
         batch->columns[column].bytes.size = 0; /* Two spellings may name one column. */
-        for (size_t row = 0; row < s->count; row++, record += sm_osm_record_at(record).size)
-            sm_osm_fill_column(batch, column, row, record);
+        for (size_t row = 0; row < s->count; row++) {
+            sm_osm_record_view view = sm_osm_record_at(record);
+            sm_osm_fill_column(batch, column, row, &view);
+            record += view.record.size;
+        }
         if (i < SM_OSM_WATCHED_NAMES && memchr(batch->columns[column].valid, 1, s->count))
             s->found->held_names |= (uint64_t)1 << i;
         if (null && reader->wanted->fields[column].type == SM_TYPE_TEXT) {
@@ -278,8 +344,8 @@ static void add_row(sm_osm_scanner *s, const sm_osm_object *object)
         keep(s, object);
         return;
     }
-    size_t start = s->records.size;
-    sm_osm_record record = begin_record(s, object, IS_TESTED, &s->records);
+    sm_osm_record record = record_of(object);
+    size_t start = begin_record(s, object, IS_TESTED, &record, &s->records);
     end_record(&record, start, &s->records);
     s->objects[s->count++] = *object;
     if (s->count == TILE || s->records.size >= STAGED_BYTES)
@@ -329,13 +395,18 @@ static void visit_way(sm_osm_block *block, const sm_osm_object *way)
         add_row(s, way);
 }
 
-static void append_counts(uint32_t filtered, uint32_t other_relations, sm_buffer *into)
+/* For the objects after the block's last rows. */
+static void add_counts(sm_osm_scanner *s)
 {
-    sm_osm_record record = {
-        .size = sizeof record, .filtered_before = filtered, .vertices = other_relations, .kind = SM_OSM_NO_ROW
-    };
-    if (filtered || other_relations)
-        sm_buffer_append(into, &record, sizeof record);
+    sm_osm_record counts = { .size = sizeof counts,
+                             .filtered_before = s->filtered[SM_OSM_NODE] + s->filtered[SM_OSM_WAY],
+                             .kind = SM_OSM_NO_ROW };
+    if (counts.filtered_before)
+        sm_osm_segment_add_record(&s->segment, &counts, (sm_span){ 0 });
+    counts.filtered_before = s->filtered[SM_OSM_RELATION];
+    counts.vertices = s->other_relations;
+    if (counts.filtered_before || counts.vertices)
+        sm_buffer_append(&s->staged[SM_OSM_RELATIONS], &counts, sizeof counts);
 }
 
 static void begin_block(sm_osm_scanner *s)
@@ -370,10 +441,10 @@ static sm_status scan_block(sm_osm_scanner *s, const sm_osm_blob *blob, sm_span 
     begin_block(s);
     bool has_memory = sm_osm_block_visit(&s->block, content);
     end_tile(s);
-    append_counts(s->filtered[SM_OSM_NODE] + s->filtered[SM_OSM_WAY], 0, &s->staged[SM_OSM_RECORDS]);
-    append_counts(s->filtered[SM_OSM_RELATION], s->other_relations, &s->staged[SM_OSM_RELATIONS]);
+    add_counts(s);
+    pass_on_segment(s);
     pass_on_ids(s);
-    for (sm_osm_chunk_kind kind = 0; kind < SM_OSM_CHUNK_KINDS; kind++)
+    for (sm_osm_chunk_kind kind = 0; kind < SM_COUNT(s->staged); kind++)
         pass_on(s, kind);
     SM_TRY(s->status);
     if (!has_memory)
@@ -396,8 +467,9 @@ static sm_osm_scanner *new_scanner(const sm_osm_scan *scan)
         return NULL;
     s->block.strings.index = s->block.gathered = s->records = s->ids = s->locations = s->packing =
         sm_buffer_on(&job->budget);
-    for (size_t kind = 0; kind < SM_OSM_CHUNK_KINDS; kind++)
+    for (size_t kind = 0; kind < SM_COUNT(s->staged); kind++)
         s->staged[kind] = sm_buffer_on(&job->budget);
+    s->segment = (sm_osm_segment_writer){ .reader = scan->reader, .bytes = sm_buffer_on(&job->budget) };
     s->block.string_memory = scan->most_held / 2;
     s->block.flush = flush_tile;
     s->unpacker = sm_osm_unpacker_on(job, scan->most_held);
@@ -426,10 +498,11 @@ void sm_osm_scanner_free(sm_osm_scanner *s, sm_budget *budget)
         return;
     sm_osm_unpacker_free(&s->unpacker);
     sm_osm_strings_free(&s->block.strings);
-    for (size_t kind = 0; kind < SM_OSM_CHUNK_KINDS; kind++)
+    for (size_t kind = 0; kind < SM_COUNT(s->staged); kind++)
         sm_buffer_free(&s->staged[kind]);
     sm_batch_free(&s->batch);
-    sm_buffer *buffers[] = { &s->block.gathered, &s->records, &s->ids, &s->locations, &s->packing };
+    sm_buffer *buffers[] = { &s->block.gathered, &s->records, &s->ids,
+                             &s->locations,      &s->packing, &s->segment.bytes };
     for (size_t i = 0; i < SM_COUNT(buffers); i++)
         sm_buffer_free(buffers[i]);
     sm_free(budget, s);

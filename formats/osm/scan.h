@@ -4,7 +4,7 @@
 
 #include "osm/blob.h"
 #include "osm/join.h"
-#include "osm/record.h"
+#include "osm/segment.h"
 
 /* Relations say which ways are needed, and ways which nodes. */
 typedef enum { SM_OSM_TAGGED_NODES_AND_RELATIONS, SM_OSM_WAYS, SM_OSM_NODE_LOCATIONS } sm_osm_pass;
@@ -16,8 +16,8 @@ typedef struct {
     sm_osm_pass pass;
     size_t most_held; /* Of a block, by each thread. */
     bool has_locations_on_ways;
-    bool takes_locations; /* In this pass. The first does, where nearly all will be needed. */
-    sm_id_set member_ways;
+    bool takes_locations;  /* In this pass. The first does, where nearly all will be needed. */
+    sm_id_set member_ways; /* The first pass fills it. */
     sm_osm_join join;
 } sm_osm_scan;
 
@@ -28,11 +28,10 @@ static inline size_t sm_osm_vertex_width(const sm_osm_scan *scan)
 }
 
 typedef enum {
-    SM_OSM_RECORDS,   /* Of nodes or ways. */
     SM_OSM_RELATIONS, /* Their records. */
     SM_OSM_MEMBERS,   /* For each way that may be one: its i64 id, a u32 count, and its vertices. */
     SM_OSM_CELLS,     /* For the join; or the locations of the ways' records, if the file has them. */
-    SM_OSM_CHUNK_KINDS
+    SM_OSM_SEGMENT,   /* Of the records of nodes or ways. */
 } sm_osm_chunk_kind;
 
 /* That many bytes follow it, which are whole items of its kind. */

@@ -9,7 +9,8 @@
 typedef struct {
     const uint8_t *data; /* With slack after it. */
     uint32_t size;
-    uint32_t notes; /* For the visitor, to work each thing out once. 0 at first. */
+    uint32_t notes;     /* For the visitor, to work each thing out once. 0 at first. */
+    uint64_t stored_at; /* For the writer of segments. 0 at first. */
 } sm_osm_string;
 
 static inline sm_span sm_osm_text(const sm_osm_string *string)

@@ -154,6 +154,12 @@ void sm_merge_close(sm_merge *merge)
     *merge = (sm_merge){ 0 };
 }
 
+sm_span sm_merge_key(const sm_merge *merge)
+{
+    assert(merge->records_left);
+    return sm_record_key(merge->cursors[merge->losers[0]].at);
+}
+
 size_t sm_merge_payload_size(const sm_merge *merge)
 {
     return sm_load_u32(merge->cursors[merge->losers[0]].at + 4);

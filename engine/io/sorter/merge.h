@@ -26,6 +26,7 @@ sm_status sm_merge_open(sm_merge *merge, const sm_spill *spill, const sm_run *ru
 void sm_merge_close(sm_merge *merge);
 
 /* These three need a record to be left. */
+sm_span sm_merge_key(const sm_merge *merge);
 size_t sm_merge_payload_size(const sm_merge *merge);
 sm_status sm_merge_take(sm_merge *merge, uint8_t *payload, sm_error *error);
 sm_status sm_merge_copy(sm_merge *merge, sm_run_writer *writer, sm_error *error);

@@ -425,6 +425,11 @@ bool sm_sorter_peek(const sm_sorter *sorter, size_t *payload_size)
     return sorter->merge.records_left != 0;
 }
 
+sm_span sm_sorter_key(const sm_sorter *sorter)
+{
+    return sm_merge_key(&sorter->merge);
+}
+
 sm_status sm_sorter_take(sm_sorter *sorter, void *into, sm_error *error)
 {
     return sm_merge_take(&sorter->merge, into, error);
