@@ -50,7 +50,7 @@ static bool makes_area(sm_span key, sm_span value)
     return false;
 }
 
-bool sm_osm_is_tagged_as_area(sm_osm_block *block, const sm_osm_object *way)
+static bool is_tagged_as_area(sm_osm_block *block, const sm_osm_object *way)
 {
     bool is_area = false;
     sm_osm_string *key, *value;
@@ -61,4 +61,38 @@ bool sm_osm_is_tagged_as_area(sm_osm_block *block, const sm_osm_object *way)
         is_area = is_area || makes_area(sm_osm_text(key), sm_osm_text(value));
     }
     return is_area;
+}
+
+static bool is_ring(const sm_osm_object *way)
+{
+    sm_message ids = sm_message_of(way->ids);
+    int64_t first = sm_message_step(&ids, 0), last = first;
+    size_t count = 1;
+    for (; sm_message_has_more(&ids); count++)
+        last = sm_message_step(&ids, last);
+    return count >= 4 && last == first;
+}
+
+static bool has_tag_value(sm_osm_block *block, const sm_osm_object *object, const char *wanted_key,
+                          const char *values)
+{
+    sm_osm_string *key, *value;
+    for (sm_osm_tags tags = sm_osm_tags_of(object); sm_osm_next_tag(block, &tags, &key, &value);)
+        if (sm_span_equal(sm_osm_text(key), sm_span_of(wanted_key)))
+            return sm_list_has(values, sm_osm_text(value));
+    return false;
+}
+
+bool sm_osm_is_area(sm_osm_block *block, const sm_osm_object *object)
+{
+    if (object->kind == SM_OSM_RELATION)
+        return has_tag_value(block, object, "type", "multipolygon,boundary");
+    return object->kind == SM_OSM_WAY && is_ring(object) && is_tagged_as_area(block, object);
+}
+
+bool sm_osm_is_route(sm_osm_block *block, const sm_osm_object *relation)
+{
+    sm_span kinds = relation->member_kinds;
+    return kinds.size && memchr(kinds.data, SM_OSM_WAY, kinds.size) &&
+           has_tag_value(block, relation, "type", "route,multilinestring");
 }

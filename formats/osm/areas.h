@@ -1,9 +1,12 @@
-/* Which closed ways are areas. docs/osm.md has the same table. */
+/* Which ways and relations are areas, and which relations are routes. docs/osm.md lists the rules. */
 #ifndef SM_OSM_AREAS_H
 #define SM_OSM_AREAS_H
 
 #include "osm/block.h"
 
-bool sm_osm_is_tagged_as_area(sm_osm_block *block, const sm_osm_object *way);
+bool sm_osm_is_area(sm_osm_block *block, const sm_osm_object *object);
+
+/* False for a route of nothing but stops, or of other routes, as it has no line. */
+bool sm_osm_is_route(sm_osm_block *block, const sm_osm_object *relation);
 
 #endif

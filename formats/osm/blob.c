@@ -168,8 +168,65 @@ sm_status sm_osm_unpack(sm_osm_unpacker *unpacker, const sm_osm_blob *blob, sm_s
     return status == SM_OK ? SM_OK : sm_osm_fail_damaged(block->file, blob, error);
 }
 
+/* Its `number` is 0 if the field could not be read. */
+typedef struct {
+    uint64_t number, start, end;
+} field_body;
+
+/* Inflates the block as far as the head of the field at `offset`, and reads that. Returns where its body
+ * lies. */
+static field_body peek_field(sm_osm_unpacker *unpacker, sm_span *stored, uint64_t offset)
+{
+    sm_buffer *unpacked = &unpacker->unpacked;
+    size_t made;
+    if (offset > unpacked->capacity - LONGEST_FIELD_HEAD)
+        return (field_body){ 0 };
+    size_t wanted = (size_t)offset + LONGEST_FIELD_HEAD - unpacked->size;
+    if (sm_inflate(unpacker->inflater, stored, unpacked->data + unpacked->size, wanted, &made) !=
+            SM_INFLATE_GOES_ON ||
+        made < wanted)
+        return (field_body){ 0 };
+    unpacked->size += made;
+    sm_message head = sm_message_of((sm_span){ unpacked->data + offset, LONGEST_FIELD_HEAD });
+    sm_message_field field;
+    uint64_t size = sm_message_head(&head, &field), start = (uint64_t)(head.at - unpacked->data);
+    return head.is_damaged || size > MAX_BLOB
+               ? (field_body){ 0 }
+               : (field_body){ .number = field.number, .start = start, .end = start + size };
+}
+
+sm_status sm_osm_guess_only_ways(sm_osm_unpacker *unpacker, const sm_osm_blob *blob, bool *seems_so,
+                                 sm_error *error)
+{
+    enum { STRINGS = 1, GROUP, WAY, SETTINGS_BYTES = 8 };
+    const sm_stored_block *block = &blob->content;
+    *seems_so = false;
+    if (block->codec != SM_CODEC_GZIP)
+        return SM_OK;
+    clear_shelf(unpacker);
+    size_t size = SM_MIN(block->stored_size, unpacker->most_held);
+    sm_span stored = { sm_buffer_reserve(&unpacker->stored, size + 1), size };
+    if (!unpacker->inflater)
+        unpacker->inflater = sm_inflater_new(unpacker->codecs.budget);
+    if (!stored.data || !unpacker->inflater ||
+        !sm_buffer_reserve(&unpacker->unpacked,
+                           SM_MIN(block->size, unpacker->most_held) + LONGEST_FIELD_HEAD))
+        return sm_fail_memory(error);
+    SM_TRY(sm_file_read_at(block->file, block->offset, unpacker->stored.data, size, error));
+    sm_inflater_begin(unpacker->inflater, SM_DEFLATE_ZLIB);
+    field_body strings = peek_field(unpacker, &stored, 0), group = { 0 };
+    if (strings.number == STRINGS)
+        group = peek_field(unpacker, &stored, strings.end);
+    *seems_so = group.number == GROUP && group.end + SETTINGS_BYTES >= block->size &&
+                peek_field(unpacker, &stored, group.start).number == WAY;
+    unpacker->unpacked.size = 0;
+    return SM_OK;
+}
+
 void sm_osm_unpacker_free(sm_osm_unpacker *unpacker)
 {
+    sm_inflater_free(unpacker->inflater);
+    unpacker->inflater = NULL;
     clear_shelf(unpacker);
     sm_file_close(&unpacker->shelf.file);
     sm_buffer_free(&unpacker->stored);

@@ -2,6 +2,7 @@
 #ifndef SM_OSM_BLOB_H
 #define SM_OSM_BLOB_H
 
+#include "base/inflater.h"
 #include "io/stored_block.h"
 #include "model/batch.h"
 
@@ -19,6 +20,7 @@ sm_status sm_osm_blob_at(const sm_file *file, uint64_t offset, sm_osm_blob *blob
 typedef struct {
     size_t most_held; /* A larger block goes on the shelf. */
     sm_codecs codecs;
+    sm_inflater *inflater; /* For a look at the start of a block. */
     sm_buffer stored, unpacked;
     sm_shelf shelf;
     sm_shelved shelved; /* Its `data` is NULL unless the last block is there. */
@@ -30,6 +32,12 @@ sm_osm_unpacker sm_osm_unpacker_on(sm_job *job, size_t most_held);
 /* `content` has slack after it, and lasts until the next call. */
 sm_status sm_osm_unpack(sm_osm_unpacker *unpacker, const sm_osm_blob *blob, sm_span *content,
                         sm_error *error);
+
+/* Guesses from the start of a zlib block that it holds nothing but ways. `seems_so` is false for any other.
+ */
+sm_status sm_osm_guess_only_ways(sm_osm_unpacker *unpacker, const sm_osm_blob *blob, bool *seems_so,
+                                 sm_error *error);
+
 void sm_osm_unpacker_free(sm_osm_unpacker *unpacker);
 
 /* Refuses a file that needs a feature which we lack. */

@@ -9,6 +9,7 @@ typedef struct {
     sm_osm_passes *passes;
     sm_osm_blob blob;
     size_t number;
+    bool may_guess;
     sm_osm_findings found;
     sm_status status;
     sm_error error;
@@ -18,7 +19,7 @@ static void run_scan(sm_task *task, size_t thread)
 {
     blob_task *self = (blob_task *)task;
     self->status = sm_osm_scan_blob(&self->passes->scan, &self->passes->scanners[thread], &self->blob,
-                                    &self->found, &self->error);
+                                    self->may_guess, &self->found, &self->error);
 }
 
 static bool selects_rows(const sm_reader *reader)
@@ -47,6 +48,8 @@ sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_osm_scan *scan, sm_
                                .records = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
                                .locations = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
                                .memory = (size_t)SM_MAX(spare / 4 * 3, LEAST_MEMORY),
+                               /* With a limit, rows may have been given out before a guess proves wrong. */
+                               .may_guess = !job->options.limit,
                                .kinds = sm_buffer_on(budget),
                                .chunk = sm_buffer_on(budget) };
     passes->scan.most_held = blob_memory(passes) / 4 / job->plan.threads;
@@ -90,6 +93,14 @@ static bool must_be_alone(const sm_osm_passes *passes, const blob_task *task)
     return task->blob.content.codec == SM_CODEC_ZSTD && task->blob.content.size > passes->scan.most_held;
 }
 
+/* A guess costs a little, so it is made only where the last blob that was taken held nothing but ways. */
+static bool should_guess(const sm_osm_passes *passes, const sm_osm_blob *blob)
+{
+    const sm_buffer *kinds = &passes->kinds;
+    return passes->may_guess && passes->scan.pass == SM_OSM_TAGGED_NODES_AND_RELATIONS && blob->is_data &&
+           !blob->is_header && kinds->size && kinds->data[kinds->size - 1] == 1u << SM_OSM_WAY;
+}
+
 static sm_status send_blobs(sm_osm_passes *passes, sm_error *error)
 {
     const sm_file *file = passes->scan.file;
@@ -103,7 +114,7 @@ static sm_status send_blobs(sm_osm_passes *passes, sm_error *error)
             if (!task->found.chunks.head.budget)
                 task->found.chunks = sm_spool_on(file->budget, blob_memory(passes) / 2 / queue->capacity,
                                                  passes->records.folder);
-            task->found.kinds = 0;
+            task->may_guess = should_guess(passes, &task->blob);
             task->passes = passes;
             task->number = passes->number;
             sm_task_queue_push(queue, true);
@@ -138,6 +149,9 @@ static sm_status take_findings(sm_osm_passes *passes, blob_task *task, sm_error 
             sm_buffer_byte(&passes->kinds, passes->kinds.size == task->number ? (uint8_t)found->kinds : 0);
         SM_TRY(sm_buffer_status(&passes->kinds, error));
         passes->is_fine |= found->is_fine;
+    } else if (passes->may_guess) {
+        passes->guessed_wrong |=
+            found->kinds != passes->kinds.data[task->number] || (found->is_fine && !passes->is_fine);
     }
     passes->held_names |= found->held_names;
     sm_buffer *bytes = &passes->chunk;
@@ -198,6 +212,17 @@ static void warn_of_unheld_names(const sm_osm_passes *passes)
                         reader->path, SM_EXCERPT(sm_condition_column_name(filter->condition, i)));
 }
 
+static sm_status start_again(sm_osm_passes *passes, sm_error *error)
+{
+    sm_osm_scan scan = { .reader = passes->scan.reader,
+                         .file = passes->scan.file,
+                         .has_locations_on_ways = passes->scan.has_locations_on_ways };
+    sm_osm_passes_close(passes);
+    SM_TRY(sm_osm_passes_open(passes, &scan, error));
+    passes->may_guess = false;
+    return SM_OK;
+}
+
 static sm_status complete(sm_osm_passes *passes, sm_error *error)
 {
     sm_osm_scan *scan = &passes->scan;
@@ -211,6 +236,8 @@ static sm_status complete(sm_osm_passes *passes, sm_error *error)
     if (selects_rows(scan->reader))
         SM_TRY(sm_id_set_open(&scan->join.requested, &job->budget, sorter_memory(passes) / 2, error));
     SM_TRY(run_pass(passes, SM_OSM_WAYS, error));
+    if (passes->guessed_wrong)
+        return start_again(passes, error);
     SM_TRY(sm_osm_members_finish(&passes->members, &passes->records, &passes->locations, error));
     sm_osm_members_close(&passes->members);
     if (scan->join.requests && !has_locations)

@@ -23,6 +23,8 @@ typedef struct {
     sm_buffer chunk; /* Of findings, while it is being taken. */
     sm_buffer kinds; /* A byte for each blob that the first pass has seen. */
     bool is_fine;
+    bool may_guess;      /* That a blob holds only ways, so that the first pass need not unpack it. */
+    bool guessed_wrong;  /* The pass for ways finds that out, and all starts again without guessing. */
     uint64_t held_names; /* As in the findings. */
 } sm_osm_passes;
 

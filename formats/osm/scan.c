@@ -147,16 +147,6 @@ static void end_record(sm_osm_record *record, size_t start, sm_buffer *into)
         memcpy(into->data + start, record, sizeof *record);
 }
 
-static bool is_ring(const sm_osm_object *way)
-{
-    sm_message ids = sm_message_of(way->ids);
-    int64_t first = sm_message_step(&ids, 0), last = first;
-    size_t count = 1;
-    for (; sm_message_has_more(&ids); count++)
-        last = sm_message_step(&ids, last);
-    return count >= 4 && last == first;
-}
-
 static void begin_chunk(sm_osm_scanner *s, sm_osm_chunk_kind kind, size_t size)
 {
     sm_osm_chunk chunk = { .kind = kind, .size = (uint32_t)size };
@@ -216,31 +206,6 @@ static uint32_t request_vertices(sm_osm_scanner *s, const sm_osm_object *way)
     return append_vertices(s, way, has_locations ? &s->staged[SM_OSM_CELLS] : &s->ids);
 }
 
-static bool has_tag_value(sm_osm_block *block, const sm_osm_object *object, const char *wanted_key,
-                          const char *values)
-{
-    sm_osm_string *key, *value;
-    for (sm_osm_tags tags = sm_osm_tags_of(object); sm_osm_next_tag(block, &tags, &key, &value);)
-        if (sm_span_equal(sm_osm_text(key), sm_span_of(wanted_key)))
-            return sm_list_has(values, sm_osm_text(value));
-    return false;
-}
-
-static bool is_area(sm_osm_block *block, const sm_osm_object *object)
-{
-    if (object->kind == SM_OSM_RELATION)
-        return has_tag_value(block, object, "type", "multipolygon,boundary");
-    return object->kind == SM_OSM_WAY && is_ring(object) && sm_osm_is_tagged_as_area(block, object);
-}
-
-/* A route of nothing but stops, or of other routes, has no line. */
-static bool is_route(sm_osm_scanner *s, const sm_osm_object *relation)
-{
-    sm_span kinds = relation->member_kinds;
-    return kinds.size && memchr(kinds.data, SM_OSM_WAY, kinds.size) &&
-           has_tag_value(&s->block, relation, "type", "route,multilinestring");
-}
-
 static void add_to_segment(sm_osm_scanner *s, const sm_osm_object *object, sm_osm_record *record)
 {
     sm_osm_string *key, *value;
@@ -271,7 +236,7 @@ static void add_relation(sm_osm_scanner *s, const sm_osm_object *relation, sm_os
 static void keep(sm_osm_scanner *s, const sm_osm_object *object)
 {
     sm_osm_kind kind = object->kind;
-    bool is_polygon = is_area(&s->block, object);
+    bool is_polygon = sm_osm_is_area(&s->block, object);
     uint64_t wanted = s->scan->reader->job->options.geometry_type;
     uint64_t family = kind == SM_OSM_NODE ? SM_GEOMETRY_POINT : SM_GEOMETRY_LINE;
     if (wanted && wanted != (is_polygon ? SM_GEOMETRY_POLYGON : family)) {
@@ -373,7 +338,8 @@ static void visit_node_or_relation(sm_osm_block *block, const sm_osm_object *obj
     sm_osm_scanner *s = (sm_osm_scanner *)block;
     if (object->kind == SM_OSM_NODE && s->scan->takes_locations)
         visit_location(block, object);
-    if (object->kind == SM_OSM_NODE ? object->keys.size : is_area(block, object) || is_route(s, object))
+    if (object->kind == SM_OSM_NODE ? object->keys.size
+                                    : sm_osm_is_area(block, object) || sm_osm_is_route(block, object))
         add_row(s, object);
     else
         s->other_relations += object->kind == SM_OSM_RELATION;
@@ -478,13 +444,20 @@ static sm_osm_scanner *new_scanner(const sm_osm_scan *scan)
 }
 
 sm_status sm_osm_scan_blob(const sm_osm_scan *scan, sm_osm_scanner **scanner, const sm_osm_blob *blob,
-                           sm_osm_findings *found, sm_error *error)
+                           bool may_guess, sm_osm_findings *found, sm_error *error)
 {
     if (!*scanner && !(*scanner = new_scanner(scan)))
         return sm_fail_memory(error);
     sm_osm_scanner *s = *scanner;
     s->found = found;
     s->error = error;
+    bool is_skipped = false;
+    if (may_guess)
+        SM_TRY(sm_osm_guess_only_ways(&s->unpacker, blob, &is_skipped, error));
+    found->kinds = is_skipped ? 1u << SM_OSM_WAY : 0;
+    found->is_fine = false;
+    if (is_skipped)
+        return SM_OK;
     sm_span content;
     SM_TRY(sm_osm_unpack(&s->unpacker, blob, &content, error));
     s->block.shelved = s->unpacker.shelved.data ? &s->unpacker.shelved : NULL;

@@ -51,9 +51,10 @@ typedef struct {
 /* For one thread at a time. */
 typedef struct sm_osm_scanner sm_osm_scanner;
 
-/* `scanner` starts as NULL. Appends to the findings. */
+/* `scanner` starts as NULL. Appends to the findings. If it `may_guess`, it skips a blob that seems to hold
+ * only ways. */
 sm_status sm_osm_scan_blob(const sm_osm_scan *scan, sm_osm_scanner **scanner, const sm_osm_blob *blob,
-                           sm_osm_findings *found, sm_error *error);
+                           bool may_guess, sm_osm_findings *found, sm_error *error);
 void sm_osm_scanner_free(sm_osm_scanner *scanner, sm_budget *budget); /* `scanner` may be NULL. */
 
 #endif

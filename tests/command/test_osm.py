@@ -79,6 +79,27 @@ class Osm(TableCase):
         self.assertCountEqual(backwards["geometry"], rows["geometry"])
         self.assertEqual(self.info("in.osm.pbf")["crs"]["code"], "4326")
 
+    def test_what_follows_blocks_of_ways_is_not_missed(self):
+        ways = [Way(i, [1, 2, 3, 1], {"ref": str(i)}) for i in range(145)]
+        objects = [*square(1, 0, 1), *ways, Relation(1, [7]), Node(9, 5, 5, {"name": "Late"})]
+        rows = self.columns(self.extract(objects))
+        self.assertEqual(rows["osm_type"], ["node", *["way"] * 145, "relation"])
+        for form in {"per_block": 8}, {"per_block": 8, "mixed": True}:
+            for limit in [], ["--limit", 1000]:
+                self.assertEqual(self.columns(self.extract(objects, **form), *limit), rows, form)
+
+    def test_strings_and_members_that_repeat_stay_with_their_rows(self):
+        def tags(n):
+            return {"type": "route", "kind": str(n % 3), "rare": str(n % 251), "note": f"{n:300}"}
+
+        ways = [Way(n, [1 + n % 4, 1 + (n + 1) % 4], tags(n)) for n in range(900)]
+        routes = [Relation(n, [n, *[5000] * (n % 3), 2], tags(n)) for n in range(900)]
+        rows = self.columns(self.extract([*square(1, 0, 1), *ways, *routes]), "--memory", "16M")
+        self.assertTrue(list(map(json.loads, rows["tags"])) == list(map(tags, range(900))) * 2)
+        sides = ["(0 0,1 0)", "(1 0,1 1)", "(1 1,0 1)", "(0 1,0 0)"] * 225
+        shapes = [f"LINESTRING{s}" for s in sides] + [f"MULTILINESTRING({s},{sides[2]})" for s in sides]
+        self.assertTrue(list(map(plain, rows["geometry"])) == shapes)
+
     def test_places_finer_than_usual_keep_their_digits(self):
         objects = [Node(1, 7.424615712, -43.000000001), Node(2, 1, 2), Way(1, [1, 2], {"a": "b"})]
         self.assertEqual(self.shapes_of(objects, unit=1), ["LINESTRING(7.424615712 -43.000000001,1 2)"])

@@ -67,7 +67,9 @@ def blob(kind: str, content: bytes, codec: str) -> bytes:
     return struct.pack(">I", len(header)) + header + body
 
 
-def block(objects: Sequence[Node | Way | Relation], dense: bool, unit: int, unpacked: bool) -> bytes:
+def block(
+    objects: Sequence[Node | Way | Relation], dense: bool, unit: int, unpacked: bool, mixed: bool
+) -> bytes:
     """Each object is at version 3, from a second after 1970 for each of its id."""
     strings = {b"": 0}
 
@@ -113,7 +115,7 @@ def block(objects: Sequence[Node | Way | Relation], dense: bool, unit: int, unpa
         )
 
     groups = b""
-    for kind, group in itertools.groupby(objects, type):
+    for kind, group in itertools.groupby(objects, (lambda _: None) if mixed else type):
         items = list(group)
         nodes = [item for item in items if isinstance(item, Node)]
         groups += sized(2, dense_nodes(nodes) if dense and kind is Node else b"".join(map(message, items)))
@@ -127,13 +129,15 @@ def pbf(
     dense: bool = True,
     unit: int = 100,
     unpacked: bool = False,
+    mixed: bool = False,
     per_block: int = 8000,
     required: str = "DenseNodes",
     optional: str = "",
 ) -> bytes:
     features = sized(4, b"OsmSchema-V0.6") + sized(4, required.encode()) + sized(5, optional.encode())
     blocks = (
-        block(objects[at : at + per_block], dense, unit, unpacked) for at in range(0, len(objects), per_block)
+        block(objects[at : at + per_block], dense, unit, unpacked, mixed)
+        for at in range(0, len(objects), per_block)
     )
     return blob("OSMHeader", features, codec) + b"".join(
         blob("OSMData", content, codec) for content in blocks

@@ -168,16 +168,19 @@ static sm_status finish(trial *test)
 /* Strictly rising (key, number) pairs, as many as went in, are each record once and in stable order. */
 static void assert_sorted(trial *test)
 {
-    static uint8_t payload[LARGEST_PAYLOAD + 4], keys[2][LARGEST_KEY];
+    static uint8_t payload[LARGEST_PAYLOAD + 4], keys[2][LARGEST_KEY], shown_key[LARGEST_KEY];
     sm_span before = { keys[1], 0 };
     uint32_t taken = 0, id_before = 0;
     for (size_t size; sm_sorter_peek(test->sorter, &size); taken++) {
+        sm_span shown = sm_sorter_key(test->sorter);
+        memcpy(shown_key, shown.data, shown.size);
         assert_int_equal(sm_sorter_take(test->sorter, payload, &test->error), SM_OK);
         uint32_t id = sm_load_u32(payload);
         assert_true(id < test->count && size == payload_size_of(test->style, id));
         assert_true(size == 4 ||
                     (payload[4] == (uint8_t)id && memcmp(payload + 4, payload + 5, size - 5) == 0));
         sm_span key = key_of(test->style, id, keys[taken % 2]);
+        assert_true(sm_span_equal(key, (sm_span){ shown_key, shown.size }));
         int order = memcmp(before.data, key.data, SM_MIN(before.size, key.size));
         assert_true(!taken || order < 0 ||
                     (order == 0 && (before.size < key.size || (before.size == key.size && id_before < id))));
@@ -312,7 +315,11 @@ static void redoes_what_is_damaged(void **state)
         sm_file_close(&spill);
 
         open_sorter(&test, true);
-        assert_in_range(add_batches(&test, test.count), seed & 2 ? 0 : 1, test.count - 1);
+        /* The runs that a damaged one was merged from are sound still, unless the system took their room
+         * back. */
+        uint32_t saved = add_batches(&test, test.count);
+        if (!(seed & 2))
+            assert_in_range(saved, 1, test.count - 1);
         assert_int_equal(finish(&test), SM_OK);
         assert_sorted(&test);
         end(&test);
