@@ -2,6 +2,7 @@
 
 #define SPOOL_MEMORY (64 * SM_KIB)
 #define LEAST_MEMORY (3 * SM_MIB)
+#define MOST_LAZY_ROWS 10000
 #define BLOB_MEMORY (6 * SM_MIB) /* No sorter gets this part of the memory. */
 
 typedef struct {
@@ -44,12 +45,14 @@ sm_status sm_osm_passes_open(sm_osm_passes *passes, const sm_osm_scan *scan, sm_
     sm_job *job = scan->reader->job;
     sm_budget *budget = &job->budget;
     uint64_t spare = job->plan.total_memory - SM_MIN(budget->used, job->plan.total_memory);
+    /* The passes borrow the writer's memory. Lazy ones run beside it, and leave it enough for a few rows. */
+    bool is_lazy = job->options.limit && job->options.limit <= MOST_LAZY_ROWS;
     *passes = (sm_osm_passes){ .scan = *scan,
                                .records = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
                                .locations = sm_spool_on(budget, SPOOL_MEMORY, job->temp_dir),
-                               .memory = (size_t)SM_MAX(spare / 4 * 3, LEAST_MEMORY),
-                               /* With a limit, rows may have been given out before a guess proves wrong. */
-                               .may_guess = !job->options.limit,
+                               .memory = (size_t)SM_MAX(is_lazy ? spare / 2 : spare / 4 * 3, LEAST_MEMORY),
+                               .is_lazy = is_lazy,
+                               .may_guess = !is_lazy,
                                .kinds = sm_buffer_on(budget),
                                .chunk = sm_buffer_on(budget) };
     passes->scan.most_held = blob_memory(passes) / 4 / job->plan.threads;

@@ -13,7 +13,8 @@ typedef struct {
     sm_spool records;
     sm_spool locations;       /* If the file has them on its ways. Otherwise the join holds them. */
     uint64_t locations_taken; /* In bytes. */
-    bool is_complete;         /* Until then, only the records of nodes can be used. */
+    bool is_lazy; /* Segments are taken as soon as they are made, so a look at the first nodes is quick. */
+    bool is_complete; /* Until then, only the records of nodes can be used. */
 
     size_t memory;
     sm_task_queue queue;
@@ -23,7 +24,9 @@ typedef struct {
     sm_buffer chunk; /* Of findings, while it is being taken. */
     sm_buffer kinds; /* A byte for each blob that the first pass has seen. */
     bool is_fine;
-    bool may_guess;      /* That a blob holds only ways, so that the first pass need not unpack it. */
+    /* That a blob holds only ways, so that the first pass need not unpack it. Lazy passes may not, as they
+     * cannot start again. */
+    bool may_guess;
     bool guessed_wrong;  /* The pass for ways finds that out, and all starts again without guessing. */
     uint64_t held_names; /* As in the findings. */
 } sm_osm_passes;

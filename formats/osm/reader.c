@@ -67,13 +67,10 @@ static sm_status open_reader(sm_reader *base, const sm_read_request *request, sm
     return declare_fields(base, request, error);
 }
 
-/* With a limit, the first pass goes only as far as the next segment, so a look at the first nodes is quick.
- */
 static sm_status prepare_segment(osm_reader *reader, sm_error *error)
 {
     sm_osm_passes *passes = &reader->passes;
-    while (!passes->is_complete &&
-           (!reader->base.job->options.limit || passes->records.size == reader->offset))
+    while (!passes->is_complete && (!passes->is_lazy || passes->records.size == reader->offset))
         SM_TRY(sm_osm_passes_advance(passes, error));
     return SM_OK;
 }

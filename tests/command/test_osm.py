@@ -259,6 +259,12 @@ class Osm(TableCase):
             self.peak_mib("convert", source, "out.parquet", "--memory", "16M", "--sort", "hilbert"), 16
         )
 
+    def test_a_high_limit_stays_under_the_ceiling(self):
+        source = self.extract([Node(n, n % 179, n % 89, {"a": f"{n * 7919:<200}"}) for n in range(40000)])
+        self.assertLess(
+            self.peak_mib("convert", source, "out.parquet", "--memory", "16M", "--limit", 10**6), 16
+        )
+
     def large_blocks(self):
         """Each kind of object has a block of some megabytes."""
         nodes = [
