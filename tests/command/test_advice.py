@@ -183,6 +183,15 @@ class Advice(Looking):
             self.advice(self.save("far.csv", "x,y\n500000,4000000\n"))[0].endswith("--crs EPSG:N")
         )
 
+    def test_the_command_reads_the_file_as_info_was_told_to(self):
+        path = self.save("in.txt", "e;n\n1;2\n")
+        given = ["--from=csv", "--x-column=e", "--y-column=n"]
+        for option in ("--date-order dmy", "--date-order mdy", "--arc-tolerance 0.5", "--nested keep"):
+            self.assertIn(f" {option} ", self.advice(path, *given, *option.split())[0])
+        self.assert_cured(
+            path, "CRS is unknown", options=[*given, "--date-order=dmy", "--arc-tolerance=1e-7"]
+        )
+
     def test_a_dataset_is_mended_file_by_file(self):
         self.assert_cured(self.towns("parts", "--partition-by", "zone", "--no-bbox"), "no bbox covering")
 

@@ -1,5 +1,6 @@
 #include "run/look/remedy.h"
 
+#include "base/number.h"
 #include "io/path.h"
 #include "io/remote/url.h"
 
@@ -53,6 +54,21 @@ static char *name_output(const sm_description *info, const char *input, bool is_
     return output;
 }
 
+static void put_value(const sm_option_row *row, const sm_options *options, sm_buffer *into)
+{
+    if (sm_option_is_text(row)) {
+        sm_remedy_put_word(sm_option_text(row, options), into);
+    } else if (row->kind == SM_OPTION_DISTANCE) {
+        sm_buffer_byte(into, ' ');
+        sm_buffer_double(into, sm_option_distance(row, options));
+    } else if (row->about.value) {
+        assert(row->kind == SM_OPTION_FLAG || row->kind == SM_OPTION_CHOICE); /* `info` takes no other. */
+        sm_span word =
+            sm_option_choice(row, row->kind == SM_OPTION_FLAG ? 1 : sm_option_number(row, options));
+        sm_buffer_format(into, " %.*s", (int)word.size, (const char *)word.data);
+    }
+}
+
 /* The conversion has to read the file as `info` was told to. */
 static void put_given_options(const sm_description *info, sm_buffer *into)
 {
@@ -63,10 +79,7 @@ static void put_given_options(const sm_description *info, sm_buffer *into)
             (is_layer && info->input.layer))
             continue;
         sm_buffer_format(into, " --%s", row->about.name);
-        if (sm_option_is_text(row))
-            sm_remedy_put_word(sm_option_text(row, options), into);
-        else if (row->about.value)
-            sm_remedy_put_word((const char *)sm_option_choice(row, 1).data, into);
+        put_value(row, options, into);
     }
 }
 
