@@ -277,6 +277,14 @@ bool sm_json_number(sm_span value, double *number)
     return sm_json_take(&value, &text) && sm_parse_double(text, '.', number) == text.size;
 }
 
+void sm_json_append_member(sm_buffer *buffer, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    sm_buffer_format(buffer, ",\"%s\":", key);
+    sm_json_append_string(buffer, sm_span_of(text));
+}
+
 void sm_json_append_compact(sm_buffer *buffer, sm_span value)
 {
     for (const uint8_t *at = value.data, *end = at + value.size; (at = skip_blanks(at, end)) < end;) {

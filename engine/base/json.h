@@ -9,6 +9,10 @@
 /* Appends `text` as a quoted string. Bytes that are not UTF-8 become U+FFFD. */
 void sm_json_append_string(sm_buffer *buffer, sm_span text);
 
+/* Appends a comma and a member whose value is a string, or nothing if `text` is NULL. `key` needs no escapes.
+ */
+void sm_json_append_member(sm_buffer *buffer, const char *key, const char *text);
+
 static inline bool sm_json_is_blank(uint8_t byte)
 {
     return byte <= ' ' && (byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t');

@@ -121,12 +121,6 @@ static void build(nest *n, uint32_t first, uint32_t count, unsigned depth) /* NO
     build(n, first + front, count - front, depth + 1);
 }
 
-static bool box_holds(const sm_box *outer, const sm_box *inner)
-{
-    return outer->xmin <= inner->xmin && outer->ymin <= inner->ymin && outer->xmax >= inner->xmax &&
-           outer->ymax >= inner->ymax;
-}
-
 /* Tests points spread along `inner`, and the middles of its edges if those all lie on the border. A
  * majority decides, unless `strictly` is set: then none may lie outside. */
 static bool encloses(nest *n, sm_ring *outer, const sm_ring *inner, bool strictly)
@@ -167,7 +161,7 @@ static void find_parent(nest *n, size_t index, const sm_ring *inner, sm_ring **p
     const node *at = node_at(n, index);
     n->steps++;
     if (at->low_rank >= inner->rank || (*parent && at->high_rank <= (*parent)->rank) ||
-        !box_holds(&at->box, &inner->box))
+        !sm_box_holds(&at->box, &inner->box))
         return;
     if (at->second_child) {
         bool second_first = node_at(n, at->second_child)->high_rank > node_at(n, index + 1)->high_rank;
@@ -178,7 +172,7 @@ static void find_parent(nest *n, size_t index, const sm_ring *inner, sm_ring **p
     for (uint32_t i = at->first; i < at->first + at->count; i++) {
         sm_ring *outer = &n->rings[n->members[i]];
         if (outer->rank < inner->rank && (!*parent || outer->rank > (*parent)->rank) &&
-            box_holds(&outer->box, &inner->box) && is_parent(n, outer, inner))
+            sm_box_holds(&outer->box, &inner->box) && is_parent(n, outer, inner))
             *parent = outer;
     }
     n->steps += at->count;

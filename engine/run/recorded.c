@@ -86,14 +86,6 @@ static void write_option(const sm_option_row *row, const sm_options *options, sm
     }
 }
 
-static void write_text(const char *key, const char *text, sm_buffer *json)
-{
-    if (!text)
-        return;
-    sm_buffer_format(json, ",\"%s\":", key);
-    sm_json_append_string(json, sm_span_of(text));
-}
-
 static void write_model(const sm_schema *model, sm_buffer *json)
 {
     const char *separator = "";
@@ -125,8 +117,8 @@ void sm_recorded_write(const sm_options *options, const sm_source_request *readi
             write_option(row, options, json);
     if (reading->widenings)
         write_widenings(reading->widenings, json);
-    write_text("source_layer", reading->input.layer, json);
-    write_text("source_name", options->source_column ? reading->input.label : NULL, json);
+    sm_json_append_member(json, "source_layer", reading->input.layer);
+    sm_json_append_member(json, "source_name", options->source_column ? reading->input.label : NULL);
     if (reading->model)
         write_model(reading->model, json);
     sm_buffer_append(json, notes.data, notes.size);

@@ -237,20 +237,12 @@ static sm_status refine_type(survey *file, sm_field *field, sm_error *error)
     return SM_OK;
 }
 
-static bool is_mentioned(const sm_read_request *request, const char *name)
-{
-    for (size_t i = 0; i < request->name_count; i++)
-        if (sm_span_is(sm_span_trim(request->names[i]), name))
-            return true;
-    return false;
-}
-
 /* A key called fid, or by our writer's stand-in for that, may only count the rows. Any other is data. */
 static bool may_count_rows(const survey *file, const char *key)
 {
     return (sm_span_is(sm_span_of(key), "fid") ||
             (file->reader->recorded && sqlite3_strglob("fid_*", key) == 0)) &&
-           !is_mentioned(file->request, key);
+           !sm_request_names(file->request, key);
 }
 
 static sm_status add_column(survey *file, sqlite3_stmt *column, bool *has_geometry, sm_error *error)

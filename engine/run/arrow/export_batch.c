@@ -73,10 +73,10 @@ static void fill_column(sm_arrow_block *block, struct ArrowArray *node, const sm
     }
 }
 
-/* One array of a nested column. Its members' nested_arrays follow it. */
+/* One array of a nested column. Those of its members follow it. */
 typedef struct {
     const sm_field *field;
-    size_t size; /* In parts, with those below it. */
+    size_t size; /* The count of it and of the arrays below it. */
     size_t width, count, bytes;
     struct ArrowArray *node; /* NULL while the values are only counted. */
 } nested_array;
@@ -99,7 +99,7 @@ static void set_bit(const void *bits, size_t at, bool value)
     ((uint8_t *)bits)[at / 8] |= (uint8_t)(value << at % 8);
 }
 
-/* A NULL `data` is a null. The members of a null struct need a lay_out too, and get a null if they may. */
+/* A NULL `data` is a null. The members of a null struct need a slot too, and get a null if they may. */
 static void add_value(nested_array *to, sm_span value)
 {
     sm_type type = to->field->type;
@@ -132,7 +132,7 @@ static void add_rows(nested_array *to, const sm_column *column, size_t rows)
         add_value(to, column->valid[row] ? sm_column_get(column, row) : (sm_span){ NULL, 0 });
 }
 
-/* Gives a counted nested_array, and those below it, zeroed arrays to fill. */
+/* Gives an array whose values are counted, and those below it, zeroed buffers to fill. */
 static void lay_out_nested_array(sm_arrow_block *block, struct ArrowArray *node, nested_array *own)
 {
     sm_type type = own->field->type;

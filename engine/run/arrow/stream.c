@@ -164,6 +164,10 @@ sm_status sm_read_arrow(const char *const *inputs, size_t input_count, const sm_
         return status;
     }
     *error = (sm_error){ .offset = SM_NO_OFFSET };
-    *stream = (struct ArrowArrayStream){ get_schema, get_next, get_last_error, release, self };
+    *stream = (struct ArrowArrayStream){ .get_schema = get_schema,
+                                         .get_next = get_next,
+                                         .get_last_error = get_last_error,
+                                         .release = release,
+                                         .private_data = self };
     return SM_OK;
 }

@@ -36,6 +36,9 @@ typedef struct {
 sm_status sm_mentions_parse(sm_mentions *mentions, sm_job *job, sm_error *error);
 void sm_mentions_free(sm_mentions *mentions, sm_budget *budget);
 
+/* Whether it names a column that an option adds. */
+bool sm_is_added_column(const sm_options *options, sm_span name);
+
 /* ---- One input's offer ---- */
 
 typedef struct {

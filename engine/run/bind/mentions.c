@@ -38,8 +38,7 @@ static sm_status add_types(sm_mentions *all, const char *list, sm_error *error)
         else if (!is_pair || !sm_field_parse_type(spelling, &type) || type.type > SM_TYPE_TEXT)
             return sm_fail(error, SM_ERROR_USAGE, NULL,
                            "--column-type takes NAME=TYPE, with text, int32, int64, double, fraction, date, "
-                           "timestamp or "
-                           "boolean, not \"%s\"",
+                           "timestamp or boolean, not \"%s\"",
                            SM_EXCERPT(item));
         type.type = type.type == SM_TYPE_FLOAT ? SM_TYPE_DOUBLE : type.type; /* As SQL and Python mean it. */
         add(all, SM_NAMED_BY_TYPE, name)->type = type;
@@ -90,6 +89,13 @@ sm_status sm_mentions_parse(sm_mentions *all, sm_job *job, sm_error *error)
     for (size_t i = 0; i < tested; i++)
         add(all, SM_NAMED_BY_WHERE, sm_condition_column_name(all->condition, i));
     return SM_OK;
+}
+
+bool sm_is_added_column(const sm_options *options, sm_span name)
+{
+    name = sm_span_trim(name);
+    return sm_list_has(options->source_column, name) || sm_list_has(options->row_id, name) ||
+           sm_list_has(options->rest_as_map, name);
 }
 
 void sm_mentions_free(sm_mentions *all, sm_budget *budget)

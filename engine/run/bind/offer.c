@@ -61,7 +61,8 @@ static sm_status apply_widenings(const offering *o, sm_error *error)
     for (size_t i = 0; i < o->schema->count; i++) {
         sm_field *field = &o->schema->fields[i];
         const sm_field *wider = sm_schema_find(needed, sm_span_of(sm_field_source_name(field)));
-        /* A timestamp there asks for all that the column has: its nanoseconds, or in pin_type its zone. */
+        /* A widening to a timestamp keeps the type. It asks for the nanoseconds, or in pin_type for the zone.
+         */
         field->needs_nanoseconds = wider && wider->type == SM_TYPE_TIMESTAMP;
         if (wider && wider->type != SM_TYPE_TIMESTAMP)
             SM_TRY(sm_field_widen(o->schema->budget, field, wider, error));
@@ -75,12 +76,6 @@ static bool is_mentioned_exactly(const sm_mentions *all, const char *name)
         if (sm_span_equal(all->names[i], sm_span_of(name)))
             return true;
     return false;
-}
-
-static bool is_own_column(const sm_options *options, sm_span name)
-{
-    return sm_list_has(options->source_column, name) || sm_list_has(options->row_id, name) ||
-           sm_list_has(options->rest_as_map, name) || sm_span_is(name, "geometry");
 }
 
 /* Whether a name that is not there yet needs a field now. With no list of columns, any that turns up later
@@ -103,7 +98,8 @@ static sm_status learn_mentioned(const offering *o, sm_span name, sm_named_by op
     sm_job *job = o->reader->job;
     name = sm_schema_find(o->schema, name) ? name : sm_span_trim(name);
     const sm_field *alike = sm_schema_lookup(o->schema, name);
-    if (!name.size || sm_schema_find(o->schema, name) || is_own_column(&job->options, name))
+    if (!name.size || sm_schema_find(o->schema, name) || sm_is_added_column(&job->options, name) ||
+        sm_span_is(name, "geometry"))
         return SM_OK;
     if (alike && !is_mentioned_exactly(o->mentions, alike->name)) {
         sm_job_warn(job, "\"%s\" is taken to mean \"%s\"; if both occur, list both", SM_EXCERPT(name),
@@ -182,7 +178,7 @@ sm_status sm_offer_make(sm_offer *offer, sm_reader *reader, sm_mentions *mention
                         const sm_widenings *widenings, sm_error *error)
 {
     sm_schema *schema = &offer->schema;
-    const offering o = { reader, schema, mentions, widenings };
+    const offering o = { .reader = reader, .schema = schema, .mentions = mentions, .widenings = widenings };
     offer->widened = &widenings->fields;
     SM_TRY(sm_schema_copy(&reader->schema, reader->schema.count, schema, error));
     SM_TRY(add_keys(&o, &offer->keys, error));

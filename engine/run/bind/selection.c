@@ -10,13 +10,6 @@ typedef struct {
     sm_schema *working;
 } selector;
 
-static bool is_own_name(const sm_options *options, sm_span name)
-{
-    name = sm_span_trim(name);
-    return sm_list_has(options->source_column, name) || sm_list_has(options->row_id, name) ||
-           sm_list_has(options->rest_as_map, name);
-}
-
 static bool names_geometry(const selector *s, sm_span name)
 {
     return s->merge->schema.has_geometry && sm_span_is(sm_span_trim(name), "geometry");
@@ -132,7 +125,7 @@ static sm_status write_named(const selector *s, sm_span name, sm_error *error)
     if (position != SM_NO_COLUMN)
         return write_field(s, position, error);
     bool found =
-        names_geometry(s, name) || is_own_name(&s->job->options, name); /* Those are always written. */
+        names_geometry(s, name) || sm_is_added_column(&s->job->options, name); /* Those are always written. */
     for (size_t i = 0; i < s->merge->schema.count; i++) {
         if (is_member_of(&s->merge->schema.fields[i], name)) {
             found = true;
@@ -215,7 +208,7 @@ static sm_status position_tested(const selector *s, size_t column, size_t *posit
     const sm_schema *merged = &s->merge->schema;
     sm_span name = sm_condition_column_name(s->mentions->condition, column);
     size_t origin = position_of(merged, name);
-    if (is_own_name(&s->job->options, name)) {
+    if (sm_is_added_column(&s->job->options, name)) {
         *position = position_of(s->working, name);
         return SM_OK;
     }

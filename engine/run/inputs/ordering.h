@@ -17,10 +17,4 @@ static inline sm_status sm_ordering_open(sm_job *job, sm_sorter **sorter, sm_err
     return sm_sorter_open(&request, sorter, error);
 }
 
-static inline void sm_buffer_lower(sm_buffer *into, sm_span text)
-{
-    for (size_t i = 0; i < text.size; i++)
-        sm_buffer_byte(into, text.data[i] >= 'A' && text.data[i] <= 'Z' ? text.data[i] | 0x20 : text.data[i]);
-}
-
 #endif

@@ -63,14 +63,6 @@ static void put_type(const sm_field *field, bool as_json, sm_buffer *into)
     sm_buffer_free(&type);
 }
 
-static void put_json_member(const char *key, const char *text, sm_buffer *into)
-{
-    if (!text)
-        return;
-    sm_buffer_format(into, ",\"%s\":", key);
-    sm_json_append_string(into, sm_span_of(text));
-}
-
 void sm_description_put_json(const sm_description *info, sm_buffer *into)
 {
     const sm_schema *schema = &info->schema;
@@ -95,8 +87,8 @@ void sm_description_put_json(const sm_description *info, sm_buffer *into)
         sm_json_append_string(into, sm_span_of(schema->fields[i].name));
         sm_buffer_text(into, ",\"type\":");
         put_type(&schema->fields[i], true, into);
-        put_json_member("alias", schema->fields[i].alias, into);
-        put_json_member("domain", schema->fields[i].domain, into);
+        sm_json_append_member(into, "alias", schema->fields[i].alias);
+        sm_json_append_member(into, "domain", schema->fields[i].domain);
         sm_buffer_text(into, "}");
     }
     sm_buffer_text(into, "]");
@@ -151,7 +143,7 @@ void sm_description_put_text(const sm_description *info, sm_buffer *into)
             sm_put_safe("; domain: ", schema->fields[i].domain, into);
         sm_buffer_text(into, "\n");
     }
-    if (info->recorded && strchr(info->recorded, ',')) { /* More than its version. */
+    if (info->recorded) {
         sm_put_safe("Recorded options: ", info->recorded, into);
         sm_buffer_text(into, "\n");
     }

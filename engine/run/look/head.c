@@ -150,11 +150,9 @@ static sm_status read_inputs(preview *view, const sm_options *given, const char 
     sm_input_query query = sm_input_query_of(&view->job, paths, count);
     SM_TRY(sm_input_list_find(&view->inputs, &view->job, &query, error));
     sm_warn_of_idle_options(&view->inputs, given, &table);
-    sm_source_request request = { .list = &view->inputs,
-
-                                  .target = &table,
-                                  .widenings = &view->widenings,
-                                  .takes_any_vertex = true };
+    sm_source_request request = {
+        .list = &view->inputs, .target = &table, .widenings = &view->widenings, .takes_any_vertex = true
+    };
     sm_status status;
     do {
         sm_source *source;

@@ -33,7 +33,6 @@ static sm_source_request request_for(const sm_inquiry *ask, bool is_geometry_onl
 {
     const sm_description *info = &ask->info;
     return (sm_source_request){ .input = info->input,
-
                                 .widenings = &ask->widenings,
                                 .is_geometry_only = is_geometry_only,
                                 .takes_any_vertex = true };

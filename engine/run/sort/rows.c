@@ -3,17 +3,10 @@
  * Numbers and sizes are varints. */
 #include "run/sort/rows.h"
 
+#include "base/protobuf.h"
 #include "io/sorter.h"
 
 enum { LONGEST_VARINT = 10, LONGEST_SIZE = 5 };
-
-static inline uint8_t *put_varint(uint8_t *to, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *to++ = (uint8_t)(value | 0x80);
-    *to++ = (uint8_t)value;
-    return to;
-}
 
 static inline const uint8_t *get_varint(const uint8_t *from, uint64_t *value)
 {
@@ -42,7 +35,7 @@ static inline uint8_t *pack_value(uint8_t *to, const sm_column *column, size_t r
         return to + 1 + valid * column->width;
     }
     size_t start = column->offsets[row], size = column->offsets[row + 1] - start;
-    to = put_varint(to, size + valid);
+    to = sm_put_varint(to, size + valid);
     if (column->bytes.data)
         sm_copy_with_slack(to, column->bytes.data + start, size);
     return to + size;
@@ -73,7 +66,7 @@ sm_status sm_rows_pack(const sm_sort_key *key, const sm_schema *schema, const sm
         uint8_t *payload = sm_buffer_reserve(into, left - SM_RECORD_HEADER);
         if (!payload || into->failed)
             return sm_fail_memory(error);
-        uint8_t *to = put_varint(payload, batch->records[row]);
+        uint8_t *to = sm_put_varint(payload, batch->records[row]);
         for (size_t i = 0; i < schema->count; i++)
             to = pack_value(to, &batch->columns[i], row);
         if (schema->has_geometry)
