@@ -2,7 +2,7 @@
 #: FORMATS=shp,parquet   build only these formats
 #: SQLITE=no             no GeoPackage
 #: PROJ=no               only the built-in projections
-#: GEOS=no               no --make-valid or --clip
+#: GEOS=no               no --make-valid
 #: CURL=no               no URLs
 #: BROTLI=no             no Parquet in Brotli
 #: ISAL=no               inflate with zlib

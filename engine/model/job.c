@@ -15,6 +15,9 @@
 #define FEATURE_COPIES 4
 #define SNAPPING_COPIES                                                                                      \
     14 /* The graph that --precision builds of a polygon, if rounding makes that invalid. */
+#define CLIPPING_COPIES 3 /* A polygon's index, and what is left of it as rings and as polygons. */
+#define BOUNDARY_COPIES                                                                                      \
+    10 /* It is held in two CRSs and indexed, and one row may be given all its vertices. */
 #define COLUMN_BYTES (4 * SM_KIB) /* Its least pages, and its part of each batch in flight. */
 
 const char *sm_version(void)
@@ -86,8 +89,11 @@ static void explain_ceiling(const sm_job *job, sm_error *error)
     uint64_t copies = FEATURE_COPIES * (1u + job->handles_text + 2u * job->handles_lists);
     if (job->options.precision)
         copies += SNAPPING_COPIES;
+    if (job->options.clip)
+        copies += CLIPPING_COPIES;
     uint64_t extra =
         SM_MAX(copies * job->largest_feature, 2 * job->budget.refused) + job->most_columns * COLUMN_BYTES;
+    extra += BOUNDARY_COPIES * job->boundary_bytes;
     if (job->options.sort || job->options.partition_by ||
         job->options.partition_size) /* A sort takes a quarter of whatever is added. */
         extra += extra / 3;

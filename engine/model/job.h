@@ -35,8 +35,8 @@ struct sm_job {
     char *temp_dir; /* Where spill files go. */
 
     bool heavy;
-    uint64_t largest_feature, largest_record,
-        most_columns; /* These and the next are for advice on --memory. */
+    /* These and the next are for advice on --memory. */
+    uint64_t largest_feature, largest_record, most_columns, boundary_bytes;
     bool handles_text, handles_lists;
     const char *file;        /* What progress is reported for. */
     bool has_several_inputs; /* The options are for more than the input that is open. */

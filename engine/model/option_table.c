@@ -86,7 +86,7 @@ const sm_option_row sm_option_table[] = {
       FIELD(CRS, bbox_crs), .recorded = "bbox_crs", .with = "bbox" },
     { OPTION("intersects", "FILE", SHAPING, "keep whole rows that meet the polygons in this file"),
       FIELD(TEXT, intersects), .recorded = "intersects", .is_needed_again = true, .effects = SM_SELECTS_BY_PLACE },
-    { OPTION("clip", "FILE", SHAPING, "cut rows to the polygons in this file"),
+    { OPTION("clip", "FILE", SHAPING, "cut rows to the polygons in this file, or to W,S,E,N"),
       FIELD(TEXT, clip), .recorded = "clip", .is_needed_again = true,
       .effects = SM_SELECTS_BY_PLACE | SM_CHANGES_GEOMETRY },
     { OPTION("shard", "K/N", SHAPING, "convert the Kth of N shares of a layer or of the inputs, from 0"),

@@ -140,15 +140,21 @@ static sm_status set_size(sm_settings *settings, const sm_option_row *row, const
     return SM_OK;
 }
 
+bool sm_parse_box(const char *text, double box[4])
+{
+    for (size_t i = 0; i < 4; i++) {
+        if (!take_real(&text, &box[i]) || (i == 3 ? *text != '\0' : *text != ',' && text[-1] != ' '))
+            return false;
+        text += *text == ',';
+    }
+    return true;
+}
+
 static sm_status set_box(sm_settings *settings, const sm_option_row *row, const char *value, sm_error *error)
 {
-    const char *rest = value;
     double box[4];
-    for (size_t i = 0; i < 4; i++) {
-        if (!take_real(&rest, &box[i]) || (i == 3 ? *rest != '\0' : *rest != ',' && rest[-1] != ' '))
-            return refuse(row, value, "four numbers: west,south,east,north", error);
-        rest += *rest == ',';
-    }
+    if (!sm_parse_box(value, box))
+        return refuse(row, value, "four numbers: west,south,east,north", error);
     settings->options.bbox = memcpy(settings->bbox, box, sizeof box);
     return SM_OK;
 }

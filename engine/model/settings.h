@@ -16,4 +16,7 @@ struct sm_settings {
 sm_status sm_settings_copy(sm_settings *settings, const sm_options *taken, sm_error *error);
 void sm_settings_clear(sm_settings *settings);
 
+/* Reads four numbers with commas or blanks between them. */
+bool sm_parse_box(const char *text, double box[4]);
+
 #endif

@@ -5,6 +5,7 @@
 #include "io/path.h"
 #include "io/window.h"
 #include "model/geometry/parts.h"
+#include "model/settings.h"
 #include "run/inputs/admission.h"
 #include "run/inputs/find.h"
 #include "run/inputs/inputs.h"
@@ -16,6 +17,7 @@ typedef struct {
     sm_inputs inputs;
     sm_piece *piece;
     sm_batch batch;
+    double fraction; /* Of the file, by the last piece whose polygons were kept; 0 if that is unknown. */
 } boundary_reader;
 
 static sm_status keep_polygons(const sm_batch *batch, sm_buffer *into, sm_error *error)
@@ -57,6 +59,7 @@ static sm_status read_pieces(void *context, sm_error *error)
         SM_TRY(sm_binding_apply(&inputs->binding, &reading->batch, error));
         SM_TRY(sm_stages_apply(inputs->stages, 0, &reading->batch, error));
         SM_TRY(keep_polygons(&reading->batch, &reading->boundary->polygons, error));
+        reading->fraction = SM_MAX(reading->piece->fraction, 0);
     }
 }
 
@@ -113,6 +116,8 @@ static sm_status read_layers(boundary_reader *reading, sm_error *error)
 /* The advice in a reader's message is about options, which do not reach this file. */
 static sm_status blame_option(const boundary_reader *reading, sm_status status, sm_error *error)
 {
+    if (status == SM_ERROR_MEMORY)
+        sm_error_locate(error, reading->path, 0);
     if (status == SM_OK || status == SM_ERROR_MEMORY || status == SM_CANCELLED)
         return status;
     sm_error_locate(error, reading->path, 0);
@@ -124,8 +129,18 @@ static sm_status blame_option(const boundary_reader *reading, sm_status status, 
     return status;
 }
 
-static sm_status read_boundary(sm_job *job, const char *option, const char *path, sm_boundary *boundary,
-                               uint64_t *fingerprint, sm_error *error)
+/* For the advice on --memory. Either job may be the one that has to give it. */
+static void note_size(boundary_reader *reading, sm_job *job, sm_status status)
+{
+    uint64_t size = reading->boundary->polygons.size;
+    if (status != SM_OK && reading->fraction > 0)
+        size = (uint64_t)((double)size / reading->fraction);
+    job->boundary_bytes += SM_MAX(size, reading->job.largest_feature);
+    reading->job.boundary_bytes = job->boundary_bytes;
+}
+
+static sm_status read_file(sm_job *job, const char *option, const char *path, sm_boundary *boundary,
+                           sm_error *error)
 {
     if (sm_path_is_pipe(path))
         return sm_fail(error, SM_ERROR_USAGE, NULL, "--%s needs a file, not a pipe", option);
@@ -138,14 +153,40 @@ static sm_status read_boundary(sm_job *job, const char *option, const char *path
                            .context = given->context,
                            .allocate = given->allocate,
                            .release = given->release };
-    boundary->polygons = sm_buffer_on(&job->budget);
     boundary_reader reading = { .option = option, .path = path, .boundary = boundary };
     sm_status status = sm_job_begin_child(&reading.job, job, &options, job->file, false, error);
     if (status == SM_OK)
         status = read_layers(&reading, error);
+    note_size(&reading, job, status);
     SM_TRY(blame_option(&reading, sm_job_end(&reading.job, status, error), error));
     if (!boundary->polygons.size)
         return sm_fail(error, SM_ERROR_DATA, path, "has no polygon, and --%s needs at least one", option);
+    return SM_OK;
+}
+
+static sm_status put_box(const char *option, const double box[4], sm_buffer *into, sm_error *error)
+{
+    double west = box[0], south = box[1], east = box[2], north = box[3];
+    if (!(west < east && south < north))
+        return sm_fail(error, SM_ERROR_USAGE, NULL,
+                       "a box for --%s is west,south,east,north, with west < east and south < north", option);
+    const double ring[][2] = {
+        { west, south }, { east, south }, { east, north }, { west, north }, { west, south }
+    };
+    sm_wkb_set_count(into, sm_wkb_begin(into, SM_WKB_POLYGON), 1);
+    sm_buffer_u32(into, SM_COUNT(ring));
+    sm_buffer_append(into, ring, sizeof ring);
+    return sm_buffer_status(into, error);
+}
+
+static sm_status read_boundary(sm_job *job, const char *option, const char *value, sm_boundary *boundary,
+                               uint64_t *fingerprint, sm_error *error)
+{
+    double box[4];
+    boundary->polygons = sm_buffer_on(&job->budget);
+    boundary->is_typed_box = sm_parse_box(value, box);
+    SM_TRY(boundary->is_typed_box ? put_box(option, box, &boundary->polygons, error)
+                                  : read_file(job, option, value, boundary, error));
     const char *crs = boundary->crs.projjson ? boundary->crs.projjson : "";
     *fingerprint = XXH3_64bits_withSeed(crs, strlen(crs), *fingerprint);
     *fingerprint = XXH3_64bits_withSeed(boundary->polygons.data, boundary->polygons.size, *fingerprint);

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import random
 import re
 import resource
@@ -186,6 +187,43 @@ class Clip(CuttingCase):
         _, repaired = self.changed(shapes, *options, "--make-valid")
         self.assertEqual(vertices(repaired), {(6, 2), (6, 6), (10, 4), (12, 3), (12, 5)})
         self.assertEqual(self.report["repairs"], {"made_valid": 1})
+
+    def test_a_box_may_be_typed_in_place_of_a_file(self):
+        shapes = ["LINESTRING(-9 3,9 3)", box(0, 3, 9, 9), "POINT(9 9)"]
+        for typed in "-1.5,2,3,4", "-1.5 2 3 4":
+            line, area = self.changed(shapes, "--clip", typed, "--crs", 3857)
+            self.assertEqual((line, vertices(area)), ("LINESTRING(-1.5 3,3 3)", vertices(box(0, 3, 3, 4))))
+            self.assertNotIn("only one names a CRS", " ".join(self.report["warnings"]))
+        self.assertEqual(self.changed(shapes, "--intersects", "1,2,3,4"), shapes[:2])
+        self.assertIn(
+            "west < east", self.shapemill("convert", "in.csv", "x.csv", "--clip", "3,2,1,4", expect=2).stderr
+        )
+
+    def test_holes_go_with_their_shells(self):
+        lakes = "(1 1,1 2,2 2,2 1,1 1),(21 1,21 2,22 2,22 1,21 1)"
+        edge = self.boundary(SQUARE, box(20, 0, 30, 10))
+        (cut,) = self.changed([f"POLYGON((0 0,30 0,30 5,0 5,0 0),{lakes})"], "--clip", edge)
+        self.assertEqual(
+            sorted([min(vertices(ring)) for ring in part.split("),(")] for part in cut.split(")),((")),
+            [[(0, 0), (1, 1)], [(20, 0), (21, 1)]],
+        )
+
+    def coast(self, name, count, reach):
+        turns = [2 * math.pi * i / count for i in range(count)] + [0]
+        ring = b"".join(struct.pack("<2d", reach * math.cos(turn), 9 * math.sin(turn)) for turn in turns)
+        return self.save(name, f"wkb\n{(struct.pack('<B3I', 1, 3, 1, count + 1) + ring).hex()}\n")
+
+    def test_long_rings_are_cut_inside_the_ceiling(self):
+        source, edge = self.coast("in.csv", 40000, 12), self.coast("edge.csv", 40000, 8)
+        self.assertLess(self.peak_mib("convert", source, "out.fgb", "--clip", edge, "--memory", "16M"), 16)
+
+    def test_the_advised_memory_holds_a_large_boundary(self):
+        edge = self.coast("edge.csv", 150000, 8)
+        args = ["convert", self.shapes_in("in.csv", box(0, -20, 20, 20)), "out.fgb", "--clip", edge]
+        refusal = self.shapemill(*args, "--memory", "8M", expect=1).stderr
+        self.assertIn("edge.csv", refusal)
+        advised = int(re.findall(r"--memory (\d+)M", refusal)[-1])
+        self.assertLess(self.peak_mib(*args, "--memory", f"{advised}M"), advised)
 
 
 class Lightening(CuttingCase):

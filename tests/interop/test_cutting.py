@@ -7,6 +7,7 @@ import geopandas
 import numpy as np
 import pyogrio
 import shapely
+import shapely.affinity
 
 from harness import CommandTest
 
@@ -102,6 +103,25 @@ class Cutting(CommandTest):
         self.assert_cut_as_by_geos(
             shapes + [shape.exterior for shape in shapes[:80]], [star(0, 0, 10, 2000), *islands]
         )
+
+    def test_edges_that_nearly_coincide_give_valid_polygons(self):
+        """Dividing a slanted edge puts vertices a hair off it, so the copies cross over and over."""
+        shapes = [
+            shapely.affinity.translate(shapely.affinity.rotate(shape, 31, (0, 0)), 500000.1, 5e6)
+            for shape in coasts(3)
+        ]
+        shapes = [shape.segmentize(step) for shape in shapes for step in (0.7, 1.1, 1.7, 99)]
+        shapes = [shape for shape in shapes if shape.is_valid]
+        edge = shapes[8:12]
+        got, area = self.changed(shapes, "--clip", self.save("edge.parquet", edge, 3857), crs=3857), edge[0]
+        for n, shape in enumerate(shapes):
+            cut = got.get(n, shapely.Polygon())
+            self.assertTrue(cut.is_valid, shape.wkt)
+            self.assertAlmostEqual(cut.area, shape.intersection(area).area, 5, shape.wkt)
+
+    def test_shapes_with_lakes_and_islands_are_cut_to_overlapping_ones(self):
+        shapes = list(coasts(5))
+        self.assert_cut_as_by_geos(shapes[2:], shapes[:1] + [SLANTED, shapely.box(3, 3, 8, 8)])
 
     def test_the_boundary_may_be_in_any_format(self):
         for name in ("edge.shp", "edge.gpkg", "edge.fgb", "edge.geojson", "edge.zip"):

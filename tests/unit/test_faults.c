@@ -332,6 +332,7 @@ static void every_fault_gives_a_clean_error(void **state)
     assert_int_equal(run(&(scenario){ "in.shp", "in.pmtiles", NULL, tiling, 6 }, NULL, &error), SM_OK);
     const scenario jobs[] = {
         { "parts.csv", "out/a.parquet", NULL, lightening, 6 },
+        { "parts.csv", "out/a.csv", NULL, { .clip = "1,1,6,7" }, 2 },
         { "in.shp", "out/a.csv", NULL, { .clip = "edge.csv", .flags = SM_NO_GEOMETRY }, 6 },
         { "nested.parquet", "out/a.sql", NULL, { .flags = SM_KEEP_STRUCTS, .intersects = "edge.csv" }, 6 },
         { "nested.parquet", "out/a.parquet", NULL, { .flags = SM_KEEP_STRUCTS, .threads = 1 }, 6 },

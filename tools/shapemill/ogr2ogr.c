@@ -12,7 +12,7 @@ static const struct {
     { "append",
       "use --if-exists append, for a GeoPackage or PostGIS, and name the table with --output-layer" },
     { "clipdst", "use --clip FILE, which may be in any CRS" },
-    { "clipsrc", "use --clip FILE, or --bbox W,S,E,N to keep whole rows" },
+    { "clipsrc", "use --clip FILE, or --clip W,S,E,N" },
     { "config", "leave it out, as GDAL's settings do not apply" },
     { "ct", "use --transformation EPSG:N, which takes a code and not a pipeline" },
     { "dialect", "leave it out, and use --where, --columns, --rename and --sort in place of SQL" },

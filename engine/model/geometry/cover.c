@@ -143,14 +143,6 @@ static void add_crossing(line_cutter *cutter, sm_xy at, int overlaps)
     sm_buffer_append(&cutter->crossings, &found, sizeof found);
 }
 
-/* The nearest point in the box. An edge that follows an axis has a box with no width, so it is met exactly.
- */
-static sm_xy clamp(sm_xy point, sm_box box)
-{
-    return (sm_xy){ .x = SM_MIN(SM_MAX(point.x, box.xmin), box.xmax),
-                    .y = SM_MIN(SM_MAX(point.y, box.ymin), box.ymax) };
-}
-
 static void meet_edge(line_cutter *cutter, sm_xy c, sm_xy d)
 {
     sm_xy a = sm_xy_at(cutter->from), b = sm_xy_at(cutter->to);
@@ -159,17 +151,14 @@ static void meet_edge(line_cutter *cutter, sm_xy c, sm_xy d)
     int c_turn = sm_turn(a, b, c), d_turn = sm_turn(a, b, d);
     if (!c_turn && !d_turn) {
         bool runs_alike = (b.x - a.x) * (d.x - c.x) + (b.y - a.y) * (d.y - c.y) > 0;
-        add_crossing(cutter, clamp(c, sm_edge_box(a, b)), runs_alike ? 1 : -1);
-        add_crossing(cutter, clamp(d, sm_edge_box(a, b)), runs_alike ? -1 : 1);
+        add_crossing(cutter, sm_xy_clamp(c, sm_edge_box(a, b)), runs_alike ? 1 : -1);
+        add_crossing(cutter, sm_xy_clamp(d, sm_edge_box(a, b)), runs_alike ? -1 : 1);
     } else if (!c_turn || !d_turn) {
         add_crossing(cutter, c_turn ? d : c, 0);
     } else if (!sm_turn(c, d, a) || !sm_turn(c, d, b)) {
         add_crossing(cutter, sm_turn(c, d, a) ? b : a, 0);
     } else {
-        double before = (c.x - a.x) * (d.y - c.y) - (c.y - a.y) * (d.x - c.x);
-        double whole = (b.x - a.x) * (d.y - c.y) - (b.y - a.y) * (d.x - c.x);
-        sm_xy at = { .x = a.x + (b.x - a.x) * before / whole, .y = a.y + (b.y - a.y) * before / whole };
-        add_crossing(cutter, clamp(clamp(at, sm_edge_box(c, d)), sm_edge_box(a, b)), 0);
+        add_crossing(cutter, sm_edges_crossing(a, b, c, d), 0);
     }
 }
 

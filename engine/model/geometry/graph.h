@@ -1,10 +1,10 @@
-/* Directed edges between points of the grid of whole numbers, and how they are split until they meet only at
- * their ends. This is the first half of snap.h, through which it is used. */
+/* Directed edges, and how they are split until they meet only at their ends. Their nodes lie on the grid of
+ * whole numbers for snap.h, and anywhere for overlay.h. */
 #ifndef SM_MODEL_GEOMETRY_GRAPH_H
 #define SM_MODEL_GEOMETRY_GRAPH_H
 
-#include "base/bounds.h"
 #include "base/buffer.h"
+#include "model/geometry/predicates.h"
 
 #define SM_GRAPH_NONE UINT32_MAX
 
@@ -18,6 +18,11 @@ typedef struct {
     double x, y;
     uint32_t source;
 } sm_grid_vertex;
+
+static inline sm_xy sm_grid_xy(const sm_grid_vertex *vertex)
+{
+    return (sm_xy){ .x = vertex->x, .y = vertex->y };
+}
 
 typedef struct {
     sm_grid_vertex at;
@@ -34,6 +39,7 @@ typedef struct {
 #define SM_GRAPH_LEVELS 32
 
 typedef struct {
+    bool is_on_grid; /* At first it is. Off the grid, a crossing has SM_GRAPH_NONE as its `source`. */
     sm_buffer nodes, edges, slots, splits, split_edges;
     /* A binary tree of boxes, level by level, over chains of consecutive edges. */
     sm_buffer chains, boxes;
@@ -71,14 +77,24 @@ void sm_graph_begin(sm_graph *graph, sm_budget *budget);
 /* The first vertex is not repeated, and neighbours differ. False if memory runs out. */
 bool sm_graph_add_ring(sm_graph *graph, const sm_grid_vertex *ring, size_t count, int32_t weight);
 
+/* For part of a ring. If no edge starts at `to`, no other edge may pass near it. */
+bool sm_graph_add_edge(sm_graph *graph, sm_grid_vertex from, sm_grid_vertex to, int32_t weight);
+
+uint32_t sm_graph_find_node(const sm_graph *graph, sm_xy at); /* Or SM_GRAPH_NONE. It must have some node. */
+
+static inline sm_ray sm_graph_ray_from(const sm_graph *graph, const sm_graph_edge *edge)
+{
+    const sm_graph_node *nodes = sm_graph_nodes(graph);
+    return sm_ray_from_edge(sm_grid_xy(&nodes[edge->from].at), sm_grid_xy(&nodes[edge->to].at));
+}
+
 /* Afterwards two edges either have the same ends, or meet at no more than one end. */
 sm_status sm_graph_split_edges(sm_graph *graph, sm_error *error);
 
-/* After the splitting: visits the other edges in use that a ray meets, which starts at the middle of `edge`
- * and runs toward growing x, a hair above it. `rise` is 1 for an edge that runs upward, and else -1. */
+/* After the splitting: visits the edges in use that a ray meets. `rise` is 1 for an edge that runs upward,
+ * and else -1. */
 typedef void sm_graph_visitor(void *context, const sm_graph_edge *edge, int32_t rise);
-void sm_graph_cast_ray(const sm_graph *graph, const sm_graph_edge *edge, sm_graph_visitor *visit,
-                       void *context);
+void sm_graph_cast_ray(const sm_graph *graph, sm_ray ray, sm_graph_visitor *visit, void *context);
 
 void sm_graph_free(sm_graph *graph);
 

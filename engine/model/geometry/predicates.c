@@ -63,3 +63,44 @@ int sm_edge_winding(sm_xy from, sm_xy to, sm_xy point, bool *is_on)
     *is_on |= side == 0;
     return side == rise ? rise : 0;
 }
+
+static double rounded_turn(sm_ray edge, sm_xy point)
+{
+    sm_xy a = edge.start, b = edge.toward;
+    return (b.x - a.x) * (point.y - a.y) - (b.y - a.y) * (point.x - a.x);
+}
+
+static double rough_length(sm_ray edge)
+{
+    return fabs(edge.toward.x - edge.start.x) + fabs(edge.toward.y - edge.start.y);
+}
+
+bool sm_line_passes_near(sm_xy a, sm_xy b, sm_xy point, double margin)
+{
+    sm_ray edge = sm_ray_from_edge(a, b);
+    return fabs(rounded_turn(edge, point)) <= margin * rough_length(edge);
+}
+
+sm_xy sm_xy_clamp(sm_xy point, sm_box box)
+{
+    return (sm_xy){ .x = SM_MIN(SM_MAX(point.x, box.xmin), box.xmax),
+                    .y = SM_MIN(SM_MAX(point.y, box.ymin), box.ymax) };
+}
+
+sm_xy sm_edges_crossing(sm_xy a, sm_xy b, sm_xy c, sm_xy d)
+{
+    /* The error is least along the shorter edge. */
+    sm_ray first = sm_ray_from_edge(a, b), second = sm_ray_from_edge(c, d);
+    bool first_is_shorter = rough_length(first) == rough_length(second)
+                                ? sm_xy_is_lower(first.start, second.start)
+                                : rough_length(first) < rough_length(second);
+    sm_ray edge = first_is_shorter ? first : second, other = first_is_shorter ? second : first;
+    double before = fabs(rounded_turn(other, edge.start)),
+           whole = before + fabs(rounded_turn(other, edge.toward));
+    sm_xy at = edge.start;
+    if (whole > 0) {
+        at.x += (edge.toward.x - edge.start.x) * before / whole;
+        at.y += (edge.toward.y - edge.start.y) * before / whole;
+    }
+    return sm_xy_clamp(sm_xy_clamp(at, sm_edge_box(c, d)), sm_edge_box(a, b));
+}

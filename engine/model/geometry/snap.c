@@ -1,6 +1,6 @@
-/* Once the graph's edges meet only at their ends, those with the inside on just one side are kept, and are
- * traced into rings. */
 #include "model/geometry/snap.h"
+
+#include "model/geometry/outline.h"
 
 #define FEW_VERTICES 24 /* Up to here, testing every pair of edges is quicker than building a graph. */
 
@@ -87,7 +87,7 @@ static bool may_meet(const sm_grid_vertex *a, const sm_grid_vertex *b, const sm_
 
 static bool is_lower(const sm_grid_vertex *a, const sm_grid_vertex *b)
 {
-    return a->y < b->y || (a->y == b->y && a->x < b->x);
+    return sm_xy_is_lower(sm_grid_xy(a), sm_grid_xy(b));
 }
 
 /* Has the sign of the ring's area, and is 0 if the ring meets itself. */
@@ -112,128 +112,7 @@ static void reverse_after_first(sm_grid_vertex *ring, size_t count)
     }
 }
 
-/* ---- The outline ---- */
-
-static sm_graph_edge *find_edge(const sm_graph *graph, uint32_t from, uint32_t to)
-{
-    sm_graph_edge *edges = sm_graph_edges(graph);
-    for (uint32_t i = sm_graph_nodes(graph)[from].first_out; i != SM_GRAPH_NONE; i = edges[i].next_out)
-        if (edges[i].to == to)
-            return &edges[i];
-    return NULL;
-}
-
-static void link_edge(const sm_graph *graph, uint32_t index)
-{
-    sm_graph_edge *edge = &sm_graph_edges(graph)[index];
-    edge->next_out = sm_graph_nodes(graph)[edge->from].first_out;
-    sm_graph_nodes(graph)[edge->from].first_out = index;
-}
-
-/* The first of the edges between two nodes takes the weight of all. */
-static void merge_edges(const sm_graph *graph)
-{
-    sm_graph_edge *edges = sm_graph_edges(graph);
-    sm_graph_node *nodes = sm_graph_nodes(graph);
-    for (uint32_t i = 0; i < sm_graph_edge_count(graph); i++) {
-        sm_graph_edge *edge = &edges[i], *same = find_edge(graph, edge->from, edge->to);
-        sm_graph_edge *opposite = find_edge(graph, edge->to, edge->from);
-        if (same)
-            same->weight += edge->weight;
-        else if (opposite)
-            opposite->weight -= edge->weight;
-        else
-            link_edge(graph, i);
-        edge->weight = same || opposite ? 0 : edge->weight;
-    }
-    for (uint32_t i = 0; i < sm_graph_edge_count(graph); i++) {
-        nodes[edges[i].from].first_out = SM_GRAPH_NONE;
-        nodes[edges[i].from].degree += edges[i].weight != 0;
-        nodes[edges[i].to].degree += edges[i].weight != 0;
-    }
-}
-
-static void add_winding(void *winding, const sm_graph_edge *edge, int32_t rise)
-{
-    *(int32_t *)winding += rise * edge->weight;
-}
-
-static int32_t winding_on_left(const sm_graph *graph, const sm_graph_edge *edge)
-{
-    int32_t winding = 0;
-    sm_graph_cast_ray(graph, edge, add_winding, &winding);
-    const sm_grid_vertex *a = &sm_graph_nodes(graph)[edge->from].at, *b = &sm_graph_nodes(graph)[edge->to].at;
-    bool ray_starts_on_right = a->y < b->y || (a->y == b->y && a->x > b->x);
-    return ray_starts_on_right ? winding + edge->weight : winding;
-}
-
-/* Links the edges of the outline to their nodes, with the inside on their left, and gives each itself as its
- * `next`. */
-static void find_outline(const sm_graph *graph)
-{
-    uint32_t last_node = SM_GRAPH_NONE;
-    int32_t left = 0;
-    for (uint32_t i = 0; i < sm_graph_edge_count(graph); i++) {
-        sm_graph_edge *edge = &sm_graph_edges(graph)[i];
-        if (!edge->weight)
-            continue;
-        /* The winding number changes only where a third edge joins. */
-        if (edge->from != last_node || sm_graph_nodes(graph)[last_node].degree != 2)
-            left = winding_on_left(graph, edge);
-        last_node = edge->to;
-        if (left && left != edge->weight)
-            continue;
-        if (!left) {
-            edge->to = edge->from;
-            edge->from = last_node;
-            edge->weight = -edge->weight;
-            edge->is_flipped = true;
-        }
-        edge->next = i;
-        link_edge(graph, i);
-    }
-}
-
 /* ---- Rings ---- */
-
-/* The sharpest turn to the left, which keeps to one piece of the inside. */
-static uint32_t edge_after(const sm_graph *graph, const sm_graph_edge *edge)
-{
-    const sm_graph_edge *edges = sm_graph_edges(graph);
-    const sm_graph_node *nodes = sm_graph_nodes(graph);
-    const sm_grid_vertex *back = &nodes[edge->from].at, *here = &nodes[edge->to].at;
-    uint32_t best = nodes[edge->to].first_out;
-    assert(best != SM_GRAPH_NONE);
-    for (uint32_t i = edges[best].next_out; i != SM_GRAPH_NONE; i = edges[i].next_out) {
-        const sm_grid_vertex *one = &nodes[edges[i].to].at, *other = &nodes[edges[best].to].at;
-        bool is_left = sm_grid_turn(back, here, one) > 0, best_is_left = sm_grid_turn(back, here, other) > 0;
-        if (is_left != best_is_left ? is_left : sm_grid_turn(here, other, one) > 0)
-            best = i;
-    }
-    return best;
-}
-
-/* Walks round one border of a piece of the inside. Each return to a node closes a ring, so that no ring
- * touches itself. */
-static void trace(const sm_graph *graph, uint32_t first, uint32_t *stack)
-{
-    sm_graph_edge *edges = sm_graph_edges(graph);
-    sm_graph_node *nodes = sm_graph_nodes(graph);
-    uint32_t height = 0, index = first;
-    do {
-        nodes[edges[index].from].stacked_at = height;
-        stack[height++] = index;
-        uint32_t start = nodes[edges[index].to].stacked_at;
-        if (start != SM_GRAPH_NONE) {
-            for (uint32_t i = start; i < height; i++) {
-                edges[stack[i]].next = stack[i + 1 < height ? i + 1 : start];
-                nodes[edges[stack[i]].from].stacked_at = SM_GRAPH_NONE;
-            }
-            height = start;
-        }
-        index = edge_after(graph, &edges[index]);
-    } while (index != first);
-}
 
 static void add_loop(sm_snapper *snapper, uint32_t first)
 {
@@ -281,9 +160,9 @@ static void assign_holes(const sm_graph *graph, loop *loops, size_t count)
         if (!loops[i].is_hole)
             continue;
         shell_search search = { .loops = loops };
-        const sm_graph_edge *edge = &sm_graph_edges(graph)[loops[i].first_edge];
-        sm_graph_cast_ray(graph, edge, cross_loop, &search);
-        sm_graph_cast_ray(graph, edge, pick_shell, &search);
+        sm_ray ray = sm_graph_ray_from(graph, &sm_graph_edges(graph)[loops[i].first_edge]);
+        sm_graph_cast_ray(graph, ray, cross_loop, &search);
+        sm_graph_cast_ray(graph, ray, pick_shell, &search);
         assert(search.smallest);
         loops[i].next_hole = search.smallest->next_hole;
         search.smallest->next_hole = (uint32_t)i;
@@ -309,6 +188,12 @@ static void put_loop(sm_snapper *snapper, const loop *one)
     sm_buffer_append(&snapper->out_rings, &ring, sizeof ring);
 }
 
+static bool is_wound_around(void *context, int32_t winding)
+{
+    (void)context;
+    return winding != 0;
+}
+
 static sm_status rebuild(sm_snapper *snapper, sm_error *error)
 {
     sm_graph *graph = &snapper->graph;
@@ -319,20 +204,16 @@ static sm_status rebuild(sm_snapper *snapper, sm_error *error)
         if (!sm_graph_add_ring(graph, rounded + rings[i].first, rings[i].count, rings[i].weight))
             return sm_fail_memory(error);
     SM_TRY(sm_graph_split_edges(graph, error));
-    merge_edges(graph);
-    find_outline(graph);
+    sm_outline_find(graph, &(sm_outline_rule){ .is_inside = is_wound_around });
+    SM_TRY(sm_outline_trace(graph, &snapper->stack, error));
 
     const sm_graph_edge *edges = sm_graph_edges(graph);
     size_t edge_count = sm_graph_edge_count(graph);
-    uint32_t *stack = (void *)sm_buffer_reserve(&snapper->stack, edge_count * sizeof *stack);
-    if (!stack || !sm_buffer_reserve(&snapper->out, edge_count * sizeof *rounded))
+    if (!sm_buffer_reserve(&snapper->out, edge_count * sizeof *rounded))
         return sm_fail_memory(error);
-    for (uint32_t i = 0; i < edge_count; i++) {
-        if (edges[i].next == i)
-            trace(graph, i, stack);
+    for (uint32_t i = 0; i < edge_count; i++)
         if (edges[i].next != SM_GRAPH_NONE && edges[i].loop == SM_GRAPH_NONE)
             add_loop(snapper, i);
-    }
     SM_TRY(sm_buffer_status(&snapper->loops, error));
 
     loop *loops = (void *)snapper->loops.data;

@@ -9,6 +9,7 @@
 typedef struct {
     sm_buffer polygons; /* Single ones in XY, back to back. */
     sm_crs crs;
+    bool is_typed_box; /* It has no CRS, and is meant in that of each input. */
 } sm_boundary;
 
 typedef struct {

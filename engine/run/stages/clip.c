@@ -1,18 +1,20 @@
 /* --intersects and --clip. The boundary is brought into each input's CRS, and an index of its edges settles
- * the rows. Only the polygons that meet an edge go to GEOS, to be cut. */
+ * the rows. Only those that meet an edge are cut. */
 #include "model/geometry/cover.h"
+#include "model/geometry/overlay.h"
 #include "model/geometry/parts.h"
 #include "run/stages/geos.h"
+#include "run/stages/make_valid_plane.h"
 #include "run/stages/rewrite.h"
 #include "run/stages/stage.h"
 
-#define GEOS_USER "cutting a polygon for --clip"
+#define SMALL_POLYGON (32 * SM_KIB) /* The scratch memory that a larger one needed is not kept. */
 
 extern const sm_stage_ops sm_clip_stage;
 
 /* One thread's own. */
 typedef struct {
-    sm_geos *geos; /* NULL until a row needs it. */
+    sm_geos *geos; /* NULL until a row needs repair. */
     sm_box seen;
 } workbench;
 
@@ -21,8 +23,8 @@ typedef struct {
     const sm_boundary *given;
     sm_crs crs;            /* That of the input. */
     sm_buffer transformed; /* Unless the boundary is in that CRS already. */
-    sm_geos_boundary view; /* As the input sees it. */
-    sm_edge_index area;
+    sm_edge_index area;    /* As the input sees it. */
+    size_t views;          /* How often that was made. */
     workbench *benches;
     sm_box declared; /* The extent of the inputs that declare one. */
 } boundary_stage;
@@ -55,17 +57,15 @@ static sm_status make_view(boundary_stage *stage, const sm_crs *crs, const char 
     sm_buffer_free(&stage->transformed);
     sm_crs_free(&job->budget, &stage->crs);
     SM_TRY(sm_crs_copy(&job->budget, crs, &stage->crs, error));
-    if (is_known(crs) != is_known(&given->crs))
+    if (is_known(crs) != is_known(&given->crs) && !given->is_typed_box)
         sm_job_warn(job, "of %s and the file of --%s, only one names a CRS, so both are taken to be in that",
                     path, option);
     bool must_move = is_known(crs) && is_known(&given->crs) && !sm_crs_equal_in_plane(crs, &given->crs);
     if (must_move)
         SM_TRY(sm_boundary_transform(job, option, given, crs, &stage->transformed, error));
-    stage->view.polygons = sm_buffer_span(must_move ? &stage->transformed : &given->polygons);
-    stage->view.version++;
-    SM_TRY(sm_edge_index_build(&stage->area, stage->view.polygons, NULL, error));
-    stage->view.bounds = stage->area.bounds;
-    return SM_OK;
+    stage->views++;
+    return sm_edge_index_build(
+        &stage->area, sm_buffer_span(must_move ? &stage->transformed : &given->polygons), NULL, error);
 }
 
 static sm_status bind(sm_stage *base, sm_schema *schema, const char *path, sm_error *error)
@@ -73,7 +73,7 @@ static sm_status bind(sm_stage *base, sm_schema *schema, const char *path, sm_er
     boundary_stage *stage = (boundary_stage *)base;
     if (!stage->benches)
         SM_TRY(start(stage, error));
-    if (!stage->view.version || !sm_crs_equal(&stage->crs, &schema->crs))
+    if (!stage->views || !sm_crs_equal(&stage->crs, &schema->crs))
         SM_TRY(make_view(stage, &schema->crs, path, error));
     if (schema->edges[0])
         sm_job_warn(base->job, "%s: --%s takes its %s edges as straight lines", path, base->ops->option,
@@ -83,10 +83,6 @@ static sm_status bind(sm_stage *base, sm_schema *schema, const char *path, sm_er
         *base->region = (sm_region){ .first = stage->area.bounds, .second = SM_EMPTY_BOX };
     if (base->ops != &sm_clip_stage)
         return SM_OK;
-    uint32_t polygons = SM_WKB_EVERY_DIMENSION << SM_WKB_POLYGON | SM_WKB_EVERY_DIMENSION
-                                                                       << SM_WKB_MULTIPOLYGON;
-    if (schema->geometry_types & polygons && !stage->benches->geos) /* To fail now, if GEOS is missing. */
-        SM_TRY(sm_geos_open(&base->job->budget, GEOS_USER, &stage->benches->geos, error));
     sm_schema_allow_splits(schema, SM_WKB_LINESTRING);
     sm_schema_allow_splits(schema, SM_WKB_POLYGON);
     return SM_OK;
@@ -113,15 +109,15 @@ static sm_status select_rows(sm_stage *base, size_t thread, sm_batch *batch, sm_
 typedef struct {
     boundary_stage *stage;
     size_t thread;
+    sm_overlay overlay;
     sm_buffer repaired;
 } clipper;
 
 static sm_status need_geos(const clipper *clipping, sm_geos **geos, sm_error *error)
 {
     workbench *bench = &clipping->stage->benches[clipping->thread];
-    sm_status status = bench->geos
-                           ? SM_OK
-                           : sm_geos_open(&clipping->stage->base.job->budget, GEOS_USER, &bench->geos, error);
+    sm_status status =
+        bench->geos ? SM_OK : sm_geos_open(&clipping->stage->base.job->budget, &bench->geos, error);
     if (status != SM_OK) { /* This thread may be given another batch before the job stops. */
         sm_geos_close(bench->geos);
         bench->geos = NULL;
@@ -130,15 +126,28 @@ static sm_status need_geos(const clipper *clipping, sm_geos **geos, sm_error *er
     return status;
 }
 
-static sm_status clip_polygons(const clipper *clipping, sm_span wkb, sm_buffer *into, sm_error *error)
+static sm_status clip_polygons(clipper *clipping, sm_span wkb, sm_buffer *into, sm_error *error)
 {
-    sm_box reach = sm_wkb_box(wkb);
-    sm_chain_search search = sm_edge_index_search(&clipping->stage->area, reach);
-    for (const sm_edge_chain *chain; (chain = sm_chain_search_next(&search));)
-        sm_box_extend(&reach, &chain->box);
-    sm_geos *geos;
-    SM_TRY(need_geos(clipping, &geos, error));
-    return sm_geos_clip(geos, &clipping->stage->view, wkb, reach, into, error);
+    sm_overlay *overlay = &clipping->overlay;
+    sm_overlay_outcome outcome;
+    SM_TRY(sm_overlay_cut(overlay, &clipping->stage->area, wkb, &outcome, error));
+    if (outcome == SM_OVERLAY_INVALID)
+        return sm_fail(error, SM_ERROR_DATA, NULL,
+                       "the polygon is invalid, so --clip cannot cut it; --make-valid repairs it first");
+    sm_buffer cut = overlay->result;
+    bool is_large = SM_MAX(wkb.size, cut.size) > SMALL_POLYGON;
+    if (is_large) {
+        overlay->result = sm_buffer_on(cut.budget);
+        sm_overlay_free(overlay);
+    }
+    sm_status status = SM_OK;
+    if (outcome == SM_OVERLAY_COVERED)
+        sm_buffer_append(into, wkb.data, wkb.size);
+    else if (cut.size)
+        status = sm_plane_lift(sm_buffer_span(&cut), wkb, into, error);
+    if (is_large)
+        sm_buffer_free(&cut);
+    return status;
 }
 
 static bool is_finite(sm_span wkb)
@@ -152,7 +161,7 @@ static bool is_finite(sm_span wkb)
 
 static sm_status clip_member(void *context, sm_span wkb, sm_buffer *into, sm_error *error)
 {
-    const clipper *clipping = context;
+    clipper *clipping = context;
     const sm_edge_index *area = &clipping->stage->area;
     uint32_t kind = sm_wkb_kind(sm_wkb_code(wkb));
     if (kind == SM_WKB_POINT || kind == SM_WKB_MULTIPOINT) {
@@ -210,8 +219,10 @@ static sm_status clip_rows(sm_stage *base, size_t thread, sm_batch *batch, sm_er
             batch->fates[row] = SM_ROW_FILTERED;
     clipper clipping = { .stage = (boundary_stage *)base,
                          .thread = thread,
+                         .overlay = sm_overlay_on(&base->job->budget),
                          .repaired = sm_buffer_on(&base->job->budget) };
     sm_status status = sm_rewrite_geometries(batch, clip_row, &clipping, error);
+    sm_overlay_free(&clipping.overlay);
     sm_buffer_free(&clipping.repaired);
     return status;
 }
@@ -219,7 +230,7 @@ static sm_status clip_rows(sm_stage *base, size_t thread, sm_batch *batch, sm_er
 static void report(const sm_stage *base)
 {
     const boundary_stage *stage = (const boundary_stage *)base;
-    if (stage->view.version != 1) /* The inputs have no geometry, or are in several CRSs. */
+    if (stage->views != 1) /* The inputs have no geometry, or are in several CRSs. */
         return;
     sm_box extent = stage->declared;
     for (size_t thread = 0; thread < base->job->plan.threads; thread++)

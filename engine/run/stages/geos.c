@@ -8,17 +8,10 @@
 #include <geos_c.h>
 
 #include "base/library.h"
-#include "model/geometry/parts.h"
 #include "run/stages/make_valid_plane.h"
 
 #define GEOS_LIBRARY "libgeos_c.so.1"
 #define KEPT_BYTES (64 * SM_KIB) /* Of scratch memory, from one geometry to the next. */
-
-/* A cut takes time in proportion to the boundary's size. So the boundary is itself cut along a grid, into
- * cells that overlap, and a row that fits in a cell is cut to that alone. */
-#define GRID 16
-#define WHOLE ((size_t)GRID * GRID)
-#define FEW_BYTES (4 * SM_KIB) /* Such a boundary needs no grid. */
 
 /* clang-format off */
 #define EACH_GEOS_FUNCTION(X)                 \
@@ -26,28 +19,17 @@
     X(GEOS_finish_r)                          \
     X(GEOSContext_setErrorMessageHandler_r)   \
     X(GEOSFree_r)                             \
-    X(GEOSGeom_createRectangle_r)             \
     X(GEOSGeom_destroy_r)                     \
     X(GEOSGeomFromWKB_buf_r)                  \
     X(GEOSGeomToWKB_buf_r)                    \
-    X(GEOSIntersection_r)                     \
     X(GEOSisEmpty_r)                          \
     X(GEOSisValid_r)                          \
     X(GEOSMakeValidParams_create_r)           \
     X(GEOSMakeValidParams_destroy_r)          \
     X(GEOSMakeValidParams_setKeepCollapsed_r) \
     X(GEOSMakeValidParams_setMethod_r)        \
-    X(GEOSMakeValidWithParams_r)              \
-    X(GEOSPrepare_r)                          \
-    X(GEOSPreparedCovers_r)                   \
-    X(GEOSPreparedGeom_destroy_r)             \
-    X(GEOSUnaryUnion_r)
+    X(GEOSMakeValidWithParams_r)
 /* clang-format on */
-
-typedef struct {
-    GEOSGeometry *shape; /* NULL until a row needs it. */
-    const GEOSPreparedGeometry *prepared;
-} boundary_cell;
 
 struct sm_geos {
     EACH_GEOS_FUNCTION(SM_DECLARE_FUNCTION)
@@ -56,8 +38,6 @@ struct sm_geos {
     GEOSMakeValidParams *method;
     char complaint[160];
     sm_buffer flat, result;
-    uint64_t boundary_version;
-    boundary_cell cells[WHOLE + 1];
 };
 
 static void keep_complaint(const char *message, void *context)
@@ -66,7 +46,7 @@ static void keep_complaint(const char *message, void *context)
     (void)snprintf(geos->complaint, sizeof geos->complaint, "%s", message);
 }
 
-sm_status sm_geos_open(sm_budget *budget, const char *user, sm_geos **opened, sm_error *error)
+sm_status sm_geos_open(sm_budget *budget, sm_geos **opened, sm_error *error)
 {
     sm_geos *geos = *opened = sm_alloc(budget, sizeof *geos);
     if (!geos)
@@ -79,7 +59,7 @@ sm_status sm_geos_open(sm_budget *budget, const char *user, sm_geos **opened, sm
 #undef FIND
     if (!found)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
-                       "%s needs the GEOS library (" GEOS_LIBRARY "), 3.10 or later: install it", user);
+                       "--make-valid needs the GEOS library (" GEOS_LIBRARY "), 3.10 or later: install it");
     geos->context = geos->GEOS_init_r();
     geos->method = geos->context ? geos->GEOSMakeValidParams_create_r(geos->context) : NULL;
     if (!geos->method)
@@ -97,21 +77,10 @@ static void destroy(const sm_geos *geos, GEOSGeometry *shape)
         geos->GEOSGeom_destroy_r(geos->context, shape);
 }
 
-static void forget_boundary(sm_geos *geos)
-{
-    for (size_t i = 0; i < SM_COUNT(geos->cells); i++) {
-        if (geos->cells[i].prepared)
-            geos->GEOSPreparedGeom_destroy_r(geos->context, geos->cells[i].prepared);
-        destroy(geos, geos->cells[i].shape);
-        geos->cells[i] = (boundary_cell){ 0 };
-    }
-}
-
 void sm_geos_close(sm_geos *geos)
 {
     if (!geos)
         return;
-    forget_boundary(geos);
     if (geos->method)
         geos->GEOSMakeValidParams_destroy_r(geos->context, geos->method);
     if (geos->context)
@@ -149,27 +118,11 @@ static bool save(sm_geos *geos, GEOSGeometry *shape)
     return is_saved;
 }
 
-/* Copies the polygons in `wkb` to `flat`, as a geometry of type `code`, and returns how many there are. */
-static uint32_t gather_polygons(sm_geos *geos, sm_span wkb, uint32_t code)
-{
-    uint32_t count = 0;
-    geos->flat.size = 0;
-    sm_wkb_begin(&geos->flat, code);
-    for (sm_span part; sm_wkb_next_part(&wkb, &part);) {
-        if (sm_wkb_code(part) == SM_WKB_POLYGON && !sm_wkb_is_empty(part)) {
-            sm_plane_lower(part, &geos->flat);
-            count++;
-        }
-    }
-    sm_wkb_set_count(&geos->flat, 0, count);
-    return count;
-}
-
-static sm_status fail(const sm_geos *geos, sm_status status, const char *action, sm_error *error)
+static sm_status fail(const sm_geos *geos, sm_error *error)
 {
     if (geos->flat.failed || geos->result.failed)
         return sm_fail_memory(error);
-    return sm_fail(error, status, NULL, "GEOS cannot %s: %s", action,
+    return sm_fail(error, SM_ERROR_DATA, NULL, "GEOS cannot repair the geometry: %s",
                    SM_EXCERPT(sm_span_of(geos->complaint)));
 }
 
@@ -187,118 +140,21 @@ sm_status sm_geos_make_valid(sm_geos *geos, sm_span wkb, sm_buffer *into, bool *
         return SM_OK;
     }
     if (!has_result)
-        return fail(geos, SM_ERROR_DATA, "repair the geometry", error);
+        return fail(geos, error);
     sm_status status =
         geos->result.size ? sm_plane_lift(sm_buffer_span(&geos->result), wkb, into, error) : SM_OK;
     sm_buffer_reset(&geos->result, KEPT_BYTES);
     return status;
 }
 
-static GEOSGeometry *unite(sm_geos *geos, sm_span polygons)
-{
-    gather_polygons(geos, polygons, SM_WKB_COLLECTION);
-    GEOSGeometry *given = load_flat(geos);
-    GEOSGeometry *valid = given;
-    if (given && geos->GEOSisValid_r(geos->context, given) != 1) {
-        valid = geos->GEOSMakeValidWithParams_r(geos->context, given, geos->method);
-        destroy(geos, given);
-    }
-    GEOSGeometry *united = valid ? geos->GEOSUnaryUnion_r(geos->context, valid) : NULL;
-    destroy(geos, valid);
-    return united;
-}
-
-static GEOSGeometry *cut_cell(sm_geos *geos, const sm_box *box)
-{
-    GEOSGeometry *frame =
-        geos->GEOSGeom_createRectangle_r(geos->context, box->xmin, box->ymin, box->xmax, box->ymax);
-    bool is_cut =
-        frame && save(geos, geos->GEOSIntersection_r(geos->context, geos->cells[WHOLE].shape, frame));
-    destroy(geos, frame);
-    gather_polygons(geos, sm_buffer_span(&geos->result), SM_WKB_MULTIPOLYGON);
-    return is_cut ? load_flat(geos) : NULL;
-}
-
-/* The column or the line of the grid in which `value` lies, and the range of its cells. */
-static size_t find_band(double value, double least, double most, double *from, double *to)
-{
-    double step = (most - least) / GRID, share = (value - least) / step;
-    size_t band = share > 0 ? (size_t)SM_MIN(share, GRID - 1) : 0;
-    *from = least + ((double)band - 0.25) * step;
-    *to = least + ((double)band + 1.25) * step;
-    return band;
-}
-
-/* NULL if GEOS fails. */
-static const boundary_cell *find_cell(sm_geos *geos, const sm_geos_boundary *boundary, const sm_box *reach)
-{
-    if (geos->boundary_version != boundary->version)
-        forget_boundary(geos);
-    geos->boundary_version = boundary->version;
-    boundary_cell *cell = &geos->cells[WHOLE];
-    if (!cell->shape && !(cell->shape = unite(geos, boundary->polygons)))
-        return NULL;
-    const sm_box *all = &boundary->bounds;
-    sm_box box;
-    size_t column = find_band((reach->xmin + reach->xmax) / 2, all->xmin, all->xmax, &box.xmin, &box.xmax);
-    size_t line = find_band((reach->ymin + reach->ymax) / 2, all->ymin, all->ymax, &box.ymin, &box.ymax);
-    if (boundary->polygons.size > FEW_BYTES && sm_box_holds(&box, reach))
-        cell = &geos->cells[line * GRID + column];
-    if (!cell->shape)
-        cell->shape = cut_cell(geos, &box);
-    if (cell->shape && !cell->prepared)
-        cell->prepared = geos->GEOSPrepare_r(geos->context, cell->shape);
-    return cell->prepared ? cell : NULL;
-}
-
-/* Appends the polygons in `result`, with the dimensions and the winding of `original`. */
-static sm_status append_polygons(sm_geos *geos, sm_span original, sm_buffer *into, sm_error *error)
-{
-    uint32_t count = gather_polygons(geos, sm_buffer_span(&geos->result), SM_WKB_MULTIPOLYGON);
-    sm_buffer_reset(&geos->result, KEPT_BYTES);
-    if (geos->flat.failed || !count)
-        return sm_buffer_status(&geos->flat, error);
-    sm_wkb_runs shell = sm_wkb_walk(original);
-    if (sm_wkb_next_run(&shell) && sm_ring_area(shell.vertices, shell.count, shell.stride) > 0)
-        sm_wkb_orient(geos->flat.data, geos->flat.size); /* GEOS winds its shells clockwise. */
-    size_t skipped = count == 1 ? SM_WKB_MULTI_HEADER : 0;
-    return sm_plane_lift((sm_span){ geos->flat.data + skipped, geos->flat.size - skipped }, original, into,
-                         error);
-}
-
-sm_status sm_geos_clip(sm_geos *geos, const sm_geos_boundary *boundary, sm_span wkb, sm_box reach,
-                       sm_buffer *into, sm_error *error)
-{
-    const boundary_cell *cell = find_cell(geos, boundary, &reach);
-    if (!cell) /* No row is to blame. */
-        return fail(geos, SM_ERROR_UNSUPPORTED, "join the polygons of --clip", error);
-    geos->flat.size = 0;
-    bool was_mended = sm_plane_lower(wkb, &geos->flat);
-    GEOSGeometry *shape = load_flat(geos);
-    if (!shape)
-        return fail(geos, SM_ERROR_DATA, "cut the polygon", error);
-    sm_status status = SM_OK;
-    if (geos->GEOSPreparedCovers_r(geos->context, cell->prepared, shape) == 1)
-        sm_buffer_append(into, wkb.data, wkb.size);
-    else if (was_mended || geos->GEOSisValid_r(geos->context, shape) != 1)
-        status = sm_fail(error, SM_ERROR_DATA, NULL,
-                         "the polygon is invalid, so --clip cannot cut it; --make-valid repairs it first");
-    else if (save(geos, geos->GEOSIntersection_r(geos->context, shape, cell->shape)))
-        status = append_polygons(geos, wkb, into, error);
-    else
-        status = fail(geos, SM_ERROR_DATA, "cut the polygon", error);
-    destroy(geos, shape);
-    return status;
-}
-
 #else
 
-sm_status sm_geos_open(sm_budget *budget, const char *user, sm_geos **geos, sm_error *error)
+sm_status sm_geos_open(sm_budget *budget, sm_geos **geos, sm_error *error)
 {
     (void)budget;
     *geos = NULL;
     return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL,
-                   "%s needs GEOS, which this build lacks: build again with GEOS installed", user);
+                   "--make-valid needs GEOS, which this build lacks: build again with GEOS installed");
 }
 
 void sm_geos_close(sm_geos *geos)
@@ -306,20 +162,12 @@ void sm_geos_close(sm_geos *geos)
     (void)geos;
 }
 
-/* With no sm_geos to pass, nothing can call these. */
-
+/* With no sm_geos to pass, nothing can call this. */
 sm_status sm_geos_make_valid(sm_geos *geos, sm_span wkb, sm_buffer *into, bool *is_repaired, sm_error *error)
 {
     (void)wkb;
     *is_repaired = false;
-    return sm_geos_open(into->budget, "--make-valid", &geos, error);
-}
-
-sm_status sm_geos_clip(sm_geos *geos, const sm_geos_boundary *boundary, sm_span wkb, sm_box reach,
-                       sm_buffer *into, sm_error *error)
-{
-    (void)boundary, (void)wkb, (void)reach;
-    return sm_geos_open(into->budget, "--clip", &geos, error);
+    return sm_geos_open(into->budget, &geos, error);
 }
 
 #endif

@@ -22,7 +22,7 @@ static sm_status bind(sm_stage *base, sm_schema *schema, const char *path, sm_er
     if (!(stage->geos = (sm_geos **)sm_alloc_array(&job->budget, job->plan.threads, sizeof *stage->geos)))
         return sm_fail_memory(error);
     for (size_t thread = 0; thread < job->plan.threads; thread++)
-        SM_TRY(sm_geos_open(&job->budget, "--make-valid", &stage->geos[thread], error));
+        SM_TRY(sm_geos_open(&job->budget, &stage->geos[thread], error));
     return SM_OK;
 }
 
