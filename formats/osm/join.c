@@ -233,7 +233,9 @@ static sm_status sort_answers(sm_osm_join *join, sm_error *error)
     sm_budget *budget = &join->job->budget;
     size_t ids = (size_t)1 << join->range_bits;
     SM_TRY(sm_sorter_finish(join->by_range, join->memory, NULL, error));
-    SM_TRY(sm_osm_open_sorter(join->job, join->memory, &join->by_request, error));
+    /* These runs are merged in little memory, so they had better be few. The blocks' memory is free by now.
+     */
+    SM_TRY(sm_osm_open_sorter(join->job, 2 * join->memory, &join->by_request, error));
     uint8_t *memory = sm_alloc(budget, ids / 8 + ids * join->location_width);
     if (!memory)
         return sm_fail_memory(error);
@@ -245,15 +247,13 @@ static sm_status sort_answers(sm_osm_join *join, sm_error *error)
 
 sm_status sm_osm_join_finish(sm_osm_join *join, sm_error *error)
 {
-    const sm_plan *plan = &join->job->plan;
     sm_id_set_close(&join->requested, &join->job->budget);
     if (join->requests)
         SM_TRY(sort_answers(join, error));
     sm_sorter_close(join->by_range, false);
     join->by_range = NULL;
-    return join->requests
-               ? sm_sorter_finish(join->by_request, plan->pieces_ahead * plan->piece_bytes, NULL, error)
-               : SM_OK;
+    size_t memory = 4 * join->job->plan.piece_bytes;
+    return join->requests ? sm_sorter_finish(join->by_request, memory, NULL, error) : SM_OK;
 }
 
 sm_status sm_osm_join_take(sm_osm_join *join, size_t count, uint8_t *locations, sm_error *error)

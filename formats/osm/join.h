@@ -89,7 +89,7 @@ void sm_osm_pack_cells(const sm_osm_join *join, sm_span ids, const uint8_t *loca
 /* Takes what one such call made, and may spoil it. */
 sm_status sm_osm_join_add(sm_osm_join *join, sm_buffer *cells, sm_error *error);
 
-/* Ends the adding. From then on the join holds about as much memory as the pieces in flight. */
+/* Ends the adding. From then on the join holds only as much memory as a few pieces. */
 sm_status sm_osm_join_finish(sm_osm_join *join, sm_error *error);
 
 /* Gives the locations for the next `count` requests, which must end where a call to pack cells did. */
