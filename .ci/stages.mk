@@ -28,9 +28,10 @@ test:
 lint interop:
 	$(MAKE) $@
 
-# One build by clang serves ASan, UBSan and libFuzzer. A count of runs, unlike a time, is repeatable.
+# One build by clang serves ASan, UBSan and libFuzzer. So that a commit always gets the same inputs, the
+# fuzzers stop at a count of runs, and learn nothing from comparisons, which see random addresses.
 sanitizers:
-	$(MAKE) BUILD=build/fuzz test fuzz FUZZ_LIMIT=-runs=2000
+	$(MAKE) BUILD=build/fuzz test fuzz FUZZ_LIMIT="-runs=2000 -use_cmp=0 -use_memmem=0 -reload=0"
 
 # TSan and qemu make tests ten times slower, so each gets those that bear on it. `test` runs all of them there.
 threads:

@@ -71,8 +71,10 @@ $(BUILD)/tests/fuzz_%: tests/fuzz/fuzz_%.c $(BUILD)/internal.a
 	$(call step,LINK) $(call link_test,-fsanitize=fuzzer)
 
 $(FUZZ_RUNS): fuzz-%: $(BUILD)/tests/fuzz_%
-	@$(TEST_ENV) $(PYTHON) tests/fuzz/write_seeds.py $* $(BUILD)/corpus/$*
-	$(LOGGED) $< -seed=1 $(FUZZ_LIMIT) -timeout=25 -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$*
+	@mkdir -p $(BUILD)/corpus/$*
+	@$(TEST_ENV) $(PYTHON) tests/fuzz/write_seeds.py $* $(BUILD)/seeds/$* >$(BUILD)/seeds-$*.list
+	$(LOGGED) $< -seed=1 $(FUZZ_LIMIT) -timeout=25 -artifact_prefix=$(BUILD)/$*- \
+	    -seed_inputs=@$(BUILD)/seeds-$*.list $(BUILD)/corpus/$*
 else
 .PHONY: fuzz-variant
 $(FUZZ_RUNS): fuzz-variant

@@ -1,11 +1,11 @@
-"""write_seeds.py NAME FOLDER: fills a fuzz target's corpus by calling seeds() in seed_NAME.py, if any."""
+"""write_seeds.py NAME FOLDER: calls seeds() in seed_NAME.py, and lists the files for -seed_inputs."""
 
 import importlib
-import importlib.util
 import sys
 from pathlib import Path
 
-module, folder = f"seed_{sys.argv[1]}", Path(sys.argv[2])
+folder = Path(sys.argv[2])
 folder.mkdir(parents=True, exist_ok=True)
-if importlib.util.find_spec(module):
-    importlib.import_module(module).seeds(folder)
+importlib.import_module(f"seed_{sys.argv[1]}").seeds(folder)
+# A folder's own order differs between file systems, and would change what the fuzzer tries.
+print(",".join(sorted(map(str, folder.iterdir()))), end="")
