@@ -15,8 +15,14 @@ typedef struct {
 sm_arc_growth sm_arc_growth_begin(const sm_reader *reader);
 void sm_arc_growth_free(sm_arc_growth *growth);
 
-/* Both take any bytes. Faults are left for decoding to report. */
-size_t sm_arc_growth_of_wkb(sm_arc_growth *growth, sm_span wkb);
-size_t sm_arc_growth_of_text(sm_arc_growth *growth, sm_span text); /* WKT or hex WKB. */
+static inline bool sm_kind_may_hold_arcs(uint32_t kind)
+{
+    return kind >= SM_WKB_COLLECTION && kind <= SM_WKB_MULTISURFACE;
+}
+
+/* These take WKB, hex WKB, WKT or any other bytes. Faults are left for decoding to report. */
+
+bool sm_geometry_may_hold_arcs(sm_span geometry); /* Its type tells, so its start will do. */
+size_t sm_arc_growth_of(sm_arc_growth *growth, sm_span geometry);
 
 #endif

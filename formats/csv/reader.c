@@ -105,8 +105,7 @@ static sm_status start(sm_reader *reader, sm_error *error)
     /* Rows of a wide, empty table take more room in a batch than as text. */
     size_t row_cost = reader->row_cost + sizeof(sm_csv_item);
     input->most_rows = reader->job->plan.piece_bytes / 2 / row_cost + 1;
-    if (reader->has_curves)
-        input->growth = sm_arc_growth_begin(reader);
+    input->growth = sm_arc_growth_begin(reader);
     return SM_OK;
 }
 
@@ -150,11 +149,13 @@ static void undo_stray_quote(sm_csv_input *input, sm_csv_piece *piece, sm_csv_re
 /* A row's cost allows only for a small curve. */
 static size_t estimate_growth(sm_csv_input *input, sm_csv_piece *piece, sm_span record)
 {
+    if (!sm_geometry_may_hold_arcs(sm_csv_skip_to_cell(&input->splitter.dialect, record, input->geometry)))
+        return 0;
     sm_csv_cell *cells = (void *)sm_buffer_reserve(&piece->cells, input->column_count * sizeof *cells);
     if (!cells ||
         sm_csv_split(&input->splitter.dialect, record, cells, input->column_count).count <= input->geometry)
         return 0;
-    return sm_arc_growth_of_text(&input->growth, sm_csv_content(input, &cells[input->geometry]));
+    return sm_arc_growth_of(&input->growth, sm_csv_content(input, &cells[input->geometry]));
 }
 
 static sm_status gather_items(sm_csv_input *input, sm_csv_piece *piece, sm_error *error)
@@ -170,7 +171,7 @@ static sm_status gather_items(sm_csv_input *input, sm_csv_piece *piece, sm_error
         if (record.has_doubtful_quote && record.lines > 1 && !input->is_verifying)
             undo_stray_quote(input, piece, &record);
         item.size = (uint32_t)record.text.size;
-        if (input->base.has_curves)
+        if (input->geometry != SM_CSV_NO_COLUMN)
             growth += estimate_growth(input, piece, record.text);
         sm_buffer_append(&piece->items, &item, sizeof item);
         piece->lacks_newline = record.size == record.text.size;

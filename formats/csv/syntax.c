@@ -184,6 +184,20 @@ sm_csv_row sm_csv_split(const sm_csv_dialect *dialect, sm_span record, sm_csv_ce
     }
 }
 
+sm_span sm_csv_skip_to_cell(const sm_csv_dialect *dialect, sm_span record, size_t column)
+{
+    const uint8_t *at = record.data, *end = at + record.size;
+    for (; column; column--, at++) {
+        sm_csv_cell passed;
+        const char *fault;
+        if (!(at = take_cell(dialect, at, end, &passed, &fault)) || at == end)
+            return (sm_span){ end, 0 };
+    }
+    at = skip_padding(dialect, at, end);
+    at += at < end && *at == '"';
+    return (sm_span){ at, (size_t)(end - at) };
+}
+
 void sm_csv_append(const sm_csv_cell *cell, sm_buffer *into)
 {
     const uint8_t *at = cell->text.data, *end = at + cell->text.size;

@@ -46,6 +46,10 @@ typedef struct {
 
 sm_csv_row sm_csv_split(const sm_csv_dialect *dialect, sm_span record, sm_csv_cell *cells, size_t room);
 
+/* The rest of the record from where a cell's text starts, which spares finding the cell's end. Empty if there
+ * is no such cell. */
+sm_span sm_csv_skip_to_cell(const sm_csv_dialect *dialect, sm_span record, size_t column);
+
 void sm_csv_append(const sm_csv_cell *cell, sm_buffer *into);
 
 static inline sm_span sm_csv_trim(sm_span text)

@@ -162,7 +162,8 @@ static sm_status open_input(sm_reader *reader, const sm_read_request *request, s
 
 static bool may_have_curves(const sm_fgb_input *input)
 {
-    return input->base.has_curves || !sm_wkb_kind(input->code);
+    return input->base.has_curves || !sm_wkb_kind(input->code) ||
+           sm_wkb_kind(input->code) == SM_WKB_COLLECTION;
 }
 
 static sm_status start(sm_reader *reader, sm_error *error)
@@ -225,13 +226,13 @@ static void add_growth(sm_fgb_input *input, sm_fgb_piece *piece, sm_span bytes)
 {
     sm_flat flat = { .bytes = bytes };
     sm_flat_table feature = sm_flat_follow(&flat, 0), geometry = sm_flat_child(&feature, SM_FEATURE_GEOMETRY);
-    if (!geometry.at || (!input->base.has_curves &&
-                         !sm_kind_is_curved((uint32_t)sm_flat_number(&geometry, SM_SHAPE_TYPE, 1, 0))))
+    if (!geometry.at || (!sm_wkb_kind(input->code) &&
+                         !sm_kind_may_hold_arcs((uint32_t)sm_flat_number(&geometry, SM_SHAPE_TYPE, 1, 0))))
         return;
     bool is_plain = true;
     piece->scratch.size = 0;
     if (!sm_fgb_read_geometry(&geometry, input->code, &piece->scratch, &is_plain) && !piece->scratch.failed)
-        piece->growth += sm_arc_growth_of_wkb(&input->growth, sm_buffer_span(&piece->scratch));
+        piece->growth += sm_arc_growth_of(&input->growth, sm_buffer_span(&piece->scratch));
 }
 
 static sm_status add_feature(sm_fgb_input *input, sm_fgb_piece *piece, sm_error *error)

@@ -14,6 +14,7 @@
 #include "gpkg/rtree_check.h"
 #include "gpkg/search.h"
 #include "gpkg/types.h"
+#include "model/arc_growth.h"
 #include "model/curves.h"
 #include "model/text/cells.h"
 
@@ -26,7 +27,7 @@ typedef struct {
     uint64_t claimed;   /* Rows so far, with those that a search passed over. */
     bool at_end, hides_key, is_verifying;
     uint32_t allowed_types;
-    double arc_tolerance;
+    sm_arc_growth growth;
     sm_rtree_check index;
     sm_gpkg_search search;
     sm_gpkg_direct direct; /* While that is open, there is no statement. */
@@ -119,7 +120,7 @@ static sm_status start(sm_reader *base, sm_error *error)
     const sm_field *key = sm_schema_primary_key(&layer->fields);
     reader->hides_key =
         key && key->is_peeked && !sm_schema_primary_key(base->wanted) && !base->job->options.columns;
-    reader->arc_tolerance = sm_curves_tolerance(&base->job->options, &base->schema.crs);
+    reader->growth = sm_arc_growth_begin(base);
     sm_gpkg_dataset *file = reader->dataset->shared;
     bool is_table;
     SM_TRY(sm_db_has_table(&reader->db, layer->table, &is_table, error));
@@ -194,15 +195,12 @@ static bool reads_curves(const gpkg_reader *reader)
     return reader->base.has_curves && reader->base.schema.has_geometry;
 }
 
-/* A row's cost allows only for a small curve. The envelope shows how large this one can be. */
-static void add_growth(const gpkg_reader *reader, gpkg_piece *piece, const sm_cell *geometry)
+/* A row's cost allows only for a small curve. */
+static void add_growth(gpkg_reader *reader, gpkg_piece *piece, const sm_cell *geometry)
 {
     sm_gpkg_blob blob;
-    if (geometry->tag != SM_CELL_BLOB || sm_gpkg_blob_parse(geometry->bytes, &blob) || !blob.has_envelope)
-        return;
-    double size = hypot(blob.envelope.xmax - blob.envelope.xmin, blob.envelope.ymax - blob.envelope.ymin);
-    if (size > 0)
-        piece->growth += sm_curves_most_vertices(size, reader->arc_tolerance) * sizeof(sm_xy);
+    if (geometry->tag == SM_CELL_BLOB && !sm_gpkg_blob_parse(geometry->bytes, &blob))
+        piece->growth += sm_arc_growth_of(&reader->growth, blob.wkb);
 }
 
 static sm_status pack_row(gpkg_reader *reader, gpkg_piece *piece, sm_error *error)
@@ -458,6 +456,7 @@ static void close_reader(sm_reader *base)
     sm_gpkg_search_close(&reader->search);
     sm_gpkg_direct_close(&reader->direct, &base->job->budget);
     sqlite3_finalize(reader->rows);
+    sm_arc_growth_free(&reader->growth);
     sm_gpkg_give_back(reader->dataset, &reader->db);
     sm_gpkg_layer_free(&reader->layer, &base->job->budget);
 }

@@ -174,6 +174,22 @@ class CircularArcs(ArcCase):
                 options = [*CRS, "--if-exists", "overwrite", "--memory", "16M"]
                 self.assertLess(self.peak_mib("convert", name, "out.parquet", *options), 16)
 
+    def test_so_do_wide_circles_that_come_late_or_in_a_collection(self):
+        circle, line = [(0, 0), (2e5, 0), (0, 0)], [(0, 0), (1, 1)]
+        late = [wkb(2, line)] * 14000 + [wkb(8, circle)] * 120
+        collected = [struct.pack("<BII", 1, 7, 2) + wkb(2, line) + wkb(8, circle)] * 120
+        plain = f'"LINESTRING (0 0, 1 1)",{"x" * 200}\n' * 3000
+        self.save("late.csv", "wkt,note\n" + plain + f'"{wkt(circle)}",x\n' * 120)
+        self.save("mixed.csv", "n,wkt\n" + f'1,"GEOMETRYCOLLECTION (POINT (1 1), {wkt(circle)})"\n' * 120)
+        pq.write(self.dir / "late.parquet", [pq.flat("geometry", pq.BYTES, late)], pq.geo_key())
+        pq.write(self.dir / "mixed.parquet", [pq.flat("geometry", pq.BYTES, collected)], pq.geo_key())
+        pq.write(self.dir / "plain.parquet", [pq.flat("shape", pq.BYTES, collected)])
+        names = [["late.csv"], ["mixed.csv"], ["late.parquet"], ["mixed.parquet"]]
+        for source in *names, ["plain.parquet", "--geometry-column", "shape"]:
+            with self.subTest(source[0]):
+                options = [*CRS, "--if-exists", "overwrite", "--memory", "12M", "--compression", "none"]
+                self.assertLess(self.peak_mib("convert", *source, "out.parquet", *options), 12)
+
 
 class GeodatabaseCurves(ArcCase):
     def assert_near(self, line, curve):

@@ -7,6 +7,7 @@ import json
 import os
 import random
 import sqlite3
+import struct
 import subprocess
 import sys
 import uuid
@@ -263,6 +264,14 @@ class Geometries(WriteTest):
             self.assertRefused(rows, "record 2")
             self.assertEqual(self.write(rows, on_error="skip").rows_skipped, 1)
             self.assertEqual(column("out.parquet", "n"), [0, 2])
+
+    def test_wide_arcs_stay_inside_the_ceiling(self):
+        circle = struct.pack("<BII6d", 1, 8, 3, 0, 0, 2e5, 0, 0, 0)
+        marked = with_shapes(["POINT (1 2)"] * 50 + [circle] * 120)
+        self.assertEqual(self.write(marked, memory="12M", compression="none").rows_out, 170)
+        plain = pa.table({"shape": ["CIRCULARSTRING (0 0, 200000 0, 0 0)"] * 120})
+        self.write(plain, memory="12M", compression="none", geometry_column="shape", crs=3857)
+        self.assertGreater(len(frame("out.parquet").geometry.iloc[-1].coords), 5000)
 
 
 class Sources(WriteTest):

@@ -17,6 +17,7 @@
 #define MAX_GEOMETRY_PAGES 8
 #define UNSHELVED_BYTES (8 * SM_MIB) /* Without --memory: enough that a narrow table never spills. */
 #define SHELF_BYTES SM_MIB           /* To unpack a page onto the shelf, and to read it there. */
+#define FEW_ROWS 8
 #define SCRATCH_PER_THREAD (SM_MIB + 192 * SM_KIB) /* A stored page, and zstd's state. */
 
 typedef struct {
@@ -39,7 +40,7 @@ typedef struct {
     sm_pqr_prefetch prefetch;
     uint64_t rows_left; /* In the group. */
     sm_arc_growth growth;
-    uint64_t plain_rows; /* Those since the last curve, if there may be curves. */
+    size_t curved_slot; /* That of the geometries, if they may have curves; or UNREAD. */
 } parquet_reader;
 
 typedef struct {
@@ -178,6 +179,25 @@ static void choose_leaves(parquet_reader *reader)
     reader->cursor_count = count;
 }
 
+/* No list of types that we accept has a curve, but a collection may hide one. So may a plain column that is
+ * to become the geometry. */
+static size_t find_curved_slot(const parquet_reader *reader)
+{
+    const sm_schema *wanted = reader->base.wanted, *schema = &reader->base.schema;
+    for (size_t i = 0; i < wanted->count; i++) {
+        const sm_pqr_column *column = column_of(reader, &wanted->fields[i]);
+        if (!wanted->fields[i].is_consumed || !sm_pqr_is_leaf(column->node))
+            continue;
+        size_t leaf = column->first_leaf, slot = reader->slots[leaf];
+        bool holds_bytes = slot != UNREAD && !reader->cursors[slot].values.width;
+        return holds_bytes && !reader->layout.leaves[leaf].max_repetition ? slot : UNREAD;
+    }
+    bool may_be_curved = !schema->geometry_types || schema->geometry_types & SM_WKB_EVERY_DIMENSION
+                                                                                 << SM_WKB_COLLECTION;
+    bool is_wkb = schema->has_geometry && reader->geo.leaf_count && !reader->geo.coordinates_code;
+    return is_wkb && may_be_curved ? reader->slots[reader->geo.first_leaf] : UNREAD;
+}
+
 static sm_status start(sm_reader *base, sm_error *error)
 {
     parquet_reader *reader = (parquet_reader *)base;
@@ -220,6 +240,8 @@ static sm_status start(sm_reader *base, sm_error *error)
             SM_TRY(sm_pqr_cursor_init(&reader->cursors[reader->slots[i]], &reader->loader,
                                       &reader->layout.leaves[i], depth, reader->is_verifying, error));
     }
+    reader->curved_slot = find_curved_slot(reader);
+    reader->growth = sm_arc_growth_begin(base);
     return base->region || base->filter.condition ? count_skipped_rows(reader, error) : SM_OK;
 }
 
@@ -296,23 +318,22 @@ static sm_status empty_piece(parquet_reader *reader, parquet_piece *piece, sm_er
     return SM_OK;
 }
 
-/* No list of types that we accept has a curve. */
-static bool may_have_curves(const parquet_reader *reader)
+/* Rows cannot be put back, so geometries that may have curves are read a few at a time. Lowers `rows` to
+ * those whose growth fits in `room`, but for the last few. */
+static sm_status add_curved_rows(parquet_reader *reader, parquet_piece *piece, uint64_t room, uint64_t *rows,
+                                 sm_error *error)
 {
-    const sm_schema *schema = &reader->base.schema;
-    return schema->has_geometry && !schema->geometry_types && !reader->geo.coordinates_code &&
-           reader->slots[reader->geo.first_leaf] != UNREAD;
-}
-
-static void add_growth(parquet_reader *reader, parquet_piece *piece, const sm_pqr_vector *geometries,
-                       size_t first, uint64_t rows)
-{
-    uint64_t before = piece->growth;
-    if (!reader->growth.plain.budget)
-        reader->growth = sm_arc_growth_begin(&reader->base);
-    for (size_t i = first; i < geometries->count; i++)
-        piece->growth += sm_arc_growth_of_wkb(&reader->growth, sm_pqr_vector_get(geometries, 0, i));
-    reader->plain_rows = piece->growth > before ? 0 : reader->plain_rows + rows;
+    sm_pqr_vector *geometries = &piece->vectors[reader->curved_slot];
+    uint64_t taken = 0, before = piece->growth;
+    while (taken < *rows && piece->growth - before < room) {
+        size_t first = geometries->count, step = piece->growth ? 1 : (size_t)SM_MIN(*rows - taken, FEW_ROWS);
+        SM_TRY(sm_pqr_cursor_read(&reader->cursors[reader->curved_slot], step, geometries, error));
+        for (size_t i = first; i < geometries->count; i++)
+            piece->growth += sm_arc_growth_of(&reader->growth, sm_pqr_vector_get(geometries, 0, i));
+        taken += step;
+    }
+    *rows = taken;
+    return SM_OK;
 }
 
 /* Adds as many rows as should fill the piece, going by the pages in hand, and at least one. */
@@ -323,19 +344,15 @@ static sm_status add_rows(parquet_reader *reader, parquet_piece *piece, bool *is
     for (size_t i = 0; i < reader->cursor_count; i++)
         SM_TRY(sm_pqr_cursor_forecast(&reader->cursors[i], &cost, &rows, error));
     rows = SM_MIN(rows, SM_MAX((target - piece->base.bytes) / cost, 1));
-    const sm_pqr_vector *geometries =
-        may_have_curves(reader) ? &piece->vectors[reader->slots[reader->geo.first_leaf]] : NULL;
-    size_t first = geometries ? geometries->count : 0;
-    if (geometries) /* Rows cannot be put back, so few are taken at the start and after a curve. */
-        rows = SM_MIN(rows, reader->plain_rows + 1);
+    if (reader->curved_slot != UNREAD)
+        SM_TRY(add_curved_rows(reader, piece, target - piece->base.bytes, &rows, error));
     piece->rows += (size_t)rows;
     piece->base.bytes = (uint64_t)piece->rows * (reader->base.row_cost + 1);
     for (size_t i = 0; i < reader->cursor_count; i++) {
-        SM_TRY(sm_pqr_cursor_read(&reader->cursors[i], (size_t)rows, &piece->vectors[i], error));
+        if (i != reader->curved_slot)
+            SM_TRY(sm_pqr_cursor_read(&reader->cursors[i], (size_t)rows, &piece->vectors[i], error));
         piece->base.bytes += sm_pqr_vector_bytes(&piece->vectors[i]);
     }
-    if (geometries)
-        add_growth(reader, piece, geometries, first, rows);
     piece->base.bytes += piece->growth;
     reader->rows_left -= rows;
     *is_full = !reader->rows_left || piece->base.bytes > target - target / 4;

@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <errno.h>
 
+#include "model/arc_growth.h"
 #include "model/geo_metadata.h"
 #include "model/nested.h"
 #include "run/arrow/import/columns.h"
@@ -23,6 +24,8 @@ typedef struct {
     sm_arrow_node root;
     const sm_arrow_node *geometry; /* Or NULL. */
     sm_buffer columns;             /* An sm_arrow_column for each field. */
+    const sm_arrow_node *curved;   /* The WKB or WKT that the geometry comes from, or NULL. */
+    sm_arc_growth growth;
 
     shared_array *current; /* NULL between arrays. */
     int64_t next_index;    /* In that. */
@@ -111,6 +114,9 @@ static sm_status start(sm_reader *base, sm_error *error)
 {
     arrow_reader *reader = (arrow_reader *)base;
     bool is_said = sm_job_has(base->job, SM_KEEP_STRUCTS);
+    reader->growth = sm_arc_growth_begin(base);
+    if (reader->geometry && !reader->geometry->wkb_code)
+        reader->curved = reader->geometry;
     for (size_t i = 0; i < base->wanted->count; i++) {
         const sm_field *field = &base->wanted->fields[i];
         const sm_arrow_column *column = wanted_column(reader, i);
@@ -118,6 +124,9 @@ static sm_status start(sm_reader *base, sm_error *error)
         if (column->obstacle)
             return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, SM_CANNOT_CARRY, SM_EXCERPT(name),
                            column->node->obstacle ? "is" : "holds", column->obstacle);
+        const sm_arrow_node *values = sm_arrow_values(column->node);
+        if (field->is_consumed && (values->layout == SM_ARROW_BYTES || values->layout == SM_ARROW_VIEWS))
+            reader->curved = column->node;
         if (column->node->parent != &reader->root && !is_said && !field->is_peeked) {
             sm_job_warn(base->job, SM_STRUCTS_ARE_FLATTENED, SM_EXCERPT(name));
             is_said = true;
@@ -190,6 +199,19 @@ static sm_status size_rows(const arrow_reader *reader, int64_t rows, uint64_t *b
     return SM_OK;
 }
 
+/* For rows that have been sized: how many of them fit once their arcs are lines. At least one does. */
+static int64_t fit_arcs(arrow_reader *reader, int64_t rows, uint64_t *growth)
+{
+    int64_t index, taken = 0;
+    const struct ArrowArray *array = locate(reader, reader->curved, rows, &index);
+    for (; taken < rows && *growth < reader->base.job->plan.piece_bytes; taken++) {
+        sm_arrow_cell cell = sm_arrow_cell_at(reader->curved, array, (size_t)(index + taken));
+        if (sm_arrow_resolve(&cell))
+            *growth += sm_arc_growth_of(&reader->growth, sm_arrow_bytes(cell));
+    }
+    return taken;
+}
+
 static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
 {
     arrow_reader *reader = (arrow_reader *)base;
@@ -209,6 +231,13 @@ static sm_status claim(sm_reader *base, sm_piece *base_piece, sm_error *error)
     }
     /* A little short of the target, so that the next rows seldom have to be measured twice. */
     reader->expected_rows = (uint64_t)rows * (target - target / 8) / base_piece->bytes + 1;
+    uint64_t growth = 0;
+    if (reader->curved)
+        rows = fit_arcs(reader, rows, &growth);
+    if (growth) {
+        SM_TRY(size_rows(reader, rows, &base_piece->bytes, error));
+        base_piece->bytes += growth;
+    }
 
     base_piece->record = reader->rows_cut + 1;
     piece->source = reader->current;
@@ -247,6 +276,7 @@ static void close_reader(sm_reader *base)
     arrow_reader *reader = (arrow_reader *)base;
     let_go(base, &reader->current);
     sm_buffer_free(&reader->columns);
+    sm_arc_growth_free(&reader->growth);
     sm_arrow_tree_free(&base->job->budget, &reader->root);
     if (reader->schema.release)
         reader->schema.release(&reader->schema);
