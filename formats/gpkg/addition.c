@@ -41,7 +41,8 @@ static void free_description(description *found, sm_budget *budget)
 static sm_status open_existing(sm_db *db, sm_job *job, const char *path, sm_error *error)
 {
     SM_TRY(sm_db_open(db, job, path, SM_DB_UPDATE, error));
-    return sm_gpkg_check_is_geopackage(db, error);
+    SM_TRY(sm_gpkg_check_is_geopackage(db, error));
+    return sm_db_count_schema(db, error);
 }
 
 static sm_status find_table(sm_db *db, const char *table, bool *found, sm_error *error)

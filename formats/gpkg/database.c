@@ -5,8 +5,9 @@
 #include <errno.h>
 #include <stdarg.h>
 
-#define CACHE_KIB 512          /* Rows are read and written in order, so a larger cache would not be hit. */
-#define BUSY_MILLISECONDS 5000 /* How long to wait for another program that is using the file. */
+#define CACHE_KIB 512 /* Rows are read and written in order, so a larger cache would not be hit. */
+#define SMALL_SCHEMA (256 * SM_KIB) /* SM_DB_MEMORY allows for this much. */
+#define BUSY_MILLISECONDS 5000      /* How long to wait for another program that is using the file. */
 #define STEPS_BETWEEN_CHECKS 100000 /* A few milliseconds of SQLite's work. */
 
 /* Some builds of SQLite take any name that starts with "file:" for a URI, so every name is made one. */
@@ -39,7 +40,7 @@ static sm_status configure(sm_db *db, sm_error *error)
     return sm_db_run(db, error, "PRAGMA cache_size = -%d; PRAGMA mmap_size = 0", CACHE_KIB);
 }
 
-static sm_status connect(sm_db *db, bool attaches, sm_error *error)
+static sm_status connect(sm_db *db, bool attaches, bool with_rtree_module, sm_error *error)
 {
     sm_buffer uri = sm_buffer_on(&db->job->budget);
     static const char *const parameters[] = { [SM_DB_WRITE] = "?nolock=1",
@@ -53,6 +54,8 @@ static sm_status connect(sm_db *db, bool attaches, sm_error *error)
                      ? SQLITE_NOMEM
                      : sqlite3_open_v2(attaches ? ":memory:" : (char *)uri.data, &db->handle, flags, NULL);
     sm_status status = sm_db_status(db, result, error);
+    if (status == SM_OK && !with_rtree_module)
+        sqlite3_create_module(db->handle, "rtree", NULL, NULL);
     if (status == SM_OK)
         status = configure(db, error);
     if (status == SM_OK && attaches)
@@ -63,11 +66,11 @@ static sm_status connect(sm_db *db, bool attaches, sm_error *error)
 
 sm_status sm_db_open(sm_db *db, sm_job *job, const char *path, sm_db_mode mode, sm_error *error)
 {
-    return sm_db_open_as(db, job, path, path, mode, error);
+    return sm_db_open_as(db, job, path, path, mode, true, error);
 }
 
 sm_status sm_db_open_as(sm_db *db, sm_job *job, const char *file, const char *path, sm_db_mode mode,
-                        sm_error *error)
+                        bool with_rtree_module, sm_error *error)
 {
     *db = (sm_db){ .file = file,
                    .path = path,
@@ -75,7 +78,19 @@ sm_status sm_db_open_as(sm_db *db, sm_job *job, const char *file, const char *pa
                    .mode = mode,
                    .is_output = mode == SM_DB_WRITE || mode == SM_DB_UPDATE };
     SM_TRY(sm_db_resume(db, job, error));
-    return connect(db, false, error);
+    return connect(db, false, with_rtree_module, error);
+}
+
+sm_status sm_db_count_schema(sm_db *db, sm_error *error)
+{
+    int used = 0, unused;
+    sqlite3_db_status(db->handle, SQLITE_DBSTATUS_SCHEMA_USED, &used, &unused, 0);
+    size_t size = (size_t)used + (size_t)used / 2; /* With the headers and holes in the heap. */
+    size -= SM_MIN(size, SMALL_SCHEMA);
+    if (!sm_budget_take(&db->job->budget, size))
+        return sm_fail_memory(error);
+    db->schema_memory += size;
+    return SM_OK;
 }
 
 bool sm_db_suspend(sm_db *db)
@@ -87,7 +102,7 @@ bool sm_db_suspend(sm_db *db)
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL) != SQLITE_OK)
         return false;
     sqlite3_db_release_memory(db->handle);
-    sm_budget_give(&db->job->budget, SM_DB_MEMORY);
+    sm_budget_give(&db->job->budget, SM_DB_MEMORY + db->schema_memory);
     db->job = NULL;
     db->cancelled = false;
     return true;
@@ -95,7 +110,7 @@ bool sm_db_suspend(sm_db *db)
 
 sm_status sm_db_resume(sm_db *db, sm_job *job, sm_error *error)
 {
-    if (!sm_budget_take(&job->budget, SM_DB_MEMORY))
+    if (!sm_budget_take(&job->budget, SM_DB_MEMORY + db->schema_memory))
         return sm_fail_memory(error);
     db->job = job;
     return SM_OK;
@@ -107,7 +122,7 @@ sm_status sm_db_reopen_for_view(sm_db *db, sm_error *error)
 {
     sqlite3_close(db->handle);
     db->handle = NULL;
-    SM_TRY(connect(db, true, error));
+    SM_TRY(connect(db, true, true, error));
     return sm_db_run(db, error, "BEGIN");
 }
 
@@ -117,7 +132,7 @@ void sm_db_close(sm_db *db)
         sm_db_watch(db, NULL);
     sqlite3_close(db->handle);
     if (db->job)
-        sm_budget_give(&db->job->budget, SM_DB_MEMORY);
+        sm_budget_give(&db->job->budget, SM_DB_MEMORY + db->schema_memory);
     *db = (sm_db){ 0 };
 }
 

@@ -24,7 +24,8 @@ typedef struct {
     const char *file; /* What SQLite opens. */
     const char *path; /* For messages. */
     const char *phase;
-    const char *schema; /* What SQL calls the file. */
+    const char *schema;   /* What SQL calls the file. */
+    size_t schema_memory; /* Counted besides SM_DB_MEMORY. */
     sm_db_mode mode;
     bool is_output, cancelled;
 } sm_db;
@@ -32,9 +33,14 @@ typedef struct {
 /* `path` must outlive the connection. Close it whatever the result. */
 sm_status sm_db_open(sm_db *db, sm_job *job, const char *path, sm_db_mode mode, sm_error *error);
 
-/* The same for a temporary copy, `file`, of what messages call `path`. */
+/* The same for a temporary copy, `file`, of what messages call `path`. With its R-tree module, SQLite goes
+ * through all the tables for each spatial index as it connects. */
 sm_status sm_db_open_as(sm_db *db, sm_job *job, const char *file, const char *path, sm_db_mode mode,
-                        sm_error *error);
+                        bool with_rtree_module, sm_error *error);
+
+/* SQLite holds the parsed definition of every table and trigger. This counts those of a file with many
+ * layers. Call it once, after the first statement. */
+sm_status sm_db_count_schema(sm_db *db, sm_error *error);
 
 /* Ends any transaction, frees the cache, and leaves the job, so that a later job can resume the connection.
  * Returns false if it is only fit to be closed. No statement may be open. */

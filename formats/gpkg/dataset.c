@@ -196,9 +196,17 @@ static sm_status share(sm_dataset *dataset, sm_job *job, sm_error *error)
     return status;
 }
 
-static sm_status connect(const sm_gpkg_dataset *file, sm_job *job, sm_db *db, sm_error *error)
+static sm_status connect(sm_gpkg_dataset *file, sm_job *job, bool with_rtree_module, sm_db *db,
+                         sm_error *error)
 {
-    return sm_db_open_as(db, job, file->member.file.path, file->member.path, file->mode, error);
+    SM_TRY(sm_db_open_as(db, job, file->member.file.path, file->member.path, file->mode, with_rtree_module,
+                         error));
+    int64_t views;
+    SM_TRY(sm_db_integer(db, &views, error,
+                         "SELECT 1 FROM sqlite_master WHERE type = 'view'"
+                         " OR (type = 'table' AND NOT rootpage AND name NOT LIKE 'rtree%%')"));
+    file->has_views = views;
+    return sm_db_count_schema(db, error);
 }
 
 /* The standard's tables of metadata have no index by table, so each column of each layer would scan them. */
@@ -233,6 +241,30 @@ static sm_status index_roots(sm_db *db, sm_error *error)
                      " SELECT name, rootpage FROM main.sqlite_master WHERE type = 'table'");
 }
 
+static sm_status index_triggers(sm_db *db, sm_error *error)
+{
+    return sm_db_run(db, error,
+                     "CREATE TEMP TABLE " SM_GPKG_TRIGGERS " (tbl_name TEXT COLLATE NOCASE, name TEXT,"
+                     " PRIMARY KEY (tbl_name, name)) WITHOUT ROWID;"
+                     "INSERT OR IGNORE INTO " SM_GPKG_TRIGGERS
+                     " SELECT tbl_name, name FROM main.sqlite_master WHERE type = 'trigger'");
+}
+
+/* Only a search or a view can need the R-tree module. */
+static sm_status connect_for_layers(sm_gpkg_dataset *file, sm_job *job, sm_db *db, sm_error *error)
+{
+    file->has_rtree_module = file->has_views || sm_options_have_effect(&job->options, SM_SELECTS_BY_PLACE);
+    SM_TRY(connect(file, job, file->has_rtree_module, db, error));
+    if (file->has_views && !file->has_rtree_module) {
+        sm_db_close(db);
+        file->has_rtree_module = true;
+        SM_TRY(connect(file, job, true, db, error));
+    }
+    SM_TRY(sm_gpkg_index_notes(db, error));
+    SM_TRY(index_roots(db, error));
+    return file->has_rtree_module ? index_triggers(db, error) : SM_OK;
+}
+
 sm_status sm_gpkg_borrow(sm_dataset *dataset, sm_job *job, sm_db *db, sm_error *error)
 {
     SM_TRY(share(dataset, job, error));
@@ -242,15 +274,7 @@ sm_status sm_gpkg_borrow(sm_dataset *dataset, sm_job *job, sm_db *db, sm_error *
         file->idle = (sm_db){ 0 };
         return sm_db_resume(db, job, error);
     }
-    int64_t views = 0;
-    sm_status status = connect(file, job, db, error);
-    if (status == SM_OK)
-        status = sm_db_integer(db, &views, error, "SELECT 1 FROM sqlite_master WHERE type = 'view'");
-    file->has_views = views;
-    if (status == SM_OK)
-        status = sm_gpkg_index_notes(db, error);
-    if (status == SM_OK)
-        status = index_roots(db, error);
+    sm_status status = connect_for_layers(file, job, db, error);
     if (status != SM_OK)
         sm_db_close(db);
     return status;
@@ -261,28 +285,41 @@ void sm_gpkg_give_back(sm_dataset *dataset, sm_db *db)
     sm_gpkg_dataset *file = dataset->shared;
     if (file && db->handle && sm_db_suspend(db)) {
         assert(!file->idle.handle);
+        /* It stays in memory while other files are read. */
+        if (!file->schema_memory && sm_budget_take(dataset->budget, db->schema_memory)) {
+            file->schema_memory = db->schema_memory;
+            db->schema_memory = 0;
+        }
         file->idle = *db;
         *db = (sm_db){ 0 };
+    } else if (file && db->handle) {
+        sm_budget_give(dataset->budget, file->schema_memory);
+        file->schema_memory = 0;
     }
     sm_db_close(db);
 }
 
-/* From SQLite 3.44 its R-tree module would repeat rtree_check.c, with a look-up for each row. A view may need
- * that module, so it is dropped from a connection of its own. */
+/* From SQLite 3.44 its R-tree module would repeat rtree_check.c, with a look-up for each row. So if the
+ * shared connection has that module, another is made. */
 sm_status sm_gpkg_check_pages(sm_dataset *dataset, sm_job *job, sm_error *error)
 {
     SM_TRY(share(dataset, job, error));
     sm_gpkg_dataset *file = dataset->shared;
     if (file->has_checked_pages)
         return SM_OK;
-    sm_db db = { 0 };
-    sm_status status = connect(file, job, &db, error);
-    if (status == SM_OK) {
-        sqlite3_create_module(db.handle, "rtree", NULL, NULL);
-        sm_db_watch(&db, "opening");
-        status = sm_db_check_pages(&db, error);
+    sm_db shared = { 0 }, own = { 0 }, *db = &shared;
+    sm_status status = sm_gpkg_borrow(dataset, job, &shared, error);
+    if (status == SM_OK && file->has_rtree_module) {
+        sm_gpkg_give_back(dataset, &shared);
+        db = &own;
+        status = connect(file, job, false, db, error);
     }
-    sm_db_close(&db);
+    if (status == SM_OK) {
+        sm_db_watch(db, "opening");
+        status = sm_db_check_pages(db, error);
+    }
+    sm_db_close(&own);
+    sm_gpkg_give_back(dataset, &shared);
     file->has_checked_pages = status == SM_OK;
     return status;
 }
@@ -291,6 +328,7 @@ void sm_gpkg_close_dataset(sm_dataset *dataset)
 {
     sm_gpkg_dataset *file = dataset->shared;
     sm_db_close(&file->idle);
+    sm_budget_give(dataset->budget, file->schema_memory);
     sm_member_close(&file->member); /* Last: closing any descriptor of a file drops SQLite's locks on it. */
     sm_free(dataset->budget, file);
     dataset->shared = NULL;

@@ -16,11 +16,17 @@ sm_status sm_gpkg_index_notes(sm_db *db, sm_error *error);
 /* And this one of each table's `name` and `rootpage`. */
 #define SM_GPKG_ROOTS "gpkg_indexed_roots"
 
+/* And this one of each trigger's `name` and `tbl_name`, if it `has_rtree_module`. */
+#define SM_GPKG_TRIGGERS "gpkg_indexed_triggers"
+
 typedef struct {
     sm_member member;
     sm_db_mode mode;
-    sm_db idle; /* Closed while the connection is lent. */
-    bool has_views, has_checked_pages;
+    sm_db idle;            /* Closed while the connection is lent. */
+    size_t schema_memory;  /* Of that connection, once the dataset's budget counts it in place of a job's. */
+    bool has_views;        /* Or virtual tables that are no spatial index. */
+    bool has_rtree_module; /* Otherwise the connection cannot search a spatial index. */
+    bool has_checked_pages;
 } sm_gpkg_dataset;
 
 /* Opens the dataset if no earlier layer has, and lends its connection. Give that back whatever the result. */

@@ -129,7 +129,7 @@ static sm_status start(sm_reader *base, sm_error *error)
     if (!file->has_views && !reader->is_verifying) /* No other connection will be made. */
         sm_member_drop_name(&file->member);
     /* --row-id needs each row's exact place, so there the file's own count of rows is not enough. */
-    if (base->region && base->schema.has_geometry && !reader->is_verifying)
+    if (base->region && base->schema.has_geometry && !reader->is_verifying && file->has_rtree_module)
         SM_TRY(sm_gpkg_search_open(&reader->search, &reader->db, layer, base->region,
                                    key && key->is_peeked && !base->job->options.row_id, error));
     /* `verify` leaves it to SQLite, whose reading is a check of our writing. */

@@ -2,6 +2,8 @@
 
 #include "gpkg/search.h"
 
+#include "gpkg/dataset.h"
+
 #define SORTER_MEMORY (512 * SM_KIB)
 #define FEW_ROWS 10000   /* So many are worth looking up, however small the table. */
 #define MOST_SHARE 4     /* Past one row in this many, a scan is as quick. */
@@ -11,11 +13,10 @@
 static sm_status can_trust(sm_db *db, const sm_gpkg_layer *layer, bool *answer, sm_error *error)
 {
     int64_t triggers, has_entry;
-    SM_TRY(sm_db_integer(
-        db, &triggers, error,
-        "SELECT count(*) FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %Q COLLATE NOCASE "
-        "AND instr(lower(name), lower(%Q || '_')) = 1",
-        layer->table, layer->index));
+    SM_TRY(sm_db_integer(db, &triggers, error,
+                         "SELECT count(*) FROM " SM_GPKG_TRIGGERS " WHERE tbl_name = %Q "
+                         "AND instr(lower(name), lower(%Q || '_')) = 1",
+                         layer->table, layer->index));
     SM_TRY(sm_db_integer(db, &has_entry, error, "SELECT 1 FROM \"%w\" LIMIT 1", layer->index));
     *answer = triggers >= LEAST_TRIGGERS && has_entry;
     return SM_OK;

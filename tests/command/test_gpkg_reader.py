@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import sqlite3
 import struct
@@ -92,6 +93,15 @@ class Reading(ReaderTest):
         query(path, "CREATE VIEW halves AS SELECT n / 2.0 AS half FROM things")
         query(path, "UPDATE gpkg_contents SET table_name = 'halves'")
         self.assertEqual([float(row["half"]) for row in self.rows()], [1.5, 2])
+
+    def test_the_definitions_that_sqlite_holds_count_against_the_ceiling(self):
+        path = self.layer(f"{KEY}, n INTEGER", (1, 3))
+        sums = ",".join(["(1+2)*(3+4)"] * 300)
+        with closing(sqlite3.connect(path)) as db:
+            triggers = (f"CREATE TRIGGER t{i} DELETE ON things BEGIN SELECT {sums}; END;" for i in range(120))
+            db.executescript(f"BEGIN; {''.join(triggers)} COMMIT")
+        advised = int(re.findall(r"--memory (\d+)M", self.refusal("--memory", "16M"))[-1])
+        self.assertLess(self.peak_mib("convert", "in.gpkg", "out.csv", "--memory", f"{advised}M"), advised)
 
     def test_a_big_endian_blob_with_a_full_envelope(self):
         blob = struct.pack(">2sBBi8dBI2d", b"GP", 0, 4 << 1, 4326, *[0] * 8, 0, 1, 1.5, 2)
