@@ -12,6 +12,8 @@ typedef struct {
         promotes_to_multi;
     bool loses_empty;     /* An empty geometry becomes a null one, and so does that of a plain table. */
     bool loses_missing_z; /* A geometry in which no vertex has a Z becomes flat. */
+    bool loses_missing_m; /* One in which no vertex has an M loses that dimension. */
+    bool loses_null_rows; /* A row of nothing but nulls begins with an empty text. */
     bool loses_decimals;  /* They become doubles, or text. */
     bool loses_names;     /* They are cut and stripped of punctuation, so columns go by their order. */
     bool spells_values;   /* All are stored as padded text, so blank is null, and types follow the values. */

@@ -35,8 +35,10 @@ typedef struct {
     /* Gets a zeroed writer with `job` and `request` set. Keeps as much of an earlier run's output as the
      * journal vouches for, and cuts the rest from both. `close` follows even a failure. */
     sm_status (*open)(sm_writer *writer, sm_error *error);
-    /* Takes `count` rows, with their boxes, from `first` on, borrowed for the call. A writer that has to know
-     * the schema's `geometry_types` returns SM_REDO, with the message to show if there can be no second pass.
+    /* Takes `count` rows, with their boxes, from `first` on, borrowed for the call. The batch may have
+     * more columns than the request's schema, which only a condition or a sort needed. A writer that has to
+     * know the schema's `geometry_types` returns SM_REDO, with the message to show if there can be no second
+     * pass.
      */
     sm_status (*write)(sm_writer *writer, const sm_batch *batch, size_t first, size_t count, sm_error *error);
     /* Completes and syncs the file. */

@@ -270,16 +270,17 @@ static void put_value(const sm_flat_builder *b, size_t column, const sm_field *f
     }
 }
 
-void sm_fgb_put_feature(const sm_batch *batch, size_t row, bool states_type, sm_buffer *into)
+void sm_fgb_put_feature(const sm_schema *schema, const sm_batch *batch, size_t row, bool states_type,
+                        sm_buffer *into)
 {
     sm_flat_builder b;
-    bool has_geometry = batch->schema->has_geometry && !sm_box_is_empty(&batch->boxes[row]);
+    bool has_geometry = schema->has_geometry && !sm_box_is_empty(&batch->boxes[row]);
     size_t offsets[] = { [SM_FEATURE_GEOMETRY] = has_geometry ? 4 : 0, [SM_FEATURE_PROPERTIES] = 4 };
     sm_flat_add_table(&b, sm_flat_begin(&b, into), offsets, SM_COUNT(offsets));
     size_t start = sm_flat_add_vector(&b, offsets[SM_FEATURE_PROPERTIES], 0, 1);
-    for (size_t i = 0; i < batch->schema->count; i++)
+    for (size_t i = 0; i < schema->count; i++)
         if (batch->columns[i].valid[row])
-            put_value(&b, i, &batch->schema->fields[i], sm_column_get(&batch->columns[i], row));
+            put_value(&b, i, &schema->fields[i], sm_column_get(&batch->columns[i], row));
     sm_flat_set(&b, start - 4, &(uint32_t){ (uint32_t)(into->size - start) }, 4);
     if (has_geometry)
         put_geometry(&b, offsets[SM_FEATURE_GEOMETRY], sm_column_get(&batch->geometry, row), states_type);

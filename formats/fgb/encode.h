@@ -21,6 +21,7 @@ sm_status sm_fgb_put_header(const sm_writer *writer, const sm_fgb_facts *facts, 
 
 /* An empty geometry is left out, as a null one is. Only under a header that has no type of geometry does
  * a feature have to state its own. For any thread. */
-void sm_fgb_put_feature(const sm_batch *batch, size_t row, bool states_type, sm_buffer *into);
+void sm_fgb_put_feature(const sm_schema *schema, const sm_batch *batch, size_t row, bool states_type,
+                        sm_buffer *into);
 
 #endif

@@ -191,16 +191,17 @@ static void encode_slice(void *context, size_t slice, size_t thread)
 {
     (void)thread;
     fgb_writer *writer = context;
+    const sm_schema *schema = writer->base.request.schema;
     const sm_batch *batch = writer->batch;
     sm_buffer into = writer->slices[slice]; /* A copy, as its neighbours belong to other threads. */
     for (size_t row = slice_start(writer, slice), end = slice_start(writer, slice + 1); row < end; row++) {
         size_t start = into.size, head = SM_RECORD_HEADER + writer->key_size;
         if (!writer->sorter) {
-            sm_fgb_put_feature(batch, row, !writer->known_kind, &into);
+            sm_fgb_put_feature(schema, batch, row, !writer->known_kind, &into);
         } else if (!sm_box_is_empty(&batch->boxes[row]) && sm_buffer_reserve(&into, head)) {
             put_key(writer, &batch->boxes[row], into.data + start + SM_RECORD_HEADER);
             into.size += head;
-            sm_fgb_put_feature(batch, row, !writer->known_kind, &into);
+            sm_fgb_put_feature(schema, batch, row, !writer->known_kind, &into);
             sm_buffer_append(&into, &batch->boxes[row], sizeof(sm_box));
             sm_store_u32(into.data + start, (uint32_t)writer->key_size);
             sm_store_u32(into.data + start + 4, (uint32_t)(into.size - start - head));
@@ -215,7 +216,7 @@ static sm_status set_placeless_aside(fgb_writer *writer, size_t slice, size_t *l
     writer->out.size = 0;
     for (size_t row = slice_start(writer, slice); row < slice_start(writer, slice + 1); row++)
         if (sm_box_is_empty(&writer->batch->boxes[row])) {
-            sm_fgb_put_feature(writer->batch, row, false, &writer->out);
+            sm_fgb_put_feature(writer->base.request.schema, writer->batch, row, false, &writer->out);
             --*left;
         }
     writer->feature_bytes += writer->out.size;

@@ -232,6 +232,29 @@ class AgainstTheSource(Case):
                     for key in ["rows_out", "rows_skipped", "rows_filtered"]:
                         self.assertEqual(found[key], wrote[key])
 
+    def test_a_column_that_only_selects_or_sorts_is_not_written(self):
+        (self.dir / "in.csv").write_text("x,y,name,owner\n1,2,oak,secret 2\n3,4,elm,secret 1\n")
+        for use in [["--where", "owner <> ''"], ["--sort", "owner"]]:
+            for extension in [*FORMATS, "fgb", "shp"]:
+                with self.subTest(extension, use=use):
+                    output, options = f"out.{extension}", ["--columns", "name", "--crs", "4326", *use]
+                    self.convert("in.csv", output, "--if-exists", "overwrite", *options)
+                    self.assertNotIn(b"secret", (self.dir / output).read_bytes())
+                    self.assertEqual(self.passes(output, "--source", "in.csv", *options)["rows_out"], 2)
+
+    def test_measures_of_no_value_in_a_shapefile(self):
+        for name, m in [("none.parquet", float("nan")), ("real.parquet", 4)]:
+            point = pq.flat("geometry", pq.BYTES, [struct.pack("<BI4d", 1, 3001, 1, 2, 3, m)])
+            pq.write(self.dir / name, [point], pq.geo_key())
+        self.convert("none.parquet", "out.shp")
+        self.passes("out.shp", "--source", "none.parquet")
+        self.fails("geometry", "out.shp", "--source", "real.parquet")
+
+    def test_a_row_of_nulls_in_csv(self):
+        pq.write(self.dir / "in.parquet", [pq.flat(name, pq.BYTES, [b"a", None]) for name in "ab"], {})
+        self.convert("in.parquet", "out.csv")
+        self.assertEqual(self.passes("out.csv", "--source", "in.parquet")["rows_out"], 2)
+
     def test_a_crs_file_is_not_recorded(self):
         source = shp.write(self.dir / "in", shp.points(3))
         (self.dir / "private.prj").write_bytes(shp.WGS84)

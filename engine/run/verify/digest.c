@@ -134,13 +134,12 @@ static size_t drop_empty_parts(const uint8_t **at, uint8_t *to)
     return kept ? size : 0;
 }
 
-static bool has_z_of_no_value(sm_span wkb)
+/* Whether no vertex has a number at this offset. */
+static bool lacks_ordinate(sm_span wkb, size_t offset)
 {
-    if (!sm_wkb_has_z(sm_wkb_code(wkb)))
-        return false;
     for (sm_wkb_runs runs = sm_wkb_walk(wkb); sm_wkb_next_run(&runs);)
         for (const uint8_t *vertex = runs.vertices; vertex < runs.at; vertex += runs.stride)
-            if (isfinite(sm_load_f64(vertex + 16)))
+            if (isfinite(sm_load_f64(vertex + offset)))
                 return false;
     return true;
 }
@@ -149,15 +148,21 @@ static bool has_z_of_no_value(sm_span wkb)
 static sm_span as_kept(const sm_digest *digest, sm_span wkb, sm_buffer *scratch)
 {
     const uint8_t *at = wkb.data;
+    uint32_t code = sm_wkb_code(wkb);
     bool has_empty_part = digest->empty_is_null && drop_empty_parts(&at, NULL) < wkb.size;
-    if (!has_empty_part && !(digest->z_needs_a_value && has_z_of_no_value(wkb)))
+    bool drops_z = digest->z_needs_a_value && sm_wkb_has_z(code) && lacks_ordinate(wkb, 16);
+    bool drops_m =
+        digest->m_needs_a_value && sm_wkb_has_m(code) && lacks_ordinate(wkb, sm_wkb_stride(code) - 8);
+    if (!has_empty_part && !drops_z && !drops_m)
         return wkb;
     scratch->size = 0;
     uint8_t *to = sm_buffer_reserve(scratch, wkb.size);
     if (!to)
         return wkb;
     at = wkb.data;
-    return (sm_span){ to, has_empty_part ? drop_empty_parts(&at, to) : sm_wkb_flatten(wkb, false, to) };
+    if (has_empty_part)
+        wkb = (sm_span){ to, drop_empty_parts(&at, to) };
+    return wkb.size && (drops_z || drops_m) ? (sm_span){ to, sm_wkb_flatten(wkb, !drops_z, to) } : wkb;
 }
 
 static uint64_t hash_geometry(const sm_digest *digest, sm_span wkb)
@@ -213,6 +218,8 @@ uint64_t sm_digest_cell(const sm_digest *digest, const sm_batch *batch, size_t c
     if (!column->valid[row])
         return 0;
     sm_span value = sm_column_get(column, row);
+    if (how->empty_is_null && !value.size)
+        return 0;
     if (digest->infinity_is_null && !isfinite(real_of(field->type, value)))
         return 0;
     if (how->form == SM_DIGEST_NUMBER && column->width)
@@ -252,7 +259,7 @@ static uint64_t add_column(const sm_digest *digest, const sm_batch *batch, size_
                            sm_buffer *text)
 {
     const sm_digest_field *how = cell < digest->count ? &digest->fields[cell] : NULL;
-    if (how && how->column != SM_DIGEST_NO_COLUMN && how->form <= SM_DIGEST_TEXT &&
+    if (how && how->column != SM_DIGEST_NO_COLUMN && how->form <= SM_DIGEST_TEXT && !how->empty_is_null &&
         (how->form == SM_DIGEST_BYTES || batch->schema->fields[how->column].type == SM_TYPE_TEXT)) {
         const sm_column *column = &batch->columns[how->column];
         if (column->width == 0)
@@ -263,7 +270,7 @@ static uint64_t add_column(const sm_digest *digest, const sm_batch *batch, size_
             return add_stored(column, 8, cell, batch->rows, hashes);
     }
     if (!how && batch->schema->has_geometry && !digest->single_is_multi && !digest->empty_is_null &&
-        !digest->z_needs_a_value)
+        !digest->z_needs_a_value && !digest->m_needs_a_value)
         return add_stored(&batch->geometry, 0, cell, batch->rows, hashes);
     uint64_t sum = 0;
     for (size_t row = 0; row < batch->rows; row++) {

@@ -18,6 +18,7 @@ typedef enum {
 typedef struct {
     sm_digest_form form;
     size_t longest_text;
+    bool empty_is_null;
     size_t column;    /* In the batches now being read, or SM_DIGEST_NO_COLUMN. */
     sm_span constant; /* Without a column: the text that every row has, or a NULL `data` for null. */
 } sm_digest_field;
@@ -29,6 +30,7 @@ typedef struct {
     bool infinity_is_null;
     bool empty_is_null;   /* And empty parts do not count. */
     bool z_needs_a_value; /* A geometry in which no vertex has a Z equals its flat form. */
+    bool m_needs_a_value; /* Likewise, one in which none has an M equals its form without M. */
     bool single_is_multi; /* A geometry equals the multi-geometry that has it as its only part. */
 } sm_digest;
 

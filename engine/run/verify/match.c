@@ -169,6 +169,7 @@ sm_status sm_verify_prepare(sm_verification *check, sm_error *error)
         check->losses.promotes_to_multi || (!check->recorded.version && !check->format->is_text);
     check->digest.infinity_is_null = check->losses.loses_infinity;
     check->digest.z_needs_a_value = check->losses.loses_missing_z;
+    check->digest.m_needs_a_value = check->losses.loses_missing_m;
     check->digest.empty_is_null = check->losses.loses_empty;
     bool is_one_run = true;
     if (check->is_dataset)
@@ -233,9 +234,11 @@ sm_status sm_verify_adopt_source(sm_verification *check, const sm_schema *schema
             stored = check->is_dataset ? NULL : &as_read; /* Any field might be a folder's. */
             SM_TRY(sm_schema_widen(&check->widenings[SM_SIDE_OUTPUT].fields, name, as_read.type, error));
         }
-        digest->fields[i] = (sm_digest_field){ .form = choose_form(losses, field, stored),
-                                               .longest_text = losses->longest_text,
-                                               .column = i };
+        digest->fields[i] =
+            (sm_digest_field){ .form = choose_form(losses, field, stored),
+                               .longest_text = losses->longest_text,
+                               .empty_is_null = losses->loses_null_rows && !i && !schema->has_geometry,
+                               .column = i };
     }
     return SM_OK;
 }
