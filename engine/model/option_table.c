@@ -126,7 +126,7 @@ const sm_option_row sm_option_table[] = {
       FIELD(TEXT, keep_together), .recorded = "keep_together", .writing = "parquet", .with = "partition-size" },
     { OPTION("partition-by", "COLUMN,...", SM_CONVERT, "write a Hive folder for each value"),
       LIST(partition_by), .recorded = "partition_by" },
-    { OPTION("partition-size", "SIZE", SM_CONVERT, "write spatially compact files of about this size"),
+    { OPTION("partition-size", "SIZE", FILES, "write spatially compact files of about this size"),
       FIELD(SIZE, partition_size), .effects = SM_READS_GEOMETRY },
 
     { .about.heading = "Output",

@@ -319,6 +319,24 @@ class Datasets(Case):
                 self.assertEqual(self.passes(name, "--source", source)["rows_out"], 600)
                 self.passes(name)
 
+    def test_partitions_by_size(self):
+        self.convert(self.layer("in", records(60)), "in.gpkg")
+        self.convert("in.gpkg", "keys/", "--to", "gpkg", "--columns", "NAME", "--partition-size", "1M")
+        self.assertEqual(self.passes("keys", "--source", "in.gpkg")["rows_out"], 60)
+        (self.dir / "in.csv").write_text("lon,lat,a\n1.50,2,x\n3,4,y\n")
+        self.convert("in.csv", "text/", "--to", "csv", "--partition-size", "1M")
+        self.passes("text", "--source", "in.csv", "--partition-size", "1M")
+
+    def test_a_batch_under_any_extension_of_its_format(self):
+        sources = [self.layer(name, records(5)) for name in "ab"]
+        for to in ["geojson", "tsv", "shp.zip", "geoparquet"]:
+            with self.subTest(to):
+                self.shapemill("convert", *sources, f"as-{to}/", "--to", to, "--limit", "3")
+                found = self.passes(
+                    f"as-{to}/", "--source", sources[0], "--source", sources[1], "--limit", "3"
+                )
+                self.assertEqual(found["rows_out"], 6)
+
     def test_a_missing_moved_or_stray_file_fails(self):
         source = self.layer("in", records(600))
         self.shapemill("convert", source, "set/", "--partition-by", "NAME")

@@ -90,6 +90,9 @@ static void replay(sm_verification *check, bool is_one_run)
     sm_recorded_replay(recorded, options);
     if (!is_one_run && !given->shard_count) /* A folder of shards stands for the whole source. */
         options->shard_index = options->shard_count = 0;
+    /* The size of a partition is not recorded, but only that there was one bears on the rows. */
+    if (check->is_dataset && is_one_run && recorded->version && !options->partition_by)
+        options->partition_size = SM_MIB;
     translate_version_1(check);
     check->source.is_one_of_many |= !given->exclude;
     check->source.model = recorded->model.count ? &recorded->model : NULL;

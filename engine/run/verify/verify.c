@@ -168,6 +168,7 @@ typedef struct {
     size_t first, end;
     uint32_t first_shard, end_shard;
     sm_options naming; /* Its `shard_count` is 0 if the inputs were converted whole. */
+    char extension[32];
 } expected_outputs;
 
 static sm_status find_output(const audit *all, sm_outputs *outputs, size_t index, const sm_options *naming,
@@ -194,15 +195,21 @@ static sm_status expect_outputs(const audit *all, const sm_verification *first, 
                                 expected_outputs *expected, bool *is_each_apart, sm_error *error)
 {
     const sm_options *given = all->given;
-    *expected = (expected_outputs){ .end = outputs->list->count,
-                                    .end_shard = 1,
-                                    .naming.to = given->to ? given->to : first->format->name };
+    *expected = (expected_outputs){ .end = outputs->list->count, .end_shard = 1 };
+    sm_input file;
+    size_t stem;
+    SM_TRY(sm_input_list_get(&first->files_in_folder, 0, &outputs->storage, &file, error));
+    /* A format can have several extensions, and the outputs have the one that --to spelled. */
+    expected->naming.to = given->to ? given->to : first->format->name;
+    if (!given->to && sm_format_by_extension(file.path, &stem)) {
+        (void)snprintf(expected->extension, sizeof expected->extension, "%s", file.path + stem + 1);
+        expected->naming.to = expected->extension;
+    }
     SM_TRY(find_any_output(all, outputs, &expected->naming, is_each_apart, error));
     if (*is_each_apart && given->shard_count && outputs->list->count > 1)
         return sm_input_list_shard(outputs->list, given, &expected->first, &expected->end, error);
     if (*is_each_apart)
         return SM_OK;
-    sm_input file;
     SM_TRY(sm_input_list_get(&first->files_in_folder, 0, &outputs->storage, &file, error));
     read_shard(file.path, &expected->naming);
     if (expected->naming.shard_count)

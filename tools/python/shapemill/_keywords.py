@@ -75,6 +75,7 @@ class VerifyKeywords(_Shaping, total=False):
     all_layers: bool
     one_schema: bool
     sort: Iterable[str] | None
+    partition_size: int | str | None
     to: str | None
     output_layer: str | None
 
@@ -83,7 +84,6 @@ class ConvertKeywords(VerifyKeywords, total=False):
     rejects: Path | None
     keep_together: str | None
     partition_by: Iterable[str] | None
-    partition_size: int | str | None
     if_exists: Literal["fail", "overwrite", "skip", "verify", "append", "replace-layer"] | None
     restart: bool
     long_text: Literal["fail", "cut"] | None
