@@ -17,11 +17,11 @@ static bool is_number(const sm_field *field)
     return (field->type >= SM_TYPE_INT32 && field->type <= SM_TYPE_DOUBLE) || field->type == SM_TYPE_DECIMAL;
 }
 
-const char *sm_tile_field_type(const sm_field *field)
+const char *sm_tile_field_type(const sm_field *field, bool has_text)
 {
     if (field->type == SM_TYPE_BOOL)
         return "Boolean";
-    return is_number(field) ? "Number" : "String";
+    return is_number(field) && !has_text ? "Number" : "String";
 }
 
 static uint8_t *put_real(uint8_t *at, double value)
@@ -74,6 +74,7 @@ static void put_attribute(sm_tile_row_encoder *encoder, size_t index, const sm_f
     }
     if (!end) {
         text = value;
+        encoder->statistics.numbers_as_text += is_number(field);
         end = sm_put_sized_head(head, SM_MVT_STRING, text.size);
     }
     size_t head_size = (size_t)(end - head);
@@ -96,6 +97,15 @@ bool sm_tile_attribute_next(sm_span *attributes, size_t *field, sm_span *value)
     *value = (sm_span){ list.at, size };
     *attributes = (sm_span){ list.at + size, (size_t)(list.end - list.at) - size };
     return true;
+}
+
+void sm_tile_rows_find_text(sm_span rows, bool *has_text)
+{
+    size_t field;
+    for (const sm_tile_row *row; (row = sm_tile_row_next(&rows));)
+        for (sm_span attributes = sm_tile_row_attributes(row), value;
+             sm_tile_attribute_next(&attributes, &field, &value);)
+            has_text[field] |= value.data[0] >> 3 == SM_MVT_STRING;
 }
 
 /* ---- Shapes ---- */
@@ -280,6 +290,7 @@ void sm_tile_row_encoder_free(sm_tile_row_encoder *encoder)
 void sm_tile_statistics_add(sm_tile_statistics *total, const sm_tile_statistics *more)
 {
     total->rows += more->rows;
+    total->numbers_as_text += more->numbers_as_text;
     total->rows_without_geometry += more->rows_without_geometry;
     total->rows_beyond_limit += more->rows_beyond_limit;
     for (size_t kind = 0; kind < SM_MVT_KINDS; kind++) {

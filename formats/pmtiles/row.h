@@ -42,6 +42,7 @@ bool sm_tile_attribute_next(sm_span *attributes, size_t *field, sm_span *value);
 /* What a layer's rows are like. The sums are whole numbers, so the size of batches cannot change them. */
 typedef struct {
     uint64_t rows, rows_without_geometry, rows_beyond_limit;
+    uint64_t numbers_as_text;
     uint64_t counts[SM_MVT_KINDS], bytes[SM_MVT_KINDS];
     uint64_t edges;
     int64_t edge_logs, line_logs; /* Sums of the base 2 logarithms of lengths. */
@@ -67,8 +68,11 @@ void sm_tile_row_encoder_free(sm_tile_row_encoder *encoder); /* It stays usable.
 sm_status sm_tile_rows_encode(sm_tile_row_encoder *encoder, const sm_batch *batch, size_t first, size_t count,
                               uint64_t id, sm_error *error);
 
-/* "Number", "Boolean" or "String". */
-const char *sm_tile_field_type(const sm_field *field);
+/* "Number", "Boolean" or "String". A number that a double cannot hold is text, and then so is its field. */
+const char *sm_tile_field_type(const sm_field *field, bool has_text);
+
+/* Sets `has_text` for each field that holds some in these rows. */
+void sm_tile_rows_find_text(sm_span rows, bool *has_text);
 
 /* Back from the world's square to degrees. */
 double sm_tile_longitude(double x);

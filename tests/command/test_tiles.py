@@ -80,6 +80,19 @@ class Options(TilesCase):
         self.assertTrue("'./a%27%3Cb%3E.pmtiles'" in page and "secret" not in page)
         self.assertEqual(page.count("https://"), page.count("integrity='sha384-"))
 
+    def test_a_tile_size_that_no_zoom_reaches_is_warned_of(self):
+        report = self.convert(self.points(3, letters=400), OUT, "--tile-size", 100)
+        self.assertEqual([report["zooms"][-1][key] for key in ("zoom", "features")], [18, 3])
+        self.assertIn("more than --tile-size", report["warnings"][0])
+
+    def test_the_zooms_end_where_a_tile_inside_a_polygon_is_too_large(self):
+        note, square = random.Random(1).randbytes(2000).hex(), "POLYGON ((0 0, 40 0, 40 40, 0 40, 0 0))"
+        source = self.save("in.csv", f'note,wkt\nx{note},"SRID=4326;{square}"\n')
+        report = self.convert(source, OUT, "--tile-size", "1K")
+        self.assertEqual(len(report["zooms"]), len(self.convert(source, "usual.pmtiles")["zooms"]))
+        self.assertIn("more than --tile-size", report["warnings"][0])
+        self.shapemill("verify", OUT, "--source", source)
+
     def test_a_late_value_widens_its_column(self):
         rows = "".join(f"{i},SRID=4326;POINT (1 {i / 9999})\n" for i in range(40000))
         source = self.save("in.csv", f"n,wkt\n{rows}many,SRID=4326;POINT (2 2)\n")
@@ -111,8 +124,19 @@ class Verifying(TilesCase):
         source = self.layers(5)
         self.convert(source, OUT, "--all-layers", "--max-zoom", 2)
         self.assertIn("10 rows", self.shapemill("verify", OUT, "--source", source).stderr)
-        self.assertEqual(self.convert(source, OUT, "--all-layers", "--if-exists", "verify")["status"], "kept")
+        self.assertEqual(
+            self.convert(source, OUT, "--all-layers", "--max-zoom=2", "--if-exists=verify")["status"], "kept"
+        )
         self.shapemill("verify", OUT, "--source", self.points(5), expect=1)
+
+    def test_an_archive_is_kept_only_under_the_same_tile_options(self):
+        arguments = [self.points(5), OUT, "--if-exists", "verify"]
+        self.convert(*arguments)
+        self.assertEqual(self.convert(*arguments, "--min-zoom", 0, "--tile-size", "500K")["status"], "kept")
+        for option in "--max-zoom=3", "--min-zoom=1", "--tile-size=9K", "--output-layer=a", "--page=a.html":
+            arguments.append(option)
+            kept = [self.convert(*arguments)["status"] == "kept" for _ in range(2)]
+            self.assertEqual(kept, [False, True], option)
 
     def test_damage_is_found(self):
         self.convert(self.points(50), OUT, "--max-zoom", 3)

@@ -42,6 +42,16 @@ def tangles(count):
         yield shapely.Polygon(ring + at, [ring[::-1] * 0.97 + at] if i % 2 else [])
 
 
+def lots(box, depth, rng):
+    """A box halved at random, again and again. Nearly every corner lies inside a neighbour's edge."""
+    if not depth:
+        return [shapely.box(*box)]
+    axis = int(box[3] - box[1] > box[2] - box[0])
+    first, second = list(box), list(box)
+    first[axis + 2] = second[axis] = np.interp(rng.uniform(0.3, 0.7), (0, 1), box[axis::2])
+    return lots(first, depth - 1, rng) + lots(second, depth - 1, rng)
+
+
 def rows(archive, zoom):
     """The features of each id."""
     found = defaultdict(list)
@@ -136,7 +146,8 @@ class HighestZoom(TilesCase):
         )
         declared = archive.declared()["in"]
         self.assertEqual(
-            [declared[key] for key in ("name", "share", "open")], ["String", "Number", "Boolean"]
+            [declared[key] for key in ("name", "share", "open", "safe", "huge")],
+            ["String", "Number", "Boolean", "Number", "String"],
         )
 
     def test_a_collection_gives_each_kind_and_rows_with_no_place_keep_their_ids(self):
@@ -233,6 +244,16 @@ class LowerZooms(TilesCase):
             inside = project(shapely.box(*box), zoom).buffer(-features[0].unit)
             self.assertLess(inside.difference(drawn(features)).area, 0.02 * inside.area)
 
+    def test_nor_does_one_with_t_junctions(self):
+        box = (8, 47, 8.02, 47.02)
+        shapes = geopandas.GeoSeries([shapely.box(*box), *lots(box, 8, np.random.default_rng(1))])
+        whole, *cells = shapes.rotate(27, box[:2])
+        archive = self.tiled(self.save(cells), "--min-zoom", 6, "--max-zoom", 11)
+        for zoom in archive.zooms:
+            features = archive.features(zoom)
+            inside = project(whole, zoom).buffer(-features[0].unit)
+            self.assertLess(inside.difference(drawn(features)).area, 0.02 * inside.area)
+
 
 class Gdal(TilesCase):
     def test_it_reads_ours(self):
@@ -240,6 +261,10 @@ class Gdal(TilesCase):
         got, want = pyogrio.read_dataframe(self.dir / "out.pmtiles"), pyogrio.read_dataframe(COUNTRIES)
         self.assertEqual(*({*zip(f["name"], f["pop_est"], strict=True)} for f in (got, want)))
         self.assertTrue(got[got["name"] == "Mongolia"].to_crs(4326).contains(shapely.Point(104, 46.5)).any())
+
+    def test_it_reads_integers_past_2_to_the_53_whole(self):
+        self.tiled(self.save(shapely.points([(1, 2), (3, 4)]), key=[7, 2**53 + 1]), "--max-zoom", 0)
+        self.assertEqual(set(pyogrio.read_dataframe(self.dir / "out.pmtiles")["key"]), {"7", str(2**53 + 1)})
 
     def test_we_describe_and_verify_its(self):
         frame = geopandas.GeoDataFrame({"litres": [5]}, geometry=[shapely.box(1, 2, 3, 4)], crs=4326)

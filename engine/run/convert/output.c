@@ -71,10 +71,15 @@ static void remove_spent_journal(sm_conversion *run, const char *journal_path)
         sm_journal_close(journal, sm_path_inspect(run->partial, NULL) == SM_PATH_MISSING);
 }
 
+static bool can_add(const sm_conversion *run)
+{
+    return run->reading.target->writer->add_tables && !run->partitioned;
+}
+
 /* Redoing a file would lose the layers that were added to it. One that cannot be listed has none to lose. */
 static sm_status guard_other_layers(sm_conversion *run, sm_error *error)
 {
-    if (!run->reading.target->holds_tables || run->partitioned)
+    if (!can_add(run))
         return SM_OK;
     const char *path = run->output;
     sm_input_query query = {
@@ -118,11 +123,6 @@ static sm_status verify_existing(sm_conversion *run, sm_error *error)
     run->counts = verified.counts;
     memset(run->counts.repairs, 0, sizeof run->counts.repairs);
     return status;
-}
-
-static bool can_add(const sm_conversion *run)
-{
-    return run->reading.target->writer->add_tables && !run->partitioned;
 }
 
 /* If the user has swapped the names, the input is missing, and advice to overwrite would aim at their data.

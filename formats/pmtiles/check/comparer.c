@@ -6,8 +6,11 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "base/json.h"
+#include "io/path.h"
 #include "io/sorter.h"
 #include "pmtiles/check/tile.h"
+#include "pmtiles/options.h"
 #include "pmtiles/row.h"
 
 #define NEAR_UNITS 3 /* How far a feature may reach out of its row's box. */
@@ -105,6 +108,24 @@ static sm_status advance(comparer *check, sm_error *error)
     return check->has_next ? sm_sorter_take(check->sorter, &check->next, error) : SM_OK;
 }
 
+/* For --if-exists verify, the archive must be the one that this run would write. */
+static sm_status match_options(comparer *check, sm_error *error)
+{
+    sm_job *job = check->base.job;
+    if (job->options.page && sm_path_inspect(job->options.page, NULL) == SM_PATH_MISSING)
+        return sm_fail(error, SM_ERROR_MISMATCH, job->options.page, "the page is missing");
+    SM_TRY(sm_pmtiles_load_metadata(&check->archive, error));
+    sm_buffer wanted = sm_buffer_on(&job->budget);
+    sm_tile_options_write(&job->options, &wanted);
+    sm_span stored = sm_json_get(check->archive.metadata, SM_TILE_OPTIONS_KEY);
+    sm_status status = sm_buffer_status(&wanted, error);
+    if (status == SM_OK && !sm_span_equal(stored, sm_buffer_span(&wanted)))
+        status = sm_fail(error, SM_ERROR_MISMATCH, check->base.request.path,
+                         "it was made with other zooms, another --tile-size or another --output-layer");
+    sm_buffer_free(&wanted);
+    return status;
+}
+
 static sm_status open_comparer(sm_writer *base, sm_error *error)
 {
     comparer *check = (comparer *)base;
@@ -117,6 +138,8 @@ static sm_status open_comparer(sm_writer *base, sm_error *error)
                                   .memory = job->plan.writer_memory / 2,
                                   .folder = job->temp_dir };
     SM_TRY(sm_pmtiles_open(&check->archive, job, base->request.path, error));
+    if (job->options.if_exists == SM_IF_EXISTS_VERIFY)
+        SM_TRY(match_options(check, error));
     SM_TRY(sm_sorter_open(&request, &check->sorter, error));
     SM_TRY(sm_pmtiles_walk(&check->archive, take_tile, check, error));
     SM_TRY(sm_sorter_finish(check->sorter, request.memory / 2, NULL, error));

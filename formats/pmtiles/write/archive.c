@@ -3,6 +3,7 @@
 #include "base/deflater.h"
 #include "base/json.h"
 #include "base/protobuf.h"
+#include "pmtiles/options.h"
 
 /* A root of this many entries fits the front of the file even if it does not compress. */
 #define MOST_LEAVES 700
@@ -112,7 +113,9 @@ static sm_status write_metadata(completion *done, sm_error *error)
                          done->header.max_zoom, layer->fields_json);
         joint = ",";
     }
-    sm_buffer_format(json, "],\"shapemill_tables\":%zu,\"shapemill\":%s}",
+    sm_buffer_text(json, "],\"" SM_TILE_OPTIONS_KEY "\":");
+    sm_tile_options_write(&done->writer->job->options, json);
+    sm_buffer_format(json, ",\"shapemill_tables\":%zu,\"shapemill\":%s}",
                      request->table ? store->layer_count : 0, sm_tile_store_layer(store, 0)->recorded);
     SM_TRY(pack(done, error));
     done->header.metadata.size = done->packed.size;

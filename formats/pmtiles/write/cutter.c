@@ -12,6 +12,10 @@
 /* Neighbours are simplified apart. A tolerance of this much of a ring's area over its perimeter keeps the
  * slivers between them to about a hundredth of their area. */
 #define SLIVER_SHARE 0.04
+/* In units. Rounding a T-junction leaves slivers that matter only to a ring with less area than this for each
+ * unit of its perimeter. */
+#define NARROW_RING 4
+#define LONGEST_TRACE 4096
 
 void sm_cutter_open(sm_cutter *cutter, sm_budget *budget)
 {
@@ -273,6 +277,16 @@ static void simplify(sm_cutter *cutter, sm_tile_run *run, double tolerance, size
     run->count = kept;
 }
 
+/* The length of the way round a ring in steps along the axes. */
+static double stepped_perimeter(const sm_tile_run *ring)
+{
+    double perimeter = 0;
+    sm_xy last = ring->vertices[ring->count - 1];
+    for (size_t i = 0; i < ring->count; last = ring->vertices[i++])
+        perimeter += fabs(ring->vertices[i].x - last.x) + fabs(ring->vertices[i].y - last.y);
+    return perimeter;
+}
+
 /* This comes after the rounding, so that a tolerance under a unit takes only vertices that add nothing, and
  * small neighbours still match exactly. */
 static void simplify_ring(sm_cutter *cutter, sm_tile_run *ring)
@@ -280,13 +294,66 @@ static void simplify_ring(sm_cutter *cutter, sm_tile_run *ring)
     if (!sm_xy_equal(ring->vertices[ring->count - 1], *ring->vertices))
         ring->vertices[ring->count++] = *ring->vertices;
     if (ring->count > FEW_VERTICES + 1) {
-        double perimeter = 0;
-        for (const sm_xy *at = ring->vertices + 1; at < ring->vertices + ring->count; at++)
-            perimeter += fabs(at->x - at[-1].x) + fabs(at->y - at[-1].y);
-        double tolerance = SLIVER_SHARE * fabs(sm_tile_ring_area(ring)) / 2 / perimeter;
+        double tolerance = SLIVER_SHARE * fabs(sm_tile_ring_area(ring)) / 2 / stepped_perimeter(ring);
         simplify(cutter, ring, SM_MIN(tolerance, cutter->rule->ring_tolerance), 4);
     }
     ring->count--;
+}
+
+/* Adds a step along an axis. One that goes on or back along the last edge only moves that edge's end. */
+static void add_step(sm_tile_run *ring, sm_xy to)
+{
+    if (ring->count > 1) {
+        sm_xy before = ring->vertices[ring->count - 2];
+        ring->count -= before.x == to.x || before.y == to.y;
+    }
+    if (!sm_xy_equal(ring->vertices[ring->count - 1], to))
+        ring->vertices[ring->count++] = to;
+}
+
+static void trace_edge(sm_tile_run *ring, sm_xy from, sm_xy to)
+{
+    sm_xy at = ring->vertices[ring->count - 1], end = { sm_grid_round(to.x), sm_grid_round(to.y) };
+    double dx = to.x - from.x, dy = to.y - from.y;
+    while (!sm_xy_equal(at, end)) {
+        /* It leaves the unit square through whichever side it meets first. */
+        double to_side = fabs(at.x + copysign(0.5, dx) - from.x) * fabs(dy);
+        double to_top = fabs(at.y + copysign(0.5, dy) - from.y) * fabs(dx);
+        if (at.y == end.y || (at.x != end.x && to_side < to_top))
+            at.x += copysign(1, dx);
+        else
+            at.y += copysign(1, dy);
+        add_step(ring, at);
+    }
+}
+
+/* As round_run, but the ring steps through the middle of every unit square that it meets. Those depend only
+ * on where its edges run, so neighbours match wherever their vertices are. */
+static sm_tile_run *trace_ring(const sm_tile_run *ring, double scale, sm_buffer *into)
+{
+    size_t most = (size_t)(stepped_perimeter(ring) * scale) + 2 * (size_t)ring->count + 3;
+    sm_tile_run *out = sm_tile_run_begin(into, most, ring->is_hole);
+    if (!out)
+        return NULL;
+    sm_xy from = { ring->vertices->x * scale, ring->vertices->y * scale };
+    out->vertices[out->count++] = (sm_xy){ sm_grid_round(from.x), sm_grid_round(from.y) };
+    for (size_t i = 1; i <= ring->count; i++) {
+        sm_xy to = ring->vertices[i % ring->count];
+        to = (sm_xy){ to.x * scale, to.y * scale };
+        trace_edge(out, from, to);
+        from = to;
+    }
+    assert(out->count < most);
+    return out;
+}
+
+static bool needs_tracing(const sm_cutter *cutter, const sm_tile_run *run, double scale)
+{
+    if (cutter->row->kind != SM_MVT_POLYGON || !cutter->rule->has_t_junctions)
+        return false;
+    double perimeter = stepped_perimeter(run) * scale,
+           area = fabs(sm_tile_ring_area(run)) / 2 * scale * scale;
+    return perimeter < LONGEST_TRACE && area < NARROW_RING * perimeter;
 }
 
 static void round_paths(sm_cutter *cutter, double scale)
@@ -295,7 +362,8 @@ static void round_paths(sm_cutter *cutter, double scale)
     sm_mvt_kind kind = cutter->row->kind;
     sm_span shape = sm_tile_row_shape(cutter->row);
     for (const sm_tile_run *run; (run = sm_tile_run_next(&shape));) {
-        sm_tile_run *out = round_run(run, scale, &cutter->rounded);
+        sm_tile_run *out = needs_tracing(cutter, run, scale) ? trace_ring(run, scale, &cutter->rounded)
+                                                             : round_run(run, scale, &cutter->rounded);
         if (!out)
             return;
         if (kind == SM_MVT_POLYGON)

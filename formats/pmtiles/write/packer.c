@@ -115,6 +115,8 @@ static sm_status take_segment(sm_packer *packer, const segment *one, sm_span pac
     packer->packed_size = (one->is_first ? 0 : packer->packed_size) + packed.size;
     packer->packed_plain_size = (one->is_first ? 0 : packer->packed_plain_size) + plain_size;
     packer->largest = SM_MAX(packer->largest, packer->packed_size);
+    if (one->may_repeat)
+        packer->largest_repeating = SM_MAX(packer->largest_repeating, packer->packed_size);
     packer->is_over_limit = packer->largest > packer->limit;
     if (packer->largest > UINT32_MAX)
         return sm_fail(error, SM_ERROR_UNSUPPORTED, NULL, "a tile would pass 4 GiB; raise --max-zoom");
@@ -234,6 +236,8 @@ sm_status sm_packer_end_tile(sm_packer *packer, uint64_t id, uint32_t run, bool 
                      .run = run,
                      .id = id };
     packer->largest_plain = SM_MAX(packer->largest_plain, packer->plain_size);
+    if (may_repeat)
+        packer->largest_repeating_plain = SM_MAX(packer->largest_repeating_plain, packer->plain_size);
     packer->plain_size = packer->crc = 0;
     return packer->is_over_limit ? SM_OK : end_segment(packer, last, error);
 }

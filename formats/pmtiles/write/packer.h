@@ -20,6 +20,8 @@ typedef struct {
     /* The result, after sm_packer_finish. */
     bool is_over_limit;
     uint64_t largest; /* In bytes. It is an estimate if it is over the limit. */
+    /* Of the tiles that may repeat: the largest that was written, and the largest before compression. */
+    uint64_t largest_repeating, largest_repeating_plain;
     sm_spool entries;
 
     sm_deflater **deflaters; /* One for each thread. */

@@ -6,14 +6,14 @@
 #ifndef SM_PMTILES_WRITE_THINNING_H
 #define SM_PMTILES_WRITE_THINNING_H
 
-#include "model/job.h"
-#include "pmtiles/write/store.h"
+#include "pmtiles/write/survey.h"
 
 #define SM_LEVELS_TO_HALVE 8 /* This many more levels leave about half as much. */
 #define SM_LAST_LEVEL 512    /* Nothing is left. */
 
 typedef struct {
     bool keeps_all;                        /* For the highest zoom. */
+    bool has_t_junctions;                  /* Neighbours that were rounded by their vertices would part. */
     uint32_t extent;                       /* Of a tile, in units. */
     double line_tolerance, ring_tolerance; /* In units, for simplifying. */
     double shares[SM_MVT_KINDS];
@@ -22,12 +22,9 @@ typedef struct {
     double usual_length;
 } sm_thinning;
 
-/* Sets whether each layer's polygons mostly lie on top of each other, which no grid would thin. */
-sm_status sm_thinning_find_overlaps(sm_job *job, const sm_tile_store *store, bool *overlaps, sm_error *error);
-
 /* Fills in a rule for each layer. */
-void sm_thinning_make(const sm_tile_store *store, const bool *overlaps, uint32_t level, bool keeps_all,
-                      sm_thinning *rules);
+void sm_thinning_make(const sm_tile_store *store, const sm_polygon_survey *surveys, uint32_t level,
+                      bool keeps_all, sm_thinning *rules);
 
 /* A number between 0 and 1 that is the same at every zoom, so that what is shown stays on zooming in. */
 static inline double sm_thinning_lot(uint64_t id)

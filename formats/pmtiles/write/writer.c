@@ -183,8 +183,25 @@ static void put_text(sm_buffer *into, const char *text)
     sm_buffer_append(into, text, strlen(text) + 1);
 }
 
+/* An earlier run may have stored some of the rows, so they are read back. */
+static sm_status find_text(tiles_writer *writer, bool *has_text, sm_error *error)
+{
+    sm_tile_store *store = &writer->store;
+    SM_TRY(sm_tile_store_load(store, error));
+    sm_journal_entry entry = { .end = store->layers_end, .payload = sm_buffer_on(store->budget) };
+    sm_span rows;
+    sm_status status;
+    while ((status = sm_tile_store_next(store, SM_STORED_ROWS, &entry, &rows, error)) == SM_OK && rows.data)
+        sm_tile_rows_find_text(rows, has_text);
+    sm_buffer_free(&entry.payload);
+    return status;
+}
+
 static sm_status store_layer(tiles_writer *writer, sm_error *error)
 {
+    bool has_text[SM_MAX_FIELDS] = { false };
+    if (writer->statistics.numbers_as_text)
+        SM_TRY(find_text(writer, has_text, error));
     const sm_schema *schema = writer->base.request.schema;
     sm_buffer *payload = &writer->payload;
     sm_stored_layer head = { .tag = SM_STORED_LAYER,
@@ -199,7 +216,7 @@ static sm_status store_layer(tiles_writer *writer, sm_error *error)
     for (size_t i = 0; schema->has_geometry && i < schema->count; i++) {
         sm_buffer_text(payload, i ? "," : "");
         sm_json_append_string(payload, sm_span_of(schema->fields[i].name));
-        sm_buffer_format(payload, ":\"%s\"", sm_tile_field_type(&schema->fields[i]));
+        sm_buffer_format(payload, ":\"%s\"", sm_tile_field_type(&schema->fields[i], has_text[i]));
     }
     put_text(payload, schema->has_geometry ? "}" : "");
     put_text(payload, writer->base.request.recorded);

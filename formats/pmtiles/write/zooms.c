@@ -5,13 +5,14 @@
 #include <inttypes.h>
 
 #include "base/crc32.h"
+#include "pmtiles/options.h"
 #include "pmtiles/write/builder.h"
 
-#define DEFAULT_TILE_SIZE (500 * SM_KIB)
 #define LAST_CHOSEN_ZOOM 18
 #define AIM 0.85              /* Of the tile size, for the largest tile of a thinned zoom. */
 #define ENOUGH 0.55           /* Likewise: with this much, less thinning is not tried. */
 #define LEAST_FEATURE_BYTES 4 /* About, for a point, once compressed. */
+#define GZIP_BYTES 32         /* The most that compressing adds to a small tile. */
 #define TRANSFER_BYTES (4096 * sizeof(sm_pmtiles_entry))
 
 typedef struct tiling tiling;
@@ -32,7 +33,8 @@ struct tiling {
     const sm_file *file;
     uint64_t tile_size;
     sm_thinning *rules;
-    bool *overlaps, knows_overlaps;
+    sm_polygon_survey *surveys;
+    bool is_surveyed;
     sm_cutter *cutters; /* One for each thread. */
     sm_task_queue queue;
     sm_buffer transfer;
@@ -141,10 +143,7 @@ static sm_status attempt(tiling *all, uint32_t level, uint64_t limit, sm_error *
     all->packer = (sm_packer){ .job = job, .file = all->file, .limit = limit };
     if (store->zoom_count)
         all->packer.totals = store->zooms[store->zoom_count - 1].totals;
-    if (level && !all->knows_overlaps)
-        SM_TRY(sm_thinning_find_overlaps(job, store, all->overlaps, error));
-    all->knows_overlaps |= level > 0;
-    sm_thinning_make(store, all->overlaps, level, all->zoom.is_highest, all->rules);
+    sm_thinning_make(store, all->surveys, level, all->zoom.is_highest, all->rules);
 
     sm_sorter_request request = { .budget = &job->budget,
                                   .workers = job->workers,
@@ -209,6 +208,9 @@ static sm_status thin_zoom(tiling *all, sm_error *error)
 {
     trial over = { .level = -1 }, under = { .level = SM_LAST_LEVEL + 1 };
     double level = first_level(all);
+    if (!all->is_surveyed)
+        SM_TRY(sm_survey_polygons(all->job, all->store, all->surveys, error));
+    all->is_surveyed = true;
     for (int tries = 0;; tries++) {
         SM_TRY(attempt(all, (uint32_t)level, all->tile_size, error));
         double share = (double)SM_MAX(all->packer.largest, 1) / (double)all->tile_size;
@@ -254,6 +256,23 @@ static sm_status adopt_zooms(tiling *all, sm_error *error)
     return sm_journal_cut(store->journal, sound ? store->zoom_ends[sound - 1] : store->rows_end, error);
 }
 
+/* A tile that lies inside polygons is the same at every later zoom. If one is too large, going on is no use,
+ * and would take four times the tiles at each step. */
+static sm_status try_as_highest(tiling *all, bool is_last_choice, sm_error *error)
+{
+    const sm_packer *packer = &all->packer;
+    SM_TRY(attempt(all, 0, is_last_choice ? UINT64_MAX : all->tile_size, error));
+    if (!packer->is_over_limit)
+        return SM_OK;
+    all->zoom.is_highest =
+        packer->largest_repeating_plain && packer->largest_repeating_plain + GZIP_BYTES > all->tile_size;
+    if (all->zoom.is_highest) {
+        SM_TRY(attempt(all, 0, UINT64_MAX, error));
+        all->zoom.is_highest = packer->largest_repeating > all->tile_size;
+    }
+    return SM_OK;
+}
+
 static sm_status write_zooms(tiling *all, sm_error *error)
 {
     const sm_options *options = &all->job->options;
@@ -267,10 +286,8 @@ static sm_status write_zooms(tiling *all, sm_error *error)
         all->zoom = (sm_stored_zoom){ .tag = SM_STORED_ZOOM,
                                       .summary.zoom = zoom,
                                       .is_highest = zoom >= first_choice };
-        if (all->zoom.is_highest) {
-            SM_TRY(attempt(all, 0, zoom >= last_choice ? UINT64_MAX : all->tile_size, error));
-            all->zoom.is_highest = !all->packer.is_over_limit;
-        }
+        if (all->zoom.is_highest)
+            SM_TRY(try_as_highest(all, zoom >= last_choice, error));
         if (!all->zoom.is_highest)
             SM_TRY(thin_zoom(all, error));
         SM_TRY(keep_attempt(all, error));
@@ -279,8 +296,9 @@ static sm_status write_zooms(tiling *all, sm_error *error)
     if (highest->largest_tile_bytes > all->tile_size)
         sm_job_warn(all->job,
                     "zoom %" PRIu64 " holds every row, so its largest tile has %" PRIu64
-                    " KiB, which is more than --tile-size; raise --max-zoom, or keep fewer --columns",
-                    highest->zoom, (highest->largest_tile_bytes + SM_KIB - 1) / SM_KIB);
+                    " KiB, which is more than --tile-size; raise %s, or keep fewer --columns",
+                    highest->zoom, (highest->largest_tile_bytes + SM_KIB - 1) / SM_KIB,
+                    options->max_zoom ? "--max-zoom" : "that");
     return SM_OK;
 }
 
@@ -288,9 +306,9 @@ static sm_status open_tiling(tiling *all, sm_error *error)
 {
     sm_job *job = all->job;
     all->rules = sm_alloc_array(&job->budget, all->store->layer_count, sizeof *all->rules);
-    all->overlaps = sm_alloc_array(&job->budget, all->store->layer_count, sizeof *all->overlaps);
+    all->surveys = sm_alloc_array(&job->budget, all->store->layer_count, sizeof *all->surveys);
     all->cutters = sm_alloc_array(&job->budget, job->plan.threads, sizeof *all->cutters);
-    if (!all->rules || !all->overlaps || !all->cutters)
+    if (!all->rules || !all->surveys || !all->cutters)
         return sm_fail_memory(error);
     for (size_t i = 0; i < job->plan.threads; i++)
         sm_cutter_open(&all->cutters[i], &job->budget);
@@ -311,7 +329,7 @@ sm_status sm_write_zooms(sm_job *job, sm_tile_store *store, const sm_file *file,
     tiling all = { .job = job,
                    .store = store,
                    .file = file,
-                   .tile_size = job->options.tile_size ? job->options.tile_size : DEFAULT_TILE_SIZE,
+                   .tile_size = sm_tile_size(&job->options),
                    .transfer = sm_buffer_on(&job->budget),
                    .packer.job = job };
     sm_status status = open_tiling(&all, error);
@@ -322,7 +340,7 @@ sm_status sm_write_zooms(sm_job *job, sm_tile_store *store, const sm_file *file,
     sm_task_queue_close(&all.queue, &job->budget);
     sm_buffer_free(&all.transfer);
     sm_free(&job->budget, all.cutters);
-    sm_free(&job->budget, all.overlaps);
+    sm_free(&job->budget, all.surveys);
     sm_free(&job->budget, all.rules);
     return status;
 }
