@@ -10,6 +10,7 @@
 
 #include "model/wkb.h"
 #include "parquet/write/compressor.h"
+#include "parquet/write/huffman.h"
 #include "random.h"
 
 typedef enum { NOISE, WALK, GRID, FEW_PLACES, ONE_PLACE, SINGLE_PRECISION, STYLES } style;
@@ -199,6 +200,74 @@ static void short_codes_round_trip_and_are_no_larger_than_searched(void **state)
     sm_compressor_free(&compressor);
 }
 
+static sm_span code_always(void *section, sm_span literals)
+{
+    sm_huffman_encode(literals, section);
+    return sm_buffer_span(section);
+}
+
+/* A frame of bytes that match nothing has only their literals to gain by. */
+static size_t size_of_literals(sm_job *job, const sm_buffer *page)
+{
+    static sm_matcher matcher;
+    sm_buffer frame = sm_buffer_on(&job->budget), section = frame;
+    matcher.frame.code_literals = code_always;
+    matcher.frame.context = &section;
+    sm_match_neighbours(&matcher, sm_buffer_span(page), 0, page->size, &frame);
+    assert_unpacks_to(&frame, sm_buffer_span(page));
+    size_t size = frame.size;
+    sm_buffer_free(&section);
+    sm_buffer_free(&frame);
+    return size;
+}
+
+static void literals_of_any_size_and_skew_round_trip(void **state)
+{
+    static const size_t sizes[] = { 15, 16, 17, 18, 200, 1023, 1024, 16383, 16384, 40001, SM_MAX_BLOCK + 50 };
+    sm_job *job = *state;
+    sm_buffer page = sm_buffer_on(&job->budget);
+    for (uint64_t round = 0, seed = 0; round < 330; round++, page.size = 0) {
+        uint64_t symbols = 1 + random_below(&seed, round % 2 ? 256 : 4), skew = random_below(&seed, 5);
+        uint64_t first = random_below(&seed, 2) * random_below(&seed, 257 - symbols);
+        for (size_t i = 0; i < sizes[round % SM_COUNT(sizes)]; i++) {
+            uint64_t symbol = random_below(&seed, symbols);
+            for (uint64_t draw = 0; draw < skew; draw++)
+                symbol = random_below(&seed, symbol + 1);
+            sm_buffer_byte(&page, (uint8_t)(first + symbol));
+        }
+        size_t size = size_of_literals(job, &page);
+        if (page.size > 10000 && symbols > 3 && symbols <= 128)
+            assert_true(size < page.size / 8 * sm_bit_width(symbols - 1) + 200);
+    }
+    sm_buffer_free(&page);
+}
+
+static void points_with_lengths_round_trip_and_may_recur(void **state)
+{
+    sm_job *job = *state;
+    sm_compressor compressor = sm_compressor_on(job);
+    sm_buffer frame = sm_buffer_on(&job->budget);
+    sm_error error;
+    for (uint64_t round = 0; round < 24; round++) {
+        static const size_t counts[] = { 1, 2, 9000 };
+        maker make = { .seed = round, .style = FEW_PLACES, .page = sm_buffer_on(&job->budget) };
+        size_t count = counts[round % 3];
+        bool is_mixed = round >= 12;
+        for (size_t i = 0; i < count; i++) {
+            uint32_t code = SM_WKB_POINT + 1000 * (uint32_t)((round + (is_mixed && i == count - 1)) % 4);
+            sm_buffer_u32(&make.page, (uint32_t)(SM_WKB_HEADER + sm_wkb_stride(code)));
+            put_geometry(&make, code, 0);
+        }
+        sm_body body = { .bytes = sm_buffer_span(&make.page), .has_lengths = true };
+        assert_int_equal(sm_compress_geometry_by(&compressor, &body, SM_MATCHED, &frame, &error), SM_OK);
+        assert_unpacks_to(&frame, body.bytes);
+        assert_true(frame.size < 4 * count + 10000);
+        sm_buffer_free(&make.page);
+    }
+    sm_buffer_free(&frame);
+    sm_compressor_free(&compressor);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +276,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(our_matches_beat_the_search_on_a_survey, begin, end),
         cmocka_unit_test_setup_teardown(short_codes_round_trip_and_are_no_larger_than_searched, begin, end),
         cmocka_unit_test_setup_teardown(a_vertex_met_before_costs_little, begin, end),
+        cmocka_unit_test_setup_teardown(literals_of_any_size_and_skew_round_trip, begin, end),
+        cmocka_unit_test_setup_teardown(points_with_lengths_round_trip_and_may_recur, begin, end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

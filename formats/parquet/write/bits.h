@@ -7,6 +7,9 @@
 /* For a function whose constant arguments, or whose caller's instruction set, must reach its loops. */
 #define SM_SPECIALISED static inline __attribute__((always_inline))
 
+/* For a copy of a function on x86-64, whose shifts by a variable count take one step instead of three. */
+#define SM_WITH_BMI2 __attribute__((target("bmi,bmi2")))
+
 /* Whole words are stored, so up to 8 bytes from `at` on are overwritten. */
 typedef struct {
     uint8_t *at;

@@ -7,6 +7,7 @@
 #include <zstd_errors.h>
 
 #include "model/wkb.h"
+#include "parquet/write/huffman.h"
 
 /* A stretch shorter than this does not pay for a Huffman table of its own. */
 #define LEAST_BLOCK 2048
@@ -140,39 +141,6 @@ static sm_status is_worth_compressing(sm_compressor *compressor, sm_span reals, 
     return SM_OK;
 }
 
-#if defined(SM_HAVE_ZSTD_STATIC) && ZSTD_VERSION_NUMBER >= 10504
-#define CODES_LITERALS true
-
-/* zstd makes a frame of the literals with no match, and the section is lifted out of its one block. */
-static sm_span lift_literals(sm_compressor *compressor, sm_span literals)
-{
-    enum { BLOCK_HEADER = 3, BLOCK_TYPE = 6, COMPRESSED = 4 };
-    sm_buffer *frame = &compressor->spare;
-    size_t size = 0;
-    if (begin(compressor, literals.size, 1, frame, &(sm_error){ 0 }) == SM_OK) {
-        ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
-        ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_stableInBuffer, 1);
-        ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_stableOutBuffer, 1);
-        size = ZSTD_compressSequences(compressor->zstd, frame->data, frame->capacity, &(ZSTD_Sequence){ 0 },
-                                      0, literals.data, literals.size);
-    }
-    frame->failed |= !size || ZSTD_isError(size);
-    size_t start = frame->failed ? 0 : ZSTD_frameHeaderSize(frame->data, size) + BLOCK_HEADER;
-    if (!start || (frame->data[start - BLOCK_HEADER] & BLOCK_TYPE) != COMPRESSED ||
-        (sm_load_u32(frame->data + start - BLOCK_HEADER) & 0xFFFFFF) >> 3 != size - start)
-        return (sm_span){ 0 };
-    return (sm_span){ frame->data + start, size - start - 1 }; /* The last byte counts the matches. */
-}
-#else
-#define CODES_LITERALS false
-
-static sm_span lift_literals(sm_compressor *compressor, sm_span literals)
-{
-    (void)compressor, (void)literals;
-    return (sm_span){ 0 };
-}
-#endif
-
 /* How many times as often as in noise two bytes are alike, in tenths. */
 static size_t skew_of(sm_span bytes)
 {
@@ -192,8 +160,10 @@ static sm_span code_literals(void *context, sm_span literals)
     sm_compressor *compressor = context;
     size_t skew = skew_of(literals);
     compressor->met_patterns |= skew >= PATTERN_SKEW;
-    return skew >= (compressor->is_thorough ? 0 : HUFFMAN_SKEW) ? lift_literals(compressor, literals)
-                                                                : (sm_span){ 0 };
+    if (skew < HUFFMAN_SKEW && !compressor->is_thorough)
+        return (sm_span){ 0 };
+    sm_huffman_encode(literals, &compressor->spare);
+    return sm_buffer_span(&compressor->spare);
 }
 
 static size_t values_start(const sm_body *body)
@@ -227,7 +197,7 @@ sm_status sm_compress(sm_compressor *compressor, const sm_body *body, sm_buffer 
         return compress_at(compressor, body, THOROUGH_LEVEL, frame, error);
     bool is_large = body->bytes.size > 4 * SAMPLE_BYTES, is_worth_it = true;
     /* A match from afar takes as many bits as a short code's own letters, so a search would gain nothing. */
-    if (CODES_LITERALS && is_large && body->code_size && body->code_size <= LONGEST_CODE)
+    if (is_large && body->code_size && body->code_size <= LONGEST_CODE)
         return compress_matched(compressor, body, body->code_size, frame, error);
     if (body->is_covering && is_large)
         SM_TRY(is_worth_compressing(compressor, body->bytes, &is_worth_it, frame, error));

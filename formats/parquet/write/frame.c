@@ -38,25 +38,18 @@ static void count_codes(sm_frame *frame, size_t count, uint32_t (*counts)[SM_FSE
     counts[SM_CODER_OFFSETS][0] = (uint32_t)count;
 }
 
-SM_SPECIALISED void shed(const sm_fse *table, size_t *state, size_t code, sm_packer *to)
-{
-    const sm_fse_step *step = &table->steps[code * SM_FSE_STATES + *state];
-    sm_pack_later(to, *state & (((uint64_t)1 << step->bits) - 1), step->bits);
-    *state = step->next;
-}
-
 SM_SPECIALISED void put_match(const sm_fse *tables, size_t *states, const uint8_t *match, sm_packer *to)
 {
-    shed(&tables[SM_CODER_OFFSETS], &states[SM_CODER_OFFSETS], match[2], to);
-    shed(&tables[SM_CODER_LENGTHS], &states[SM_CODER_LENGTHS], match[1], to);
-    shed(&tables[SM_CODER_LITERALS], &states[SM_CODER_LITERALS], match[0], to);
+    sm_fse_put(&tables[SM_CODER_OFFSETS], &states[SM_CODER_OFFSETS], match[2], to);
+    sm_fse_put(&tables[SM_CODER_LENGTHS], &states[SM_CODER_LENGTHS], match[1], to);
+    sm_fse_put(&tables[SM_CODER_LITERALS], &states[SM_CODER_LITERALS], match[0], to);
 }
 
 SM_SPECIALISED void put_plain_match(const sm_fse *tables, size_t *states, const uint8_t *match, sm_packer *to)
 {
-    shed(&tables[SM_CODER_OFFSETS], &states[SM_CODER_OFFSETS], 0, to);
-    shed(&tables[SM_CODER_LENGTHS], &states[SM_CODER_LENGTHS], match[1], to);
-    shed(&tables[SM_CODER_LITERALS], &states[SM_CODER_LITERALS], match[0], to);
+    sm_fse_put(&tables[SM_CODER_OFFSETS], &states[SM_CODER_OFFSETS], 0, to);
+    sm_fse_put(&tables[SM_CODER_LENGTHS], &states[SM_CODER_LENGTHS], match[1], to);
+    sm_fse_put(&tables[SM_CODER_LITERALS], &states[SM_CODER_LITERALS], match[0], to);
 }
 
 SM_SPECIALISED void put_extra_bits(const uint64_t *match, sm_packer *to)
@@ -103,9 +96,8 @@ SM_SPECIALISED uint8_t *put_codes(const sm_frame *frame, const uint64_t *match, 
 }
 
 #if defined(__x86_64__)
-/* The same code, with shifts by a variable count that take one step instead of three. */
-__attribute__((target("bmi,bmi2"))) static uint8_t *put_codes_bmi2(const sm_frame *frame, const uint64_t *end,
-                                                                   uint8_t *at, const uint8_t *limit)
+SM_WITH_BMI2 static uint8_t *put_codes_bmi2(const sm_frame *frame, const uint64_t *end, uint8_t *at,
+                                            const uint8_t *limit)
 {
     return put_codes(frame, end, at, limit);
 }
@@ -124,7 +116,7 @@ static uint8_t *put_matches(sm_frame *frame, const uint64_t *end, uint8_t *at, c
     uint32_t counts[SM_CODERS][SM_FSE_SYMBOLS] = { 0 };
     count_codes(frame, count, counts);
     for (size_t i = 0; i < SM_CODERS; i++)
-        at = sm_fse_build(&frame->tables[i], counts[i], at);
+        at = sm_fse_build(&frame->tables[i], SM_FSE_LOG, counts[i], at);
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("bmi2"))
         return put_codes_bmi2(frame, end, at, limit);

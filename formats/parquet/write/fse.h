@@ -20,7 +20,16 @@ typedef struct {
     sm_fse_step steps[SM_FSE_SYMBOLS * SM_FSE_STATES + 3 /* spare */];
 } sm_fse;
 
-/* Builds a table that suits `counts`, and writes its description at `at`. Returns the end of that. */
-uint8_t *sm_fse_build(sm_fse *table, const uint32_t counts[SM_FSE_SYMBOLS], uint8_t *at);
+/* Builds a table of 2^`log` states, up to SM_FSE_STATES, that suits `counts`. Writes its description at `at`,
+ * and returns the end of that. */
+uint8_t *sm_fse_build(sm_fse *table, unsigned log, const uint32_t counts[SM_FSE_SYMBOLS], uint8_t *at);
+
+/* Leaves flushing to the caller. */
+SM_SPECIALISED void sm_fse_put(const sm_fse *table, size_t *state, size_t symbol, sm_packer *to)
+{
+    const sm_fse_step *step = &table->steps[symbol * SM_FSE_STATES + *state];
+    sm_pack_later(to, *state & (((uint64_t)1 << step->bits) - 1), step->bits);
+    *state = step->next;
+}
 
 #endif

@@ -13,6 +13,7 @@
 #define HEADER_SLOTS 64
 #define STRETCHES 256 /* That are planned ahead. Each of the two loops then keeps its state in registers. */
 #define CHUNK 64
+#define FETCH_AHEAD 1024 /* Another processor may have filled the page. */
 #define TRIAL_RUNS 64
 #define BYTES_PER_TWIN 8192 /* Rarer twins would save a page under 2%. */
 
@@ -205,8 +206,11 @@ SM_SPECIALISED bool share_tops(const uint8_t *a, const uint8_t *b)
 /* Takes the vertices from `position` up to `end`, each of which follows another in its run. */
 SM_SPECIALISED void walk_inner(walker *walk, uint32_t position, uint32_t end, uint32_t stride)
 {
-    while (position < end) {
-        uint32_t twin = find_twin(walk, position);
+    for (uint32_t twin = 0; position < end; position += stride) {
+        /* A neighbour runs along a border the other way, which also finds twins that `seen` has lost. */
+        uint32_t found = find_twin(walk, position);
+        bool runs_back = twin > stride && same_xy(walk->page + position, walk->page + twin - stride);
+        twin = runs_back ? twin - stride : found;
         if (!twin) {
             aim(walk, position, stride);
             do
@@ -220,7 +224,6 @@ SM_SPECIALISED void walk_inner(walker *walk, uint32_t position, uint32_t end, ui
         uint32_t offset = walk->open->offset;
         if (!offset || !same_xy(walk->page + position, walk->page + position - offset))
             aim(walk, position, position - twin);
-        position += stride;
     }
 }
 
@@ -234,6 +237,10 @@ SM_SPECIALISED void walk_vertices(walker *walk, uint32_t first, uint32_t end, ui
     if (walk->skips_inner && next + stride < end) {
         aim(walk, next, stride);
         next = end - stride;
+        if (same_xy(walk->page + next, walk->page + first)) { /* A ring's last vertex needs no lookup. */
+            aim(walk, next, next - first);
+            return;
+        }
     }
     walk_inner(walk, next, end, stride);
 }
@@ -287,6 +294,8 @@ static void walk_geometries(walker *state, sm_span page, size_t start, bool has_
         if (count % TRIAL_RUNS == 0 && position > page.size / 8)
             walk.skips_inner |= walk.inner_twins < position / BYTES_PER_TWIN;
         uint32_t vertices = (uint32_t)(runs.vertices - page.data), stride = (uint32_t)runs.stride;
+        for (size_t line = 0; line < 4; line++)
+            __builtin_prefetch(runs.at + FETCH_AHEAD + 64 * line);
         walk_header(&walk, headers, position, vertices, runs.count);
         position = (uint32_t)(runs.at - page.data);
         if (runs.count)
@@ -294,6 +303,31 @@ static void walk_geometries(walker *state, sm_span page, size_t start, bool has_
         previous_stride = runs.count ? stride : 0;
         previous = position - stride;
     }
+    *state = walk;
+}
+
+/* The distance from one point to the next if the page has nothing else, each after its length. Else 0. */
+static uint32_t stride_of_points(sm_span page, size_t start)
+{
+    if (page.size - start < 4 + SM_WKB_HEADER)
+        return 0;
+    uint32_t stride = 4 + sm_load_u32(page.data + start), code = sm_load_u32(page.data + start + 5);
+    if (sm_wkb_kind(code) != SM_WKB_POINT)
+        return 0;
+    for (size_t at = start; at < page.size; at += stride)
+        if (sm_load_u32(page.data + at + 5) != code)
+            return 0;
+    return stride;
+}
+
+/* Points are taken as one run, whose vertices have a header between them. */
+static void walk_points(walker *state, uint32_t first, uint32_t end, uint32_t stride)
+{
+    walker walk = *state;
+    find_twin(&walk, first + 4 + SM_WKB_HEADER);
+    if (first + stride < end)
+        aim(&walk, first + stride, stride);
+    walk_inner(&walk, first + stride + 4 + SM_WKB_HEADER, end, stride);
     *state = walk;
 }
 
@@ -325,7 +359,11 @@ void sm_match_geometry(sm_matcher *matcher, sm_span page, size_t start, bool has
     unsigned seen_bits = SM_MIN(SM_MAX(sm_bit_width(page.size / 16), 8), SM_MATCHER_SEEN_BITS);
     walk.seen = memset(matcher->seen, 0, sizeof(uint32_t) << seen_bits);
     walk.seen_shift = 64 - seen_bits;
-    walk_geometries(&walk, page, start, has_lengths);
+    uint32_t stride = has_lengths ? stride_of_points(page, start) : 0;
+    if (stride)
+        walk_points(&walk, (uint32_t)start, (uint32_t)page.size, stride);
+    else
+        walk_geometries(&walk, page, start, has_lengths);
     end_page(&walk, page, out);
 }
 
