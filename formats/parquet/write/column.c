@@ -143,6 +143,9 @@ static void add_fixed(sm_page *page, const sm_column *from, size_t first, size_t
 {
     size_t width = from->width;
     const uint8_t *values = from->values + first * width, *valid = from->valid + first;
+    size_t headroom = page->leaf->headroom;
+    if (page->values.size < headroom && sm_buffer_reserve(&page->values, headroom))
+        page->values.size = headroom;
     if (!memchr(valid, 0, count)) {
         sm_buffer_append(&page->values, values, count * width);
         return;
@@ -193,11 +196,12 @@ static void add_plain_byte_arrays(sm_page *page, const sm_column *from, size_t f
 static void add_byte_arrays(sm_page *page, const sm_column *from, size_t first, size_t count)
 {
     const uint32_t *offsets = from->offsets + first;
+    const uint8_t *valid = from->valid + first;
     uint8_t *at = sm_buffer_reserve(&page->lengths, 4 * count);
     if (at) {
         for (size_t row = 0; row < count; row++) {
             sm_store_u32(at, offsets[row + 1] - offsets[row]);
-            at += 4 * (size_t)from->valid[first + row];
+            at += 4 * (size_t)valid[row];
         }
         page->lengths.size = (size_t)(at - page->lengths.data);
     }
@@ -374,7 +378,9 @@ size_t sm_gatherer_pending(const sm_gatherer *column)
 {
     bool will_write_dictionary = column->has_dictionary || column->page.kind == SM_PAGE_INDEXES;
     const sm_dictionary *dictionary = &column->dictionary;
-    return sm_page_size(&column->page) +
+    const sm_page *page = &column->page;
+    size_t unused = page->leaf->role == SM_LEAF_BOX ? SM_MIN(page->leaf->headroom, page->values.size) : 0;
+    return sm_page_size(page) - unused +
            (will_write_dictionary ? dictionary->values.size + dictionary->offsets.size : 0);
 }
 

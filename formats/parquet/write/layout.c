@@ -122,7 +122,8 @@ static void share_out(sm_layout *layout, size_t memory)
         leaf->page_bytes = leaf->width || leaf->role == SM_LEAF_GEOMETRY ? room : room / 4 * 3;
         leaf->page_entries = SM_MIN(room / (leaf->width ? leaf->width + 1 : 16), MAX_PAGE_ENTRIES);
         /* That spares the bulk of the file a copy. At worst, levels take two bytes for eight rows. */
-        if (leaf->role == SM_LEAF_GEOMETRY && layout->is_portable && layout->codec != SM_CODEC_NONE)
+        bool is_always_plain = leaf->role == SM_LEAF_GEOMETRY || leaf->role == SM_LEAF_BOX;
+        if (is_always_plain && layout->is_portable && layout->codec != SM_CODEC_NONE)
             leaf->headroom = leaf->page_entries / 4 + 64;
     }
 }

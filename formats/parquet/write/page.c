@@ -39,11 +39,12 @@ sm_status sm_page_status(const sm_page *page, sm_error *error)
 
 size_t sm_page_value_count(const sm_page *page)
 {
-    if (page->leaf->headroom)
-        return page->value_count;
+    const sm_leaf *leaf = page->leaf;
     if (page->kind == SM_PAGE_INDEXES)
         return page->values.size / 2;
-    return page->leaf->width ? page->values.size / page->leaf->width : page->lengths.size / 4;
+    if (leaf->width)
+        return (page->values.size - leaf->headroom) / leaf->width;
+    return leaf->headroom ? page->value_count : page->lengths.size / 4;
 }
 
 /* A page's body while it is being built. */
@@ -269,8 +270,10 @@ static sm_span join_levels(page_draft *draft)
     const sm_buffer *values = &draft->page->values;
     size_t start = draft->page->leaf->headroom - draft->out->size;
     memcpy(values->data + start, draft->out->data, draft->out->size);
-    cut(draft);
-    draft->body.has_lengths = true;
+    draft->body.has_lengths = draft->page->leaf->role == SM_LEAF_GEOMETRY;
+    draft->body.is_plain_real = draft->body.is_covering = draft->page->leaf->role == SM_LEAF_BOX;
+    if (draft->body.has_lengths)
+        cut(draft);
     return (sm_span){ values->data + start, values->size - start };
 }
 
@@ -308,7 +311,8 @@ sm_status sm_page_encode(const sm_layout *layout, sm_page_encoder *encoder, sm_p
     if (leaf->type == SM_PQ_FIXED_LEN_BYTE_ARRAY && draft.count)
         make_big_endian(&page->values);
     if (page->kind == SM_PAGE_VALUES)
-        page->range = sm_range_of(leaf, page->values.data, page->lengths.data, NULL, draft.count);
+        page->range =
+            sm_range_of(leaf, page->values.data + leaf->headroom, page->lengths.data, NULL, draft.count);
 
     draft.out->size = 0;
     size_t size = leaf->headroom ? leaf->headroom : sm_page_size(page), keep = 2 * layout->page_bytes;

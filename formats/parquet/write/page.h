@@ -15,7 +15,7 @@ typedef struct {
     sm_buffer repeats;  /* Likewise its repetition level, in a list or a map. */
     sm_buffer lengths;  /* A u32 for each byte array. */
     sm_buffer values;   /* Those that are not null, back to back; or a u16 index for each. */
-    size_t value_count; /* Where the leaf has headroom, and so `lengths` is not used. */
+    size_t value_count; /* Where byte arrays have headroom, and so `lengths` is not used. */
     size_t dictionary_count;
     sm_range range; /* Set already for indexes, which mean nothing without their dictionary. */
     bool is_thorough;

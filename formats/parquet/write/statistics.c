@@ -76,8 +76,8 @@ static bool raise_text_bound(sm_bound *bound)
 /* A text's first bytes as a number, which settles nearly every comparison. */
 static inline uint64_t text_rank(const uint8_t *text, size_t size)
 {
-    uint64_t rank = __builtin_bswap64(sm_load_u64(text));
-    return rank & ~(UINT64_MAX >> 4 * SM_MIN(size, 8) >> 4 * SM_MIN(size, 8));
+    static const uint8_t masks[16] = { 255, 255, 255, 255, 255, 255, 255, 255 };
+    return __builtin_bswap64(sm_load_u64(text) & sm_load_u64(masks + 8 - SM_MIN(size, 8)));
 }
 
 static sm_range text_range(const uint8_t *values, const uint8_t *lengths, const uint8_t *used, size_t count)
