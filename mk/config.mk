@@ -51,7 +51,7 @@ PACKAGES := libxxhash zlib
 FEATURES :=
 BUNDLED :=
 
-# zstd supports its experimental API, which the geometry matcher needs, only when linked statically.
+# zstd supports its experimental API, which lets it allocate from the budget, only when linked statically.
 ifeq ($(ZSTD_STATIC),yes)
 FEATURES += -DSM_HAVE_ZSTD_STATIC
 BUNDLED += $(ZSTD_ARCHIVE)
