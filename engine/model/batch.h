@@ -39,7 +39,7 @@ typedef struct {
 
 sm_status sm_widenings_merge(sm_widenings *widenings, const sm_widenings *more, sm_error *error);
 
-typedef struct {
+typedef struct sm_batch {
     sm_job *job;
     const sm_schema *schema;
     size_t rows, capacity;
@@ -55,6 +55,7 @@ typedef struct {
     bool records_are_lines;
     bool has_arc_tolerance; /* sm_curves_begin has worked it out. */
     double arc_tolerance;
+    struct sm_batch *rest; /* Where a stage may leave the last rows for later, if the first grow too much. */
 
     sm_counts counts;  /* Readers add their repairs. */
     sm_buffer rejects; /* CSV lines: the record and the cause. */

@@ -56,6 +56,7 @@ void sm_report_deliver(sm_report *to, sm_report from, const sm_counts *counts);
  * adding N to a batch's `row` gives the checkpoint N rows into that batch. */
 typedef struct {
     uint64_t input, piece, row;
+    uint64_t first_row; /* Of the piece's rows as they are read, if it gives several batches. */
     uint64_t piece_record, piece_bytes; /* To check that a later run cuts the same piece. */
     uint64_t records, geometry_types, rejects_size;
     sm_counts before;

@@ -1,5 +1,6 @@
 #include "run/explode.h"
 
+#include "model/batch_split.h"
 #include "model/geometry/parts.h"
 
 /* Splits off the next part. A geometry with none stands for itself. */
@@ -41,23 +42,6 @@ void sm_exploder_start(sm_exploder *exploder, const sm_batch *from)
         advance(exploder);
 }
 
-/* Returns the size of the values that vary in width. */
-static size_t copy_values(const sm_batch *from, size_t source_row, sm_batch *to, size_t row)
-{
-    size_t bytes = 0;
-    to->records[row] = from->records[source_row];
-    for (size_t i = 0; i < from->schema->count; i++) {
-        const sm_column *column = &from->columns[i];
-        sm_span value = sm_column_get(column, source_row);
-        if (column->valid[source_row])
-            sm_column_set(&to->columns[i], row, value);
-        else
-            sm_column_set_null(&to->columns[i], row);
-        bytes += column->width ? 0 : value.size;
-    }
-    return bytes;
-}
-
 sm_status sm_exploder_next(sm_exploder *exploder, sm_error *error)
 {
     const sm_batch *from = exploder->from;
@@ -78,7 +62,7 @@ sm_status sm_exploder_next(sm_exploder *exploder, sm_error *error)
             sm_column_set(&batch->geometry, rows, part);
         else
             sm_column_set_null(&batch->geometry, rows);
-        bytes += part.size + copy_values(from, exploder->row - 1, batch, rows);
+        bytes += part.size + sm_batch_copy_values(from, exploder->row - 1, batch, rows);
     }
     batch->rows = rows;
     SM_TRY(sm_batch_status(batch, error));

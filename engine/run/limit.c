@@ -1,24 +1,6 @@
 #include "run/limit.h"
 
-#include "base/number.h"
-
-/* Each line starts with its record. */
-static void forget_rejects_after(sm_buffer *rejects, uint64_t last_record)
-{
-    size_t kept = 0;
-    for (size_t at = 0; at < rejects->size;) {
-        const uint8_t *line = rejects->data + at, *end = memchr(line, '\n', rejects->size - at);
-        size_t size = (size_t)(end - line) + 1;
-        int64_t record = 0;
-        sm_parse_int64((sm_span){ line, size }, &record);
-        if ((uint64_t)record <= last_record) {
-            memmove(rejects->data + kept, line, size);
-            kept += size;
-        }
-        at += size;
-    }
-    rejects->size = kept;
-}
+#include "model/batch_split.h"
 
 sm_status sm_limit_rows(sm_batch *batch, uint64_t room, sm_stage *stages, sm_error *error)
 {
@@ -32,8 +14,9 @@ sm_status sm_limit_rows(sm_batch *batch, uint64_t room, sm_stage *stages, sm_err
     }
     if (end < batch->rows)
         memset(batch->fates + end, SM_ROW_PASSED, batch->rows - end);
-    if (!room)
+    if (!room) {
         sm_stages_end_at(stages, last_record);
-    forget_rejects_after(&batch->rejects, last_record);
+        sm_rejects_split(&batch->rejects, last_record + 1, NULL);
+    }
     return SM_OK;
 }

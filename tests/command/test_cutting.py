@@ -179,6 +179,13 @@ class Clip(CuttingCase):
         self.assertEqual(vertices(flat), vertices(box(5, 5, 10, 10)))
         self.assertEqual(vertices(measured), {(5, 2, 0), (10, 2, 5), (10, 4, 5), (5, 4, 0)})
 
+    def test_a_vertex_of_the_boundary_takes_the_z_of_the_nearest_edge(self):
+        south = [f"{x} 0 1" for x in range(500)]
+        north = [f"{x} 10 7" for x in reversed(range(500))]
+        shape = f"POLYGON Z(({','.join(south + north + south[:1])}))"
+        (cut,) = self.changed([shape], "--clip", "100,1,400,9")
+        self.assertEqual(vertices(cut), {(100, 1, 1), (400, 1, 1), (400, 9, 7), (100, 9, 7)})
+
     def test_an_invalid_row_that_crosses_is_bad_unless_it_is_made_valid(self):
         shapes, options = [box(1, 1, 2, 2), BOW_TIE], ["--clip", self.boundary(box(0, 0, 12, 10))]
         self.changed(shapes, *options, "--on-error", "skip")
@@ -216,6 +223,35 @@ class Clip(CuttingCase):
     def test_long_rings_are_cut_inside_the_ceiling(self):
         source, edge = self.coast("in.csv", 40000, 12), self.coast("edge.csv", 40000, 8)
         self.assertLess(self.peak_mib("convert", source, "out.fgb", "--clip", edge, "--memory", "16M"), 16)
+
+    def test_many_rows_that_each_gain_a_coast_stay_inside_the_ceiling(self):
+        source = self.shapes_in("in.csv", *(box(-9, -20, 7 + n / 100, 20) for n in range(60)))
+        args = [source, "out.fgb", "--clip", self.coast("edge.csv", 10000, 8), "--memory", "12M"]
+        self.assertLess(self.peak_mib("convert", *args), 12)
+
+    def test_such_rows_are_counted_numbered_limited_and_resumed_as_any(self):
+        kinds = [box(-9, -20, 7, 20), "POINT(50 50)", "POINT(oops)", "MULTIPOINT((1 1),(2 2))", BOW_TIE]
+        source = self.shapes_in("in.csv", *kinds * 12)
+        options = ["--clip", self.coast("edge.csv", 2000, 8), "--on-error", "skip", "--row-id", "row"]
+        options += ["--explode", "--memory", "8M", "--compression", "none", "--row-group-size", 5]
+        whole = self.convert(source, "whole.parquet", *options, "--rejects", "whole.csv")
+        self.assertEqual([whole[f"rows_{key}"] for key in ("out", "skipped", "filtered")], [36, 24, 12])
+        columns = self.columns("whole.parquet")
+        self.assertEqual(
+            [int(n) for n in columns["row"]], [n + i for n in range(0, 60, 5) for i in (0, 3, 3)]
+        )
+        self.assertEqual(len((self.dir / "whole.csv").read_text().splitlines()), 25)
+
+        options += ["--rejects", "bad.csv"]
+        self.fill_the_disk(whole["bytes_out"] * 3 // 4, source, "out.parquet", *options)
+        report = self.convert(source, "out.parquet", *options)
+        self.assertGreater(report["resumed_from"], 25)
+        self.assertEqual(report["rows_in"], whole["rows_in"])
+        for name, other in ("out.parquet", "whole.parquet"), ("bad.csv", "whole.csv"):
+            self.assertEqual((self.dir / name).read_bytes(), (self.dir / other).read_bytes())
+
+        report = self.convert(source, "few.parquet", *options, "--limit", 15)
+        self.assertEqual([report[f"rows_{key}"] for key in ("out", "skipped", "filtered")], [22, 14, 7])
 
     def test_the_advised_memory_holds_a_large_boundary(self):
         edge = self.coast("edge.csv", 150000, 8)

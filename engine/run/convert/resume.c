@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 /* Raise it when any entry's layout changes, or the way that an input is cut into pieces. */
-#define JOURNAL_VERSION 4
+#define JOURNAL_VERSION 5
 
 /* Widened fields follow: a type byte, a byte of SM_SHOWS_ bits, a u32 size and a name each. */
 typedef struct {

@@ -1,6 +1,7 @@
 #include "run/source/decode.h"
 
 #include "io/window.h"
+#include "model/batch_split.h"
 #include "run/limit.h"
 
 /* Ids that count rows, and not lines, are only known once every earlier batch is decoded. */
@@ -68,6 +69,30 @@ static sm_status settle(sm_source_slot *slot, sm_error *error)
     return sm_source_finish_batch(source, batch, &slot->scratch, error);
 }
 
+static sm_status take_rest(sm_source_slot *slot, sm_error *error)
+{
+    sm_status status = sm_batch_split(&slot->rest, 0, &slot->batch, error);
+    slot->rest.rows = 0;
+    return status;
+}
+
+static sm_status stage(sm_source_slot *slot, sm_error *error)
+{
+    slot->decoded_rows = slot->batch.rows;
+    slot->batch.rest = &slot->rest;
+    if (!runs_stages_late(slot->source))
+        SM_TRY(sm_stages_apply(slot->source->inputs.stages, slot->thread, &slot->batch, error));
+    return settles_late(slot->source) ? SM_OK : settle(slot, error);
+}
+
+sm_status sm_source_stage_rest(sm_source_slot *slot, sm_error *error)
+{
+    slot->thread = 0;
+    slot->skip_rows = 0;
+    SM_TRY(take_rest(slot, error));
+    return stage(slot, error);
+}
+
 static sm_status decode(void *context, sm_error *error)
 {
     sm_source_slot *slot = context;
@@ -80,13 +105,14 @@ static sm_status decode(void *context, sm_error *error)
     batch->records_are_lines = reader->records_are_lines;
     SM_TRY(reader->ops->decode(reader, slot->piece, batch, error));
     assert(sm_batch_is_sound(batch));
-    slot->decoded_rows = batch->rows;
     SM_TRY(sm_binding_apply(&inputs->binding, batch, error));
     assert(sm_batch_is_sound(batch));
     slot->beyond_degrees = sm_find_row_beyond_degrees(reader, batch);
-    if (!runs_stages_late(slot->source))
-        SM_TRY(sm_stages_apply(inputs->stages, slot->thread, batch, error));
-    return settles_late(slot->source) ? SM_OK : settle(slot, error);
+    if (slot->first_row && slot->first_row < batch->rows) { /* An earlier run has done the rows before. */
+        SM_TRY(sm_batch_split(batch, slot->first_row, &slot->rest, error));
+        SM_TRY(take_rest(slot, error));
+    }
+    return stage(slot, error);
 }
 
 sm_status sm_source_settle_in_order(sm_source *source, sm_source_slot *slot, sm_error *error)

@@ -14,4 +14,7 @@ sm_status sm_source_settle_in_order(sm_source *source, sm_source_slot *slot, sm_
 sm_status sm_source_finish_batch(const sm_source *source, sm_batch *batch, sm_buffer *scratch,
                                  sm_error *error);
 
+/* On the job's thread, in place of decoding: makes the slot's `rest` its next batch. */
+sm_status sm_source_stage_rest(sm_source_slot *slot, sm_error *error);
+
 #endif

@@ -10,6 +10,7 @@ static void empty_slot(sm_source *source, sm_source_slot *slot)
     sm_piece_free(source->inputs.reader, slot->piece);
     slot->piece = NULL;
     sm_batch_free(&slot->batch);
+    sm_batch_free(&slot->rest);
     sm_buffer_free(&slot->scratch);
 }
 
@@ -48,6 +49,8 @@ static void claim_next(sm_source *source)
     sm_task_queue *queue = &source->queue;
     sm_source_slot *slot = sm_source_slot_at(source, queue->count);
     slot->skip_rows = queue->count ? 0 : source->next_checkpoint.row;
+    slot->first_row = queue->count ? 0 : (size_t)source->next_checkpoint.first_row;
+    slot->rest.rows = 0;
     slot->beyond_degrees.record = 0;
     slot->status = sm_window_guard(claim, slot, &slot->error);
     source->claims_are_over = slot->status != SM_OK || slot->piece->at_end;
@@ -64,9 +67,15 @@ static void claim_ahead(sm_source *source)
         claim_next(source);
 }
 
+static bool is_at_limit(const sm_source *source)
+{
+    return source->job->options.limit && sm_source_rows_selected(source) >= source->job->options.limit;
+}
+
+/* It stays the head while it has rows left. */
 static void release_head(sm_source *source)
 {
-    if (!source->head_is_given)
+    if (!source->head_is_given || (sm_source_slot_at(source, 0)->rest.rows && !is_at_limit(source)))
         return;
     if (sm_source_slot_at(source, 0)->is_huge)
         empty_slot(source, sm_source_slot_at(source, 0));
@@ -84,11 +93,6 @@ static void begin_input(sm_source *source)
     source->has_given_notice = false;
     source->next_checkpoint.input = inputs->index;
     source->next_checkpoint.piece = source->next_checkpoint.records = 0;
-}
-
-static bool is_at_limit(const sm_source *source)
-{
-    return source->job->options.limit && sm_source_rows_selected(source) >= source->job->options.limit;
 }
 
 /* Leaves a batch that is ready at the head, or nothing in the queue at the end of the last input. */
@@ -110,7 +114,9 @@ static sm_status await_head(sm_source *source, sm_error *error)
         begin_input(source);
     }
     sm_source_slot *head = sm_task_queue_await(&source->queue);
-    if (head->is_huge) {
+    if (source->head_is_given) {
+        head->status = sm_source_stage_rest(head, &head->error);
+    } else if (head->is_huge) {
         sm_job_note_feature(source->job, head->piece->bytes, head->piece->record);
         empty_idle_slots(source);
         sm_source_decode(&head->task, 0);
@@ -146,9 +152,11 @@ void sm_source_count_batch(sm_source *source, sm_source_slot *slot)
     batch->checkpoint.piece_record = slot->piece->record;
     batch->checkpoint.piece_bytes = slot->piece->bytes;
     batch->widenings.input = inputs->reader->path;
-    next->piece++;
+    uint64_t rows_done = slot->decoded_rows - slot->rest.rows;
+    next->piece += !slot->rest.rows;
+    next->first_row = slot->rest.rows ? next->first_row + rows_done : 0;
     next->row = 0;
-    next->records += slot->decoded_rows;
+    next->records += rows_done;
     next->geometry_types |= slot->geometry_types;
     sm_counts_add(&source->iterator.counts, &batch->counts);
     double share = slot->piece->fraction;

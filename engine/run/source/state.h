@@ -15,6 +15,8 @@ typedef struct {
     sm_source *source;
     sm_piece *piece;
     sm_batch batch;
+    sm_batch rest;    /* Rows that a stage has left for the slot's next batch. */
+    size_t first_row; /* Of the piece: where a resumed run starts. */
     sm_buffer scratch;
     size_t thread;
     uint64_t skip_rows; /* Which an earlier run has already written. */

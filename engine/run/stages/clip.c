@@ -1,5 +1,6 @@
 /* --intersects and --clip. The boundary is brought into each input's CRS, and an index of its edges settles
  * the rows. Only those that meet an edge are cut. */
+#include "model/batch_split.h"
 #include "model/geometry/cover.h"
 #include "model/geometry/overlay.h"
 #include "model/geometry/parts.h"
@@ -111,6 +112,8 @@ typedef struct {
     size_t thread;
     sm_overlay overlay;
     sm_buffer repaired;
+    size_t growth;  /* Bytes that the rows have gained. */
+    size_t end_row; /* Once that is too many, the first row that is left for another batch; else 0. */
 } clipper;
 
 static sm_status need_geos(const clipper *clipping, sm_geos **geos, sm_error *error)
@@ -199,6 +202,12 @@ static sm_status clip_row(void *context, sm_batch *batch, size_t row, sm_span wk
                           sm_error *error)
 {
     clipper *clipping = context;
+    /* Each of many large polygons can be given a whole coast. */
+    if (clipping->growth > batch->job->plan.piece_bytes && batch->rest) {
+        clipping->end_row = clipping->end_row ? clipping->end_row : row;
+        sm_buffer_append(into, wkb.data, wkb.size);
+        return SM_OK;
+    }
     sm_cover cover = cover_of_row(clipping->stage, clipping->thread, batch, row, wkb);
     sm_status status = SM_OK;
     if (cover == SM_COVER_ALL)
@@ -209,6 +218,7 @@ static sm_status clip_row(void *context, sm_batch *batch, size_t row, sm_span wk
         status = repair_and_clip(clipping, batch, wkb, into, error);
     if (status == SM_OK && !into->size)
         batch->fates[row] = SM_ROW_FILTERED;
+    clipping->growth += into->size - SM_MIN(into->size, wkb.size);
     return status;
 }
 
@@ -224,6 +234,8 @@ static sm_status clip_rows(sm_stage *base, size_t thread, sm_batch *batch, sm_er
     sm_status status = sm_rewrite_geometries(batch, clip_row, &clipping, error);
     sm_overlay_free(&clipping.overlay);
     sm_buffer_free(&clipping.repaired);
+    if (status == SM_OK && clipping.end_row)
+        status = sm_batch_split(batch, clipping.end_row, batch->rest, error);
     return status;
 }
 

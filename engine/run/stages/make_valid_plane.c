@@ -2,7 +2,10 @@
 
 #include <xxhash.h>
 
+#include "model/geometry/predicates.h"
+
 #define XY_BYTES 16
+#define CHAIN_EDGES 128
 
 static bool is_finite(const uint8_t *vertex)
 {
@@ -129,6 +132,7 @@ typedef struct {
 typedef struct {
     edge *edges;
     size_t count;
+    sm_box *boxes;   /* One for each chain of edges. */
     uint32_t *slots; /* A hash table by position: an edge's index plus 1, or 0. */
     size_t mask;
     size_t last; /* The edge that served the vertex before. */
@@ -152,7 +156,8 @@ static bool outline_build(outline *shape, sm_budget *budget, sm_span wkb)
     shape->mask = slots - 1;
     shape->edges = sm_alloc_array(budget, most, sizeof *shape->edges);
     shape->slots = sm_alloc_array(budget, slots, sizeof *shape->slots);
-    if (!shape->edges || !shape->slots)
+    shape->boxes = sm_alloc_array(budget, most / CHAIN_EDGES + 1, sizeof *shape->boxes);
+    if (!shape->edges || !shape->slots || !shape->boxes)
         return false;
     for (sm_wkb_runs run = sm_wkb_walk(wkb); sm_wkb_next_run(&run);) {
         size_t first = shape->count;
@@ -170,6 +175,12 @@ static bool outline_build(outline *shape, sm_budget *budget, sm_span wkb)
         if (shape->count > first && sm_wkb_kind(run.code) == SM_WKB_POLYGON)
             shape->edges[shape->count - 1].to = shape->edges[first].from;
     }
+    for (size_t i = 0; i < shape->count; i++) {
+        sm_box *box = &shape->boxes[i / CHAIN_EDGES];
+        *box = i % CHAIN_EDGES ? *box : SM_EMPTY_BOX;
+        sm_box_add_points(box, shape->edges[i].from, 1, XY_BYTES);
+        sm_box_add_points(box, shape->edges[i].to, 1, XY_BYTES);
+    }
     return true;
 }
 
@@ -184,23 +195,38 @@ static double distance_to(const edge *line, double x, double y, double *along)
     return off_x * off_x + off_y * off_y;
 }
 
-/* A new vertex is a crossing, nearly always on an edge next to the last one used. So the search spreads
- * out from there, and stops at an edge that passes within rounding error. */
+typedef struct {
+    double x, y;
+    double distance, along; /* Of the nearest edge so far, which is the outline's `last`. */
+} edge_search;
+
+static void try_edge(outline *shape, size_t index, edge_search *search)
+{
+    double along, distance = distance_to(&shape->edges[index], search->x, search->y, &along);
+    if (distance < search->distance) {
+        search->distance = distance;
+        search->along = along;
+        shape->last = index;
+    }
+}
+
+/* A crossing is nearly always on an edge next to the last one used. So the search spreads out from there, and
+ * stops at an edge that passes within rounding error. A vertex of a boundary may be far from any. */
 static double find_nearest_edge(outline *shape, const uint8_t *vertex)
 {
-    double x = sm_load_f64(vertex), y = sm_load_f64(vertex + 8);
-    double rounding = 1e-14 * (fabs(x) + fabs(y)), best = INFINITY, best_along = 0;
-    size_t start = shape->last;
-    for (size_t step = 0; step < shape->count && best > rounding * rounding; step++) {
-        size_t index = (step % 2 ? start + shape->count - (step + 1) / 2 : start + step / 2) % shape->count;
-        double along, distance = distance_to(&shape->edges[index], x, y, &along);
-        if (distance < best) {
-            best = distance;
-            best_along = along;
-            shape->last = index;
-        }
+    double x = sm_load_f64(vertex), y = sm_load_f64(vertex + 8), rounding = 1e-14 * (fabs(x) + fabs(y));
+    edge_search search = { .x = x, .y = y, .distance = INFINITY };
+    size_t start = shape->last, count = shape->count;
+    for (size_t step = 0; step < SM_MIN(count, CHAIN_EDGES) && search.distance > rounding * rounding; step++)
+        try_edge(shape, (step % 2 ? start + count - (step + 1) / 2 : start + step / 2) % count, &search);
+    for (size_t first = 0; first < count && search.distance > rounding * rounding; first += CHAIN_EDGES) {
+        sm_xy nearest = sm_xy_clamp((sm_xy){ .x = x, .y = y }, shape->boxes[first / CHAIN_EDGES]);
+        if ((nearest.x - x) * (nearest.x - x) + (nearest.y - y) * (nearest.y - y) >= search.distance)
+            continue;
+        for (size_t i = first; i < SM_MIN(first + CHAIN_EDGES, count); i++)
+            try_edge(shape, i, &search);
     }
-    return best_along;
+    return search.along;
 }
 
 static void lift_vertex(outline *shape, const uint8_t *vertex, sm_buffer *into)
@@ -255,5 +281,6 @@ sm_status sm_plane_lift(sm_span repaired, sm_span original, sm_buffer *into, sm_
         lift_all(&shape, repaired, dimensions, into);
     sm_free(into->budget, shape.edges);
     sm_free(into->budget, shape.slots);
+    sm_free(into->budget, shape.boxes);
     return built ? sm_buffer_status(into, error) : sm_fail_memory(error);
 }
