@@ -323,6 +323,19 @@ class Datasets(Case):
         self.convert(self.layer("in", records(60)), "in.gpkg")
         self.convert("in.gpkg", "keys/", "--to", "gpkg", "--columns", "NAME", "--partition-size", "1M")
         self.assertEqual(self.passes("keys", "--source", "in.gpkg")["rows_out"], 60)
+        again = [
+            "convert",
+            "in.gpkg",
+            "whole/",
+            "--to",
+            "gpkg",
+            "--partition-size",
+            "1M",
+            "--if-exists",
+            "verify",
+        ]
+        self.shapemill(*again)
+        self.assertNotIn("redoing", self.shapemill(*again).stderr)
         (self.dir / "in.csv").write_text("lon,lat,a\n1.50,2,x\n3,4,y\n")
         self.convert("in.csv", "text/", "--to", "csv", "--partition-size", "1M")
         self.passes("text", "--source", "in.csv", "--partition-size", "1M")
@@ -336,6 +349,13 @@ class Datasets(Case):
                     f"as-{to}/", "--source", sources[0], "--source", sources[1], "--limit", "3"
                 )
                 self.assertEqual(found["rows_out"], 6)
+
+    def test_a_folder_of_separate_layers(self):
+        self.shapemill(
+            "convert", self.layer("a", records(5)), shp.write(self.dir / "b", shp.points(3)), "out/"
+        )
+        self.fails("pass --all-layers", "out")
+        self.assertEqual(self.passes("out", "--all-layers")["rows_out"], 8)
 
     def test_a_missing_moved_or_stray_file_fails(self):
         source = self.layer("in", records(600))

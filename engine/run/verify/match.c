@@ -59,6 +59,7 @@ static sm_options output_options(const sm_verification *check, const sm_options 
         options.on_warning = NULL;
     }
     options.rejects = NULL;
+    options.partition_size = 0;
     sm_options_unset_effect(&options, SM_SELECTS_ROWS | SM_CHANGES_GEOMETRY);
     options.flags = check->has_source ? SM_KEEP_STRUCTS : 0; /* Until it is known how the source was read. */
     return options;
@@ -348,11 +349,13 @@ sm_status sm_verify_adopt_file(sm_verification *check, const char *path, const s
     const sm_schema *expected = &check->schemas[SM_SIDE_SOURCE];
     if (!check->has_source) {
         char difference[256];
-        if (check->losses.loses_types || check->losses.spells_values ||
+        if (check->given.flags & SM_ALL_LAYERS || check->losses.loses_types || check->losses.spells_values ||
             sm_schema_agrees(schema, &check->schemas[SM_SIDE_OUTPUT], difference, sizeof difference))
             return SM_OK;
         return sm_fail(error, SM_ERROR_MISMATCH, path,
-                       "it does not agree with another file in the folder: %s", difference);
+                       "it does not agree with another file in the folder: %s; if they are separate layers, "
+                       "pass --all-layers",
+                       difference);
     }
     /* The rows will show whether such geometries are all null. */
     bool may_be_nulls = check->losses.loses_empty ||
