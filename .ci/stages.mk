@@ -40,7 +40,7 @@ threads:
 	    $(addprefix command-,flatgeobuf geodatabase gpkg_writer head osm shapefile_writer tiles urls)
 
 posix:
-	$(MAKE) BUILD=build/posix CFLAGS=-O1 $(addprefix unit-,base cursor output workers) \
+	$(MAKE) BUILD=build/posix CFLAGS=-O1 $(addprefix unit-,base cursor output sorter workers) \
 	    $(addprefix command-,convert geojson parquet_input pipes reproject resume sort)
 
 aarch64 armhf:
