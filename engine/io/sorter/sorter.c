@@ -432,5 +432,8 @@ sm_span sm_sorter_key(const sm_sorter *sorter)
 
 sm_status sm_sorter_take(sm_sorter *sorter, void *into, sm_error *error)
 {
-    return sm_merge_take(&sorter->merge, into, error);
+    sm_status status = sm_merge_take(&sorter->merge, into, error);
+    if (!sorter->merge.records_left) /* What comes after the sort may need the memory. */
+        sm_merge_close(&sorter->merge);
+    return status;
 }

@@ -198,6 +198,15 @@ static sm_status fill_queue(sorted_iterator *sort, sm_error *error)
     return SM_OK;
 }
 
+static void empty_slots(sorted_iterator *sort)
+{
+    for (size_t i = 0; i < sort->queue.capacity; i++) {
+        sort_slot *slot = sm_task_queue_at(&sort->queue, i);
+        sm_buffer_free(&slot->payloads);
+        sm_batch_free(&slot->batch);
+    }
+}
+
 static sm_status next_batch(sm_iterator *iterator, const sm_batch **batch, sm_error *error)
 {
     sorted_iterator *sort = (sorted_iterator *)iterator;
@@ -210,8 +219,10 @@ static sm_status next_batch(sm_iterator *iterator, const sm_batch **batch, sm_er
         sort->head_is_given = false;
     }
     SM_TRY(fill_queue(sort, error));
-    if (!sort->queue.count)
+    if (!sort->queue.count) {
+        empty_slots(sort); /* Some writers need the most memory when they finish. */
         return SM_OK;
+    }
 
     sort_slot *slot = sm_task_queue_await(&sort->queue);
     sort->head_is_given = true;
@@ -325,11 +336,7 @@ void sm_sort_close(sm_iterator *iterator, bool keep_for_resume)
     if (!sort)
         return;
     sm_task_queue_cancel(&sort->queue);
-    for (size_t i = 0; i < sort->queue.capacity; i++) {
-        sort_slot *slot = sm_task_queue_at(&sort->queue, i);
-        sm_buffer_free(&slot->payloads);
-        sm_batch_free(&slot->batch);
-    }
+    empty_slots(sort);
     sm_task_queue_close(&sort->queue, &sort->job->budget);
     sm_sorter_close(sort->sorter, keep_for_resume);
     sm_schema_free(&sort->schema);
