@@ -61,6 +61,20 @@ class AsGdalReadsIt(Case):
                 self.assert_means("out.shp", code, (150000, 150000))
                 self.shapemill("verify", "out.shp", "--source", "in.csv", "--crs", code)
 
+    def test_a_prj_of_a_withdrawn_code_does_not_mean_its_successor(self):
+        (self.dir / "in.csv").write_text("n,wkt\n1,POINT (0 0)\n")
+        for code, place in [
+            ("ESRI:37212", (141.3, 24.8)),
+            ("ESRI:37215", (168.4, -17.7)),
+            ("ESRI:104664", (85, 28)),
+            ("EPSG:4631", (69.5, -49.3)),
+            ("EPSG:29183", (500000, 7500000)),
+        ]:
+            with self.subTest(code):
+                self.again("in.csv", "out.shp", "--crs", code)
+                self.assert_means("out.shp", code, place)
+                self.shapemill("verify", "out.shp", "--source", "in.csv", "--crs", code)
+
     def test_flatgeobuf_keeps_towgs84(self):
         place = 3513000, 5404000
         self.convert(self.save("in.gpkg", [shapely.Point(place)], SITE), "out.fgb")

@@ -153,6 +153,8 @@ class Projections(WithoutProj):
             (4326, 4247, (-72, 2, -60, 11)),  # About a pivot.
             (10636, 4326, None),  # Large rotations.
             (4209, 22234, (22, -25, 24, -23)),  # Through WGS 84.
+            (3021, 25833, None),  # The direct shift is superseded by one to another datum.
+            (4258, 4123, (22, 61, 28, 66)),
         ]:
             with self.subTest(source=source, target=target):
                 self.check_shift(source, target, area)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write engine/model/crs/table.inc from PROJ's database. Needs pyproj and the zstd command.
+"""Write engine/model/crs/table.inc from PROJ's database. Needs pyproj, GDAL and the zstd command.
 
 The table is sorted lines of KEY, a tab and JSON, cut into blocks that are compressed one by one.
 engine/model/crs/table.h lists the keys.
@@ -20,6 +20,7 @@ from pathlib import Path
 import pyproj
 from keys import Json, key_of, projjson
 from methods import method_entries
+from prj import esri_wkt, prj_of
 from shifts import shift_entries
 
 TABLE = Path(__file__).resolve().parents[2] / "engine/model/crs/table.inc"
@@ -63,13 +64,6 @@ def name_entries(db: sqlite3.Connection, systems: Systems) -> dict[str, object]:
             for key in {key_of(name) for name in [crs["name"], *other_names[code]]}:
                 codes[f"name:{key}"].append(code)
     return dict(codes)
-
-
-def esri_wkt(code: str) -> str:
-    try:
-        return str(pyproj.CRS(code).to_wkt("WKT1_ESRI"))
-    except pyproj.exceptions.CRSError:
-        return ""
 
 
 def plainest_systems(db: sqlite3.Connection, systems: Systems) -> dict[str, str]:
@@ -144,9 +138,9 @@ def grid_entries(systems: Systems) -> dict[str, object]:
     return {key: sorted(found, key=preference) for key, found in codes.items()}
 
 
-def esri_entries(systems: Systems) -> dict[str, object]:
+def prj_entries(systems: Systems) -> dict[str, object]:
     """By code, the text of a .prj. Its quotes are left as they are, so it is not JSON."""
-    found = {code: esri_wkt(code) for code, crs in systems.items() if crs["type"] != "GeodeticCRS"}
+    found = {code: prj_of(code) for code, crs in systems.items() if crs["type"] != "GeodeticCRS"}
     return {f"prj:{key_of(code)}": Verbatim(text) for code, text in found.items() if text}
 
 
@@ -211,13 +205,14 @@ def c_source(db: sqlite3.Connection, entries: dict[str, object]) -> str:
 
 
 def main() -> None:
+    pyproj.network.set_network_enabled(False)  # Grids would make the table depend on the machine.
     db = sqlite3.connect(Path(pyproj.datadir.get_data_dir()) / "proj.db")
     systems = {code: projjson(pyproj.CRS(code)) for (code,) in db.execute(SYSTEMS).fetchall()}
     entries = method_entries(crs for crs in systems.values() if crs["type"] == "ProjectedCRS")
     for more in system_entries, name_entries, datum_entries, vertical_datum_entries:
         entries |= more(db, systems)
     entries |= shift_entries(db, plainest_systems(db, systems))
-    TABLE.write_text(c_source(db, entries | grid_entries(systems) | esri_entries(systems)))
+    TABLE.write_text(c_source(db, entries | grid_entries(systems) | prj_entries(systems)))
 
 
 if __name__ == "__main__":

@@ -147,6 +147,12 @@ class Database:
                    WHERE same_source_target_crs AND superseded_table_name = replacement_table_name"""
         return {code_of(row, "superseded_") for row in self.cursor.execute(query)}
 
+    def successors(self) -> dict[Code, sqlite3.Row]:
+        """By the code of a shift, the one that EPSG prefers although it leads to another CRS."""
+        rows = self.cursor.execute("SELECT * FROM supersession WHERE NOT same_source_target_crs")
+        codes = {code_of(row, "superseded_"): code_of(row, "replacement_") for row in rows}
+        return {old: self.operations[new] for old, new in codes.items() if new in self.operations}
+
 
 def box_of(extent: sqlite3.Row) -> list[float]:
     return [tidy(extent[side]) for side in ("west_lon", "south_lat", "east_lon", "north_lat")]
@@ -165,20 +171,31 @@ def area_entries(base: Database) -> dict[str, object]:
 def shift_entries(db: sqlite3.Connection, plainest: dict[str, str]) -> dict[str, object]:
     """`plainest` gives, by the code of a datum, that of the CRS which stands for it."""
     base = Database(db)
+
+    def datums_of(operation: sqlite3.Row) -> tuple[str, ...]:
+        return tuple(plainest.get("{}:{}".format(*base.datum_of(end)), "") for end in ends_of(operation))
+
     by_pair = defaultdict(list)
     for code, row in base.operations.items():
         ends = ends_of(row)
         is_listed = code[0] in ("EPSG", "PROJ") and not row["deprecated"]
         if is_listed and all(end in base.systems and end[0] == "EPSG" for end in ends):
-            datums = tuple(plainest.get("{}:{}".format(*base.datum_of(end))) for end in ends)
+            datums = datums_of(row)
             is_flat = all(base.systems[end]["type"] == "geographic 2D" for end in ends)
             if all(datums) and datums[0] != datums[1]:
                 by_pair[frozenset(datums)].append((code, datums, is_flat))
 
     entries: dict[str, list[Json]] = defaultdict(list)
     superseded = base.superseded() | {SECOND_PARIS_MERIDIAN}
-    for shifts in by_pair.values():
+    successors = base.successors()
+    for pair, shifts in by_pair.items():
         has_flat = any(is_flat for *_, is_flat in shifts)  # PROJ then looks no further.
+        runnable = [code for code, *_ in shifts if "steps" in base.how(code)]
+        # If one datum is on the way that supersedes each of these, PROJ goes by that.
+        middles = {
+            frozenset(datums_of(successors[code])) - pair if code in successors else None for code in runnable
+        }
+        via = min(middles.pop() or [], default=None) if len(middles) == 1 else None
         for code, (source, target), is_flat in shifts:
             row, extent = base.operations[code], base.areas[base.tables[code], code]
             facts = {
@@ -186,6 +203,7 @@ def shift_entries(db: sqlite3.Connection, plainest: dict[str, str]) -> dict[str,
                 "code": code[1] if code[0] == "EPSG" else None,
                 "accuracy": None if row["accuracy"] in (None, UNKNOWN_ACCURACY) else tidy(row["accuracy"]),
                 "area": box_of(extent),
+                "via": via if code in runnable else None,
                 "offshore": "- offshore" in extent["description"] or None,
                 "only_if_named": code in superseded or (has_flat and not is_flat) or None,
             }

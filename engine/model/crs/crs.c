@@ -442,7 +442,8 @@ sm_status sm_crs_to_wkt2(sm_job *job, const sm_crs *crs, char **wkt, sm_error *e
     return deliver(&text, crs->projjson && sm_crs_write_wkt2(sm_span_of(crs->projjson), &text), wkt, error);
 }
 
-/* Esri may know a coded CRS's datum by its successor's name, which moves nothing. Another projection does. */
+/* The table names a coded CRS's datum as its successor only where that moves nothing. Another projection
+ * would. */
 static bool has_projection(const sm_crs *crs, const sm_crs_component *wanted)
 {
     sm_crs_definition definition;

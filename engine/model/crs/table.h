@@ -8,16 +8,17 @@
  *   method:NAME   the rules by which to read a projection of that name
  *   wkt:NAME      what WKT 1 calls a method and its parameters
  *   esri:NAME     what Esri calls it, and where each of Esri's parameters comes from
- *   prj:NAME      Esri's WKT for a code, as plain text
+ *   prj:NAME      Esri's WKT for a code, or WKT 1 where that would be misread, as plain text
  *   area:NAME     a code's area of use, as west, south, east and north
  *   shifts:NAME   the shifts from a datum, by the code that datum: gives it; WGS 84 has no entry
  *
  * Each NAME is as sm_crs_name_key spells it.
  *
  * A shift has the datum that it leads `to`, its `name`, `code`, `accuracy` and `area`, and the flags
- * `reversed`, `offshore` and `only_if_named`. Then it has `steps`, or needs a `grid`, or has a method that we
- * are `lacking`. A step may be `reversed` too. It is an `offset` in degrees, or a `helmert` as in TOWGS84
- * `from` one ellipsoid `to` another, perhaps about a `pivot` or with a whole `matrix` for its rotation. */
+ * `reversed`, `offshore` and `only_if_named`. If EPSG prefers a detour, it has that datum as `via`. Then it
+ * has `steps`, or needs a `grid`, or has a method that we are `lacking`. A step may be `reversed` too. It is
+ * an `offset` in degrees, or a `helmert` as in TOWGS84 `from` one ellipsoid `to` another, perhaps about a
+ * `pivot` or with a whole `matrix` for its rotation. */
 #ifndef SM_MODEL_CRS_TABLE_H
 #define SM_MODEL_CRS_TABLE_H
 

@@ -131,13 +131,21 @@ static void add_detours(sm_shift_list *list, sm_span json, const datum *end, boo
     sm_buffer_free(&middle.entry);
 }
 
-/* Direct shifts if there are any, then those through WGS 84, and last those through any other datum. */
+/* Direct shifts if there are any, with the detour that supersedes them. Otherwise those through WGS 84, and
+ * last those through any other datum. */
 static void add_shifts(sm_shift_list *list, const datum *from, const datum *to)
 {
-    for (leg_iterator each = legs_between(from, to); next_leg(list, &each.rest, each.to, &each.leg.json);)
+    char via[SM_CRS_CODE_SIZE] = "";
+    for (leg_iterator each = legs_between(from, to); next_leg(list, &each.rest, each.to, &each.leg.json);) {
         add_shift(list, &each.leg, 1);
+        sm_span code = sm_json_get(each.leg.json, "via");
+        if (code.size && !list->transformation)
+            sm_printable(sm_crs_unquoted(code), via, sizeof via);
+    }
     bool is_backward = is_wgs84(from);
     const datum *start = is_backward ? to : from, *end = is_backward ? from : to;
+    for (sm_span rest = sm_buffer_span(&start->entry), json; via[0] && next_leg(list, &rest, via, &json);)
+        add_detours(list, json, end, is_backward);
     const char *const middles[] = { WGS84, NULL };
     for (size_t i = 0; i < SM_COUNT(middles) && needs_detour(list); i++) {
         for (sm_span rest = sm_buffer_span(&start->entry), json; next_leg(list, &rest, middles[i], &json);)
