@@ -185,6 +185,15 @@ class Boxes(Case):
         self.spoil("in.parquet", "bbox.xmin")
         self.assertEqual(self.select("in.parquet", (16, 50, 17, 51)), [3])
 
+    def test_nor_is_that_of_points_whose_file_says_nothing_of_them(self):
+        sides = "xmin", "ymin", "xmax", "ymax"
+        shapes = shapely.points([(x, 50) for x in (10, 12, 14, 16)])
+        boxes = [dict(zip(sides, shape.bounds, strict=True)) for shape in shapes]
+        covering = {"covering": {"bbox": {side: ["bbox", side] for side in sides}}}
+        self.save_with_entry("in.parquet", shapes, covering, {"bbox": boxes}, row_group_size=2)
+        self.spoil("in.parquet", "bbox.xmin")
+        self.assertEqual(self.select("in.parquet", (16, 50, 17, 51)), [3])
+
     def spoil(self, name, column):
         """Makes a column of the first row group unreadable."""
         group = pq.read_metadata(self.dir / name).row_group(0)

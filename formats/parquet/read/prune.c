@@ -66,6 +66,19 @@ static bool has_room_to_cross(const sm_reader *reader, double last_west, double 
     return may_be_degrees && width > 360 - (last_west - first_east);
 }
 
+/* The boxes of points have the same values at opposite sides, and so the same statistics and sizes. */
+static bool has_boxes_of_points(const sm_pqr_geo *geo, const sm_pqr_layout *layout, const sm_pqr_group *group)
+{
+    for (size_t axis = 0; axis < 2; axis++) {
+        size_t low = geo->box[axis]->first_leaf, high = geo->box[axis + 2]->first_leaf;
+        if (group->chunks[low].size != group->chunks[high].size ||
+            bound_of(layout, group, low, false) != bound_of(layout, group, high, false) ||
+            bound_of(layout, group, low, true) != bound_of(layout, group, high, true))
+            return false;
+    }
+    return true;
+}
+
 bool sm_pqr_group_may_cross(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
                             const sm_pqr_group *group)
 {
@@ -81,7 +94,9 @@ bool sm_pqr_group_may_cross(const sm_reader *reader, const sm_pqr_geo *geo, cons
     bool spans_both_hemispheres = !(last_west <= 0) && !(first_east >= 0);
     bool is_evident = !(last_west <= bound_of(layout, group, east, true)) ||
                       !(first_east >= bound_of(layout, group, west, false));
-    return spans_both_hemispheres || is_evident || has_room_to_cross(reader, last_west, first_east);
+    if (spans_both_hemispheres || is_evident)
+        return true;
+    return has_room_to_cross(reader, last_west, first_east) && !has_boxes_of_points(geo, layout, group);
 }
 
 static bool may_meet_region(const sm_reader *reader, const sm_pqr_geo *geo, const sm_pqr_layout *layout,
