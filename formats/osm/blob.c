@@ -41,10 +41,10 @@ static sm_status read_header(const sm_file *file, uint64_t offset, sm_buffer *by
     SM_TRY(sm_file_read_at(file, offset, bytes->data, read.size, error));
     size_t size = read.size < 4 ? SIZE_MAX : sm_load_u32_big(read.data);
     *blob = (sm_osm_blob){ .offset = offset };
+    if (size > MAX_HEADER && !offset)
+        return fail_foreign(file, read, error);
     if (size > MAX_HEADER)
-        return !offset         ? fail_foreign(file, read, error)
-               : read.size < 4 ? fail_truncated(file, error)
-                               : sm_osm_fail_damaged(file, blob, error);
+        return read.size < 4 ? fail_truncated(file, error) : sm_osm_fail_damaged(file, blob, error);
     if (4 + size > left)
         return fail_truncated(file, error);
     if (4 + size > read.size) {

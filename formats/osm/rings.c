@@ -102,7 +102,9 @@ static int compare_spokes(const void *left, const void *right)
     const spoke *a = left, *b = right;
     if (a->angle != b->angle)
         return a->angle < b->angle ? -1 : 1;
-    return a->to != b->to ? (a->to < b->to ? -1 : 1) : (a->half > b->half) - (a->half < b->half);
+    if (a->to != b->to)
+        return a->to < b->to ? -1 : 1;
+    return (a->half > b->half) - (a->half < b->half);
 }
 
 static sm_status fail_open(const graph *g, uint32_t vertex, sm_error *error)

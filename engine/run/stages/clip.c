@@ -4,9 +4,9 @@
 #include "model/geometry/cover.h"
 #include "model/geometry/overlay.h"
 #include "model/geometry/parts.h"
+#include "model/rewrite.h"
 #include "run/stages/geos.h"
 #include "run/stages/make_valid_plane.h"
-#include "run/stages/rewrite.h"
 #include "run/stages/stage.h"
 
 #define SMALL_POLYGON (32 * SM_KIB) /* The scratch memory that a larger one needed is not kept. */
@@ -29,11 +29,6 @@ typedef struct {
     workbench *benches;
     sm_box declared; /* The extent of the inputs that declare one. */
 } boundary_stage;
-
-static bool is_known(const sm_crs *crs)
-{
-    return crs->projjson || crs->wkt;
-}
 
 static sm_status start(boundary_stage *stage, sm_error *error)
 {
@@ -58,10 +53,11 @@ static sm_status make_view(boundary_stage *stage, const sm_crs *crs, const char 
     sm_buffer_free(&stage->transformed);
     sm_crs_free(&job->budget, &stage->crs);
     SM_TRY(sm_crs_copy(&job->budget, crs, &stage->crs, error));
-    if (is_known(crs) != is_known(&given->crs) && !given->is_typed_box)
+    if (sm_crs_has_definition(crs) != sm_crs_has_definition(&given->crs) && !given->is_typed_box)
         sm_job_warn(job, "of %s and the file of --%s, only one names a CRS, so both are taken to be in that",
                     path, option);
-    bool must_move = is_known(crs) && is_known(&given->crs) && !sm_crs_equal_in_plane(crs, &given->crs);
+    bool must_move = sm_crs_has_definition(crs) && sm_crs_has_definition(&given->crs) &&
+                     !sm_crs_equal_in_plane(crs, &given->crs);
     if (must_move)
         SM_TRY(sm_boundary_transform(job, option, given, crs, &stage->transformed, error));
     stage->views++;

@@ -1,7 +1,7 @@
 /* The half of --explode that adds no rows: a geometry of one part becomes that part. The source then splits
  * the others, with run/explode.h. */
 #include "model/geometry/parts.h"
-#include "run/stages/rewrite.h"
+#include "model/rewrite.h"
 #include "run/stages/stage.h"
 
 static sm_status bind(sm_stage *stage, sm_schema *schema, const char *path, sm_error *error)

@@ -1,8 +1,8 @@
 /* --make-valid: tests each geometry with GEOS, and repairs only those that are invalid. A polygon stays
  * polygonal, but may become a multipolygon. A geometry of which nothing is left becomes null. */
 #include "model/geometry/parts.h"
+#include "model/rewrite.h"
 #include "run/stages/geos.h"
-#include "run/stages/rewrite.h"
 #include "run/stages/stage.h"
 
 typedef struct {

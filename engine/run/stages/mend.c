@@ -1,6 +1,6 @@
 /* For an output that cannot hold degenerate shapes: closes open rings, and drops rings and lines that are too
  * short. The readers of text and of shapefiles have done so already, but WKB is carried as it comes. */
-#include "run/stages/rewrite.h"
+#include "model/rewrite.h"
 #include "run/stages/stage.h"
 
 static bool is_sound(sm_span wkb)

@@ -3,7 +3,7 @@
 #include "model/geometry/parts.h"
 #include "model/geometry/snap.h"
 #include "model/geometry/validity.h"
-#include "run/stages/rewrite.h"
+#include "model/rewrite.h"
 #include "run/stages/stage.h"
 
 #define XY_BYTES 16

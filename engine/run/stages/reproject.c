@@ -207,9 +207,10 @@ static void drop_what_no_longer_holds(const reproject_stage *stage, const sm_tra
                     schema->edges);
         memset(schema->edges, 0, sizeof schema->edges);
     }
-    uint32_t singles = SM_WKB_EVERY_DIMENSION << SM_WKB_POLYGON | SM_WKB_EVERY_DIMENSION << SM_WKB_LINESTRING;
-    if (schema->geometry_types & singles && sm_transformer_may_cut(transformer, stage->has_spherical_edges))
-        schema->geometry_types = 0; /* A cut makes a multi one. */
+    if (sm_transformer_may_cut(transformer, stage->has_spherical_edges)) {
+        sm_schema_allow_splits(schema, SM_WKB_LINESTRING);
+        sm_schema_allow_splits(schema, SM_WKB_POLYGON);
+    }
 }
 
 static sm_status bind_transformer(reproject_stage *stage, sm_schema *schema, const char *path,

@@ -1,7 +1,7 @@
 /* --simplify. */
 #include "model/geometry/simplify.h"
 
-#include "run/stages/rewrite.h"
+#include "model/rewrite.h"
 #include "run/stages/stage.h"
 
 static sm_status bind(sm_stage *stage, sm_schema *schema, const char *path, sm_error *error)

@@ -52,4 +52,11 @@ void sm_stages_end_at(sm_stage *stages, uint64_t last_record);
 void sm_stages_report(const sm_stage *stages);
 void sm_stages_close(sm_stage *stages);
 
+/* For a stage's `bind`: a single geometry of this kind may come out as a multi. */
+static inline void sm_schema_allow_splits(sm_schema *schema, uint32_t kind)
+{
+    if (schema->geometry_types & SM_WKB_EVERY_DIMENSION << kind)
+        schema->geometry_types = 0;
+}
+
 #endif

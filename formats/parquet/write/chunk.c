@@ -112,7 +112,9 @@ static int boundary_order(const column_chunk *chunk)
         falls |= low < 0 || high < 0;
         before = range;
     }
-    return !falls ? 1 : !rises ? 2 : 0;
+    if (!falls)
+        return 1;
+    return rises ? 0 : 2;
 }
 
 static void put_column_index(const column_chunk *chunk, sm_buffer *out)

@@ -37,7 +37,9 @@ static sm_status end_trial(sm_gatherer *column, bool more_will_come, sm_error *e
     SM_TRY(sm_page_status(page, error));
     for (size_t i = 0; i < count; i++)
         plain_size += sm_dictionary_value(dictionary, sm_load_u16(page->values.data + 2 * i)).size;
-    uint64_t most_percent = !more_will_come ? 50 : page->leaf->width ? 92 : 75;
+    uint64_t most_percent = 50;
+    if (more_will_come)
+        most_percent = page->leaf->width ? 92 : 75;
     column->is_on_trial = false;
     if ((count < TRIAL_ENTRIES / 16 && more_will_come) || !plain_size ||
         100 * (uint64_t)dictionary->values.size <= most_percent * plain_size)

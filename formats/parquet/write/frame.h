@@ -88,7 +88,8 @@ SM_SPECIALISED uint32_t sm_offset_value(uint32_t *recent, uint32_t offset, bool 
     recent[0] = offset;
     recent[1] = first;
     recent[2] = offset == second ? third : second;
-    return offset == second ? 1u + has_literals : offset == third ? 2u + has_literals : offset + 3;
+    uint32_t unless_second = offset == third ? 2u + has_literals : offset + 3;
+    return offset == second ? 1u + has_literals : unless_second;
 }
 
 /* Most matches are plain: at the offset of the one before, and so short that their counts are their codes. */

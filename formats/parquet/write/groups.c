@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "io/adopt.h"
+
 /* A journal entry is this, and then the row group's entry in the catalog. */
 typedef struct {
     sm_checksum checksum;
@@ -28,19 +30,14 @@ static sm_status add_to_catalog(sm_groups *groups, sm_span entry, const sm_exten
 
 static sm_status restore(sm_groups *groups, sm_journal_entry *entry, sm_error *error)
 {
-    for (bool found, adopted;;) {
-        SM_TRY(sm_journal_next(groups->journal, SM_ENTRY_WRITER, entry, &found, error));
-        if (!found)
-            return SM_OK;
+    for (bool adopted;;) {
         journal_entry point;
-        sm_span rest = sm_buffer_span(&entry->payload), front;
-        adopted = sm_span_take(&rest, 1, sizeof point, &front) && rest.size >= sizeof(sm_group_entry);
-        if (adopted) {
-            memcpy(&point, front.data, sizeof point);
-            SM_TRY(sm_output_adopt(groups->output, point.checksum, &adopted, error));
-        }
+        SM_TRY(sm_adopt_next_entry(groups->output, groups->journal, entry,
+                                   sizeof point + sizeof(sm_group_entry), &adopted, error));
         if (!adopted)
-            return sm_journal_cut(groups->journal, entry->start, error);
+            return SM_OK;
+        memcpy(&point, entry->payload.data, sizeof point);
+        sm_span rest = { entry->payload.data + sizeof point, entry->payload.size - sizeof point };
         SM_TRY(add_to_catalog(groups, rest, &point.extent, error));
         groups->resume = point.next;
         groups->is_resumable = true;

@@ -3,20 +3,8 @@
 #define SM_PARQUET_WRITE_THRIFT_H
 
 #include "base/buffer.h"
+#include "base/protobuf.h"
 #include "parquet/parquet.h"
-
-static inline uint8_t *sm_put_varint(uint8_t *at, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    return at;
-}
-
-static inline uint64_t sm_zigzag(int64_t value)
-{
-    return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
-}
 
 /* One struct that is being written. Its fields must come in the order of their ids. */
 typedef struct {
