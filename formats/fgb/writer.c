@@ -326,6 +326,10 @@ static sm_status finish(sm_writer *base, sm_error *error)
         SM_TRY(make_header(writer, error));
         SM_TRY(sm_output_patch(writer->output, 0, sm_buffer_span(&writer->out), error));
     }
+    if (writer->facts.code && !sm_wkb_kind(writer->facts.code))
+        sm_job_warn(base->job,
+                    "GeoPandas cannot open FlatGeobuf that has Z or M and no single geometry type; "
+                    "for it, write a GeoPackage, or pass --force-2d");
     writer->is_finished = true;
     base->bytes_out = sm_output_position(writer->output);
     base->files_out = 1;

@@ -141,12 +141,13 @@ static sm_status write_index(sm_gpkg_output *writer, uint32_t *roots, sm_error *
     return status;
 }
 
-/* 0 if no geometry has the dimension, 1 if all have, and else 2. */
-static int presence(uint64_t types, uint32_t with_dimension)
+/* 0 if no geometry has the dimension, 1 if all must have it, and 2 if they may. A layer of no one kind never
+ * requires it, since GeoPandas could not open that layer. */
+static int presence(uint32_t kind, uint64_t types, uint32_t with_dimension)
 {
     if (!(types & with_dimension))
         return 0;
-    return types & ~(uint64_t)with_dimension ? 2 : 1;
+    return !kind || types & ~(uint64_t)with_dimension ? 2 : 1;
 }
 
 static sm_gpkg_summary sum_up(const sm_gpkg_output *writer)
@@ -154,12 +155,13 @@ static sm_gpkg_summary sum_up(const sm_gpkg_output *writer)
     const sm_gpkg_tally *held = &writer->held;
     uint64_t possible = held->extent.types | writer->base.request.schema->geometry_types;
     uint64_t types = held->extent.types ? held->extent.types : possible;
+    uint32_t kind = sm_gpkg_common_kind(possible, &(bool){ false });
     return (sm_gpkg_summary){ .rows = held->rows,
                               .last_key = held->last_key,
                               .box = held->extent.box,
-                              .kind = sm_gpkg_common_kind(possible, &(bool){ false }),
-                              .z = presence(types, SM_WKB_ANY_Z),
-                              .m = presence(types, SM_WKB_ANY_M) };
+                              .kind = kind,
+                              .z = presence(kind, types, SM_WKB_ANY_Z),
+                              .m = presence(kind, types, SM_WKB_ANY_M) };
 }
 
 static sm_status finish(sm_writer *base, sm_error *error)

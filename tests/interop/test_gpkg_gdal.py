@@ -49,6 +49,16 @@ class WithGdal(CommandTest):
                 with ogr.Open(str(path)) as file:
                     self.assertEqual(len(list(file.GetLayer(0))), len(geometries))
 
+    def test_geopandas_opens_mixed_types_that_all_have_z_or_m(self):
+        for suffix, how in ("Z", "overwrite"), ("M", "overwrite"), ("Z", "replace-layer"):
+            with self.subTest(suffix=suffix, how=how):
+                shapes = [f"POINT {suffix} (1 2 3)", f"LINESTRING {suffix} (1 2 3, 4 5 6)"]
+                path = self.write(shapes, "--crs", "EPSG:3857", "--if-exists", how)
+                self.validate(path)
+                found = geopandas.read_file(path).geometry
+                self.assertEqual(list(found.geom_type), ["Point", "LineString"])
+                self.assertEqual(list(found.has_z), [suffix == "Z"] * 2)
+
     def test_every_column_type_reaches_gdal_and_comes_back(self):
         moment = datetime.datetime(2024, 2, 29, 1, 2, 3, 456000, tzinfo=datetime.timezone.utc)
         long_number = "12345678901234567890.12"

@@ -91,6 +91,15 @@ class Writers(TableCase):
         found = {one["properties"]["n"]: shapely.geometry.shape(one["geometry"]).bounds for one in boxed}
         self.assertEqual(found, {110: (10, 2, 10.2, 2.2), 111: (11, 2, 11.2, 2.2)})
 
+    def test_flatgeobuf_that_geopandas_cannot_open_gets_a_warning(self):
+        self.save("in.csv", 'n,wkt\n1,POINT Z (1 2 3)\n2,"LINESTRING Z (1 2 3, 4 5 6)"\n')
+        for options, opens in ([], False), (["--force-2d"], True), (["--geometry-type=line"], True):
+            with self.subTest(options):
+                report = self.convert("in.csv", "out.fgb", "--crs=3857", "--if-exists=overwrite", *options)
+                self.assertEqual("GeoPandas cannot open" in str(report["warnings"]), not opens)
+                if opens:
+                    self.assertFalse(geopandas.read_file(self.dir / "out.fgb").empty)
+
     def test_flatgeobuf_from_gdal(self):
         shapes = [
             shapely.force_3d(shapely.MultiPolygon([shapely.box(i, 0, i + 0.5, 1)]), i) for i in range(700)
