@@ -61,6 +61,25 @@ class KeyTest(CommandTest):
         self.assertEqual(self.copy(*both), sorted([*COUNTING.items(), *GAPS.items()]))
         self.assertEqual([int(row["fid"]) for row in self.rows(*both)], [*COUNTING, *GAPS])
 
+    def test_one_schema_keeps_a_key_that_some_inputs_lack_as_a_column(self):
+        (self.dir / "in").mkdir()
+        self.keyed(GAPS, "in/a.gpkg")
+        self.keyed(COUNTING, "in/b.gpkg", key="site")
+        self.convert(self.keyed(COUNTING), "in/c.fgb", "--no-index")
+        for folder, runs in ("whole/", ["--one-schema"]), ("shards/", ["--shard=0/2", "--shard=1/2"]):
+            for option in runs:
+                self.shapemill("convert", "in", folder, "--to", "gpkg", option)
+            found = [
+                query(self.dir / folder / f"{n}.gpkg", f"SELECT fid, site, name FROM {n}") for n in "abc"
+            ]
+            self.assertEqual([rows[1] for rows in found], [(7, None, "p"), (None, 2, "p"), (None, None, "p")])
+            self.shapemill("verify", folder, "--source", "in")
+
+    def test_one_schema_keeps_a_key_that_all_inputs_have(self):
+        both = self.keyed(COUNTING, "a.gpkg"), self.keyed(GAPS, "b.gpkg")
+        self.shapemill("convert", *both, "out/", "--to", "gpkg", "--one-schema")
+        self.assertEqual(query(self.dir / "out/b.gpkg", "SELECT rowid, name FROM b"), list(GAPS.items()))
+
     def test_other_formats_get_a_column_unless_the_key_only_counts_the_rows(self):
         self.keyed(GAPS, "gaps.gpkg")
         for output in "out.parquet", "out.shp", "out.fgb":

@@ -2,6 +2,19 @@
 #include "run/convert/conversion.h"
 #include "run/source/source.h"
 
+static sm_status copy_fields(const sm_merge *merge, sm_schema *model, sm_error *error)
+{
+    for (size_t i = 0; i < merge->schema.count; i++) {
+        SM_TRY(sm_schema_append(model, &merge->schema.fields[i], error));
+        sm_field *field = sm_schema_last(model);
+        /* A key would be null in the output of an input that lacks it, so it becomes an ordinary column. */
+        bool some_lack_it = sm_merge_facts(merge, i)->holders < merge->offers;
+        if (field->role == SM_ROLE_PRIMARY_KEY && !field->is_peeked && some_lack_it)
+            field->role = SM_ROLE_PLAIN;
+    }
+    return SM_OK;
+}
+
 sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *parent, sm_schema *model,
                                       sm_error *error)
 {
@@ -22,8 +35,8 @@ sm_status sm_conversion_unite_columns(const sm_conversion *run, sm_job *parent, 
         status = sm_source_open(&job, &reading, &source, error);
     if (status == SM_OK)
         status = sm_source_settle_types(&source, &reading, &widenings, error);
-    for (size_t i = 0; status == SM_OK && i < sm_source_inputs(source)->merge.schema.count; i++)
-        status = sm_schema_append(model, &sm_source_inputs(source)->merge.schema.fields[i], error);
+    if (status == SM_OK)
+        status = copy_fields(&sm_source_inputs(source)->merge, model, error);
     sm_source_close(source);
     sm_schema_free(&widenings.fields);
     return sm_job_end(&job, status, error);
