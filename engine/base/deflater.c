@@ -8,12 +8,8 @@
 #ifdef SM_HAVE_ISAL
 #include <isa-l/igzip_lib.h>
 
-/* A block ends when the tables have no room for more matches and literals. */
-#define TABLES_FOR_SHORT_BLOCKS (ISAL_DEF_LVL2_REQ + ISAL_DEF_LVL2_TOKEN_SIZE * 5 * IGZIP_K)
-
 struct sm_deflater {
     sm_budget *budget;
-    bool has_short_blocks;
     struct isal_zstream isal;
     uint8_t tables[ISAL_DEF_LVL2_DEFAULT];
 };
@@ -35,7 +31,7 @@ static bool run(sm_deflater *deflater, sm_span plain, bool is_last, size_t room,
     isal_deflate_stateless_init(stream);
     stream->level = 2;
     stream->level_buf = deflater->tables;
-    stream->level_buf_size = deflater->has_short_blocks ? TABLES_FOR_SHORT_BLOCKS : sizeof deflater->tables;
+    stream->level_buf_size = sizeof deflater->tables;
     stream->flush = FULL_FLUSH;
     stream->end_of_stream = is_last;
     stream->next_in = (uint8_t *)plain.data;
@@ -51,7 +47,6 @@ static bool run(sm_deflater *deflater, sm_span plain, bool is_last, size_t room,
 
 struct sm_deflater {
     sm_budget *budget;
-    bool has_short_blocks; /* Those of zlib are short enough anyway. */
     z_stream zlib;
 };
 
@@ -90,11 +85,6 @@ sm_deflater *sm_deflater_new(sm_budget *budget)
         return deflater;
     sm_free(budget, deflater);
     return NULL;
-}
-
-void sm_deflater_use_short_blocks(sm_deflater *deflater)
-{
-    deflater->has_short_blocks = true;
 }
 
 void sm_deflater_free(sm_deflater *deflater)

@@ -9,9 +9,6 @@ typedef struct sm_deflater sm_deflater;
 sm_deflater *sm_deflater_new(sm_budget *budget); /* NULL if memory runs out. */
 void sm_deflater_free(sm_deflater *deflater);    /* `deflater` may be NULL. */
 
-/* Each block has its own code, so short ones fit the leading bytes of nearby coordinates, but take longer. */
-void sm_deflater_use_short_blocks(sm_deflater *deflater);
-
 /* Appends to `packed`. Each chunk is deflated alone and ends on a whole byte, so that chunks can simply be
  * joined into a stream with no wrapper. */
 sm_status sm_deflate_chunk(sm_deflater *deflater, sm_span plain, bool is_last, sm_buffer *packed,

@@ -45,7 +45,6 @@ static sm_status pack_chunk(chunk *c, workspace *own, sm_error *error)
         own->deflater = sm_deflater_new(c->packer->budget);
     if (!own->deflater)
         return sm_fail_memory(error);
-    sm_deflater_use_short_blocks(own->deflater);
     sm_span plain = { own->plain, c->size };
     SM_TRY(sm_file_read_at(c->source->file, c->offset, own->plain, c->size, error));
     c->crc = sm_crc32(0, plain);
