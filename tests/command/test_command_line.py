@@ -172,6 +172,9 @@ class Reports(CommandTest):
         self.assertEqual(report["status"], "failed")
         self.assertIn("missing.shp", report["error"])
 
+    def test_a_missing_input_with_no_extension_is_said_to_be_missing(self):
+        self.assertIn("No such file", self.shapemill("convert", "counties", "out.parquet", expect=1).stderr)
+
     def test_a_missing_folder_is_named_as_the_cause(self):
         result = self.shapemill("convert", "a.shp", "none/a.parquet", expect=1)
         self.assertIn("none/a.parquet: its folder does not exist", result.stderr)

@@ -1,5 +1,6 @@
 #include "run/inputs/find.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "io/path.h"
@@ -229,6 +230,10 @@ static sm_status identify_given(const finder *find, sm_input *file, sm_error *er
     sm_member_facts facts;
     bool is_zip = false;
     SM_TRY(root->ops->inspect(root, file->path, &facts, error)); /* A server's refusal explains the most. */
+    if (!facts.exists && !from && !sm_path_is_pipe(file->path) && !strchr(sm_path_name(file->path), '.')) {
+        errno = ENOENT; /* It may be a folder's name, mistyped, so advice about formats would mislead. */
+        return sm_fail_errno(error, file->path, "open");
+    }
     SM_TRY(sm_format_for_input(file->path, from, &file->format, error));
     if (sm_candidate_by_name(file->path, NULL, &found) && (!from || !found.format)) {
         SM_TRY(sm_candidate_identify(&found, find->job, root, file->path, error));
