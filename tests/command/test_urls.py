@@ -57,6 +57,7 @@ class Formats(WebTest):
         self.save("in.csv", lines(3))
         rest = f"://ann:hush@{self.serve().host}/a.prj?sig={'x' * 2000}hush&key=hush"
         uses = [[f"{scheme}{rest}", "out.gpkg"] for scheme in ("ftp", "zip+http")]
+        uses += [["in.csv", f"ftp{rest}", "out.gpkg"], ["in.csv", f"ftp{rest}"]]
         uses += [
             ["in.csv", "out.gpkg", option, f"http{rest}"] for option in ("--crs", "--to-crs", "--rejects")
         ]

@@ -45,6 +45,12 @@ static bool parse_any_scheme(const char *text, sm_url *url)
     return true;
 }
 
+bool sm_has_scheme(const char *text)
+{
+    sm_url url;
+    return text && parse_any_scheme(text, &url);
+}
+
 bool sm_url_parse(const char *text, sm_url *url)
 {
     *url = (sm_url){ 0 };
@@ -65,8 +71,8 @@ void sm_hide_secrets(char *path)
 sm_status sm_refuse_url(const char *url, const char *why, sm_error *error)
 {
     char name[4 * sizeof error->path];
-    sm_url parts;
-    sm_url_parse(url, &parts);
+    sm_url parts = { 0 };
+    parse_any_scheme(url, &parts);
     (void)snprintf(name, sizeof name, "%.*s%.*s", (int)parts.scheme.size, url,
                    (int)(parts.host.size + parts.path.size), (const char *)parts.host.data);
     return sm_fail(error, SM_ERROR_USAGE, name, "%s", why);

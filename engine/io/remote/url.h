@@ -22,6 +22,9 @@ static inline bool sm_is_url(const char *text)
     return text && sm_url_parse(text, &url);
 }
 
+/* Also true of the URLs that cannot be read, such as ftp://. */
+bool sm_has_scheme(const char *text);
+
 static inline bool sm_is_s3_url(const char *text)
 {
     sm_url url;

@@ -25,7 +25,7 @@ static sm_status pick_format(command *asked, sm_error *error)
 {
     sm_conversion *run = &asked->run;
     const char *output = run->reading.output;
-    if (sm_is_url(output))
+    if (sm_has_scheme(output))
         return sm_refuse_url(
             output,
             "a URL cannot be written; write to - with --to, and pipe that into a program that uploads it",

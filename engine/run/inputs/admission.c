@@ -24,7 +24,7 @@ static sm_status open_remote(sm_job *job, sm_container **remote, sm_error *error
 
 static bool needs_admission(const char *path, const char *from)
 {
-    return sm_is_url(path) || (path && from && strcmp(path, "-") == 0);
+    return sm_has_scheme(path) || (path && from && strcmp(path, "-") == 0);
 }
 
 sm_status sm_admit_path(sm_job *job, const char **path, const char *from, sm_error *error)
@@ -34,8 +34,11 @@ sm_status sm_admit_path(sm_job *job, const char **path, const char *from, sm_err
     sm_container *remote;
     if (!needs_admission(given, from))
         return SM_OK;
-    if (sm_is_url(given)) {
+    if (sm_has_scheme(given)) {
         *path = "a URL"; /* Its secrets stay hidden even if this fails. */
+        if (!sm_is_url(given))
+            return sm_refuse_url(given, "only http, https and s3 URLs are read; download this one first",
+                                 error);
         SM_TRY(open_remote(job, &remote, error));
         return sm_remote_admit_url(remote, given, path, error);
     }
