@@ -2,6 +2,16 @@
 
 #include "base/number.h"
 
+sm_status sm_batch_begin_like(const sm_batch *from, sm_batch *to, sm_error *error)
+{
+    if (!to->job)
+        SM_TRY(sm_batch_init(to, from->job, from->schema, error));
+    to->schema = from->schema;
+    sm_batch_clear(to);
+    to->records_are_lines = from->records_are_lines;
+    return SM_OK;
+}
+
 static size_t copy_value(const sm_column *from, size_t source_row, sm_column *to, size_t row)
 {
     sm_span value = sm_column_get(from, source_row);
@@ -44,11 +54,7 @@ void sm_rejects_split(sm_buffer *rejects, uint64_t first_record, sm_buffer *to)
 sm_status sm_batch_split(sm_batch *from, size_t first, sm_batch *to, sm_error *error)
 {
     assert(first < from->rows && from->schema->has_geometry);
-    if (!to->job)
-        SM_TRY(sm_batch_init(to, from->job, from->schema, error));
-    to->schema = from->schema;
-    sm_batch_clear(to);
-    to->records_are_lines = from->records_are_lines;
+    SM_TRY(sm_batch_begin_like(from, to, error));
     SM_TRY(sm_batch_resize(to, from->rows - first, error));
     for (size_t row = 0; row < to->rows; row++) {
         sm_batch_copy_values(from, first + row, to, row);

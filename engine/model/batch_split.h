@@ -4,6 +4,9 @@
 
 #include "model/batch.h"
 
+/* Makes `to`, which may be zeroed, an empty batch for rows of `from`. */
+sm_status sm_batch_begin_like(const sm_batch *from, sm_batch *to, sm_error *error);
+
 /* Copies the record and the columns, but not the geometry. Returns the size of the values that vary in width.
  */
 size_t sm_batch_copy_values(const sm_batch *from, size_t source_row, sm_batch *to, size_t row);

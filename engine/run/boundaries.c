@@ -116,11 +116,11 @@ static sm_status read_layers(boundary_reader *reading, sm_error *error)
 /* The advice in a reader's message is about options, which do not reach this file. */
 static sm_status blame_option(const boundary_reader *reading, sm_status status, sm_error *error)
 {
-    if (status == SM_ERROR_MEMORY)
-        sm_error_locate(error, reading->path, 0);
-    if (status == SM_OK || status == SM_ERROR_MEMORY || status == SM_CANCELLED)
+    if (status == SM_OK || status == SM_CANCELLED)
         return status;
     sm_error_locate(error, reading->path, 0);
+    if (status == SM_ERROR_MEMORY)
+        return status;
     sm_error fault = *error;
     sm_error_set(&fault, status, NULL, "%s (this is the file of --%s, to which no other option applies)",
                  error->cause, reading->option);

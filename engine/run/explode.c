@@ -46,11 +46,7 @@ sm_status sm_exploder_next(sm_exploder *exploder, sm_error *error)
 {
     const sm_batch *from = exploder->from;
     sm_batch *batch = &exploder->batch;
-    if (!batch->job)
-        SM_TRY(sm_batch_init(batch, from->job, from->schema, error));
-    batch->schema = from->schema;
-    sm_batch_clear(batch);
-    batch->records_are_lines = from->records_are_lines;
+    SM_TRY(sm_batch_begin_like(from, batch, error));
     batch->checkpoint = from->checkpoint;
     batch->checkpoint.row = exploder->position;
     size_t room = from->job->plan.piece_bytes / 2, rows = 0;

@@ -47,8 +47,9 @@ static sm_status check_paths(const command *asked, sm_error *error)
         const sm_format *format;
         if (!sm_path_is_pipe(path) && sm_path_same_file(path, asked->run.reading.output))
             return sm_fail(error, SM_ERROR_USAGE, path, "is both read and written; choose another name");
-        bool is_there = sm_path_is_pipe(path) || sm_path_inspect(path, NULL) != SM_PATH_MISSING;
-        if (asked->path_count == 1 && is_there && !sm_is_folder(path) && !sm_is_url(path))
+        sm_path_kind kind = sm_path_inspect(path, NULL);
+        bool is_local_file = kind != SM_PATH_MISSING && kind != SM_PATH_FOLDER;
+        if (asked->path_count == 1 && (is_local_file || sm_path_is_pipe(path)))
             SM_TRY(sm_format_for_input(path, asked->run.options.from, &format, error));
     }
     return SM_OK;

@@ -6,7 +6,7 @@
 #include "base/protobuf.h"
 #include "io/sorter.h"
 
-enum { LONGEST_VARINT = 10, LONGEST_SIZE = 5 };
+enum { LONGEST_SIZE = 5 };
 
 static inline const uint8_t *get_varint(const uint8_t *from, uint64_t *value)
 {
@@ -52,7 +52,7 @@ sm_status sm_rows_pack(const sm_sort_key *key, const sm_schema *schema, const sm
     if (!batch->rows)
         return SM_OK;
     /* Room for all the payloads that are left is kept free, so that only keys need checks. */
-    size_t left = batch->rows * (SM_RECORD_HEADER + LONGEST_VARINT);
+    size_t left = batch->rows * (SM_RECORD_HEADER + SM_VARINT_BYTES);
     left += schema->has_geometry ? most_bytes(&batch->geometry, batch->rows) : 0;
     for (size_t i = 0; i < schema->count; i++)
         left += most_bytes(&batch->columns[i], batch->rows);

@@ -22,8 +22,7 @@ sm_status sm_source_scan(sm_source *source, sm_widenings *widenings, sm_error *e
     sm_error misfit = { .status = SM_OK };
     /* If it is a writer that stopped, the batch has been counted. */
     if (stopped_at && stopped_at->status == SM_REDO) {
-        misfit = stopped_at->error;
-        sm_error_locate(&misfit, sm_input_label(source->inputs.reader->path), 0);
+        misfit = *error;
         sm_source_count_batch(source, sm_source_slot_at(source, 0));
     }
     source->scanning = true;
