@@ -29,7 +29,7 @@ static bool run(sm_deflater *deflater, sm_span plain, bool is_last, size_t room,
 {
     struct isal_zstream *stream = &deflater->isal;
     isal_deflate_stateless_init(stream);
-    stream->level = 2;
+    stream->level = 3; /* At lower levels, the bytes can depend on the address of `stream`. */
     stream->level_buf = deflater->tables;
     stream->level_buf_size = sizeof deflater->tables;
     stream->flush = FULL_FLUSH;
